@@ -1,0 +1,106 @@
+//! File operations whose errors name the file.
+
+use std::fs::{self, File, TryLockError};
+use std::io::{ErrorKind, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::text::{line_at, without_bom};
+use super::{Error, Result, progress};
+
+/// The file's text, or `None` when there is no such file.
+pub fn read(path: &Path) -> Result<Option<String>> {
+    match fs::read(path) {
+        Ok(bytes) => decode(&path.display().to_string(), bytes).map(Some),
+        Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(None),
+        Err(cause) => Err(Error::io("read", path, cause)),
+    }
+}
+
+pub fn decode(name: &str, bytes: Vec<u8>) -> Result<String> {
+    String::from_utf8(bytes).map_err(|cause| {
+        let valid = cause.utf8_error().valid_up_to();
+        let line = line_at(&String::from_utf8_lossy(cause.as_bytes()), valid);
+        Error::invalid(format!("{name}:{line}: this is not UTF-8 text")).hint("save it as UTF-8")
+    })
+}
+
+pub fn parse_json<T: DeserializeOwned>(name: &str, text: &str) -> Result<T> {
+    serde_json::from_str(without_bom(text)).map_err(|cause| {
+        let message = cause.to_string();
+        let expected = message.rsplit_once(" at line ").map_or(&*message, |(what, _)| what);
+        Error::invalid(format!("{name}:{}:{}: {expected}", cause.line(), cause.column()))
+    })
+}
+
+pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
+    read(path)?.map(|text| parse_json(&path.display().to_string(), &text)).transpose()
+}
+
+pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
+    let text = serde_json::to_string_pretty(value).map_err(|e| Error::io("write", path, e))?;
+    write(path, text + "\n")
+}
+
+/// Replaces the file in one step, keeping its permissions, so that no reader sees half of it.
+pub fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
+    let folder = path.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new("."));
+    create_dir(folder)?;
+    let attempt = || -> std::io::Result<()> {
+        let readable = fs::Permissions::from_mode(0o666);
+        let mut file = tempfile::Builder::new().permissions(readable).tempfile_in(folder)?;
+        file.write_all(content.as_ref())?;
+        if let Ok(existing) = fs::metadata(path) {
+            file.as_file().set_permissions(existing.permissions())?;
+        }
+        file.persist(path)?;
+        Ok(())
+    };
+    attempt().map_err(|cause| Error::io("write", path, cause))
+}
+
+pub fn create_dir(path: &Path) -> Result<()> {
+    fs::create_dir_all(path).map_err(|cause| Error::io("create", path, cause))
+}
+
+/// Removes a file or a whole folder. One that is already absent is fine.
+pub fn remove(path: &Path) -> Result<()> {
+    let removed = match fs::symlink_metadata(path) {
+        Ok(found) if found.is_dir() => fs::remove_dir_all(path),
+        Ok(_) => fs::remove_file(path),
+        Err(_) => Ok(()),
+    };
+    removed.map_err(|cause| Error::io("remove", path, cause))
+}
+
+pub fn temp_dir_in(parent: &Path) -> Result<tempfile::TempDir> {
+    create_dir(parent)?;
+    tempfile::tempdir_in(parent).map_err(|cause| Error::io("create a folder in", parent, cause))
+}
+
+/// Held until dropped. The kernel lets go of it when the process dies, so it is never stale.
+pub struct Lock {
+    _file: File,
+}
+
+impl Lock {
+    pub fn wait(path: &Path, what: &str) -> Result<Lock> {
+        path.parent().map(create_dir).transpose()?;
+        // Another user's lock file can't be opened for writing, but locks all the same.
+        let file =
+            File::open(path).or_else(|_| File::options().append(true).create(true).open(path));
+        let file = file.map_err(|cause| Error::io("open", path, cause))?;
+        match file.try_lock() {
+            Ok(()) => {}
+            Err(TryLockError::WouldBlock) => {
+                progress::note(&format!("waiting for another run to finish with {what}"));
+                file.lock().map_err(|cause| Error::io("lock", path, cause))?;
+            }
+            Err(TryLockError::Error(cause)) => return Err(Error::io("lock", path, cause)),
+        }
+        Ok(Lock { _file: file })
+    }
+}

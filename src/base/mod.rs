@@ -1,0 +1,12 @@
+//! What every layer shares. Nothing here knows about git or pins.
+
+pub mod clock;
+pub mod disk;
+mod error;
+pub mod parallel;
+pub mod process;
+pub mod progress;
+pub mod text;
+
+pub use error::{Error, Exit, Kind, Result};
+pub use text::{Text, Visibility};

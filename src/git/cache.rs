@@ -1,0 +1,67 @@
+//! The folder of bare partial clones, one per URL. Deleting any of it is always safe.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use sha2::{Digest, Sha256};
+
+use super::{Remote, Transport, Url};
+use crate::base::parallel::lock;
+use crate::base::{Error, Result, Visibility, progress};
+
+pub struct Cache {
+    root: PathBuf,
+    transport: Arc<Transport>,
+    remotes: Mutex<HashMap<(Url, Visibility), Remote>>,
+}
+
+impl Cache {
+    pub fn default_root() -> Result<PathBuf> {
+        let chosen = std::env::var_os("ONEBIT_PINS_CACHE").filter(|path| !path.is_empty());
+        let root =
+            chosen.map(PathBuf::from).or_else(|| Some(dirs::cache_dir()?.join("onebit-pins")));
+        let root = root.ok_or_else(|| {
+            Error::invalid("this system names no cache folder").hint("set ONEBIT_PINS_CACHE")
+        })?;
+        std::path::absolute(&root).map_err(|cause| Error::io("find", &root, cause))
+    }
+
+    pub fn new(root: PathBuf, transport: Transport) -> Cache {
+        Cache { root, transport: Arc::new(transport), remotes: Mutex::default() }
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    pub fn transport(&self) -> &Transport {
+        &self.transport
+    }
+
+    pub fn remote(&self, url: &Url, visibility: Visibility) -> Remote {
+        let open = || {
+            let name = url.slug().rsplit('/').next().unwrap_or_default();
+            let name: String = name.chars().filter(char::is_ascii_alphanumeric).take(32).collect();
+            let digest = hex::encode(&Sha256::digest(url.to_string())[..8]);
+            let folder = self.root.join("git").join(format!("{name}-{digest}.git"));
+            Remote::new(url.clone(), visibility, folder, Arc::clone(&self.transport))
+        };
+        lock(&self.remotes).entry((url.clone(), visibility)).or_insert_with(open).clone()
+    }
+
+    /// Runs `read`, and once more from fresh clones if it met a damaged one.
+    pub fn mending<T>(&self, read: impl Fn() -> Result<T>) -> Result<T> {
+        let first = read();
+        let damaged: Vec<Remote> =
+            lock(&self.remotes).values().filter(|remote| remote.is_damaged()).cloned().collect();
+        if damaged.is_empty() {
+            return first;
+        }
+        for remote in damaged {
+            progress::note(&format!("the cache of {} is damaged; starting it anew", remote.url()));
+            remote.wipe()?;
+        }
+        read()
+    }
+}

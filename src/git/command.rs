@@ -1,0 +1,252 @@
+//! The one way to run git: a fixed locale, no prompts, and no inherited repository.
+
+use std::ffi::OsStr;
+use std::io::{Read, Write};
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
+use std::time::Duration;
+
+use crate::base::process::Group;
+use crate::base::progress::{self, Task};
+use crate::base::{Error, Result, Visibility};
+
+/// A hook that calls us has these set for the user's repository.
+const REPOSITORY_VARIABLES: [&str; 9] = [
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_COMMON_DIR",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_NAMESPACE",
+    "GIT_SHALLOW_FILE",
+    "GIT_PREFIX",
+];
+
+pub struct Git {
+    command: Command,
+    verb: String,
+    input: Option<Vec<u8>>,
+    settings: usize,
+}
+
+pub struct Output {
+    pub code: Option<i32>,
+    pub stdout: Vec<u8>,
+    pub stderr: String,
+}
+
+impl Git {
+    /// For the user's own repository, whose environment stands.
+    pub fn ours(folder: &Path, verb: &str) -> Git {
+        let mut command = Command::new("git");
+        command.current_dir(folder).arg(verb);
+        command.envs([("LC_ALL", "C"), ("GIT_TERMINAL_PROMPT", "0"), ("GIT_OPTIONAL_LOCKS", "0")]);
+        command.envs([("GIT_LITERAL_PATHSPECS", "1"), ("GIT_NO_REPLACE_OBJECTS", "1")]);
+        let inherited = std::env::var("GIT_CONFIG_COUNT").ok().and_then(|n| n.parse().ok());
+        Git { command, verb: verb.to_owned(), input: None, settings: inherited.unwrap_or(0) }
+    }
+
+    /// For any other repository with a work tree.
+    pub fn other(folder: &Path, verb: &str) -> Git {
+        let mut git = Git::ours(folder, verb);
+        for variable in REPOSITORY_VARIABLES {
+            git.command.env_remove(variable);
+        }
+        git
+    }
+
+    /// For a bare repository that we made.
+    pub fn bare(folder: &Path, verb: &str) -> Git {
+        Git::other(folder, verb)
+            .env("GIT_DIR", folder)
+            .env("GIT_NO_LAZY_FETCH", "1")
+            .config("core.hooksPath", "/dev/null")
+    }
+
+    pub fn arg(mut self, argument: impl AsRef<OsStr>) -> Git {
+        self.command.arg(argument);
+        self
+    }
+
+    pub fn args(mut self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Git {
+        self.command.args(arguments);
+        self
+    }
+
+    pub fn env(mut self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> Git {
+        self.command.env(name, value);
+        self
+    }
+
+    /// Through the environment, so that a secret is in no argv and no file.
+    pub fn config(mut self, key: &str, value: &str) -> Git {
+        let index = self.settings;
+        self.settings += 1;
+        self.env(format!("GIT_CONFIG_KEY_{index}"), key)
+            .env(format!("GIT_CONFIG_VALUE_{index}"), value)
+            .env("GIT_CONFIG_COUNT", (index + 1).to_string())
+    }
+
+    pub fn input(mut self, bytes: impl Into<Vec<u8>>) -> Git {
+        self.input = Some(bytes.into());
+        self
+    }
+
+    /// Out of reach of a signal to our process group, which would leave git's lock files behind.
+    pub fn uninterrupted(mut self) -> Git {
+        self.command.process_group(0);
+        self
+    }
+
+    /// Runs to the end. Only a failure to start is an error.
+    pub fn output(mut self) -> Result<Output> {
+        self.prepare();
+        let mut child = self.command.spawn().map_err(cannot_run)?;
+        self.feed(&mut child);
+        let output = child.wait_with_output().map_err(cannot_run)?;
+        let stderr = String::from_utf8_lossy(&output.stderr).into_owned();
+        Ok(Output { code: output.status.code(), stdout: output.stdout, stderr })
+    }
+
+    pub fn bytes(self) -> Result<Vec<u8>> {
+        let verb = self.verb.clone();
+        let output = self.output()?;
+        if output.succeeded() {
+            return Ok(output.stdout);
+        }
+        Err(Error::system(format!("`git {verb}` failed"))
+            .detail(Visibility::Public.text(output.complaint())))
+    }
+
+    pub fn text(self) -> Result<String> {
+        Ok(String::from_utf8_lossy(&self.bytes()?).trim_end_matches('\n').to_owned())
+    }
+
+    pub fn run(self) -> Result<()> {
+        self.bytes().map(drop)
+    }
+
+    /// For a question to which git says no by failing.
+    pub fn answer(self) -> Result<Option<String>> {
+        let output = self.output()?;
+        Ok(output.succeeded().then(|| output.text()))
+    }
+
+    /// Runs a command that talks to a remote. `None` means that it was silent for `patience`
+    /// and has been ended: a slow transfer reports progress, and may take as long as it needs.
+    pub fn watched(mut self, patience: Duration, task: &dyn Task) -> Result<Option<Output>> {
+        self.prepare();
+        let (group, mut child) = Group::spawn(&mut self.command).map_err(cannot_run)?;
+        self.feed(&mut child);
+        let (events, received) = mpsc::channel();
+        forward(child.stdout.take(), events.clone(), Event::Stdout);
+        forward(child.stderr.take(), events.clone(), Event::Stderr);
+        thread::spawn(move || events.send(Event::Exit(child.wait())));
+
+        let (mut stdout, mut stderr, mut status) = (Vec::new(), Vec::new(), None);
+        loop {
+            // A lingering ssh master can hold the pipes open long after git has gone.
+            let wait = if status.is_some() { Duration::from_secs(2) } else { patience };
+            match received.recv_timeout(wait) {
+                Ok(Event::Stdout(bytes)) => stdout.extend(bytes),
+                Ok(Event::Stderr(bytes)) => {
+                    let said = String::from_utf8_lossy(&bytes);
+                    said.split(['\r', '\n']).rfind(|line| line.contains('%')).inspect(|line| {
+                        task.update(line.trim());
+                    });
+                    stderr.extend(bytes);
+                }
+                Ok(Event::Exit(exit)) => status = Some(exit.map_err(cannot_run)?),
+                Err(RecvTimeoutError::Timeout) if status.is_none() => {
+                    group.end();
+                    return Ok(None);
+                }
+                Err(_) => break,
+            }
+        }
+        let stderr = String::from_utf8_lossy(&stderr).into_owned();
+        Ok(Some(Output { code: status.and_then(|status| status.code()), stdout, stderr }))
+    }
+
+    fn prepare(&mut self) {
+        // Arguments can hold private paths and branch names, so only the verb is traced.
+        progress::trace(&format!("git {}", self.verb));
+        let stdin = if self.input.is_some() { Stdio::piped() } else { Stdio::null() };
+        self.command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped());
+    }
+
+    fn feed(&mut self, child: &mut Child) {
+        if let (Some(mut stdin), Some(input)) = (child.stdin.take(), self.input.take()) {
+            // If git stops reading, its exit code says why.
+            thread::spawn(move || stdin.write_all(&input));
+        }
+    }
+}
+
+enum Event {
+    Stdout(Vec<u8>),
+    Stderr(Vec<u8>),
+    Exit(std::io::Result<ExitStatus>),
+}
+
+fn forward(
+    pipe: Option<impl Read + Send + 'static>,
+    events: mpsc::Sender<Event>,
+    wrap: fn(Vec<u8>) -> Event,
+) {
+    let Some(mut pipe) = pipe else { return };
+    thread::spawn(move || {
+        let mut buffer = [0; 8192];
+        while let Ok(length @ 1..) = pipe.read(&mut buffer) {
+            if events.send(wrap(buffer[..length].to_vec())).is_err() {
+                break;
+            }
+        }
+    });
+}
+
+fn cannot_run(cause: std::io::Error) -> Error {
+    Error::system(format!("cannot run git: {cause}")).hint("install git 2.39 or later")
+}
+
+impl Output {
+    pub fn succeeded(&self) -> bool {
+        self.code == Some(0)
+    }
+
+    pub fn text(&self) -> String {
+        String::from_utf8_lossy(&self.stdout).trim_end_matches('\n').to_owned()
+    }
+
+    /// What git said went wrong, on one line, without progress and boilerplate.
+    pub fn complaint(&self) -> String {
+        const NOISE: [&str; 10] = [
+            "hint:",
+            "% (",
+            "Enumerating objects",
+            "Total ",
+            "Delta compression",
+            "Please make sure you have",
+            "and the repository exists",
+            "filtering not recognized",
+            "Could not read from remote repository",
+            "failed to push some refs",
+        ];
+        let mut lines: Vec<&str> = (self.stderr.split(['\r', '\n']))
+            .map(|line| line.trim().trim_start_matches("fatal: ").trim_start_matches("error: "))
+            .filter(|line| !line.is_empty() && !NOISE.iter().any(|noise| line.contains(noise)))
+            .take(8)
+            .collect();
+        lines.dedup();
+        if lines.is_empty() { "git gave no reason".to_owned() } else { lines.join("; ") }
+    }
+}
+
+/// The records of `-z` output.
+pub fn records(output: &[u8]) -> impl Iterator<Item = std::borrow::Cow<'_, str>> {
+    output.split(|&byte| byte == 0).filter(|record| !record.is_empty()).map(String::from_utf8_lossy)
+}

@@ -1,0 +1,165 @@
+//! Writing to the user's repository: objects first, then one ref, then the index.
+
+use super::command::Git;
+use super::{Content, Edit, Entry, Id, Repo, Snapshot};
+use crate::base::{Error, Result, disk};
+
+const BOT_NAME: &str = "onebit-pins";
+const BOT_EMAIL: &str = "onebit-pins@noreply.invalid";
+
+/// Who commits: the user where git knows them, else a bot; signed if they sign.
+pub struct Author {
+    variables: Vec<(String, String)>,
+    signs: bool,
+    signing_settings: Vec<(String, String)>,
+}
+
+impl Author {
+    /// `git commit-tree`, which unlike `git commit` must be told to sign.
+    pub(super) fn commit_tree(
+        &self,
+        mut git: Git,
+        tree: Id,
+        parents: &[Id],
+        message: &str,
+    ) -> Result<Id> {
+        for (name, value) in &self.variables {
+            git = git.env(name, value);
+        }
+        for (key, value) in &self.signing_settings {
+            git = git.config(key, value);
+        }
+        let parents = parents.iter().flat_map(|parent| ["-p".to_owned(), parent.to_string()]);
+        let git = git.config("i18n.commitEncoding", "UTF-8").args(self.signs.then_some("-S"));
+        let made = git.args(parents).arg(tree.to_string()).input(message).text();
+        Id::from_git(&made.map_err(|error| match self.signs {
+            true => error.hint("commit.gpgSign is on: check that `git commit` can sign here"),
+            false => error,
+        })?)
+    }
+}
+
+impl Repo {
+    pub fn author(&self) -> Result<Author> {
+        let mut variables = Vec::new();
+        for role in ["AUTHOR", "COMMITTER"] {
+            let git = self.git("var").config("user.useConfigOnly", "true");
+            let identity = git.arg(format!("GIT_{role}_IDENT")).answer()?.unwrap_or_default();
+            let known = identity.split_once('>').and_then(|(who, _)| who.split_once(" <"));
+            let (name, email) = known.unwrap_or((BOT_NAME, BOT_EMAIL));
+            variables.push((format!("GIT_{role}_NAME"), name.to_owned()));
+            variables.push((format!("GIT_{role}_EMAIL"), email.to_owned()));
+        }
+        let signs = self.setting("commit.gpgsign")?.is_some()
+            && self.git("config").args(["--type=bool", "commit.gpgSign"]).text()? == "true";
+        let mut signing_settings = Vec::new();
+        for key in ["user.signingkey", "gpg.format", "gpg.program", "gpg.ssh.program"] {
+            signing_settings
+                .extend(self.setting(key)?.map(|value| (key.to_owned(), value.to_owned())));
+        }
+        Ok(Author { variables, signs, signing_settings })
+    }
+
+    /// Stores the edited files as blobs, and returns the entry of each edit.
+    pub fn store(&self, before: &Snapshot, edits: &[Edit]) -> Result<Vec<(String, Entry)>> {
+        let store = |edit: &Edit| {
+            if let Content::Text(text) = &edit.content {
+                let git = self.git("hash-object").args(["-w", "--no-filters", "--stdin"]);
+                git.input(&**text).run()?;
+            }
+            Ok((edit.path.to_string(), before.entry_after(edit)?))
+        };
+        edits.iter().map(store).collect()
+    }
+
+    /// Makes a commit of `parent` plus `entries`, which no ref names yet.
+    pub fn commit(&self, parent: Id, entries: &[(String, Entry)], message: &str) -> Result<Id> {
+        let scratch = disk::temp_dir_in(&self.git_dir()?.join("onebit-pins"))?;
+        let git = |verb| {
+            (self.git(verb).env("GIT_INDEX_FILE", scratch.path().join("index")))
+                .config("core.splitIndex", "false")
+                .config("core.sparseCheckout", "false")
+                .config("core.fsmonitor", "false")
+        };
+        git("read-tree").arg("--no-recurse-submodules").arg(parent.to_string()).run()?;
+        git("update-index").args(["-z", "--index-info"]).input(index_info(entries)).run()?;
+        // A partial clone lacks most blobs.
+        let tree = Id::from_git(&git("write-tree").arg("--missing-ok").text()?)?;
+        self.author()?.commit_tree(self.git("commit-tree"), tree, &[parent], message)
+    }
+
+    /// Moves HEAD's branch, only if it is still at `from`.
+    pub fn move_head(&self, from: Id, to: Id, reason: &str) -> Result<()> {
+        let git = self.git("update-ref").uninterrupted().args(["-m", reason, "HEAD"]);
+        git.args([to, from].map(String::from)).run()
+    }
+
+    /// Puts entries in the index, in one step.
+    pub fn stage(&self, entries: &[(String, Entry)]) -> Result<()> {
+        let git = self.git("update-index").uninterrupted().args(["--add"]);
+        let mut arguments = Vec::new();
+        let mut sparse = vec!["--skip-worktree".to_owned(), "--".to_owned()];
+        for (path, entry) in entries {
+            let info = format!("{},{},{path}", entry.mode.octal(), entry.id);
+            arguments.extend(["--cacheinfo".to_owned(), info]);
+            if self.setting("core.sparsecheckout")?.is_some() && self.is_sparse(path)? {
+                sparse.push(path.clone());
+            }
+        }
+        git.args(arguments).args(sparse).run()
+    }
+
+    /// The blob that `git add` would make of the file on disk, if there is one.
+    pub fn working_blob(&self, path: &str) -> Result<Option<Id>> {
+        let file = self.file(path)?;
+        if !file.exists() {
+            return Ok(None);
+        }
+        Id::from_git(&self.git("hash-object").args(["--", path]).text()?).map(Some)
+    }
+
+    /// Whether the file on disk is this blob, as it stands or as a checkout would write it.
+    pub fn working_file_is(&self, path: &str, blob: Option<Id>) -> Result<bool> {
+        let working = self.working_blob(path)?;
+        let Some(blob) = blob.filter(|&blob| working.is_some_and(|id| id != blob)) else {
+            return Ok(working == blob);
+        };
+        let file = self.file(path)?;
+        let bytes = std::fs::read(&file).map_err(|cause| Error::io("read", &file, cause))?;
+        Ok(Id::of_blob(&bytes)? == blob)
+    }
+
+    /// A blob's bytes with the line ends and filters that a checkout would give them.
+    pub fn checkout_bytes(&self, path: &str, blob: Id) -> Result<Vec<u8>> {
+        let git = self.git("cat-file").arg("--filters").arg(format!("--path={path}"));
+        git.arg(blob.to_string()).bytes()
+    }
+
+    /// Refuses while git is in the middle of something that a new commit or index would upset.
+    pub fn ensure_idle(&self) -> Result<()> {
+        let git_dir = self.git_dir()?;
+        for (marker, operation) in [
+            ("MERGE_HEAD", "merge"),
+            ("CHERRY_PICK_HEAD", "cherry-pick"),
+            ("REVERT_HEAD", "revert"),
+            ("rebase-apply", "rebase"),
+        ] {
+            if git_dir.join(marker).exists() {
+                return Err(Error::invalid(format!("a {operation} is in progress"))
+                    .hint(format!("finish it, or run `git {operation} --abort`")));
+            }
+        }
+        let lock = git_dir.join("index.lock");
+        if lock.exists() {
+            return Err(Error::system(format!("{} exists", lock.display()))
+                .hint("wait for the other git command; if none is running, delete that file"));
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn index_info(entries: &[(String, Entry)]) -> String {
+    let line =
+        |(path, entry): &(String, Entry)| format!("{} {}\t{path}\0", entry.mode.octal(), entry.id);
+    entries.iter().map(line).collect()
+}

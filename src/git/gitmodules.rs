@@ -1,0 +1,65 @@
+//! `.gitmodules`, which git parses for us.
+
+use indexmap::IndexMap;
+
+use super::command::records;
+use super::{Repo, Snapshot};
+use crate::base::text::without_bom;
+use crate::base::{Error, Result, Visibility};
+
+pub const GITMODULES: &str = ".gitmodules";
+
+/// One `[submodule]` section, as written. Nothing in it has been checked.
+#[derive(Clone, Debug, Default)]
+pub struct Stanza {
+    pub name: String,
+    pub path: Option<String>,
+    pub url: Option<String>,
+    pub branch: Option<String>,
+}
+
+impl Snapshot {
+    pub fn stanzas(&self) -> Result<Vec<Stanza>> {
+        self.read(GITMODULES)?.map_or(Ok(Vec::new()), |text| self.repo().parse_gitmodules(&text))
+    }
+}
+
+impl Repo {
+    /// Tells git's own submodule commands about a checkout. We don't need it, so it may fail.
+    pub fn register_submodule(&self, path: &str) {
+        let _ = self
+            .git("submodule")
+            .args(["--quiet", "init", "--", path])
+            .env("GIT_LITERAL_PATHSPECS", "0")
+            .run();
+    }
+
+    pub fn parse_gitmodules(&self, text: &str) -> Result<Vec<Stanza>> {
+        let git = self.git("config").args(["--no-includes", "--file", "-", "--list", "-z"]);
+        let output = git.input(without_bom(text)).output()?;
+        if !output.succeeded() {
+            let said = output.complaint().replace("standard input", GITMODULES);
+            return Err(Error::invalid(format!("git cannot read {GITMODULES}"))
+                .detail(Visibility::Public.text(said))
+                .hint("each line is a `[submodule \"NAME\"]` heading or `key = value`"));
+        }
+        let mut stanzas: IndexMap<String, Stanza> = IndexMap::new();
+        for record in records(&output.stdout) {
+            let Some((key, value)) = record.split_once('\n') else { continue };
+            let Some((name, field)) =
+                key.strip_prefix("submodule.").and_then(|k| k.rsplit_once('.'))
+            else {
+                continue;
+            };
+            let stanza = stanzas.entry(name.to_owned()).or_default();
+            name.clone_into(&mut stanza.name);
+            match field {
+                "path" => stanza.path = Some(value.to_owned()),
+                "url" => stanza.url = Some(value.to_owned()),
+                "branch" => stanza.branch = Some(value.to_owned()),
+                _ => {}
+            }
+        }
+        Ok(stanzas.into_values().collect())
+    }
+}

@@ -1,0 +1,144 @@
+//! Ancestry questions, answered by generation numbers so that wrong commit dates can't mislead.
+
+use std::collections::{BinaryHeap, HashMap};
+
+use super::{Id, Objects};
+use crate::base::Result;
+
+pub struct Graph<'a> {
+    objects: &'a Objects,
+    nodes: HashMap<Id, Node>,
+}
+
+struct Node {
+    parents: Vec<Id>,
+    /// Greater than that of every ancestor. 0 until those are all loaded.
+    generation: u32,
+}
+
+/// What each of two commits has that the other lacks, children before parents.
+#[derive(Default)]
+pub struct Difference {
+    pub only_old: Vec<Id>,
+    pub only_new: Vec<Id>,
+}
+
+impl<'a> Graph<'a> {
+    pub fn new(objects: &'a Objects) -> Graph<'a> {
+        Graph { objects, nodes: HashMap::new() }
+    }
+
+    pub fn objects(&self) -> &'a Objects {
+        self.objects
+    }
+
+    /// Whether `ancestor` is `tip` or in its history. A commit that isn't cached is not.
+    pub fn holds(&mut self, tip: Id, ancestor: Id) -> Result<bool> {
+        Ok(self.objects.has(ancestor) && self.difference(ancestor, tip)?.only_old.is_empty())
+    }
+
+    /// `tip` and all its ancestors, children before parents.
+    pub fn history(&mut self, tip: Id) -> Result<Vec<Id>> {
+        Ok(self.paint(&[(tip, NEW)])?.only_new)
+    }
+
+    pub fn difference(&mut self, old: Id, new: Id) -> Result<Difference> {
+        match self.straight_line(old, new)? {
+            Some(only_new) => Ok(Difference { only_old: Vec::new(), only_new }),
+            None => self.paint(&[(old, OLD), (new, NEW)]),
+        }
+    }
+
+    /// The commonest case needs no generations, and so none of the history before `old`.
+    fn straight_line(&mut self, old: Id, new: Id) -> Result<Option<Vec<Id>>> {
+        let (mut line, mut at) = (Vec::new(), new);
+        while at != old {
+            match self.node(at)? {
+                Node { parents, generation: 0 } if parents.len() == 1 => {
+                    line.push(std::mem::replace(&mut at, parents[0]));
+                }
+                _ => return Ok(None),
+            }
+        }
+        Ok(Some(line))
+    }
+
+    /// Walks down from the tips until only commits that both sides share are left.
+    fn paint(&mut self, tips: &[(Id, u8)]) -> Result<Difference> {
+        let mut walk = Walk::default();
+        for &(tip, side) in tips {
+            self.number(tip)?;
+            walk.reach(tip, self.nodes[&tip].generation, side);
+        }
+        let mut difference = Difference::default();
+        while walk.unshared > 0
+            && let Some((_, id)) = walk.queue.pop()
+        {
+            let sides = walk.sides[&id];
+            match sides {
+                OLD => difference.only_old.push(id),
+                NEW => difference.only_new.push(id),
+                _ => {}
+            }
+            walk.unshared -= usize::from(sides != BOTH);
+            for parent in &self.nodes[&id].parents {
+                walk.reach(*parent, self.nodes[parent].generation, sides);
+            }
+        }
+        Ok(difference)
+    }
+
+    fn node(&mut self, id: Id) -> Result<&mut Node> {
+        use std::collections::hash_map::Entry;
+        Ok(match self.nodes.entry(id) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => {
+                new.insert(Node { parents: self.objects.parents(id)?, generation: 0 })
+            }
+        })
+    }
+
+    fn number(&mut self, tip: Id) -> Result<()> {
+        let mut stack = vec![tip];
+        while let Some(&id) = stack.last() {
+            let (depth, mut highest) = (stack.len(), 0);
+            for parent in self.node(id)?.parents.clone() {
+                match self.node(parent)?.generation {
+                    0 => stack.push(parent),
+                    generation => highest = highest.max(generation),
+                }
+            }
+            if stack.len() == depth {
+                self.node(id)?.generation = highest + 1;
+                stack.pop();
+            }
+        }
+        Ok(())
+    }
+}
+
+const OLD: u8 = 1;
+const NEW: u8 = 2;
+const BOTH: u8 = OLD | NEW;
+
+#[derive(Default)]
+struct Walk {
+    queue: BinaryHeap<(u32, Id)>,
+    sides: HashMap<Id, u8>,
+    /// How many queued commits only one side has reached.
+    unshared: usize,
+}
+
+impl Walk {
+    fn reach(&mut self, id: Id, generation: u32, from: u8) {
+        let sides = self.sides.entry(id).or_default();
+        if *sides == 0 {
+            self.queue.push((generation, id));
+            self.unshared += 1;
+        }
+        if *sides != BOTH && *sides | from == BOTH {
+            self.unshared -= 1;
+        }
+        *sides |= from;
+    }
+}

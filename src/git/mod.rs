@@ -1,0 +1,38 @@
+//! The only code that runs git or uses git2.
+//!
+//! The user's repository and all transport go through the `git` program. Our own bare caches are
+//! read in process.
+
+mod cache;
+mod checkout;
+mod command;
+mod commit;
+mod gitmodules;
+mod graph;
+mod history;
+mod id;
+mod names;
+mod objects;
+mod patches;
+mod remote;
+mod repo;
+mod sample;
+mod snapshot;
+mod transport;
+mod url;
+
+pub use cache::Cache;
+pub use checkout::{Checkout, CheckoutState};
+pub use gitmodules::{GITMODULES, Stanza};
+pub use graph::Graph;
+pub use history::Step;
+pub use id::Id;
+pub use names::{RefName, RepoPath};
+pub use objects::{Commit, Objects};
+pub use patches::sort_patches;
+pub use remote::Remote;
+pub use repo::Repo;
+pub use sample::SampleRepo;
+pub use snapshot::{Content, Edit, Entry, Mode, Snapshot};
+pub use transport::Transport;
+pub use url::Url;

@@ -1,0 +1,225 @@
+//! Reads commits, trees and blobs from one cache, or from several seen as one.
+//!
+//! Caches are joined in memory only, so a private object never enters a public cache.
+
+use std::collections::HashSet;
+
+use git2::{ErrorCode, Repository};
+use serde::Serialize;
+
+use super::{Entry, Id, Mode, Remote};
+use crate::base::{Error, Result, Text, Visibility};
+
+pub struct Objects {
+    pub(super) repository: Repository,
+    remotes: Vec<Remote>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Commit {
+    pub id: Id,
+    pub subject: Text,
+    /// When it was committed, in seconds since 1970.
+    #[serde(skip)]
+    pub time: i64,
+    #[serde(skip)]
+    pub tree: Id,
+    #[serde(skip)]
+    pub parents: Vec<Id>,
+}
+
+/// One path that differs between two trees.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Change {
+    pub path: String,
+    pub old: Option<Entry>,
+    pub new: Option<Entry>,
+}
+
+impl Change {
+    pub fn blobs(&self) -> impl Iterator<Item = Id> {
+        let sides = self.old.into_iter().chain(self.new);
+        sides.filter(|entry| entry.mode != Mode::Gitlink).map(|entry| entry.id)
+    }
+}
+
+impl Objects {
+    pub fn open(remotes: &[&Remote]) -> Result<Objects> {
+        remotes.iter().try_for_each(|remote| remote.create())?;
+        let remotes: Vec<Remote> = remotes.iter().map(|&remote| remote.clone()).collect();
+        let joined = || {
+            let repository = Repository::open_bare(remotes[0].folder())?;
+            for other in remotes.iter().filter(|other| other.folder() != remotes[0].folder()) {
+                let objects = other.folder().join("objects");
+                repository.odb()?.add_disk_alternate(&objects.to_string_lossy())?;
+            }
+            Ok(repository)
+        };
+        let repository = joined().map_err(|cause| damage(&remotes, &cause))?;
+        Ok(Objects { repository, remotes })
+    }
+
+    pub fn visibility(&self) -> Visibility {
+        self.remotes.iter().map(Remote::visibility).max().unwrap_or(Visibility::Public)
+    }
+
+    /// Callers ask only for what they have fetched, so any failure to read is damage.
+    pub(super) fn checked<T>(&self, result: std::result::Result<T, git2::Error>) -> Result<T> {
+        result.map_err(|cause| damage(&self.remotes, &cause))
+    }
+
+    pub fn has(&self, id: Id) -> bool {
+        self.missing(&[id]).is_empty()
+    }
+
+    /// Those of `ids` that aren't here, each once.
+    pub fn missing(&self, ids: &[Id]) -> Vec<Id> {
+        let odb = self.repository.odb().ok();
+        let flags = git2::OdbLookupFlags::NO_REFRESH;
+        let here = |id: Id| odb.as_ref().is_some_and(|odb| odb.exists_ext(id.0, flags));
+        let mut seen = HashSet::new();
+        ids.iter().copied().filter(|&id| seen.insert(id) && !here(id)).collect()
+    }
+
+    pub(super) fn reference(&self, name: &str) -> Result<Option<Id>> {
+        match self.repository.find_reference(name) {
+            Err(cause) if cause.code() == ErrorCode::NotFound => Ok(None),
+            found => Ok(Some(Id(self.checked(found.and_then(|it| it.peel_to_commit()))?.id()))),
+        }
+    }
+
+    /// The refs in `folder` that start with `prefix` and lead to a commit.
+    pub(super) fn references(&self, folder: &str, prefix: &str) -> Result<Vec<(String, Id)>> {
+        let mut found = Vec::new();
+        for reference in
+            self.checked(self.repository.references_glob(&format!("{folder}{prefix}*")))?
+        {
+            let reference = self.checked(reference)?;
+            if let Ok(commit) = reference.peel_to_commit() {
+                let name = String::from_utf8_lossy(&reference.name_bytes()[folder.len()..]);
+                found.push((name.into_owned(), Id(commit.id())));
+            }
+        }
+        Ok(found)
+    }
+
+    pub(super) fn commit_by_prefix(&self, hex: &str) -> Result<Option<Id>> {
+        if !(7..=40).contains(&hex.len()) || !hex.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+            return Ok(None);
+        }
+        match self.repository.find_object_by_prefix(hex, None) {
+            Ok(object) => Ok(object.peel_to_commit().ok().map(|commit| Id(commit.id()))),
+            Err(cause) if cause.code() == ErrorCode::Ambiguous => {
+                Err(Error::invalid(format!("`{hex}` is the start of several ids"))
+                    .hint("give more digits"))
+            }
+            Err(_) => Ok(None),
+        }
+    }
+
+    pub fn commit(&self, id: Id) -> Result<Commit> {
+        let object = self.checked(self.repository.find_object(id.0, None))?;
+        let commit =
+            object.as_commit().ok_or_else(|| Error::refused(format!("{id} is not a commit")))?;
+        let subject = String::from_utf8_lossy(commit.summary_bytes().unwrap_or_default());
+        Ok(Commit {
+            id,
+            subject: self.visibility().text(crate::base::text::clip(&subject, 200)),
+            time: commit.time().seconds(),
+            tree: Id(commit.tree_id()),
+            parents: commit.parent_ids().map(Id).collect(),
+        })
+    }
+
+    pub fn commits(&self, ids: &[Id]) -> Result<Vec<Commit>> {
+        ids.iter().map(|&id| self.commit(id)).collect()
+    }
+
+    /// Reads the raw object, which libgit2 doesn't keep: a whole history stays small in memory.
+    pub fn parents(&self, id: Id) -> Result<Vec<Id>> {
+        let odb = self.checked(self.repository.odb())?;
+        let object = self.checked(odb.read(id.0))?;
+        if object.kind() != git2::ObjectType::Commit {
+            return Err(Error::refused(format!("{id} is not a commit")));
+        }
+        let lines = object.data().split(|&byte| byte == b'\n').skip(1);
+        let parent = |line: &[u8]| Id::parse(str::from_utf8(line.strip_prefix(b"parent ")?).ok()?);
+        Ok(lines.map_while(parent).collect())
+    }
+
+    /// `tip`, its first parent, and so on to the root.
+    pub fn first_parents(&self, tip: Id) -> impl Iterator<Item = Result<Commit>> {
+        std::iter::successors(Some(self.commit(tip)), |previous| {
+            previous.as_ref().ok()?.parents.first().map(|&parent| self.commit(parent))
+        })
+    }
+
+    pub fn tree_of(&self, commit: Id) -> Result<Id> {
+        Ok(self.commit(commit)?.tree)
+    }
+
+    pub fn entry(&self, commit: Id, path: &str) -> Result<Option<Entry>> {
+        let tree = self.checked(self.repository.find_tree(self.tree_of(commit)?.0))?;
+        match tree.get_path(path.as_ref()) {
+            Err(cause) if cause.code() == ErrorCode::NotFound => Ok(None),
+            found => Ok(Some(entry_of(&self.checked(found)?))),
+        }
+    }
+
+    /// The regular files of a commit, from the folders that `enter` accepts.
+    pub fn files(&self, commit: Id, enter: impl Fn(&str) -> bool) -> Result<Vec<(String, Id)>> {
+        let (mut files, mut folders) = (Vec::new(), vec![(String::new(), self.tree_of(commit)?)]);
+        while let Some((folder, tree)) = folders.pop() {
+            for item in &self.checked(self.repository.find_tree(tree.0))? {
+                let path = format!("{folder}{}", String::from_utf8_lossy(item.name_bytes()));
+                match entry_of(&item) {
+                    Entry { mode: Mode::Folder, id } if enter(&path) => {
+                        folders.push((path + "/", id))
+                    }
+                    Entry { mode: Mode::File | Mode::Executable, id } => files.push((path, id)),
+                    _ => {}
+                }
+            }
+        }
+        files.sort();
+        Ok(files)
+    }
+
+    pub fn size(&self, blob: Id) -> Result<usize> {
+        Ok(self.checked(self.repository.odb().and_then(|odb| odb.read_header(blob.0)))?.0)
+    }
+
+    pub fn blob(&self, id: Id) -> Result<Vec<u8>> {
+        Ok(self.checked(self.repository.find_blob(id.0))?.content().to_vec())
+    }
+
+    /// Needs the trees only. `None` stands for the empty tree.
+    pub fn changes(&self, old: Option<Id>, new: Id) -> Result<Vec<Change>> {
+        let tree = |commit| self.checked(self.repository.find_tree(self.tree_of(commit)?.0));
+        let (old, new) = (old.map(tree).transpose()?, tree(new)?);
+        let mut options = git2::DiffOptions::new();
+        options.include_typechange(true).skip_binary_check(true);
+        let diff = self.repository.diff_tree_to_tree(old.as_ref(), Some(&new), Some(&mut options));
+        let side = |file: git2::DiffFile<'_>| {
+            let mode = Mode::from_bits(i32::from(file.mode()).cast_unsigned());
+            file.exists().then(|| Entry { mode, id: Id(file.id()) })
+        };
+        let change = |delta: git2::DiffDelta<'_>| Change {
+            path: String::from_utf8_lossy(delta.new_file().path_bytes().unwrap_or_default()).into(),
+            old: side(delta.old_file()),
+            new: side(delta.new_file()),
+        };
+        Ok(self.checked(diff)?.deltas().map(change).collect())
+    }
+}
+
+fn entry_of(item: &git2::TreeEntry<'_>) -> Entry {
+    Entry { mode: Mode::from_bits(item.filemode().cast_unsigned()), id: Id(item.id()) }
+}
+
+fn damage(remotes: &[Remote], cause: &git2::Error) -> Error {
+    remotes.iter().for_each(Remote::mark_damaged);
+    Error::system(format!("cannot read the cache of {}", remotes[0].url()))
+        .detail(remotes[0].visibility().text(cause.message()))
+        .hint(format!("it is safe to delete {}", remotes[0].folder().display()))
+}

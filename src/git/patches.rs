@@ -1,0 +1,158 @@
+//! Patch identity: which commits of one line of history came back, under new ids, in another.
+
+use std::collections::HashMap;
+
+use sha2::{Digest, Sha256};
+
+use super::objects::Change;
+use super::{Commit, Id, Mode, Objects, Remote};
+use crate::base::Result;
+
+#[derive(Default)]
+pub struct Patches {
+    pub carried: Vec<Commit>,
+    pub dropped: Vec<Commit>,
+}
+
+struct Patch {
+    commit: Commit,
+    changes: Vec<Change>,
+}
+
+impl Patch {
+    fn paths(&self) -> Vec<&str> {
+        self.changes.iter().map(|change| &*change.path).collect()
+    }
+}
+
+/// Sorts the `lost` commits of `old` by whether one of the `gained` commits of `new` makes the
+/// same change. A commit that changes nothing of its own is in neither list.
+pub fn sort_patches(
+    old: &Remote,
+    lost: &[Commit],
+    new: &Remote,
+    gained: &[Commit],
+) -> Result<Patches> {
+    let ours = patches(old, lost)?;
+    let mut theirs = patches(new, gained)?;
+    theirs.retain(|patch| patch.commit.parents.len() < 2);
+    let mut by_paths: HashMap<Vec<&str>, Vec<&Patch>> = HashMap::new();
+    for patch in &theirs {
+        by_paths.entry(patch.paths()).or_default().push(patch);
+    }
+
+    // Only commits that touch the same files can match, so only their blobs are fetched.
+    let comparable: Vec<&Patch> =
+        ours.iter().filter(|p| by_paths.contains_key(&p.paths())).collect();
+    let mut candidates: Vec<&Patch> = Vec::new();
+    for patch in &comparable {
+        candidates.extend(by_paths.remove(&patch.paths()).unwrap_or_default());
+    }
+    let ours_by_id = identities(old, &comparable)?;
+    let mut unclaimed: Vec<[u8; 32]> = identities(new, &candidates)?.into_values().collect();
+
+    let mut sorted = Patches::default();
+    for patch in ours.iter().filter(|patch| !patch.changes.is_empty()) {
+        let twin =
+            ours_by_id.get(&patch.commit.id).and_then(|id| unclaimed.iter().position(|u| u == id));
+        if patch.commit.parents.len() > 1 {
+            if !is_plain_merge(old, &patch.commit)? {
+                sorted.dropped.push(patch.commit.clone());
+            }
+        } else if let Some(twin) = twin {
+            // Claimed once: a change made, reverted and made again needs both its copies.
+            unclaimed.swap_remove(twin);
+            sorted.carried.push(patch.commit.clone());
+        } else {
+            sorted.dropped.push(patch.commit.clone());
+        }
+    }
+    Ok(sorted)
+}
+
+/// A merge's own changes are the files in which it differs from every parent.
+fn patches(remote: &Remote, commits: &[Commit]) -> Result<Vec<Patch>> {
+    let with_parents = commits.iter().flat_map(|c| c.parents.iter().copied().chain([c.id]));
+    remote.need_trees(&with_parents.collect::<Vec<Id>>())?;
+    let objects = remote.objects()?;
+    let patch = |commit: &Commit| {
+        let mut changes = objects.changes(commit.parents.first().copied(), commit.id)?;
+        for &parent in commit.parents.iter().skip(1) {
+            let others = objects.changes(Some(parent), commit.id)?;
+            changes.retain(|change| others.iter().any(|other| other.path == change.path));
+        }
+        Ok(Patch { commit: commit.clone(), changes })
+    };
+    commits.iter().map(patch).collect()
+}
+
+fn identities(remote: &Remote, patches: &[&Patch]) -> Result<HashMap<Id, [u8; 32]>> {
+    let changes = patches.iter().flat_map(|patch| &patch.changes);
+    remote.need_objects(&changes.flat_map(Change::blobs).collect::<Vec<Id>>())?;
+    let objects = remote.objects()?;
+    patches.iter().map(|patch| Ok((patch.commit.id, identity(&objects, patch)?))).collect()
+}
+
+/// Like `git patch-id`, without line numbers; unlike it, white space counts, as it does in Python.
+fn identity(objects: &Objects, patch: &Patch) -> Result<[u8; 32]> {
+    let mut hash = Sha256::new();
+    for change in &patch.changes {
+        let modes = [change.old, change.new].map(|side| side.map(|entry| entry.mode));
+        hash.update(format!("{}\0{modes:?}\0", change.path));
+        let content = |side: Option<super::Entry>| match side {
+            Some(entry) if entry.mode == Mode::Gitlink => Ok(entry.id.to_string().into_bytes()),
+            Some(entry) => objects.blob(entry.id),
+            None => Ok(Vec::new()),
+        };
+        let (old, new) = (content(change.old)?, content(change.new)?);
+        let mut options = git2::DiffOptions::new();
+        let diff =
+            git2::Patch::from_buffers(&old, None, &new, None, Some(options.force_text(true)));
+        objects.checked(objects.checked(diff)?.print(&mut |_, _, line| {
+            if matches!(line.origin(), ' ' | '+' | '-') {
+                hash.update([line.origin() as u8]);
+                hash.update(line.content());
+            }
+            true
+        }))?;
+    }
+    Ok(hash.finalize().into())
+}
+
+/// Whether merging the parents again gives this commit's files, so that it adds nothing by hand.
+fn is_plain_merge(remote: &Remote, merge: &Commit) -> Result<bool> {
+    let &[ours, theirs] = &merge.parents[..] else { return Ok(false) };
+    let Ok(base) = remote.objects()?.repository.merge_base(ours.0, theirs.0).map(Id) else {
+        return Ok(false);
+    };
+    remote.need_trees(&[base])?;
+    let objects = remote.objects()?;
+    let others = objects.changes(Some(theirs), merge.id)?;
+    let mut versions = Vec::new();
+    for change in objects.changes(Some(ours), merge.id)? {
+        let Some(other) = others.iter().find(|other| other.path == change.path) else { continue };
+        match [objects.entry(base, &change.path)?, change.old, other.old, change.new] {
+            [Some(base), Some(ours), Some(theirs), Some(merged)]
+                if [base, ours, theirs, merged].iter().all(|entry| entry.mode.is_file()) =>
+            {
+                versions.push([base.id, ours.id, theirs.id, merged.id]);
+            }
+            _ => return Ok(false),
+        }
+    }
+    remote.need_objects(versions.as_flattened())?;
+    let objects = remote.objects()?;
+    for [base, ours, theirs, merged] in versions {
+        let contents = [objects.blob(base)?, objects.blob(ours)?, objects.blob(theirs)?];
+        let [base, ours, theirs] = contents.each_ref().map(|content| {
+            let mut input = git2::MergeFileInput::new();
+            input.content(content);
+            input
+        });
+        let again = objects.checked(git2::merge_file(&base, &ours, &theirs, None))?;
+        if !again.is_automergeable() || again.content() != objects.blob(merged)? {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}

@@ -1,0 +1,195 @@
+//! The superproject's files and gitlinks at one moment: a commit, the index, or a plan on top.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::command::records;
+use super::{Id, Repo, RepoPath};
+use crate::base::{Error, Result, disk};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Mode {
+    File,
+    Executable,
+    Symlink,
+    Gitlink,
+    Folder,
+}
+
+impl Mode {
+    pub(super) fn from_bits(bits: u32) -> Mode {
+        match bits & 0o170_000 {
+            0o160_000 => Mode::Gitlink,
+            0o120_000 => Mode::Symlink,
+            0o040_000 => Mode::Folder,
+            _ if bits & 0o100 != 0 => Mode::Executable,
+            _ => Mode::File,
+        }
+    }
+
+    pub fn octal(self) -> &'static str {
+        match self {
+            Mode::File => "100644",
+            Mode::Executable => "100755",
+            Mode::Symlink => "120000",
+            Mode::Gitlink => "160000",
+            Mode::Folder => "040000",
+        }
+    }
+
+    pub fn is_file(self) -> bool {
+        matches!(self, Mode::File | Mode::Executable)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Entry {
+    pub mode: Mode,
+    pub id: Id,
+}
+
+impl Entry {
+    /// `None` for the zero mode by which a raw diff says "absent".
+    pub(super) fn parse(mode: &str, id: &str) -> Result<Option<Entry>> {
+        match u32::from_str_radix(mode, 8) {
+            Ok(0) | Err(_) => Ok(None),
+            Ok(bits) => Ok(Some(Entry { mode: Mode::from_bits(bits), id: Id::from_git(id)? })),
+        }
+    }
+
+    pub fn gitlink(self) -> Option<Id> {
+        (self.mode == Mode::Gitlink).then_some(self.id)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Content {
+    Gitlink(Id),
+    Text(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Edit {
+    pub path: RepoPath,
+    pub content: Content,
+}
+
+#[derive(Clone)]
+pub struct Snapshot {
+    repo: Repo,
+    entries: BTreeMap<String, Entry>,
+    conflicts: BTreeSet<String>,
+    /// Edited files, which git doesn't have yet.
+    texts: BTreeMap<String, String>,
+}
+
+impl Repo {
+    pub fn index(&self) -> Result<Snapshot> {
+        self.index_of(&[])
+    }
+
+    /// The index, narrowed to `paths` unless there are none.
+    pub fn index_of(&self, paths: &[&str]) -> Result<Snapshot> {
+        let listing = self.git("ls-files").args(["--stage", "-z", "--"]).args(paths).bytes()?;
+        self.snapshot(&listing, |[mode, id, stage]| (mode, id, stage != "0"))
+    }
+
+    pub fn at(&self, commit: Id) -> Result<Snapshot> {
+        let git = self.git("ls-tree").args(["-r", "-z", "--full-tree"]).arg(commit.to_string());
+        self.snapshot(&git.bytes()?, |[mode, _kind, id]| (mode, id, false))
+    }
+
+    fn snapshot(
+        &self,
+        listing: &[u8],
+        fields: for<'a> fn([&'a str; 3]) -> (&'a str, &'a str, bool),
+    ) -> Result<Snapshot> {
+        let (mut entries, mut conflicts) = (BTreeMap::new(), BTreeSet::new());
+        for record in records(listing) {
+            let Some((head, path)) = record.split_once('\t') else { continue };
+            let mut words = head.split(' ');
+            let (mode, id, conflicted) = fields([(); 3].map(|()| words.next().unwrap_or_default()));
+            if conflicted {
+                conflicts.insert(path.to_owned());
+            }
+            entries.extend(Entry::parse(mode, id)?.map(|entry| (path.to_owned(), entry)));
+        }
+        Ok(Snapshot { repo: self.clone(), entries, conflicts, texts: BTreeMap::new() })
+    }
+}
+
+impl Snapshot {
+    pub fn repo(&self) -> &Repo {
+        &self.repo
+    }
+
+    /// A path in conflict has no one value, so asking for it is an error.
+    pub fn entry(&self, path: &str) -> Result<Option<Entry>> {
+        if self.conflicts.contains(path) {
+            return Err(Error::invalid(format!("{path} is in a merge conflict"))
+                .hint(format!("resolve it, then run `git add {path}`")));
+        }
+        Ok(self.entries.get(path).copied())
+    }
+
+    pub fn gitlink(&self, path: &str) -> Result<Option<Id>> {
+        Ok(self.entry(path)?.and_then(Entry::gitlink))
+    }
+
+    pub fn entries(&self) -> impl Iterator<Item = (&str, Entry)> {
+        self.entries.iter().map(|(path, &entry)| (&**path, entry))
+    }
+
+    pub fn gitlink_paths(&self) -> impl Iterator<Item = &str> {
+        self.entries().filter(|(_, entry)| entry.mode == Mode::Gitlink).map(|(path, _)| path)
+    }
+
+    pub fn conflicts(&self) -> impl Iterator<Item = &str> {
+        self.conflicts.iter().map(|path| &**path)
+    }
+
+    pub fn read(&self, path: &str) -> Result<Option<String>> {
+        if let Some(text) = self.texts.get(path) {
+            return Ok(Some(text.clone()));
+        }
+        match self.entry(path)? {
+            None => Ok(None),
+            Some(entry) if entry.mode.is_file() => {
+                disk::decode(path, self.repo.blob(entry.id)?).map(Some)
+            }
+            Some(_) => Err(Error::invalid(format!("{path} is not a regular file"))),
+        }
+    }
+
+    /// The file as the user has it now. A sparse checkout may hold it only in git.
+    pub fn read_working(&self, path: &str) -> Result<Option<String>> {
+        match disk::read(&self.repo.file(path)?)? {
+            Some(text) => Ok(Some(text)),
+            None if self.entry(path)?.is_some() && self.repo.is_sparse(path)? => self.read(path),
+            None => Ok(None),
+        }
+    }
+
+    /// The entry that `edit` would leave. A file keeps its executable bit.
+    pub fn entry_after(&self, edit: &Edit) -> Result<Entry> {
+        Ok(match &edit.content {
+            Content::Gitlink(id) => Entry { mode: Mode::Gitlink, id: *id },
+            Content::Text(text) => {
+                let kept =
+                    self.entries.get(&*edit.path).map(|old| old.mode).filter(|m| m.is_file());
+                Entry { mode: kept.unwrap_or(Mode::File), id: Id::of_blob(text.as_bytes())? }
+            }
+        })
+    }
+
+    pub fn apply(&mut self, edit: &Edit) -> Result<()> {
+        let entry = self.entry_after(edit)?;
+        self.entries.insert(edit.path.to_string(), entry);
+        if let Content::Text(text) = &edit.content {
+            self.texts.insert(edit.path.to_string(), text.clone());
+        }
+        Ok(())
+    }
+}
