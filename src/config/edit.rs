@@ -1,0 +1,66 @@
+//! Edits to `pins.toml` that keep its comments, its layout and its line ends.
+
+use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, TableLike, Value};
+
+use super::{FILE_NAME, Hold};
+use crate::base::text::{with_line_ends_of, without_bom};
+use crate::base::{Error, Result};
+
+pub fn set_hold(text: &str, pin: &str, hold: Option<&Hold>) -> Result<String> {
+    edit_pin(text, pin, |table| match hold {
+        Some(hold) => drop(table.insert("hold", toml_edit::value(reasoned(hold)))),
+        None => drop(table.remove("hold")),
+    })
+}
+
+pub fn add_known_bad(text: &str, pin: &str, bad: &Hold) -> Result<String> {
+    edit_pin(text, pin, |table| {
+        match table.entry("known_bad").or_insert(toml_edit::value(Array::new())) {
+            Item::ArrayOfTables(tables) => tables.push(reasoned(bad).into_table()),
+            Item::Value(Value::Array(list)) => list.push(reasoned(bad)),
+            _ => {}
+        }
+    })
+}
+
+/// Sets one key of a pin, or removes it.
+pub fn set_key(text: &str, pin: &str, key: &str, value: Option<Value>) -> Result<String> {
+    edit_pin(text, pin, |table| match (table.get_mut(key), value) {
+        (Some(Item::Value(old)), Some(mut new)) => {
+            *new.decor_mut() = old.decor().clone();
+            *old = new;
+        }
+        (_, Some(new)) => drop(table.insert(key, Item::Value(new))),
+        (_, None) => drop(table.remove(key)),
+    })
+}
+
+/// `text` as a TOML string.
+pub fn quoted(text: &str) -> String {
+    Value::from(text).to_string()
+}
+
+/// `name` as a TOML key.
+pub fn key(name: &str) -> String {
+    toml_edit::Key::new(name).to_string()
+}
+
+fn reasoned(hold: &Hold) -> InlineTable {
+    InlineTable::from_iter([("commit", hold.commit.to_string()), ("why", hold.why.clone())])
+}
+
+fn edit_pin(text: &str, pin: &str, change: impl FnOnce(&mut dyn TableLike)) -> Result<String> {
+    let body = without_bom(text);
+    let mut document: DocumentMut =
+        body.parse().map_err(|cause| Error::invalid(format!("{FILE_NAME}: {cause}")))?;
+    let mut pins = Table::new();
+    pins.set_implicit(true);
+    let pins = document.entry("pins").or_insert(Item::Table(pins)).as_table_like_mut();
+    let table =
+        pins.and_then(|pins| pins.entry(pin).or_insert(toml_edit::table()).as_table_like_mut());
+    change(
+        table.ok_or_else(|| Error::invalid(format!("{FILE_NAME}: [pins.{pin}] is not a table")))?,
+    );
+    let bom = &text[..text.len() - body.len()];
+    Ok(format!("{bom}{}", with_line_ends_of(text, &document.to_string())))
+}

@@ -1,0 +1,87 @@
+//! `pins.toml`: policy only. The gitlink is the one truth for a commit, `.gitmodules` for a URL.
+
+pub mod edit;
+mod pins;
+mod registry;
+mod rules;
+mod validate;
+mod values;
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub use pins::{FilePin, Follow, Hold, KnownBad, PairConfig, PinConfig};
+pub use registry::{Backend, RegistryConfig};
+pub use rules::{Companion, Headers, Owner, Side, SymbolRule};
+pub use values::{Globs, Pattern, Span};
+
+use crate::base::text::{line_at, without_bom};
+use crate::base::{Error, Result};
+
+pub const FILE_NAME: &str = "pins.toml";
+const VERSION: u32 = 1;
+const SIZE_LIMIT: usize = 4 << 20;
+
+/// The policy for a repository's pins. Every table is optional.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[schemars(title = "pins.toml")]
+pub struct Config {
+    /// The format of this file: 1.
+    #[serde(skip_serializing)]
+    pub version: Option<u32>,
+    /// Pins by name. A submodule that isn't listed is a pin too, named by its path.
+    pub pins: IndexMap<String, PinConfig>,
+    /// Sets of pins that another repository tests together.
+    pub pairs: IndexMap<String, PairConfig>,
+    pub registry: Option<RegistryConfig>,
+    /// Names that one pin uses and another must declare.
+    pub symbols: IndexMap<String, SymbolRule>,
+    /// Files that must name a pin's commit.
+    pub companions: Vec<Companion>,
+    pub headers: Option<Headers>,
+}
+
+impl Config {
+    /// `file` names the text in messages.
+    pub fn parse(file: &str, text: &str) -> Result<Config> {
+        if text.len() > SIZE_LIMIT {
+            return Err(Error::invalid(format!("{file} is over the limit of 4 MiB")));
+        }
+        let text = without_bom(text);
+        let config: Config = toml::from_str(text).map_err(|cause| {
+            located(file, text, cause.span().map(|span| span.start), cause.message())
+        })?;
+        validate::validate(&config)
+            .map_err(|fault| located(file, text, offset_of(text, &fault.keys), &fault.message))?;
+        Ok(config)
+    }
+}
+
+fn located(file: &str, text: &str, offset: Option<usize>, message: &str) -> Error {
+    let number = line_at(text, offset.unwrap_or(0));
+    let line =
+        crate::base::text::clip(text.lines().nth(number - 1).unwrap_or_default().trim(), 120);
+    // A URL on the line may hold a password.
+    let shown = if line.is_empty() || line.contains("://") && line.contains('@') {
+        String::new()
+    } else {
+        format!(", in `{line}`")
+    };
+    Error::invalid(format!("{file}:{number}: {}{shown}", message.trim()))
+        .hint("mend that line; `onebit-pins schema` describes every key")
+}
+
+/// Where the deepest of `keys` that the text has begins.
+fn offset_of(text: &str, keys: &[String]) -> Option<usize> {
+    let document = toml_edit::Document::parse(text).ok()?;
+    let (mut item, mut offset) = (document.as_item(), None);
+    for key in keys {
+        let by_index = || item.get(key.parse::<usize>().ok()?);
+        let Some(inner) = item.get(key).or_else(by_index) else { break };
+        offset = inner.span().map(|span| span.start).or(offset);
+        item = inner;
+    }
+    offset
+}

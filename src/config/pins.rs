@@ -1,0 +1,124 @@
+//! The `[pins]` and `[pairs]` tables.
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Globs, Pattern, Span};
+use crate::git::{Id, RefName, RepoPath, Url};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct PinConfig {
+    /// The submodule's path. The default is the pin's name.
+    #[schemars(with = "Option<String>")]
+    pub path: Option<RepoPath>,
+    /// For a pin that is kept in a file, not in a gitlink.
+    pub file: Option<FilePin>,
+    /// The repository of a file pin.
+    #[schemars(with = "Option<String>")]
+    pub url: Option<Url>,
+    /// The default is the branch in `.gitmodules`, else the remote's HEAD.
+    pub follow: Option<Follow>,
+    /// Keeps the pin's subjects, paths and source text out of all output.
+    pub private: bool,
+    /// Lets a run without access report a private pin as "not checked here", never as passed.
+    pub access_optional: bool,
+    /// A bump takes the newest commit that is at least this old.
+    pub min_age: Option<Span>,
+    pub hold: Option<Hold>,
+    /// A file that holds the pin while it names a commit, alone on a line among `#` comments.
+    #[schemars(with = "Option<String>")]
+    pub hold_file: Option<RepoPath>,
+    pub known_bad: Vec<KnownBad>,
+    /// Commits that may be pinned although they are not on the followed ref.
+    pub off_branch: Vec<Hold>,
+    /// Commits that may be pinned although no tested pair names them.
+    pub off_pair: Vec<Hold>,
+    pub fork: Option<Fork>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct FilePin {
+    #[schemars(with = "String")]
+    pub path: RepoPath,
+    /// The key of the `key=value` line with the commit. Without it, the id is alone on a line.
+    pub key: Option<String>,
+    /// The key whose value is a folder that the pinned commit must have.
+    pub folder_key: Option<String>,
+    /// The key whose value lists paths, in that folder, that the pinned commit must have.
+    pub require_key: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+pub enum Follow {
+    /// The tip of this branch.
+    Branch(#[schemars(with = "String")] RefName),
+    /// The highest version among the tags that match.
+    Tag(Pattern),
+}
+
+/// A commit, and the reason for singling it out.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Hold {
+    #[schemars(with = "String")]
+    pub commit: Id,
+    pub why: String,
+}
+
+/// A commit that no bump may bring in, until it can bring the fix with it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct KnownBad {
+    #[schemars(with = "String")]
+    pub commit: Id,
+    pub why: String,
+    /// The commit that mends it.
+    #[schemars(with = "Option<String>")]
+    pub fixed_by: Option<Id>,
+}
+
+/// Marks the followed branch as our patches on top of another repository's history.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Fork {
+    #[schemars(with = "String")]
+    pub upstream: Url,
+    /// What to bring in. The default is the pair's commit, else upstream's HEAD.
+    pub follow: Option<Follow>,
+    #[serde(default)]
+    pub strategy: Strategy,
+    /// Paths whose merge conflicts keep the fork's side.
+    #[serde(default)]
+    pub keep_ours: Globs,
+    /// A branch of the fork that is kept at upstream's commit.
+    #[schemars(with = "Option<String>")]
+    pub mirror: Option<RefName>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Strategy {
+    #[default]
+    Merge,
+    Rebase,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct PairConfig {
+    /// The repository whose gitlinks name the tested commits.
+    #[schemars(with = "String")]
+    pub url: Url,
+    /// The default is the remote's HEAD.
+    #[schemars(with = "Option<String>")]
+    pub branch: Option<RefName>,
+    /// Our pin = their path.
+    #[schemars(with = "IndexMap<String, String>")]
+    pub pins: IndexMap<String, RepoPath>,
+    /// A bump takes the newest pair that was named at least this long ago.
+    pub min_age: Option<Span>,
+}

@@ -1,0 +1,67 @@
+//! The `[symbols]`, `[[companions]]` and `[headers]` tables.
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Globs, Pattern};
+use crate::git::RepoPath;
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct SymbolRule {
+    /// The C or C++ names that the rule is about.
+    pub pattern: Pattern,
+    pub used: Side,
+    pub declared: Side,
+    /// Names that match the pattern but need no declaration.
+    #[serde(default)]
+    pub ignore: Globs,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Side {
+    pub pin: String,
+    /// Of these, the C and C++ files are read.
+    pub paths: Globs,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Companion {
+    #[schemars(with = "String")]
+    pub path: RepoPath,
+    pub pin: String,
+    /// The key of the `key=value` line with the commit. Without it, the id is alone on a line.
+    pub key: Option<String>,
+    #[serde(default)]
+    pub written_by: Owner,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Owner {
+    #[default]
+    Hand,
+    /// `bump` rewrites it in the same commit.
+    Bump,
+}
+
+/// The licence header that every file must start with.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Headers {
+    /// Without comment marks.
+    pub text: String,
+    /// What the first lines must hold. The default is the text's first three lines with words.
+    #[serde(default)]
+    pub must_hold: Vec<String>,
+    /// How many lines are looked at. The default is 20.
+    pub within: Option<usize>,
+    /// Comment marks ("//", or "<!-- -->" for a block) = files. These add to the built-in ones.
+    #[serde(default)]
+    pub styles: IndexMap<String, Globs>,
+    #[serde(default)]
+    pub exempt: Globs,
+}

@@ -1,0 +1,171 @@
+//! The rules of `pins.toml` that span more than one value.
+
+use std::collections::HashSet;
+
+use super::{Config, Follow, PinConfig, RegistryConfig, VERSION};
+use crate::git::RefName;
+
+pub struct Fault {
+    /// The way to the offending value, which gives its line.
+    pub keys: Vec<String>,
+    pub message: String,
+}
+
+pub type Checked = Result<(), Fault>;
+
+pub fn ensure(holds: bool, keys: &[&str], message: impl Into<String>) -> Checked {
+    match holds {
+        true => Ok(()),
+        false => Err(Fault {
+            keys: keys.iter().map(|&key| key.into()).collect(),
+            message: message.into(),
+        }),
+    }
+}
+
+pub fn validate(config: &Config) -> Checked {
+    ensure(
+        config.version.is_none_or(|version| version == VERSION),
+        &["version"],
+        format!("this onebit-pins reads version {VERSION}; a later one needs an upgrade"),
+    )?;
+    let mut places = HashSet::new();
+    for (name, pin) in &config.pins {
+        validate_pin(name, pin)?;
+        let place = match &pin.file {
+            Some(file) => (&*file.path, file.key.as_deref()),
+            None => (pin.path.as_deref().unwrap_or(name), None),
+        };
+        ensure(places.insert(place), &["pins", name], format!("two pins are kept at {}", place.0))?;
+    }
+    let mut paired = HashSet::new();
+    for (name, pair) in &config.pairs {
+        validate_name(name, &["pairs", name])?;
+        let clash = format!("a pin and a pair are both named `{name}`");
+        ensure(!config.pins.contains_key(name), &["pairs", name], clash)?;
+        ensure(!pair.pins.is_empty(), &["pairs", name, "pins"], "expected at least one pin")?;
+        for pin in pair.pins.keys() {
+            let keys = ["pairs", name, "pins", pin];
+            ensure_pin(config, pin, &keys)?;
+            ensure(paired.insert(pin), &keys, format!("`{pin}` is in two pairs"))?;
+        }
+    }
+    for (name, rule) in &config.symbols {
+        for (key, side) in [("used", &rule.used), ("declared", &rule.declared)] {
+            ensure_pin(config, &side.pin, &["symbols", name, key])?;
+            ensure(!side.paths.is_empty(), &["symbols", name, key], "expected at least one path")?;
+        }
+    }
+    for (index, companion) in config.companions.iter().enumerate() {
+        ensure_pin(config, &companion.pin, &["companions", &index.to_string(), "pin"])?;
+    }
+    if let Some(headers) = &config.headers {
+        ensure(
+            !headers.text.trim().is_empty(),
+            &["headers", "text"],
+            "expected the header's text",
+        )?;
+        let foreign = headers.must_hold.iter().find(|words| !headers.text.contains(*words));
+        ensure(
+            foreign.is_none(),
+            &["headers", "must_hold"],
+            "expected parts of the header's text",
+        )?;
+        for marks in headers.styles.keys() {
+            let fits = matches!(marks.split_whitespace().count(), 1 | 2);
+            ensure(
+                fits,
+                &["headers", "styles", marks],
+                "expected one comment mark, or two for a block",
+            )?;
+        }
+    }
+    config.registry.as_ref().map_or(Ok(()), |registry| validate_registry(config, registry))
+}
+
+pub fn ensure_pin(config: &Config, name: &str, keys: &[&str]) -> Checked {
+    let known = config.pins.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
+    let message = format!("`{name}` has no [pins] table; expected one of: {known}");
+    ensure(config.pins.contains_key(name), keys, message)
+}
+
+fn validate_name(name: &str, keys: &[&str]) -> Checked {
+    let fits = !name.is_empty()
+        && !name.starts_with('-')
+        && !name.contains(|c: char| c == '=' || c.is_control());
+    ensure(fits, keys, "expected a name that doesn't start with `-` and holds no `=`")
+}
+
+fn validate_pin(name: &str, pin: &PinConfig) -> Checked {
+    let at = |key| ["pins", name, key];
+    validate_name(name, &["pins", name])?;
+    ensure(
+        pin.file.is_none() || pin.path.is_none(),
+        &at("path"),
+        "expected `path` or `file`, not both",
+    )?;
+    ensure(pin.file.is_none() || pin.url.is_some(), &at("file"), "a file pin needs a `url`")?;
+    ensure(
+        pin.file.is_some() || pin.url.is_none(),
+        &at("url"),
+        "a submodule's URL belongs in .gitmodules",
+    )?;
+    ensure(
+        pin.private || !pin.access_optional,
+        &at("access_optional"),
+        "this is for private pins only",
+    )?;
+    ensure(
+        pin.hold.is_none() || pin.hold_file.is_none(),
+        &at("hold"),
+        "expected `hold` or `hold_file`, not both",
+    )?;
+    let reasons = [("off_branch", &pin.off_branch), ("off_pair", &pin.off_pair)];
+    for (key, exceptions) in reasons {
+        let explained = exceptions.iter().all(|exception| !exception.why.trim().is_empty());
+        ensure(explained, &at(key), "an exception needs a reason in `why`")?;
+    }
+    let upstream = pin.fork.as_ref().and_then(|fork| fork.follow.as_ref());
+    for (key, follow) in [("follow", pin.follow.as_ref()), ("fork", upstream)] {
+        if let Some(Follow::Tag(pattern)) = follow {
+            let fits = format!("{}x", pattern.prefix()).parse::<RefName>().is_ok();
+            ensure(fits, &at(key), "expected a pattern for tag names, like \"v*\"")?;
+        }
+    }
+    let follows_branch = matches!(pin.follow, None | Some(Follow::Branch(_)));
+    ensure(pin.fork.is_none() || follows_branch, &at("follow"), "a fork follows its patched branch")
+}
+
+fn validate_registry(config: &Config, registry: &RegistryConfig) -> Checked {
+    ensure(
+        !registry.backends.is_empty(),
+        &["registry"],
+        "expected at least one [[registry.backends]]",
+    )?;
+    let (mut names, mut sources) = (HashSet::from(["architectures", "mapped"]), HashSet::new());
+    for (index, backend) in registry.backends.iter().enumerate() {
+        let index = index.to_string();
+        let at = |key| ["registry", "backends", &index, key];
+        ensure(
+            names.insert(&backend.name),
+            &at("name"),
+            format!("the name `{}` is taken", backend.name),
+        )?;
+        let one_kind = backend.pin.is_some() != backend.model_types.is_some();
+        ensure(one_kind, &at("name"), "expected either `pin` or `model_types`")?;
+        if let Some(pin) = &backend.pin {
+            ensure_pin(config, pin, &at("pin"))?;
+            ensure(
+                !config.pins[pin].private,
+                &at("pin"),
+                "the registry would publish a private pin's text",
+            )?;
+            ensure(
+                sources.insert(backend.source()),
+                &at("source"),
+                "two backends have this `source`",
+            )?;
+        }
+    }
+    Ok(())
+}

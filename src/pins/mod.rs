@@ -1,0 +1,18 @@
+//! The vocabulary: a [`Pin`], the target that it follows, and a [`Move`] between two commits.
+
+pub mod checkout;
+mod load;
+mod moves;
+mod pair;
+mod pin;
+mod project;
+pub mod status;
+mod target;
+mod version;
+
+pub use load::{Pins, Problem, Unit};
+pub use moves::{Direction, Move};
+pub use pair::{Pair, TestedPair};
+pub use pin::{Pin, Place, Source};
+pub use project::{Options, Project};
+pub use target::Skipped;

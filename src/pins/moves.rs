@@ -1,0 +1,165 @@
+//! What a move from one commit to another gains and loses.
+
+use serde::Serialize;
+
+use crate::base::Result;
+use crate::base::text::count;
+use crate::git::{Commit, Graph, Id, Objects, Remote, sort_patches};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Direction {
+    Same,
+    Ahead,
+    /// No ancestry, but the new history passes through the old tree: a squash.
+    SameTree,
+    /// No ancestry, but old patches came back under new ids: a rebase.
+    Rewritten,
+    Behind,
+    Diverged,
+    /// The remote no longer has one of the two commits.
+    Gone,
+}
+
+impl Direction {
+    pub fn name(self) -> &'static str {
+        match self {
+            Direction::Same => "same",
+            Direction::Ahead => "ahead",
+            Direction::SameTree => "same tree",
+            Direction::Rewritten => "rewritten",
+            Direction::Behind => "behind",
+            Direction::Diverged => "diverged",
+            Direction::Gone => "gone",
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Move {
+    pub pin: String,
+    pub from: Id,
+    pub to: Id,
+    pub direction: Direction,
+    /// Newest first, as are the other lists.
+    pub gained: Vec<Commit>,
+    pub lost: Vec<Commit>,
+    /// Old commits whose patches are in the new history.
+    pub carried: Vec<Commit>,
+    pub gone: Option<Id>,
+    /// The home pages of the repositories of `from` and `to`, unless they are private.
+    #[serde(skip)]
+    pub pages: [Option<String>; 2],
+}
+
+impl Move {
+    /// `old` and `new` differ when the pin has changed its URL.
+    pub fn classify(
+        pin: &str,
+        (old, from): (&Remote, Id),
+        (new, to): (&Remote, Id),
+    ) -> Result<Move> {
+        if from != to {
+            // `to` first: it usually brings `from` with it.
+            for (remote, commit) in [(new, to), (old, from)] {
+                if !new.objects()?.has(commit) && !remote.has_commit(commit)? {
+                    return Ok(Move {
+                        gone: Some(commit),
+                        ..Move::plain(pin, (old, from), (new, to), Direction::Gone)
+                    });
+                }
+            }
+        }
+        Move::within(&mut Graph::new(&Objects::open(&[new, old])?), pin, (old, from), (new, to))
+    }
+
+    /// For many moves over one graph, which has both commits.
+    pub fn within(
+        graph: &mut Graph<'_>,
+        pin: &str,
+        (old, from): (&Remote, Id),
+        (new, to): (&Remote, Id),
+    ) -> Result<Move> {
+        let difference = graph.difference(from, to)?;
+        let mut found = Move::plain(pin, (old, from), (new, to), Direction::Same);
+        found.gained = graph.objects().commits(&difference.only_new)?;
+        found.lost = graph.objects().commits(&difference.only_old)?;
+        found.direction = match (found.gained.is_empty(), found.lost.first()) {
+            (true, None) => Direction::Same,
+            (false, None) => Direction::Ahead,
+            (true, Some(_)) => Direction::Behind,
+            (false, Some(tip)) if found.gained.iter().any(|commit| commit.tree == tip.tree) => {
+                found.lost.clear();
+                Direction::SameTree
+            }
+            (false, Some(_)) => {
+                let patches = sort_patches(old, &found.lost, new, &found.gained)?;
+                if patches.carried.is_empty()
+                    && !(patches.dropped.is_empty()
+                        && found.lost.iter().all(|c| c.parents.len() > 1))
+                {
+                    Direction::Diverged
+                } else {
+                    (found.carried, found.lost) = (patches.carried, patches.dropped);
+                    Direction::Rewritten
+                }
+            }
+        };
+        Ok(found)
+    }
+
+    pub fn plain(
+        pin: &str,
+        (old, from): (&Remote, Id),
+        (new, to): (&Remote, Id),
+        direction: Direction,
+    ) -> Move {
+        let page = |remote: &Remote| {
+            remote
+                .url()
+                .web_page()
+                .filter(|_| remote.visibility() == crate::base::Visibility::Public)
+        };
+        let (gained, lost, carried) = Default::default();
+        Move {
+            pin: pin.to_owned(),
+            from,
+            to,
+            direction,
+            gained,
+            lost,
+            carried,
+            gone: None,
+            pages: [old, new].map(page),
+        }
+    }
+
+    pub fn loses_nothing(&self) -> bool {
+        self.lost.is_empty() && self.gone.is_none()
+    }
+
+    /// "ahead by 3 commits".
+    pub fn describe(&self) -> String {
+        let (gained, lost) = (count(self.gained.len(), "commit"), count(self.lost.len(), "commit"));
+        match (self.direction, self.gone) {
+            (_, Some(gone)) => format!("gone: the remote no longer has {}", gone.short()),
+            (Direction::Ahead, _) => format!("ahead by {gained}"),
+            (Direction::Behind, _) => format!("behind by {lost}"),
+            (Direction::Diverged, _) => format!("diverged: gains {gained}, loses {lost}"),
+            (Direction::SameTree, _) => format!("same tree under new ids, {gained}, nothing lost"),
+            (Direction::Rewritten, _) => {
+                format!(
+                    "rewritten: {gained}, {} carried, {} dropped",
+                    count(self.carried.len(), "patch"),
+                    self.lost.len()
+                )
+            }
+            _ => self.direction.name().to_owned(),
+        }
+    }
+
+    /// "llama 1a2b… → 3c4d…, ahead by 3 commits".
+    pub fn headline(&self) -> String {
+        format!("{} {} → {}, {}", self.pin, self.from.short(), self.to.short(), self.describe())
+    }
+}

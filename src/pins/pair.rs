@@ -1,0 +1,165 @@
+//! Pins that another repository tests together, by naming them in its own gitlinks.
+
+use indexmap::IndexMap;
+use serde::Serialize;
+
+use super::target::too_young;
+use super::{Pin, Skipped, Source};
+use crate::base::{Error, Result, Visibility};
+use crate::config::{Follow, PairConfig, Span};
+use crate::git::{Cache, GITMODULES, Graph, Id, Objects, Repo, RepoPath, Url};
+
+#[derive(Clone, Debug)]
+pub struct Pair {
+    pub name: String,
+    pub source: Source,
+    /// Our pin's name, and the path of its gitlink over there.
+    pub paths: IndexMap<String, RepoPath>,
+    min_age: Option<Span>,
+}
+
+/// What one commit of the pair repository names.
+#[derive(Clone, Debug, Serialize)]
+pub struct TestedPair {
+    pub commit: Id,
+    pub pins: IndexMap<String, Id>,
+    #[serde(skip)]
+    time: i64,
+}
+
+impl Pair {
+    pub(super) fn load(name: &str, config: &PairConfig, repo: &Repo) -> Result<Pair> {
+        let follow = config.branch.clone().map(Follow::Branch);
+        let source =
+            Source { url: repo.absolute_url(&config.url)?, follow, visibility: Visibility::Public };
+        Ok(Pair {
+            name: name.to_owned(),
+            source,
+            paths: config.pins.clone(),
+            min_age: config.min_age,
+        })
+    }
+
+    pub fn at(&self, cache: &Cache, commit: Id) -> Result<TestedPair> {
+        let remote = self.source.remote(cache);
+        remote.need_trees(&[commit])?;
+        self.read(&remote.objects()?, commit)?.map_err(|path| {
+            Error::invalid(format!(
+                "{} has no gitlink at {path} in {}",
+                self.source.url,
+                commit.short()
+            ))
+            .hint(format!("mend `pins` in [pairs.{}]: it maps our pin to their path", self.name))
+        })
+    }
+
+    /// The inner error is the path that has no gitlink.
+    fn read(
+        &self,
+        objects: &Objects,
+        commit: Id,
+    ) -> Result<std::result::Result<TestedPair, &RepoPath>> {
+        let mut pins = IndexMap::new();
+        for (name, path) in &self.paths {
+            let Some(id) = objects.entry(commit, path)?.and_then(|entry| entry.gitlink()) else {
+                return Ok(Err(path));
+            };
+            pins.insert(name.clone(), id);
+        }
+        Ok(Ok(TestedPair { commit, pins, time: objects.commit(commit)?.time }))
+    }
+
+    /// Every pair that the branch has named, newest first, each at the commit that introduced it.
+    /// Only first parents count: a topic branch's trial pairs were never the branch's.
+    pub fn history(&self, cache: &Cache) -> Result<Vec<TestedPair>> {
+        let (tip, remote) = (self.source.tip(cache)?, self.source.remote(cache));
+        let commits: Vec<Id> = remote
+            .objects()?
+            .first_parents(tip)
+            .map(|commit| Ok(commit?.id))
+            .collect::<Result<_>>()?;
+        remote.need_trees(&commits)?;
+        let (objects, mut history) = (remote.objects()?, Vec::<TestedPair>::new());
+        for commit in commits {
+            if let Ok(pair) = self.read(&objects, commit)? {
+                history.pop_if(|newer| newer.pins == pair.pins);
+                history.push(pair);
+            }
+        }
+        Ok(history)
+    }
+
+    /// The newest pair that the policy lets through, if it is newer than the pins in `current`.
+    pub fn target(
+        &self,
+        cache: &Cache,
+        current: &[(&Pin, Id)],
+    ) -> Result<(Option<TestedPair>, Vec<Skipped>)> {
+        let newest = self.at(cache, self.source.tip(cache)?)?;
+        let mut skipped = Vec::new();
+        if self.min_age.is_none()
+            && current
+                .iter()
+                .all(|(pin, _)| pin.rules.known_bad.is_empty() && pin.rules.min_age.is_none())
+        {
+            return Ok((Some(newest), skipped));
+        }
+        for pair in self.history(cache)? {
+            let mut why = too_young(self.min_age, pair.time)?;
+            let mut is_news = false;
+            for &(pin, commit) in current {
+                let named = pair.pins[&pin.name];
+                let bad = pin.known_bad_in(cache, commit, named)?;
+                why =
+                    why.or(bad.map(|bad| format!("names a {} that {}", pin.name, bad.describe())));
+                why = why.or(too_young(pin.rules.min_age, pair.time)?);
+                is_news |= !pin.holds(cache, commit, named)?;
+            }
+            if !is_news && (why.is_some() || !skipped.is_empty()) {
+                break;
+            }
+            match why {
+                Some(why) => skipped.push(Skipped { commit: pair.commit, why }),
+                None => return Ok((Some(pair), skipped)),
+            }
+        }
+        Ok((None, skipped))
+    }
+
+    /// Where the pair repository itself gets this half from, and the branch that it declares.
+    pub fn own_source(
+        &self,
+        cache: &Cache,
+        repo: &Repo,
+        commit: Id,
+        pin: &str,
+    ) -> Result<Option<(Url, Option<String>)>> {
+        let remote = self.source.remote(cache);
+        let Some(file) = remote.objects()?.entry(commit, GITMODULES)? else { return Ok(None) };
+        remote.need_objects(&[file.id])?;
+        let stanzas =
+            repo.parse_gitmodules(&String::from_utf8_lossy(&remote.objects()?.blob(file.id)?))?;
+        let stanza =
+            stanzas.into_iter().find(|stanza| stanza.path.as_deref() == Some(&*self.paths[pin]));
+        Ok(stanza.and_then(|stanza| {
+            let url: Url = stanza.url?.parse().ok()?;
+            let url =
+                if url.is_relative() { url.resolved_against(&self.source.url).ok()? } else { url };
+            Some((url, stanza.branch))
+        }))
+    }
+}
+
+impl Pin {
+    /// Whether `commit` is `other` or has it in its history.
+    pub fn holds(&self, cache: &Cache, commit: Id, other: Id) -> Result<bool> {
+        let remote = self.remote(cache);
+        Ok(commit == other
+            || remote.has_commit(commit)? && Graph::new(&remote.objects()?).holds(commit, other)?)
+    }
+
+    /// Whether a pin at `commit` is on a pair's commit: it is that commit or, as a fork, holds it.
+    pub fn is_on(&self, cache: &Cache, commit: Id, named: Id) -> Result<bool> {
+        Ok(commit == named || self.rules.fork.is_some() && self.holds(cache, commit, named)?)
+    }
+}

@@ -1,0 +1,126 @@
+//! One pin: where its commit is written down, and where its history comes from.
+
+use crate::base::{Error, Result, Visibility};
+use crate::config::{FilePin, Follow, Hold, PinConfig};
+use crate::files::IdFile;
+use crate::git::{Cache, Checkout, Content, Edit, Id, Remote, Repo, RepoPath, Snapshot, Url};
+
+/// Policy only. The commit comes from a snapshot, so that one side's policy can judge another's.
+#[derive(Clone, Debug)]
+pub struct Pin {
+    pub name: String,
+    pub place: Place,
+    pub source: Source,
+    pub hold: Option<Hold>,
+    pub rules: PinConfig,
+}
+
+#[derive(Clone, Debug)]
+pub enum Place {
+    Gitlink(RepoPath),
+    File(FilePin),
+}
+
+/// A repository, and the ref that is followed in it: its HEAD, unless another is named.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Source {
+    pub url: Url,
+    pub follow: Option<Follow>,
+    pub visibility: Visibility,
+}
+
+impl Source {
+    pub fn remote(&self, cache: &Cache) -> Remote {
+        cache.remote(&self.url, self.visibility)
+    }
+
+    pub fn followed(&self) -> String {
+        match &self.follow {
+            Some(Follow::Branch(name)) => format!("branch {name}"),
+            Some(Follow::Tag(pattern)) => format!("tags {}", pattern.written()),
+            None => "the default branch".to_owned(),
+        }
+    }
+}
+
+impl Place {
+    pub fn of(name: &str, rules: &PinConfig) -> Result<Place> {
+        match (&rules.file, &rules.path) {
+            (Some(file), _) => Ok(Place::File(file.clone())),
+            (None, Some(path)) => Ok(Place::Gitlink(path.clone())),
+            (None, None) => name.parse().map(Place::Gitlink).map_err(Error::invalid),
+        }
+    }
+
+    pub fn absent(&self, name: &str) -> Error {
+        Error::invalid(format!("git has nothing at {}, where `{name}` is pinned", self.path()))
+            .hint("add and commit it, or mend the path in pins.toml")
+    }
+
+    pub fn path(&self) -> &RepoPath {
+        match self {
+            Place::Gitlink(path) | Place::File(FilePin { path, .. }) => path,
+        }
+    }
+
+    /// One file can hold several pins, under different keys.
+    pub fn identity(&self) -> (&str, Option<&str>) {
+        (self.path(), if let Place::File(file) = self { file.key.as_deref() } else { None })
+    }
+
+    /// `None` when the snapshot doesn't have this pin.
+    pub fn commit_in(&self, snapshot: &Snapshot) -> Result<Option<Id>> {
+        match self {
+            Place::Gitlink(path) => snapshot.gitlink(path),
+            Place::File(FilePin { path, key, .. }) => {
+                let read =
+                    |text: String| IdFile { path, text: &text, key: key.as_deref() }.required_id();
+                snapshot.read(path)?.map(read).transpose()
+            }
+        }
+    }
+}
+
+impl Pin {
+    pub fn remote(&self, cache: &Cache) -> Remote {
+        self.source.remote(cache)
+    }
+
+    pub fn is_private(&self) -> bool {
+        self.source.visibility == Visibility::Private
+    }
+
+    pub fn commit(&self, snapshot: &Snapshot) -> Result<Id> {
+        self.place.commit_in(snapshot)?.ok_or_else(|| self.place.absent(&self.name))
+    }
+
+    /// The edit that moves this pin to `commit`.
+    pub fn edit(&self, snapshot: &Snapshot, commit: Id) -> Result<Edit> {
+        let content = match &self.place {
+            Place::Gitlink(_) => Content::Gitlink(commit),
+            Place::File(FilePin { path, key, .. }) => {
+                let text = snapshot.read(path)?.ok_or_else(|| self.place.absent(&self.name))?;
+                Content::Text(
+                    IdFile { path, text: &text, key: key.as_deref() }
+                        .with_value(&commit.to_string())?,
+                )
+            }
+        };
+        Ok(Edit { path: self.place.path().clone(), content })
+    }
+
+    /// A file pin has none.
+    pub fn checkout(&self, repo: &Repo) -> Result<Option<Checkout>> {
+        match &self.place {
+            Place::Gitlink(path) => {
+                Ok(Some(Checkout::new(repo.file(path)?, self.source.visibility)))
+            }
+            Place::File(_) => Ok(None),
+        }
+    }
+
+    /// Whether `error` only says that this run has no access, which the policy allows for.
+    pub fn excuses(&self, error: &Error) -> bool {
+        self.rules.access_optional && error.kind == crate::base::Kind::Unreachable
+    }
+}

@@ -1,0 +1,83 @@
+//! A repository, its policy and the cache: what every command starts from.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use super::Pins;
+use crate::base::{Error, Result, disk};
+use crate::config::{self, Config, Span};
+use crate::git::{Cache, Content, Edit, Repo, Snapshot, Transport};
+
+const DEFAULT_PATIENCE: Duration = Duration::from_secs(120);
+
+#[derive(Clone, Default)]
+pub struct Options {
+    /// In place of the repository's own `pins.toml`.
+    pub config: Option<PathBuf>,
+    pub offline: bool,
+}
+
+pub struct Project {
+    pub repo: Repo,
+    pub options: Options,
+    cache: OnceLock<Result<Cache>>,
+}
+
+impl Project {
+    pub fn new(repo: Repo, options: Options) -> Project {
+        Project { repo, options, cache: OnceLock::new() }
+    }
+
+    pub fn cache(&self) -> Result<&Cache> {
+        let open = || {
+            let patience = match std::env::var("ONEBIT_PINS_TIMEOUT") {
+                Ok(text) => {
+                    Span::try_from(text)
+                        .map_err(|fault| Error::invalid(fault).about("ONEBIT_PINS_TIMEOUT"))?
+                        .0
+                }
+                Err(_) => DEFAULT_PATIENCE,
+            };
+            let settings = self.repo.transport_settings()?;
+            Ok(Cache::new(
+                Cache::default_root()?,
+                Transport { offline: self.options.offline, patience, settings },
+            ))
+        };
+        self.cache.get_or_init(open).as_ref().map_err(Error::clone)
+    }
+
+    pub fn config_path(&self) -> PathBuf {
+        self.options.config.clone().unwrap_or_else(|| self.repo.root().join(config::FILE_NAME))
+    }
+
+    /// The policy as the user has it now, committed or not.
+    pub fn config(&self) -> Result<Arc<Config>> {
+        let path = self.config_path();
+        let name = self.options.config.as_deref().unwrap_or(Path::new(config::FILE_NAME));
+        match disk::read(&path)? {
+            Some(text) => Config::parse(&name.to_string_lossy(), &text).map(Arc::new),
+            None if self.options.config.is_some() => {
+                Err(Error::invalid(format!("there is no file {}", path.display()))
+                    .hint("check --config"))
+            }
+            None => {
+                let sparse =
+                    self.repo.index_of(&[config::FILE_NAME])?.read_working(config::FILE_NAME)?;
+                Config::parse(config::FILE_NAME, &sparse.unwrap_or_default()).map(Arc::new)
+            }
+        }
+    }
+
+    /// The pins of `snapshot`, under the policy and the holds that the user has now.
+    pub fn pins(&self, snapshot: &Snapshot) -> Result<Pins> {
+        let config = self.config()?;
+        let mut snapshot = snapshot.clone();
+        for path in config.pins.values().filter_map(|pin| pin.hold_file.clone()) {
+            let text = snapshot.read_working(&path)?.unwrap_or_default();
+            snapshot.apply(&Edit { path, content: Content::Text(text) })?;
+        }
+        Pins::load(config, &snapshot)
+    }
+}
