@@ -1,0 +1,207 @@
+//! What llama.cpp's converter makes of each Hugging Face architecture.
+//!
+//! Rows follow the engine's own generator: every converter file counts, a class name means its
+//! last definition, and the first registration of a name wins. Where the real converter would
+//! do otherwise, the row says so and stays as it is.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use indexmap::IndexMap;
+use serde::Serialize;
+
+use super::python::{Class, Module};
+
+pub const ENTRY_SCRIPT: &str = "convert_hf_to_gguf.py";
+pub const PACKAGE: &str = "conversion";
+const PACKAGE_INIT: &str = "conversion/__init__.py";
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Conversion {
+    pub gguf: String,
+    /// From the registered class to the one that declares the architecture.
+    pub inheritance: Vec<Location>,
+    /// Why the converter can't get to this class.
+    pub unreachable: Option<String>,
+    pub chosen_at_run_time: Vec<Choice>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Location {
+    pub class: String,
+    pub file: String,
+    pub line: usize,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Choice {
+    #[serde(flatten)]
+    pub at: Location,
+    /// Empty when the code computes it.
+    pub gguf: Vec<String>,
+    pub always: bool,
+}
+
+#[derive(Default)]
+pub struct Converter {
+    pub rows: BTreeMap<String, Conversion>,
+    /// Registered names that give no row, each with the reason.
+    pub without_row: BTreeMap<String, String>,
+}
+
+type Placed<'a> = (&'a str, &'a Class);
+type Classes<'a> = IndexMap<&'a str, Placed<'a>>;
+
+impl Converter {
+    /// `modules` are the entry script and then the package's files, by name.
+    pub fn read(
+        modules: &IndexMap<String, Module>,
+        arch_names: &HashMap<String, String>,
+    ) -> Converter {
+        let placed = modules
+            .iter()
+            .flat_map(|(file, module)| module.classes.iter().map(move |class| (&**file, class)));
+        let classes: Classes<'_> = placed.map(|placed| (&*placed.1.name, placed)).collect();
+        let reach = Reach::new(modules);
+        let mut converter = Converter::default();
+        for &(file, class) in classes.values().filter(|(_, class)| !class.registers.is_empty()) {
+            let lineage = lineage(&classes, (file, class));
+            let declaring = lineage.iter().position(|((_, class), _)| class.arch.is_some());
+            let member = declaring.and_then(|index| lineage[index].0.1.arch.as_deref());
+            let gguf = member
+                .filter(|member| *member != "MMPROJ")
+                .and_then(|member| arch_names.get(member));
+            for name in &class.registers {
+                let Some(gguf) = gguf else {
+                    let why = match member {
+                        None => "declares no model_arch".to_owned(),
+                        Some("MMPROJ") => "is a projector (MMPROJ), not a text model".to_owned(),
+                        Some(member) => {
+                            format!("declares {member}, which MODEL_ARCH_NAMES doesn't list")
+                        }
+                    };
+                    converter.without_row.insert(
+                        name.clone(),
+                        format!("{} ({file}:{}) {why}", class.name, class.line),
+                    );
+                    continue;
+                };
+                converter.rows.entry(name.clone()).or_insert_with(|| {
+                    let path = std::iter::successors(declaring, |&index| lineage[index].1);
+                    let mut inheritance: Vec<_> = path
+                        .map(|index| lineage[index].0)
+                        .map(|at| locate(at, at.1.line))
+                        .collect();
+                    inheritance.reverse();
+                    let chosen_at_run_time = choices(&lineage, arch_names);
+                    Conversion {
+                        gguf: gguf.clone(),
+                        inheritance,
+                        unreachable: reach.obstacle(name, file),
+                        chosen_at_run_time,
+                    }
+                });
+            }
+        }
+        converter
+    }
+}
+
+fn locate((file, class): Placed<'_>, line: usize) -> Location {
+    Location { class: class.name.clone(), file: file.to_owned(), line }
+}
+
+/// A class and its ancestors, depth first from the left, each with the index of its child.
+fn lineage<'a>(classes: &Classes<'a>, start: Placed<'a>) -> Vec<(Placed<'a>, Option<usize>)> {
+    let (mut found, mut seen, mut stack) = (Vec::new(), HashSet::new(), vec![(start, None)]);
+    while let Some((placed, child)) = stack.pop() {
+        if seen.insert(&placed.1.name) {
+            let bases = placed.1.bases.iter().rev().filter_map(|base| classes.get(&**base));
+            stack.extend(bases.map(|&base| (base, Some(found.len()))));
+            found.push((placed, child));
+        }
+    }
+    found
+}
+
+fn choices(
+    lineage: &[(Placed<'_>, Option<usize>)],
+    arch_names: &HashMap<String, String>,
+) -> Vec<Choice> {
+    let of_class = |&(placed, _): &(Placed<'_>, _)| -> Vec<Choice> {
+        let choice = |found: &super::python::Reassignment| Choice {
+            at: locate(placed, found.line),
+            gguf: found
+                .members
+                .iter()
+                .filter_map(|member| arch_names.get(member).cloned())
+                .collect(),
+            always: found.always,
+        };
+        placed.1.reassigns.iter().map(choice).collect()
+    };
+    lineage.iter().flat_map(of_class).collect()
+}
+
+/// Which classes the entry script can get to.
+struct Reach<'a> {
+    modules: &'a IndexMap<String, Module>,
+    /// The files that starting the script imports.
+    loaded: HashSet<&'a str>,
+    text_model_map: Option<HashMap<&'a str, &'a str>>,
+}
+
+impl<'a> Reach<'a> {
+    fn new(modules: &'a IndexMap<String, Module>) -> Reach<'a> {
+        let mut reach = Reach { modules, loaded: HashSet::new(), text_model_map: None };
+        reach.loaded = reach.imported_by(ENTRY_SCRIPT);
+        let package = modules.get(PACKAGE_INIT).filter(|_| reach.loaded.contains(PACKAGE_INIT));
+        let map = package.and_then(|package| package.text_model_map.as_ref());
+        reach.text_model_map =
+            map.map(|map| map.iter().map(|(name, module)| (&**name, &**module)).collect());
+        reach
+    }
+
+    /// `start` and the converter files that importing it imports.
+    fn imported_by(&self, start: &str) -> HashSet<&'a str> {
+        let (mut found, mut pending) = (HashSet::new(), vec![start.to_owned()]);
+        while let Some(file) = pending.pop() {
+            let Some((file, module)) = self.modules.get_key_value(&file) else { continue };
+            if !found.insert(&**file) {
+                continue;
+            }
+            for import in &module.imports {
+                let absolute = import
+                    .strip_prefix(PACKAGE)
+                    .filter(|rest| rest.is_empty() || rest.starts_with('.'));
+                if let Some(rest) = absolute.or(import.starts_with('.').then_some(import)) {
+                    pending.extend([
+                        PACKAGE_INIT.to_owned(),
+                        format!("{PACKAGE}/{}.py", rest.trim_start_matches('.')),
+                    ]);
+                }
+            }
+        }
+        found
+    }
+
+    fn obstacle(&self, name: &str, file: &str) -> Option<String> {
+        let registers_it = |file: &&str| {
+            self.modules[*file]
+                .classes
+                .iter()
+                .any(|class| class.registers.iter().any(|it| it == name))
+        };
+        let Some(map) = &self.text_model_map else {
+            return (!self.loaded.iter().any(registers_it))
+                .then(|| format!("{ENTRY_SCRIPT} never imports {file}"));
+        };
+        let Some(module) = map.get(name) else {
+            return Some(format!("TEXT_MODEL_MAP in {PACKAGE_INIT} doesn't list it"));
+        };
+        let mapped = format!("{PACKAGE}/{module}.py");
+        let is_found = mapped == file
+            || self.imported_by(&mapped).iter().chain(&self.loaded).any(registers_it);
+        (!is_found)
+            .then(|| format!("TEXT_MODEL_MAP sends it to {mapped}, which doesn't register it"))
+    }
+}

@@ -1,0 +1,81 @@
+//! Why one row of the registry is what it is.
+
+use serde::Serialize;
+
+use super::converter::Conversion;
+use super::{Built, Row};
+use crate::base::{Error, Result};
+
+#[derive(Serialize)]
+pub struct Explanation {
+    pub architecture: String,
+    pub row: Row,
+    /// The backend whose converter gave the row, and what it says. `None` if none knows it.
+    pub converter_of: Option<String>,
+    pub conversion: Option<Conversion>,
+    pub backends: Vec<Reason>,
+}
+
+#[derive(Serialize)]
+pub struct Reason {
+    pub name: String,
+    pub on: bool,
+    pub why: String,
+}
+
+impl Built {
+    pub fn explain(&self, name: &str) -> Result<Explanation> {
+        let row = self.registry.architectures.get(name).ok_or_else(|| self.no_row(name))?;
+        let reason = |backend: &crate::config::Backend| {
+            let model_type = backend.model_types.as_ref().and_then(|table| table.get(name));
+            let why = match (self.trees.get(&backend.name), model_type) {
+                (Some(_), _) if row.gguf.is_empty() => {
+                    "no converter gives it a GGUF architecture".to_owned()
+                }
+                (Some((commit, tree)), _) => {
+                    format!("at {}, {}", commit.short(), tree.runtime.reason(&row.gguf))
+                }
+                (None, Some(model_type)) => format!("its model_types lists it as `{model_type}`"),
+                (None, None) => "its model_types doesn't list it".to_owned(),
+            };
+            Reason { name: backend.name.clone(), on: row.backends.contains(&backend.name), why }
+        };
+        let found = self.conversion(name);
+        Ok(Explanation {
+            architecture: name.to_owned(),
+            row: row.clone(),
+            converter_of: found.map(|(backend, _)| backend.to_owned()),
+            conversion: found.map(|(_, conversion)| conversion.clone()),
+            backends: self.config.backends.iter().map(reason).collect(),
+        })
+    }
+
+    fn no_row(&self, name: &str) -> Error {
+        if let Some(why) =
+            self.trees.values().find_map(|(_, tree)| tree.converter.without_row.get(name))
+        {
+            return Error::refused(format!("`{name}` has no row: its class {why}"));
+        }
+        let (rows, wanted) = (&self.registry.architectures, name.to_lowercase());
+        let likeness = |(known, row): (&String, &Row)| match row.gguf == wanted
+            || known.to_lowercase().starts_with(&wanted)
+        {
+            true => 1.0,
+            false => strsim::normalized_damerau_levenshtein(&known.to_lowercase(), &wanted),
+        };
+        let mut near: Vec<(f64, &str)> =
+            rows.iter().map(|entry| (likeness(entry), &**entry.0)).collect();
+        near.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let best = near.first().map_or(0.0, |&(likeness, _)| likeness).max(0.7);
+        let near: Vec<&str> = near
+            .into_iter()
+            .take(5)
+            .filter(|&(it, _)| it > best - 0.05)
+            .map(|(_, name)| name)
+            .collect();
+        Error::invalid(format!("no architecture is named `{name}`")).hint(match near.is_empty() {
+            true => format!("{} lists the {} known names", self.config.path, rows.len()),
+            false => format!("did you mean {}?", near.join(" or ")),
+        })
+    }
+}

@@ -1,0 +1,56 @@
+//! Gaps: classes that a person found to be no alias of a known architecture, and that have a row.
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use super::Registry;
+use crate::base::{Result, disk};
+
+/// `significant.json`.
+#[derive(Default, Deserialize)]
+#[serde(expecting = "a JSON object")]
+pub struct Reviewed {
+    pub classes: IndexMap<String, Review>,
+}
+
+#[derive(Deserialize)]
+#[serde(expecting = "an object that describes the class")]
+pub struct Review {
+    #[serde(default)]
+    mapped_ok: serde_json::Value,
+}
+
+#[derive(Serialize)]
+pub struct Gaps {
+    pub reviewed: usize,
+    pub gaps: Vec<String>,
+}
+
+impl Reviewed {
+    /// No file means that nothing has been reviewed.
+    pub fn parse(name: &str, text: Option<&str>) -> Result<Reviewed> {
+        text.map_or(Ok(Reviewed::default()), |text| disk::parse_json(name, text))
+    }
+
+    pub fn gaps_in(&self, registry: &Registry) -> Gaps {
+        let is_excused = |review: &Review| {
+            review.mapped_ok.as_str().is_some_and(|reason| !reason.trim().is_empty())
+        };
+        let gaps = self.classes.iter().filter(|(name, review)| {
+            registry.architectures.contains_key(*name) && !is_excused(review)
+        });
+        Gaps { reviewed: self.classes.len(), gaps: gaps.map(|(name, _)| name.clone()).collect() }
+    }
+}
+
+impl Gaps {
+    pub fn describe(name: &str) -> String {
+        format!("{name} has a row, but was reviewed as no alias of a known architecture")
+    }
+
+    pub fn mend(significant: &str) -> String {
+        format!(
+            "check that the pinned backend implements it, then give the reason as \"mapped_ok\" in {significant}"
+        )
+    }
+}

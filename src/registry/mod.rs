@@ -1,0 +1,20 @@
+//! The registry: which backends accept each Hugging Face architecture, read from pinned llama.cpp
+//! sources. Nothing that is pinned is ever run.
+
+mod build;
+mod converter;
+mod diff;
+mod explain;
+mod file;
+mod gaps;
+mod python;
+mod recorded;
+mod runtime;
+mod tree;
+
+pub use build::{Built, Warning, build, configured};
+pub use diff::{Change, Diff};
+pub use explain::{Explanation, Reason};
+pub use file::{Registry, Row};
+pub use gaps::{Gaps, Reviewed};
+pub use recorded::{Recorded, recorded_pins};

@@ -1,0 +1,247 @@
+//! The few facts that we need from one Python file.
+
+use ruff_python_ast::token::TokenKind;
+use ruff_python_ast::visitor::{self, Visitor};
+use ruff_python_ast::{self as ast, Expr, Stmt};
+use ruff_python_parser::{Mode, lexer, parse_module};
+use ruff_text_size::Ranged;
+
+use crate::base::text::{line_at, without_bom};
+use crate::base::{Error, Result};
+
+/// CPython's own limit for brackets; blocks count towards it too.
+const NESTING_LIMIT: usize = 200;
+/// Each operator in a row is one more level of the syntax tree, which is walked recursively.
+const OPERATOR_LIMIT: usize = 2_000;
+/// Holds the deepest tree that the two limits allow.
+pub const STACK_SIZE: usize = 64 << 20;
+
+#[derive(Default)]
+pub struct Module {
+    pub classes: Vec<Class>,
+    /// Absolute, or with leading dots. `from a import b` gives both `a` and `a.b`.
+    pub imports: Vec<String>,
+    /// `TEXT_MODEL_MAP`: Hugging Face architecture, and module.
+    pub text_model_map: Option<Vec<(String, String)>>,
+    /// `MODEL_ARCH_NAMES`: member of `MODEL_ARCH`, and GGUF name.
+    pub arch_names: Option<Vec<(String, String)>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Class {
+    pub name: String,
+    pub line: usize,
+    /// How deep in other statements it is defined.
+    pub depth: usize,
+    pub bases: Vec<String>,
+    /// The member of `MODEL_ARCH` that its body gives as `model_arch`.
+    pub arch: Option<String>,
+    pub registers: Vec<String>,
+    pub reassigns: Vec<Reassignment>,
+}
+
+/// `self.model_arch = …` in a method.
+#[derive(Clone, Debug)]
+pub struct Reassignment {
+    pub line: usize,
+    /// Empty when the value isn't spelled out.
+    pub members: Vec<String>,
+    /// Directly in `__init__`, under no condition.
+    pub always: bool,
+}
+
+pub fn scan(path: &str, source: &str) -> Result<Module> {
+    let source = without_bom(source);
+    check_limits(source)
+        .map_err(|limit| Error::invalid(format!("{path} is over the limit of {limit}")))?;
+    let parsed = parse_module(source).map_err(|cause| {
+        let line = line_at(source, cause.location.start().to_usize());
+        Error::invalid(format!("{path}:{line}: this is not valid Python: {}", cause.error))
+    })?;
+    let mut scanner = Scanner {
+        source,
+        counted: (0, 1),
+        module: Module::default(),
+        depth: 0,
+        class: None,
+        init_depth: None,
+    };
+    scanner.visit_body(parsed.suite());
+    // The order in which `ast.walk` meets them, which decides between two registrations.
+    scanner.module.classes.sort_by_key(|class| class.depth);
+    Ok(scanner.module)
+}
+
+fn check_limits(source: &str) -> std::result::Result<(), String> {
+    let mut lexer = lexer::lex(source, Mode::Module);
+    let (mut enclosing, mut operators, mut lambdas, mut blocks) = (Vec::new(), 0, 0, 0_usize);
+    loop {
+        match lexer.next_token() {
+            TokenKind::EndOfFile => return Ok(()),
+            TokenKind::Lpar | TokenKind::Lsqb | TokenKind::Lbrace => {
+                operators += 1;
+                enclosing.push(operators);
+            }
+            TokenKind::Rpar | TokenKind::Rsqb | TokenKind::Rbrace => {
+                operators = enclosing.pop().unwrap_or(0)
+            }
+            TokenKind::Comma => operators = enclosing.last().copied().unwrap_or(0),
+            TokenKind::Newline | TokenKind::Semi if enclosing.is_empty() => {
+                (operators, lambdas) = (0, 0)
+            }
+            // A comma among its parameters doesn't end it.
+            TokenKind::Lambda => lambdas += 1,
+            TokenKind::Indent => blocks += 1,
+            TokenKind::Dedent => blocks = blocks.saturating_sub(1),
+            kind if kind.is_operator() || kind.is_keyword() => operators += 1,
+            _ => {}
+        }
+        if enclosing.len() + blocks > NESTING_LIMIT {
+            return Err(format!("{NESTING_LIMIT} levels of nesting"));
+        }
+        if operators + lambdas > OPERATOR_LIMIT {
+            return Err(format!("{OPERATOR_LIMIT} operators in one expression"));
+        }
+    }
+}
+
+struct Scanner<'a> {
+    source: &'a str,
+    /// An offset and its line, so that lines are counted once.
+    counted: (usize, usize),
+    module: Module,
+    depth: usize,
+    /// The class that we are inside, as an index.
+    class: Option<usize>,
+    init_depth: Option<usize>,
+}
+
+impl<'a> Visitor<'a> for Scanner<'_> {
+    fn visit_stmt(&mut self, statement: &'a Stmt) {
+        let outside = (self.class, self.init_depth);
+        match statement {
+            Stmt::ClassDef(class) => self.enter_class(class),
+            Stmt::FunctionDef(function) => {
+                self.init_depth = (&*function.name == "__init__").then_some(self.depth + 1)
+            }
+            Stmt::Import(import) => {
+                self.module.imports.extend(import.names.iter().map(|alias| alias.name.to_string()))
+            }
+            Stmt::ImportFrom(import) => {
+                let from = ".".repeat(import.level as usize)
+                    + import.module.as_deref().unwrap_or_default();
+                let dot = if import.module.is_some() { "." } else { "" };
+                self.module
+                    .imports
+                    .extend(import.names.iter().map(|alias| format!("{from}{dot}{}", alias.name)));
+                self.module.imports.push(from);
+            }
+            _ => assignments(statement).for_each(|(target, value)| self.assign(target, value)),
+        }
+        self.depth += 1;
+        visitor::walk_stmt(self, statement);
+        self.depth -= 1;
+        (self.class, self.init_depth) = outside;
+    }
+
+    /// No statement hides in an expression.
+    fn visit_expr(&mut self, _: &'a Expr) {}
+}
+
+impl Scanner<'_> {
+    fn line(&mut self, node: &impl Ranged) -> usize {
+        let (offset, (from, line)) = (node.start().to_usize(), self.counted);
+        self.counted = (offset, line + line_at(&self.source[from..], offset - from) - 1);
+        self.counted.1
+    }
+
+    fn enter_class(&mut self, class: &ast::StmtClassDef) {
+        let calls =
+            class.decorator_list.iter().filter_map(|decorator| decorator.expression.as_call_expr());
+        let registrations = calls
+            .filter(|call| call.func.as_attribute_expr().is_some_and(|it| &*it.attr == "register"));
+        let own_arch = |(target, value): (&Expr, &Expr)| {
+            target
+                .as_name_expr()
+                .filter(|name| name.id.as_str() == "model_arch")
+                .and(arch_member(value))
+        };
+        let found = Class {
+            name: class.name.to_string(),
+            line: self.line(&class.name),
+            depth: self.depth,
+            bases: class.bases().iter().filter_map(last_name).map(String::from).collect(),
+            arch: class.body.iter().flat_map(assignments).filter_map(own_arch).last(),
+            registers: registrations
+                .flat_map(|call| call.arguments.args.iter().filter_map(string))
+                .collect(),
+            reassigns: Vec::new(),
+        };
+        (self.class, self.init_depth) = (Some(self.module.classes.len()), None);
+        self.module.classes.push(found);
+    }
+
+    fn assign(&mut self, target: &Expr, value: &Expr) {
+        let table = |key: fn(&Expr) -> Option<String>| {
+            let items = value.as_dict_expr()?.items.iter();
+            Some(
+                items
+                    .filter_map(|item| Some((key(item.key.as_ref()?)?, string(&item.value)?)))
+                    .collect(),
+            )
+        };
+        match (last_name(target), target.as_attribute_expr(), self.class) {
+            (Some("TEXT_MODEL_MAP"), None, None) => self.module.text_model_map = table(string),
+            (Some("MODEL_ARCH_NAMES"), None, None) => self.module.arch_names = table(arch_member),
+            (Some("model_arch"), Some(owner), Some(class))
+                if last_name(&owner.value) == Some("self") =>
+            {
+                let always = self.init_depth == Some(self.depth);
+                let found = Reassignment {
+                    line: self.line(target),
+                    members: possible_members(value),
+                    always,
+                };
+                self.module.classes[class].reassigns.push(found);
+            }
+            _ => {}
+        }
+    }
+}
+
+fn assignments(statement: &Stmt) -> impl Iterator<Item = (&Expr, &Expr)> {
+    let (targets, value) = match statement {
+        Stmt::Assign(assign) => (&assign.targets[..], Some(&*assign.value)),
+        Stmt::AnnAssign(assign) => (std::slice::from_ref(&*assign.target), assign.value.as_deref()),
+        _ => (&[][..], None),
+    };
+    targets.iter().filter_map(move |target| Some((target, value?)))
+}
+
+/// `b`, of `b` or of `a.b`.
+fn last_name(expression: &Expr) -> Option<&str> {
+    match expression {
+        Expr::Name(name) => Some(name.id.as_str()),
+        Expr::Attribute(attribute) => Some(&attribute.attr),
+        _ => None,
+    }
+}
+
+fn string(expression: &Expr) -> Option<String> {
+    Some(expression.as_string_literal_expr()?.value.to_str().to_owned())
+}
+
+/// `X`, of `gguf.MODEL_ARCH.X`.
+fn arch_member(expression: &Expr) -> Option<String> {
+    let attribute = expression.as_attribute_expr()?;
+    (last_name(&attribute.value)? == "MODEL_ARCH").then(|| attribute.attr.to_string())
+}
+
+fn possible_members(value: &Expr) -> Vec<String> {
+    match value {
+        Expr::If(choice) => {
+            [possible_members(&choice.body), possible_members(&choice.orelse)].concat()
+        }
+        _ => arch_member(value).into_iter().collect(),
+    }
+}
