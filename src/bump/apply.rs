@@ -1,0 +1,190 @@
+//! Applies plans to the user's repository: all of one, or none of it.
+
+use std::path::PathBuf;
+
+use super::journal::{Journal, Step};
+use super::{Outcome, Plan};
+use crate::base::disk::{self, Lock};
+use crate::base::{Error, Result};
+use crate::git::{Cache, CheckoutState, Edit, Entry, Id, Repo, Snapshot};
+use crate::pins::Pins;
+
+/// The sole right to bump in one work tree.
+pub struct Workbench {
+    repo: Repo,
+    git_dir: PathBuf,
+    /// What the next plan must have started from.
+    head: Id,
+    _lock: Lock,
+}
+
+impl Workbench {
+    /// Waits for any other run, and finishes one that was killed.
+    pub fn open(repo: &Repo) -> Result<Workbench> {
+        let git_dir = repo.git_dir()?;
+        let lock = Lock::wait(&git_dir.join("onebit-pins/lock"), "this repository")?;
+        Journal::recover(repo, &git_dir)?;
+        Ok(Workbench { repo: repo.clone(), git_dir, head: repo.head()?, _lock: lock })
+    }
+
+    pub fn is_interrupted(repo: &Repo) -> Result<bool> {
+        Ok(Journal::path(&repo.git_dir()?).exists())
+    }
+
+    pub fn head(&self) -> Id {
+        self.head
+    }
+
+    /// Refuses if applying `edits` would overwrite something of the user's.
+    pub fn ensure_free(&self, edits: &[Edit]) -> Result<Snapshot> {
+        let (head, index) = (self.repo.at(self.head)?, self.repo.index()?);
+        index.conflicts().try_for_each(|path| index.entry(path).map(drop))?;
+        self.repo.ensure_idle()?;
+        for edit in edits {
+            let (path, sides) =
+                (&*edit.path, [head.entry(&edit.path)?, Some(head.entry_after(edit)?)]);
+            let refuse = |state: &str| {
+                Err(Error::refused(format!("{path} {state}, and the bump would overwrite it"))
+                    .hint(format!("commit it, stash it, or undo it with `git restore --staged --worktree {path}`")))
+            };
+            if !sides.contains(&index.entry(path)?) {
+                return refuse("has a staged change");
+            }
+            let is_file = sides[1].is_some_and(|new| new.mode.is_file());
+            let on_disk =
+                |side: Option<Entry>| self.repo.working_file_is(path, side.map(|entry| entry.id));
+            if is_file
+                && !on_disk(sides[0])?
+                && !self.repo.is_sparse(path)?
+                && !self.is_on_disk(edit)?
+            {
+                return refuse(if sides[0].is_some() {
+                    "has been edited"
+                } else {
+                    "is not committed"
+                });
+            }
+        }
+        Ok(head)
+    }
+
+    fn is_on_disk(&self, edit: &Edit) -> Result<bool> {
+        let crate::git::Content::Text(text) = &edit.content else { return Ok(false) };
+        self.repo.working_file_is(&edit.path, Some(Id::of_blob(text.as_bytes())?))
+    }
+
+    pub fn commit(
+        &mut self,
+        cache: &Cache,
+        pins: &Pins,
+        plan: &mut Plan,
+        message: &str,
+    ) -> Result<()> {
+        let journal = self.prepare(cache, pins, &plan.edits, &mut plan.warnings, true)?;
+        let entries: Vec<(String, Entry)> =
+            journal.steps.iter().map(|step| (step.path.clone(), step.new)).collect();
+        let commit = self.repo.commit(self.head, &entries, message)?;
+        self.carry_out(&journal, Some((commit, message.lines().next().unwrap_or_default())))?;
+        self.head = commit;
+        (plan.outcome, plan.commit) = (Outcome::Committed, Some(commit));
+        Ok(())
+    }
+
+    /// Stages several plans as one, since they may write the same file.
+    pub fn stage(&mut self, cache: &Cache, pins: &Pins, plans: &mut [&mut Plan]) -> Result<()> {
+        let edits: indexmap::IndexMap<_, _> = plans
+            .iter()
+            .flat_map(|plan| &plan.edits)
+            .map(|edit| (edit.path.clone(), edit.clone()))
+            .collect();
+        let Some(first) = plans.first_mut() else { return Ok(()) };
+        let journal = self.prepare(
+            cache,
+            pins,
+            &edits.into_values().collect::<Vec<_>>(),
+            &mut first.warnings,
+            false,
+        )?;
+        self.carry_out(&journal, None)?;
+        plans.iter_mut().for_each(|plan| plan.outcome = Outcome::Staged);
+        Ok(())
+    }
+
+    /// Everything that can be done, and can fail, while the user sees no change.
+    fn prepare(
+        &self,
+        cache: &Cache,
+        pins: &Pins,
+        edits: &[Edit],
+        warnings: &mut Vec<String>,
+        is_committed: bool,
+    ) -> Result<Journal> {
+        let head = self.ensure_free(edits)?;
+        let mut steps = Vec::new();
+        for (path, new) in self.repo.store(&head, edits)? {
+            let mut step = Step { old: head.entry(&path)?, path, new, checkout: None };
+            if new.gitlink().is_some() {
+                self.ready_checkout(cache, pins, &mut step, warnings)?;
+            }
+            steps.push(step);
+        }
+        Ok(Journal { is_committed, steps })
+    }
+
+    fn ready_checkout(
+        &self,
+        cache: &Cache,
+        pins: &Pins,
+        step: &mut Step,
+        warnings: &mut Vec<String>,
+    ) -> Result<()> {
+        let pin = pins.pin(&step.path)?;
+        let Some(checkout) = pin.checkout(&self.repo)? else { return Ok(()) };
+        let remote = pin.remote(cache);
+        let obstacle = match checkout.state(step.new.id)? {
+            CheckoutState::Absent | CheckoutState::AtPin => return Ok(()),
+            CheckoutState::Edited { .. } => "edits",
+            CheckoutState::Elsewhere { commit }
+                if step.old.is_none_or(|old| old.id != commit)
+                    && checkout.has_own_commits(commit, &remote)? =>
+            {
+                "commits of its own"
+            }
+            CheckoutState::Elsewhere { commit } => {
+                checkout
+                    .fetch(&remote, step.new.id)
+                    .map_err(|error| error.about(format!("the checkout of {}", pin.name)))?;
+                step.checkout = Some((commit, pin.is_private()));
+                return Ok(());
+            }
+        };
+        warnings.push(format!(
+            "the checkout in {} has {obstacle} and stays where it is; `git add -A` would undo the bump until you run `onebit-pins checkout {}`",
+            step.path, pin.name
+        ));
+        Ok(())
+    }
+
+    fn carry_out(&self, journal: &Journal, commit: Option<(Id, &str)>) -> Result<()> {
+        let repo = &self.repo;
+        disk::write_json(&Journal::path(&self.git_dir), journal)?;
+        let land = || {
+            journal.write_spares(repo)?;
+            commit.map_or(Ok(()), |(id, subject)| {
+                repo.move_head(self.head, id, &format!("onebit-pins: {subject}"))
+            })
+        };
+        if let Err(error) = land() {
+            return journal.close(repo, &self.git_dir).and(Err(error));
+        }
+        if let Err(error) = journal.stage(repo) {
+            // If even the way back fails, the journal stays, and the next run goes forward.
+            commit.map_or(Ok(()), |(id, _)| repo.move_head(id, self.head, "onebit-pins: undo"))?;
+            return journal.close(repo, &self.git_dir).and(Err(error));
+        }
+        journal
+            .put_in_place(repo)
+            .map_err(|error| error.hint("the next `onebit-pins bump` finishes this one"))?;
+        journal.close(repo, &self.git_dir)
+    }
+}

@@ -1,0 +1,69 @@
+//! Holds a pin where it is, in its hold file if it has one and otherwise in `pins.toml`.
+
+use serde::Serialize;
+
+use crate::base::text::with_line_ends_of;
+use crate::base::{Error, Result, disk};
+use crate::config::{FILE_NAME, Hold, edit};
+use crate::files::{IdFile, headers};
+use crate::pins::Project;
+
+#[derive(Serialize)]
+pub struct Holding {
+    pub pin: String,
+    pub hold: Option<Hold>,
+    /// `None` when there was nothing to change.
+    pub file: Option<String>,
+}
+
+/// Holds the pin for a reason, or lets it go when there is none.
+pub fn set(project: &Project, name: &str, why: Option<&str>) -> Result<Holding> {
+    let why = why.map(|why| why.split_whitespace().collect::<Vec<_>>().join(" "));
+    if why.as_ref().is_some_and(String::is_empty) {
+        return Err(Error::invalid("a hold needs a reason").hint("give it with --why"));
+    }
+    let index = project.repo.index()?;
+    let pins = project.pins(&index)?;
+    let pin = pins.pin(name)?;
+    let hold = why.map(|why| pin.commit(&index).map(|commit| Hold { commit, why })).transpose()?;
+    if hold == pin.hold {
+        return Ok(Holding { pin: pin.name.clone(), hold, file: None });
+    }
+    let (shown, file) = match &pin.rules.hold_file {
+        Some(path) => (path.to_string(), project.repo.file(path)?),
+        None => (
+            project
+                .options
+                .config
+                .as_ref()
+                .map_or(FILE_NAME.to_owned(), |path| path.display().to_string()),
+            project.config_path(),
+        ),
+    };
+    let text = match pin.rules.hold_file.is_some() {
+        true => {
+            in_hold_file(&shown, &index.read_working(&shown)?.unwrap_or_default(), hold.as_ref())?
+        }
+        false => edit::set_hold(
+            &disk::read(&file)?.unwrap_or("version = 1\n".to_owned()),
+            &pin.name,
+            hold.as_ref(),
+        )?,
+    };
+    disk::write(&file, headers::ensure(pins.config.headers.as_ref(), &shown, &text))?;
+    Ok(Holding { pin: pin.name.clone(), hold, file: Some(shown) })
+}
+
+/// The reason goes in a paragraph of its own above the id. Only a reason that we wrote is removed.
+fn in_hold_file(path: &str, text: &str, hold: Option<&Hold>) -> Result<String> {
+    const OURS: &str = "# Held: ";
+    let without_id = IdFile { path, text, key: None }.without_value()?;
+    let mut lines: Vec<String> = without_id.lines().map(String::from).collect();
+    if lines.pop_if(|line| line.starts_with(OURS)).is_some() {
+        lines.pop_if(|line| line == "#");
+    }
+    if let Some(hold) = hold {
+        lines.extend(["#".to_owned(), format!("{OURS}{}", hold.why), hold.commit.to_string()]);
+    }
+    Ok(with_line_ends_of(text, &lines.into_iter().map(|line| line + "\n").collect::<String>()))
+}

@@ -1,0 +1,109 @@
+//! The record that lets the next run finish a bump that was killed.
+//!
+//! A commit lands in one step, but the index, the files and the checkouts follow in several.
+//! Left half done, they would look like a staged rollback.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::base::{Error, Result, Visibility, disk, progress};
+use crate::git::{Checkout, Entry, Id, Repo};
+
+#[derive(Serialize, Deserialize)]
+pub struct Journal {
+    /// Whether the entries are in a commit, or only to be staged.
+    pub is_committed: bool,
+    pub steps: Vec<Step>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Step {
+    pub path: String,
+    pub old: Option<Entry>,
+    pub new: Entry,
+    /// Where a checkout that is to follow its pin stands, and whether it is private.
+    pub checkout: Option<(Id, bool)>,
+}
+
+impl Step {
+    /// The new file is written here first, so that putting it in place can't fail half way.
+    fn spare(&self, repo: &Repo) -> Result<PathBuf> {
+        repo.file(&format!("{}.onebit-pins-new", self.path))
+    }
+}
+
+impl Journal {
+    pub fn path(git_dir: &Path) -> PathBuf {
+        git_dir.join("onebit-pins/journal.json")
+    }
+
+    /// Finishes or forgets what an earlier run left.
+    pub fn recover(repo: &Repo, git_dir: &Path) -> Result<()> {
+        let Some(journal) = disk::read_json::<Journal>(&Journal::path(git_dir))? else {
+            return Ok(());
+        };
+        let head = repo.at(repo.head()?)?;
+        let at_head = |side: fn(&Step) -> Option<Entry>| {
+            journal.steps.iter().all(|step| head.entry(&step.path).ok() == Some(side(step)))
+        };
+        if at_head(if journal.is_committed { |step| Some(step.new) } else { |step| step.old }) {
+            progress::note("finishing a bump that was interrupted");
+            repo.ensure_idle()?;
+            journal.write_spares(repo)?;
+            journal.stage(repo)?;
+            journal.put_in_place(repo)?;
+        }
+        journal.close(repo, git_dir)
+    }
+
+    pub fn write_spares(&self, repo: &Repo) -> Result<()> {
+        for step in self.steps.iter().filter(|step| step.new.mode.is_file()) {
+            if repo.is_sparse(&step.path)? {
+                continue;
+            }
+            let (spare, bytes) = (step.spare(repo)?, repo.checkout_bytes(&step.path, step.new.id)?);
+            spare.parent().map(disk::create_dir).transpose()?;
+            let kept = std::fs::metadata(repo.file(&step.path)?).map(|old| old.permissions()).ok();
+            let written = std::fs::write(&spare, bytes)
+                .and_then(|()| kept.map_or(Ok(()), |it| std::fs::set_permissions(&spare, it)));
+            written.map_err(|cause| Error::io("write", &spare, cause))?;
+        }
+        Ok(())
+    }
+
+    /// Whatever the user has staged since stays.
+    pub fn stage(&self, repo: &Repo) -> Result<()> {
+        let index =
+            repo.index_of(&self.steps.iter().map(|step| &*step.path).collect::<Vec<_>>())?;
+        let pending =
+            self.steps.iter().filter(|step| index.entry(&step.path).ok() == Some(step.old));
+        repo.stage(&pending.map(|step| (step.path.clone(), step.new)).collect::<Vec<_>>())
+    }
+
+    pub fn put_in_place(&self, repo: &Repo) -> Result<()> {
+        for step in &self.steps {
+            let (spare, file) = (step.spare(repo)?, repo.file(&step.path)?);
+            if spare.exists() && repo.working_file_is(&step.path, step.old.map(|old| old.id))? {
+                std::fs::rename(&spare, &file)
+                    .map_err(|cause| Error::io("replace", &file, cause))?;
+            }
+            if let Some((stood_at, is_private)) = step.checkout {
+                let checkout = Checkout::new(file, Visibility::private_if(is_private));
+                if checkout.head()? == Some(stood_at)
+                    && let Err(error) = checkout.switch(step.new.id)
+                {
+                    progress::warn(&format!(
+                        "{error}; `git add -A` would undo the bump until you run `onebit-pins checkout`"
+                    ));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub fn close(&self, repo: &Repo, git_dir: &Path) -> Result<()> {
+        self.steps.iter().try_for_each(|step| disk::remove(&step.spare(repo)?))?;
+        disk::remove(&Journal::path(git_dir))
+    }
+}

@@ -1,0 +1,11 @@
+//! Moving pins: everything is worked out as a [`Plan`], then applied at once.
+
+mod apply;
+mod destination;
+pub mod hold;
+mod journal;
+mod plan;
+
+pub use apply::Workbench;
+pub use destination::{Request, To};
+pub use plan::{Outcome, Plan, Planner};

@@ -1,0 +1,38 @@
+//! *companions*: the files that must name a pin's commit do.
+
+use super::{Change, Finding, Tally};
+use crate::base::Result;
+use crate::config::{Companion, Owner};
+use crate::files::IdFile;
+
+pub fn judge(change: &Change<'_>) -> Finding {
+    let (mut tally, companions) =
+        (Tally::new("companions", "file"), &change.policy.config.companions);
+    for companion in
+        companions.iter().filter(|it| change.moves(&it.pin) || change.touches(&it.path))
+    {
+        tally.attempt(|tally| judge_file(tally, change, companion));
+    }
+    tally.finish(if companions.is_empty() {
+        "no file is configured"
+    } else {
+        "neither a file nor its pin changed"
+    })
+}
+
+fn judge_file(tally: &mut Tally, change: &Change<'_>, companion: &Companion) -> Result<()> {
+    let Companion { path, pin, key, written_by } = companion;
+    let pinned = change.policy.pin(pin)?.commit(&change.head)?;
+    let text = change.head.read(path)?.unwrap_or_default();
+    tally.compared(1);
+    let named = IdFile { path, text: &text, key: key.as_deref() }.id()?;
+    if named != Some(pinned) {
+        let mend = match written_by {
+            Owner::Hand => format!("write {pinned} in {path}"),
+            Owner::Bump => format!("write {pinned} in {path}, as `onebit-pins bump {pin}` does"),
+        };
+        let named = named.map_or("no commit".to_owned(), |id| id.short());
+        tally.fail(format!("{path} names {named}, but {pin} is at {}", pinned.short()), mend);
+    }
+    Ok(())
+}

@@ -1,0 +1,68 @@
+//! *direction*: no move loses commits.
+
+use super::change::same_place;
+use super::{Change, Finding, Tally};
+use crate::base::parallel;
+use crate::pins::Move;
+
+const LISTED: usize = 20;
+
+pub fn judge(change: &Change<'_>, allow_rollback: bool) -> (Finding, Vec<Move>) {
+    let classified = parallel::map(&change.moved, |moved| {
+        let ((source, from), to) = (moved.from.as_ref()?, moved.to?);
+        // Brings the history in one request. If it fails, so does the fetch by id, with the cause.
+        let _ = moved.pin.source.tips(change.cache);
+        Some(Move::classify(
+            &moved.pin.name,
+            (&source.remote(change.cache), *from),
+            (&moved.pin.remote(change.cache), to),
+        ))
+    });
+    let (mut tally, mut moves) = (Tally::new("direction", "pin"), Vec::new());
+    for (moved, classified) in change.moved.iter().zip(classified) {
+        let (name, before) = (&moved.pin.name, moved.from.as_ref().map(|(source, _)| &source.url));
+        let declared =
+            change.head_pins.as_ref().ok().and_then(|pins| same_place(pins, &moved.pin.place));
+        if let Some((before, now)) =
+            before.zip(declared.map(|pin| &pin.source.url)).filter(|(before, now)| before != now)
+        {
+            tally.note(format!("{name} is re-homed from {before} to {now}"));
+        }
+        tally.attempt_for(&moved.pin, |tally| {
+            match (classified.transpose()?, moved.to) {
+                (Some(step), _) => {
+                    judge_move(tally, &step, allow_rollback);
+                    moves.push(step);
+                }
+                (None, Some(to)) => tally.note(format!("{name} is added at {}", to.short())),
+                (None, None) => tally.note(format!("{name} is removed")),
+            }
+            tally.compared(1);
+            Ok(())
+        });
+    }
+    change.unreadable.iter().for_each(|error| tally.error(error.clone()));
+    (tally.finish("no pin moved"), moves)
+}
+
+fn judge_move(tally: &mut Tally, step: &Move, allow_rollback: bool) {
+    if step.loses_nothing() {
+        tally.note(step.headline());
+    } else if allow_rollback {
+        tally.waive(format!("{} (allowed as a rollback)", step.headline()));
+    } else {
+        let mend = format!(
+            "onebit-pins bump {}, or if it is meant, --allow-rollback (the label `pin rollback`)",
+            step.pin
+        );
+        tally.fail(step.headline(), mend);
+    }
+    for (verb, commits) in [("loses", &step.lost), ("carries", &step.carried)] {
+        for commit in commits.iter().take(LISTED) {
+            tally.note(format!("  {verb} {} {}", commit.id.short(), commit.subject));
+        }
+        if commits.len() > LISTED {
+            tally.note(format!("  and {} more, which --json lists", commits.len() - LISTED));
+        }
+    }
+}

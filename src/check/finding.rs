@@ -1,0 +1,132 @@
+//! A rule's result. The outcome is derived from what was compared, so that none is an empty pass.
+
+use serde::Serialize;
+
+use crate::base::text::count;
+use crate::base::{Error, Exit, Result};
+use crate::pins::Pin;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Outcome {
+    Pass,
+    Fail,
+    CannotTell,
+    NotApplicable,
+}
+
+impl Outcome {
+    pub fn name(self) -> &'static str {
+        match self {
+            Outcome::Pass => "pass",
+            Outcome::Fail => "fail",
+            Outcome::CannotTell => "cannot-tell",
+            Outcome::NotApplicable => "not-applicable",
+        }
+    }
+
+    pub fn exit(self) -> Exit {
+        match self {
+            Outcome::Pass | Outcome::NotApplicable => Exit::Fine,
+            Outcome::Fail => Exit::Finding,
+            Outcome::CannotTell => Exit::CannotTell,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Finding {
+    pub rule: &'static str,
+    pub outcome: Outcome,
+    pub compared: usize,
+    pub summary: String,
+    pub details: Vec<String>,
+    /// What mends it.
+    pub mend: Vec<String>,
+    #[serde(skip)]
+    pub not_verified: Vec<String>,
+}
+
+pub struct Tally {
+    finding: Finding,
+    noun: &'static str,
+    exit: Exit,
+}
+
+impl Tally {
+    /// `noun` is what the rule compares.
+    pub fn new(rule: &'static str, noun: &'static str) -> Tally {
+        let (summary, details, mend, not_verified) = Default::default();
+        let finding = Finding {
+            rule,
+            outcome: Outcome::NotApplicable,
+            compared: 0,
+            summary,
+            details,
+            mend,
+            not_verified,
+        };
+        Tally { finding, noun, exit: Exit::Fine }
+    }
+
+    pub fn compared(&mut self, things: usize) {
+        self.finding.compared += things;
+    }
+
+    pub fn note(&mut self, detail: impl Into<String>) {
+        self.finding.details.push(detail.into());
+    }
+
+    /// Something that was let through unproven, said out loud.
+    pub fn waive(&mut self, detail: String) {
+        self.finding.not_verified.push(format!("{}: {detail}", self.finding.rule));
+        self.note(detail);
+    }
+
+    pub fn fail(&mut self, detail: impl Into<String>, mend: impl Into<String>) {
+        self.error(Error::refused(detail).hint(mend));
+    }
+
+    pub fn error(&mut self, error: Error) {
+        self.exit = self.exit.max(error.exit());
+        if error.exit() == Exit::CannotTell {
+            self.finding.not_verified.push(format!("{}: {error}", self.finding.rule));
+        }
+        self.note(error.to_string());
+        if let Some(hint) = error.hint.filter(|hint| !self.finding.mend.contains(hint)) {
+            self.finding.mend.push(hint);
+        }
+    }
+
+    /// One bad item doesn't stop the rest.
+    pub fn attempt(&mut self, judge: impl FnOnce(&mut Tally) -> Result<()>) {
+        if let Err(error) = judge(self) {
+            self.error(error);
+        }
+    }
+
+    pub fn attempt_for(&mut self, pin: &Pin, judge: impl FnOnce(&mut Tally) -> Result<()>) {
+        match judge(self) {
+            Ok(()) => {}
+            Err(error) if pin.excuses(&error) => {
+                self.waive(format!("{} is not checked here: no access", pin.name))
+            }
+            Err(error) => self.error(error.about(&pin.name)),
+        }
+    }
+
+    /// `idle` says why there was nothing to compare, in case there wasn't.
+    pub fn finish(mut self, idle: &str) -> Finding {
+        let compared = format!("{} compared", count(self.finding.compared, self.noun));
+        (self.finding.outcome, self.finding.summary) = match self.exit {
+            Exit::Finding => (Outcome::Fail, compared),
+            Exit::CannotTell => (Outcome::CannotTell, compared),
+            Exit::Fine if self.finding.compared > 0 => (Outcome::Pass, compared),
+            Exit::Fine if self.finding.details.is_empty() => {
+                (Outcome::NotApplicable, idle.to_owned())
+            }
+            Exit::Fine => (Outcome::NotApplicable, compared),
+        };
+        self.finding
+    }
+}

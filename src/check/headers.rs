@@ -1,0 +1,95 @@
+//! *headers*: every file has the licence header. Also the `headers` command, over the work tree.
+
+use serde::Serialize;
+
+use super::{Change, Finding, Tally};
+use crate::base::{Error, Exit, Result, disk};
+use crate::config::Headers;
+use crate::files::headers::{self, Verdict};
+use crate::git::{Id, Repo};
+
+pub const MEND_MISSING: &str = "onebit-pins headers fix";
+pub const MEND_UNKNOWN: &str =
+    "add the file's type to `styles` or `exempt` under [headers] in pins.toml";
+
+#[derive(Default, Serialize)]
+pub struct Survey {
+    pub compared: usize,
+    pub missing: Vec<String>,
+    pub unknown_type: Vec<String>,
+    pub fixed: Vec<String>,
+}
+
+impl Survey {
+    /// Tracked and unignored files, as they are on disk.
+    pub fn of_work_tree(repo: &Repo, config: &Headers, fix: bool) -> Result<Survey> {
+        let mut survey = Survey::default();
+        for is_tracked in [true, false] {
+            let mut paths = repo.working_files(is_tracked)?;
+            paths.dedup();
+            for path in paths.into_iter().filter(|path| !config.exempt.matches_file(path)) {
+                let file = repo.root().join(&path);
+                if !file.symlink_metadata().is_ok_and(|found| found.is_file()) {
+                    continue;
+                }
+                let content =
+                    std::fs::read(&file).map_err(|cause| Error::io("read", &file, cause))?;
+                match headers::judge(config, &path, &content) {
+                    Verdict::UnknownType if !is_tracked => {}
+                    Verdict::Missing if fix => {
+                        disk::write(
+                            &file,
+                            headers::ensure(Some(config), &path, &disk::decode(&path, content)?),
+                        )?;
+                        survey.compared += 1;
+                        survey.fixed.push(path);
+                    }
+                    verdict => survey.add(path, verdict),
+                }
+            }
+        }
+        Ok(survey)
+    }
+
+    fn add(&mut self, path: String, verdict: Verdict) {
+        self.compared += usize::from(verdict != Verdict::Binary);
+        match verdict {
+            Verdict::Missing => self.missing.push(path),
+            Verdict::UnknownType => self.unknown_type.push(path),
+            Verdict::Present | Verdict::Binary => {}
+        }
+    }
+
+    pub fn exit(&self) -> Exit {
+        Exit::finding_if(!self.missing.is_empty() || !self.unknown_type.is_empty())
+    }
+}
+
+pub fn judge(change: &Change<'_>) -> Finding {
+    let mut tally = Tally::new("headers", "file");
+    let Some(config) = &change.policy.config.headers else {
+        return tally.finish("no header is configured");
+    };
+    tally.attempt(|tally| {
+        let files = change
+            .head
+            .entries()
+            .filter(|(path, entry)| entry.mode.is_file() && !config.exempt.matches_file(path));
+        let (paths, blobs): (Vec<&str>, Vec<Id>) =
+            files.map(|(path, entry)| (path, entry.id)).unzip();
+        let mut survey = Survey::default();
+        change.head.repo().each_blob(&blobs, |index, content| {
+            survey.add(paths[index].to_owned(), headers::judge(config, paths[index], content));
+        })?;
+        tally.compared(survey.compared);
+        survey
+            .missing
+            .iter()
+            .for_each(|path| tally.fail(format!("{path} has no licence header"), MEND_MISSING));
+        survey.unknown_type.iter().for_each(|path| {
+            tally.fail(format!("{path} has no known comment style"), MEND_UNKNOWN)
+        });
+        Ok(())
+    });
+    tally.finish("every file is exempt")
+}

@@ -1,0 +1,45 @@
+//! *holds*: a held pin is where its hold says, and no move brings in a known-bad commit.
+
+use super::change::same_place;
+use super::{Change, Finding, Tally};
+
+pub fn judge(change: &Change<'_>) -> Finding {
+    let mut tally = Tally::new("holds", "restriction");
+    for pin in &change.policy.pins {
+        // A hold that the change itself adds counts too: it can only be stricter.
+        let added = change
+            .head_pins
+            .as_ref()
+            .ok()
+            .and_then(|pins| same_place(pins, &pin.place)?.hold.as_ref());
+        let Some(hold) = pin.hold.as_ref().or(added) else { continue };
+        tally.attempt_for(pin, |tally| {
+            let Some(commit) = pin.place.commit_in(&change.head)? else { return Ok(()) };
+            let held = format!("{} is held at {}", pin.name, hold.commit.short());
+            let mend = format!("pin it there, or lift the hold: onebit-pins unhold {}", pin.name);
+            tally.compared(1);
+            match (commit == hold.commit, change.moves(&pin.name)) {
+                (true, _) => tally.note(format!("{held}: {}", hold.why)),
+                (false, true) => tally
+                    .fail(format!("{held}, but moves to {}: {}", commit.short(), hold.why), mend),
+                (false, false) => tally.fail(
+                    format!("{held}, but pinned at {}: the hold is stale", commit.short()),
+                    mend,
+                ),
+            }
+            Ok(())
+        });
+    }
+    for (moved, to) in change.arrivals() {
+        let (pin, Some((_, from))) = (&moved.pin, &moved.from) else { continue };
+        tally.attempt_for(pin, |tally| {
+            if let Some(bad) = pin.known_bad_in(change.cache, *from, to)? {
+                let mend = "pin an earlier commit, or name the fix as `fixed_by` in pins.toml";
+                tally.fail(format!("{} {} {}", pin.name, to.short(), bad.describe()), mend);
+            }
+            tally.compared(pin.rules.known_bad.len());
+            Ok(())
+        });
+    }
+    tally.finish("no pin is held")
+}

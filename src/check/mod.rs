@@ -1,0 +1,107 @@
+//! Judges a change against its base: a file per rule, one [`Finding`] type.
+
+pub mod audit;
+mod change;
+mod companions;
+mod direction;
+mod finding;
+pub mod headers;
+mod holds;
+mod pair;
+mod policy;
+mod reachable;
+mod registry;
+pub mod symbols;
+
+use serde::Serialize;
+
+pub use change::{Change, Range};
+pub use finding::{Finding, Outcome, Tally};
+pub use registry::REMOVAL_TRAILER;
+
+use crate::base::{Exit, Result};
+use crate::git::Id;
+use crate::pins::{Move, Project};
+use crate::registry::Diff;
+
+#[derive(Clone, Default)]
+pub struct Request {
+    pub range: Range,
+    pub allow_rollback: bool,
+    pub allow_policy_change: bool,
+}
+
+#[derive(Serialize)]
+pub struct Check {
+    pub verdict: Verdict,
+    pub base: Id,
+    /// `None` stands for the index.
+    pub head: Option<Id>,
+    pub moves: Vec<Move>,
+    pub registry: Option<Diff>,
+    pub rules: Vec<Finding>,
+    /// What a reader might take for granted, and shouldn't.
+    pub not_verified: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Verdict {
+    Ready,
+    NotReady,
+    CannotTell,
+}
+
+impl Check {
+    pub fn run(project: &Project, request: &Request) -> Result<Check> {
+        let cache = project.cache()?;
+        let change = Change::read(project, &request.range, request.allow_policy_change)?;
+        cache.mending(|| {
+            let (direction, moves) = direction::judge(&change, request.allow_rollback);
+            let (registry_rule, registry) = registry::judge(&change);
+            let rules = vec![
+                direction,
+                reachable::judge(&change),
+                pair::judge(&change),
+                symbols::judge(&change),
+                registry_rule,
+                companions::judge(&change),
+                policy::judge(&change, request.allow_policy_change),
+                holds::judge(&change),
+                headers::judge(&change),
+            ];
+            let mut not_verified: Vec<String> =
+                rules.iter().flat_map(|rule| rule.not_verified.clone()).collect();
+            if !change.moved.is_empty() {
+                not_verified.insert(
+                    0,
+                    "No hardware run at these pins: nothing here was built or run.".to_owned(),
+                );
+                not_verified.extend(
+                    cache
+                        .transport()
+                        .offline
+                        .then(|| "This run was offline: refs are as last fetched.".to_owned()),
+                );
+            }
+            let verdict = match Exit::worst(rules.iter().map(|rule| rule.outcome.exit())) {
+                Exit::Fine => Verdict::Ready,
+                Exit::Finding => Verdict::NotReady,
+                Exit::CannotTell => Verdict::CannotTell,
+            };
+            Ok(Check {
+                verdict,
+                base: change.base_commit,
+                head: change.head_commit,
+                moves,
+                registry,
+                rules,
+                not_verified,
+            })
+        })
+    }
+
+    pub fn exit(&self) -> Exit {
+        Exit::worst(self.rules.iter().map(|rule| rule.outcome.exit()))
+    }
+}

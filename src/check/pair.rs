@@ -1,0 +1,91 @@
+//! *pair*: the pins of a pair are commits that the pair repository's branch once named together.
+
+use super::{Change, Finding, Tally};
+use crate::base::Result;
+use crate::pins::{Pair, TestedPair, Unit};
+
+pub fn judge(change: &Change<'_>) -> Finding {
+    let mut tally = Tally::new("pair", "pin");
+    for pair in
+        change.policy.pairs.iter().filter(|pair| pair.paths.keys().any(|pin| change.moves(pin)))
+    {
+        tally.attempt(|tally| {
+            judge_pair(tally, change, pair).map_err(|error| error.about(&pair.name))
+        });
+    }
+    tally.finish(if change.policy.pairs.is_empty() {
+        "no pair is configured"
+    } else {
+        "no pin of a pair moved"
+    })
+}
+
+fn judge_pair(tally: &mut Tally, change: &Change<'_>, pair: &Pair) -> Result<()> {
+    let mut bound = Vec::new();
+    for pin in change.policy.members(Unit::Pair(pair))? {
+        let commit = pin.commit(&change.head)?;
+        let exception = pin.rules.off_pair.iter().find(|exception| exception.commit == commit);
+        match (
+            pin.hold.as_ref().filter(|hold| hold.commit == commit && !change.moves(&pin.name)),
+            exception,
+        ) {
+            (Some(hold), _) => tally.waive(format!(
+                "{} is held, so the pair is untested as pinned: {}",
+                pin.name, hold.why
+            )),
+            (_, Some(it)) => tally.waive(format!(
+                "{} is off the pair, by a recorded exception: {}",
+                pin.name, it.why
+            )),
+            _ => bound.push((pin, commit)),
+        }
+    }
+    if bound.is_empty() {
+        return Ok(());
+    }
+    let history = pair.history(change.cache)?;
+    tally.compared(bound.len());
+    // Exact halves first: they cost no history.
+    bound.sort_by_key(|(pin, _)| pin.rules.fork.is_some());
+    let fits = |tested: &TestedPair| -> Result<bool> {
+        for &(pin, commit) in &bound {
+            if !pin.is_on(change.cache, commit, tested.pins[&pin.name])? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    };
+    for tested in &history {
+        if fits(tested)? {
+            tally.note(format!(
+                "{} is the pair that {} named in {}",
+                pair.name,
+                pair.source.url,
+                tested.commit.short()
+            ));
+            for (pin, _) in bound.iter().filter(|(pin, commit)| tested.pins[&pin.name] != *commit) {
+                tally.note(format!(
+                    "{} is a fork that holds its half, {}",
+                    pin.name,
+                    tested.pins[&pin.name].short()
+                ));
+            }
+            return Ok(());
+        }
+    }
+    let pinned: Vec<String> =
+        bound.iter().map(|(pin, commit)| format!("{} {}", pin.name, commit.short())).collect();
+    tally.fail(
+        format!(
+            "{} of {} never named {}",
+            pair.source.followed(),
+            pair.source.url,
+            pinned.join(" with ")
+        ),
+        format!(
+            "onebit-pins bump {}, or record the commit and a reason under `off_pair` in pins.toml",
+            pair.name
+        ),
+    );
+    Ok(())
+}

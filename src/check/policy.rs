@@ -1,0 +1,104 @@
+//! *policy*: a change doesn't rewrite the rules that judge it without a maintainer's word.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use super::change::same_place;
+use super::{Change, Finding, Tally};
+use crate::config::Config;
+use crate::pins::Pins;
+
+const MEND: &str = "a maintainer allows it with --allow-policy-change (the label `pin policy`)";
+
+pub fn judge(change: &Change<'_>, is_allowed: bool) -> Finding {
+    let mut tally = Tally::new("policy", "declaration");
+    tally.attempt(|tally| {
+        let head = change.head_pins.as_ref().map_err(Clone::clone)?;
+        // One for pins.toml, one for each pin's URL, branch and hold.
+        tally.compared(1 + change.base_pins.pins.len());
+        for problem in &head.problems {
+            match problem.is_leftover {
+                true => tally.note(problem.error.to_string()),
+                false => tally.error(problem.error.clone()),
+            }
+        }
+        for difference in differences(change, head) {
+            match is_allowed {
+                true => tally.waive(format!("{difference} (allowed)")),
+                false => tally.fail(difference, MEND),
+            }
+        }
+        Ok(())
+    });
+    tally.finish("")
+}
+
+fn differences(change: &Change<'_>, head: &Pins) -> Vec<String> {
+    let (base, mut found) = (&change.base_pins, Vec::new());
+    let [before, after] = [&*base.config, &without_tightening(&base.config, &head.config)]
+        .map(|it| serde_json::to_value(it).unwrap_or_default());
+    changed_keys("", &before, &after, &mut |key| found.push(format!("pins.toml changes {key}")));
+    for old in &base.pins {
+        let (name, path) = (&old.name, old.place.path());
+        let Some(new) = same_place(head, &old.place) else {
+            found.extend(
+                change
+                    .head
+                    .gitlink(path)
+                    .is_ok_and(|it| it.is_some())
+                    .then(|| format!("{name} loses its URL")),
+            );
+            continue;
+        };
+        if old.source.url != new.source.url {
+            found.push(format!("{name} is re-homed from {} to {}", old.source.url, new.source.url));
+        }
+        if old.source.follow != new.source.follow {
+            found.push(format!(
+                "{name} follows {}, no longer {}",
+                new.source.followed(),
+                old.source.followed()
+            ));
+        }
+        if let Some(hold) = old
+            .hold
+            .as_ref()
+            .filter(|hold| new.hold.as_ref().is_none_or(|it| it.commit != hold.commit))
+        {
+            found.push(format!("the hold of {name} at {} is lifted", hold.commit.short()));
+        }
+    }
+    found
+}
+
+/// `head` without what can only make bumps stricter. Lifted holds are found pin by pin.
+fn without_tightening(base: &Config, head: &Config) -> Config {
+    let mut head = head.clone();
+    for (name, pin) in &mut head.pins {
+        let old = base.pins.get(name).cloned().unwrap_or_default();
+        pin.hold = old.hold;
+        pin.known_bad.retain(|bad| old.known_bad.contains(bad));
+    }
+    head
+}
+
+/// An empty table or list, `false`, and no value at all are the same policy.
+fn changed_keys(key: &str, before: &Value, after: &Value, report: &mut impl FnMut(&str)) {
+    let is_unset = |value: &Value| {
+        value.is_null() || *value == false || value.as_array().is_some_and(Vec::is_empty)
+    };
+    if [before, after].iter().all(|side| side.is_object() || side.is_null()) {
+        let keys: BTreeSet<&String> = [before, after]
+            .iter()
+            .filter_map(|side| side.as_object())
+            .flat_map(|it| it.keys())
+            .collect();
+        for inner in keys {
+            let path = if key.is_empty() { inner.clone() } else { format!("{key}.{inner}") };
+            changed_keys(&path, &before[inner], &after[inner], report);
+        }
+    } else if before != after && !(is_unset(before) && is_unset(after)) {
+        report(key);
+    }
+}

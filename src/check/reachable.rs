@@ -1,0 +1,58 @@
+//! *reachable*: a moved pin is on its followed ref, at its declared URL.
+//!
+//! Any repository of a fork network serves every commit of the others, so being fetchable proves
+//! nothing.
+
+use super::{Change, Finding, Tally};
+use crate::base::Result;
+use crate::git::{Cache, Graph, Id};
+use crate::pins::Pin;
+
+pub fn judge(change: &Change<'_>) -> Finding {
+    let mut tally = Tally::new("reachable", "pin");
+    for (moved, to) in change.arrivals() {
+        tally.attempt_for(&moved.pin, |tally| judge_pin(tally, change.cache, &moved.pin, to));
+    }
+    tally.finish("no pin moved")
+}
+
+fn judge_pin(tally: &mut Tally, cache: &Cache, pin: &Pin, commit: Id) -> Result<()> {
+    let is_reached = pin.source.reaches(cache, commit)?;
+    tally.compared(1);
+    if is_reached {
+        return Ok(());
+    }
+    pin.remote(cache).need_commit(commit)?;
+    let fault = format!(
+        "{} {} is not on {} of {}",
+        pin.name,
+        commit.short(),
+        pin.source.followed(),
+        pin.source.url
+    );
+    if let Some(exception) =
+        pin.rules.off_branch.iter().find(|exception| exception.commit == commit)
+    {
+        tally.waive(format!("{fault}, by a recorded exception: {}", exception.why));
+    } else if let Some(twin) = twin_on_ref(cache, pin, commit)? {
+        tally.fail(
+            format!("{fault}, but {} is, with the same tree", twin.short()),
+            format!("onebit-pins bump {} --to {twin}", pin.name),
+        );
+    } else {
+        tally.fail(fault, format!("onebit-pins bump {}, or record the commit and a reason under `off_branch` in pins.toml", pin.name));
+    }
+    Ok(())
+}
+
+fn twin_on_ref(cache: &Cache, pin: &Pin, commit: Id) -> Result<Option<Id>> {
+    let Some(&(tip, _)) = pin.source.tips(cache)?.first() else { return Ok(None) };
+    let objects = pin.remote(cache).objects()?;
+    let (tree, newer) =
+        (objects.tree_of(commit)?, Graph::new(&objects).difference(commit, tip)?.only_new);
+    Ok(objects
+        .commits(&newer)?
+        .into_iter()
+        .rfind(|candidate| candidate.tree == tree)
+        .map(|twin| twin.id))
+}

@@ -1,0 +1,108 @@
+//! *registry*: it records the pins, is what they give, has no gaps, and loses nothing unannounced.
+
+use super::{Change, Finding, Tally};
+use crate::base::Result;
+use crate::config::{FILE_NAME, RegistryConfig};
+use crate::git::Snapshot;
+use crate::registry::{self, Diff, Gaps, Registry, Reviewed};
+
+/// A line of a commit message that announces the loss of one row or reviewed class.
+pub const REMOVAL_TRAILER: &str = "Registry-Removes";
+
+const REBUILD: &str = "onebit-pins registry build, then `git add` the file";
+
+pub fn judge(change: &Change<'_>) -> (Finding, Option<Diff>) {
+    let (mut tally, mut diff) = (Tally::new("registry", "row"), None);
+    if let Some(config) = &change.policy.config.registry {
+        tally.attempt(|tally| judge_files(tally, change, config, &mut diff));
+    }
+    (tally.finish("no registry is configured"), diff)
+}
+
+fn judge_files(
+    tally: &mut Tally,
+    change: &Change<'_>,
+    config: &RegistryConfig,
+    diff: &mut Option<Diff>,
+) -> Result<()> {
+    let Some(text) = change.head.read(&config.path)? else {
+        tally.fail(format!("git has no {}", config.path), REBUILD);
+        return Ok(());
+    };
+    let current = Registry::parse(&config.path, &text)?;
+    let before =
+        change.base.read(&config.path)?.and_then(|text| Registry::parse(&config.path, &text).ok());
+    let between = Diff::between(&before.unwrap_or_default(), &current);
+    tally.compared(current.architectures.len());
+
+    let reviewed = |side: &Snapshot| {
+        Reviewed::parse(&config.significant, side.read(&config.significant)?.as_deref())
+    };
+    tally.attempt(|tally| {
+        let now = reviewed(&change.head)?;
+        for name in now.gaps_in(&current).gaps {
+            tally.fail(Gaps::describe(&name), Gaps::mend(&config.significant));
+        }
+        let then = reviewed(&change.base).unwrap_or_default();
+        let classes = then.classes.keys().filter(|name| !now.classes.contains_key(*name));
+        let rows = between.lost().into_iter().map(|name| ("the row", name));
+        judge_losses(
+            tally,
+            change,
+            rows.chain(classes.map(|name| ("the reviewed class", &**name))).collect(),
+        )
+    });
+    *diff = change.touches(&config.path).then_some(between);
+
+    if config.pinned().next().is_some() {
+        let stale: Vec<_> = registry::recorded_pins(&change.policy.config, &change.head, &current)?
+            .into_iter()
+            .filter(|it| !it.matches)
+            .collect();
+        stale.iter().for_each(|recorded| tally.fail(recorded.describe(), REBUILD));
+        if !stale.is_empty() {
+            return Ok(());
+        }
+    }
+    if change.touches(&config.path)
+        || change.touches(FILE_NAME)
+        || config.pinned().any(|(_, pin)| change.moves(pin))
+    {
+        let built =
+            registry::build(change.cache, &change.policy, &change.head, Some(&current.about))?
+                .registry;
+        if !built.is_saved_as(&text)? {
+            tally.fail(
+                format!(
+                    "{} is not what the pinned sources give: {}",
+                    config.path,
+                    Diff::between(&current, &built).shortfall()
+                ),
+                REBUILD,
+            );
+        }
+    }
+    Ok(())
+}
+
+fn judge_losses(tally: &mut Tally, change: &Change<'_>, lost: Vec<(&str, &str)>) -> Result<()> {
+    if lost.is_empty() {
+        return Ok(());
+    }
+    let repo = change.head.repo();
+    let announced = repo.trailers(
+        change.base_commit,
+        change.head_commit.map_or_else(|| repo.head(), Ok)?,
+        REMOVAL_TRAILER,
+    )?;
+    for (what, name) in lost {
+        match announced.iter().any(|it| it == name) {
+            true => tally.note(format!("loses {what} {name}, as a commit message announces")),
+            false => tally.fail(
+                format!("loses {what} {name}"),
+                format!("restore it, or announce it: git commit --amend --trailer '{REMOVAL_TRAILER}: NAME'"),
+            ),
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,164 @@
+//! *symbols*: every name of a pattern that one pin uses is declared by another.
+
+use std::collections::{BTreeMap, HashSet};
+
+use super::{Change, Finding, Tally};
+use crate::base::text::line_at;
+use crate::base::{Error, Result};
+use crate::config::{Side, SymbolRule};
+use crate::files::c_source::{self, Token};
+use crate::git::{Cache, Id, Snapshot};
+use crate::pins::Pins;
+
+const C_ENDINGS: [&str; 13] =
+    ["c", "cc", "cpp", "cxx", "cu", "cuh", "h", "hh", "hpp", "hxx", "hip", "inc", "inl"];
+const LISTED: usize = 30;
+
+pub fn judge(change: &Change<'_>) -> Finding {
+    judge_between(change.cache, &change.policy, [&change.base, &change.head], |pin| {
+        change.moves(pin)
+    })
+}
+
+pub fn judge_between(
+    cache: &Cache,
+    pins: &Pins,
+    sides: [&Snapshot; 2],
+    moves: impl Fn(&str) -> bool,
+) -> Finding {
+    let mut tally = Tally::new("symbols", "name");
+    for (name, rule) in pins
+        .config
+        .symbols
+        .iter()
+        .filter(|(_, rule)| moves(&rule.used.pin) || moves(&rule.declared.pin))
+    {
+        tally.attempt(|tally| {
+            judge_rule(tally, cache, pins, sides, rule).map_err(|error| error.about(name))
+        });
+    }
+    tally.finish(if pins.config.symbols.is_empty() {
+        "no rule is configured"
+    } else {
+        "neither pin of a rule moved"
+    })
+}
+
+fn judge_rule(
+    tally: &mut Tally,
+    cache: &Cache,
+    pins: &Pins,
+    [base, head]: [&Snapshot; 2],
+    rule: &SymbolRule,
+) -> Result<()> {
+    let (user, declarer) = (pins.pin(&rule.used.pin)?, pins.pin(&rule.declared.pin)?);
+    let read = |snapshot, side| sources(cache, pins, snapshot, side, rule.pattern.prefix());
+    let mentions = |files: &[(String, String)]| {
+        files.iter().any(|(_, text)| names(rule, c_source::tokens(text)).next().is_some())
+    };
+    let using = read(head, &rule.used)?;
+    if !mentions(&using) {
+        let nothing = format!(
+            "{} uses no {} name under {}",
+            user.name,
+            rule.pattern.written(),
+            rule.used.paths.written().join(", ")
+        );
+        if read(base, &rule.used).is_ok_and(|before| mentions(&before)) {
+            return Err(Error::invalid(format!("{nothing}, though it did before"))
+                .hint("if the code has moved, mend `paths` in pins.toml"));
+        }
+        tally.note(nothing);
+        return Ok(());
+    }
+    let declaring = read(head, &rule.declared)?;
+
+    // A feature macro of the library is on if and only if one of the two sides defines it.
+    let macros: HashSet<&str> =
+        using.iter().chain(&declaring).flat_map(|(_, text)| c_source::macros(text)).collect();
+    let is_defined = |name: &str| {
+        (rule.pattern.matches(&name.to_lowercase()) && !macros.contains(name)).then_some(false)
+    };
+    let mut declared = macros.clone();
+    for (_, text) in &declaring {
+        declared.extend(names(rule, c_source::live_tokens(text, |_| None)).map(|(_, name)| name));
+    }
+    let mut used = BTreeMap::new();
+    for (path, text) in &using {
+        for (offset, name) in names(rule, c_source::live_tokens(text, is_defined)) {
+            used.entry(name)
+                .or_insert_with(|| format!("{name} ({path}:{})", line_at(text, offset)));
+        }
+    }
+    tally.compared(used.len());
+    let missing: Vec<&String> =
+        used.iter().filter(|(name, _)| !declared.contains(*name)).map(|(_, place)| place).collect();
+    let mend = match pins.pair_of(user) {
+        Some(pair) => format!("move both pins together: onebit-pins bump {}", pair.name),
+        None => format!("pin a {} that declares them: onebit-pins bump {0}", declarer.name),
+    };
+    let visibility = user.source.visibility.max(declarer.source.visibility);
+    for place in missing.iter().take(LISTED) {
+        tally.fail(
+            format!(
+                "{} uses {}, which {} doesn't declare",
+                user.name,
+                visibility.text(*place),
+                declarer.name
+            ),
+            &mend,
+        );
+    }
+    if missing.len() > LISTED {
+        tally.note(format!("and {} more", missing.len() - LISTED));
+    }
+    Ok(())
+}
+
+/// The matching names among `tokens`, those in the bodies of macros too.
+fn names<'a>(
+    rule: &SymbolRule,
+    tokens: impl Iterator<Item = (usize, Token<'a>)>,
+) -> impl Iterator<Item = (usize, &'a str)> {
+    let spread = tokens.flat_map(|(offset, token)| {
+        let body = match token {
+            Token::Directive(line) => line.trim_start().strip_prefix("define").unwrap_or_default(),
+            _ => "",
+        };
+        c_source::tokens(body).map(move |(_, inner)| (offset, inner)).chain([(offset, token)])
+    });
+    spread.filter_map(|(offset, token)| match token {
+        Token::Name(name) if rule.pattern.matches(name) && !rule.ignore.matches(name) => {
+            Some((offset, name))
+        }
+        _ => None,
+    })
+}
+
+/// The path and text of each C or C++ file of one side in which `prefix` occurs.
+fn sources(
+    cache: &Cache,
+    pins: &Pins,
+    snapshot: &Snapshot,
+    side: &Side,
+    prefix: &str,
+) -> Result<Vec<(String, String)>> {
+    let pin = pins.pin(&side.pin)?;
+    let (remote, commit) = (pin.remote(cache), pin.commit(snapshot)?);
+    remote.need_commit(commit)?;
+    remote.need_trees(&[commit])?;
+    let mut files = remote.objects()?.files(commit, |_| true)?;
+    files.retain(|(path, _)| {
+        side.paths.matches(path)
+            && path.rsplit_once('.').is_some_and(|(_, end)| C_ENDINGS.contains(&end))
+    });
+    remote.need_objects(&files.iter().map(|&(_, id)| id).collect::<Vec<Id>>())?;
+    let (objects, mut found) = (remote.objects()?, Vec::new());
+    for (path, id) in files {
+        let text = String::from_utf8_lossy(&objects.blob(id)?).into_owned();
+        if text.contains(prefix) || text.contains(&prefix.to_uppercase()) {
+            found.push((path, text));
+        }
+    }
+    Ok(found)
+}
