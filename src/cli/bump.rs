@@ -1,0 +1,83 @@
+use super::Context;
+use crate::base::{Exit, Result, parallel};
+use crate::bump::{Outcome, Plan, Planner, Request, To, Workbench};
+use crate::pins::Unit;
+use crate::report::{Bumps, commit_message};
+
+/// Move a pin or a pair to its target, in one commit with all that must move with it
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  onebit-pins bump hrx\n  onebit-pins bump llama --to b7000 --dry-run"
+)]
+pub struct Args {
+    /// A pair, or a pin by its name or path
+    #[arg(value_name = "NAME", required_unless_present = "all")]
+    names: Vec<String>,
+    /// Every pair, and every pin that is in none: one commit each
+    #[arg(long, conflicts_with = "names")]
+    all: bool,
+    /// Go to this commit, branch or tag. For a pair, a bare REV is one of the pair repository
+    #[arg(long, value_name = "[PIN=]REV")]
+    to: Vec<To>,
+    /// Print the plan and change nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Stage the change instead of committing it
+    #[arg(long)]
+    no_commit: bool,
+    /// Move even if commits are lost
+    #[arg(long)]
+    allow_rollback: bool,
+}
+
+impl Args {
+    pub fn run(self, context: &Context) -> Result<Exit> {
+        let project = context.project()?;
+        let (repo, cache) = (&project.repo, project.cache()?);
+        let mut bench = (!self.dry_run).then(|| Workbench::open(repo)).transpose()?;
+        let snapshot =
+            repo.at(bench.as_ref().map_or_else(|| repo.head(), |bench| Ok(bench.head()))?)?;
+        let pins = project.pins(&snapshot)?;
+        let units: Vec<Unit<'_>> = match self.all {
+            true => pins.units(),
+            false => self.names.iter().map(|name| pins.unit(name)).collect::<Result<_>>()?,
+        };
+        let request = Request { to: self.to, allow_rollback: self.allow_rollback };
+        let mut planner = Planner { cache, pins: &pins, snapshot };
+        planner.check_request(&units, &request)?;
+        // Only warms the caches side by side: each failure is remembered, and met again below.
+        parallel::map(
+            &units,
+            |unit| matches!(unit, Unit::Pin(pin) if pin.hold.is_none() && pin.source.tips(cache).is_ok()),
+        );
+
+        let mut bumps: Vec<Plan> = Vec::new();
+        for unit in units {
+            let mut plan = planner.plan(unit, &request);
+            let applied = match bench
+                .as_mut()
+                .filter(|_| plan.outcome == Outcome::Planned && !self.no_commit)
+            {
+                Some(bench) => {
+                    let message = commit_message::render(&plan);
+                    bench.commit(cache, &pins, &mut plan, &message)
+                }
+                None => Ok(()),
+            };
+            applied.unwrap_or_else(|error| plan.fail(error));
+            planner.advance(&plan)?;
+            bumps.push(plan);
+        }
+        if let Some(bench) = bench.as_mut().filter(|_| self.no_commit) {
+            let mut planned: Vec<&mut Plan> =
+                bumps.iter_mut().filter(|plan| plan.outcome == Outcome::Planned).collect();
+            if let Err(error) = bench.stage(cache, &pins, &mut planned) {
+                planned.into_iter().for_each(|plan| plan.fail(error.clone()));
+            }
+        }
+        context.show(&Bumps {
+            bumps,
+            problems: if self.all { pins.problems.clone() } else { Vec::new() },
+        })
+    }
+}

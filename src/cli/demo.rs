@@ -1,0 +1,162 @@
+//! `demo`: runs this very program on sample repositories, and checks how each run ends.
+
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+use serde::Serialize;
+
+use super::Context;
+use crate::base::{Error, Exit, Result};
+use crate::report::{Page, Report, Tone};
+use crate::setup::demo::World;
+
+/// Make sample repositories and run the real commands on them, with no network
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  onebit-pins demo playground")]
+pub struct Args {
+    /// A new or empty folder, which is left to play in [default: a new temporary folder]
+    #[arg(value_name = "DIR")]
+    folder: Option<PathBuf>,
+}
+
+#[derive(Serialize)]
+struct Demo {
+    folder: PathBuf,
+    steps: Vec<Step>,
+}
+
+#[derive(Serialize)]
+struct Step {
+    story: &'static str,
+    command: String,
+    exit_code: Option<i32>,
+    output: String,
+}
+
+struct Stage<'a> {
+    context: &'a Context,
+    world: &'a World,
+    steps: Vec<Step>,
+}
+
+impl Args {
+    pub fn run(self, context: &Context) -> Result<Exit> {
+        let temporary = || {
+            tempfile::Builder::new()
+                .prefix("onebit-pins-demo-")
+                .tempdir()
+                .map(|folder| folder.keep())
+        };
+        let folder = self
+            .folder
+            .map_or_else(temporary, Ok)
+            .map_err(|cause| Error::io("create a folder in", &std::env::temp_dir(), cause))?;
+        let world = World::create(&folder)?;
+        let mut stage = Stage { context, world: &world, steps: Vec::new() };
+        stage.play()?;
+        context.show(&Demo { steps: stage.steps, folder: world.folder })
+    }
+}
+
+impl Stage<'_> {
+    fn play(&mut self) -> Result<()> {
+        let engine = &self.world.engine;
+        self.run("An engine pins llama.cpp and hrx-system. Its registry is made from the pinned sources.", "registry build", Exit::Fine)?;
+        engine.commit("Start the engine")?;
+        let [llama, _] = self.world.move_upstream()?;
+        self.run(
+            "Upstream moves on, and the pair repository names a new tested pair.",
+            "status",
+            Exit::Fine,
+        )?;
+
+        engine.switch(&["--create", "by-hand"])?;
+        engine.stage_gitlink("third_party/llama.cpp", llama)?;
+        engine.commit("Bump llama.cpp by hand")?;
+        self.run(
+            "Someone moves llama.cpp alone, by hand, and forgets the registry. That is caught.",
+            "check",
+            Exit::Finding,
+        )?;
+
+        engine.switch(&["--create", "bump", "main"])?;
+        self.run(
+            "A bump moves both halves and the registry, in one commit.",
+            "bump hrx",
+            Exit::Fine,
+        )?;
+        self.run("Running it again changes nothing.", "bump hrx", Exit::Fine)?;
+        self.run(
+            "Where the new row comes from:",
+            "registry explain Zamba2_VLForConditionalGeneration",
+            Exit::Fine,
+        )?;
+        self.run("The reviewer's verdict, with what nobody has verified:", "review", Exit::Fine)
+    }
+
+    fn run(&mut self, story: &'static str, arguments: &str, expected: Exit) -> Result<()> {
+        let cannot_run = |cause| Error::system(format!("cannot run onebit-pins: {cause}"));
+        let mut command = Command::new(std::env::current_exe().map_err(cannot_run)?);
+        command
+            .args(arguments.split(' '))
+            .current_dir(self.world.engine.folder())
+            .stdin(Stdio::null());
+        // The demo is its own world, even inside a git hook or a CI job.
+        let is_foreign = |name: &std::ffi::OsString| {
+            ["GIT_", "GITHUB_", "ONEBIT_PINS_"]
+                .iter()
+                .any(|it| name.to_string_lossy().starts_with(it))
+        };
+        for (name, _) in
+            std::env::vars_os().filter(|(name, _)| is_foreign(name) && name != "ONEBIT_PINS_NOW")
+        {
+            command.env_remove(name);
+        }
+        command
+            .env("ONEBIT_PINS_CACHE", self.world.folder.join("cache"))
+            .env("GIT_ALLOW_PROTOCOL", "file");
+        let output = command.output().map_err(cannot_run)?;
+        let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+        let step = Step {
+            story,
+            command: format!("onebit-pins {arguments}"),
+            exit_code: output.status.code(),
+            output: text,
+        };
+        if !self.context.terminal.is_json() {
+            self.context.show(&step)?;
+        }
+        if step.exit_code != Some(expected.code().into()) {
+            return Err(Error::system(format!(
+                "`{}` ended with {}, where the demo expects {}",
+                step.command,
+                output.status,
+                expected.code()
+            ))
+            .hint(format!(
+                "run it in {} with -v to see why",
+                self.world.engine.folder().display()
+            )));
+        }
+        self.steps.push(step);
+        Ok(())
+    }
+}
+
+impl Report for Step {
+    fn write(&self, page: &mut Page) {
+        page.lead(Tone::Quiet, &format!("# {}", self.story), "");
+        page.lead(Tone::Strong, &format!("$ {}", self.command), "");
+        page.lines(&self.output);
+        page.line("");
+    }
+}
+
+impl Report for Demo {
+    fn write(&self, page: &mut Page) {
+        page.line(format!(
+            "The repositories are yours to play in: cd {}",
+            self.folder.join("engine").display()
+        ));
+    }
+}

@@ -1,0 +1,96 @@
+//! A file per command: arguments in, a library call, a report out.
+
+mod audit;
+mod bump;
+mod check;
+mod checkout;
+mod context;
+mod demo;
+mod headers;
+mod hold;
+mod init;
+mod manual;
+mod registry;
+mod status;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use self::context::{Context, Global};
+use crate::base::{Exit, Result};
+
+const EXIT_CODES: &str = "Exit codes: 0 fine, 1 a finding or a refusal, 2 cannot tell.";
+
+/// Move submodule pins safely: a bump is one commit or nothing, and cannot-tell is never green
+#[derive(Parser)]
+#[command(name = "onebit-pins", version, after_help = format!("Example:\n  onebit-pins demo\n\n{EXIT_CODES}"))]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    global: Global,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Init(init::Args),
+    Status(status::Args),
+    Bump(bump::Args),
+    Check(check::CheckArgs),
+    Review(check::ReviewArgs),
+    Audit(audit::Args),
+    Hold(hold::HoldArgs),
+    Unhold(hold::UnholdArgs),
+    Checkout(checkout::Args),
+    Registry(registry::Args),
+    Headers(headers::Args),
+    Demo(demo::Args),
+    Completions(manual::CompletionsArgs),
+    Man(manual::ManArgs),
+    Schema(manual::SchemaArgs),
+}
+
+/// Build and check the list of the model architectures that each backend accepts
+#[derive(Parser)]
+#[command(name = "registry", version)]
+struct RegistryCli {
+    #[command(flatten)]
+    args: registry::Args,
+    #[command(flatten)]
+    global: Global,
+}
+
+/// Runs `onebit-pins` with this process's arguments.
+pub fn main() -> ExitCode {
+    let Cli { command, global } = Cli::parse();
+    run(global, |context| match command {
+        Command::Init(args) => args.run(context),
+        Command::Status(args) => args.run(context),
+        Command::Bump(args) => args.run(context),
+        Command::Check(args) => args.run(context),
+        Command::Review(args) => args.run(context),
+        Command::Audit(args) => args.run(context),
+        Command::Hold(args) => args.run(context),
+        Command::Unhold(args) => args.run(context),
+        Command::Checkout(args) => args.run(context),
+        Command::Registry(args) => args.run(context),
+        Command::Headers(args) => args.run(context),
+        Command::Demo(args) => args.run(context),
+        Command::Completions(args) => args.run(context),
+        Command::Man(args) => args.run(context),
+        Command::Schema(args) => args.run(context),
+    })
+}
+
+/// Runs `registry`, which is `onebit-pins registry`, with this process's arguments.
+pub fn registry_main() -> ExitCode {
+    let RegistryCli { args, global } = RegistryCli::parse();
+    run(global, |context| args.run(context))
+}
+
+fn run(global: Global, command: impl FnOnce(&Context) -> Result<Exit>) -> ExitCode {
+    let context = Context::new(global);
+    let result = context.enter().and_then(|()| command(&context));
+    result.unwrap_or_else(|error| context.terminal.fail(error)).code().into()
+}

@@ -1,0 +1,207 @@
+use std::path::{Path, PathBuf};
+
+use super::Context;
+use crate::base::{Error, Exit, Result, disk};
+use crate::config::RegistryConfig;
+use crate::git::Snapshot;
+use crate::pins::{Place, Project};
+use crate::registry::{self, Built, Diff, Registry, Reviewed};
+use crate::report::registry::{Build, GapCheck, RecordedPins};
+
+/// Build and check the list of the model architectures that each backend accepts
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  registry build\n  registry explain LlamaForCausalLM\n\nWith no command, it builds."
+)]
+pub struct Args {
+    #[command(subcommand)]
+    command: Option<Command>,
+    /// The same as `build --check`
+    #[arg(long, group = "spelling")]
+    check: bool,
+    /// The same as `check-pins`
+    #[arg(long, group = "spelling")]
+    check_pins: bool,
+    /// The same as `check-gaps`
+    #[arg(long, group = "spelling")]
+    check_gaps: bool,
+    /// Write or check this file instead of the configured one
+    #[arg(long, value_name = "FILE", global = true)]
+    out: Option<PathBuf>,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Write the registry from the pinned sources
+    #[command(after_help = "Example:\n  registry build --check")]
+    Build {
+        /// Write nothing; exit 1 if the file is not what the sources give
+        #[arg(long)]
+        check: bool,
+    },
+    /// Check that the registry records the pins of the index; needs no network
+    #[command(after_help = "Example:\n  registry check-pins")]
+    CheckPins,
+    /// Check that no class reviewed as "no alias" has a row without a reason; needs no network
+    #[command(after_help = "Example:\n  registry check-gaps")]
+    CheckGaps,
+    /// Show what changed between two registries
+    #[command(after_help = "Example:\n  registry diff HEAD~1")]
+    Diff {
+        /// A revision of this repository, or a registry file
+        #[arg(value_name = "A")]
+        old: String,
+        /// The same [default: the file as it is now]
+        #[arg(value_name = "B")]
+        new: Option<String>,
+    },
+    /// Show where an architecture's row comes from, and why each backend is on or off
+    #[command(after_help = "Example:\n  registry explain LlamaForCausalLM")]
+    Explain {
+        #[arg(value_name = "ARCH")]
+        architecture: String,
+    },
+}
+
+/// The registry file that a command is about.
+struct File<'a> {
+    project: &'a Project,
+    config: RegistryConfig,
+    out: Option<PathBuf>,
+}
+
+impl Args {
+    pub fn run(self, context: &Context) -> Result<Exit> {
+        let command = match (self.command, self.check, self.check_pins, self.check_gaps) {
+            (Some(command), false, false, false) => command,
+            (Some(_), ..) => {
+                return Err(Error::invalid(
+                    "--check, --check-pins and --check-gaps each stand for a command",
+                )
+                .hint("give one or the other"));
+            }
+            (None, _, true, _) => Command::CheckPins,
+            (None, _, _, true) => Command::CheckGaps,
+            (None, check, ..) => Command::Build { check },
+        };
+        let project = context.project()?;
+        let config = project.config()?;
+        let file = File {
+            project: &project,
+            config: config.registry.clone().unwrap_or_default(),
+            out: self.out,
+        };
+        match command {
+            Command::Build { check } => context.show(&file.build(check)?),
+            Command::CheckPins => {
+                let places = registry::configured(&config)?
+                    .pinned()
+                    .map(|(_, pin)| Place::of(pin, &config.pins[pin]));
+                let places = places.collect::<Result<Vec<_>>>()?;
+                let index = project.repo.index_of(
+                    &places
+                        .iter()
+                        .map(Place::path)
+                        .chain([&file.config.path])
+                        .map(|it| &**it)
+                        .collect::<Vec<_>>(),
+                )?;
+                context.show(&RecordedPins {
+                    sources: registry::recorded_pins(&config, &index, &file.parsed(&index)?)?,
+                })
+            }
+            Command::CheckGaps => {
+                let index = project.repo.index()?;
+                let found = file.reviewed(&index)?.gaps_in(&file.parsed(&index)?);
+                context.show(&GapCheck { significant: file.config.significant.to_string(), found })
+            }
+            Command::Diff { old, new } => {
+                let new = new
+                    .map_or_else(|| file.parsed(&project.repo.index()?), |new| file.named(&new))?;
+                context.show(&Diff::between(&file.named(&old)?, &new))
+            }
+            Command::Explain { architecture } => {
+                context.show(&file.built(&project.repo.index()?, None)?.explain(&architecture)?)
+            }
+        }
+    }
+}
+
+impl File<'_> {
+    fn name(&self) -> String {
+        self.out.as_ref().map_or(self.config.path.to_string(), |out| out.display().to_string())
+    }
+
+    fn text(&self, index: &Snapshot) -> Result<Option<String>> {
+        self.out
+            .as_ref()
+            .map_or_else(|| index.read_working(&self.config.path), |out| disk::read(out))
+    }
+
+    fn parsed(&self, index: &Snapshot) -> Result<Registry> {
+        let missing =
+            || Error::invalid(format!("there is no {}", self.name())).hint("run `registry build`");
+        Registry::parse(&self.name(), &self.text(index)?.ok_or_else(missing)?)
+    }
+
+    fn reviewed(&self, index: &Snapshot) -> Result<Reviewed> {
+        Reviewed::parse(
+            &self.config.significant,
+            index.read_working(&self.config.significant)?.as_deref(),
+        )
+    }
+
+    /// The registry in a file, or at a revision. One from before the file existed is empty.
+    fn named(&self, name: &str) -> Result<Registry> {
+        if Path::new(name).is_file() {
+            return Registry::parse(name, &disk::read(Path::new(name))?.unwrap_or_default());
+        }
+        let (repo, path) = (&self.project.repo, &self.config.path);
+        let text = repo.at(repo.resolve(name)?)?.read(path)?;
+        text.map_or(Ok(Registry::default()), |text| {
+            Registry::parse(&format!("{name}:{path}"), &text)
+        })
+    }
+
+    fn built(&self, index: &Snapshot, about: Option<&str>) -> Result<Built> {
+        let (cache, pins) = (self.project.cache()?, self.project.pins(index)?);
+        cache.mending(|| registry::build(cache, &pins, index, about))
+    }
+
+    fn build(&self, only_check: bool) -> Result<Build> {
+        let index = self.project.repo.index()?;
+        let (existing, reviewed) = (self.text(&index)?, self.reviewed(&index)?);
+        let mut about = existing
+            .as_deref()
+            .map(|text| Registry::about_in(&self.name(), text))
+            .transpose()?
+            .flatten();
+        if about.is_none() && self.out.is_some() {
+            // A copy written elsewhere is the same file, "about" and all.
+            about = index
+                .read_working(&self.config.path)?
+                .and_then(|text| Registry::about_in(&self.config.path, &text).ok()?);
+        }
+        let built = self.built(&index, about.as_deref())?;
+        let up_to_date =
+            existing.as_deref().map_or(Ok(false), |text| built.registry.is_saved_as(text))?;
+        let text = built.registry.to_text()?;
+        if !only_check && existing.as_ref() != Some(&text) {
+            disk::write(
+                &self.out.clone().map_or_else(|| self.project.repo.file(&self.config.path), Ok)?,
+                text,
+            )?;
+        }
+        let before =
+            existing.and_then(|text| Registry::parse(&self.name(), &text).ok()).unwrap_or_default();
+        Ok(Build {
+            path: self.name(),
+            up_to_date,
+            written: !only_check && !up_to_date,
+            diff: Diff::between(&before, &built.registry),
+            warnings: built.warnings(),
+            gaps: reviewed.gaps_in(&built.registry).gaps,
+            counts: built.registry.counts,
+        })
+    }
+}

@@ -1,0 +1,25 @@
+//! Moves git submodule pins safely: a bump is one commit or nothing, and cannot-tell is never green.
+//!
+//! The stable interface is the command line, its exit codes and its `--json` output. This library
+//! exposes only the two entry points.
+
+mod base;
+mod bump;
+mod check;
+mod cli;
+mod config;
+mod files;
+mod git;
+mod pins;
+mod registry;
+mod report;
+mod setup;
+
+pub use cli::{main, registry_main};
+
+/// Property tests run the same cases every time.
+#[cfg(test)]
+fn seeded(cases: u32) -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}

@@ -1,0 +1,39 @@
+//! `audit`: a line per move, then the totals.
+
+use super::{Page, Report, Tone};
+use crate::base::Exit;
+use crate::base::text::count;
+use crate::check::audit::{Audit, Audited};
+
+impl Report for Audit {
+    fn write(&self, page: &mut Page) {
+        let row = |it: &Audited| {
+            vec![
+                (Tone::Quiet, it.commit.short()),
+                (Tone::Plain, it.pin.clone()),
+                (Tone::Plain, format!("{} → {}", it.from.short(), it.to.short())),
+                (
+                    Tone::of(it.exit),
+                    format!("{}{}", it.summary, if it.rehomed { ", re-homed" } else { "" }),
+                ),
+            ]
+        };
+        page.table(&self.moves.iter().map(row).collect::<Vec<_>>());
+        let mut totals: Vec<String> = self
+            .totals
+            .iter()
+            .map(|(direction, count)| format!("{count} {}", direction.name()))
+            .collect();
+        totals.extend((self.cannot_tell > 0).then(|| format!("{} cannot tell", self.cannot_tell)));
+        let moves = count(self.total, "move") + if totals.is_empty() { "" } else { ":" };
+        page.lead(Tone::of(self.exit()), &moves, totals.join(", "));
+        if self.cut_short {
+            page.warning("this clone is shallow, so earlier moves were not seen");
+            page.hint("run `git fetch --unshallow`, or give a range such as `HEAD~10..`");
+        }
+    }
+
+    fn exit(&self) -> Exit {
+        Audit::exit(self)
+    }
+}

@@ -1,0 +1,30 @@
+//! `check`: one line per rule, with its details and its mend beneath.
+
+use super::{Page, Report, Tone};
+use crate::base::Exit;
+use crate::check::{Check, Outcome};
+
+impl Report for Check {
+    fn write(&self, page: &mut Page) {
+        let head = self.head.map_or("the index".to_owned(), |id| id.short());
+        page.lead(Tone::Quiet, &format!("{head} against {}", self.base.short()), "");
+        for finding in &self.rules {
+            let tone = if finding.outcome == Outcome::NotApplicable {
+                Tone::Quiet
+            } else {
+                Tone::of(finding.outcome.exit())
+            };
+            page.lead(
+                tone,
+                &format!("{:14}", finding.outcome.name()),
+                format!("{:10} {}", finding.rule, finding.summary),
+            );
+            finding.details.iter().for_each(|detail| page.line(format!("    {detail}")));
+            finding.mend.iter().for_each(|mend| page.lead(Tone::Strong, "    mend:", mend));
+        }
+    }
+
+    fn exit(&self) -> Exit {
+        Check::exit(self)
+    }
+}

@@ -1,0 +1,63 @@
+//! The message of a bump's commit.
+
+use super::inert;
+use super::registry::diff_lines;
+use crate::bump::Plan;
+use crate::check::REMOVAL_TRAILER;
+
+/// Keeps the message of a first bump after years to a size that tools can show.
+const LISTED: usize = 1000;
+
+pub fn subject(plan: &Plan) -> String {
+    let verb = if plan.is_rollback() { "Roll back" } else { "Bump" };
+    let targets: Vec<String> =
+        plan.moves.iter().map(|step| format!("{} to {}", step.pin, step.to.short())).collect();
+    inert::for_github(&match (&plan.moves[..], plan.tag.as_ref().and_then(|tag| tag.public())) {
+        ([only], Some(tag)) => format!("{verb} {} to {tag}", only.pin),
+        ([only], _) if only.pin == plan.name => format!("{verb} {}", targets[0]),
+        _ => format!("{verb} {}: {}", plan.name, targets.join(", ")),
+    })
+}
+
+pub fn render(plan: &Plan) -> String {
+    let mut paragraphs: Vec<Vec<String>> = Vec::new();
+    for step in &plan.moves {
+        let mut lines = vec![step.headline()];
+        for (verb, commits) in [("", &step.gained), ("loses ", &step.lost)] {
+            // A private pin's list would say how its work is cut up, so it has the count alone.
+            let public =
+                commits.iter().filter_map(|commit| Some((commit.id, commit.subject.public()?)));
+            lines.extend(
+                public
+                    .clone()
+                    .take(LISTED)
+                    .map(|(id, subject)| format!("  {verb}{} {subject}", id.short())),
+            );
+            lines.extend(
+                public
+                    .count()
+                    .checked_sub(LISTED + 1)
+                    .map(|more| format!("  and {} more", more + 1)),
+            );
+        }
+        paragraphs.push(lines);
+    }
+    paragraphs.push(
+        super::bump::origin_lines(plan)
+            .chain(plan.notes.clone())
+            .chain(super::bump::skipped_lines(&plan.skipped))
+            .collect(),
+    );
+    if let Some(diff) = &plan.registry {
+        paragraphs.push(diff_lines(diff));
+        paragraphs.push(
+            diff.lost().into_iter().map(|name| format!("{REMOVAL_TRAILER}: {name}")).collect(),
+        );
+    }
+    let mut message = subject(plan) + "\n";
+    for lines in paragraphs.iter().filter(|lines| !lines.is_empty()) {
+        message += "\n";
+        message.extend(lines.iter().map(|line| inert::for_github(line) + "\n"));
+    }
+    message
+}

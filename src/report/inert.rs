@@ -1,0 +1,93 @@
+//! Makes others' text stay text: in a terminal, an Actions log, a commit message or Markdown.
+
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+
+/// One line that moves no cursor, reorders no text and gives an Actions runner no command.
+pub fn line(text: &str) -> String {
+    let shown = |character: char| match character {
+        '\t' | '\n' => ' ',
+        _ if character.is_control() || is_invisible(character) => '\u{fffd}',
+        _ => character,
+    };
+    let text = text.chars().map(shown).collect::<String>().replace("##[", "## [");
+    match text.trim_start().starts_with("::") {
+        true => text.replacen("::", ": :", 1),
+        false => text,
+    }
+}
+
+fn is_invisible(character: char) -> bool {
+    matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// JSON text with the same meaning, and as harmless as [`line`].
+pub fn json(text: &str) -> String {
+    let mut safe = String::with_capacity(text.len());
+    for character in text.chars() {
+        match character != '\n' && character.is_control() || is_invisible(character) {
+            true => safe += &format!("\\u{:04x}", u32::from(character)),
+            false => safe.push(character),
+        }
+    }
+    safe.replace("##[", "##\\u005b")
+}
+
+/// A line in which GitHub finds nothing to link, close, ping or skip.
+pub fn for_github(text: &str) -> String {
+    static REFERENCE: LazyLock<Option<Regex>> = LazyLock::new(|| {
+        Regex::new(r"(?i)(#|\bGH-|/(?:issues|pull|discussions)/)(\d)|(@)(\w)").ok()
+    });
+    static SKIP: LazyLock<Option<Regex>> = LazyLock::new(|| {
+        Regex::new(r"(?i)\[(skip ci|ci skip|no ci|skip actions|actions skip)\]").ok()
+    });
+    let (Some(reference), Some(skip)) = (&*REFERENCE, &*SKIP) else { return String::new() };
+    let apart = |found: &Captures<'_>| {
+        found.iter().skip(1).flatten().map(|it| it.as_str()).collect::<Vec<_>>().join(" ")
+    };
+    skip.replace_all(&reference.replace_all(&line(text), apart), "($1)").into_owned()
+}
+
+/// [`for_github`], and no markup either. Safe in a table cell.
+pub fn markdown(text: &str) -> String {
+    let mut escaped = String::new();
+    for character in
+        for_github(text).replace("://", ":\u{200b}//").replace("www.", "www\u{200b}.").chars()
+    {
+        match character {
+            '<' => escaped += "&lt;",
+            '>' => escaped += "&gt;",
+            '&' => escaped += "&amp;",
+            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '$' => {
+                escaped.extend(['\\', character])
+            }
+            _ => escaped.push(character),
+        }
+    }
+    escaped
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn logs_and_terminals_get_no_commands() {
+        assert_eq!(
+            line("  ::error::x ##[group] \x1b[2J\r\u{202e}"),
+            "  : :error::x ## [group] �[2J��"
+        );
+        let document = json(&serde_json::to_string("##[error]\u{9b}").unwrap());
+        assert_eq!(document, r###""##\u005berror]\u009b""###);
+    }
+
+    #[test]
+    fn github_gets_no_references() {
+        assert_eq!(
+            for_github("fixes #12 (o/r#83) GH-4 @name https://h/o/r/issues/5 [no ci]"),
+            "fixes # 12 (o/r# 83) GH- 4 @ name https://h/o/r/issues/ 5 (no ci)"
+        );
+        assert_eq!(markdown("<b>a|b</b> [x](y)"), r"&lt;b&gt;a\|b&lt;/b&gt; \[x\](y)");
+    }
+}

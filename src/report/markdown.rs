@@ -1,0 +1,41 @@
+//! Pieces of Markdown that several views share.
+
+use super::inert;
+use crate::git::Id;
+
+/// A shortened id, linked to the commit in its own repository when that has a home page.
+pub fn commit(id: Id, page: Option<&str>) -> String {
+    let is_plain =
+        |page: &&str| page.chars().all(|c| c.is_ascii_alphanumeric() || "-._~:/%+".contains(c));
+    match page.filter(is_plain) {
+        Some(page) => format!("[`{}`]({page}/commit/{id})", id.short()),
+        None => format!("`{}`", id.short()),
+    }
+}
+
+/// At most `limit` items, which are Markdown already, and a word on the rest.
+pub fn list(items: impl ExactSizeIterator<Item = String>, limit: usize) -> String {
+    let cut = items.len().saturating_sub(limit);
+    let mut text: String = items.take(limit).map(|item| format!("- {item}\n")).collect();
+    if cut > 0 {
+        text += &format!("- … and {cut} more, cut to fit\n");
+    }
+    text
+}
+
+/// A list of plain text.
+pub fn text_list(items: &[String], limit: usize) -> String {
+    list(items.iter().map(|item| inert::markdown(item.trim())), limit)
+}
+
+/// The first row is the heading. The cells are Markdown already.
+pub fn table(rows: &[Vec<String>]) -> String {
+    let line = |cells: &Vec<String>| format!("| {} |\n", cells.join(" | "));
+    let Some((heading, body)) = rows.split_first() else { return String::new() };
+    format!(
+        "{}|{}\n{}",
+        line(heading),
+        "---|".repeat(heading.len()),
+        body.iter().map(line).collect::<String>()
+    )
+}

@@ -1,0 +1,31 @@
+//! Text, Markdown and JSON views of plain result types. The only code that prints.
+
+mod audit;
+mod bump;
+mod check;
+pub mod commit_message;
+pub mod inert;
+pub mod markdown;
+mod page;
+pub mod registry;
+pub mod review;
+pub mod small;
+mod status;
+mod terminal;
+
+use serde::Serialize;
+
+pub use bump::Bumps;
+pub use page::{Page, Tone};
+pub use terminal::{Terminal, Verbosity};
+
+use crate::base::Exit;
+
+/// The result of a command. Its fields are the `--json` document.
+pub trait Report: Serialize {
+    fn write(&self, page: &mut Page);
+
+    fn exit(&self) -> Exit {
+        Exit::Fine
+    }
+}

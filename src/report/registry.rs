@@ -1,0 +1,215 @@
+//! The `registry` commands.
+
+use indexmap::IndexMap;
+use serde::Serialize;
+
+use super::{Page, Report, Tone};
+use crate::base::Exit;
+use crate::base::text::count;
+use crate::registry::{Diff, Explanation, Gaps, Recorded, Row, Warning};
+
+/// A heading, and an indented line for each row by name.
+pub fn diff_lines(diff: &Diff) -> Vec<String> {
+    let row = |row: &Row| {
+        let types: String =
+            row.model_types.iter().map(|(key, value)| format!(", {key} {value}")).collect();
+        format!(
+            "{} [{}]{types}",
+            if row.gguf.is_empty() { "no GGUF" } else { &row.gguf },
+            row.backends.join(", ")
+        )
+    };
+    let count = |(name, change): (&String, &crate::registry::Change<usize>)| match change.from
+        == change.to
+    {
+        true => format!("{name} {}", change.to),
+        false => format!("{name} {} → {}", change.from, change.to),
+    };
+    let counts: Vec<String> = diff.counts.iter().map(count).collect();
+    let mut lines = vec![format!(
+        "registry: {}{}",
+        if diff.pin_line_only { "pin line only; " } else { "" },
+        counts.join(", ")
+    )];
+    lines.extend(diff.added.iter().map(|(name, it)| format!("  + {name} → {}", row(it))));
+    lines.extend(diff.removed.iter().map(|(name, it)| format!("  - {name} → {}", row(it))));
+    lines.extend(
+        diff.changed
+            .iter()
+            .map(|(name, it)| format!("  ~ {name} → {}, was {}", row(&it.to), row(&it.from))),
+    );
+    lines.extend(diff.runtime_added.iter().map(|name| format!("  + runtime of {name}")));
+    lines.extend(diff.runtime_removed.iter().map(|name| format!("  - runtime of {name}")));
+    lines
+}
+
+#[derive(Serialize)]
+pub struct Build {
+    pub path: String,
+    pub up_to_date: bool,
+    pub written: bool,
+    pub counts: IndexMap<String, usize>,
+    pub diff: Diff,
+    pub warnings: Vec<Warning>,
+    pub gaps: Vec<String>,
+}
+
+impl Report for Build {
+    fn write(&self, page: &mut Page) {
+        let counts: Vec<String> =
+            self.counts.iter().map(|(name, count)| format!("{name} {count}")).collect();
+        match (self.up_to_date, self.written) {
+            (true, _) => page.lead(
+                Tone::Good,
+                &self.path,
+                format!("matches the pinned sources: {}", counts.join(", ")),
+            ),
+            (false, true) => {
+                page.lead(Tone::Good, "wrote", format!("{}: {}", self.path, counts.join(", ")))
+            }
+            (false, false) => {
+                page.lead(Tone::Bad, &self.path, format!("is stale: {}", self.diff.shortfall()));
+                page.hint("run `registry build`");
+            }
+        }
+        self.warnings.iter().for_each(|warning| page.warning(&warning.message));
+        self.gaps.iter().for_each(|name| page.warning(Gaps::describe(name)));
+        if !self.warnings.is_empty() {
+            page.hint("`registry explain ARCH` gives the file and line");
+        }
+    }
+
+    fn exit(&self) -> Exit {
+        Exit::finding_if(!self.up_to_date && !self.written)
+    }
+}
+
+#[derive(Serialize)]
+pub struct RecordedPins {
+    pub sources: Vec<Recorded>,
+}
+
+impl Report for RecordedPins {
+    fn write(&self, page: &mut Page) {
+        for source in &self.sources {
+            let (tone, word) =
+                if source.matches { (Tone::Good, "pass") } else { (Tone::Bad, "fail") };
+            page.lead(tone, word, source.describe());
+        }
+        if self.exit() != Exit::Fine {
+            page.hint("run `registry build`, and commit the file with the pin");
+        }
+    }
+
+    fn exit(&self) -> Exit {
+        Exit::finding_if(self.sources.iter().any(|source| !source.matches))
+    }
+}
+
+#[derive(Serialize)]
+pub struct GapCheck {
+    pub significant: String,
+    #[serde(flatten)]
+    pub found: Gaps,
+}
+
+impl Report for GapCheck {
+    fn write(&self, page: &mut Page) {
+        self.found.gaps.iter().for_each(|name| page.lead(Tone::Bad, "fail", Gaps::describe(name)));
+        match (self.found.reviewed, self.found.gaps.is_empty()) {
+            (0, _) => page.lead(
+                Tone::Quiet,
+                "not-applicable",
+                format!("no class is reviewed in {}", self.significant),
+            ),
+            (reviewed, true) => page.lead(
+                Tone::Good,
+                "pass",
+                format!(
+                    "{} compared; none has a row without a reason",
+                    count(reviewed, "reviewed class")
+                ),
+            ),
+            (_, false) => page.hint(&Gaps::mend(&self.significant)),
+        }
+    }
+
+    fn exit(&self) -> Exit {
+        Exit::finding_if(!self.found.gaps.is_empty())
+    }
+}
+
+impl Report for Diff {
+    fn write(&self, page: &mut Page) {
+        for (source, change) in &self.sources {
+            let [from, to] =
+                [&change.from, &change.to].map(|id| id.as_deref().unwrap_or("nothing"));
+            page.line(format!("{source}: {from:.12} → {to:.12}"));
+        }
+        match &diff_lines(self)[..] {
+            [_] if self.sources.is_empty() && self.counts.values().all(|it| it.from == it.to) => {
+                page.line("registry: no change")
+            }
+            lines => lines.iter().for_each(|line| page.line(line)),
+        }
+    }
+}
+
+impl Report for Explanation {
+    fn write(&self, page: &mut Page) {
+        match self.conversion.as_ref().zip(self.converter_of.as_ref()) {
+            None => page.lead(
+                Tone::Strong,
+                &self.architecture,
+                "has no GGUF architecture: no pinned converter registers it",
+            ),
+            Some((conversion, backend)) => {
+                page.lead(
+                    Tone::Strong,
+                    &self.architecture,
+                    format!("→ {}, by the converter of {backend}", conversion.gguf),
+                );
+                for (index, at) in conversion.inheritance.iter().enumerate() {
+                    let role = if index == 0 { "registered by" } else { "which inherits" };
+                    let declares = if index + 1 == conversion.inheritance.len() {
+                        ", which declares model_arch"
+                    } else {
+                        ""
+                    };
+                    page.line(format!("  {role} {} ({}:{}){declares}", at.class, at.file, at.line));
+                }
+                conversion
+                    .unreachable
+                    .iter()
+                    .for_each(|why| page.lead(Tone::Unsure, "  unreachable:", why));
+                for choice in &conversion.chosen_at_run_time {
+                    let (at, verb) =
+                        (&choice.at, if choice.always { "always sets" } else { "may set" });
+                    let value = if choice.gguf.is_empty() {
+                        "a computed value".to_owned()
+                    } else {
+                        choice.gguf.join(" or ")
+                    };
+                    page.lead(
+                        Tone::Unsure,
+                        "  chosen at run time:",
+                        format!("{} {verb} it to {value} ({}:{})", at.class, at.file, at.line),
+                    );
+                }
+            }
+        }
+        let row = |backend: &crate::registry::Reason| {
+            let state = if backend.on {
+                (Tone::Good, "on".to_owned())
+            } else {
+                (Tone::Quiet, "off".to_owned())
+            };
+            vec![
+                (Tone::Plain, format!("  {}", backend.name)),
+                state,
+                (Tone::Plain, backend.why.clone()),
+            ]
+        };
+        page.table(&self.backends.iter().map(row).collect::<Vec<_>>());
+    }
+}

@@ -1,0 +1,137 @@
+//! `review`: the reviewer's verdict in Markdown, made only from what `check` computed.
+
+use serde::Serialize;
+
+use super::markdown::{commit, list, table, text_list};
+use super::{Page, Report, inert};
+use crate::base::Exit;
+use crate::check::{Check, Verdict};
+use crate::git::Commit;
+use crate::pins::Move;
+use crate::registry::Diff;
+
+/// Under the 65,536 characters of a pull request's body or comment, with room for a footer.
+const SIZE_LIMIT: usize = 60_000;
+
+#[derive(Serialize)]
+pub struct Review {
+    #[serde(flatten)]
+    pub check: Check,
+    pub markdown: String,
+}
+
+impl Review {
+    pub fn of(check: Check) -> Review {
+        Review { markdown: render(&check, SIZE_LIMIT), check }
+    }
+}
+
+impl Report for Review {
+    fn write(&self, page: &mut Page) {
+        page.lines(&self.markdown);
+    }
+
+    fn exit(&self) -> Exit {
+        self.check.exit()
+    }
+}
+
+/// Shortens every list until the whole is at most `size_limit` bytes.
+pub fn render(check: &Check, size_limit: usize) -> String {
+    let mut limit = 512;
+    loop {
+        let text = with_lists_of(check, limit);
+        if text.len() <= size_limit || limit == 0 {
+            return crate::base::text::clip(&text, size_limit);
+        }
+        limit = limit * 3 / 4;
+    }
+}
+
+fn with_lists_of(check: &Check, limit: usize) -> String {
+    let verdict = match check.verdict {
+        Verdict::Ready => "READY",
+        Verdict::NotReady => "NOT READY",
+        Verdict::CannotTell => "CANNOT TELL",
+    };
+    let head = check.head.map_or("The index".to_owned(), |id| commit(id, None));
+    let mut sections =
+        vec![format!("## {verdict}\n\n{head} against {}.\n", commit(check.base, None))];
+    sections.extend(check.moves.iter().map(|step| pin_section(step, limit)));
+    sections.extend(check.registry.as_ref().map(|diff| registry_section(diff, limit)));
+
+    let heading = ["rule", "result", ""].map(String::from).to_vec();
+    let rows = check.rules.iter().map(|finding| {
+        let emphasis = if finding.outcome.exit() == Exit::Fine { "" } else { "**" };
+        vec![
+            finding.rule.to_owned(),
+            format!("{emphasis}{}{emphasis}", finding.outcome.name()),
+            inert::markdown(&finding.summary),
+        ]
+    });
+    sections.push(format!(
+        "### Rules\n\n{}",
+        table(&std::iter::once(heading).chain(rows).collect::<Vec<_>>())
+    ));
+    for finding in check.rules.iter().filter(|finding| !finding.details.is_empty()) {
+        let mends =
+            finding.mend.iter().map(|mend| format!("To mend it: {mend}")).collect::<Vec<_>>();
+        sections.push(format!(
+            "*{}*\n\n{}{}",
+            finding.rule,
+            text_list(&finding.details, limit.max(3)),
+            text_list(&mends, limit.max(3))
+        ));
+    }
+    if !check.not_verified.is_empty() {
+        sections
+            .push(format!("### Not verified\n\n{}", text_list(&check.not_verified, limit.max(10))));
+    }
+    sections.join("\n")
+}
+
+fn pin_section(step: &Move, limit: usize) -> String {
+    let [old_page, new_page] = step.pages.each_ref().map(Option::as_deref);
+    let (from, to) = (commit(step.from, old_page), commit(step.to, new_page));
+    let mut text =
+        format!("### {}\n\n{from} → {to}, {}.\n", inert::markdown(&step.pin), step.describe());
+    let lists = [
+        ("", &step.gained, new_page),
+        ("**Lost:**\n\n", &step.lost, old_page),
+        ("Carried under new ids:\n\n", &step.carried, old_page),
+    ];
+    for (heading, commits, page) in lists {
+        let item = |it: &Commit| {
+            Some(format!("{} {}", commit(it.id, page), inert::markdown(it.subject.public()?)))
+        };
+        let items: Vec<String> = commits.iter().filter_map(item).collect();
+        if !items.is_empty() {
+            text += &format!("\n{heading}{}", list(items.into_iter(), limit));
+        }
+    }
+    text
+}
+
+fn registry_section(diff: &Diff, limit: usize) -> String {
+    let lines = super::registry::diff_lines(diff);
+    let row = |line: &String| {
+        let (mark, rest) = line.trim().split_at(1);
+        format!(
+            "{}{rest}",
+            if mark == "+" {
+                "gains"
+            } else if mark == "-" {
+                "loses"
+            } else {
+                "changes"
+            }
+        )
+    };
+    let rows: Vec<String> = lines[1..].iter().map(row).collect();
+    let counts = inert::markdown(lines[0].trim_start_matches("registry: "));
+    format!(
+        "### Registry\n\n{counts}.\n{}{}",
+        if rows.is_empty() { "" } else { "\n" },
+        text_list(&rows, limit)
+    )
+}

@@ -1,0 +1,79 @@
+//! `status`: one table, with what doesn't fit in it below.
+
+use super::{Page, Report, Tone};
+use crate::base::text::count;
+use crate::base::{Exit, clock};
+use crate::git::{CheckoutState, Id};
+use crate::pins::Direction;
+use crate::pins::status::{Row, Status};
+
+impl Report for Status {
+    fn write(&self, page: &mut Page) {
+        if self.pins.is_empty() {
+            page.line("This repository has no pins.");
+        } else {
+            let heading = ["PIN", "COMMIT", "AGE", "FOLLOWS", "TARGET", "STATE", "CHECKOUT"]
+                .map(|it| (Tone::Strong, it.to_owned()));
+            page.table(
+                &std::iter::once(heading.to_vec())
+                    .chain(self.pins.iter().map(cells))
+                    .collect::<Vec<_>>(),
+            );
+        }
+        for row in &self.pins {
+            let hold = row.hold.iter().map(|hold| match row.commit == Some(hold.commit) {
+                true => format!("held: {}", hold.why),
+                false => {
+                    format!("held at {}, where it is not: the hold is stale", hold.commit.short())
+                }
+            });
+            for note in
+                hold.chain(super::bump::skipped_lines(&row.skipped)).chain(row.notes.clone())
+            {
+                page.lead(Tone::Quiet, &format!("{}:", row.name), note);
+            }
+            row.error.iter().for_each(|error| page.error(&error.clone().about(&row.name)));
+        }
+        super::small::write_problems(page, &self.problems);
+    }
+
+    fn exit(&self) -> Exit {
+        Status::exit(self)
+    }
+}
+
+fn cells(row: &Row) -> Vec<(Tone, String)> {
+    let short = |id: Option<Id>| id.map_or("?".to_owned(), Id::short);
+    let tag = row.tag.as_ref().map(|tag| format!(" {tag}")).unwrap_or_default();
+    let checkout = match row.checkout {
+        None => (Tone::Quiet, "-".to_owned()),
+        Some(CheckoutState::Absent) => (Tone::Quiet, "absent".to_owned()),
+        Some(CheckoutState::AtPin) => (Tone::Plain, "at the pin".to_owned()),
+        Some(CheckoutState::Elsewhere { commit }) => {
+            (Tone::Unsure, format!("at {}", commit.short()))
+        }
+        Some(CheckoutState::Edited { .. }) => (Tone::Unsure, "edited".to_owned()),
+    };
+    vec![
+        (Tone::Plain, row.name.clone()),
+        (Tone::Plain, short(row.commit)),
+        (Tone::Plain, row.age_seconds.map_or("?".to_owned(), clock::rough)),
+        (Tone::Plain, row.follows.clone()),
+        (Tone::Plain, short(row.target) + &tag),
+        state(row),
+        checkout,
+    ]
+}
+
+fn state(row: &Row) -> (Tone, String) {
+    let (behind, ahead) = (row.behind.unwrap_or(0), row.ahead.unwrap_or(0));
+    let (tone, words) = match row.direction {
+        None => (Tone::Unsure, "cannot tell".to_owned()),
+        Some(Direction::Same) => (Tone::Good, "up to date".to_owned()),
+        Some(Direction::Ahead) => (Tone::Unsure, format!("{} behind", count(behind, "commit"))),
+        Some(Direction::Behind) => (Tone::Plain, format!("{} ahead", count(ahead, "commit"))),
+        Some(Direction::Gone) => (Tone::Bad, "gone".to_owned()),
+        Some(other) => (Tone::Unsure, format!("{}: {behind} behind, {ahead} ahead", other.name())),
+    };
+    if row.hold.is_some() { (Tone::Quiet, format!("held, {words}")) } else { (tone, words) }
+}

@@ -1,0 +1,100 @@
+//! The engine preset: each part is written only if the repository has what it is about.
+
+use super::init::Draft;
+use crate::base::Result;
+use crate::config::edit::quoted;
+use crate::git::{GITMODULES, Snapshot};
+
+const OWNER: &str = "1bit-MONSTER/";
+const GPU_KERNELS: &str = "config/gpu-kernels.config";
+const VALIDATED_PIN: &str = "config/hrx-long-prompt-validated-pin.config";
+
+/// Name, path, upstream, more keys of the pin, and more keys of its fork.
+const SUBMODULES: [(&str, &str, &str, &str, &str); 3] = [
+    (
+        "llama",
+        "third_party/llama.cpp",
+        "AMD-Ecosystem/llama.cpp",
+        "",
+        "keep_ours = [\"ggml/src/ggml-hrx/\"]\n",
+    ),
+    (
+        "hrx-system",
+        "third_party/hrx-system",
+        "ROCm/hrx-system",
+        "hold_file = \"config/hrx-system-hold.config\"\n",
+        "",
+    ),
+    (
+        "rocmfpx",
+        "third_party/llama.cpp-rocmfpx",
+        "charlie12345/ROCmFPX",
+        "",
+        "follow = { branch = \"main\" }\n",
+    ),
+];
+
+/// Adds the engine's pins to `draft`, and returns the tables that go after all pins.
+pub fn fit(draft: &mut Draft, index: &Snapshot) -> Result<Vec<String>> {
+    for (name, path, upstream, keys, fork_keys) in SUBMODULES {
+        let Some(at) = draft.unlisted.iter().position(|pin| &**pin.place.path() == path) else {
+            draft.notes.push(format!(
+                "There is no submodule at {path}, so {name} is left out, with all that needs it."
+            ));
+            continue;
+        };
+        let pin = draft.unlisted.remove(at);
+        let mut table = format!("[pins.{name}]\npath = \"{path}\"\n{keys}");
+        if name == "rocmfpx" && pin.source.follow.is_none() {
+            table += "follow = { branch = \"main\" }\n";
+        }
+        if pin.source.url.slug().to_lowercase().starts_with(&OWNER.to_lowercase()) {
+            table += &format!(
+                "\n[pins.{name}.fork]\nupstream = \"https://github.com/{upstream}.git\"\n{fork_keys}"
+            );
+        }
+        draft.tables.push(table);
+        draft.names.insert(name.to_owned());
+    }
+    if index.entry(GPU_KERNELS)?.is_some() {
+        draft.tables.push(include_str!("engine/gpu-kernels.toml").to_owned());
+        draft.names.insert("gpu-kernels".to_owned());
+    }
+
+    let has = |name: &str| draft.names.contains(name);
+    let is_paired = has("llama") && has("hrx-system");
+    let parts = [
+        (is_paired, include_str!("engine/pair.toml")),
+        (has("llama"), include_str!("engine/registry.toml")),
+        (
+            has("hrx-system") && index.entry(VALIDATED_PIN)?.is_some(),
+            include_str!("engine/validated-pin.toml"),
+        ),
+    ];
+    let mut tables: Vec<String> =
+        parts.into_iter().filter(|(fits, _)| *fits).map(|(_, text)| text.to_owned()).collect();
+    tables.extend(headers_table(&index.read(GITMODULES)?.unwrap_or_default()));
+    draft.names.extend(is_paired.then(|| "hrx".to_owned()));
+    Ok(tables)
+}
+
+/// The engine's `.gitmodules` carries its licence header like any other file, so that is where
+/// the holder and the year come from.
+fn headers_table(gitmodules: &str) -> Option<String> {
+    let comments =
+        crate::base::text::without_bom(gitmodules).lines().map_while(|line| line.strip_prefix('#'));
+    let lines: Vec<&str> = comments.map(|line| line.strip_prefix(' ').unwrap_or(line)).collect();
+    let end = lines.iter().position(|line| line.ends_with("limitations under the License."))?;
+    let required = ["Copyright", "SPDX-License-Identifier", "Licensed under"]
+        .map(|start| lines.iter().find(|line| line.starts_with(start)));
+    let required: Vec<String> = required
+        .into_iter()
+        .flatten()
+        .map(|line| quoted(line.split(" (the ").next().unwrap_or(line)))
+        .collect();
+    Some(format!(
+        "[headers]\ntext = {}\nmust_hold = [{}]\nexempt = [\"third_party/*\", \"LICENSE\", \"NOTICE\", \"*.json\", \"*.tsv\"]\n",
+        quoted(&(lines[..=end].join("\n") + "\n")),
+        required.join(", ")
+    ))
+}

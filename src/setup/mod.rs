@@ -1,0 +1,7 @@
+//! Files and repositories to start from: `init`, its presets, and the demo.
+
+pub mod demo;
+mod engine;
+mod init;
+
+pub use init::{Initialised, Preset, init};

@@ -1,0 +1,5 @@
+//! Runs the real binaries on real repositories. One test binary, so that it links once.
+
+mod support;
+
+mod demo;

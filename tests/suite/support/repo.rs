@@ -1,0 +1,142 @@
+//! A real git repository in a sandbox.
+
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use super::{Run, Sandbox};
+
+#[derive(Clone)]
+pub struct TestRepo {
+    pub sandbox: Sandbox,
+    pub folder: PathBuf,
+    /// Where the sandbox's git finds it, if it is a remote.
+    pub url: String,
+}
+
+impl Sandbox {
+    /// An empty repository at `relative`.
+    pub fn repo(&self, relative: &str) -> TestRepo {
+        let url = relative.replace("remotes/", "https://example.test/");
+        let repo = TestRepo { sandbox: self.clone(), folder: self.path(relative), url };
+        std::fs::create_dir_all(&repo.folder).unwrap();
+        repo.git("init --quiet --template=");
+        repo
+    }
+
+    /// An empty repository at `https://example.test/NAME.git`, which takes pushes to any branch.
+    pub fn remote(&self, name: &str) -> TestRepo {
+        let remote = self.repo(&format!("remotes/{name}.git"));
+        remote.git("config receive.denyCurrentBranch updateInstead");
+        remote
+    }
+}
+
+impl TestRepo {
+    /// Runs git with shell-style words, and returns what it printed.
+    #[track_caller]
+    pub fn git(&self, line: &str) -> String {
+        self.sandbox.advance_clock(60);
+        let output =
+            self.sandbox.command("git", &self.folder).args(shlex::split(line).unwrap()).output();
+        self.sandbox.finished(output.unwrap()).exits(0).stdout.trim_end().to_owned()
+    }
+
+    pub fn run(&self, line: &str) -> Run {
+        self.sandbox.run(&self.folder, line)
+    }
+
+    pub fn head(&self) -> String {
+        self.git("rev-parse HEAD")
+    }
+
+    pub fn read(&self, path: &str) -> String {
+        std::fs::read_to_string(self.folder.join(path)).unwrap()
+    }
+
+    /// A file that starts with `#!` is made executable.
+    pub fn write(&self, path: &str, content: impl AsRef<[u8]>) {
+        let file = self.folder.join(path);
+        std::fs::create_dir_all(file.parent().unwrap()).unwrap();
+        std::fs::write(&file, &content).unwrap();
+        if content.as_ref().starts_with(b"#!") {
+            std::fs::set_permissions(file, PermissionsExt::from_mode(0o755)).unwrap();
+        }
+    }
+
+    pub fn append(&self, path: &str, text: &str) {
+        self.write(
+            path,
+            std::fs::read_to_string(self.folder.join(path)).unwrap_or_default() + text,
+        );
+    }
+
+    #[track_caller]
+    pub fn replace(&self, path: &str, old: &str, new: &str) {
+        assert!(self.read(path).contains(old), "no `{old}` in {path}");
+        self.write(path, self.read(path).replace(old, new));
+    }
+
+    /// Copies one folder of `fixtures/` over the work tree.
+    pub fn lay(&self, fixture: &str) {
+        let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures").join(fixture);
+        for entry in walkdir::WalkDir::new(&source).into_iter().map(Result::unwrap) {
+            let path = entry.path().strip_prefix(&source).unwrap().to_str().unwrap();
+            if entry.path().is_file() {
+                self.write(
+                    if path == "gitmodules" { ".gitmodules" } else { path },
+                    std::fs::read(entry.path()).unwrap(),
+                );
+            }
+        }
+    }
+
+    /// Commits the whole work tree, and returns the commit.
+    pub fn commit(&self, message: &str) -> String {
+        self.git("add --all");
+        self.git(&format!(
+            "commit --quiet --allow-empty --message {}",
+            shlex::try_quote(message).unwrap()
+        ));
+        self.head()
+    }
+
+    /// Commits a new file that is named after the message.
+    pub fn change(&self, message: &str) -> String {
+        self.append(
+            &format!("{}.txt", message.replace(|c: char| !c.is_ascii_alphanumeric(), "-")),
+            message,
+        );
+        self.commit(message)
+    }
+
+    /// Stages a gitlink, with no checkout.
+    pub fn link(&self, path: &str, commit: &str) {
+        std::fs::create_dir_all(self.folder.join(path)).unwrap();
+        self.git(&format!("update-index --add --cacheinfo '160000,{commit},{path}'"));
+    }
+
+    /// Declares and stages a submodule that follows `main`, at the remote's HEAD.
+    pub fn add_submodule(&self, path: &str, remote: &TestRepo) {
+        self.append(
+            ".gitmodules",
+            &format!(
+                "[submodule \"{path}\"]\n\tpath = {path}\n\turl = {}\n\tbranch = main\n",
+                remote.url
+            ),
+        );
+        self.git("add .gitmodules");
+        self.link(path, &remote.head());
+    }
+
+    /// The gitlink in HEAD.
+    pub fn pin(&self, path: &str) -> String {
+        self.git(&format!("rev-parse 'HEAD:{path}'"))
+    }
+
+    /// HEAD, the index and the work tree: equal before and after means that nothing was touched.
+    pub fn state(&self) -> String {
+        ["rev-parse HEAD", "ls-files --stage", "status --porcelain -uall", "diff"]
+            .map(|it| self.git(it))
+            .join("\n")
+    }
+}

@@ -1,0 +1,148 @@
+//! A temporary folder with its own home, git settings, cache and clock.
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output, Stdio};
+use std::rc::Rc;
+
+/// 2026-01-01. Each git command is a minute after the last, so commit ids are reproducible.
+const START: u64 = 1_767_225_600;
+const NOW: &str = "2026-01-11T00:00:00Z";
+
+#[derive(Clone)]
+pub struct Sandbox(Rc<Shared>);
+
+struct Shared {
+    _folder: tempfile::TempDir,
+    root: PathBuf,
+    clock: Cell<u64>,
+    variables: RefCell<BTreeMap<String, String>>,
+}
+
+impl Sandbox {
+    /// `https://example.test/NAME.git` and `https://github.com/NAME.git` both lead to `remotes/`.
+    /// Git may use no protocol but files, and HTTP clients get a proxy that isn't there.
+    pub fn new() -> Sandbox {
+        let folder = tempfile::tempdir().unwrap();
+        let root = folder.path().canonicalize().unwrap();
+        let shown = root.display();
+        let settings = format!(
+            "[user]\nname = Tester\nemail = tester@example.test\n[init]\ndefaultBranch = main\n\
+             [uploadpack]\nallowFilter = true\nallowAnySHA1InWant = true\n[gc]\nauto = 0\n\
+             [maintenance]\nauto = false\n[core]\nfsync = none\n\
+             [url \"{shown}/remotes/\"]\ninsteadOf = https://example.test/\n\
+             insteadOf = https://github.com/\ninsteadOf = git@github.com:\n"
+        );
+        std::fs::write(root.join(".gitconfig"), settings).unwrap();
+        let variables = [
+            ("PATH", std::env::var("PATH").unwrap()),
+            ("HOME", shown.to_string()),
+            ("TMPDIR", shown.to_string()),
+            ("ONEBIT_PINS_CACHE", format!("{shown}/cache")),
+            ("ONEBIT_PINS_NOW", NOW.into()),
+            ("GIT_CONFIG_NOSYSTEM", "1".into()),
+            ("GIT_ALLOW_PROTOCOL", "file".into()),
+            ("http_proxy", "http://127.0.0.1:9".into()),
+            ("https_proxy", "http://127.0.0.1:9".into()),
+            ("no_proxy", "127.0.0.1".into()),
+        ];
+        let variables =
+            RefCell::new(variables.map(|(name, value)| (name.to_owned(), value)).into());
+        Sandbox(Rc::new(Shared { _folder: folder, root, clock: Cell::new(START), variables }))
+    }
+
+    pub fn path(&self, relative: &str) -> PathBuf {
+        self.0.root.join(relative)
+    }
+
+    /// For every later command.
+    pub fn set_env(&self, name: &str, value: &str) {
+        self.0.variables.borrow_mut().insert(name.to_owned(), value.to_owned());
+    }
+
+    pub fn command(&self, program: &str, folder: &Path) -> Command {
+        let time = format!("{} +0000", self.0.clock.get());
+        let mut command = Command::new(program);
+        command.current_dir(folder).stdin(Stdio::null()).env_clear();
+        command.envs([("GIT_AUTHOR_DATE", &time), ("GIT_COMMITTER_DATE", &time)]);
+        command.envs(self.0.variables.borrow().iter());
+        command
+    }
+
+    pub fn advance_clock(&self, seconds: u64) {
+        self.0.clock.set(self.0.clock.get() + seconds);
+    }
+
+    /// `onebit-pins`, or `registry` when the line starts with that word, ready to spawn.
+    pub fn tool(&self, folder: &Path, line: &str) -> Command {
+        let (program, arguments) = match line.strip_prefix("registry") {
+            Some(rest) => (env!("CARGO_BIN_EXE_registry"), rest),
+            None => (env!("CARGO_BIN_EXE_onebit-pins"), line),
+        };
+        let mut command = self.command(program, folder);
+        command.args(shlex::split(arguments).unwrap());
+        command
+    }
+
+    pub fn run(&self, folder: &Path, line: &str) -> Run {
+        self.finished(self.tool(folder, line).output().unwrap())
+    }
+
+    pub fn finished(&self, output: Output) -> Run {
+        let root = self.0.root.to_str().unwrap();
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).replace(root, "[ROOT]");
+        Run {
+            code: output.status.code(),
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+        }
+    }
+}
+
+/// A finished command. It displays as its exit code and both streams, for one snapshot.
+pub struct Run {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Run {
+    #[track_caller]
+    pub fn exits(self, code: i32) -> Run {
+        assert_eq!(self.code, Some(code), "{self}");
+        self
+    }
+
+    /// In either stream.
+    #[track_caller]
+    pub fn says(self, words: &str) -> Run {
+        assert!(
+            self.stdout.contains(words) || self.stderr.contains(words),
+            "no `{words}` in:\n{self}"
+        );
+        self
+    }
+
+    #[track_caller]
+    pub fn never_says(self, words: &str) -> Run {
+        assert!(
+            !self.stdout.contains(words) && !self.stderr.contains(words),
+            "`{words}` in:\n{self}"
+        );
+        self
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> serde_json::Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|cause| panic!("{cause} in:\n{self}"))
+    }
+}
+
+impl fmt::Display for Run {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let code = self.code.map_or("by a signal".to_owned(), |code| code.to_string());
+        write!(out, "exit {code}\n--- stdout\n{}--- stderr\n{}", self.stdout, self.stderr)
+    }
+}
