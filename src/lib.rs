@@ -9,6 +9,7 @@ mod check;
 mod cli;
 mod config;
 mod files;
+mod gate;
 mod git;
 mod pins;
 mod registry;

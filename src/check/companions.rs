@@ -21,7 +21,7 @@ pub fn judge(change: &Change<'_>) -> Finding {
 }
 
 fn judge_file(tally: &mut Tally, change: &Change<'_>, companion: &Companion) -> Result<()> {
-    let Companion { path, pin, key, written_by } = companion;
+    let Companion { path, pin, key, written_by, .. } = companion;
     let pinned = change.policy.pin(pin)?.commit(&change.head)?;
     let text = change.head.read(path)?.unwrap_or_default();
     tally.compared(1);
@@ -29,6 +29,7 @@ fn judge_file(tally: &mut Tally, change: &Change<'_>, companion: &Companion) -> 
     if named != Some(pinned) {
         let mend = match written_by {
             Owner::Hand => format!("write {pinned} in {path}"),
+            Owner::Gate => "onebit-pins gate run --record".to_owned(),
             Owner::Bump => format!("write {pinned} in {path}, as `onebit-pins bump {pin}` does"),
         };
         let named = named.map_or("no commit".to_owned(), |id| id.short());

@@ -1,16 +1,20 @@
 //! `pins.toml`: policy only. The gitlink is the one truth for a commit, `.gitmodules` for a URL.
 
 pub mod edit;
+mod gate;
 mod pins;
 mod registry;
 mod rules;
+pub mod template;
 mod validate;
+mod validate_gate;
 mod values;
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use gate::{Build, CheckKind, Expect, GateCheck, GateConfig, Words};
 pub use pins::{FilePin, Follow, Hold, KnownBad, PairConfig, PinConfig};
 pub use registry::{Backend, RegistryConfig};
 pub use rules::{Companion, Headers, Owner, Side, SymbolRule};
@@ -41,6 +45,7 @@ pub struct Config {
     /// Files that must name a pin's commit.
     pub companions: Vec<Companion>,
     pub headers: Option<Headers>,
+    pub gate: Option<GateConfig>,
 }
 
 impl Config {

@@ -37,6 +37,9 @@ pub struct Companion {
     pub key: Option<String>,
     #[serde(default)]
     pub written_by: Owner,
+    /// For a file that the gate writes: the checks that must pass first.
+    #[serde(default)]
+    pub checks: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -46,6 +49,8 @@ pub enum Owner {
     Hand,
     /// `bump` rewrites it in the same commit.
     Bump,
+    /// `gate run --record` rewrites it. Until then, a receipt in which its checks passed stands in.
+    Gate,
 }
 
 /// The licence header that every file must start with.

@@ -58,6 +58,13 @@ pub fn validate(config: &Config) -> Checked {
     }
     for (index, companion) in config.companions.iter().enumerate() {
         ensure_pin(config, &companion.pin, &["companions", &index.to_string(), "pin"])?;
+        let keys = ["companions", &index.to_string(), "checks"];
+        let fits = companion.checks.is_empty() != (companion.written_by == super::Owner::Gate);
+        ensure(fits, &keys, "`checks` and `written_by = \"gate\"` go together")?;
+        for check in &companion.checks {
+            let exists = config.gate.as_ref().is_some_and(|gate| gate.checks.contains_key(check));
+            ensure(exists, &keys, format!("there is no [gate.checks.{check}]"))?;
+        }
     }
     if let Some(headers) = &config.headers {
         ensure(
@@ -79,6 +86,9 @@ pub fn validate(config: &Config) -> Checked {
                 "expected one comment mark, or two for a block",
             )?;
         }
+    }
+    if let Some(gate) = &config.gate {
+        super::validate_gate::validate(config, gate)?;
     }
     config.registry.as_ref().map_or(Ok(()), |registry| validate_registry(config, registry))
 }

@@ -1,0 +1,187 @@
+//! The record of a gate run. It is stored, so its format only ever gains optional keys.
+
+use std::path::Path;
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use crate::base::{Error, Exit, Result, disk};
+use crate::git::Id;
+
+const VERSION: u32 = 1;
+const SIZE_LIMIT: u64 = 64 << 20;
+
+/// Safe to publish: a private build's cells hold their outcome and their numbers, and no text.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Receipt {
+    pub version: u32,
+    /// SHA-256 of the tested content.
+    pub key: String,
+    /// HEAD at the time. Any other commit with this key is covered as well.
+    pub commit: Option<Id>,
+    pub pins: IndexMap<String, Id>,
+    /// The whole matrix, in order, whether or not a cell has run.
+    pub cells: Vec<CellResult>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct CellResult {
+    /// `build/check/value/…`.
+    pub name: String,
+    pub build: String,
+    pub check: String,
+    pub axes: IndexMap<String, String>,
+    pub private: bool,
+    pub outcome: Outcome,
+    pub summary: String,
+    pub failed: Vec<String>,
+    pub retried: Vec<String>,
+    pub said: Option<String>,
+    pub metrics: IndexMap<String, Metric>,
+    pub device: Option<String>,
+    pub device_description: Option<String>,
+    pub toolchain: Vec<String>,
+    /// SHA-256, by path in the models folder.
+    pub models: IndexMap<String, String>,
+    /// The commit of the private tree, which names that tree's own pins.
+    pub private_commit: Option<Id>,
+    /// A digest of all that went into the run. `None` if the cell's program never started.
+    pub inputs: Option<String>,
+    pub finished: Option<jiff::Timestamp>,
+    pub seconds: f64,
+    /// The folder with the logs, under the gate's folder on the box that ran it.
+    pub log: Option<String>,
+    pub log_tail: Option<String>,
+}
+
+/// A finite number that a cell measured, such as `pp512` or `mean KLD`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Metric {
+    pub value: f64,
+    /// "tok/s" for a speed, "%" or nothing.
+    pub unit: String,
+    /// The repeats that `value` is the median of.
+    #[serde(default)]
+    pub samples: Vec<f64>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Outcome {
+    Pass,
+    /// Failed with the message that it must fail with.
+    Refused,
+    /// Failed in the way that it is known to.
+    KnownFailure,
+    /// A known failure that passed.
+    Fixed,
+    Fail,
+    /// The box couldn't run it, or it measured nothing.
+    Incomplete,
+    #[default]
+    NotRun,
+}
+
+/// Ordered so that the greatest of several is the verdict of them all.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Verdict {
+    Pass,
+    Incomplete,
+    Fail,
+}
+
+impl Outcome {
+    pub fn verdict(self) -> Verdict {
+        match self {
+            Outcome::Pass | Outcome::Refused | Outcome::KnownFailure | Outcome::Fixed => {
+                Verdict::Pass
+            }
+            Outcome::Fail => Verdict::Fail,
+            Outcome::Incomplete | Outcome::NotRun => Verdict::Incomplete,
+        }
+    }
+
+    /// Whether the program did its work, as opposed to failing as expected.
+    pub fn worked(self) -> bool {
+        matches!(self, Outcome::Pass | Outcome::Fixed)
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Outcome::Pass => "pass",
+            Outcome::Refused => "refused",
+            Outcome::KnownFailure => "known failure",
+            Outcome::Fixed => "pass, though known to fail",
+            Outcome::Fail => "fail",
+            Outcome::Incomplete => "incomplete",
+            Outcome::NotRun => "not run",
+        }
+    }
+}
+
+impl Verdict {
+    /// No cells at all is not a pass.
+    pub fn of<'a>(cells: impl IntoIterator<Item = &'a CellResult>) -> Verdict {
+        cells.into_iter().map(|cell| cell.outcome.verdict()).max().unwrap_or(Verdict::Incomplete)
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Verdict::Pass => "pass",
+            Verdict::Incomplete => "incomplete",
+            Verdict::Fail => "fail",
+        }
+    }
+
+    pub fn exit(self) -> Exit {
+        match self {
+            Verdict::Pass => Exit::Fine,
+            Verdict::Incomplete => Exit::CannotTell,
+            Verdict::Fail => Exit::Finding,
+        }
+    }
+}
+
+impl Receipt {
+    pub fn new(
+        key: String,
+        commit: Option<Id>,
+        pins: IndexMap<String, Id>,
+        cells: Vec<CellResult>,
+    ) -> Receipt {
+        Receipt { version: VERSION, key, commit, pins, cells }
+    }
+
+    pub fn parse(name: &str, text: &str) -> Result<Receipt> {
+        #[derive(Deserialize)]
+        #[serde(expecting = "a receipt")]
+        struct Versioned {
+            version: u32,
+        }
+        match disk::parse_json::<Versioned>(name, text)?.version {
+            VERSION => disk::parse_json(name, text),
+            other => Err(Error::invalid(format!("{name} is a receipt of version {other}"))
+                .hint("upgrade onebit-pins")),
+        }
+    }
+
+    pub fn read(path: &Path) -> Result<Option<Receipt>> {
+        if path.metadata().is_ok_and(|file| file.len() > SIZE_LIMIT) {
+            return Err(Error::invalid(format!(
+                "{} is over the limit of 64 MiB for a receipt",
+                path.display()
+            )));
+        }
+        disk::read(path)?.map(|text| Receipt::parse(&path.display().to_string(), &text)).transpose()
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        Verdict::of(&self.cells)
+    }
+
+    pub fn short_key(&self) -> String {
+        self.key.chars().take(12).collect()
+    }
+}
