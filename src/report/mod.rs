@@ -4,6 +4,7 @@ mod audit;
 mod bump;
 mod check;
 pub mod commit_message;
+mod gate_table;
 pub mod inert;
 pub mod markdown;
 mod page;
@@ -16,6 +17,7 @@ mod terminal;
 use serde::Serialize;
 
 pub use bump::Bumps;
+pub use gate_table::GateTable;
 pub use page::{Page, Tone};
 pub use terminal::{Terminal, Verbosity};
 

@@ -1,0 +1,139 @@
+//! The table for a pull request or a job summary, which both have a size limit.
+
+use super::grid::Grid;
+use super::{GateTable, described, short_name};
+use crate::base::text::clip;
+use crate::gate::{CellResult, Outcome};
+use crate::report::inert;
+use crate::report::markdown::{list, table};
+
+const CUT: &str = "\nCut to fit. The receipt and the HTML report hold everything.\n";
+
+/// How much of each part to keep.
+#[derive(Clone, Copy)]
+struct Room {
+    log_lines: usize,
+    items: usize,
+    rows: usize,
+}
+
+impl GateTable {
+    /// At most `size_limit` bytes. Logs go first, then the ends of lists, then rows of tables.
+    pub fn markdown(&self, size_limit: usize) -> String {
+        const ALL: usize = usize::MAX;
+        let whole = self.markdown_in(Room { log_lines: ALL, items: ALL, rows: ALL });
+        if whole.len() <= size_limit {
+            return whole;
+        }
+        let rooms = [(15, 100, ALL), (0, 50, ALL), (0, 10, 200), (0, 3, 30), (0, 1, 5), (0, 0, 0)];
+        let shorter = rooms.into_iter().map(|(log_lines, items, rows)| {
+            self.markdown_in(Room { log_lines, items, rows }) + CUT
+        });
+        let verdict = self.markdown_verdict() + CUT;
+        let last_resort = || verdict[..verdict.floor_char_boundary(size_limit)].to_owned();
+        shorter.into_iter().find(|text| text.len() <= size_limit).unwrap_or_else(last_resort)
+    }
+
+    fn markdown_verdict(&self) -> String {
+        format!("## Hardware gate: {}\n", self.receipt.verdict().name())
+    }
+
+    fn markdown_in(&self, room: Room) -> String {
+        let mut parts = vec![self.markdown_verdict(), format!("{}.\n", self.tally())];
+        if !self.receipt.cells.is_empty() {
+            parts.push(cut_table(&self.markdown_grid(), room));
+        }
+        let problems = self.problems();
+        if !problems.is_empty() {
+            parts.push("### What went wrong\n".to_owned());
+            parts.extend(problems.iter().take(room.items).map(|cell| problem(cell, room)));
+            parts.push(more(problems.len(), room.items));
+        }
+        for remarks in self.remarks() {
+            let item = |(cell, words): &(&CellResult, String)| match words.is_empty() {
+                true => code(&cell.name),
+                false => format!("{}: {}", code(&cell.name), inert::markdown(words)),
+            };
+            parts.push(format!("### {}\n", remarks.title));
+            parts.push(list(remarks.items.iter().map(item), room.items));
+        }
+        if let Some(comparison) = self.comparison() {
+            let escaped = |row: &Vec<String>| row.iter().map(|it| inert::markdown(it)).collect();
+            parts.push(format!("### {}\n", inert::markdown(&comparison.title)));
+            parts.push(cut_table(&comparison.rows.iter().map(escaped).collect::<Vec<_>>(), room));
+        }
+        let fact = |(name, value): (String, String)| {
+            format!("{}: {}", inert::markdown(&name), code(&value))
+        };
+        let facts = list(self.facts().into_iter().map(fact), room.rows);
+        parts.push(format!("<details><summary>What was tested</summary>\n\n{facts}\n</details>\n"));
+        parts.retain(|part| !part.is_empty());
+        parts.join("\n")
+    }
+
+    fn markdown_grid(&self) -> Vec<Vec<String>> {
+        let layout = Grid::of(&self.receipt).layout();
+        let heading = |words: &Vec<&str>| inert::markdown(&words.join(" "));
+        let outcome = |cell: &Option<&CellResult>| match cell {
+            None => "-".to_owned(),
+            Some(cell) => match cell.outcome {
+                Outcome::Fail | Outcome::Incomplete => format!("**{}**", cell.outcome.name()),
+                Outcome::Refused | Outcome::KnownFailure => {
+                    inert::markdown(&clip(&described(cell), 80))
+                }
+                outcome => short_name(outcome).to_owned(),
+            },
+        };
+        let top = [layout.corner.to_owned()].into_iter().chain(layout.columns.iter().map(heading));
+        let body = layout.rows.iter().map(|(words, cells)| {
+            [heading(words)].into_iter().chain(cells.iter().map(outcome)).collect()
+        });
+        [top.collect()].into_iter().chain(body).collect()
+    }
+}
+
+fn cut_table(rows: &[Vec<String>], room: Room) -> String {
+    let body = rows.len().saturating_sub(1);
+    let kept = table(&rows[..rows.len().min(room.rows.saturating_add(1))]);
+    if body > room.rows { format!("{kept}\n{}", more(body, room.rows)) } else { kept }
+}
+
+fn more(total: usize, shown: usize) -> String {
+    match total.saturating_sub(shown) {
+        0 => String::new(),
+        cut => format!("… and {cut} more, cut to fit\n"),
+    }
+}
+
+fn problem(cell: &CellResult, room: Room) -> String {
+    let mut text = format!("**{}** {}\n", code(&cell.name), inert::markdown(&described(cell)));
+    if !cell.failed.is_empty() {
+        text += &format!("\n{}", list(cell.failed.iter().map(|case| code(case)), room.items));
+    }
+    if let Some(folder) = &cell.log {
+        text += &format!("\nLogs, on the box: {}\n", code(folder));
+    }
+    if let Some(tail) = cell.log_tail.as_ref().filter(|_| room.log_lines > 0) {
+        let lines: Vec<String> = tail.lines().map(inert::line).collect();
+        let log = lines[lines.len().saturating_sub(room.log_lines)..].join("\n");
+        let fence = "`".repeat(3.max(longest_backticks(&log) + 1));
+        text += &format!(
+            "\n<details><summary>The end of the log</summary>\n\n{fence}text\n{log}\n{fence}\n\n</details>\n"
+        );
+    }
+    text
+}
+
+/// A code span, in which GitHub links and pings nothing. Not for a table, where `|` ends a cell.
+fn code(text: &str) -> String {
+    let text = inert::line(text);
+    match longest_backticks(&text) {
+        _ if text.trim().is_empty() => "-".to_owned(),
+        0 => format!("`{text}`"),
+        longest => format!("{0} {text} {0}", "`".repeat(longest + 1)),
+    }
+}
+
+fn longest_backticks(text: &str) -> usize {
+    text.split(|character| character != '`').map(str::len).max().unwrap_or(0)
+}

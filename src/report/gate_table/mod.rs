@@ -1,0 +1,150 @@
+//! A receipt as a table of builds and cells: terminal text, Markdown, JUnit and an HTML page.
+
+mod changes;
+mod chart;
+mod grid;
+mod html;
+mod junit;
+mod markdown;
+mod markup;
+#[cfg(test)]
+mod tests;
+mod text;
+
+use serde::{Serialize, Serializer};
+
+use super::{Page, Report};
+use crate::base::Exit;
+use crate::base::text::count;
+use crate::gate::{CellResult, Outcome, Receipt, Verdict};
+
+/// Worst first, which is the order that a reader wants them in.
+const OUTCOMES: [Outcome; 7] = [
+    Outcome::Fail,
+    Outcome::Incomplete,
+    Outcome::NotRun,
+    Outcome::Fixed,
+    Outcome::KnownFailure,
+    Outcome::Refused,
+    Outcome::Pass,
+];
+
+pub struct GateTable {
+    pub receipt: Receipt,
+    pub baseline: Option<Receipt>,
+}
+
+impl Serialize for GateTable {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        #[derive(Serialize)]
+        struct Document<'a> {
+            verdict: Verdict,
+            receipt: &'a Receipt,
+            baseline: &'a Option<Receipt>,
+        }
+        let GateTable { receipt, baseline } = self;
+        Document { verdict: receipt.verdict(), receipt, baseline }.serialize(serializer)
+    }
+}
+
+impl Report for GateTable {
+    fn write(&self, page: &mut Page) {
+        self.write_text(page, text::terminal_width());
+    }
+
+    fn exit(&self) -> Exit {
+        self.receipt.verdict().exit()
+    }
+}
+
+/// Cells that don't fail the gate by themselves, but that a reader should know of.
+struct Remarks<'a> {
+    title: &'static str,
+    /// A cell, and what there is to say of it.
+    items: Vec<(&'a CellResult, String)>,
+}
+
+impl GateTable {
+    fn with_outcome(&self, outcome: Outcome) -> impl Iterator<Item = &CellResult> {
+        self.receipt.cells.iter().filter(move |cell| cell.outcome == outcome)
+    }
+
+    /// The cells that were tried and went wrong, failures first.
+    fn problems(&self) -> Vec<&CellResult> {
+        self.with_outcome(Outcome::Fail).chain(self.with_outcome(Outcome::Incomplete)).collect()
+    }
+
+    fn remarks(&self) -> Vec<Remarks<'_>> {
+        let summaries = |outcomes: &[Outcome]| {
+            let cells = self.receipt.cells.iter().filter(|cell| outcomes.contains(&cell.outcome));
+            cells.map(|cell| (cell, cell.summary.clone())).collect()
+        };
+        let retried = self.receipt.cells.iter().filter(|cell| !cell.retried.is_empty());
+        let remarks = [
+            ("Retried", retried.map(|cell| (cell, cell.retried.join("; "))).collect()),
+            ("Known failures that now pass: remove their `expect`", summaries(&[Outcome::Fixed])),
+            ("Failed as expected", summaries(&[Outcome::Refused, Outcome::KnownFailure])),
+            ("Not run", summaries(&[Outcome::NotRun])),
+        ];
+        let remarks = remarks.into_iter().map(|(title, items)| Remarks { title, items });
+        remarks.filter(|remarks| !remarks.items.is_empty()).collect()
+    }
+
+    /// "8 cells: 1 fail, 7 pass".
+    fn tally(&self) -> String {
+        let counts = OUTCOMES.into_iter().filter_map(|outcome| {
+            let cells = self.with_outcome(outcome).count();
+            (cells > 0).then(|| format!("{cells} {}", short_name(outcome)))
+        });
+        match self.receipt.cells.len() {
+            0 => "no cells".to_owned(),
+            cells => format!("{}: {}", count(cells, "cell"), counts.collect::<Vec<_>>().join(", ")),
+        }
+    }
+
+    /// What was tested, and on what: each fact once, however many cells share it.
+    fn facts(&self) -> Vec<(String, String)> {
+        let receipt = &self.receipt;
+        let mut facts = indexmap::IndexSet::new();
+        let mut add = |name: &str, value: String| facts.insert((name.to_owned(), value));
+        add("receipt", receipt.key.clone());
+        if let Some(commit) = receipt.commit {
+            add("commit", commit.to_string());
+        }
+        for (name, id) in &receipt.pins {
+            add(&format!("pin {name}"), id.to_string());
+        }
+        for commit in receipt.cells.iter().filter_map(|cell| cell.private_commit) {
+            add("private tree", commit.to_string());
+        }
+        for cell in &receipt.cells {
+            if let (Some(device), Some(described)) = (&cell.device, &cell.device_description) {
+                add(&format!("device {device}"), described.clone());
+            }
+        }
+        for tool in receipt.cells.iter().flat_map(|cell| &cell.toolchain) {
+            add("toolchain", tool.clone());
+        }
+        for (name, digest) in receipt.cells.iter().flat_map(|cell| &cell.models) {
+            add(&format!("model {name}"), digest.clone());
+        }
+        if let Some(last) = receipt.cells.iter().filter_map(|cell| cell.finished).max() {
+            add("finished", format!("{last:.0}"));
+        }
+        facts.into_iter().collect()
+    }
+}
+
+fn short_name(outcome: Outcome) -> &'static str {
+    if outcome == Outcome::Fixed { "fixed" } else { outcome.name() }
+}
+
+/// The outcome and the summary, which may start with the outcome already.
+fn described(cell: &CellResult) -> String {
+    let name = cell.outcome.name();
+    match &*cell.summary {
+        "" => name.to_owned(),
+        summary if summary.starts_with(name) => summary.to_owned(),
+        summary => format!("{name}: {summary}"),
+    }
+}
