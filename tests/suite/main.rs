@@ -2,4 +2,12 @@
 
 mod support;
 
+mod bump;
+mod bump_faults;
+mod bump_workspace;
 mod demo;
+mod fetch;
+mod init;
+mod registry;
+mod repository;
+mod status;

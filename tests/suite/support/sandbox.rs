@@ -6,10 +6,19 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::rc::Rc;
+use std::sync::LazyLock;
 
 /// 2026-01-01. Each git command is a minute after the last, so commit ids are reproducible.
 const START: u64 = 1_767_225_600;
 const NOW: &str = "2026-01-11T00:00:00Z";
+
+/// A port of our own, so that a stray request reaches nobody else's.
+static DEAD_END: LazyLock<String> = LazyLock::new(|| {
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    std::thread::spawn(move || listener.incoming().for_each(drop));
+    url
+});
 
 #[derive(Clone)]
 pub struct Sandbox(Rc<Shared>);
@@ -23,7 +32,7 @@ struct Shared {
 
 impl Sandbox {
     /// `https://example.test/NAME.git` and `https://github.com/NAME.git` both lead to `remotes/`.
-    /// Git may use no protocol but files, and HTTP clients get a proxy that isn't there.
+    /// Git may use no protocol but files, and HTTP clients get a proxy that hangs up.
     pub fn new() -> Sandbox {
         let folder = tempfile::tempdir().unwrap();
         let root = folder.path().canonicalize().unwrap();
@@ -44,8 +53,8 @@ impl Sandbox {
             ("ONEBIT_PINS_NOW", NOW.into()),
             ("GIT_CONFIG_NOSYSTEM", "1".into()),
             ("GIT_ALLOW_PROTOCOL", "file".into()),
-            ("http_proxy", "http://127.0.0.1:9".into()),
-            ("https_proxy", "http://127.0.0.1:9".into()),
+            ("http_proxy", DEAD_END.clone()),
+            ("https_proxy", DEAD_END.clone()),
             ("no_proxy", "127.0.0.1".into()),
         ];
         let variables =
