@@ -38,14 +38,20 @@ impl Workbench {
     /// Refuses if applying `edits` would overwrite something of the user's.
     pub fn ensure_free(&self, edits: &[Edit]) -> Result<Snapshot> {
         let (head, index) = (self.repo.at(self.head)?, self.repo.index()?);
-        index.conflicts().try_for_each(|path| index.entry(path).map(drop))?;
+        index.ensure_merged()?;
         self.repo.ensure_idle()?;
         for edit in edits {
             let (path, sides) =
                 (&*edit.path, [head.entry(&edit.path)?, Some(head.entry_after(edit)?)]);
             let refuse = |state: &str| {
+                let hint = match sides[0] {
+                    Some(_) => format!(
+                        "commit it, stash it, or undo it with `git restore --staged --worktree {path}`"
+                    ),
+                    None => "commit it or delete it, then bump again".to_owned(),
+                };
                 Err(Error::refused(format!("{path} {state}, and the bump would overwrite it"))
-                    .hint(format!("commit it, stash it, or undo it with `git restore --staged --worktree {path}`")))
+                    .hint(hint))
             };
             if !sides.contains(&index.entry(path)?) {
                 return refuse("has a staged change");
@@ -119,6 +125,9 @@ impl Workbench {
         warnings: &mut Vec<String>,
         is_committed: bool,
     ) -> Result<Journal> {
+        if Journal::path(&self.git_dir).exists() {
+            return Err(Error::system("an earlier bump is unfinished").hint("run it again"));
+        }
         let head = self.ensure_free(edits)?;
         let mut steps = Vec::new();
         for (path, new) in self.repo.store(&head, edits)? {
@@ -167,24 +176,21 @@ impl Workbench {
 
     fn carry_out(&self, journal: &Journal, commit: Option<(Id, &str)>) -> Result<()> {
         let repo = &self.repo;
+        journal.rehearse(repo)?;
         disk::write_json(&Journal::path(&self.git_dir), journal)?;
-        let land = || {
-            journal.write_spares(repo)?;
-            commit.map_or(Ok(()), |(id, subject)| {
-                repo.move_head(self.head, id, &format!("onebit-pins: {subject}"))
-            })
-        };
-        if let Err(error) = land() {
-            return journal.close(repo, &self.git_dir).and(Err(error));
+        if let Some((id, subject)) = commit
+            && let Err(error) = repo.move_head(self.head, id, &format!("onebit-pins: {subject}"))
+        {
+            return Journal::close(&self.git_dir).and(Err(error));
         }
         if let Err(error) = journal.stage(repo) {
             // If even the way back fails, the journal stays, and the next run goes forward.
             commit.map_or(Ok(()), |(id, _)| repo.move_head(id, self.head, "onebit-pins: undo"))?;
-            return journal.close(repo, &self.git_dir).and(Err(error));
+            return Journal::close(&self.git_dir).and(Err(error));
         }
         journal
             .put_in_place(repo)
             .map_err(|error| error.hint("the next `onebit-pins bump` finishes this one"))?;
-        journal.close(repo, &self.git_dir)
+        Journal::close(&self.git_dir)
     }
 }

@@ -3,6 +3,7 @@
 //! A commit lands in one step, but the index, the files and the checkouts follow in several.
 //! Left half done, they would look like a staged rollback.
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -26,13 +27,6 @@ pub struct Step {
     pub checkout: Option<(Id, bool)>,
 }
 
-impl Step {
-    /// The new file is written here first, so that putting it in place can't fail half way.
-    fn spare(&self, repo: &Repo) -> Result<PathBuf> {
-        repo.file(&format!("{}.onebit-pins-new", self.path))
-    }
-}
-
 impl Journal {
     pub fn path(git_dir: &Path) -> PathBuf {
         git_dir.join("onebit-pins/journal.json")
@@ -50,24 +44,21 @@ impl Journal {
         if at_head(if journal.is_committed { |step| Some(step.new) } else { |step| step.old }) {
             progress::note("finishing a bump that was interrupted");
             repo.ensure_idle()?;
-            journal.write_spares(repo)?;
             journal.stage(repo)?;
             journal.put_in_place(repo)?;
         }
-        journal.close(repo, git_dir)
+        Journal::close(git_dir)
     }
 
-    pub fn write_spares(&self, repo: &Repo) -> Result<()> {
+    /// Writes each new file under no name, so that a full disk or a read-only folder shows before
+    /// the commit, and a kill leaves nothing in the work tree.
+    pub fn rehearse(&self, repo: &Repo) -> Result<()> {
         for step in self.steps.iter().filter(|step| step.new.mode.is_file()) {
-            if repo.is_sparse(&step.path)? {
-                continue;
-            }
-            let (spare, bytes) = (step.spare(repo)?, repo.checkout_bytes(&step.path, step.new.id)?);
-            spare.parent().map(disk::create_dir).transpose()?;
-            let kept = std::fs::metadata(repo.file(&step.path)?).map(|old| old.permissions()).ok();
-            let written = std::fs::write(&spare, bytes)
-                .and_then(|()| kept.map_or(Ok(()), |it| std::fs::set_permissions(&spare, it)));
-            written.map_err(|cause| Error::io("write", &spare, cause))?;
+            let (file, bytes) =
+                (repo.file(&step.path)?, repo.checkout_bytes(&step.path, step.new.id)?);
+            let folder = file.ancestors().skip(1).find(|it| it.exists()).unwrap_or(repo.root());
+            let written = tempfile::tempfile_in(folder).and_then(|mut it| it.write_all(&bytes));
+            written.map_err(|cause| Error::io("write", &file, cause))?;
         }
         Ok(())
     }
@@ -83,10 +74,12 @@ impl Journal {
 
     pub fn put_in_place(&self, repo: &Repo) -> Result<()> {
         for step in &self.steps {
-            let (spare, file) = (step.spare(repo)?, repo.file(&step.path)?);
-            if spare.exists() && repo.working_file_is(&step.path, step.old.map(|old| old.id))? {
-                std::fs::rename(&spare, &file)
-                    .map_err(|cause| Error::io("replace", &file, cause))?;
+            let file = repo.file(&step.path)?;
+            if step.new.mode.is_file()
+                && repo.working_file_is(&step.path, step.old.map(|old| old.id))?
+            {
+                disk::write(&file, repo.checkout_bytes(&step.path, step.new.id)?)?;
+                repo.refresh(&step.path);
             }
             if let Some((stood_at, is_private)) = step.checkout {
                 let checkout = Checkout::new(file, Visibility::private_if(is_private));
@@ -102,8 +95,7 @@ impl Journal {
         Ok(())
     }
 
-    pub fn close(&self, repo: &Repo, git_dir: &Path) -> Result<()> {
-        self.steps.iter().try_for_each(|step| disk::remove(&step.spare(repo)?))?;
+    pub fn close(git_dir: &Path) -> Result<()> {
         disk::remove(&Journal::path(git_dir))
     }
 }

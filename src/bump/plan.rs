@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::Request;
 use crate::base::{Error, Exit, Result, Text, parallel};
 use crate::check::{self, symbols};
-use crate::config::Owner;
+use crate::config::{Owner, RegistryConfig};
 use crate::files::{IdFile, headers};
 use crate::git::{Cache, Content, Edit, Id, Snapshot};
 use crate::pins::{Move, Pin, Pins, Skipped, TestedPair, Unit};
@@ -125,7 +125,23 @@ impl Planner<'_> {
             return Ok(());
         }
         self.complete(plan, self.snapshot.clone(), request.allow_rollback)?;
+        self.warn_of_unconfigured_registry(plan);
         self.warn_of_checks(plan)
+    }
+
+    fn warn_of_unconfigured_registry(&self, plan: &mut Plan) {
+        if self.pins.config.registry.is_some() {
+            return;
+        }
+        let path = RegistryConfig::default().path;
+        let text = self.snapshot.read(&path).ok().flatten().unwrap_or_default();
+        if let Some(step) = plan.moves.iter().find(|step| text.contains(&step.from.to_string())) {
+            plan.warnings.push(format!(
+                "{path} records the old {} commit, and no [registry] in pins.toml says how to \
+                 rebuild it; `onebit-pins init --preset engine` writes the engine's",
+                step.pin
+            ));
+        }
     }
 
     /// Turns `plan.moves` into edits of `after`, with all that must move with them.

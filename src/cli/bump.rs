@@ -32,8 +32,10 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<Exit> {
-        let project = context.project()?;
+        let project = if self.dry_run { context.settled_project() } else { context.project() }?;
         let (repo, cache) = (&project.repo, project.cache()?);
+        // HEAD has only one side of a conflict, so even "up to date" could be untrue.
+        repo.index()?.ensure_merged()?;
         let mut bench = (!self.dry_run).then(|| Workbench::open(repo)).transpose()?;
         let snapshot =
             repo.at(bench.as_ref().map_or_else(|| repo.head(), |bench| Ok(bench.head()))?)?;

@@ -84,7 +84,7 @@ impl Args {
             (None, _, _, true) => Command::CheckGaps,
             (None, check, ..) => Command::Build { check },
         };
-        let project = context.project()?;
+        let project = context.settled_project()?;
         let config = project.config()?;
         let file = File {
             project: &project,
@@ -173,6 +173,8 @@ impl File<'_> {
         let (existing, reviewed) = (self.text(&index)?, self.reviewed(&index)?);
         let mut about = existing
             .as_deref()
+            // As `mktemp` leaves it.
+            .filter(|text| !text.is_empty())
             .map(|text| Registry::about_in(&self.name(), text))
             .transpose()?
             .flatten();
@@ -186,7 +188,8 @@ impl File<'_> {
         let up_to_date =
             existing.as_deref().map_or(Ok(false), |text| built.registry.is_saved_as(text))?;
         let text = built.registry.to_text()?;
-        if !only_check && existing.as_ref() != Some(&text) {
+        let written = !only_check && existing.as_ref() != Some(&text);
+        if written {
             disk::write(
                 &self.out.clone().map_or_else(|| self.project.repo.file(&self.config.path), Ok)?,
                 text,
@@ -197,7 +200,7 @@ impl File<'_> {
         Ok(Build {
             path: self.name(),
             up_to_date,
-            written: !only_check && !up_to_date,
+            written,
             diff: Diff::between(&before, &built.registry),
             warnings: built.warnings(),
             gaps: reviewed.gaps_in(&built.registry).gaps,

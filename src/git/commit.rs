@@ -109,6 +109,12 @@ impl Repo {
         git.args(arguments).args(sparse).run()
     }
 
+    /// Lets git's plumbing see that a file matches the index. `git status` does the same, so
+    /// this may fail.
+    pub fn refresh(&self, path: &str) {
+        let _ = self.git("add").uninterrupted().args(["--refresh", "--", path]).run();
+    }
+
     /// The blob that `git add` would make of the file on disk, if there is one.
     pub fn working_blob(&self, path: &str) -> Result<Option<Id>> {
         let file = self.file(path)?;

@@ -272,8 +272,10 @@ impl Remote {
     fn failure(&self, output: &Output) -> Error {
         const SIGNS: [&str; 6] =
             ["corrupt", "bad object", "bad config", ".lock'", "index file", "cannot lock ref"];
-        let ours = output.stderr.lines().filter(|line| !line.starts_with("remote:"));
-        let suspect = ours.into_iter().any(|line| SIGNS.iter().any(|sign| line.contains(sign)));
+        let folder = self.folder().to_string_lossy();
+        let mut ours = output.stderr.lines().filter(|line| !line.starts_with("remote:"));
+        let suspect = ours
+            .any(|line| line.contains(&*folder) || SIGNS.iter().any(|sign| line.contains(sign)));
         let readable = || Git::bare(self.folder(), "rev-list").args(["--all", "--quiet"]).run();
         if suspect || readable().is_err() {
             self.mark_damaged();
@@ -288,10 +290,13 @@ impl Remote {
     /// Made aside and renamed, so that a half-made clone is never seen.
     pub(super) fn create(&self) -> Result<()> {
         let folder = self.folder();
-        if folder.exists() {
+        if folder.is_file() {
+            disk::remove(folder)?;
+        } else if folder.exists() {
             return Ok(());
         }
-        let aside = disk::temp_dir_in(folder.parent().unwrap_or(folder))?;
+        let aside = disk::temp_dir_in(folder.parent().unwrap_or(folder))
+            .map_err(|error| error.hint("set ONEBIT_PINS_CACHE to a folder that you can write"))?;
         init_bare(aside.path())?;
         disk::write(&aside.path().join("description"), self.url().to_string())?;
         match std::fs::rename(aside.path(), folder) {

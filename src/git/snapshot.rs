@@ -150,6 +150,10 @@ impl Snapshot {
         self.conflicts.iter().map(|path| &**path)
     }
 
+    pub fn ensure_merged(&self) -> Result<()> {
+        self.conflicts().try_for_each(|path| self.entry(path).map(drop))
+    }
+
     pub fn read(&self, path: &str) -> Result<Option<String>> {
         if let Some(text) = self.texts.get(path) {
             return Ok(Some(text.clone()));
@@ -167,7 +171,9 @@ impl Snapshot {
     pub fn read_working(&self, path: &str) -> Result<Option<String>> {
         match disk::read(&self.repo.file(path)?)? {
             Some(text) => Ok(Some(text)),
-            None if self.entry(path)?.is_some() && self.repo.is_sparse(path)? => self.read(path),
+            None if self.entries.contains_key(path) && self.repo.is_sparse(path)? => {
+                self.read(path)
+            }
             None => Ok(None),
         }
     }

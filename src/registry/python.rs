@@ -72,6 +72,12 @@ pub fn scan(path: &str, source: &str) -> Result<Module> {
     Ok(scanner.module)
 }
 
+/// Counts of operators.
+struct Bracket {
+    at_start: usize,
+    deepest: usize,
+}
+
 fn check_limits(source: &str) -> std::result::Result<(), String> {
     let mut lexer = lexer::lex(source, Mode::Module);
     let (mut enclosing, mut operators, mut lambdas, mut blocks) = (Vec::new(), 0, 0, 0_usize);
@@ -80,12 +86,18 @@ fn check_limits(source: &str) -> std::result::Result<(), String> {
             TokenKind::EndOfFile => return Ok(()),
             TokenKind::Lpar | TokenKind::Lsqb | TokenKind::Lbrace => {
                 operators += 1;
-                enclosing.push(operators);
+                enclosing.push(Bracket { at_start: operators, deepest: operators });
             }
+            // What follows a bracket is built on top of the deepest item in it.
             TokenKind::Rpar | TokenKind::Rsqb | TokenKind::Rbrace => {
-                operators = enclosing.pop().unwrap_or(0)
+                operators = enclosing.pop().map_or(0, |bracket| bracket.deepest.max(operators))
             }
-            TokenKind::Comma => operators = enclosing.last().copied().unwrap_or(0),
+            TokenKind::Comma => {
+                operators = enclosing.last_mut().map_or(0, |bracket| {
+                    bracket.deepest = bracket.deepest.max(operators);
+                    bracket.at_start
+                })
+            }
             TokenKind::Newline | TokenKind::Semi if enclosing.is_empty() => {
                 (operators, lambdas) = (0, 0)
             }

@@ -59,12 +59,12 @@ impl Report for Build {
         let counts: Vec<String> =
             self.counts.iter().map(|(name, count)| format!("{name} {count}")).collect();
         match (self.up_to_date, self.written) {
-            (true, _) => page.lead(
+            (true, false) => page.lead(
                 Tone::Good,
                 &self.path,
                 format!("matches the pinned sources: {}", counts.join(", ")),
             ),
-            (false, true) => {
+            (_, true) => {
                 page.lead(Tone::Good, "wrote", format!("{}: {}", self.path, counts.join(", ")))
             }
             (false, false) => {

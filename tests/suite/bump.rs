@@ -2,15 +2,15 @@
 
 use insta::assert_snapshot;
 
-use crate::support::{Single, World};
+use crate::support::{Single, World, without_ids};
 
 #[test]
 fn a_pair_and_its_registry_move_in_one_commit() {
     let world = World::new();
     world.move_upstream();
     let (engine, before) = (&world.engine, world.engine.head());
-    assert_snapshot!("pair", engine.run("bump hrx"));
-    assert_snapshot!("pair_commit", engine.git("show --name-status --format=%B"));
+    assert_snapshot!("pair", without_ids(engine.run("bump hrx")));
+    assert_snapshot!("pair_commit", without_ids(engine.git("show --name-status --format=%B")));
     assert_eq!(engine.git("rev-parse HEAD~"), before);
     assert_eq!(engine.pin(World::LLAMA), world.llama.head());
     assert_eq!(engine.pin(World::HRX_SYSTEM), world.hrx_system.head());

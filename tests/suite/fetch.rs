@@ -1,7 +1,7 @@
 //! The cache, and remotes that are old, slow or broken.
 
 use std::net::TcpListener;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use crate::support::{Sandbox, Single, World};
 
@@ -153,14 +153,13 @@ fn a_damaged_cache_is_made_anew() {
         "echo junk >packed-refs",
         "for f in refs/followed/*; do echo junk >$f; done",
         "for f in refs/followed/*; do touch $f.lock; done",
-        "here=$PWD; cd ..; rm -rf $here; touch $here",
+        "here=$PWD; cd ..; rm -rf \"$here\"; touch \"$here\"",
     ] {
         for command in ["bump llama", "status", "registry build --check"] {
             println!("{command}, after: {damage}");
             world.engine.run("bump llama").exits(0);
             world.llama.change("more");
-            let mut shell =
-                world.sandbox.command("sh", Path::new(&clone_of(&world.sandbox, "llamacpp")));
+            let mut shell = world.sandbox.command("sh", &clone_of(&world.sandbox, "llamacpp"));
             world.sandbox.finished(shell.args(["-ec", damage]).output().unwrap()).exits(0);
             world.engine.run(command).exits(0);
         }

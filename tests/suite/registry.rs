@@ -2,7 +2,7 @@
 
 use insta::assert_snapshot;
 
-use crate::support::World;
+use crate::support::{World, without_ids};
 
 const SIGNIFICANT: &str = "registry/significant.json";
 
@@ -59,7 +59,7 @@ fn the_bytes_are_those_of_pythons_json_dumps() {
     engine.replace("pins.toml", "{ Qwen3", "{ aOnlyNpu = \"a\", Qwen3");
     assert_snapshot!("build", engine.run("registry build"));
     let text = engine.read(World::REGISTRY);
-    assert_snapshot!("bytes", text);
+    assert_snapshot!("bytes", without_ids(&text));
     assert!(text.ends_with("\n}\n") && !text.contains('\r'));
     assert!(!engine.folder.join("ran").exists());
 }
@@ -78,7 +78,7 @@ fn explain_gives_the_place_the_inheritance_and_each_backends_reason() {
         "xyz",
     ];
     let runs = names.map(|name| world.engine.run(&format!("registry explain {name}")).to_string());
-    assert_snapshot!("explain", runs.join("\n"));
+    assert_snapshot!("explain", without_ids(runs.join("\n")));
 }
 
 #[test]
@@ -165,7 +165,7 @@ fn diff_compares_revisions_and_files() {
     engine.write("old.json", engine.read(World::REGISTRY));
     engine.run("bump hrx").exits(0);
     let forward = engine.run("registry diff HEAD~");
-    assert_snapshot!("diff", forward);
+    assert_snapshot!("diff", without_ids(&forward));
     assert_eq!(engine.run("registry diff old.json HEAD").stdout, forward.stdout);
     engine.run("registry diff HEAD HEAD~").exits(0).says("- Zamba2_VLForConditionalGeneration");
     engine.run("registry diff HEAD").exits(0).says("no change");

@@ -2,7 +2,7 @@
 
 use insta::assert_snapshot;
 
-use crate::support::{Sandbox, Single, World};
+use crate::support::{Sandbox, Single, World, without_ids};
 
 #[test]
 fn one_table_shows_every_pin() {
@@ -14,7 +14,7 @@ fn one_table_shows_every_pin() {
     world.engine.append("pins.toml", "[pins.tools]\nfollow = { tag = \"v*\" }\n");
     world.engine.check_out(World::LLAMA);
     world.move_upstream();
-    assert_snapshot!("table", world.engine.run_in_vain("status", 0));
+    assert_snapshot!("table", without_ids(world.engine.run_in_vain("status", 0)));
 }
 
 #[test]
@@ -43,7 +43,7 @@ fn offline_it_lists_every_pin_from_an_empty_cache() {
     let pins = world.engine.run("status --offline --json").exits(0).json()["pins"].take();
     assert_eq!(pins[0]["commit"], world.llama.head());
     assert_eq!(pins[1]["commit"], world.hrx_system.head());
-    assert_snapshot!("offline", world.engine.run("status --offline"));
+    assert_snapshot!("offline", without_ids(world.engine.run("status --offline")));
 }
 
 #[test]

@@ -10,3 +10,10 @@ pub use engine::World;
 pub use repo::TestRepo;
 pub use sandbox::{Run, Sandbox};
 pub use single::Single;
+
+/// For a snapshot that shouldn't change with every edit to `fixtures/`.
+pub fn without_ids(text: impl ToString) -> String {
+    let id = regex::Regex::new(r"\b[0-9a-f]{12,40}\b").unwrap();
+    let mask = |found: &regex::Captures<'_>| "x".repeat(found[0].len());
+    id.replace_all(&text.to_string(), mask).into_owned()
+}
