@@ -83,7 +83,7 @@ pub fn temp_dir_in(parent: &Path) -> Result<tempfile::TempDir> {
 
 /// Held until dropped. The kernel lets go of it when the process dies, so it is never stale.
 pub struct Lock {
-    _file: File,
+    file: File,
 }
 
 impl Lock {
@@ -101,6 +101,13 @@ impl Lock {
             }
             Err(TryLockError::Error(cause)) => return Err(Error::io("lock", path, cause)),
         }
-        Ok(Lock { _file: file })
+        Ok(Lock { file })
+    }
+
+    /// A child that has this open keeps the lock, even past our death.
+    pub fn share(&self) -> Result<File> {
+        self.file
+            .try_clone()
+            .map_err(|cause| Error::system(format!("cannot share a lock: {cause}")))
     }
 }

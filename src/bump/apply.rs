@@ -15,7 +15,7 @@ pub struct Workbench {
     git_dir: PathBuf,
     /// What the next plan must have started from.
     head: Id,
-    _lock: Lock,
+    lock: Lock,
 }
 
 impl Workbench {
@@ -24,7 +24,7 @@ impl Workbench {
         let git_dir = repo.git_dir()?;
         let lock = Lock::wait(&git_dir.join("onebit-pins/lock"), "this repository")?;
         Journal::recover(repo, &git_dir)?;
-        Ok(Workbench { repo: repo.clone(), git_dir, head: repo.head()?, _lock: lock })
+        Ok(Workbench { repo: repo.clone(), git_dir, head: repo.head()?, lock })
     }
 
     pub fn is_interrupted(repo: &Repo) -> Result<bool> {
@@ -179,13 +179,16 @@ impl Workbench {
         journal.rehearse(repo)?;
         disk::write_json(&Journal::path(&self.git_dir), journal)?;
         if let Some((id, subject)) = commit
-            && let Err(error) = repo.move_head(self.head, id, &format!("onebit-pins: {subject}"))
+            && let Err(error) =
+                repo.move_head(self.head, id, &format!("onebit-pins: {subject}"), &self.lock)
         {
             return Journal::close(&self.git_dir).and(Err(error));
         }
         if let Err(error) = journal.stage(repo) {
             // If even the way back fails, the journal stays, and the next run goes forward.
-            commit.map_or(Ok(()), |(id, _)| repo.move_head(id, self.head, "onebit-pins: undo"))?;
+            commit.map_or(Ok(()), |(id, _)| {
+                repo.move_head(id, self.head, "onebit-pins: undo", &self.lock)
+            })?;
             return Journal::close(&self.git_dir).and(Err(error));
         }
         journal

@@ -9,6 +9,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
 
+use crate::base::disk::Lock;
 use crate::base::process::Group;
 use crate::base::progress::{self, Task};
 use crate::base::{Error, Result, Visibility};
@@ -43,7 +44,7 @@ impl Git {
     /// For the user's own repository, whose environment stands.
     pub fn ours(folder: &Path, verb: &str) -> Git {
         let mut command = Command::new("git");
-        command.current_dir(folder).arg(verb);
+        command.current_dir(folder).arg(verb).stdin(Stdio::null());
         command.envs([("LC_ALL", "C"), ("GIT_TERMINAL_PROMPT", "0"), ("GIT_OPTIONAL_LOCKS", "0")]);
         command.envs([("GIT_LITERAL_PATHSPECS", "1"), ("GIT_NO_REPLACE_OBJECTS", "1")]);
         let inherited = std::env::var("GIT_CONFIG_COUNT").ok().and_then(|n| n.parse().ok());
@@ -93,7 +94,15 @@ impl Git {
 
     pub fn input(mut self, bytes: impl Into<Vec<u8>>) -> Git {
         self.input = Some(bytes.into());
+        self.command.stdin(Stdio::piped());
         self
+    }
+
+    /// Makes the next run wait for this command if we are killed. The lock goes as stdin, which
+    /// git passes on to no hook or daemon.
+    pub fn holding(mut self, lock: &Lock) -> Result<Git> {
+        self.command.stdin(lock.share()?);
+        Ok(self)
     }
 
     /// Out of reach of a signal to our process group, which would leave git's lock files behind.
@@ -175,8 +184,7 @@ impl Git {
     fn prepare(&mut self) {
         // Arguments can hold private paths and branch names, so only the verb is traced.
         progress::trace(&format!("git {}", self.verb));
-        let stdin = if self.input.is_some() { Stdio::piped() } else { Stdio::null() };
-        self.command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped());
+        self.command.stdout(Stdio::piped()).stderr(Stdio::piped());
     }
 
     fn feed(&mut self, child: &mut Child) {

@@ -89,9 +89,9 @@ impl Repo {
     }
 
     /// Moves HEAD's branch, only if it is still at `from`.
-    pub fn move_head(&self, from: Id, to: Id, reason: &str) -> Result<()> {
+    pub fn move_head(&self, from: Id, to: Id, reason: &str, lock: &disk::Lock) -> Result<()> {
         let git = self.git("update-ref").uninterrupted().args(["-m", reason, "HEAD"]);
-        git.args([to, from].map(String::from)).run()
+        git.args([to, from].map(String::from)).holding(lock)?.run()
     }
 
     /// Puts entries in the index, in one step.

@@ -1,5 +1,6 @@
 //! A bump is one commit or nothing, whatever happens to it.
 
+use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
 use crate::support::{TestRepo, World};
@@ -83,6 +84,24 @@ fn an_unfinished_bump_is_pointed_out_and_spares_later_edits() {
     engine.run("bump hrx").exits(0).says("finishing a bump");
     assert_eq!(engine.git("status --porcelain"), " M registry/architectures.json");
     assert_eq!(engine.read(World::REGISTRY), "mine");
+}
+
+#[test]
+fn the_next_run_waits_for_a_git_that_outlived_the_last() {
+    let world = ready();
+    let (sandbox, engine) = (&world.sandbox, &world.engine);
+    let path = sandbox.path_with_git(
+        "if [ $1 = update-ref ]; then kill -KILL $PPID\n\
+         for _ in $(seq 600); do [ -e \"$ROOT/go\" ] || sleep 0.1; done; fi; exec git \"$@\"",
+    );
+    sandbox.tool(&engine.folder, "bump hrx").env("PATH", path).output().unwrap();
+    let mut next = sandbox.tool(&engine.folder, "bump hrx");
+    let mut next = next.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+    let said = BufReader::new(next.stderr.as_mut().unwrap()).lines().next();
+    std::fs::write(sandbox.path("go"), "").unwrap();
+    sandbox.finished(next.wait_with_output().unwrap()).exits(0);
+    assert!(said.unwrap().unwrap().starts_with("waiting for another run"));
+    assert_bumped_once(&world, engine);
 }
 
 #[test]
