@@ -1,0 +1,154 @@
+//! Runs one cell: its program, its judge, the retries that it earns, and what was expected of it.
+
+use std::io::{self, ErrorKind, Read};
+use std::path::Path;
+
+use super::job::{Ending, Invocation, Job};
+use super::judge::{self, Judgement};
+use super::program::{self, Finished, Status};
+use super::{Outcome, chat, output};
+use crate::base::text::{clip, count};
+use crate::base::{Error, Result};
+use crate::config::{CheckKind, Expect, template};
+
+const DEFAULT_RETRIES: usize = 2;
+
+pub fn run(job: &Job) -> Ending {
+    let mut ending = run_with_retries(job).unwrap_or_else(|error| Ending {
+        outcome: Outcome::Incomplete,
+        summary: error.to_string(),
+        ..Ending::default()
+    });
+    let one_line =
+        |text: &str, limit| clip(&text.split_whitespace().collect::<Vec<_>>().join(" "), limit);
+    ending.summary = one_line(&ending.summary, 200);
+    ending.said = ending.said.map(|said| one_line(&said, 120));
+    ending.device_description = ending.device_description.map(|text| one_line(&text, 200));
+    ending
+}
+
+fn run_with_retries(job: &Job) -> Result<Ending> {
+    let (mut judgement, mut finished) = attempt(job, "run")?;
+    let (mut retries, mut retried) = (0, Vec::new());
+    while judgement.earns_retry && retries < job.check.retries.unwrap_or(DEFAULT_RETRIES) {
+        retries += 1;
+        retried.append(&mut judgement.ending.failed);
+        (judgement, finished) = attempt(job, &format!("retry-{retries}"))?;
+    }
+    let mut ending = judgement.ending;
+    if retries > 0 {
+        retried.sort();
+        retried.dedup();
+        let (times, cases) = (count(retries, "time"), count(retried.len(), "flaky case"));
+        ending.summary = format!("retried {times} for {cases}: {}", ending.summary);
+        ending.retried = retried;
+    }
+    if let Some(expect) = job.expect {
+        apply(expect, &mut ending, &finished).map_err(unreadable(&job.logs))?;
+    }
+    if !ending.outcome.worked() {
+        ending.log_tail = Some(finished.tail()).filter(|tail| !tail.is_empty());
+    }
+    Ok(ending)
+}
+
+fn attempt(job: &Job, name: &str) -> Result<(Judgement, Finished)> {
+    let junit =
+        std::path::absolute(job.logs.join(format!("{name}.xml"))).map_err(unreadable(&job.logs))?;
+    let (judgement, finished) = if job.check.kind == CheckKind::Chat {
+        let port = chat::free_port()?;
+        chat::run(job, &filled(&job.invocation, "port", &port.to_string()), port, name)?
+    } else {
+        let invocation = filled(&job.invocation, "junit", &junit.to_string_lossy());
+        let finished = program::run(&invocation, &job.logs, name)?;
+        (judge_logs(job, &finished, &junit).map_err(unreadable(&job.logs))?, finished)
+    };
+    Ok((overrule(judgement, &finished, job.is_wrapped), finished))
+}
+
+fn judge_logs(job: &Job, finished: &Finished, junit: &Path) -> io::Result<Judgement> {
+    let (check, status, device) = (job.check, finished.status, job.device.unwrap_or_default());
+    let out = output::open(&finished.logs.out)?;
+    match check.kind {
+        CheckKind::Ops => judge::ops(out, status, device, check),
+        CheckKind::Bench => judge::bench(out, status, device, check, job.baseline),
+        CheckKind::Kld => judge::kld(out, status, check),
+        CheckKind::Ctest => match output::open(junit) {
+            Err(cause) if cause.kind() == ErrorKind::NotFound => {
+                Ok(Judgement::unmeasured(status, "ctest wrote no JUnit file"))
+            }
+            file => judge::ctest(file?, status, check),
+        },
+        CheckKind::Script | CheckKind::Chat => {
+            judge::script(out.chain(&b"\n"[..]).chain(output::open(&finished.logs.err)?), status)
+        }
+    }
+}
+
+/// Some ways of ending mean the same for every kind, whatever was printed before.
+fn overrule(mut judgement: Judgement, finished: &Finished, is_wrapped: bool) -> Judgement {
+    let last_words = finished.logs.last_words().map(|said| format!(": {said}")).unwrap_or_default();
+    let ending = &mut judgement.ending;
+    (ending.outcome, ending.summary) = match finished.status {
+        Status::TimedOut(_) => (Outcome::Fail, finished.describe()),
+        Status::Exit(75) if is_wrapped => {
+            (Outcome::Incomplete, "the wrapper never got a turn (exit 75)".to_owned())
+        }
+        Status::Exit(124) if is_wrapped => {
+            (Outcome::Incomplete, "the wrapper's hold expired (exit 124)".to_owned())
+        }
+        Status::Exit(77) if ending.failed.is_empty() => {
+            (Outcome::Incomplete, format!("skipped (exit 77){last_words}"))
+        }
+        _ => {
+            if judgement.wants_last_words {
+                ending.summary += &last_words;
+            }
+            return judgement;
+        }
+    };
+    Judgement { earns_retry: false, ..judgement }
+}
+
+fn apply(expect: &Expect, ending: &mut Ending, finished: &Finished) -> io::Result<()> {
+    let Some(message) = expect.refused.as_ref().or(expect.fails_with.as_ref()) else {
+        return Ok(());
+    };
+    let (is_refusal, summary) = (expect.refused.is_some(), &ending.summary);
+    let why = expect.why.as_ref().unwrap_or(message);
+    (ending.outcome, ending.summary) = match ending.outcome {
+        Outcome::Pass if is_refusal => {
+            (Outcome::Fail, format!("passed, but must be refused with `{message}`"))
+        }
+        Outcome::Pass => (Outcome::Fixed, format!("{summary}; was known to fail: {why}")),
+        Outcome::Fail => {
+            // A program that says the expected words and then hangs has a second fault.
+            let as_expected = summary.contains(message)
+                || !finished.timed_out() && finished.logs.mention(message)?;
+            match as_expected {
+                true if is_refusal => (Outcome::Refused, message.clone()),
+                true => (Outcome::KnownFailure, why.clone()),
+                false => {
+                    (Outcome::Fail, format!("expected `{}`, but: {summary}", clip(message, 60)))
+                }
+            }
+        }
+        _ => return Ok(()),
+    };
+    Ok(())
+}
+
+fn filled(invocation: &Invocation, placeholder: &str, value: &str) -> Invocation {
+    let mut invocation = invocation.clone();
+    for word in invocation.argv.iter_mut().chain(invocation.env.values_mut()) {
+        *word = template::fill(word, |name| (name == placeholder).then(|| value.to_owned()));
+    }
+    invocation
+}
+
+fn unreadable(logs: &Path) -> impl Fn(io::Error) -> Error {
+    move |cause| Error::io("read the logs in", logs, cause)
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,190 @@
+//! llama-bench's JSON. With no GPU it runs on the CPU without a word, so each result must name
+//! the wanted device. Single runs are noisy, so a speed is the median of its repeats.
+
+use std::io::{self, Read};
+
+use indexmap::IndexMap;
+use serde::Deserialize;
+
+use super::Judgement;
+use crate::config::GateCheck;
+use crate::gate::Metric;
+use crate::gate::output::read_up_to;
+use crate::gate::program::Status;
+
+const SIZE_LIMIT: usize = 4 << 20;
+const DEFAULT_SLOWDOWN: f64 = 2.0;
+
+type Metrics = IndexMap<String, Metric>;
+
+#[derive(Deserialize)]
+struct Row {
+    n_prompt: u64,
+    n_gen: u64,
+    #[serde(default)]
+    n_depth: u64,
+    avg_ts: f64,
+    #[serde(default)]
+    samples_ts: Vec<f64>,
+    n_gpu_layers: Option<i64>,
+    /// As asked for with `-dev`, which refuses one that doesn't exist. Else "auto".
+    devices: Option<String>,
+    /// Those that are loaded, whether or not they found a device.
+    #[serde(default)]
+    backends: String,
+    #[serde(default)]
+    gpu_info: String,
+    #[serde(default)]
+    cpu_info: String,
+}
+
+pub fn judge(
+    stdout: impl Read,
+    status: Status,
+    device: &str,
+    check: &GateCheck,
+    baseline: Option<&Metrics>,
+) -> io::Result<Judgement> {
+    if !status.is_success() {
+        return Ok(Judgement::crashed(status));
+    }
+    let Some(text) = read_up_to(stdout, SIZE_LIMIT)? else {
+        return Ok(Judgement::incomplete("the output is over the limit of 4 MiB"));
+    };
+    let rows = match parse(&text) {
+        Ok(rows) => rows,
+        Err(cause) => {
+            return Ok(Judgement::incomplete(format!("this is not llama-bench's JSON: {cause}")));
+        }
+    };
+    let Some(first) = rows.first() else {
+        return Ok(Judgement::incomplete("it printed no results; pass `-o json`"));
+    };
+    let mut metrics = Metrics::new();
+    for row in &rows {
+        if let Some(objection) = row.objection_to(device) {
+            return Ok(Judgement::incomplete(objection));
+        }
+        if metrics.insert(row.name(), row.speed()).is_some() {
+            let advice = "put what differs between them in the matrix";
+            return Ok(Judgement::incomplete(format!("two results for {}; {advice}", row.name())));
+        }
+    }
+    let mut judgement = compare(&metrics, check, baseline);
+    let description = if first.is_on_cpu() { &first.cpu_info } else { &first.gpu_info };
+    judgement.ending.device_description = Some(description.clone()).filter(|it| !it.is_empty());
+    judgement.ending.metrics = metrics;
+    Ok(judgement)
+}
+
+/// One array or a line per result, among whatever lines a wrapper prints.
+fn parse(text: &str) -> serde_json::Result<Vec<Row>> {
+    let (mut rows, mut offset) = (Vec::new(), 0);
+    while let Some(line) = text[offset..].split_inclusive('\n').next() {
+        if line.trim_end() == "[" || line.starts_with("[{") {
+            let mut arrays =
+                serde_json::Deserializer::from_str(&text[offset..]).into_iter::<Vec<Row>>();
+            rows.extend(arrays.next().transpose()?.unwrap_or_default());
+            offset += arrays.byte_offset();
+            continue;
+        }
+        if line.starts_with('{') {
+            rows.push(serde_json::from_str(line)?);
+        }
+        offset += line.len();
+    }
+    Ok(rows)
+}
+
+fn compare(metrics: &Metrics, check: &GateCheck, baseline: Option<&Metrics>) -> Judgement {
+    let slowdown = check.max_slowdown.unwrap_or(DEFAULT_SLOWDOWN);
+    let (mut faults, mut unjudged, mut speeds) = (IndexMap::new(), Vec::new(), Vec::new());
+    for (name, &Metric { value, .. }) in metrics {
+        let floor = check.floor.get(name);
+        let before = baseline.and_then(|it| it.get(name)).map(|metric| metric.value);
+        let speed = format!("{name} {value:.1} tok/s");
+        if value <= 0.0 {
+            faults.insert(name.clone(), format!("{speed} is no speed"));
+        } else if let Some(floor) = floor.filter(|&&floor| value < floor) {
+            faults.insert(name.clone(), format!("{speed} is under the floor of {floor}"));
+        } else if let Some(before) = before.filter(|before| before / value > slowdown) {
+            let slower =
+                format!("{:.1} times slower than the baseline's {before:.1}", before / value);
+            faults.insert(name.clone(), format!("{speed} is {slower}"));
+        } else if floor.is_none() && before.is_none() {
+            unjudged.push(name.as_str());
+        }
+        speeds.push(speed);
+    }
+    if !faults.is_empty() {
+        let (failed, faults): (Vec<String>, Vec<String>) = faults.into_iter().unzip();
+        let mut judgement = Judgement::fail(faults.join("; "));
+        judgement.ending.failed = failed;
+        return judgement;
+    }
+    if let Some(missing) = check.floor.keys().find(|name| !metrics.contains_key(*name)) {
+        return Judgement::incomplete(format!("{missing} has a floor, but didn't run"));
+    }
+    // The caveat comes first, where no clipping of the summary can drop it.
+    let caveat = match unjudged.len() {
+        0 => String::new(),
+        all if all == metrics.len() => "speed not judged (no floor or baseline): ".to_owned(),
+        _ => format!("{} not judged (no floor or baseline): ", unjudged.join(", ")),
+    };
+    Judgement::pass(caveat + &speeds.join(", "))
+}
+
+impl Row {
+    fn name(&self) -> String {
+        let test = match (self.n_prompt, self.n_gen) {
+            (prompt, 0) => format!("pp{prompt}"),
+            (0, generated) => format!("tg{generated}"),
+            (prompt, generated) => format!("pp{prompt}+tg{generated}"),
+        };
+        if self.n_depth == 0 { test } else { format!("{test}@d{}", self.n_depth) }
+    }
+
+    fn speed(&self) -> Metric {
+        let mut sorted = self.samples_ts.clone();
+        sorted.sort_by(f64::total_cmp);
+        let value = match sorted.len() {
+            0 => self.avg_ts,
+            length => sorted[(length - 1) / 2].midpoint(sorted[length / 2]),
+        };
+        Metric { value, unit: "tok/s".to_owned(), samples: self.samples_ts.clone() }
+    }
+
+    fn named_devices(&self) -> Option<&str> {
+        self.devices.as_deref().filter(|&devices| devices != "auto")
+    }
+
+    fn is_on_cpu(&self) -> bool {
+        self.n_gpu_layers == Some(0)
+            || self.named_devices().map_or(self.gpu_info.is_empty(), |devices| devices == "none")
+    }
+
+    fn objection_to(&self, device: &str) -> Option<String> {
+        let ran_on = |place: &str| format!("it ran on {place}, not on {device}");
+        if self.is_on_cpu() {
+            return (!device.eq_ignore_ascii_case("CPU")).then(|| ran_on("the CPU"));
+        }
+        if let Some(devices) = self.named_devices() {
+            let is_named = |wanted| devices.split(['/', ',']).any(|it| is_same_device(it, wanted));
+            return (!device.split(['/', ',']).all(is_named)).then(|| ran_on(devices));
+        }
+        let backends = self.backends.split(',').filter(|it| !["CPU", "BLAS", "RPC"].contains(it));
+        match backends.collect::<Vec<_>>()[..] {
+            [only] => (!is_same_device(only, device)).then(|| ran_on(only)),
+            _ => Some(format!("it doesn't say which device did the work; pass `-dev {device}`")),
+        }
+    }
+}
+
+/// A backend's name stands for its first device: `hrx` is `HRX0`.
+fn is_same_device(one: &str, other: &str) -> bool {
+    let numbered = |name: &str| {
+        let has_number = name.ends_with(|c: char| c.is_ascii_digit());
+        name.to_ascii_lowercase() + if has_number { "" } else { "0" }
+    };
+    numbered(one) == numbered(other)
+}

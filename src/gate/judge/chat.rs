@@ -1,0 +1,171 @@
+//! What an OpenAI-style server answered.
+
+use serde_json::Value;
+
+use super::Judgement;
+use crate::base::text::{clip, count};
+use crate::config::GateCheck;
+use crate::gate::program::Status;
+
+/// What the long prompt hides.
+pub const CODE: &str = "7341";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Step {
+    Health,
+    Answer,
+    Repeat,
+    Stream,
+    LongPrompt,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Reply {
+    /// `None` when no response came.
+    pub status: Option<u16>,
+    pub body: String,
+    /// Why the response is missing, or not whole.
+    pub broken: Option<String>,
+}
+
+impl Step {
+    /// All that a server must get right, in order.
+    pub fn all(check: &GateCheck) -> Vec<Step> {
+        let mut steps = vec![Step::Health, Step::Answer];
+        steps.extend((1..check.repeats.unwrap_or(2)).map(|_| Step::Repeat));
+        steps.push(Step::Stream);
+        steps.extend(check.long_prompt_tokens.map(|_| Step::LongPrompt));
+        steps
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Step::Health => "health",
+            Step::Answer => "answer",
+            Step::Repeat => "repeat",
+            Step::Stream => "stream",
+            Step::LongPrompt => "long prompt",
+        }
+    }
+}
+
+impl Reply {
+    pub fn is_ok(&self) -> bool {
+        self.status == Some(200) && self.broken.is_none()
+    }
+
+    fn json(&self) -> Value {
+        serde_json::from_str(&self.body).unwrap_or_default()
+    }
+
+    fn content(&self) -> Result<String, String> {
+        let json = self.json();
+        let content = json["choices"][0]["message"]["content"].as_str().map(str::trim);
+        content
+            .map(str::to_owned)
+            .ok_or(format!("not a chat completion: {}", clip(&self.body, 100)))
+    }
+
+    fn streamed(&self) -> Result<String, String> {
+        let mut text = String::new();
+        for line in self.body.lines() {
+            if line.starts_with("error:") {
+                return Err(line.to_owned());
+            }
+            let Some(data) = line.strip_prefix("data:").map(str::trim) else { continue };
+            if data == "[DONE]" {
+                return Ok(text);
+            }
+            let event: Value = serde_json::from_str(data).map_err(|_| "an event is not JSON")?;
+            if !event["error"].is_null() {
+                return Err(event["error"].to_string());
+            }
+            text += event["choices"][0]["delta"]["content"].as_str().unwrap_or_default();
+        }
+        Err("it ended without [DONE]".to_owned())
+    }
+}
+
+/// `replies` follow [`Step::all`]. `server` is how the server ended: it should have been stopped.
+pub fn judge(replies: &[Reply], server: Status, check: &GateCheck) -> Judgement {
+    let steps = Step::all(check);
+    let said = replies.get(1).filter(|reply| reply.is_ok()).and_then(|reply| reply.content().ok());
+    let mut faults: Vec<(Step, String)> = (steps.iter().zip(replies))
+        .filter_map(|(&step, reply)| {
+            Some((step, examine(step, reply, said.as_deref(), check).err()?))
+        })
+        .collect();
+    faults.dedup_by_key(|(step, _)| *step);
+    let long_reply = check.long_prompt_tokens.and(replies.get(steps.len() - 1));
+    let mut judgement = if server != Status::Stopped {
+        let when =
+            if replies.first().is_some_and(Reply::is_ok) { "while in use" } else { "at start" };
+        Judgement::fail(format!("the server ended {when} ({server})")).with_last_words()
+    } else if let Some((step, fault)) = faults.first() {
+        Judgement::fail(format!("{}: {fault}", step.name()))
+    } else if let Some(step) = steps.get(replies.len()) {
+        Judgement::incomplete(format!("{}: not asked", step.name()))
+    } else {
+        let summary =
+            format!("said Paris {}, and streamed it", count(check.repeats.unwrap_or(2), "time"));
+        match long_reply.map(prompt_tokens) {
+            None => Judgement::pass(summary),
+            Some(Some(tokens)) => {
+                Judgement::pass(format!("{summary}; recalled a code from {tokens} tokens"))
+            }
+            Some(None) => {
+                Judgement::incomplete("long prompt: the reply has no usage.prompt_tokens")
+            }
+        }
+    };
+    judgement.ending.failed = faults.iter().map(|(step, _)| step.name().to_owned()).collect();
+    judgement.ending.said = said;
+    judgement
+}
+
+fn examine(
+    step: Step,
+    reply: &Reply,
+    first: Option<&str>,
+    check: &GateCheck,
+) -> Result<(), String> {
+    if let Some(status) = reply.status.filter(|&status| status != 200) {
+        let json = reply.json();
+        return Err(format!(
+            "HTTP {status}: {}",
+            json["error"]["message"].as_str().unwrap_or(&reply.body)
+        ));
+    }
+    if !reply.is_ok() {
+        return Err(reply.broken.clone().unwrap_or("no response".to_owned()));
+    }
+    match step {
+        Step::Health => Ok(()),
+        Step::Answer => must_say("Paris", &reply.content()?),
+        Step::Stream => must_say("Paris", &reply.streamed()?),
+        Step::Repeat => match reply.content()? {
+            again if Some(&*again) == first => Ok(()),
+            again => Err(format!("the same question got another answer: `{}`", clip(&again, 100))),
+        },
+        Step::LongPrompt => {
+            let least = check.long_prompt_tokens.unwrap_or_default() as u64;
+            match prompt_tokens(reply).filter(|&tokens| tokens < least) {
+                Some(tokens) => {
+                    Err(format!("the server read {tokens} tokens, not {least} or more"))
+                }
+                None => must_say(CODE, &reply.content()?),
+            }
+        }
+    }
+}
+
+fn prompt_tokens(reply: &Reply) -> Option<u64> {
+    reply.json()["usage"]["prompt_tokens"].as_u64()
+}
+
+fn must_say(word: &str, text: &str) -> Result<(), String> {
+    match text.split(|c: char| !c.is_alphanumeric()).any(|it| it.eq_ignore_ascii_case(word)) {
+        true => Ok(()),
+        false => Err(format!("no {word} in `{}`", clip(text, 100))),
+    }
+}

@@ -1,0 +1,103 @@
+//! The JUnit file of `ctest --output-junit`.
+
+use std::io::{self, Read};
+
+use roxmltree::{Document, Node, ParsingOptions};
+
+use super::{Judgement, Names, is_listed};
+use crate::base::text::count;
+use crate::config::GateCheck;
+use crate::gate::output::read_up_to;
+use crate::gate::program::Status;
+
+const SIZE_LIMIT: usize = 16 << 20;
+const NODE_LIMIT: u32 = 400_000;
+
+#[derive(Default)]
+struct Tally {
+    passed: usize,
+    skipped: usize,
+    known: usize,
+    flaky: usize,
+    failed: Names,
+    /// Listed as known failures, but passed.
+    fixed: Names,
+}
+
+pub fn judge(junit: impl Read, status: Status, check: &GateCheck) -> io::Result<Judgement> {
+    let unusable = |why: &str| Ok(Judgement::unmeasured(status, format!("the JUnit file {why}")));
+    let Some(text) = read_up_to(junit, SIZE_LIMIT)? else {
+        return unusable("is over the limit of 16 MiB");
+    };
+    let options = ParsingOptions { nodes_limit: NODE_LIMIT, ..ParsingOptions::default() };
+    let document = match Document::parse_with_options(&text, options) {
+        Ok(document) => document,
+        Err(cause) => return unusable(&format!("can't be read: {cause}")),
+    };
+    let (mut tally, mut cases) = (Tally::default(), 0);
+    for case in document.descendants().filter(|node| node.has_tag_name("testcase")) {
+        tally.add(case, check);
+        cases += 1;
+    }
+    let claimed = document.root_element().attribute("tests");
+    if tally.failed.count == 0 && claimed.is_some_and(|claimed| claimed.parse() != Ok(cases)) {
+        return unusable(&format!("holds {}, which is not its total", count(cases, "test")));
+    }
+    let mut judgement = tally.verdict(status, check);
+    judgement.ending.failed = tally.failed.kept;
+    Ok(judgement)
+}
+
+impl Tally {
+    fn add(&mut self, case: Node, check: &GateCheck) {
+        let name = case.attribute("name").unwrap_or_default();
+        let child = |tag: &str| case.children().find(|node| node.has_tag_name(tag));
+        let is_known = is_listed(&check.known_failures, name);
+        let skip = child("skipped").map(|node| node.attribute("message").unwrap_or_default());
+        let has_failure = child("failure").or(child("error")).is_some();
+        match (case.attribute("status"), skip) {
+            (None | Some("run"), None) if !has_failure => {
+                self.passed += 1;
+                if is_known {
+                    self.fixed.add(name);
+                }
+            }
+            (Some("disabled"), _) | (None, Some(_)) if !has_failure => self.skipped += 1,
+            // ctest also writes a test whose program is missing as skipped, with another message.
+            (Some("notrun"), Some(why)) if why.starts_with("SKIP_") => self.skipped += 1,
+            _ if is_known => self.known += 1,
+            _ => {
+                self.flaky += usize::from(is_listed(&check.flaky, name));
+                self.failed.add(name);
+            }
+        }
+    }
+
+    fn verdict(&self, status: Status, check: &GateCheck) -> Judgement {
+        let (failed, ran) = (self.failed.count, self.passed + self.known + self.failed.count);
+        let has_exited = matches!(status, Status::Exit(_));
+        let too_few = Judgement::too_few(ran, check);
+        if failed > 0 {
+            let summary = format!("{failed} of {ran} failed: {}", self.failed.brief());
+            let earns_retry = has_exited && self.flaky == failed && too_few.is_none();
+            return Judgement { earns_retry, ..Judgement::fail(summary) };
+        }
+        if !(status.is_success() || has_exited && self.known > 0) {
+            return Judgement::crashed(status);
+        }
+        let mut summary = format!("{}/{ran} passed", self.passed);
+        if self.known > 0 {
+            summary += &format!(", {}", count(self.known, "known failure"));
+        }
+        if self.skipped > 0 {
+            summary += &format!(", {} skipped", self.skipped);
+        }
+        if self.fixed.count > 0 {
+            summary += &format!("; known to fail, but passed: {}", self.fixed.brief());
+        }
+        match self.passed {
+            0 => Judgement::incomplete(summary),
+            _ => too_few.unwrap_or(Judgement::pass(summary)),
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! llama-perplexity with `--kl-divergence`. It exits 0 when its base file is missing or short.
+
+use std::io::{self, BufRead};
+
+use super::Judgement;
+use crate::config::GateCheck;
+use crate::gate::Metric;
+use crate::gate::output::each_line;
+use crate::gate::program::Status;
+
+/// A divergence can't be negative, but the base file's 16-bit logits leave it a little below zero.
+const ROUNDING: f64 = -0.001;
+
+struct Figure {
+    name: &'static str,
+    label: &'static [&'static str],
+    unit: &'static str,
+    /// The values that pass.
+    least: f64,
+    most: f64,
+    value: Option<f64>,
+}
+
+pub fn judge(stdout: impl BufRead, status: Status, check: &GateCheck) -> io::Result<Judgement> {
+    let figure =
+        |name, label, unit, least, most| Figure { name, label, unit, least, most, value: None };
+    let mut figures = [
+        figure("mean KLD", &["Mean", "KLD"], "", ROUNDING, check.max_mean_kld.unwrap_or(0.01)),
+        figure("p99 KLD", &["99.0%", "KLD"], "", ROUNDING, check.max_p99_kld.unwrap_or(0.2)),
+        figure("same top", &["Same", "top", "p"], "%", check.min_same_top.unwrap_or(95.0), 100.0),
+    ];
+    each_line(stdout, |line| {
+        if let Some((label, rest)) = line.split_once(':') {
+            figures.iter_mut().for_each(|figure| figure.read(label, rest));
+        }
+    })?;
+    let faults: Vec<String> = figures.iter().filter_map(Figure::fault).collect();
+    let mut judgement = if !status.is_success() {
+        Judgement::crashed(status)
+    } else if !faults.is_empty() {
+        Judgement::fail(faults.join("; "))
+    } else if let Some(missing) = figures.iter().find(|figure| figure.value.is_none()) {
+        Judgement::incomplete(format!("it printed no {}", missing.name)).with_last_words()
+    } else {
+        Judgement::pass(figures.iter().filter_map(Figure::shown).collect::<Vec<_>>().join(", "))
+    };
+    for figure in &figures {
+        if let Some(value) = figure.value.filter(|value| value.is_finite()) {
+            let metric = Metric { value, unit: figure.unit.to_owned(), samples: Vec::new() };
+            judgement.ending.metrics.insert(figure.name.to_owned(), metric);
+        }
+    }
+    judgement.ending.failed =
+        figures.iter().filter(|it| it.fault().is_some()).map(|it| it.name.to_owned()).collect();
+    Ok(judgement)
+}
+
+impl Figure {
+    /// In the output of several runs, a good one never hides a bad one.
+    fn read(&mut self, label: &str, rest: &str) {
+        let is_ours = label.split_whitespace().eq(self.label.iter().copied());
+        if is_ours && rest.ends_with(self.unit) && self.fault().is_none() {
+            let number = rest.split_whitespace().next().unwrap_or_default();
+            self.value = Some(number.parse().unwrap_or(f64::NAN));
+        }
+    }
+
+    fn shown(&self) -> Option<String> {
+        Some(format!("{} {}{}", self.name, self.value?, self.unit))
+    }
+
+    fn fault(&self) -> Option<String> {
+        let (shown, unit) = (self.shown()?, self.unit);
+        match self.value? {
+            value if value.is_nan() => Some(format!("{} is nan", self.name)),
+            value if value > self.most => Some(format!("{shown} is over {}{unit}", self.most)),
+            value if value < self.least => Some(format!("{shown} is under {}{unit}", self.least)),
+            _ => None,
+        }
+    }
+}

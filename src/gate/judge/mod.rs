@@ -1,0 +1,98 @@
+//! A judge per kind of check. Each is a pure function: output in, verdict out.
+
+mod bench;
+pub mod chat;
+mod ctest;
+mod kld;
+mod ops;
+mod script;
+
+pub use bench::judge as bench;
+pub use ctest::judge as ctest;
+pub use kld::judge as kld;
+pub use ops::judge as ops;
+pub use script::judge as script;
+
+use super::Outcome;
+use super::job::Ending;
+use super::program::Status;
+use crate::base::text::{clip, count};
+use crate::config::{GateCheck, Globs};
+
+#[derive(Debug, Default)]
+pub struct Judgement {
+    pub ending: Ending,
+    /// Nothing is wrong but cases that are listed as flaky.
+    pub earns_retry: bool,
+    /// The output gave no reason, so the program's last line should follow the summary.
+    pub wants_last_words: bool,
+}
+
+impl Judgement {
+    fn new(outcome: Outcome, summary: impl Into<String>) -> Judgement {
+        let ending = Ending { outcome, summary: summary.into(), ..Ending::default() };
+        Judgement { ending, ..Judgement::default() }
+    }
+
+    fn pass(summary: impl Into<String>) -> Judgement {
+        Judgement::new(Outcome::Pass, summary)
+    }
+
+    fn fail(summary: impl Into<String>) -> Judgement {
+        Judgement::new(Outcome::Fail, summary)
+    }
+
+    pub fn incomplete(summary: impl Into<String>) -> Judgement {
+        Judgement::new(Outcome::Incomplete, summary)
+    }
+
+    fn crashed(status: Status) -> Judgement {
+        Judgement::fail(status.to_string()).with_last_words()
+    }
+
+    /// There is no result: a failure if the program says so, and never a pass.
+    pub fn unmeasured(status: Status, summary: impl Into<String>) -> Judgement {
+        match status.is_success() {
+            true => Judgement::incomplete(summary),
+            false => Judgement::crashed(status),
+        }
+    }
+
+    fn with_last_words(self) -> Judgement {
+        Judgement { wants_last_words: true, ..self }
+    }
+
+    fn too_few(ran: usize, check: &GateCheck) -> Option<Judgement> {
+        let least = check.min_tests.filter(|&least| ran < least)?;
+        Some(Judgement::fail(format!("only {} ran; min_tests is {least}", count(ran, "test"))))
+    }
+}
+
+/// Counts every name, and keeps the first hundred.
+#[derive(Default)]
+struct Names {
+    count: usize,
+    kept: Vec<String>,
+}
+
+impl Names {
+    fn add(&mut self, name: &str) {
+        self.count += 1;
+        if self.kept.len() < 100 {
+            self.kept.push(clip(name, 300));
+        }
+    }
+
+    fn brief(&self) -> String {
+        let first = self.kept[..self.kept.len().min(3)].join(", ");
+        if self.count > 3 { format!("{first} and {} more", self.count - 3) } else { first }
+    }
+}
+
+/// Cases have brackets in their names, so one that is pasted whole must match as well.
+fn is_listed(list: &Globs, name: &str) -> bool {
+    !list.is_empty() && (list.written().iter().any(|it| it == name) || list.matches(name))
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,187 @@
+//! test-backend-ops. It prints OK and exits 0 when it tested nothing, so only the cases in the
+//! wanted device's own section count, and its totals must agree with them.
+
+use std::io::{self, BufRead};
+
+use super::{Judgement, Names, is_listed};
+use crate::config::GateCheck;
+use crate::gate::output::each_line;
+use crate::gate::program::Status;
+
+/// What the run printed. The cases are those of the wanted device.
+#[derive(Default)]
+struct Tally {
+    other_devices: Names,
+    description: Option<String>,
+    is_found: bool,
+    is_skipped: bool,
+    passed: usize,
+    unsupported: usize,
+    failed: Names,
+    flaky: usize,
+    /// The sum of the `N/M tests passed` lines.
+    claimed: (usize, usize),
+    /// Whether the device's section has begun, and has had no verdict yet.
+    is_open: bool,
+    is_cut_short: bool,
+    device_failed: bool,
+    /// From `N/M backends passed`, which ends a run.
+    failed_backends: Option<usize>,
+    /// A case whose verdict is still to come.
+    pending: Option<String>,
+}
+
+pub fn judge(
+    stdout: impl BufRead,
+    status: Status,
+    device: &str,
+    check: &GateCheck,
+) -> io::Result<Judgement> {
+    let mut tally = Tally::default();
+    each_line(stdout, |line| tally.read(line.trim_start(), device, check))?;
+    let mut judgement = tally.verdict(status, device, check);
+    judgement.ending.failed = tally.failed.kept;
+    judgement.ending.device_description = tally.description;
+    Ok(judgement)
+}
+
+impl Tally {
+    fn read(&mut self, line: &str, device: &str, check: &GateCheck) {
+        if let Some((subject, said)) =
+            line.strip_prefix("Backend ").and_then(|it| it.split_once(": "))
+        {
+            if fraction(subject).is_some() {
+                self.begin_section(said, device);
+            } else if subject == device {
+                self.device_failed |= said != "OK";
+                self.is_open = false;
+            }
+        } else if let Some((passed, all)) = line.strip_suffix(" backends passed").and_then(fraction)
+        {
+            self.failed_backends = Some(all.abs_diff(passed));
+        } else if self.is_open {
+            self.read_in_section(line, check);
+        }
+    }
+
+    fn begin_section(&mut self, name: &str, device: &str) {
+        self.is_cut_short |= self.is_open;
+        self.failed_backends = None;
+        self.is_open = name == device;
+        self.is_found |= self.is_open;
+        if !self.is_open {
+            self.other_devices.add(name);
+        }
+    }
+
+    fn read_in_section(&mut self, line: &str, check: &GateCheck) {
+        if let Some(description) = line.strip_prefix("Device description: ") {
+            self.description = Some(description.to_owned());
+        } else if line == "Skipping" || line == "Skipping CPU backend" {
+            (self.is_skipped, self.is_open) = (true, false);
+        } else if let Some((passed, all)) = line.strip_suffix(" tests passed").and_then(fraction) {
+            self.claimed =
+                (self.claimed.0.saturating_add(passed), self.claimed.1.saturating_add(all));
+            self.pending = None;
+        } else {
+            self.read_case(line, check);
+        }
+    }
+
+    /// A backend's diagnostics may come before a case's name, or between it and its verdict.
+    fn read_case(&mut self, line: &str, check: &GateCheck) {
+        let (name, rest) = match split_case(line) {
+            Some((name, rest)) => (Some(name.to_owned()), rest),
+            None => (self.pending.take(), line),
+        };
+        self.pending = None;
+        let Some(name) = name else { return };
+        match rest.rsplit(' ').next() {
+            Some("OK") => self.passed += 1,
+            Some("FAIL") => {
+                self.flaky += usize::from(is_listed(&check.flaky, &name));
+                self.failed.add(&name);
+            }
+            _ if rest.contains("not supported") => self.unsupported += 1,
+            _ => self.pending = Some(name),
+        }
+    }
+
+    fn verdict(&self, status: Status, device: &str, check: &GateCheck) -> Judgement {
+        let (passed, ran) = (self.passed, self.passed + self.failed.count);
+        let is_whole = !self.is_open && !self.is_cut_short && self.failed_backends.is_some();
+        let agrees = self.claimed == (passed, ran);
+        if self.failed.count > 0 {
+            let (failed, names) = (self.failed.count, self.failed.brief());
+            let cut = if is_whole { String::new() } else { format!(", then cut short ({status})") };
+            let earns_retry = self.flaky == failed
+                && (is_whole && agrees && self.failed_backends == Some(1))
+                && status == Status::Exit(1)
+                && Judgement::too_few(ran, check).is_none();
+            let summary = format!("{failed} of {ran} failed on {device}{cut}: {names}");
+            return Judgement { earns_retry, ..Judgement::fail(summary) };
+        }
+        if !self.is_found {
+            let summary = match self.other_devices.count {
+                0 => "the output names no device".to_owned(),
+                _ => format!("there is no device {device}, only {}", self.other_devices.brief()),
+            };
+            return Judgement::unmeasured(status, summary);
+        }
+        if !is_whole {
+            let place =
+                self.pending.as_ref().map(|case| format!(", in {case}")).unwrap_or_default();
+            let judgement =
+                Judgement::fail(format!("cut short ({status}) after {ran} passed{place}"));
+            return Judgement { wants_last_words: place.is_empty(), ..judgement };
+        }
+        if !agrees {
+            let (good, all) = self.claimed;
+            return Judgement::fail(format!(
+                "it claims {good}/{all}, but {passed} passed in its output"
+            ));
+        }
+        if self.device_failed || self.failed_backends != Some(0) {
+            return Judgement::fail(format!("a backend failed, though no case did on {device}"));
+        }
+        if !status.is_success() {
+            return Judgement::crashed(status);
+        }
+        match (ran, self.unsupported) {
+            (0, _) if self.is_skipped => {
+                Judgement::incomplete(format!("{device} was skipped; pass `-b {device}`"))
+            }
+            (0, 0) => Judgement::incomplete(format!("0/0 tests on {device}: no case matched")),
+            (0, all) => {
+                Judgement::incomplete(format!("0/0 tests on {device}: {all} not supported"))
+            }
+            (_, unsupported) => Judgement::too_few(ran, check).unwrap_or_else(|| {
+                let rest = (unsupported > 0).then(|| format!(", {unsupported} not supported"));
+                Judgement::pass(format!("{ran}/{ran} on {device}{}", rest.unwrap_or_default()))
+            }),
+        }
+    }
+}
+
+fn fraction(text: &str) -> Option<(usize, usize)> {
+    let (part, whole) = text.split_once('/')?;
+    Some((part.parse().ok()?, whole.parse().ok()?))
+}
+
+/// `OP(parameters)`, which follows two spaces, and what comes after its colon.
+fn split_case(line: &str) -> Option<(&str, &str)> {
+    line.split_inclusive("):")
+        .scan(0, |end, piece| {
+            *end += piece.len();
+            Some((piece, *end))
+        })
+        .find_map(|(piece, end)| {
+            let name =
+                piece.strip_suffix(':').filter(|it| it.ends_with(')'))?.rsplit("  ").next()?;
+            let name = name.trim_start();
+            let (op, _) = name.split_once('(')?;
+            let is_op = op.starts_with(|c: char| c.is_ascii_uppercase())
+                && op.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+            is_op.then(|| (name, &line[end..]))
+        })
+}

@@ -1,0 +1,144 @@
+//! Reads a program's logs in bounded memory, however large they are and whatever bytes they hold.
+
+use std::borrow::Cow;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+
+const LINE_LIMIT: u64 = 64 << 10;
+const TAIL_LIMIT: usize = 8 << 10;
+const WINDOW: u64 = 256 << 10;
+
+/// A program's stdout and stderr.
+#[derive(Clone, Debug)]
+pub struct Logs {
+    pub out: PathBuf,
+    pub err: PathBuf,
+}
+
+impl Logs {
+    pub fn named(folder: &Path, name: &str) -> Logs {
+        Logs { out: folder.join(format!("{name}.out")), err: folder.join(format!("{name}.err")) }
+    }
+
+    pub fn append(&self, text: &str) -> io::Result<()> {
+        File::options().append(true).open(&self.err)?.write_all(text.as_bytes())
+    }
+
+    pub fn mention(&self, message: &str) -> io::Result<bool> {
+        Ok(contains(open(&self.err)?, message)? || contains(open(&self.out)?, message)?)
+    }
+
+    /// The end of stdout, then that of stderr. Neither crowds the other out.
+    pub fn tail(&self) -> String {
+        let [out, err] = [&self.out, &self.err].map(|path| end_of(path).unwrap_or_default());
+        let room = TAIL_LIMIT - 1;
+        let err = last_bytes(&err, room - out.len().min(room / 2));
+        let out = last_bytes(&out, room - err.len());
+        [out, err].join("\n").trim_matches('\n').to_owned()
+    }
+
+    /// Most often a program's reason for giving up.
+    pub fn last_words(&self) -> Option<String> {
+        [&self.err, &self.out]
+            .into_iter()
+            .find_map(|path| Some(end_of(path).ok()?.lines().next_back()?.trim().to_owned()))
+    }
+}
+
+/// The file as long as it is now, so that a stray writer can't keep us reading.
+pub fn open(path: &Path) -> io::Result<impl BufRead + use<>> {
+    let file = File::open(path)?;
+    let length = file.metadata()?.len();
+    Ok(BufReader::with_capacity(64 << 10, file.take(length)))
+}
+
+/// Visits each line, without colour codes or trailing space, and cut to 64 KiB.
+pub fn each_line(mut stream: impl BufRead, mut visit: impl FnMut(&str)) -> io::Result<()> {
+    let mut line = Vec::new();
+    while (&mut stream).take(LINE_LIMIT).read_until(b'\n', &mut line)? > 0 {
+        if line.last() != Some(&b'\n') {
+            stream.skip_until(b'\n')?;
+        }
+        visit(plain(&line).trim_end());
+        line.clear();
+    }
+    Ok(())
+}
+
+/// `None` when the stream is longer than `limit` bytes.
+pub fn read_up_to(stream: impl Read, limit: usize) -> io::Result<Option<String>> {
+    let mut bytes = Vec::new();
+    stream.take(limit as u64 + 1).read_to_end(&mut bytes)?;
+    Ok((bytes.len() <= limit).then(|| String::from_utf8_lossy(&bytes).into_owned()))
+}
+
+fn plain(bytes: &[u8]) -> Cow<'_, str> {
+    let text = String::from_utf8_lossy(bytes);
+    match bytes.contains(&0x1b) {
+        true => anstream::adapter::strip_str(&text).to_string().into(),
+        false => text,
+    }
+}
+
+fn contains(mut stream: impl Read, message: &str) -> io::Result<bool> {
+    // Windows overlap by the message, and by room for colour codes inside it.
+    let overlap = message.len() + 1024;
+    let mut window = Vec::new();
+    while (&mut stream).take(WINDOW).read_to_end(&mut window)? > 0 {
+        if plain(&window).contains(message) {
+            return Ok(true);
+        }
+        window.drain(..window.len().saturating_sub(overlap));
+    }
+    Ok(false)
+}
+
+fn end_of(path: &Path) -> io::Result<String> {
+    let (mut file, mut bytes) = (File::open(path)?, Vec::new());
+    // More than is shown, so that a colour code which the cut splits is dropped with the excess.
+    let length = 4 * TAIL_LIMIT as u64;
+    file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(length)))?;
+    file.take(length).read_to_end(&mut bytes)?;
+    Ok(plain(&bytes).trim_end().to_owned())
+}
+
+fn last_bytes(text: &str, limit: usize) -> &str {
+    &text[text.ceil_char_boundary(text.len().saturating_sub(limit))..]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_endless_line_is_cut_and_the_next_is_read() {
+        let stream =
+            io::repeat(b'x').take(50 << 20).chain(&b"\n\x1b[31mbad \xff\x1b[0m\r\nend"[..]);
+        let mut lines = Vec::new();
+        each_line(BufReader::new(stream), |line| lines.push(line.to_owned())).unwrap();
+        assert_eq!(lines, ["x".repeat(64 << 10), "bad \u{fffd}".into(), "end".into()]);
+    }
+
+    #[test]
+    fn a_message_is_found_across_windows_and_colours() {
+        for padding in WINDOW - 24..=WINDOW {
+            let stream = || io::repeat(b'.').take(padding).chain(&b"op: \x1b[1;31mFAIL\x1b[0m"[..]);
+            assert!(contains(stream(), "op: FAIL").unwrap());
+            assert!(!contains(stream(), "op: fail").unwrap());
+        }
+    }
+
+    #[test]
+    fn the_tail_holds_the_end_of_both_streams_within_its_limit() {
+        let folder = tempfile::tempdir().unwrap();
+        let logs = Logs::named(folder.path(), "run");
+        std::fs::write(&logs.out, [&[0xff; 90_000][..], b"\x1b[1mlast out\x1b[0m\n"].concat())
+            .unwrap();
+        std::fs::write(&logs.err, "é\n".repeat(90_000) + "last err\n").unwrap();
+        let tail = logs.tail();
+        assert!((8000..=8192).contains(&tail.len()), "{}", tail.len());
+        assert!(tail.contains("\u{fffd}last out\n") && tail.ends_with("é\nlast err"));
+        assert_eq!(logs.last_words().unwrap(), "last err");
+    }
+}

@@ -1,0 +1,149 @@
+//! Runs one program in a process group of its own, with its output going straight to log files.
+
+use std::fs::File;
+use std::io;
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus, Stdio};
+use std::sync::mpsc::{self, Receiver};
+use std::time::{Duration, Instant};
+use std::{fmt, thread};
+
+use super::job::Invocation;
+use super::output::Logs;
+use crate::base::process::Group;
+use crate::base::{Error, Result, disk};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    Exit(i32),
+    Signal(i32),
+    TimedOut(Duration),
+    /// It was still running when we had no more use for it.
+    Stopped,
+}
+
+#[derive(Debug)]
+pub struct Finished {
+    pub status: Status,
+    pub logs: Logs,
+}
+
+/// Dropping it ends the whole group.
+pub struct Running {
+    group: Group,
+    exits: Receiver<io::Result<ExitStatus>>,
+    status: Option<Status>,
+    started: Instant,
+    timeout: Duration,
+    logs: Logs,
+}
+
+/// Writes the new files `name.out` and `name.err` in `logs`. Leaves no process of the group behind.
+pub fn run(invocation: &Invocation, logs: &Path, name: &str) -> Result<Finished> {
+    let mut running = start(invocation, logs, name)?;
+    running.wait(invocation.timeout);
+    Ok(running.stop())
+}
+
+pub fn start(invocation: &Invocation, folder: &Path, name: &str) -> Result<Running> {
+    let Some((program, arguments)) = invocation.argv.split_first() else {
+        return Err(Error::invalid("the command is empty"));
+    };
+    let cannot_start = |cause| Error::io("start", Path::new(program), cause);
+    let path = match program.contains('/') {
+        true => std::path::absolute(invocation.folder.join(program)).map_err(cannot_start)?,
+        false => PathBuf::from(program),
+    };
+    disk::create_dir(folder)?;
+    let logs = Logs::named(folder, name);
+    let create = |path: &Path| {
+        let file = File::options().append(true).create_new(true).open(path);
+        file.map_err(|cause| Error::io("create", path, cause))
+    };
+    let mut command = Command::new(path);
+    command.args(arguments).envs(&invocation.env).current_dir(&invocation.folder);
+    command.stdin(Stdio::null()).stdout(create(&logs.out)?).stderr(create(&logs.err)?);
+    let (group, mut child) = Group::spawn(&mut command).map_err(cannot_start)?;
+    let (sender, exits) = mpsc::channel();
+    thread::spawn(move || sender.send(child.wait()));
+    let timeout = invocation.timeout;
+    Ok(Running { group, exits, status: None, started: Instant::now(), timeout, logs })
+}
+
+impl Running {
+    pub fn time_left(&self) -> Duration {
+        self.timeout.saturating_sub(self.started.elapsed())
+    }
+
+    /// Waits for at most `patience`, and says whether it has exited or run out of time.
+    pub fn wait(&mut self, patience: Duration) -> bool {
+        if self.status.is_none() {
+            self.status = match self.exits.recv_timeout(patience.min(self.time_left())) {
+                Ok(exit) => Some(exit.map_or(Status::Exit(-1), Status::from)),
+                Err(_) => self.time_left().is_zero().then_some(Status::TimedOut(self.timeout)),
+            };
+        }
+        self.status.is_some()
+    }
+
+    pub fn stop(mut self) -> Finished {
+        self.wait(Duration::ZERO);
+        Finished { status: self.status.unwrap_or(Status::Stopped), logs: self.logs.clone() }
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.group.end();
+        // Bounded, since a process that is stuck in a driver outlives even KILL.
+        _ = self.exits.recv_timeout(Duration::from_secs(5));
+    }
+}
+
+impl Finished {
+    pub fn succeeded(&self) -> bool {
+        self.status.is_success()
+    }
+
+    pub fn timed_out(&self) -> bool {
+        matches!(self.status, Status::TimedOut(_))
+    }
+
+    pub fn describe(&self) -> String {
+        self.status.to_string()
+    }
+
+    /// At most 8 KiB from the ends of both streams, without colour codes.
+    pub fn tail(&self) -> String {
+        self.logs.tail()
+    }
+}
+
+impl Status {
+    pub fn is_success(self) -> bool {
+        self == Status::Exit(0)
+    }
+}
+
+impl From<ExitStatus> for Status {
+    fn from(status: ExitStatus) -> Status {
+        status.signal().map_or(Status::Exit(status.code().unwrap_or(-1)), Status::Signal)
+    }
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Status::Exit(code) => write!(out, "exit {code}"),
+            Status::Signal(signal) => write!(out, "signal {signal}"),
+            Status::TimedOut(limit) => {
+                write!(out, "timed out after {}", humantime::format_duration(limit))
+            }
+            Status::Stopped => out.write_str("stopped"),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;
