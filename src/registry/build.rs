@@ -140,9 +140,10 @@ impl Built {
                 .iter()
                 .any(|it| it.always || it.at.class == row.inheritance[0].class)
         };
-        let kinds: [(_, _, &dyn Fn(&Conversion) -> bool); 2] = [
-            ("unreachable", "that the converter can't reach", &|row| row.unreachable.is_some()),
-            ("chosen-at-run-time", "whose architecture may be chosen at run time", &chooses),
+        type Applies = fn(&Conversion) -> bool;
+        let kinds: [(_, _, Applies); 2] = [
+            ("unreachable", "that the converter can't reach", |row| row.unreachable.is_some()),
+            ("chosen-at-run-time", "whose architecture may be chosen at run time", chooses),
         ];
         let mut warnings = Vec::new();
         for (backend, (_, tree)) in &self.trees {
