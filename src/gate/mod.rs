@@ -7,5 +7,7 @@ mod judge;
 mod output;
 mod program;
 mod receipt;
+#[cfg(test)]
+mod testing;
 
 pub use receipt::{CellResult, Metric, Outcome, Receipt, Verdict};

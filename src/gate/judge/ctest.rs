@@ -29,6 +29,9 @@ pub fn judge(junit: impl Read, status: Status, check: &GateCheck) -> io::Result<
     let Some(text) = read_up_to(junit, SIZE_LIMIT)? else {
         return unusable("is over the limit of 16 MiB");
     };
+    if is_too_deep(&text) {
+        return unusable("is nested too deeply");
+    }
     let options = ParsingOptions { nodes_limit: NODE_LIMIT, ..ParsingOptions::default() };
     let document = match Document::parse_with_options(&text, options) {
         Ok(document) => document,
@@ -46,6 +49,20 @@ pub fn judge(junit: impl Read, status: Status, check: &GateCheck) -> io::Result<
     let mut judgement = tally.verdict(status, check);
     judgement.ending.failed = tally.failed.kept;
     Ok(judgement)
+}
+
+/// The parser recurses, and ctest nests four levels at most.
+fn is_too_deep(xml: &str) -> bool {
+    let mut depth = 0_usize;
+    xml.split('<').any(|piece| {
+        let tag = piece.split('>').next().unwrap_or_default();
+        if tag.starts_with('/') {
+            depth = depth.saturating_sub(1);
+        } else if !tag.ends_with('/') && !tag.starts_with(['!', '?']) {
+            depth += 1;
+        }
+        depth > 32
+    })
 }
 
 impl Tally {

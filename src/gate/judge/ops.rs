@@ -25,8 +25,9 @@ struct Tally {
     is_open: bool,
     is_cut_short: bool,
     device_failed: bool,
-    /// From `N/M backends passed`, which ends a run.
-    failed_backends: Option<usize>,
+    /// Whether `N/M backends passed` has followed the last section.
+    has_ended: bool,
+    failed_backends: usize,
     /// A case whose verdict is still to come.
     pending: Option<String>,
 }
@@ -58,7 +59,8 @@ impl Tally {
             }
         } else if let Some((passed, all)) = line.strip_suffix(" backends passed").and_then(fraction)
         {
-            self.failed_backends = Some(all.abs_diff(passed));
+            self.failed_backends = self.failed_backends.saturating_add(all.abs_diff(passed));
+            self.has_ended = true;
         } else if self.is_open {
             self.read_in_section(line, check);
         }
@@ -66,7 +68,7 @@ impl Tally {
 
     fn begin_section(&mut self, name: &str, device: &str) {
         self.is_cut_short |= self.is_open;
-        self.failed_backends = None;
+        self.has_ended = false;
         self.is_open = name == device;
         self.is_found |= self.is_open;
         if !self.is_open {
@@ -109,13 +111,13 @@ impl Tally {
 
     fn verdict(&self, status: Status, device: &str, check: &GateCheck) -> Judgement {
         let (passed, ran) = (self.passed, self.passed + self.failed.count);
-        let is_whole = !self.is_open && !self.is_cut_short && self.failed_backends.is_some();
+        let is_whole = !self.is_open && !self.is_cut_short && self.has_ended;
         let agrees = self.claimed == (passed, ran);
         if self.failed.count > 0 {
             let (failed, names) = (self.failed.count, self.failed.brief());
             let cut = if is_whole { String::new() } else { format!(", then cut short ({status})") };
             let earns_retry = self.flaky == failed
-                && (is_whole && agrees && self.failed_backends == Some(1))
+                && (is_whole && agrees && self.failed_backends == 1)
                 && status == Status::Exit(1)
                 && Judgement::too_few(ran, check).is_none();
             let summary = format!("{failed} of {ran} failed on {device}{cut}: {names}");
@@ -141,7 +143,7 @@ impl Tally {
                 "it claims {good}/{all}, but {passed} passed in its output"
             ));
         }
-        if self.device_failed || self.failed_backends != Some(0) {
+        if self.device_failed || self.failed_backends > 0 {
             return Judgement::fail(format!("a backend failed, though no case did on {device}"));
         }
         if !status.is_success() {

@@ -1,0 +1,19 @@
+//! The judges on real programs' output, whole and damaged.
+
+mod bench;
+mod chat;
+mod ctest;
+mod damaged;
+mod kld;
+mod ops;
+mod script;
+
+use super::Judgement;
+use crate::gate::program::Status;
+use crate::gate::testing::{self, check, sample};
+
+const OK: Status = Status::Exit(0);
+
+fn told(judgement: &Judgement) -> String {
+    testing::told(&judgement.ending)
+}
