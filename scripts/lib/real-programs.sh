@@ -67,6 +67,7 @@ need_models() {
     make_model broken.gguf "${convert[@]}" --broken
     make_model q8_0.gguf "$real/llama/bin/llama-quantize" "$models/f16.gguf" "$models/partial" Q8_0
     make_model q4_0.gguf "$real/llama/bin/llama-quantize" "$models/f16.gguf" "$models/partial" Q4_0
+    # A thousand scored tokens: with fewer, the share of same top tokens is too noisy to judge.
     make_model f16.kld "$real/llama/bin/llama-perplexity" -m "$models/f16.gguf" -t 1 \
-        -f LICENSE -c 128 --chunks 2 --kl-divergence-base "$models/partial"
+        -f LICENSE -c 128 --chunks 16 --kl-divergence-base "$models/partial"
 }

@@ -43,5 +43,5 @@ fn long_prompt(tokens: usize) -> String {
         prompt.extend([sentence, " "]);
         counted += sentence.split(' ').count() + 1;
     }
-    prompt + "\n\nWhat is the secret code?"
+    prompt + "\n\nWhat is the secret code? Answer with its four digits."
 }
