@@ -44,11 +44,13 @@ pub fn set(project: &Project, name: &str, why: Option<&str>) -> Result<Holding> 
         true => {
             in_hold_file(&shown, &index.read_working(&shown)?.unwrap_or_default(), hold.as_ref())?
         }
-        false => edit::set_hold(
-            &disk::read(&file)?.unwrap_or("version = 1\n".to_owned()),
-            &pin.name,
-            hold.as_ref(),
-        )?,
+        false => {
+            let text = match project.options.config {
+                Some(_) => disk::read(&file)?,
+                None => index.read_working(FILE_NAME)?,
+            };
+            edit::set_hold(&text.unwrap_or("version = 1\n".to_owned()), &pin.name, hold.as_ref())?
+        }
     };
     disk::write(&file, headers::ensure(pins.config.headers.as_ref(), &shown, &text))?;
     Ok(Holding { pin: pin.name.clone(), hold, file: Some(shown) })

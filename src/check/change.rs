@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::base_tip::BaseTip;
 use crate::base::{Error, Result, Visibility};
 use crate::config::{Config, FILE_NAME};
 use crate::git::{Cache, Id, Repo, Snapshot};
@@ -22,10 +23,14 @@ pub struct Change<'a> {
     pub head_commit: Option<Id>,
     pub base: Snapshot,
     pub head: Snapshot,
+    /// `head`, with the other pins where the base has put them since.
+    pub landed: Snapshot,
     pub base_pins: Pins,
     pub head_pins: Result<Pins>,
     /// The base's policy unless a change to it is allowed, plus the submodules that are new.
     pub policy: Pins,
+    /// Whether that policy is newer than the merge base's.
+    pub has_newer_policy: bool,
     pub moved: Vec<Moved>,
     /// Why it can't be said whether some pin moved.
     pub unreadable: Vec<Error>,
@@ -47,14 +52,19 @@ impl<'a> Change<'a> {
     ) -> Result<Change<'a>> {
         let repo = &project.repo;
         let head_commit = range.head.as_deref().map(|rev| repo.resolve(rev)).transpose()?;
-        let base_commit =
-            merge_base(repo, range.base.as_deref(), head_commit.map_or_else(|| repo.head(), Ok)?)?;
+        let [tip_commit, base_commit] = tip_and_merge_base(
+            repo,
+            range.base.as_deref(),
+            head_commit.map_or_else(|| repo.head(), Ok)?,
+        )?;
         let (base, head) =
             (repo.at(base_commit)?, head_commit.map_or_else(|| repo.index(), |id| repo.at(id))?);
 
-        // A policy file that git has on neither side is the user's own, as with --config.
-        let is_tracked =
-            [&base, &head].iter().any(|side| !matches!(side.entry(FILE_NAME), Ok(None)));
+        let tip = (tip_commit != base_commit).then(|| repo.at(tip_commit)).transpose()?;
+
+        // A policy file that git has on no side is the user's own, as with --config.
+        let has_policy = |side: &Snapshot| !matches!(side.entry(FILE_NAME), Ok(None));
+        let is_tracked = [&base, &head].into_iter().chain(&tip).any(has_policy);
         let outside = (project.options.config.is_some() || !is_tracked)
             .then(|| project.config())
             .transpose()?;
@@ -66,13 +76,21 @@ impl<'a> Change<'a> {
             Pins::load(config, side)
         };
         let mut head_pins = load(&head, FILE_NAME);
-        let mut base_pins = match load(&base, &format!("{}:{FILE_NAME}", base_commit.short())) {
-            Err(_) if allow_policy_change => Pins::load(Arc::default(), &base)?,
-            loaded => loaded?,
+        let load_base = |side: &Snapshot, commit: Id| match load(
+            side,
+            &format!("{}:{FILE_NAME}", commit.short()),
+        ) {
+            Err(_) if allow_policy_change => Pins::load(Arc::default(), side),
+            loaded => loaded.map_err(|error| {
+                error.hint("mend it in this change, and judge that with --allow-policy-change")
+            }),
         };
-        if let Ok(head_pins) = &mut head_pins {
-            share_privacy(&mut base_pins, head_pins);
-        }
+        let mut base_pins = load_base(&base, base_commit)?;
+        let mut tip = tip
+            .map(|snapshot| load_base(&snapshot, tip_commit).map(|pins| BaseTip { snapshot, pins }))
+            .transpose()?;
+        let others = head_pins.iter_mut().chain(tip.iter_mut().map(|tip| &mut tip.pins));
+        share_privacy(others.chain([&mut base_pins]).flat_map(|it| &mut it.pins).collect());
         let policy = match &head_pins {
             Ok(head_pins) if allow_policy_change => head_pins.clone(),
             Ok(head_pins) => with_new_submodules(&base_pins, head_pins),
@@ -84,15 +102,25 @@ impl<'a> Change<'a> {
             base_commit,
             head_commit,
             base,
+            landed: head.clone(),
             head,
             base_pins,
             head_pins,
             policy,
+            has_newer_policy: false,
             moved,
             unreadable,
         };
-        change.find_moves();
+        change.find_moves(tip.as_ref().map(|tip| &tip.pins));
+        change.join_renames(allow_policy_change);
+        if let Some(tip) = tip.filter(|_| !change.moved.is_empty()) {
+            change.answer_to(&tip, allow_policy_change)?;
+        }
         Ok(change)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.base.entries().eq(self.head.entries())
     }
 
     /// The pins that end up at a new commit, each with that commit.
@@ -108,10 +136,12 @@ impl<'a> Change<'a> {
         self.base.entry(path).ok() != self.head.entry(path).ok()
     }
 
-    fn find_moves(&mut self) {
-        let dropped =
-            self.base_pins.pins.iter().filter(|old| same_place(&self.policy, &old.place).is_none());
-        for pin in self.policy.pins.iter().chain(dropped) {
+    fn find_moves(&mut self, newer: Option<&Pins>) {
+        let mut known = with_new_submodules(&self.policy, &self.base_pins);
+        if let Some(newer) = newer {
+            known = with_new_submodules(&known, newer);
+        }
+        for pin in &known.pins {
             let before = same_place(&self.base_pins, &pin.place).unwrap_or(pin);
             // A malformed file pin at the base must not stand in the way of mending it.
             let from = before
@@ -120,7 +150,9 @@ impl<'a> Change<'a> {
                 .ok()
                 .flatten()
                 .map(|id| (before.source.clone(), id));
+            let is_ours = same_place(&self.policy, &pin.place).is_some();
             match pin.place.commit_in(&self.head) {
+                Err(_) if !is_ours && !self.touches(pin.place.path()) => {}
                 Err(error) => self.unreadable.push(error.about(&pin.name)),
                 Ok(to)
                     if from.as_ref().map(|(source, id)| (&source.url, *id))
@@ -128,7 +160,6 @@ impl<'a> Change<'a> {
                 Ok(to) => self.moved.push(Moved { pin: pin.clone(), from, to }),
             }
         }
-        self.join_renames();
         for path in self.head.gitlink_paths() {
             let is_moved = self.touches(path) && self.head.entry(path).is_ok();
             if is_moved && !self.moved.iter().any(|moved| &**moved.pin.place.path() == path) {
@@ -143,8 +174,8 @@ impl<'a> Change<'a> {
         self.unreadable.extend(conflicts.filter_map(|path| self.head.entry(path).err()));
     }
 
-    /// A submodule that changes its path is still judged by where it was.
-    fn join_renames(&mut self) {
+    /// A submodule that changes its path is still judged by where it was, and by what it followed.
+    fn join_renames(&mut self, keeps_own_policy: bool) {
         let removed: Vec<(Source, Id)> = self
             .moved
             .iter()
@@ -156,11 +187,14 @@ impl<'a> Change<'a> {
                 .iter()
                 .find(|(source, _)| source.url.is_same_repository(&added.pin.source.url))
                 .cloned();
+            if let Some((source, _)) = added.from.as_ref().filter(|_| !keeps_own_policy) {
+                added.pin.source = source.clone();
+            }
         }
     }
 }
 
-fn merge_base(repo: &Repo, base: Option<&str>, head: Id) -> Result<Id> {
+fn tip_and_merge_base(repo: &Repo, base: Option<&str>, head: Id) -> Result<[Id; 2]> {
     let name = match base {
         Some(name) => name.to_owned(),
         None => repo.default_branch()?.map(|(_, full)| full).ok_or_else(|| {
@@ -170,18 +204,19 @@ fn merge_base(repo: &Repo, base: Option<&str>, head: Id) -> Result<Id> {
             )
         })?,
     };
-    repo.merge_base(&name, repo.resolve(&name)?, head)
+    let tip = repo.resolve(&name)?;
+    Ok([tip, repo.merge_base(&name, tip, head)?])
 }
 
 pub(super) fn same_place<'a>(pins: &'a Pins, place: &Place) -> Option<&'a Pin> {
     pins.pins.iter().find(|pin| pin.place.identity() == place.identity())
 }
 
-/// What either side calls private is private, whichever side's policy judges.
-fn share_privacy(base: &mut Pins, head: &mut Pins) {
-    let all = || base.pins.iter().chain(&head.pins);
-    let private: Vec<Pin> = all().filter(|pin| pin.is_private()).cloned().collect();
-    for pin in base.pins.iter_mut().chain(&mut head.pins) {
+/// What any side calls private is private, whichever side's policy judges.
+fn share_privacy(pins: Vec<&mut Pin>) {
+    let private: Vec<Pin> =
+        pins.iter().filter(|pin| pin.is_private()).map(|pin| Pin::clone(pin)).collect();
+    for pin in pins {
         let is_twin = |it: &Pin| {
             it.place.identity() == pin.place.identity()
                 || it.source.url.is_same_repository(&pin.source.url)
@@ -193,7 +228,7 @@ fn share_privacy(base: &mut Pins, head: &mut Pins) {
 }
 
 /// The base has no opinion on a pin that it lacks, so the head's declaration stands.
-fn with_new_submodules(base: &Pins, head: &Pins) -> Pins {
+pub(super) fn with_new_submodules(base: &Pins, head: &Pins) -> Pins {
     let mut policy = base.clone();
     policy
         .pins

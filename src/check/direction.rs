@@ -42,7 +42,11 @@ pub fn judge(change: &Change<'_>, allow_rollback: bool) -> (Finding, Vec<Move>) 
         });
     }
     change.unreadable.iter().for_each(|error| tally.error(error.clone()));
-    (tally.finish("no pin moved"), moves)
+    let idle = match change.is_empty() {
+        true => "nothing differs from the base; --base REV names an earlier one",
+        false => "no pin moved",
+    };
+    (tally.finish(idle), moves)
 }
 
 fn judge_move(tally: &mut Tally, step: &Move, allow_rollback: bool) {

@@ -18,6 +18,8 @@ pub struct Survey {
     pub missing: Vec<String>,
     pub unknown_type: Vec<String>,
     pub fixed: Vec<String>,
+    /// Files that could not be read or mended.
+    pub errors: Vec<Error>,
 }
 
 impl Survey {
@@ -32,17 +34,21 @@ impl Survey {
                 if !file.symlink_metadata().is_ok_and(|found| found.is_file()) {
                     continue;
                 }
-                let content =
-                    std::fs::read(&file).map_err(|cause| Error::io("read", &file, cause))?;
+                let content = match std::fs::read(&file) {
+                    Ok(content) => content,
+                    Err(cause) => {
+                        survey.errors.push(Error::io("read", &file, cause));
+                        continue;
+                    }
+                };
                 match headers::judge(config, &path, &content) {
                     Verdict::UnknownType if !is_tracked => {}
                     Verdict::Missing if fix => {
-                        disk::write(
-                            &file,
-                            headers::ensure(Some(config), &path, &disk::decode(&path, content)?),
-                        )?;
                         survey.compared += 1;
-                        survey.fixed.push(path);
+                        match mended(config, &path, content).and_then(|it| disk::write(&file, it)) {
+                            Ok(()) => survey.fixed.push(path),
+                            Err(error) => survey.errors.push(error),
+                        }
                     }
                     verdict => survey.add(path, verdict),
                 }
@@ -61,7 +67,20 @@ impl Survey {
     }
 
     pub fn exit(&self) -> Exit {
-        Exit::finding_if(!self.missing.is_empty() || !self.unknown_type.is_empty())
+        let found = Exit::finding_if(!self.missing.is_empty() || !self.unknown_type.is_empty());
+        Exit::worst(self.errors.iter().map(Error::exit).chain([found]))
+    }
+}
+
+fn mended(config: &Headers, path: &str, content: Vec<u8>) -> Result<String> {
+    let text = headers::ensure(Some(config), path, &disk::decode(path, content)?);
+    match headers::judge(config, path, text.as_bytes()) {
+        Verdict::Present => Ok(text),
+        // Otherwise every run would add one more.
+        _ => Err(Error::invalid(format!(
+            "{path}: the header would lie past the lines that are read"
+        ))
+        .hint("raise `within` under [headers] in pins.toml")),
     }
 }
 

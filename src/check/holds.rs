@@ -7,14 +7,12 @@ pub fn judge(change: &Change<'_>) -> Finding {
     let mut tally = Tally::new("holds", "restriction");
     for pin in &change.policy.pins {
         // A hold that the change itself adds counts too: it can only be stricter.
-        let added = change
-            .head_pins
-            .as_ref()
-            .ok()
-            .and_then(|pins| same_place(pins, &pin.place)?.hold.as_ref());
+        let [inherited, own] = [Some(&change.base_pins), change.head_pins.as_ref().ok()]
+            .map(|pins| same_place(pins?, &pin.place)?.hold.as_ref());
+        let added = own.filter(|_| own != inherited);
         let Some(hold) = pin.hold.as_ref().or(added) else { continue };
         tally.attempt_for(pin, |tally| {
-            let Some(commit) = pin.place.commit_in(&change.head)? else { return Ok(()) };
+            let Some(commit) = pin.place.commit_in(&change.landed)? else { return Ok(()) };
             let held = format!("{} is held at {}", pin.name, hold.commit.short());
             let mend = format!("pin it there, or lift the hold: onebit-pins unhold {}", pin.name);
             tally.compared(1);
@@ -31,9 +29,9 @@ pub fn judge(change: &Change<'_>) -> Finding {
         });
     }
     for (moved, to) in change.arrivals() {
-        let (pin, Some((_, from))) = (&moved.pin, &moved.from) else { continue };
+        let (pin, from) = (&moved.pin, moved.from.as_ref().map(|&(_, id)| id));
         tally.attempt_for(pin, |tally| {
-            if let Some(bad) = pin.known_bad_in(change.cache, *from, to)? {
+            if let Some(bad) = pin.known_bad_in(change.cache, from, to)? {
                 let mend = "pin an earlier commit, or name the fix as `fixed_by` in pins.toml";
                 tally.fail(format!("{} {} {}", pin.name, to.short(), bad.describe()), mend);
             }
@@ -41,5 +39,5 @@ pub fn judge(change: &Change<'_>) -> Finding {
             Ok(())
         });
     }
-    tally.finish("no pin is held")
+    tally.finish("no hold or known-bad commit applies")
 }

@@ -1,6 +1,7 @@
 //! Judges a change against its base: a file per rule, one [`Finding`] type.
 
 pub mod audit;
+mod base_tip;
 mod change;
 mod companions;
 mod direction;
@@ -8,6 +9,7 @@ mod finding;
 pub mod headers;
 mod holds;
 mod pair;
+mod past_moves;
 mod policy;
 mod reachable;
 mod registry;

@@ -23,7 +23,7 @@ pub fn judge(change: &Change<'_>) -> Finding {
 fn judge_pair(tally: &mut Tally, change: &Change<'_>, pair: &Pair) -> Result<()> {
     let mut bound = Vec::new();
     for pin in change.policy.members(Unit::Pair(pair))? {
-        let commit = pin.commit(&change.head)?;
+        let commit = pin.commit(&change.landed)?;
         let exception = pin.rules.off_pair.iter().find(|exception| exception.commit == commit);
         match (
             pin.hold.as_ref().filter(|hold| hold.commit == commit && !change.moves(&pin.name)),
@@ -55,7 +55,7 @@ fn judge_pair(tally: &mut Tally, change: &Change<'_>, pair: &Pair) -> Result<()>
         }
         Ok(true)
     };
-    for tested in &history {
+    for (age, tested) in history.iter().enumerate() {
         if fits(tested)? {
             tally.note(format!(
                 "{} is the pair that {} named in {}",
@@ -63,12 +63,27 @@ fn judge_pair(tally: &mut Tally, change: &Change<'_>, pair: &Pair) -> Result<()>
                 pair.source.url,
                 tested.commit.short()
             ));
-            for (pin, _) in bound.iter().filter(|(pin, commit)| tested.pins[&pin.name] != *commit) {
+            for &(pin, commit) in
+                bound.iter().filter(|(pin, commit)| tested.pins[&pin.name] != *commit)
+            {
                 tally.note(format!(
                     "{} is a fork that holds its half, {}",
                     pin.name,
                     tested.pins[&pin.name].short()
                 ));
+                // A fork holds every older half too, so the pair that fits may not be its own.
+                for newer in history[..age].iter().map(|newer| newer.pins[&pin.name]) {
+                    if pin.holds(change.cache, commit, newer)?
+                        && !pin.holds(change.cache, tested.pins[&pin.name], newer)?
+                    {
+                        tally.waive(format!(
+                            "{} also holds {}, the half of a newer pair that the rest is not on",
+                            pin.name,
+                            newer.short()
+                        ));
+                        break;
+                    }
+                }
             }
             return Ok(());
         }

@@ -23,6 +23,9 @@ pub fn judge(change: &Change<'_>, is_allowed: bool) -> Finding {
                 false => tally.error(problem.error.clone()),
             }
         }
+        if change.has_newer_policy {
+            tally.note("the base's pins.toml is newer than this branch's, and is what judges it");
+        }
         for difference in differences(change, head) {
             match is_allowed {
                 true => tally.waive(format!("{difference} (allowed)")),
@@ -42,13 +45,9 @@ fn differences(change: &Change<'_>, head: &Pins) -> Vec<String> {
     for old in &base.pins {
         let (name, path) = (&old.name, old.place.path());
         let Some(new) = same_place(head, &old.place) else {
-            found.extend(
-                change
-                    .head
-                    .gitlink(path)
-                    .is_ok_and(|it| it.is_some())
-                    .then(|| format!("{name} loses its URL")),
-            );
+            let is_linked = change.head.gitlink(path).is_ok_and(|it| it.is_some());
+            let is_reported = head.problems.iter().any(|it| it.path == **path && !it.is_leftover);
+            found.extend((is_linked && !is_reported).then(|| format!("{name} loses its URL")));
             continue;
         };
         if old.source.url != new.source.url {
@@ -67,6 +66,16 @@ fn differences(change: &Change<'_>, head: &Pins) -> Vec<String> {
             .filter(|hold| new.hold.as_ref().is_none_or(|it| it.commit != hold.commit))
         {
             found.push(format!("the hold of {name} at {} is lifted", hold.commit.short()));
+        }
+    }
+    // Without a declaration at the base, the change's own would judge a pin that was there before.
+    for problem in &base.problems {
+        let was_there = change.base.entry(&problem.path).is_ok_and(|it| it.is_some());
+        if was_there && change.moved.iter().any(|it| **it.pin.place.path() == *problem.path) {
+            found.push(format!(
+                "{} moves, and the base can't judge it: {}",
+                problem.name, problem.error
+            ));
         }
     }
     found

@@ -81,6 +81,8 @@ fn judge_files(
                 REBUILD,
             );
         }
+    } else {
+        tally.waive("not rebuilt, since neither the file nor its pins changed".to_owned());
     }
     Ok(())
 }

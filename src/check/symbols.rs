@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::{Change, Finding, Tally};
-use crate::base::text::line_at;
+use crate::base::text::{count, line_at};
 use crate::base::{Error, Result};
 use crate::config::{Side, SymbolRule};
 use crate::files::c_source::{self, Token};
@@ -15,7 +15,7 @@ const C_ENDINGS: [&str; 13] =
 const LISTED: usize = 30;
 
 pub fn judge(change: &Change<'_>) -> Finding {
-    judge_between(change.cache, &change.policy, [&change.base, &change.head], |pin| {
+    judge_between(change.cache, &change.policy, [&change.base, &change.landed], |pin| {
         change.moves(pin)
     })
 }
@@ -91,6 +91,20 @@ fn judge_rule(
         }
     }
     tally.compared(used.len());
+    // The build may define such a macro on its command line, where we can't see it.
+    let anywhere =
+        using.iter().flat_map(|(_, text)| names(rule, c_source::live_tokens(text, |_| None)));
+    let guarded: HashSet<&str> = anywhere
+        .map(|(_, name)| name)
+        .filter(|name| !declared.contains(name) && !used.contains_key(name))
+        .collect();
+    if !guarded.is_empty() {
+        tally.waive(format!(
+            "{} has {} behind a macro that neither pin defines",
+            user.name,
+            count(guarded.len(), "undeclared name")
+        ));
+    }
     let missing: Vec<&String> =
         used.iter().filter(|(name, _)| !declared.contains(*name)).map(|(_, place)| place).collect();
     let mend = match pins.pair_of(user) {

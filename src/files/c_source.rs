@@ -94,9 +94,9 @@ fn literal_end(bytes: &[u8], mut at: usize, quote: u8) -> usize {
     bytes.len()
 }
 
-/// The names that `source` defines as macros.
+/// The names that `source` defines as macros, outside dead code.
 pub fn macros(source: &str) -> impl Iterator<Item = &str> {
-    tokens(source).filter_map(|(_, token)| {
+    live_tokens(source, |_| None).filter_map(|(_, token)| {
         let Token::Directive(line) = token else { return None };
         let mut words = tokens(line).map(|(_, word)| word);
         match (words.next()?, words.next()?) {

@@ -68,16 +68,25 @@ pub fn ensure(headers: Option<&Headers>, path: &str, text: &str) -> String {
             .collect(),
     };
     let (before, after) =
-        text.split_at(text.len() - without_bom(text).len() + preamble(without_bom(text)));
+        text.split_at(text.len() - without_bom(text).len() + preamble(path, without_bom(text)));
     let gap = if without_bom(before).is_empty() || before.ends_with('\n') { "" } else { "\n" };
     format!("{before}{}{after}", with_line_ends_of(text, &format!("{gap}{block}")))
 }
 
-/// The length of a first line that works only as the first line.
-fn preamble(text: &str) -> usize {
-    let first = text.split_inclusive('\n').next().unwrap_or_default();
-    let is_shebang = first.starts_with("#!") && !first.starts_with("#![");
-    if is_shebang || first.starts_with("<?xml") { first.len() } else { 0 }
+/// The length of the lines that work only at the very top.
+fn preamble(path: &str, text: &str) -> usize {
+    let lines = || text.split_inclusive('\n');
+    let is_fence = |line: &str| line.trim_end() == "---";
+    let is_directive = |line: &&str| {
+        ["#!", "<?xml", "# syntax=", "# -*- coding"].iter().any(|start| line.starts_with(start))
+            && !line.starts_with("#![")
+    };
+    let has_front_matter = path.ends_with(".md") && lines().next().is_some_and(is_fence);
+    let count = match has_front_matter {
+        true => lines().skip(1).position(is_fence).map_or(0, |inner| inner + 2),
+        false => lines().take(2).take_while(is_directive).count(),
+    };
+    lines().take(count).map(str::len).sum()
 }
 
 fn style<'a>(headers: &'a Headers, path: &str) -> Option<&'a str> {

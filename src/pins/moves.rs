@@ -74,11 +74,11 @@ impl Move {
     }
 
     /// For many moves over one graph, which has both commits.
-    pub fn within(
+    pub fn within<'r>(
         graph: &mut Graph<'_>,
         pin: &str,
-        (old, from): (&Remote, Id),
-        (new, to): (&Remote, Id),
+        (old, from): (&'r Remote, Id),
+        (new, to): (&'r Remote, Id),
     ) -> Result<Move> {
         let difference = graph.difference(from, to)?;
         let mut found = Move::plain(pin, (old, from), (new, to), Direction::Same);
@@ -93,6 +93,14 @@ impl Move {
                 Direction::SameTree
             }
             (false, Some(_)) => {
+                // After a change of URL, either commit may have come from either home.
+                let home = |own: &'r Remote, other: &'r Remote, commit| -> Result<&'r Remote> {
+                    match !own.objects()?.has(commit) && other.objects()?.has(commit) {
+                        true => Ok(other),
+                        false => own.need_commit(commit).map(|()| own),
+                    }
+                };
+                let (old, new) = (home(old, new, from)?, home(new, old, to)?);
                 let patches = sort_patches(old, &found.lost, new, &found.gained)?;
                 if patches.carried.is_empty()
                     && !(patches.dropped.is_empty()

@@ -96,7 +96,7 @@ impl Pin {
         let mut skipped = Vec::new();
         for candidate in candidates {
             let (commit, tag) = candidate?;
-            let why = match self.brings_known_bad(&mut graph, current, commit)? {
+            let why = match self.brings_known_bad(&mut graph, Some(current), commit)? {
                 Some(bad) => Some(bad.describe()),
                 None => too_young(self.rules.min_age, objects.commit(commit)?.time)?,
             };
@@ -106,6 +106,13 @@ impl Pin {
             }
             match why {
                 Some(why) => skipped.push(Skipped { commit, why }),
+                // The pin came in by a merge that was passed over, so this would be a step aside.
+                None if passed_something
+                    && graph.holds(newest, current)?
+                    && !graph.holds(commit, current)? =>
+                {
+                    break;
+                }
                 None => return Ok(Target { commit, tag, skipped }),
             }
         }
@@ -116,7 +123,7 @@ impl Pin {
     pub fn brings_known_bad(
         &self,
         graph: &mut Graph<'_>,
-        from: Id,
+        from: Option<Id>,
         to: Id,
     ) -> Result<Option<&KnownBad>> {
         for bad in &self.rules.known_bad {
@@ -125,20 +132,25 @@ impl Pin {
                     && graph.holds(commit, bad.commit)?
                     && !bad.fixed_by.map_or(Ok(false), |fix| graph.holds(commit, fix))?)
             };
-            if suffers(to)? && !suffers(from)? {
+            if suffers(to)? && !from.map_or(Ok(false), suffers)? {
                 return Ok(Some(bad));
             }
         }
         Ok(None)
     }
 
-    /// The same question for one move, fetching what it needs.
-    pub fn known_bad_in(&self, cache: &Cache, from: Id, to: Id) -> Result<Option<&KnownBad>> {
+    /// The same question for one move, fetching what it needs. A new pin has no `from`.
+    pub fn known_bad_in(
+        &self,
+        cache: &Cache,
+        from: impl Into<Option<Id>>,
+        to: Id,
+    ) -> Result<Option<&KnownBad>> {
         if self.rules.known_bad.is_empty() {
             return Ok(None);
         }
-        let remote = self.remote(cache);
-        remote.fetch_commits(&[to, from])?;
+        let (remote, from) = (self.remote(cache), from.into());
+        remote.fetch_commits(&[to, from.unwrap_or(to)])?;
         self.brings_known_bad(&mut Graph::new(&remote.objects()?), from, to)
     }
 }

@@ -13,8 +13,8 @@ impl Report for Audit {
                 (Tone::Plain, it.pin.clone()),
                 (Tone::Plain, format!("{} → {}", it.from.short(), it.to.short())),
                 (
-                    Tone::of(it.exit),
-                    format!("{}{}", it.summary, if it.rehomed { ", re-homed" } else { "" }),
+                    Tone::of(it.judged.exit),
+                    format!("{}{}", it.judged.summary, if it.rehomed { ", re-homed" } else { "" }),
                 ),
             ]
         };

@@ -48,7 +48,7 @@ pub struct Checkouts {
 
 impl Report for Checkouts {
     fn write(&self, page: &mut Page) {
-        if self.checkouts.is_empty() {
+        if self.checkouts.is_empty() && self.problems.is_empty() {
             page.line("This repository has no submodules.");
         }
         for done in &self.checkouts {
@@ -83,6 +83,7 @@ impl Report for Survey {
                 page.hint(mend);
             }
         }
+        self.errors.iter().for_each(|error| page.error(error));
         page.lead(Tone::of(self.exit()), &count(self.compared, "file"), "compared");
     }
 

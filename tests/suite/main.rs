@@ -2,12 +2,21 @@
 
 mod support;
 
+mod audit;
 mod bump;
 mod bump_faults;
+mod bump_policy;
 mod bump_workspace;
+mod check_direction;
+mod check_graphs;
+mod check_policy;
+mod check_rules;
+mod checkout;
 mod demo;
 mod fetch;
+mod headers;
 mod init;
 mod registry;
 mod repository;
+mod review;
 mod status;

@@ -5,11 +5,13 @@ mod faults;
 mod repo;
 mod sandbox;
 mod single;
+mod solo;
 
 pub use engine::World;
 pub use repo::TestRepo;
 pub use sandbox::{Run, Sandbox};
 pub use single::Single;
+pub use solo::Solo;
 
 /// For a snapshot that shouldn't change with every edit to `fixtures/`.
 pub fn without_ids(text: impl ToString) -> String {

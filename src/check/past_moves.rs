@@ -1,0 +1,116 @@
+//! Finds the pin moves in a first-parent history, each with the URLs that held at the time.
+
+use std::collections::HashMap;
+
+use crate::base::{Error, Result, Visibility, disk};
+use crate::config::{FilePin, Follow};
+use crate::files::IdFile;
+use crate::git::{Entry, GITMODULES, Id, Repo, Stanza, Step};
+use crate::pins::{Pins, Place, Source};
+
+/// A move that is not yet classified.
+pub struct Found<'a> {
+    pub step: &'a Step,
+    pub pin: String,
+    pub path: &'a str,
+    pub ids: [Id; 2],
+    pub sources: Result<[Source; 2]>,
+}
+
+/// `start` is the commit before the first step, if there is one.
+pub fn find<'a>(
+    repo: &Repo,
+    pins: &Pins,
+    start: Option<Id>,
+    steps: &'a [Step],
+) -> Result<Vec<Found<'a>>> {
+    let text = |entry: Entry| disk::decode("a file in the history", repo.blob(entry.id)?);
+    let stanzas = |entry: Option<Entry>| {
+        entry.and_then(|it| repo.parse_gitmodules(&text(it).ok()?).ok()).unwrap_or_default()
+    };
+    let mut declared =
+        stanzas(start.map(|commit| repo.at(commit)?.entry(GITMODULES)).transpose()?.flatten());
+    // A pin that goes away, or is unreadable for a while, comes back as a move from where it was.
+    let mut removed: Vec<(&str, Source, Id)> = Vec::new();
+    let mut last_read: HashMap<&str, Id> = HashMap::new();
+    let mut found = Vec::new();
+    for step in steps {
+        let edited = step.changes.iter().find(|change| change.path == GITMODULES);
+        let before = edited.map(|change| std::mem::replace(&mut declared, stanzas(change.new)));
+        let now = |path: &str| source_at(repo, pins, &declared, path);
+        let then = |path: &str| source_at(repo, pins, before.as_ref().unwrap_or(&declared), path);
+        let links = step
+            .changes
+            .iter()
+            .map(|change| (&*change.path, [change.old, change.new].map(|side| side?.gitlink())));
+        for (path, ids) in links.clone() {
+            if let ([Some(id), None], Ok(source)) = (ids, then(path)) {
+                removed.push((path, source, id));
+            }
+        }
+        for (path, ids) in links {
+            let [from, Some(to)] = ids else { continue };
+            let source = now(path);
+            let earlier = match from {
+                Some(from) => Some((then(path).ok(), from)),
+                None => {
+                    let is_same = |(old_path, old, _): &(&str, Source, Id)| {
+                        *old_path == path
+                            || source.as_ref().is_ok_and(|new| new.url.is_same_repository(&old.url))
+                    };
+                    let left = removed.iter().rposition(is_same).map(|at| removed.remove(at));
+                    left.map(|(_, source, id)| (Some(source), id))
+                }
+            };
+            let Some((old, from)) = earlier.filter(|&(_, from)| from != to) else { continue };
+            let known = pins.pins.iter().find(|pin| **pin.place.path() == *path);
+            found.push(Found {
+                step,
+                pin: known.map_or(path, |pin| &pin.name).to_owned(),
+                path,
+                ids: [from, to],
+                sources: source.map(|new| [old.unwrap_or_else(|| new.clone()), new]),
+            });
+        }
+        for pin in &pins.pins {
+            let Place::File(FilePin { path, key, .. }) = &pin.place else { continue };
+            let Some(change) = step.changes.iter().find(|it| it.path == **path) else { continue };
+            let id = |entry: Option<Entry>| {
+                IdFile { path, text: &text(entry?).ok()?, key: key.as_deref() }.id().ok()?
+            };
+            let (from, to) =
+                (last_read.remove(&*pin.name).or_else(|| id(change.old)), id(change.new));
+            last_read.extend(to.or(from).map(|id| (&*pin.name, id)));
+            if let Some((from, to)) = from.zip(to).filter(|(from, to)| from != to) {
+                let sources = Ok([pin.source.clone(), pin.source.clone()]);
+                found.push(Found {
+                    step,
+                    pin: pin.name.clone(),
+                    path: &change.path,
+                    ids: [from, to],
+                    sources,
+                });
+            }
+        }
+    }
+    Ok(found)
+}
+
+/// Where `path` came from at the time. Only today's policy can say that it is private.
+fn source_at(repo: &Repo, pins: &Pins, stanzas: &[Stanza], path: &str) -> Result<Source> {
+    let stanza = stanzas
+        .iter()
+        .find(|stanza| stanza.path.as_deref().map(|it| it.trim_end_matches('/')) == Some(path));
+    let url = stanza.and_then(|stanza| stanza.url.as_deref());
+    let url = url.ok_or_else(|| {
+        Error::invalid(format!("{GITMODULES} gave no URL for {path} at this commit"))
+    })?;
+    let url = repo.absolute_url(&url.parse().map_err(Error::refused)?)?;
+    let is_private = pins
+        .pins
+        .iter()
+        .any(|pin| pin.is_private() && (&**pin.place.path() == path || pin.source.url == url));
+    let follow =
+        stanza.and_then(|stanza| stanza.branch.as_deref()?.parse().ok()).map(Follow::Branch);
+    Ok(Source { url, follow, visibility: Visibility::private_if(is_private) })
+}

@@ -1,0 +1,70 @@
+//! `review`, on replays of the engine's own bumps.
+
+use crate::support::{Solo, World};
+
+/// The engine pins its own fork of llama.cpp, and the change is on a branch.
+fn forked_world() -> World {
+    let world = World::new();
+    let fork = "[pins.llama]\nfork = { upstream = \"https://example.test/upstream.git\" }\n";
+    world.engine.replace("pins.toml", "[pins.llama]\n", fork);
+    world.engine.commit("Pin our fork");
+    world.engine.git("switch --quiet --create bump");
+    world
+}
+
+#[test]
+fn catching_up_lists_the_commits_and_links_none_of_their_numbers() {
+    let world = forked_world();
+    for subject in ["hrx: fuse the norm (#7)", "hrx: tidy", "vulkan: fix the split (#12)", "docs"] {
+        world.llama.change(subject);
+    }
+    world.engine.run("bump llama").exits(0);
+    insta::assert_snapshot!(world.engine.run("review").never_says("#7").never_says("#12"));
+}
+
+#[test]
+fn a_new_converter_class_is_more_than_a_pin_line() {
+    let world = World::new();
+    world.move_upstream();
+    world.engine.run("bump hrx").exits(0);
+    insta::assert_snapshot!(world.engine.run("review --base HEAD~1"));
+    let review = world.engine.run("review --base HEAD~1 --json").exits(0).json();
+    assert_eq!(review["verdict"], "ready");
+    assert_eq!(review["registry"]["pin_line_only"], false);
+    assert_eq!(review["moves"][0]["gained"].as_array().unwrap().len(), 3);
+    assert!(review["not_verified"][0].as_str().unwrap().contains("hardware"));
+}
+
+#[test]
+fn a_forgotten_registry_is_not_ready() {
+    let world = World::new();
+    world.move_upstream();
+    world.engine.link(World::LLAMA, &world.llama.head());
+    world.engine.link(World::HRX_SYSTEM, &world.hrx_system.head());
+    insta::assert_snapshot!(world.engine.run("review"));
+}
+
+#[test]
+fn a_tested_head_gives_way_to_its_merge_with_the_same_tree() {
+    let world = forked_world();
+    world.llama.git("switch --quiet --create faster");
+    world.llama.change("hrx: tile the matmul");
+    let tested = world.llama.change("hrx: fix the tail");
+    world.llama.git("switch --quiet main");
+    world.llama.git("merge --quiet --squash faster");
+    let merged = world.llama.commit("hrx: faster prefill (#21)");
+    world.engine.run(&format!("bump llama --to {tested}")).exits(0);
+    world.engine.run("review").exits(1).says("NOT READY").says(&format!("--to {merged}"));
+    world.engine.run("bump llama").exits(0);
+    insta::assert_snapshot!(world.engine.run("review --base HEAD~1"));
+}
+
+#[test]
+fn a_remote_that_is_down_is_cannot_tell() {
+    let solo = Solo::new();
+    solo.app.link("lib", &solo.lib.change("D"));
+    solo.app.run("review").exits(0);
+    std::fs::remove_dir_all(&solo.lib.folder).unwrap();
+    solo.app.run("review").exits(2).says("## CANNOT TELL").says("### Not verified");
+    solo.app.run("review --offline").exits(0).says("This run was offline");
+}
