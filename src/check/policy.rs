@@ -7,7 +7,8 @@ use serde_json::Value;
 use super::change::same_place;
 use super::{Change, Finding, Tally};
 use crate::config::Config;
-use crate::pins::Pins;
+use crate::files::IdFile;
+use crate::pins::{Pins, Place};
 
 const MEND: &str = "a maintainer allows it with --allow-policy-change (the label `pin policy`)";
 
@@ -52,6 +53,16 @@ fn differences(change: &Change<'_>, head: &Pins) -> Vec<String> {
         };
         if old.source.url != new.source.url {
             found.push(format!("{name} is re-homed from {} to {}", old.source.url, new.source.url));
+        }
+        if matches!(old.place, Place::File(_)) {
+            // The build may fetch from the repository that the file names, not the one we checked.
+            for key in ["repo", "url"] {
+                let [before, after] = [&change.base, &change.head].map(|side| {
+                    let text = side.read(path).ok()??;
+                    Some(IdFile { path, text: &text, key: Some(key) }.value().ok()??.to_owned())
+                });
+                found.extend((before != after).then(|| format!("{path} changes its `{key}`")));
+            }
         }
         if old.source.follow != new.source.follow {
             found.push(format!(

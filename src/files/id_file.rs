@@ -85,6 +85,11 @@ impl<'a> IdFile<'a> {
     }
 
     fn range(self) -> Result<Option<Range<usize>>> {
+        // Read as one line, such a file would be all comment, and a hold in it would go unseen.
+        if self.text.lines().any(|line| line.trim_end().contains('\r')) {
+            return Err(Error::refused(format!("{} has lines that end in CR alone", self.path))
+                .hint("save it with LF or CRLF line ends"));
+        }
         let mut values = self.text.lines().filter_map(|line| self.value_on(line)).map(|value| {
             let start = value.as_ptr().addr() - self.text.as_ptr().addr();
             start..start + value.len()

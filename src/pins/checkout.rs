@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::{Pin, Pins};
-use crate::base::{Error, Result, Visibility, parallel};
+use crate::base::{Error, Kind, Result, Visibility, parallel};
 use crate::git::{Cache, CheckoutState, Id, Repo, Snapshot};
 
 /// Deeper than any real project, and the end of one that contains itself.
@@ -73,7 +73,12 @@ fn one(cache: &Cache, snapshot: &Snapshot, pin: &Pin, done: &mut CheckedOut) -> 
     }
     checkout.create(&remote)?;
     checkout.fetch(&remote, commit)?;
-    checkout.switch(commit)?;
+    checkout.switch(commit).map_err(|mut error| {
+        if error.detail.as_ref().is_some_and(|said| said.reveal().contains("untracked")) {
+            error.kind = Kind::Refused;
+        }
+        error
+    })?;
     done.changed = true;
     Ok(())
 }

@@ -1,6 +1,6 @@
 //! `audit`.
 
-use crate::support::Solo;
+use crate::support::{Solo, without_ids};
 
 #[test]
 fn every_first_parent_move_is_classified_and_totalled() {
@@ -17,7 +17,7 @@ fn every_first_parent_move_is_classified_and_totalled() {
     solo.commit_pin(&solo.lib.change("D"));
     solo.app.git("switch --quiet main");
     solo.app.git("merge --quiet --no-ff --no-edit topic");
-    insta::assert_snapshot!(solo.app.run("audit"));
+    insta::assert_snapshot!(without_ids(solo.app.run("audit")));
     solo.app.run("audit HEAD~1..").exits(0).says("1 move: 1 ahead");
     assert_eq!(solo.app.run("audit --offline --json").exits(1).json()["totals"]["ahead"], 2);
     solo.app.run("audit nowhere..").exits(2).says("is not a range");

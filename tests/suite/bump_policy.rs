@@ -51,6 +51,8 @@ fn a_hold_file_works_as_it_is_and_keeps_its_comments() {
 
     solo.app.write("hold.config", &solo.abc[2][..12]);
     solo.app.run("bump lib").exits(1).says("hold.config:1").says("is shortened");
+    solo.app.write("hold.config", format!("# Broken.\r{}\r", solo.abc[2]));
+    solo.app.run("bump lib").exits(1).says("end in CR alone");
 }
 
 #[test]
@@ -58,9 +60,7 @@ fn a_hold_on_one_half_stops_the_pair() {
     let world = World::new();
     world.move_upstream();
     world.engine.run("hold hrx-system --why miscompiles").exits(0);
-    let before = world.engine.state();
-    world.engine.run("bump hrx").exits(0).says("hrx-system is held");
-    assert_eq!(world.engine.state(), before);
+    world.engine.run_in_vain("bump hrx", 0).says("hrx-system is held");
 }
 
 #[test]

@@ -1,11 +1,11 @@
 //! `check`: which way a pin moves, whether it is on its branch, and input that allows no answer.
 
-use crate::support::Solo;
+use crate::support::{Solo, without_ids};
 
 #[test]
 fn a_move_back_lists_the_lost_commits() {
     let solo = Solo::new();
-    insta::assert_snapshot!(solo.check_at(&solo.abc[0], ""));
+    insta::assert_snapshot!(without_ids(solo.check_at(&solo.abc[0], "")));
     solo.app.run("check --allow-rollback").exits(0).says("allowed as a rollback");
 }
 
@@ -61,9 +61,7 @@ fn a_bump_that_the_base_has_overtaken_is_behind() {
 fn a_pin_past_its_branch_is_never_sent_back() {
     let solo = Solo::new();
     solo.commit_pin(&solo.side_commit("next", "main"));
-    let before = solo.app.state();
-    solo.app.run("bump lib").exits(0).says("is ahead of branch main");
-    assert_eq!(solo.app.state(), before);
+    solo.app.run_in_vain("bump lib", 0).says("is ahead of branch main");
 }
 
 #[test]
@@ -175,7 +173,7 @@ fn a_remote_that_is_down_is_cannot_tell_and_the_other_pins_are_checked() {
 
     std::fs::remove_dir_all(&solo.lib.folder).unwrap();
     let warm = solo.app.run("check").exits(2).rule("reachable", "cannot-tell");
-    warm.says("cannot fetch https://example.test/lib.git");
+    warm.says("cannot fetch https://example.test/org/lib.git");
     std::fs::remove_dir_all(solo.sandbox.path("cache")).unwrap();
     solo.app.run("check --offline").exits(2).says("this run is offline");
     solo.app

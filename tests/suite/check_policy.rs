@@ -96,6 +96,27 @@ fn a_declaration_that_the_base_lacks_needs_a_maintainer_to_move_the_pin() {
 }
 
 #[test]
+fn a_file_pin_is_judged_too_and_cannot_name_another_repository() {
+    let solo = Solo::new();
+    let file = |repo: &str, sha: &str| {
+        solo.app.write("kept.config", format!("repo={repo}\nsha={sha}\n"));
+        solo.app.git("add kept.config");
+    };
+    file("org/lib", &solo.abc[1]);
+    let place = "file = { path = \"kept.config\", key = \"sha\" }";
+    solo.configure(&format!("[pins.kept]\nurl = \"{}\"\n{place}", solo.lib.url));
+    for (repo, sha, code, words) in [
+        ("org/lib", &*solo.abc[2], 0, "ahead by 1 commit"),
+        ("org/lib", &solo.abc[0], 1, "behind by 1 commit"),
+        ("org/lib", &solo.abc[2][..12], 1, "is shortened"),
+        ("else/lib", &solo.abc[2], 1, "changes its `repo`"),
+    ] {
+        file(repo, sha);
+        solo.app.run("check").exits(code).says(words);
+    }
+}
+
+#[test]
 fn upstream_subjects_give_no_command_to_a_log_or_a_terminal() {
     let solo = Solo::new();
     solo.lib.change("::error::boom ##[group] \x1b[2J\u{9b}");

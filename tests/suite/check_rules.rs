@@ -1,6 +1,6 @@
 //! `check`: the pair, symbols, registry and companions rules.
 
-use crate::support::{Solo, World};
+use crate::support::{Solo, World, without_ids};
 
 const SIGNIFICANT: &str = "registry/significant.json";
 const USER: &str = "ggml/src/ggml-hrx/loom-jit.c";
@@ -23,12 +23,10 @@ fn half_a_pair_fails_and_names_the_undeclared_symbol() {
     let world = World::new();
     world.move_upstream();
     stage_llama(&world);
-    insta::assert_snapshot!(world.engine.run("check"));
+    insta::assert_snapshot!(without_ids(world.engine.run("check")));
     world.engine.run("check --allow-rollback").exits(1);
     world.engine.git("reset --quiet --hard");
-    let before = world.engine.state();
-    world.engine.run("bump llama").exits(1).says("loomc_link_index_builder_release");
-    assert_eq!(world.engine.state(), before);
+    world.engine.run_in_vain("bump llama", 1).says("loomc_link_index_builder_release");
 }
 
 #[test]
@@ -36,9 +34,7 @@ fn a_pair_bump_changes_nothing_when_one_half_cannot_be_fetched() {
     let world = World::new();
     world.move_upstream();
     std::fs::remove_dir_all(&world.hrx_system.folder).unwrap();
-    let before = world.engine.state();
-    world.engine.run("bump hrx").exits(2).says("cannot fetch");
-    assert_eq!(world.engine.state(), before);
+    world.engine.run_in_vain("bump hrx", 2).says("cannot fetch");
 }
 
 #[test]

@@ -34,7 +34,7 @@ fn no_edit_commit_or_untracked_file_is_discarded() {
     solo.app.git("-C lib branch kept");
 
     solo.app.write("lib/D.txt", "mine");
-    assert_ne!(solo.app.run("checkout").says("D.txt").code, Some(0));
+    solo.app.run("checkout").exits(1).says("D.txt");
     assert_eq!(solo.app.read("lib/D.txt"), "mine");
     std::fs::remove_file(solo.app.folder.join("lib/D.txt")).unwrap();
     solo.app.run("checkout").exits(0);
@@ -47,13 +47,13 @@ fn a_checkout_that_git_made_is_moved_too() {
     solo.app.git("submodule --quiet update --init");
     solo.app.link("lib", &solo.lib.change("D"));
     solo.app.run("checkout").exits(0);
-    assert_eq!(solo.app.git("-C lib rev-list --count HEAD"), "4");
+    assert_eq!(solo.app.git("-C lib rev-list --count HEAD"), "5");
 }
 
 #[test]
 fn nested_submodules_come_only_when_asked_for() {
     let solo = Solo::new();
-    let inner = solo.sandbox.remote("inner");
+    let inner = solo.sandbox.remote("org/inner");
     inner.change("deep");
     solo.lib.add_submodule("inner", &inner);
     solo.lib.replace(".gitmodules", &inner.url, "../inner.git");

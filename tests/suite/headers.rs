@@ -3,7 +3,7 @@
 use crate::support::{Sandbox, Solo, TestRepo, World};
 
 const TABLE: &str = "[headers]\ntext = \"Copyright Us\\n\\nSPDX-License-Identifier: MIT\"\n\
-                     exempt = [\"*.json\", \"vendor/\"]\nstyles = { \"--\" = [\"*.lua\"] }\n";
+                     exempt = [\"*.json\", \"*.txt\", \"vendor/\"]\nstyles = { \"--\" = [\"*.lua\"] }\n";
 const HASHED: &str = "# Copyright Us\n#\n# SPDX-License-Identifier: MIT\n";
 
 fn project() -> TestRepo {

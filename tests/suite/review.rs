@@ -1,6 +1,6 @@
 //! `review`, on replays of the engine's own bumps.
 
-use crate::support::{Solo, World};
+use crate::support::{Solo, World, without_ids};
 
 /// The engine pins its own fork of llama.cpp, and the change is on a branch.
 fn forked_world() -> World {
@@ -19,7 +19,9 @@ fn catching_up_lists_the_commits_and_links_none_of_their_numbers() {
         world.llama.change(subject);
     }
     world.engine.run("bump llama").exits(0);
-    insta::assert_snapshot!(world.engine.run("review").never_says("#7").never_says("#12"));
+    insta::assert_snapshot!(without_ids(
+        world.engine.run("review").never_says("#7").never_says("#12")
+    ));
 }
 
 #[test]
@@ -27,7 +29,7 @@ fn a_new_converter_class_is_more_than_a_pin_line() {
     let world = World::new();
     world.move_upstream();
     world.engine.run("bump hrx").exits(0);
-    insta::assert_snapshot!(world.engine.run("review --base HEAD~1"));
+    insta::assert_snapshot!(without_ids(world.engine.run("review --base HEAD~1")));
     let review = world.engine.run("review --base HEAD~1 --json").exits(0).json();
     assert_eq!(review["verdict"], "ready");
     assert_eq!(review["registry"]["pin_line_only"], false);
@@ -41,7 +43,7 @@ fn a_forgotten_registry_is_not_ready() {
     world.move_upstream();
     world.engine.link(World::LLAMA, &world.llama.head());
     world.engine.link(World::HRX_SYSTEM, &world.hrx_system.head());
-    insta::assert_snapshot!(world.engine.run("review"));
+    insta::assert_snapshot!(without_ids(world.engine.run("review")));
 }
 
 #[test]
@@ -56,7 +58,7 @@ fn a_tested_head_gives_way_to_its_merge_with_the_same_tree() {
     world.engine.run(&format!("bump llama --to {tested}")).exits(0);
     world.engine.run("review").exits(1).says("NOT READY").says(&format!("--to {merged}"));
     world.engine.run("bump llama").exits(0);
-    insta::assert_snapshot!(world.engine.run("review --base HEAD~1"));
+    insta::assert_snapshot!(without_ids(world.engine.run("review --base HEAD~1")));
 }
 
 #[test]

@@ -1,23 +1,22 @@
-//! A project with one submodule, `lib`, and no `pins.toml`.
+//! [`Single`] with some history to move through, and shorthands for `check`.
 
-use super::{Run, Sandbox, TestRepo};
+use super::{Run, Sandbox, Single, TestRepo};
 
 pub struct Solo {
     pub sandbox: Sandbox,
     pub app: TestRepo,
     pub lib: TestRepo,
-    /// The linear history of `lib`.
+    /// The newest three commits of `lib`.
     pub abc: [String; 3],
 }
 
 impl Solo {
     /// `main` pins C, and is checked out.
     pub fn new() -> Solo {
-        let sandbox = Sandbox::new();
-        let (lib, app) = (sandbox.remote("lib"), sandbox.repo("app"));
+        let Single { sandbox, app, lib } = Single::new();
         let abc = ["A", "B", "C"].map(|subject| lib.change(subject));
-        app.add_submodule("lib", &lib);
-        app.commit("Add lib");
+        app.link("lib", &abc[2]);
+        app.git("commit --quiet --amend --no-edit");
         Solo { sandbox, app, lib, abc }
     }
 
