@@ -4,14 +4,15 @@ use super::{Change, Finding, Tally};
 use crate::base::Result;
 use crate::config::{Companion, Owner};
 use crate::files::IdFile;
+use crate::gate::{Coverage, Outcome};
 
-pub fn judge(change: &Change<'_>) -> Finding {
+pub fn judge(change: &Change<'_>, coverage: Option<&Coverage>) -> Finding {
     let (mut tally, companions) =
         (Tally::new("companions", "file"), &change.policy.config.companions);
     for companion in
         companions.iter().filter(|it| change.moves(&it.pin) || change.touches(&it.path))
     {
-        tally.attempt(|tally| judge_file(tally, change, companion));
+        tally.attempt(|tally| judge_file(tally, change, companion, coverage));
     }
     tally.finish(if companions.is_empty() {
         "no file is configured"
@@ -20,13 +21,39 @@ pub fn judge(change: &Change<'_>) -> Finding {
     })
 }
 
-fn judge_file(tally: &mut Tally, change: &Change<'_>, companion: &Companion) -> Result<()> {
-    let Companion { path, pin, key, written_by, .. } = companion;
+fn judge_file(
+    tally: &mut Tally,
+    change: &Change<'_>,
+    companion: &Companion,
+    coverage: Option<&Coverage>,
+) -> Result<()> {
+    let Companion { path, pin, key, written_by, checks } = companion;
     let pinned = change.policy.pin(pin)?.commit(&change.head)?;
     let text = change.head.read(path)?.unwrap_or_default();
     tally.compared(1);
     let named = IdFile { path, text: &text, key: key.as_deref() }.id()?;
-    if named != Some(pinned) {
+    let receipt = coverage.map(|it| &it.receipt).filter(|_| *written_by == Owner::Gate);
+    let has_failed = |cell: &crate::gate::CellResult| {
+        checks.contains(&cell.check)
+            && matches!(cell.outcome, Outcome::Fail | Outcome::KnownFailure)
+    };
+    if let Some(receipt) = receipt.filter(|receipt| receipt.passed(checks)) {
+        tally.note(format!(
+            "{path} is satisfied: {} passed in receipt {}",
+            checks.join(" and "),
+            receipt.short_key()
+        ));
+    } else if receipt.is_some_and(|receipt| receipt.cells.iter().any(has_failed)) {
+        tally.fail(
+            format!("{path} needs {} to pass, and it failed at these pins", checks.join(" and ")),
+            "onebit-pins gate report",
+        );
+    } else if named == Some(pinned) && *written_by == Owner::Gate {
+        tally.waive(format!(
+            "{path} names the pin, but no receipt here shows that {} passed",
+            checks.join(" and ")
+        ));
+    } else if named != Some(pinned) {
         let mend = match written_by {
             Owner::Hand => format!("write {pinned} in {path}"),
             Owner::Gate => "onebit-pins gate run --record".to_owned(),

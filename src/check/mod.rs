@@ -6,6 +6,7 @@ mod change;
 mod companions;
 mod direction;
 mod finding;
+pub mod gate;
 pub mod headers;
 mod holds;
 mod pair;
@@ -31,6 +32,7 @@ pub struct Request {
     pub range: Range,
     pub allow_rollback: bool,
     pub allow_policy_change: bool,
+    pub require_gate: bool,
 }
 
 #[derive(Serialize)]
@@ -61,24 +63,29 @@ impl Check {
         cache.mending(|| {
             let (direction, moves) = direction::judge(&change, request.allow_rollback);
             let (registry_rule, registry) = registry::judge(&change);
+            let evidence = gate::evidence(project, &change);
+            let coverage = evidence.as_ref().and_then(|found| found.as_ref().ok());
             let rules = vec![
                 direction,
                 reachable::judge(&change),
                 pair::judge(&change),
                 symbols::judge(&change),
                 registry_rule,
-                companions::judge(&change),
+                companions::judge(&change, coverage),
                 policy::judge(&change, request.allow_policy_change),
                 holds::judge(&change),
                 headers::judge(&change),
+                gate::judge(&change, evidence.as_ref(), request.require_gate),
             ];
             let mut not_verified: Vec<String> =
                 rules.iter().flat_map(|rule| rule.not_verified.clone()).collect();
             if !change.moved.is_empty() {
-                not_verified.insert(
-                    0,
-                    "No hardware run at these pins: nothing here was built or run.".to_owned(),
-                );
+                if !coverage.is_some_and(crate::gate::Coverage::has_run) {
+                    not_verified.insert(
+                        0,
+                        "No hardware run at these pins: nothing here was built or run.".to_owned(),
+                    );
+                }
                 not_verified.extend(
                     cache
                         .transport()

@@ -35,14 +35,22 @@ struct ChangeArgs {
     /// Accept the change's own pins.toml, URLs and branches, and judge by them
     #[arg(long)]
     allow_policy_change: bool,
+    /// Be green only if a passing receipt covers a change that moves a gated pin
+    #[arg(long)]
+    require_gate: bool,
 }
 
 impl ChangeArgs {
     fn judge(self, context: &Context) -> Result<Check> {
-        let ChangeArgs { base, head, allow_rollback, allow_policy_change } = self;
+        let ChangeArgs { base, head, allow_rollback, allow_policy_change, require_gate } = self;
         Check::run(
             &context.settled_project()?,
-            &Request { range: Range { base, head }, allow_rollback, allow_policy_change },
+            &Request {
+                range: Range { base, head },
+                allow_rollback,
+                allow_policy_change,
+                require_gate,
+            },
         )
     }
 }

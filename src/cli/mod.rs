@@ -6,6 +6,7 @@ mod check;
 mod checkout;
 mod context;
 mod demo;
+mod gate;
 mod headers;
 mod hold;
 mod init;
@@ -44,6 +45,7 @@ enum Command {
     Unhold(hold::UnholdArgs),
     Checkout(checkout::Args),
     Registry(registry::Args),
+    Gate(gate::Args),
     Headers(headers::Args),
     Demo(demo::Args),
     Completions(manual::CompletionsArgs),
@@ -75,6 +77,7 @@ pub fn main() -> ExitCode {
         Command::Unhold(args) => args.run(context),
         Command::Checkout(args) => args.run(context),
         Command::Registry(args) => args.run(context),
+        Command::Gate(args) => args.run(context),
         Command::Headers(args) => args.run(context),
         Command::Demo(args) => args.run(context),
         Command::Completions(args) => args.run(context),

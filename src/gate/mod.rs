@@ -1,13 +1,32 @@
 //! The hardware gate: builds × checks × matrix, a judge per kind, and a receipt keyed by content.
 
+mod build;
 mod cell;
 mod chat;
+mod coverage;
 mod job;
 mod judge;
+mod key;
+mod locks;
+mod matrix;
+mod models;
 mod output;
+mod plan;
 mod program;
 mod receipt;
+mod record;
+mod runner;
+mod site;
+mod sources;
+mod store;
 #[cfg(test)]
 mod testing;
 
+pub use coverage::Coverage;
+pub use matrix::{Cell, Selection, Shard, configured};
+pub use plan::Plan;
 pub use receipt::{CellResult, Metric, Outcome, Receipt, Verdict};
+pub use record::{Recorded, record};
+pub use runner::{Rerun, Run, RunRequest, run};
+pub use site::Site;
+pub use store::merged;

@@ -20,6 +20,7 @@ mod sample;
 mod snapshot;
 mod transport;
 mod url;
+mod working;
 
 pub use cache::Cache;
 pub use checkout::{Checkout, CheckoutState};

@@ -190,6 +190,13 @@ impl Snapshot {
         })
     }
 
+    pub(super) fn put(&mut self, path: &str, entry: Option<Entry>) {
+        match entry {
+            Some(entry) => self.entries.insert(path.to_owned(), entry),
+            None => self.entries.remove(path),
+        };
+    }
+
     pub fn apply(&mut self, edit: &Edit) -> Result<()> {
         let entry = self.entry_after(edit)?;
         self.entries.insert(edit.path.to_string(), entry);

@@ -96,6 +96,12 @@ impl Pins {
         Ok(Pins { pairs: pairs.collect::<Result<_>>()?, config, pins, problems })
     }
 
+    /// For the pins of a private tree, whatever that tree's own policy says of them.
+    pub fn made_private(mut self) -> Pins {
+        self.pins.iter_mut().for_each(|pin| pin.source.visibility = Visibility::Private);
+        self
+    }
+
     /// By name, or by path.
     pub fn pin(&self, name: &str) -> Result<&Pin> {
         let path = name.trim_end_matches('/');

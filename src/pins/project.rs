@@ -70,6 +70,14 @@ impl Project {
         }
     }
 
+    /// The pins of `snapshot` under its own policy, or the user's if it has none.
+    pub fn committed_pins(&self, snapshot: &Snapshot) -> Result<Pins> {
+        match snapshot.read(config::FILE_NAME)?.filter(|_| self.options.config.is_none()) {
+            Some(text) => Pins::load(Arc::new(Config::parse(config::FILE_NAME, &text)?), snapshot),
+            None => Pins::load(self.config()?, snapshot),
+        }
+    }
+
     /// The pins of `snapshot`, under the policy and the holds that the user has now.
     pub fn pins(&self, snapshot: &Snapshot) -> Result<Pins> {
         let config = self.config()?;

@@ -59,20 +59,26 @@ impl Registry {
     }
 
     pub fn to_text(&self) -> Result<String> {
-        let mut bytes = Vec::new();
-        let formatter = serde_json::ser::PrettyFormatter::with_indent(b" ");
-        self.serialize(&mut serde_json::Serializer::with_formatter(&mut bytes, formatter))
-            .map_err(|cause| Error::system(format!("cannot write the registry: {cause}")))?;
-        let mut text = String::with_capacity(bytes.len() + 1);
-        for character in String::from_utf8_lossy(&bytes).chars() {
-            if character < '\x7f' {
-                text.push(character);
-                continue;
-            }
-            for unit in character.encode_utf16(&mut [0; 2]) {
-                let _ = write!(text, "\\u{unit:04x}");
-            }
-        }
-        Ok(text + "\n")
+        python_json(self)
     }
+}
+
+/// The form of every JSON file in the registry's folder.
+pub fn python_json(value: &impl Serialize) -> Result<String> {
+    let mut bytes = Vec::new();
+    let formatter = serde_json::ser::PrettyFormatter::with_indent(b" ");
+    value
+        .serialize(&mut serde_json::Serializer::with_formatter(&mut bytes, formatter))
+        .map_err(|cause| Error::system(format!("cannot write the registry: {cause}")))?;
+    let mut text = String::with_capacity(bytes.len() + 1);
+    for character in String::from_utf8_lossy(&bytes).chars() {
+        if character < '\x7f' {
+            text.push(character);
+            continue;
+        }
+        for unit in character.encode_utf16(&mut [0; 2]) {
+            let _ = write!(text, "\\u{unit:04x}");
+        }
+    }
+    Ok(text + "\n")
 }

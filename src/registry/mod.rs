@@ -15,6 +15,6 @@ mod tree;
 pub use build::{Built, Warning, build, configured};
 pub use diff::{Change, Diff};
 pub use explain::{Explanation, Reason};
-pub use file::{Registry, Row};
+pub use file::{Registry, Row, python_json};
 pub use gaps::{Gaps, Reviewed};
 pub use recorded::{Recorded, recorded_pins};

@@ -4,6 +4,7 @@ mod audit;
 mod bump;
 mod check;
 pub mod commit_message;
+pub mod gate;
 mod gate_table;
 pub mod inert;
 pub mod markdown;

@@ -50,6 +50,7 @@ impl Sandbox {
             ("HOME", shown.to_string()),
             ("TMPDIR", shown.to_string()),
             ("ONEBIT_PINS_CACHE", format!("{shown}/cache")),
+            ("ONEBIT_PINS_LOCKS", format!("{shown}/locks")),
             ("ONEBIT_PINS_NOW", NOW.into()),
             ("GIT_CONFIG_NOSYSTEM", "1".into()),
             ("GIT_ALLOW_PROTOCOL", "file".into()),

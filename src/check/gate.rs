@@ -1,0 +1,121 @@
+//! *gate*: a passing receipt covers a change that moves a gated pin.
+
+use serde::Serialize;
+
+use super::{Change, Finding, Tally};
+use crate::base::{Error, Result};
+use crate::gate::{Coverage, Outcome, Verdict};
+use crate::pins::Project;
+
+const MEND: &str = "onebit-pins gate run, on a box with the hardware (the label `hw-gate`)";
+
+/// Whether a change needs the gate.
+#[derive(Serialize)]
+pub struct Need {
+    pub needed: bool,
+    /// The gated pins that it moves.
+    pub moved: Vec<String>,
+}
+
+impl Need {
+    /// Either side's list counts, so a change can't take a pin off the list as it moves it.
+    pub fn of(change: &Change<'_>) -> Need {
+        let sides = [Some(&change.base_pins), change.head_pins.as_ref().ok()];
+        let gated = sides.into_iter().flatten().flat_map(|pins| {
+            pins.config
+                .gate
+                .iter()
+                .flat_map(|gate| &gate.pins)
+                .filter_map(|name| pins.pin(name).ok())
+        });
+        let places: Vec<_> = gated.map(|pin| pin.place.identity()).collect();
+        let moved: Vec<String> = change
+            .moved
+            .iter()
+            .filter(|it| places.contains(&it.pin.place.identity()))
+            .map(|it| it.pin.name.clone())
+            .collect();
+        // A pin that can't be read may have moved.
+        Need {
+            needed: !moved.is_empty() || !places.is_empty() && !change.unreadable.is_empty(),
+            moved,
+        }
+    }
+}
+
+/// What is known of hardware runs. `None` when no receipt can matter or exist.
+pub(super) fn evidence(project: &Project, change: &Change<'_>) -> Option<Result<Coverage>> {
+    let is_wanted = Need::of(change).needed
+        || change
+            .policy
+            .config
+            .companions
+            .iter()
+            .any(|it| change.moves(&it.pin) || change.touches(&it.path));
+    let exists = is_wanted
+        && change.policy.config.gate.is_some()
+        && Coverage::may_exist(project).unwrap_or(true);
+    exists.then(|| Coverage::find(project, &change.policy, &change.head))
+}
+
+pub(super) fn judge(
+    change: &Change<'_>,
+    evidence: Option<&Result<Coverage>>,
+    is_required: bool,
+) -> Finding {
+    let mut tally = Tally::new("gate", "cell");
+    if !Need::of(change).needed {
+        if is_required
+            && change.policy.config.gate.as_ref().is_none_or(|gate| gate.pins.is_empty())
+            && !change.moved.is_empty()
+        {
+            tally.error(
+                Error::invalid("the gate is required, but no pin is gated")
+                    .hint("list them as `pins` under [gate] in pins.toml"),
+            );
+        }
+        return tally.finish(if change.policy.config.gate.is_some() {
+            "no gated pin moved"
+        } else {
+            "no gate is configured"
+        });
+    }
+    let missing = match evidence {
+        Some(Ok(coverage)) if coverage.verdict != Verdict::Incomplete => {
+            cite(&mut tally, change, coverage);
+            return tally.finish("");
+        }
+        Some(Ok(coverage)) => Error::invalid(coverage.describe()),
+        Some(Err(error)) => Error::invalid(format!("no receipt could be looked up: {error}")),
+        None => Error::invalid("no receipt covers this content"),
+    };
+    match is_required {
+        true => tally.error(missing.hint(MEND)),
+        false => tally.waive(format!("{missing}; to get one: {MEND}")),
+    }
+    tally.finish("")
+}
+
+fn cite(tally: &mut Tally, change: &Change<'_>, coverage: &Coverage) {
+    let receipt = &coverage.receipt;
+    tally.compared(receipt.cells.len());
+    tally.note(coverage.describe());
+    for (moved, to) in change.arrivals() {
+        if let Some(tested) = receipt.pins.get(&moved.pin.name).filter(|&&tested| tested != to) {
+            tally.note(format!(
+                "{} was tested at {}, which has the same tree",
+                moved.pin.name,
+                tested.short()
+            ));
+        }
+    }
+    for cell in &receipt.cells {
+        let line = format!("{}: {}: {}", cell.name, cell.outcome.name(), cell.summary);
+        match cell.outcome {
+            Outcome::Fail => tally.fail(line, "onebit-pins gate report"),
+            Outcome::KnownFailure => tally.waive(line),
+            Outcome::Fixed => tally.note(line),
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,252 @@
+use std::path::{Path, PathBuf};
+
+use super::Context;
+use crate::base::{Error, Exit, Result, disk};
+use crate::check::gate::Need;
+use crate::check::{Change, Range};
+use crate::gate::{self, Coverage, Plan, Receipt, Rerun, RunRequest, Selection, Shard, Site};
+use crate::pins::Project;
+use crate::report::GateTable;
+use crate::report::gate::{GatePlan, GateRun};
+use crate::report::{Report, inert};
+
+/// Build and test the pinned sources on real hardware, and keep a receipt
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  onebit-pins gate run --models ~/models")]
+pub struct Args {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    Plan(PlanArgs),
+    Run(RunArgs),
+    Report(ReportArgs),
+    Status(StatusArgs),
+}
+
+impl Args {
+    pub fn run(self, context: &Context) -> Result<Exit> {
+        match self.command {
+            Command::Plan(args) => args.run(context),
+            Command::Run(args) => args.run(context),
+            Command::Report(args) => args.run(context),
+            Command::Status(args) => args.run(context),
+        }
+    }
+}
+
+#[derive(clap::Args)]
+pub struct SiteArgs {
+    /// Only the cells, builds or checks that match; may be repeated
+    #[arg(long, value_name = "GLOB")]
+    pub only: Vec<String>,
+    /// The folder that {models} stands for
+    #[arg(long, value_name = "DIR", env = "ONEBIT_PINS_MODELS")]
+    models: Option<PathBuf>,
+    /// The checkout that {private} stands for [default: the private pin, fetched]
+    #[arg(long, value_name = "DIR", env = "ONEBIT_PINS_PRIVATE")]
+    private: Option<PathBuf>,
+}
+
+impl SiteArgs {
+    pub fn site(&self, project: &Project) -> Result<Site> {
+        Site::new(&project.repo, self.models.as_deref(), self.private.as_deref())
+    }
+}
+
+/// Show every cell with its exact command, and whether the change needs the gate
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  onebit-pins gate plan --base origin/main")]
+struct PlanArgs {
+    #[command(flatten)]
+    site: SiteArgs,
+    /// Compare with the merge base of REV [default: the default branch]
+    #[arg(long, value_name = "REV")]
+    base: Option<String>,
+    #[arg(long, default_value = "text")]
+    format: PlanFormat,
+    /// Share the cells among N boxes [default: `shards` in pins.toml, or 1]
+    #[arg(long, value_name = "N")]
+    shards: Option<usize>,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum PlanFormat {
+    Text,
+    /// A job matrix for GitHub Actions
+    Github,
+}
+
+impl PlanArgs {
+    fn run(self, context: &Context) -> Result<Exit> {
+        let project = context.settled_project()?;
+        let selection = Selection { only: self.site.only.clone(), shard: None };
+        let plan = Plan::of(
+            gate::configured(&*project.config()?)?,
+            &self.site.site(&project)?,
+            &selection,
+            self.shards,
+        )?;
+        let need =
+            match Change::read(&project, &Range { base: self.base.clone(), head: None }, false) {
+                Err(_) if self.base.is_none() => None,
+                change => Some(Need::of(&change?)),
+            };
+        let report = GatePlan { need, plan };
+        match self.format {
+            PlanFormat::Text => context.show(&report),
+            PlanFormat::Github => context.terminal.raw((report.job_matrix() + "\n").as_bytes()),
+        }
+    }
+}
+
+/// Build, run and judge the cells; a rerun repeats only what changed
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  onebit-pins gate run --models ~/models --only 'public/*' --record"
+)]
+struct RunArgs {
+    #[command(flatten)]
+    site: SiteArgs,
+    /// Only the I-th of N equal parts
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
+    /// Repeat cells although their inputs haven't changed
+    #[arg(long, value_name = "WHICH", num_args = 0..=1, default_value = "incomplete", default_missing_value = "all")]
+    rerun: Rerun,
+    /// Judge speed against this receipt file, or the receipt of this revision
+    #[arg(long, value_name = "RECEIPT|REV")]
+    baseline: Option<String>,
+    /// Write the results into checked.json, and into the files that the gate vouches for
+    #[arg(long)]
+    record: bool,
+    /// Also write the receipt to FILE
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+}
+
+impl RunArgs {
+    fn run(self, context: &Context) -> Result<Exit> {
+        let project = context.settled_project()?;
+        let site = self.site.site(&project)?;
+        let baseline = self.baseline.map(|name| baseline(context, &name)).transpose()?;
+        let request = RunRequest {
+            selection: Selection { only: self.site.only, shard: self.shard },
+            rerun: self.rerun,
+            baseline,
+        };
+        let run = gate::run(&project, &site, &request)?;
+        self.out.map(|file| disk::write_json(&file, &run.receipt)).transpose()?;
+        let recorded =
+            self.record.then(|| gate::record(&project, &site, &run.receipt)).transpose()?;
+        context.show(&GateRun {
+            table: GateTable { receipt: run.receipt.clone(), baseline: request.baseline },
+            run,
+            recorded,
+        })
+    }
+}
+
+/// Merge the receipts of shards, and show the build × cell table
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  onebit-pins gate report --baseline main --format html --out gate.html"
+)]
+struct ReportArgs {
+    /// Receipt files, or folders of them [default: the receipt of the current content]
+    #[arg(value_name = "RECEIPT")]
+    receipts: Vec<PathBuf>,
+    /// Add a before and after table against this receipt file, or the receipt of this revision
+    #[arg(long, value_name = "RECEIPT|REV")]
+    baseline: Option<String>,
+    #[arg(long, default_value = "text")]
+    format: ReportFormat,
+    /// Write that format to FILE, and the text to the terminal
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum ReportFormat {
+    Text,
+    Markdown,
+    Junit,
+    /// One self-contained page
+    Html,
+    /// The merged receipt
+    Receipt,
+}
+
+impl ReportArgs {
+    fn run(self, context: &Context) -> Result<Exit> {
+        let receipt = match gate::merged(&self.receipts)? {
+            Some(receipt) => receipt,
+            None if self.receipts.is_empty() => ran(coverage(&context.settled_project()?, None)?)?,
+            None => {
+                return Err(Error::invalid("those folders hold no receipt")
+                    .hint("`gate run --out FILE` writes one"));
+            }
+        };
+        let baseline = self.baseline.map(|name| baseline(context, &name)).transpose()?;
+        let table = GateTable { receipt, baseline };
+        let document = match self.format {
+            ReportFormat::Text if self.out.is_some() => {
+                return Err(Error::invalid("--out needs a --format other than text"));
+            }
+            ReportFormat::Text => return context.show(&table),
+            ReportFormat::Markdown => table.markdown(usize::MAX),
+            ReportFormat::Junit => table.junit(),
+            ReportFormat::Html => table.html(),
+            ReportFormat::Receipt => {
+                inert::json(&format!("{:#}\n", serde_json::json!(table.receipt)))
+            }
+        };
+        match self.out {
+            Some(file) => disk::write(&file, document).and_then(|()| context.show(&table)),
+            None if context.terminal.is_json() => context.show(&table),
+            None => context.terminal.raw(document.as_bytes()).map(|_| table.exit()),
+        }
+    }
+}
+
+/// Say whether a passing receipt covers the current content
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  onebit-pins gate status")]
+struct StatusArgs {
+    /// Ask about this commit [default: the tracked files as they are now]
+    #[arg(long, value_name = "REV")]
+    head: Option<String>,
+}
+
+impl StatusArgs {
+    fn run(self, context: &Context) -> Result<Exit> {
+        context.show(&coverage(&context.settled_project()?, self.head.as_deref())?)
+    }
+}
+
+fn coverage(project: &Project, rev: Option<&str>) -> Result<Coverage> {
+    let repo = &project.repo;
+    let snapshot = rev.map_or_else(|| repo.working(), |rev| repo.at(repo.resolve(rev)?))?;
+    let pins =
+        if rev.is_some() { project.committed_pins(&snapshot)? } else { project.pins(&snapshot)? };
+    project.cache()?.mending(|| Coverage::find(project, &pins, &snapshot))
+}
+
+fn ran(coverage: Coverage) -> Result<Receipt> {
+    match coverage.has_run() {
+        true => Ok(coverage.receipt),
+        false => {
+            Err(Error::invalid(coverage.describe()).hint("run `onebit-pins gate run` on it first"))
+        }
+    }
+}
+
+fn baseline(context: &Context, name: &str) -> Result<Receipt> {
+    let from_file =
+        Path::new(name).is_file().then(|| Receipt::read(Path::new(name))).transpose()?.flatten();
+    from_file
+        .map_or_else(|| ran(coverage(&context.project()?, Some(name))?), Ok)
+        .map_err(|error| error.about("--baseline"))
+}

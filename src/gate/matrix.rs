@@ -1,0 +1,195 @@
+//! Expands builds × checks × matrix into named cells, and picks among them.
+
+use std::str::FromStr;
+
+use indexmap::IndexMap;
+
+use super::CellResult;
+use crate::base::{Error, Result};
+use crate::config::{Config, Expect, GateCheck, GateConfig, Words, template};
+
+#[derive(Clone)]
+pub struct Cell<'a> {
+    /// `build/check/value/…`.
+    pub name: String,
+    pub build: String,
+    pub is_private: bool,
+    pub check_name: &'a str,
+    pub check: &'a GateCheck,
+    pub axes: IndexMap<&'a str, &'a Words>,
+}
+
+pub fn configured(config: &Config) -> Result<&GateConfig> {
+    let gate = config.gate.as_ref().filter(|gate| !gate.checks.is_empty());
+    gate.ok_or_else(|| {
+        Error::invalid("no gate is configured here")
+            .hint("add a [gate.checks.NAME] table to pins.toml")
+    })
+}
+
+pub fn expand(gate: &GateConfig) -> Result<Vec<Cell<'_>>> {
+    let mut cells = IndexMap::new();
+    for (build, rules) in gate.all_builds() {
+        for (check_name, check) in gate
+            .checks
+            .iter()
+            .filter(|(_, check)| check.builds.as_ref().is_none_or(|it| it.contains(&build)))
+        {
+            for axes in combinations(check) {
+                let label = |value: &&Words| {
+                    Some(value.joined()).filter(|it| !it.is_empty()).unwrap_or("default".to_owned())
+                };
+                let name = [build.clone(), check_name.clone()]
+                    .into_iter()
+                    .chain(axes.values().map(label))
+                    .collect::<Vec<_>>()
+                    .join("/");
+                let cell = Cell {
+                    name,
+                    build: build.clone(),
+                    is_private: rules.is_private(),
+                    check_name,
+                    check,
+                    axes,
+                };
+                if !check.exclude.iter().any(|selector| cell.is_selected_by(selector))
+                    && let Some(twin) = cells.insert(cell.name.clone(), cell)
+                {
+                    return Err(Error::invalid(format!(
+                        "two cells are both named `{}`",
+                        twin.name
+                    ))
+                    .hint("make their matrix values differ"));
+                }
+            }
+        }
+    }
+    match cells.is_empty() {
+        true => {
+            Err(Error::invalid("the gate has no cell")
+                .hint("mend `builds` or `exclude` in pins.toml"))
+        }
+        false => Ok(cells.into_values().collect()),
+    }
+}
+
+fn combinations(check: &GateCheck) -> Vec<IndexMap<&str, &Words>> {
+    check.matrix.iter().fold(vec![IndexMap::new()], |so_far, (axis, values)| {
+        let extended =
+            so_far.iter().flat_map(|axes| values.iter().map(move |value| (axes.clone(), value)));
+        extended.map(|(axes, value)| axes.into_iter().chain([(&**axis, value)]).collect()).collect()
+    })
+}
+
+impl<'a> Cell<'a> {
+    fn is_selected_by(&self, selector: &IndexMap<String, Words>) -> bool {
+        selector.iter().all(|(axis, wanted)| {
+            self.axes.get(&**axis).map_or(self.build.clone(), |value| value.joined())
+                == wanted.joined()
+        })
+    }
+
+    pub fn expectation(&self) -> Option<&'a Expect> {
+        self.check.expect.iter().find(|expect| self.is_selected_by(&expect.when))
+    }
+
+    pub fn device(&self) -> Option<String> {
+        let axis = |name: &str| self.axes.get(name).map(|value| value.joined());
+        self.check
+            .device
+            .as_ref()
+            .map(|device| template::fill(device, axis))
+            .or_else(|| axis("device"))
+    }
+
+    pub fn not_run(&self) -> CellResult {
+        CellResult {
+            name: self.name.clone(),
+            build: self.build.clone(),
+            check: self.check_name.to_owned(),
+            axes: self
+                .axes
+                .iter()
+                .map(|(axis, value)| ((*axis).to_owned(), value.joined()))
+                .collect(),
+            private: self.is_private,
+            device: self.device(),
+            ..CellResult::default()
+        }
+    }
+
+    /// By its whole name, its name without the build, its build or its check.
+    fn answers_to(&self, written: &str, glob: Option<&globset::GlobMatcher>) -> bool {
+        let in_any_build = &self.name[self.build.len() + 1..];
+        let names = [
+            &*self.name,
+            in_any_build,
+            &self.build,
+            self.check_name,
+            &format!("{}/{}", self.build, self.check_name),
+        ];
+        names.iter().any(|name| *name == written || glob.is_some_and(|glob| glob.is_match(name)))
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Selection {
+    pub only: Vec<String>,
+    pub shard: Option<Shard>,
+}
+
+/// `I/N`, counted from 1.
+#[derive(Clone, Copy, Debug)]
+pub struct Shard {
+    pub index: usize,
+    pub count: usize,
+}
+
+impl FromStr for Shard {
+    type Err = String;
+
+    fn from_str(text: &str) -> std::result::Result<Shard, String> {
+        let shard = text.split_once('/').and_then(|(index, count)| {
+            Some(Shard { index: index.parse().ok()?, count: count.parse().ok()? })
+        });
+        shard
+            .filter(|it| (1..=it.count).contains(&it.index) && it.count <= 10_000)
+            .ok_or("expected I/N with I from 1 to N, like 2/3".to_owned())
+    }
+}
+
+impl Selection {
+    pub fn apply<'a>(&self, cells: &[Cell<'a>]) -> Result<Vec<Cell<'a>>> {
+        let mut is_wanted = vec![self.only.is_empty(); cells.len()];
+        for written in &self.only {
+            let glob = globset::Glob::new(written).ok().map(|glob| glob.compile_matcher());
+            let matching: Vec<usize> = (0..cells.len())
+                .filter(|&at| cells[at].answers_to(written, glob.as_ref()))
+                .collect();
+            if matching.is_empty() {
+                let names = cells
+                    .iter()
+                    .take(40)
+                    .map(|cell| &*cell.name)
+                    .chain((cells.len() > 40).then_some("and more in `gate plan`"));
+                return Err(Error::unknown_name("cell", written, names));
+            }
+            matching.into_iter().for_each(|at| is_wanted[at] = true);
+        }
+        let chosen: Vec<Cell<'a>> = cells
+            .iter()
+            .zip(is_wanted)
+            .filter(|(_, wanted)| *wanted)
+            .map(|(cell, _)| cell.clone())
+            .collect();
+        let Some(Shard { index, count }) = self.shard else { return Ok(chosen) };
+        // Neighbours share a build, which is the slow part, so a shard is a run of neighbours.
+        let part = &chosen
+            [((index - 1) * chosen.len()).div_ceil(count)..(index * chosen.len()).div_ceil(count)];
+        match part.is_empty() {
+            true => Err(Error::invalid(format!("shard {index}/{count} has no cell"))
+                .hint(format!("use at most {} shards", chosen.len()))),
+            false => Ok(part.to_vec()),
+        }
+    }
+}

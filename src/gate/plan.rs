@@ -1,0 +1,70 @@
+//! What a run would do, command by command.
+
+use indexmap::IndexMap;
+use serde::Serialize;
+
+use super::{Selection, Site, matrix};
+use crate::base::Result;
+use crate::config::{CheckKind, GateConfig};
+
+#[derive(Serialize)]
+pub struct Plan {
+    /// The steps of each build that a chosen cell needs.
+    pub builds: IndexMap<String, Vec<String>>,
+    pub cells: Vec<PlannedCell>,
+    /// The `--shard` of each box.
+    pub shards: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct PlannedCell {
+    pub name: String,
+    pub build: String,
+    pub check: String,
+    pub kind: CheckKind,
+    pub argv: Vec<String>,
+    pub command: String,
+    /// How it is expected to end, if not with a pass.
+    pub expected: Option<String>,
+}
+
+impl Plan {
+    pub fn of(
+        gate: &GateConfig,
+        site: &Site,
+        selection: &Selection,
+        shards: Option<usize>,
+    ) -> Result<Plan> {
+        let (mut builds, mut cells) = (IndexMap::new(), Vec::new());
+        for cell in selection.apply(&matrix::expand(gate)?)? {
+            if let Some(build) = gate.builds.get(&cell.build) {
+                builds.entry(cell.build.clone()).or_insert_with(|| {
+                    site.steps(gate, &cell.build, build).iter().map(|step| step.shown()).collect()
+                });
+            }
+            let (mut invocation, wrapper) = site.command(gate, &cell);
+            invocation.argv.splice(0..0, wrapper);
+            let expected = cell.expectation().map(|expect| match &expect.refused {
+                Some(message) => format!("refused: {message}"),
+                None => format!("known failure: {}", expect.why.as_deref().unwrap_or_default()),
+            });
+            let (check, kind, command) =
+                (cell.check_name.to_owned(), cell.check.kind, invocation.shown());
+            cells.push(PlannedCell {
+                name: cell.name,
+                build: cell.build,
+                check,
+                kind,
+                argv: invocation.argv,
+                command,
+                expected,
+            });
+        }
+        let count = shards.or(gate.shards).unwrap_or(1).clamp(1, cells.len());
+        Ok(Plan {
+            builds,
+            cells,
+            shards: (1..=count).map(|index| format!("{index}/{count}")).collect(),
+        })
+    }
+}

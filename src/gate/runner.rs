@@ -1,0 +1,448 @@
+//! Runs the chosen cells, and keeps the receipt up to date after each.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::time::Instant;
+
+use indexmap::IndexMap;
+use serde::Serialize;
+
+use super::build::Builder;
+use super::job::{Ending, Invocation, Job};
+use super::key::{content_key, digest_of};
+use super::sources::Sources;
+use super::{
+    Cell, CellResult, Outcome, Receipt, Selection, Site, Verdict, cell, locks, matrix, models,
+    program, store,
+};
+use crate::base::disk::{self, Lock};
+use crate::base::{Error, Kind, Result, clock, progress};
+use crate::config::GateConfig;
+use crate::git::Id;
+use crate::pins::Project;
+
+#[derive(Clone, Default)]
+pub struct RunRequest {
+    pub selection: Selection,
+    pub rerun: Rerun,
+    pub baseline: Option<Receipt>,
+}
+
+/// Which cells are repeated although their inputs haven't changed.
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+pub enum Rerun {
+    /// Only those that were incomplete
+    #[default]
+    Incomplete,
+    /// Those that failed, too
+    Failed,
+    All,
+}
+
+#[derive(Serialize)]
+pub struct Run {
+    /// Of the chosen cells. The receipt's own is that of the whole matrix.
+    pub verdict: Verdict,
+    pub chosen: Vec<String>,
+    /// Taken over from an earlier run.
+    pub reused: Vec<String>,
+    /// Chosen cells whose build failed.
+    pub unbuilt: Vec<String>,
+    pub receipt_file: PathBuf,
+    pub receipt: Receipt,
+}
+
+struct Runner<'a> {
+    project: &'a Project,
+    request: &'a RunRequest,
+    gate: &'a GateConfig,
+    sources: Sources<'a>,
+    site: Site,
+    /// Why there is no private tree, if one is needed.
+    private: Result<Option<Id>>,
+    /// This run's log folder, under the site's.
+    logs: String,
+    toolchain: Vec<String>,
+    positions: HashMap<String, usize>,
+    run: Run,
+}
+
+/// A cell that has all that it needs from the box.
+struct Ready<'a> {
+    cell: &'a Cell<'a>,
+    invocation: Invocation,
+    is_wrapped: bool,
+    program: String,
+    result: CellResult,
+}
+
+pub fn run(project: &Project, site: &Site, request: &RunRequest) -> Result<Run> {
+    let (repo, cache) = (&project.repo, project.cache()?);
+    let config = project.config()?;
+    let gate = matrix::configured(&config)?;
+    let cells = matrix::expand(gate)?;
+    let chosen = request.selection.apply(&cells)?;
+    let _lock = Lock::wait(&site.work.join("lock"), "the gate's build folders")?;
+    let snapshot = repo.working()?;
+    let pins = project.pins(&snapshot)?;
+    let key = cache.mending(|| content_key(cache, &pins, &snapshot)).map_err(incomplete)?;
+    let commits = pins
+        .pins
+        .iter()
+        .filter_map(|pin| Some((pin.name.clone(), pin.commit(&snapshot).ok()?)))
+        .collect();
+    let mut receipt = Receipt::new(
+        key,
+        repo.try_resolve("HEAD")?,
+        commits,
+        cells.iter().map(Cell::not_run).collect(),
+    );
+    store::local(site, &receipt.key).ok().flatten().inspect(|earlier| receipt.adopt(earlier));
+
+    let sources = Sources { cache, pins: &pins, snapshot: &snapshot, gate };
+    sources.bring_to_pins().map_err(incomplete)?;
+    let mut site = site.clone();
+    let needs_private_tree = chosen
+        .iter()
+        .any(|cell| gate.builds.get(&cell.build).is_some_and(|build| build.uses_private_tree()));
+    let private = (needs_private_tree
+        || site.private.is_some() && chosen.iter().any(|cell| cell.is_private))
+    .then(|| sources.private_tree(&site))
+    .transpose();
+    site.private = private.clone().ok().flatten().map(|(folder, _)| folder);
+    let (verdict, reused, unbuilt) = (Verdict::Incomplete, Vec::new(), Vec::new());
+    let names = chosen.iter().map(|cell| cell.name.clone()).collect();
+    let mut runner = Runner {
+        project,
+        request,
+        gate,
+        sources,
+        private: private.map(|tree| tree.map(|(_, commit)| commit)),
+        logs: new_log_folder(&site)?,
+        toolchain: Vec::new(),
+        positions: cells.iter().enumerate().map(|(at, cell)| (cell.name.clone(), at)).collect(),
+        run: Run {
+            verdict,
+            chosen: names,
+            reused,
+            unbuilt,
+            receipt_file: store::local_path(&site, &receipt.key),
+            receipt,
+        },
+        site,
+    };
+    runner.run_all(&chosen)?;
+    runner.run.verdict = Verdict::of(chosen.iter().map(|cell| runner.result(&cell.name)));
+    Ok(runner.run)
+}
+
+/// Sources that can't be had say nothing against the pin.
+fn incomplete(error: Error) -> Error {
+    Error {
+        kind: if error.exit() == crate::base::Exit::Finding { Kind::Invalid } else { error.kind },
+        ..error
+    }
+}
+
+/// A new one for every run, so that no log is ever overwritten.
+fn new_log_folder(site: &Site) -> Result<String> {
+    let (parent, time) =
+        (site.work.join("logs"), clock::now()?.strftime("%Y%m%d-%H%M%S").to_string());
+    let name = (1..)
+        .map(|serial| format!("{time}-{serial}"))
+        .find(|name| !parent.join(name).exists())
+        .unwrap_or(time);
+    disk::create_dir(&parent.join(&name))?;
+    Ok(format!("logs/{name}"))
+}
+
+impl Runner<'_> {
+    fn result(&self, name: &str) -> &CellResult {
+        &self.run.receipt.cells[self.positions[name]]
+    }
+
+    fn run_all(&mut self, chosen: &[Cell<'_>]) -> Result<()> {
+        self.toolchain = self.ask_toolchain()?;
+        if let Ok(Some(commit)) = self.private {
+            self.run
+                .receipt
+                .forget(|cell| cell.private_commit.is_some_and(|other| other != commit));
+        }
+        // All of it before the first build, which can take twenty minutes.
+        let mut by_build: IndexMap<&str, Vec<Ready<'_>>> = IndexMap::new();
+        for cell in chosen {
+            match self.prepare(cell) {
+                Ok(ready) if self.is_settled(&ready.result) => {
+                    self.run.reused.push(cell.name.clone())
+                }
+                Ok(ready) => by_build.entry(&cell.build).or_default().push(ready),
+                Err(error) => {
+                    progress::note(&format!("{}: incomplete: {error}", cell.name));
+                    let result = CellResult {
+                        outcome: Outcome::Incomplete,
+                        summary: error.to_string(),
+                        ..cell.not_run()
+                    };
+                    self.run.receipt.cells[self.positions[&cell.name]] = result;
+                }
+            }
+        }
+        // Nothing stale may count while, or after, a rerun is cut short.
+        by_build.values().flatten().for_each(|it| {
+            self.run.receipt.cells[self.positions[&it.cell.name]] = it.cell.not_run()
+        });
+        store::save(&self.site, &self.run.receipt)?;
+        by_build.into_iter().try_for_each(|(build, cells)| self.run_build(build, cells))
+    }
+
+    fn ask_toolchain(&self) -> Result<Vec<String>> {
+        let mut lines = vec![format!("{} {}", std::env::consts::OS, std::env::consts::ARCH)];
+        let logs = self.site.work.join(&self.logs);
+        for (index, argv) in self.gate.toolchain.iter().enumerate() {
+            let timeout = std::time::Duration::from_mins(1);
+            let invocation = Invocation {
+                argv: argv.clone(),
+                env: IndexMap::new(),
+                folder: self.site.source.clone(),
+                timeout,
+            };
+            let name = format!("toolchain-{}", index + 1);
+            let said =
+                program::run(&invocation.without_tokens(), &logs, &name).ok().and_then(|_| {
+                    use std::io::{BufRead, Read};
+                    std::io::BufReader::new(
+                        std::fs::File::open(logs.join(name + ".out")).ok()?.take(200),
+                    )
+                    .lines()
+                    .next()?
+                    .ok()
+                });
+            lines.push(said.unwrap_or(format!("{}: no answer", argv[0])));
+        }
+        Ok(lines)
+    }
+
+    fn prepare<'c>(&self, cell: &'c Cell<'c>) -> Result<Ready<'c>> {
+        let mut result = CellResult { toolchain: self.toolchain.clone(), ..cell.not_run() };
+        if cell.is_private {
+            result.private_commit = self.private.clone()?;
+        }
+        let (mut invocation, wrapper) = self.site.command(self.gate, cell);
+        let program = invocation.argv.first().cloned().unwrap_or_default();
+        let steps = self.steps(&cell.build);
+        let own =
+            wrapper.first().into_iter().chain([&program]).map(|program| (&invocation, program));
+        // A later step or the check may run what an earlier step makes.
+        let is_made = |program: &str| !steps.is_empty() && program.contains('/');
+        let needed = steps.iter().map(|step| (step, &step.argv[0])).chain(own).enumerate();
+        for (index, (invocation, program)) in needed {
+            let is_in_build =
+                program.starts_with(&*self.site.build_folder(&cell.build).to_string_lossy());
+            if !(index > 0 && is_made(program) && is_in_build)
+                && invocation.locate(program).is_none()
+            {
+                return Err(Error::invalid(format!(
+                    "the program {program} is missing, or is not executable"
+                )));
+            }
+        }
+        for name in self.site.models_of(self.gate, cell) {
+            let digest = models::verified_digest(
+                self.sources.cache.root(),
+                self.gate,
+                self.site.models.as_deref(),
+                &name,
+            )?;
+            result.models.insert(name, digest);
+        }
+        let unfilled = |placeholder| {
+            invocation
+                .argv
+                .iter()
+                .chain(invocation.env.values())
+                .any(|word| word.contains(placeholder))
+        };
+        if let Some(flag) = [("{models}", "--models"), ("{private}", "--private")]
+            .into_iter()
+            .find_map(|(it, flag)| unfilled(it).then_some(flag))
+        {
+            return Err(Error::invalid(format!("the command needs {flag} DIR")));
+        }
+        // A program from outside the build and the key's reach is an input too.
+        let outside = invocation
+            .locate(&program)
+            .filter(|path| !path.starts_with(self.site.build_folder(&cell.build)));
+        let program_digest =
+            outside.and_then(|path| models::of_file(self.sources.cache.root(), &path).ok());
+        let is_wrapped = !wrapper.is_empty();
+        invocation.argv.splice(0..0, wrapper);
+        let baseline =
+            self.baseline_of(cell).filter(|_| cell.check.kind == crate::config::CheckKind::Bench);
+        let inputs = (
+            &self.run.receipt.key,
+            &invocation.argv,
+            &invocation.env,
+            &result.models,
+            result.private_commit,
+            &self.toolchain,
+            baseline,
+            program_digest,
+        );
+        result.inputs = Some(digest_of(&inputs)?);
+        Ok(Ready { cell, invocation, is_wrapped, program, result })
+    }
+
+    fn steps(&self, build: &str) -> Vec<Invocation> {
+        self.gate
+            .builds
+            .get(build)
+            .map(|rules| self.site.steps(self.gate, build, rules))
+            .unwrap_or_default()
+    }
+
+    fn baseline_of(&self, cell: &Cell<'_>) -> Option<&IndexMap<String, super::Metric>> {
+        let earlier = self
+            .request
+            .baseline
+            .as_ref()?
+            .cells
+            .iter()
+            .find(|earlier| earlier.name == cell.name)?;
+        Some(&earlier.metrics).filter(|metrics| !metrics.is_empty())
+    }
+
+    fn is_settled(&self, planned: &CellResult) -> bool {
+        let earlier = self.result(&planned.name);
+        let stands = match earlier.outcome.verdict() {
+            Verdict::Pass => self.request.rerun != Rerun::All,
+            Verdict::Fail => self.request.rerun == Rerun::Incomplete,
+            Verdict::Incomplete => false,
+        };
+        stands && earlier.inputs == planned.inputs
+    }
+
+    fn run_build(&mut self, name: &str, cells: Vec<Ready<'_>>) -> Result<()> {
+        let folder = self.site.build_folder(name);
+        let programs = cells.iter().map(|ready| PathBuf::from(&ready.program));
+        let is_inside = |program: &PathBuf| {
+            program.starts_with(&folder) && !program.components().any(|it| it.as_os_str() == "..")
+        };
+        let programs = programs.filter(is_inside).collect();
+        let content = format!(
+            "{} {:?}",
+            self.run.receipt.key,
+            cells.first().and_then(|ready| ready.result.private_commit)
+        );
+        let builder = Builder { name, steps: self.steps(name), folder, content, programs };
+        let build_logs = format!("{}/build-{name}", self.logs);
+        disk::create_dir(&self.site.work.join(&build_logs))?;
+        let failure = builder.build(&self.site.work.join(&build_logs))?;
+        for mut ready in cells {
+            let started = Instant::now();
+            let (ending, log) = match &failure {
+                None => self.run_cell(&ready)?,
+                Some(Ending { outcome, summary, log_tail, .. }) => {
+                    ready.result.inputs = None;
+                    self.run.unbuilt.push(ready.cell.name.clone());
+                    (
+                        Ending {
+                            outcome: *outcome,
+                            summary: summary.clone(),
+                            log_tail: log_tail.clone(),
+                            ..Ending::default()
+                        },
+                        build_logs.clone(),
+                    )
+                }
+            };
+            let mut result = CellResult {
+                finished: Some(clock::now()?),
+                seconds: started.elapsed().as_secs_f64(),
+                log: Some(log),
+                ..ready.result
+            };
+            result.conclude(ending, failure.is_some());
+            let done = self.run.chosen.iter().position(|it| *it == result.name).unwrap_or(0) + 1;
+            progress::note(&format!(
+                "[{done}/{}] {}: {}: {}",
+                self.run.chosen.len(),
+                result.name,
+                result.outcome.name(),
+                result.summary
+            ));
+            self.ensure_unchanged()?;
+            let at = self.positions[&result.name];
+            self.run.receipt.cells[at] = result;
+            store::save(&self.site, &self.run.receipt)?;
+        }
+        Ok(())
+    }
+
+    fn run_cell(&self, ready: &Ready<'_>) -> Result<(Ending, String)> {
+        let cell = ready.cell;
+        let readable: String = cell
+            .name
+            .chars()
+            .map(|c| if c.is_ascii_alphanumeric() || c == '.' { c } else { '-' })
+            .take(100)
+            .collect();
+        let log = format!("{}/{}-{readable}", self.logs, self.positions[&cell.name] + 1);
+        let logs = self.site.work.join(&log);
+        disk::create_dir(&logs)?;
+        let _locks = self
+            .gate
+            .lock
+            .clone()
+            .or(cell.device())
+            .map(|devices| locks::hold(&devices))
+            .transpose()?;
+        let _task = progress::task(&cell.name);
+        let job = Job {
+            check: cell.check,
+            invocation: ready.invocation.clone().without_tokens(),
+            is_wrapped: ready.is_wrapped,
+            device: ready.result.device.as_deref(),
+            expect: cell.expectation(),
+            baseline: self.baseline_of(cell),
+            logs,
+        };
+        Ok((cell::run(&job), log))
+    }
+
+    /// A result counts only if the sources are still those that the key names.
+    fn ensure_unchanged(&self) -> Result<()> {
+        let private_is_unchanged = match (&self.site.private, &self.private) {
+            (Some(folder), Ok(Some(commit))) => super::sources::is_clean_at(folder, *commit)?,
+            _ => true,
+        };
+        if private_is_unchanged
+            && self.project.repo.working()?.entries().eq(self.sources.snapshot.entries())
+            && self.sources.are_at_pins()?
+        {
+            return Ok(());
+        }
+        Err(Error::system("the sources changed during the run, so its last result doesn't count")
+            .hint("`git status` shows what changed; a build or check must not edit tracked files"))
+    }
+}
+
+impl CellResult {
+    /// The one place where a program's words enter a receipt, and so where private ones don't.
+    fn conclude(&mut self, ending: Ending, is_unbuilt: bool) {
+        (self.outcome, self.metrics) = (ending.outcome, ending.metrics);
+        if self.private {
+            // The words for these two come from pins.toml, and a build's from us.
+            let is_ours = matches!(ending.outcome, Outcome::Refused | Outcome::KnownFailure)
+                || is_unbuilt && ending.log_tail.is_some();
+            self.summary = if is_ours {
+                ending.summary
+            } else {
+                "a private build; its output stays on the box".to_owned()
+            };
+            return;
+        }
+        (self.summary, self.failed, self.retried) = (ending.summary, ending.failed, ending.retried);
+        (self.said, self.device_description, self.log_tail) =
+            (ending.said, ending.device_description, ending.log_tail);
+    }
+}

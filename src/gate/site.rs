@@ -1,0 +1,147 @@
+//! Where things are on this box, and the exact commands that follow from that.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use indexmap::IndexMap;
+
+use super::Cell;
+use super::job::Invocation;
+use crate::base::{Error, Result};
+use crate::config::{Build, GateConfig, template};
+use crate::git::Repo;
+
+const STEP_TIMEOUT: Duration = Duration::from_hours(4);
+const CHECK_TIMEOUT: Duration = Duration::from_mins(30);
+/// Upstream's code has no business with these.
+const TOKENS: [&str; 3] = ["HRX_BUMP_TOKEN", "GH_TOKEN", "GITHUB_TOKEN"];
+
+#[derive(Clone)]
+pub struct Site {
+    pub source: PathBuf,
+    /// Builds, logs and receipts.
+    pub work: PathBuf,
+    pub models: Option<PathBuf>,
+    pub private: Option<PathBuf>,
+}
+
+impl Site {
+    pub fn new(repo: &Repo, models: Option<&Path>, private: Option<&Path>) -> Result<Site> {
+        let absolute =
+            |path: &Path| std::path::absolute(path).map_err(|cause| Error::io("find", path, cause));
+        // Inside .git, where no clean-up of the work tree takes a twenty-minute build away.
+        let work = match std::env::var_os("ONEBIT_PINS_GATE_DIR").filter(|path| !path.is_empty()) {
+            Some(path) => absolute(Path::new(&path))?,
+            None => repo.git_dir()?.join("onebit-pins/gate"),
+        };
+        Ok(Site {
+            source: repo.root().to_owned(),
+            work,
+            models: models.map(absolute).transpose()?,
+            private: private.map(absolute).transpose()?,
+        })
+    }
+
+    pub fn build_folder(&self, build: &str) -> PathBuf {
+        self.work.join("build").join(build)
+    }
+
+    fn value(&self, build: &str, name: &str) -> Option<String> {
+        let path = match name {
+            "source" => self.source.clone(),
+            "build" => self.build_folder(build),
+            "models" => self.models.clone()?,
+            "private" => self.private.clone()?,
+            _ => return None,
+        };
+        Some(path.to_string_lossy().into_owned())
+    }
+
+    pub fn steps(&self, gate: &GateConfig, name: &str, build: &Build) -> Vec<Invocation> {
+        let fill =
+            |word: &String| template::fill(word, |placeholder| self.value(name, placeholder));
+        let step = |words: &Vec<String>| Invocation {
+            argv: words.iter().map(fill).collect(),
+            env: environment([&gate.env, &build.env], fill),
+            folder: self.source.clone(),
+            timeout: build.timeout.map_or(STEP_TIMEOUT, |span| span.0),
+        };
+        build.steps.iter().map(step).collect()
+    }
+
+    /// The cell's own command, and the wrapper that goes before it.
+    pub fn command(&self, gate: &GateConfig, cell: &Cell<'_>) -> (Invocation, Vec<String>) {
+        let value = |name: &str| match name {
+            "cell" => Some(cell.name.clone()),
+            "device" if !cell.axes.contains_key(name) => cell.device(),
+            _ => cell
+                .axes
+                .get(name)
+                .map(|value| value.joined())
+                .or_else(|| self.value(&cell.build, name)),
+        };
+        let fill = |word: &String| template::fill(word, value);
+        // An axis that stands alone is spread over as many arguments as it has.
+        let spread = |word: &String| {
+            let axis =
+                word.strip_prefix('{').and_then(|rest| cell.axes.get(rest.strip_suffix('}')?));
+            axis.map_or_else(|| vec![fill(word)], |value| value.as_slice().to_vec())
+        };
+        let invocation = Invocation {
+            argv: cell.check.run.iter().flat_map(spread).collect(),
+            env: environment([&gate.env, &cell.check.env], fill),
+            folder: self.source.clone(),
+            timeout: cell.check.timeout.map_or(CHECK_TIMEOUT, |span| span.0),
+        };
+        (
+            invocation,
+            cell.check.wrapper.as_ref().unwrap_or(&gate.wrapper).iter().flat_map(spread).collect(),
+        )
+    }
+
+    /// The paths in the models folder that the cell's command or environment names.
+    pub fn models_of(&self, gate: &GateConfig, cell: &Cell<'_>) -> Vec<String> {
+        let (invocation, _) = Site { models: None, ..self.clone() }.command(gate, cell);
+        let words = invocation.argv.iter().chain(invocation.env.values());
+        words.filter_map(|word| Some(word.split_once("{models}/")?.1.to_owned())).collect()
+    }
+}
+
+fn environment(
+    layers: [&IndexMap<String, String>; 2],
+    fill: impl Fn(&String) -> String,
+) -> IndexMap<String, String> {
+    layers.into_iter().flatten().map(|(name, value)| (name.clone(), fill(value))).collect()
+}
+
+impl Invocation {
+    pub fn without_tokens(mut self) -> Invocation {
+        for name in TOKENS.into_iter().filter(|name| std::env::var_os(name).is_some()) {
+            self.env.entry(name.to_owned()).or_default();
+        }
+        self
+    }
+
+    /// Where `program` would be found, if it is there and can be run.
+    pub fn locate(&self, program: &str) -> Option<PathBuf> {
+        let path = self.env.get("PATH").map(Into::into).or_else(|| std::env::var_os("PATH"));
+        which::which_in(program, path, &self.folder).ok()
+    }
+
+    /// As it would be typed in a shell.
+    pub fn shown(&self) -> String {
+        let is_plain = |word: &str| {
+            !word.is_empty()
+                && word.chars().all(|c| c.is_alphanumeric() || "-_./=:,+@%{}".contains(c))
+        };
+        let quote = |word: &str| {
+            if is_plain(word) {
+                word.to_owned()
+            } else {
+                shlex::try_quote(word).map_or(word.to_owned(), String::from)
+            }
+        };
+        let settings = self.env.iter().map(|(name, value)| format!("{name}={}", quote(value)));
+        settings.chain(self.argv.iter().map(|word| quote(word))).collect::<Vec<_>>().join(" ")
+    }
+}

@@ -1,0 +1,128 @@
+//! Gets the sources to their pins, so that nothing else is ever tested under a pin's name.
+
+use std::path::{Path, PathBuf};
+
+use super::Site;
+use crate::base::{Error, Result, Visibility};
+use crate::config::GateConfig;
+use crate::git::{Cache, Checkout, CheckoutState, Id, Repo, Snapshot};
+use crate::pins::checkout::check_out;
+use crate::pins::{Pin, Pins, Place};
+
+pub struct Sources<'a> {
+    pub cache: &'a Cache,
+    pub pins: &'a Pins,
+    pub snapshot: &'a Snapshot,
+    pub gate: &'a GateConfig,
+}
+
+impl Sources<'_> {
+    fn submodules(&self) -> Vec<&Pin> {
+        let is_listed =
+            |pin: &Pin| self.gate.sources.as_ref().is_none_or(|names| names.contains(&pin.name));
+        self.pins
+            .pins
+            .iter()
+            .filter(|pin| matches!(pin.place, Place::Gitlink(_)) && is_listed(pin))
+            .collect()
+    }
+
+    pub fn bring_to_pins(&self) -> Result<()> {
+        self.gate.pins.iter().try_for_each(|name| self.pins.pin(name).map(drop))?;
+        for done in check_out(self.cache, self.snapshot, &self.submodules(), self.gate.recursive) {
+            done.error.map_or(Ok(()), |error| Err(error.about(done.name)))?;
+        }
+        for pin in self.submodules() {
+            let path = pin.place.path();
+            if !Repo::open(&self.snapshot.repo().file(path)?)?.is_pristine()? {
+                return Err(Error::invalid(format!(
+                    "the checkout in {path} has files that its pin doesn't"
+                ))
+                .hint(format!("`git -C {path} status` lists them")));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn are_at_pins(&self) -> Result<bool> {
+        for pin in self.submodules() {
+            let state = pin
+                .checkout(self.snapshot.repo())?
+                .map(|checkout| checkout.state(pin.commit(self.snapshot)?));
+            if state.transpose()? != Some(CheckoutState::AtPin) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// The gated pin that says which commit of the private tree belongs to this content.
+    fn private_pin(&self) -> Option<&Pin> {
+        let is_it = |pin: &&Pin| {
+            pin.is_private()
+                && matches!(pin.place, Place::File(_))
+                && self.gate.pins.contains(&pin.name)
+        };
+        self.pins.pins.iter().find(is_it)
+    }
+
+    /// The private tree and its commit: the user's own checkout, or else one of ours at the pin.
+    pub fn private_tree(&self, site: &Site) -> Result<(PathBuf, Id)> {
+        let pinned = self
+            .private_pin()
+            .map(|pin| pin.commit(self.snapshot).map(|commit| (pin, commit)))
+            .transpose()?;
+        let folder = match (&site.private, pinned) {
+            (Some(folder), _) => folder.clone(),
+            (None, None) => return Err(Error::invalid("the private build needs --private DIR")),
+            (None, Some((pin, commit))) => {
+                let (folder, remote) = (site.work.join("private"), pin.remote(self.cache));
+                let checkout = Checkout::new(folder.clone(), Visibility::Private);
+                checkout.create(&remote)?;
+                checkout.fetch(&remote, commit)?;
+                checkout.switch(commit)?;
+                folder
+            }
+        };
+        let commit = head_of(&folder)?;
+        if let Some((pin, pinned)) = pinned.filter(|&(_, pinned)| pinned != commit) {
+            return Err(Error::invalid(format!(
+                "the private tree is at {}, but {} is pinned at {}",
+                commit.short(),
+                pin.name,
+                pinned.short()
+            )));
+        }
+        self.bring_private_pins(&folder).map_err(|error| {
+            Error::invalid("the private tree's submodules can't be put at their pins")
+                .detail(Visibility::Private.text(error.to_string()))
+        })?;
+        match Repo::open(&folder)?.is_pristine()? {
+            true => Ok((folder, commit)),
+            false => Err(Error::invalid("the private tree has changes that are not committed")),
+        }
+    }
+
+    fn bring_private_pins(&self, folder: &Path) -> Result<()> {
+        let index = Repo::open(folder)?.index()?;
+        let pins = Pins::load(std::sync::Arc::default(), &index)?.made_private();
+        let done = check_out(
+            self.cache,
+            &index,
+            &pins.pins.iter().collect::<Vec<_>>(),
+            self.gate.recursive,
+        );
+        done.into_iter().find_map(|done| done.error).map_or(Ok(()), Err)
+    }
+}
+
+fn head_of(folder: &Path) -> Result<Id> {
+    if !folder.join(".git").exists() {
+        return Err(Error::invalid("the --private folder is not the top of a git checkout"));
+    }
+    Repo::open(folder)?.head()
+}
+
+pub fn is_clean_at(folder: &Path, commit: Id) -> Result<bool> {
+    Ok(Checkout::new(folder.to_owned(), Visibility::Private).state(commit)? == CheckoutState::AtPin)
+}

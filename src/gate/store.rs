@@ -1,0 +1,114 @@
+//! Where receipts are kept, and how several become one.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use super::{CellResult, Outcome, Receipt, Site};
+use crate::base::{Error, Result, disk};
+
+pub fn local_path(site: &Site, key: &str) -> PathBuf {
+    site.work.join("receipts").join(format!("{key}.json"))
+}
+
+pub fn local(site: &Site, key: &str) -> Result<Option<Receipt>> {
+    Ok(Receipt::read(&local_path(site, key))?.filter(|receipt| receipt.key == key))
+}
+
+pub fn has_any_local(site: &Site) -> bool {
+    site.work.join("receipts").exists()
+}
+
+pub fn save(site: &Site, receipt: &Receipt) -> Result<()> {
+    disk::write_json(&local_path(site, &receipt.key), receipt)
+}
+
+/// Merges the receipts in files, and in the `.json` files of folders. `None` if there are none.
+pub fn merged(paths: &[PathBuf]) -> Result<Option<Receipt>> {
+    let mut merged: Option<Receipt> = None;
+    for path in paths {
+        for entry in walkdir::WalkDir::new(path).sort_by_file_name() {
+            let entry =
+                entry.map_err(|cause| Error::invalid(format!("cannot read a receipt: {cause}")))?;
+            let is_wanted =
+                entry.depth() == 0 || entry.path().extension().is_some_and(|it| it == "json");
+            if is_wanted
+                && entry.path().is_file()
+                && let Some(shard) = Receipt::read(entry.path())?
+            {
+                match &mut merged {
+                    Some(merged) => merged.merge(shard, entry.path())?,
+                    None => merged = Some(shard),
+                }
+            }
+        }
+    }
+    Ok(merged)
+}
+
+impl Receipt {
+    /// Takes over the results that `other` has for this receipt's cells. What a cell *is* stays
+    /// as the policy says.
+    pub fn adopt(&mut self, other: &Receipt) {
+        let by_name: HashMap<&str, &CellResult> =
+            other.cells.iter().map(|cell| (&*cell.name, cell)).collect();
+        for cell in &mut self.cells {
+            if let Some(&theirs) =
+                by_name.get(&*cell.name).filter(|theirs| theirs.outcome != Outcome::NotRun)
+            {
+                let CellResult { build, check, axes, private, .. } = std::mem::take(cell);
+                *cell = CellResult { build, check, axes, private, ..theirs.clone() };
+            }
+        }
+    }
+
+    pub(super) fn forget(&mut self, is_stale: impl Fn(&CellResult) -> bool) {
+        for cell in self.cells.iter_mut().filter(|cell| is_stale(cell)) {
+            let CellResult { name, build, check, axes, private, device, .. } = std::mem::take(cell);
+            *cell =
+                CellResult { name, build, check, axes, private, device, ..CellResult::default() };
+        }
+    }
+
+    /// Where two boxes ran one cell, a failure stands, and a pass stands over an incomplete run.
+    fn merge(&mut self, shard: Receipt, from: &Path) -> Result<()> {
+        let mismatch = |what: &str| {
+            Err(Error::invalid(format!(
+                "{} is for {what} than the receipts before it",
+                from.display()
+            ))
+            .hint("merge the shards of one run only"))
+        };
+        if shard.key != self.key
+            || !shard
+                .cells
+                .iter()
+                .map(|cell| &cell.name)
+                .eq(self.cells.iter().map(|cell| &cell.name))
+        {
+            return mismatch("other content");
+        }
+        let private_commit =
+            |receipt: &Receipt| receipt.cells.iter().find_map(|cell| cell.private_commit);
+        if private_commit(self)
+            .zip(private_commit(&shard))
+            .is_some_and(|(ours, theirs)| ours != theirs)
+        {
+            return mismatch("another private tree");
+        }
+        let weight = |cell: &CellResult| match cell.outcome {
+            Outcome::NotRun => 0,
+            Outcome::Incomplete => 1,
+            Outcome::Fail => 3,
+            _ => 2,
+        };
+        for (ours, theirs) in self
+            .cells
+            .iter_mut()
+            .zip(shard.cells)
+            .filter(|(ours, theirs)| weight(theirs) > weight(ours))
+        {
+            *ours = theirs;
+        }
+        Ok(())
+    }
+}

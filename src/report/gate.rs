@@ -1,0 +1,136 @@
+//! `gate plan`, `gate run` and `gate status`.
+
+use serde::Serialize;
+
+use super::GateTable;
+use super::{Page, Report, Tone};
+use crate::base::Exit;
+use crate::base::text::count;
+use crate::check::gate::Need;
+use crate::gate::{Coverage, Plan, Recorded, Run, Verdict};
+
+#[derive(Serialize)]
+pub struct GatePlan {
+    /// Absent when there is no base to compare with.
+    #[serde(flatten)]
+    pub need: Option<Need>,
+    #[serde(flatten)]
+    pub plan: Plan,
+}
+
+impl GatePlan {
+    /// For `strategy.matrix` of a GitHub Actions job.
+    pub fn job_matrix(&self) -> String {
+        let jobs = self
+            .plan
+            .shards
+            .iter()
+            .enumerate()
+            .map(|(at, shard)| serde_json::json!({ "shard": shard, "index": at + 1 }));
+        serde_json::json!({ "include": jobs.collect::<Vec<_>>() }).to_string()
+    }
+}
+
+impl Report for GatePlan {
+    fn write(&self, page: &mut Page) {
+        for (build, steps) in &self.plan.builds {
+            page.lead(Tone::Strong, &format!("build {build}"), "");
+            steps.iter().for_each(|step| page.line(format!("    {step}")));
+        }
+        for cell in &self.plan.cells {
+            page.lead(
+                Tone::Strong,
+                &cell.name,
+                cell.expected.as_ref().map(|it| format!("({it})")).unwrap_or_default(),
+            );
+            page.line(format!("    {}", cell.command));
+        }
+        page.line(match &self.need {
+            None => format!("{}.", count(self.plan.cells.len(), "cell")),
+            Some(Need { needed: false, .. }) => format!(
+                "{}. The gate is not needed: no gated pin moved.",
+                count(self.plan.cells.len(), "cell")
+            ),
+            Some(Need { moved, .. }) if moved.is_empty() => format!(
+                "{}. The gate is needed: a pin can't be read.",
+                count(self.plan.cells.len(), "cell")
+            ),
+            Some(Need { moved, .. }) => format!(
+                "{}. The gate is needed: {} moved.",
+                count(self.plan.cells.len(), "cell"),
+                moved.join(", ")
+            ),
+        });
+    }
+}
+
+#[derive(Serialize)]
+pub struct GateRun {
+    #[serde(flatten)]
+    pub run: Run,
+    pub recorded: Option<Recorded>,
+    #[serde(skip)]
+    pub table: GateTable,
+}
+
+impl Report for GateRun {
+    fn write(&self, page: &mut Page) {
+        let run = &self.run;
+        self.table.write(page);
+        if !run.reused.is_empty() {
+            page.line(format!(
+                "{} had the same inputs as before, and did not run again; --rerun repeats them.",
+                count(run.reused.len(), "cell")
+            ));
+        }
+        if run.chosen.len() < run.receipt.cells.len() {
+            let whole = if run.receipt.verdict() == Verdict::Incomplete {
+                " A partial run doesn't stand for the whole matrix."
+            } else {
+                ""
+            };
+            let part = format!(
+                "for the {} of {} that this run chose.{whole}",
+                run.chosen.len(),
+                count(run.receipt.cells.len(), "cell")
+            );
+            page.lead(Tone::of(run.verdict.exit()), run.verdict.name(), part);
+        }
+        page.line(format!("receipt: {}", run.receipt_file.display()));
+        if let Some(recorded) = &self.recorded {
+            recorded.written.iter().for_each(|path| page.lead(Tone::Good, "recorded", path));
+            recorded.withheld.iter().for_each(|path| {
+                page.lead(
+                    Tone::Unsure,
+                    "not recorded",
+                    format!("{path}: its checks haven't all passed"),
+                )
+            });
+        }
+    }
+
+    fn exit(&self) -> Exit {
+        self.run.verdict.exit()
+    }
+}
+
+impl Report for Coverage {
+    fn write(&self, page: &mut Page) {
+        page.lead(
+            Tone::of(self.exit()),
+            if self.covered { "covered:" } else { "not covered:" },
+            self.describe(),
+        );
+        match self.verdict {
+            Verdict::Pass => {}
+            Verdict::Fail => page.hint("`onebit-pins gate report` shows what failed"),
+            Verdict::Incomplete => {
+                page.hint("run `onebit-pins gate run` on a box with the hardware")
+            }
+        }
+    }
+
+    fn exit(&self) -> Exit {
+        self.verdict.exit()
+    }
+}
