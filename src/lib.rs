@@ -11,6 +11,7 @@ mod config;
 mod files;
 mod gate;
 mod git;
+mod github;
 mod pins;
 mod registry;
 mod report;

@@ -5,6 +5,7 @@ mod destination;
 pub mod hold;
 mod journal;
 mod plan;
+pub mod pull_request;
 
 pub use apply::Workbench;
 pub use destination::{Request, To};

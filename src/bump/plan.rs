@@ -25,6 +25,10 @@ pub enum Outcome {
     Planned,
     Staged,
     Committed,
+    /// In an open pull request.
+    Proposed,
+    /// A person closed its pull request.
+    Declined,
     Refused,
     CannotTell,
 }
@@ -35,6 +39,7 @@ pub struct Plan {
     pub outcome: Outcome,
     /// The commit that was made.
     pub commit: Option<Id>,
+    pub pull_request: Option<super::pull_request::Proposal>,
     pub moves: Vec<Move>,
     pub pair: Option<TestedPair>,
     pub tag: Option<Text>,

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::{Change, Finding, Tally};
 use crate::base::{Error, Result};
 use crate::gate::{Coverage, Outcome, Verdict};
-use crate::pins::Project;
+use crate::pins::{Pins, Project};
 
 const MEND: &str = "onebit-pins gate run, on a box with the hardware (the label `hw-gate`)";
 
@@ -20,7 +20,12 @@ pub struct Need {
 impl Need {
     /// Either side's list counts, so a change can't take a pin off the list as it moves it.
     pub fn of(change: &Change<'_>) -> Need {
-        let sides = [Some(&change.base_pins), change.head_pins.as_ref().ok()];
+        Need::under(change, None)
+    }
+
+    /// With a third list: the default branch's, which may be newer than the base's.
+    pub fn under(change: &Change<'_>, trusted: Option<&Pins>) -> Need {
+        let sides = [trusted, Some(&change.base_pins), change.head_pins.as_ref().ok()];
         let gated = sides.into_iter().flatten().flat_map(|pins| {
             pins.config
                 .gate

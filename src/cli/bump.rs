@@ -1,6 +1,8 @@
 use super::Context;
+use super::bump_pr::Proposer;
 use crate::base::{Exit, Result, parallel};
 use crate::bump::{Outcome, Plan, Planner, Request, To, Workbench};
+use crate::git::RefName;
 use crate::pins::Unit;
 use crate::report::{Bumps, commit_message};
 
@@ -28,11 +30,22 @@ pub struct Args {
     /// Move even if commits are lost
     #[arg(long)]
     allow_rollback: bool,
+    /// Commit on a branch from the base branch, push it and open a pull request; touches no file here
+    #[arg(long, conflicts_with = "no_commit")]
+    pr: bool,
+    /// The base branch of the pull request [default: the repository's default branch]
+    #[arg(long, value_name = "BRANCH", requires = "pr")]
+    base: Option<RefName>,
 }
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let project = if self.dry_run { context.settled_project() } else { context.project() }?;
+        let request = Request { to: self.to, allow_rollback: self.allow_rollback };
+        if self.pr {
+            let proposer = Proposer { project: &project, request, dry_run: self.dry_run };
+            return context.show(&proposer.run(&self.names, self.base)?);
+        }
         let (repo, cache) = (&project.repo, project.cache()?);
         // HEAD has only one side of a conflict, so even "up to date" could be untrue.
         repo.index()?.ensure_merged()?;
@@ -40,11 +53,7 @@ impl Args {
         let snapshot =
             repo.at(bench.as_ref().map_or_else(|| repo.head(), |bench| Ok(bench.head()))?)?;
         let pins = project.pins(&snapshot)?;
-        let units: Vec<Unit<'_>> = match self.all {
-            true => pins.units(),
-            false => self.names.iter().map(|name| pins.unit(name)).collect::<Result<_>>()?,
-        };
-        let request = Request { to: self.to, allow_rollback: self.allow_rollback };
+        let units = pins.units_named(&self.names)?;
         let mut planner = Planner { cache, pins: &pins, snapshot };
         planner.check_request(&units, &request)?;
         // Only warms the caches side by side: each failure is remembered, and met again below.

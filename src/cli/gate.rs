@@ -1,12 +1,19 @@
 use std::path::{Path, PathBuf};
 
+use std::sync::Arc;
+
 use super::Context;
+use super::publish::Subject;
+use crate::base::progress;
 use crate::base::{Error, Exit, Result, disk};
 use crate::check::gate::Need;
 use crate::check::{Change, Range};
+use crate::config::Config;
 use crate::gate::{self, Coverage, Plan, Receipt, Rerun, RunRequest, Selection, Shard, Site};
+use crate::github::{State, in_actions};
 use crate::pins::Project;
 use crate::report::GateTable;
+use crate::report::actions::Actions;
 use crate::report::gate::{GatePlan, GateRun};
 use crate::report::{Report, inert};
 
@@ -70,6 +77,12 @@ struct PlanArgs {
     /// Share the cells among N boxes [default: `shards` in pins.toml, or 1]
     #[arg(long, value_name = "N")]
     shards: Option<usize>,
+    /// Plan for this pull request, by the default branch's policy
+    #[arg(long, value_name = "N")]
+    pr: Option<u64>,
+    /// Also set the gate's commit status: pending, "not needed", or a stored receipt's verdict
+    #[arg(long, requires = "pr")]
+    publish: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -82,23 +95,54 @@ enum PlanFormat {
 impl PlanArgs {
     fn run(self, context: &Context) -> Result<Exit> {
         let project = context.settled_project()?;
+        let mut outputs = Vec::new();
+        let (config, need) = match self.pr {
+            Some(number) => self.for_pull_request(&project, number, &mut outputs)?,
+            None => {
+                match Change::read(&project, &Range { base: self.base.clone(), head: None }, false)
+                {
+                    Err(_) if self.base.is_none() => (project.config()?, None),
+                    change => (project.config()?, Some(Need::of(&change?))),
+                }
+            }
+        };
         let selection = Selection { only: self.site.only.clone(), shard: None };
         let plan = Plan::of(
-            gate::configured(&*project.config()?)?,
+            gate::configured(&config)?,
             &self.site.site(&project)?,
             &selection,
             self.shards,
         )?;
-        let need =
-            match Change::read(&project, &Range { base: self.base.clone(), head: None }, false) {
-                Err(_) if self.base.is_none() => None,
-                change => Some(Need::of(&change?)),
-            };
         let report = GatePlan { need, plan };
+        outputs.extend(report.need.as_ref().map(|need| ("needed", need.needed.to_string())));
+        outputs.push(("matrix", report.job_matrix()));
+        Actions::outputs(outputs).emit()?;
         match self.format {
             PlanFormat::Text => context.show(&report),
             PlanFormat::Github => context.terminal.raw((report.job_matrix() + "\n").as_bytes()),
         }
+    }
+
+    fn for_pull_request(
+        &self,
+        project: &Project,
+        number: u64,
+        outputs: &mut Vec<(&'static str, String)>,
+    ) -> Result<(Arc<Config>, Option<Need>)> {
+        let subject = Subject::find(project, Some(number), None)?;
+        let (policy, mut need) = subject.gate_policy(self.base.as_deref())?;
+        let is_by_hand =
+            std::env::var("GITHUB_EVENT_NAME").is_ok_and(|event| event == "workflow_dispatch");
+        let mut run = subject.wants_run(is_by_hand);
+        if self.publish {
+            let published = subject.publish_gate(&policy, need, None, None)?;
+            progress::note(&published.describe());
+            // Content that has a verdict isn't built again, unless a person asks.
+            run &= is_by_hand || published.table.is_none() || published.state == State::Error;
+            need = published.need;
+        }
+        outputs.extend([("run", run.to_string()), ("head", subject.head.to_string())]);
+        Ok((policy.config, Some(need)))
     }
 }
 
@@ -166,6 +210,18 @@ struct ReportArgs {
     /// Write that format to FILE, and the text to the terminal
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
+    /// Set the gate's commit status, keep the receipt for hosted CI, and put the table in the comment
+    #[arg(long, conflicts_with_all = ["format", "out"])]
+    publish: bool,
+    /// The pull request to publish on
+    #[arg(long, value_name = "N", requires = "publish")]
+    pr: Option<u64>,
+    /// The commit that was tested [default: the pull request's head, or HEAD]
+    #[arg(long, value_name = "REV", requires = "publish")]
+    head: Option<String>,
+    /// The commit whose policy counts [default: the tip of the default branch]
+    #[arg(long, value_name = "REV", requires = "publish")]
+    base: Option<String>,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -180,7 +236,30 @@ enum ReportFormat {
 }
 
 impl ReportArgs {
+    fn publish(self, context: &Context) -> Result<Exit> {
+        let project = context.project()?;
+        let subject = Subject::find(&project, self.pr, self.head.as_deref())?;
+        let (policy, need) = subject.gate_policy(self.base.as_deref())?;
+        let baseline = self.baseline.map(|name| baseline(context, &name)).transpose()?;
+        let run = match self.receipts.is_empty() {
+            // On the box itself, a person may publish the run that they have just made.
+            true if !in_actions() => {
+                let here = Coverage::find(&project, &policy, &project.repo.at(subject.head)?);
+                here.ok().filter(Coverage::has_run).map(|coverage| Ok(coverage.receipt))
+            }
+            true => None,
+            false => Some(
+                gate::merged(&self.receipts)
+                    .and_then(|it| it.ok_or_else(|| Error::invalid("the run left no receipt"))),
+            ),
+        };
+        context.show(&subject.publish_gate(&policy, need, run, baseline)?)
+    }
+
     fn run(self, context: &Context) -> Result<Exit> {
+        if self.publish {
+            return self.publish(context);
+        }
         let receipt = match gate::merged(&self.receipts)? {
             Some(receipt) => receipt,
             None if self.receipts.is_empty() => ran(coverage(&context.settled_project()?, None)?)?,

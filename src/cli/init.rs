@@ -9,10 +9,14 @@ pub struct Args {
     /// Start from a known project's policy, fitted to the submodules that are here
     #[arg(long)]
     preset: Option<Preset>,
+    /// Also write the GitHub workflows for bumps, checks and the gate; works with an existing pins.toml
+    #[arg(long)]
+    workflows: bool,
 }
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<Exit> {
-        context.show(&setup::init(&context.project()?, self.preset)?)
+        let init = if self.workflows { setup::init_workflows } else { setup::init };
+        context.show(&init(&context.project()?, self.preset)?)
     }
 }

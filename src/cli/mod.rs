@@ -2,6 +2,7 @@
 
 mod audit;
 mod bump;
+mod bump_pr;
 mod check;
 mod checkout;
 mod context;
@@ -11,6 +12,7 @@ mod headers;
 mod hold;
 mod init;
 mod manual;
+mod publish;
 mod registry;
 mod status;
 

@@ -58,6 +58,15 @@ pub enum Follow {
     Branch(#[schemars(with = "String")] RefName),
     /// The highest version among the tags that match.
     Tag(Pattern),
+    /// The tag of a release on GitHub.
+    Release(Release),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Release {
+    /// The newest that is neither a draft nor a pre-release.
+    Latest,
 }
 
 /// A commit, and the reason for singling it out.

@@ -161,6 +161,7 @@ fn validate_registry(config: &Config, registry: &RegistryConfig) -> Checked {
             &at("name"),
             format!("the name `{}` is taken", backend.name),
         )?;
+        ensure(!backend.name.trim().is_empty(), &at("name"), "expected a name")?;
         let one_kind = backend.pin.is_some() != backend.model_types.is_some();
         ensure(one_kind, &at("name"), "expected either `pin` or `model_types`")?;
         if let Some(pin) = &backend.pin {

@@ -3,10 +3,11 @@
 use serde::Serialize;
 
 use super::key::content_key;
-use super::{Cell, Outcome, Receipt, Site, Verdict, matrix, store};
+use super::{Cell, Outcome, Receipt, Site, Verdict, matrix, shared_store, store};
 use crate::base::Result;
 use crate::base::text::count;
 use crate::git::Snapshot;
+use crate::github::in_actions;
 use crate::pins::{Pins, Project};
 
 #[derive(Serialize)]
@@ -22,7 +23,13 @@ impl Coverage {
     /// By the receipt that is kept for this content, if any is.
     pub fn find(project: &Project, pins: &Pins, snapshot: &Snapshot) -> Result<Coverage> {
         let site = Site::new(&project.repo, None, None)?;
-        Coverage::by(project, pins, snapshot, |key| store::local(&site, key))
+        let shared = |key: &str| shared_store::find(project, key);
+        // A local receipt is advice. In CI only the store counts.
+        Coverage::by(project, pins, snapshot, |key| match store::local(&site, key)? {
+            _ if in_actions() => shared(key),
+            Some(local) if local.verdict() != Verdict::Incomplete => Ok(Some(local)),
+            local => Ok(shared(key).ok().flatten().or(local)),
+        })
     }
 
     /// Recomputes the key and the list of cells, and believes the receipt for their results only.
@@ -46,7 +53,9 @@ impl Coverage {
 
     /// Saves working out a key, which can need the network, where no receipt could match it.
     pub fn may_exist(project: &Project) -> Result<bool> {
-        Ok(store::has_any_local(&Site::new(&project.repo, None, None)?))
+        let is_local =
+            !in_actions() && store::has_any_local(&Site::new(&project.repo, None, None)?);
+        Ok(is_local || shared_store::tip(project)?.is_some())
     }
 
     pub fn has_run(&self) -> bool {

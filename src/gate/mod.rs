@@ -16,6 +16,7 @@ mod program;
 mod receipt;
 mod record;
 mod runner;
+pub mod shared_store;
 mod site;
 mod sources;
 mod store;

@@ -101,7 +101,7 @@ impl Checkout {
     pub fn fetch(&self, remote: &Remote, commit: Id) -> Result<()> {
         let has = || {
             let git = self.git("cat-file").env("GIT_NO_LAZY_FETCH", "1").arg("-e");
-            Ok(git.arg(format!("{commit}^{{tree}}")).answer()?.is_some())
+            Ok::<_, Error>(git.arg(format!("{commit}^{{tree}}")).answer()?.is_some())
         };
         if has()? {
             return Ok(());

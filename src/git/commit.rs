@@ -74,6 +74,14 @@ impl Repo {
 
     /// Makes a commit of `parent` plus `entries`, which no ref names yet.
     pub fn commit(&self, parent: Id, entries: &[(String, Entry)], message: &str) -> Result<Id> {
+        self.commit_tree(self.tree_with(Some(parent), entries)?, Some(parent), message)
+    }
+
+    pub fn commit_tree(&self, tree: Id, parent: Option<Id>, message: &str) -> Result<Id> {
+        self.author()?.commit_tree(self.git("commit-tree"), tree, parent.as_slice(), message)
+    }
+
+    pub fn tree_with(&self, parent: Option<Id>, entries: &[(String, Entry)]) -> Result<Id> {
         let scratch = disk::temp_dir_in(&self.git_dir()?.join("onebit-pins"))?;
         let git = |verb| {
             (self.git(verb).env("GIT_INDEX_FILE", scratch.path().join("index")))
@@ -81,11 +89,11 @@ impl Repo {
                 .config("core.sparseCheckout", "false")
                 .config("core.fsmonitor", "false")
         };
-        git("read-tree").arg("--no-recurse-submodules").arg(parent.to_string()).run()?;
+        let start = parent.map_or("--empty".to_owned(), String::from);
+        git("read-tree").args(["--no-recurse-submodules", &start]).run()?;
         git("update-index").args(["-z", "--index-info"]).input(index_info(entries)).run()?;
         // A partial clone lacks most blobs.
-        let tree = Id::from_git(&git("write-tree").arg("--missing-ok").text()?)?;
-        self.author()?.commit_tree(self.git("commit-tree"), tree, &[parent], message)
+        Id::from_git(&git("write-tree").arg("--missing-ok").text()?)
     }
 
     /// Moves HEAD's branch, only if it is still at `from`.

@@ -77,8 +77,7 @@ impl Remote {
     /// The tip of a branch, or of the remote's HEAD. `None` when there is no such branch.
     pub fn branch(&self, name: Option<&RefName>) -> Result<Option<Id>> {
         let source = name.map_or("HEAD".to_owned(), |name| format!("refs/heads/{name}"));
-        // Flat, because a branch `a` may be followed by a branch `a/b`.
-        let local = format!("refs/followed/{}", source.replace('%', "%25").replace('/', "%2F"));
+        let local = format!("refs/followed/{}", flat(&source));
         match self.fetch_ref(&format!("+{source}:{local}")) {
             Ok(true) => self.objects()?.reference(&local),
             Ok(false) => Ok(None),
@@ -338,4 +337,9 @@ fn refuses_id(output: &Output) -> bool {
     const SIGNS: [&str; 4] =
         ["not our ref", "unadvertised object", "couldn't find remote ref", "not valid"];
     SIGNS.iter().any(|sign| output.stderr.contains(sign))
+}
+
+/// A ref's name as one component, because a branch `a` may be succeeded by a branch `a/b`.
+pub(super) fn flat(name: &str) -> String {
+    name.replace('%', "%25").replace('/', "%2F")
 }

@@ -140,6 +140,14 @@ impl Pins {
         self.pairs.iter().map(Unit::Pair).chain(single.map(Unit::Pin)).collect()
     }
 
+    /// No names stands for every unit.
+    pub fn units_named(&self, names: &[String]) -> Result<Vec<Unit<'_>>> {
+        match names.is_empty() {
+            true => Ok(self.units()),
+            false => names.iter().map(|name| self.unit(name)).collect(),
+        }
+    }
+
     pub fn members<'a>(&'a self, unit: Unit<'a>) -> Result<Vec<&'a Pin>> {
         match unit {
             Unit::Pin(pin) => Ok(vec![pin]),

@@ -6,6 +6,7 @@ mod moves;
 mod pair;
 mod pin;
 mod project;
+mod release;
 pub mod status;
 mod target;
 mod version;

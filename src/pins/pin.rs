@@ -38,6 +38,7 @@ impl Source {
         match &self.follow {
             Some(Follow::Branch(name)) => format!("branch {name}"),
             Some(Follow::Tag(pattern)) => format!("tags {}", pattern.written()),
+            Some(Follow::Release(_)) => "the latest release".to_owned(),
             None => "the default branch".to_owned(),
         }
     }

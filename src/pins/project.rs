@@ -39,7 +39,8 @@ impl Project {
                 }
                 Err(_) => DEFAULT_PATIENCE,
             };
-            let settings = self.repo.transport_settings()?;
+            let credentials = crate::github::Server::from_environment()?.git_settings();
+            let settings = [self.repo.transport_settings()?, credentials].concat();
             Ok(Cache::new(
                 Cache::default_root()?,
                 Transport { offline: self.options.offline, patience, settings },

@@ -30,6 +30,12 @@ impl Source {
         let mut tags = match &self.follow {
             None => return branch(None),
             Some(Follow::Branch(name)) => return branch(Some(name)),
+            Some(Follow::Release(_)) => {
+                let Some(tag) = super::release::latest(cache, &self.url)? else {
+                    return Ok(Vec::new());
+                };
+                remote.tags(&tag)?.into_iter().filter(|(name, _)| **name == *tag).collect()
+            }
             Some(Follow::Tag(pattern)) => {
                 let mut tags = remote.tags(pattern.prefix())?;
                 tags.retain(|(name, _)| pattern.matches(name));

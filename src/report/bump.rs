@@ -5,6 +5,7 @@ use serde::Serialize;
 use super::registry::diff_lines;
 use super::{Page, Report, Tone};
 use crate::base::Exit;
+use crate::bump::pull_request::{Action, Proposal};
 use crate::bump::{Outcome, Plan};
 use crate::git::Commit;
 use crate::pins::{Problem, Skipped};
@@ -43,6 +44,9 @@ fn write_plan(page: &mut Page, plan: &Plan) {
         Outcome::Staged => "staged".to_owned(),
         Outcome::Committed => {
             format!("committed {}", plan.commit.map(|id| id.short()).unwrap_or_default())
+        }
+        Outcome::Proposed | Outcome::Declined => {
+            plan.pull_request.iter().map(proposal_words).collect()
         }
         Outcome::Refused => "refused; nothing was changed".to_owned(),
         Outcome::CannotTell => "failed".to_owned(),
@@ -88,4 +92,18 @@ pub(super) fn skipped_lines(skipped: &[Skipped]) -> impl Iterator<Item = String>
             format!("skipped {} and {more} before it: each {}", same[0].commit.short(), same[0].why)
         }
     })
+}
+
+fn proposal_words(proposal: &Proposal) -> String {
+    let verb = match proposal.action {
+        Action::Opened if proposal.draft => "opened, as a draft for a person to decide,",
+        Action::Opened => "opened",
+        Action::AlreadyOpen => "already proposed in",
+        Action::Rebuilt => "rebuilt on the base branch:",
+        Action::Declined => "not proposed again, since a person closed",
+    };
+    let closed = proposal.superseded.iter().map(|number| format!("; closed #{number}"));
+    let kept =
+        proposal.kept.iter().map(|number| format!("; #{number} stays open for a person's commits"));
+    format!("{verb} {}{}", proposal.url, closed.chain(kept).collect::<String>())
 }

@@ -8,6 +8,8 @@ use crate::base::Exit;
 use crate::base::text::count;
 use crate::check::gate::Need;
 use crate::gate::{Coverage, Plan, Recorded, Run, Verdict};
+use crate::git::Id;
+use crate::github::State;
 
 #[derive(Serialize)]
 pub struct GatePlan {
@@ -132,5 +134,45 @@ impl Report for Coverage {
 
     fn exit(&self) -> Exit {
         self.verdict.exit()
+    }
+}
+
+/// The commit status that was set.
+#[derive(Serialize)]
+pub struct Published {
+    pub commit: Id,
+    pub context: String,
+    pub state: State,
+    pub description: String,
+    #[serde(flatten)]
+    pub need: Need,
+    #[serde(flatten)]
+    pub table: Option<GateTable>,
+}
+
+impl Published {
+    pub fn describe(&self) -> String {
+        format!(
+            "{} on {} is {}: {}",
+            self.context,
+            self.commit.short(),
+            self.state.name(),
+            self.description
+        )
+    }
+}
+
+impl Report for Published {
+    fn write(&self, page: &mut Page) {
+        self.table.iter().for_each(|table| table.write(page));
+        page.lead(Tone::of(self.exit()), "published:", self.describe());
+    }
+
+    fn exit(&self) -> Exit {
+        match self.state {
+            State::Success => Exit::Fine,
+            State::Failure => Exit::Finding,
+            State::Pending | State::Error => Exit::CannotTell,
+        }
     }
 }

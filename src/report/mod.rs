@@ -1,5 +1,6 @@
 //! Text, Markdown and JSON views of plain result types. The only code that prints.
 
+pub mod actions;
 mod audit;
 mod bump;
 mod check;
@@ -9,6 +10,7 @@ mod gate_table;
 pub mod inert;
 pub mod markdown;
 mod page;
+pub mod pull_request;
 pub mod registry;
 pub mod review;
 pub mod small;

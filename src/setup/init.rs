@@ -81,3 +81,13 @@ pub fn init(project: &Project, preset: Option<Preset>) -> Result<Initialised> {
     draft.notes.push(format!("Next, run {next}."));
     Ok(Initialised { written: vec![shown], notes: draft.notes, problems })
 }
+
+/// The workflows for the policy that is there, or for a new one.
+pub fn init_workflows(project: &Project, preset: Option<Preset>) -> Result<Initialised> {
+    let is_new = preset.is_some() || !project.config_path().exists();
+    let mut done = if is_new { init(project, preset)? } else { Initialised::default() };
+    let index = project.repo.index()?;
+    super::workflows::write(&index, &project.pins(&index)?, &mut done)?;
+    done.notes.push("The bump workflows need the secret HRX_BUMP_TOKEN; require the statuses that the others set.".to_owned());
+    Ok(done)
+}

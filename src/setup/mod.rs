@@ -3,5 +3,6 @@
 pub mod demo;
 mod engine;
 mod init;
+mod workflows;
 
-pub use init::{Initialised, Preset, init};
+pub use init::{Initialised, Preset, init, init_workflows};

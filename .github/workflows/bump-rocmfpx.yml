@@ -1,0 +1,29 @@
+# Opens a pull request when rocmfpx has a newer target. It is safe to run at any time.
+name: bump-rocmfpx
+
+on:
+  schedule:
+    - cron: "41 6 * * 1"
+  workflow_dispatch:
+
+permissions: {}
+
+concurrency:
+  group: bump-rocmfpx
+
+jobs:
+  bump:
+    if: github.event_name != 'schedule' || vars.ONEBIT_PINS_BUMPS == 'on'
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    permissions:
+      contents: read
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+      - run: cargo install --locked --path .
+      # Not GITHUB_TOKEN: a pull request or label that it makes starts no workflow.
+      - run: onebit-pins bump rocmfpx --pr
+        env:
+          HRX_BUMP_TOKEN: ${{ secrets.HRX_BUMP_TOKEN }}

@@ -1,0 +1,233 @@
+//! A bump as a pull request. Every step looks before it acts, so a rerun finishes or does nothing.
+
+use serde::Serialize;
+
+use super::Plan;
+use crate::base::{Error, Result, progress};
+use crate::git::{Id, Origin, RefName, Repo, Snapshot, Update};
+use crate::github::{NewPull, Pull, Repository};
+use crate::pins::{Pins, Unit};
+
+pub const GATE_LABEL: &str = "hw-gate";
+pub const ROLLBACK_LABEL: &str = "pin rollback";
+pub const POLICY_LABEL: &str = "pin policy";
+
+/// Names the tree that we committed, so that even an amended commit is known to be a person's.
+const TREE_TRAILER: &str = "Onebit-Pins-Tree";
+const SUPERSEDED: &str = "<!-- onebit-pins:superseded -->";
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Proposal {
+    pub action: Action,
+    pub number: u64,
+    pub url: String,
+    pub branch: RefName,
+    pub draft: bool,
+    /// Older pull requests that this one closed.
+    pub superseded: Vec<u64>,
+    /// Older ones that stay open, because a person has committed to them.
+    pub kept: Vec<u64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Action {
+    Opened,
+    AlreadyOpen,
+    Rebuilt,
+    /// A person closed it, so it is not opened again.
+    Declined,
+}
+
+/// The words, which the caller renders.
+pub struct Wording<'a> {
+    pub message: String,
+    pub body: &'a dyn Fn(Id) -> Result<String>,
+    pub labels: Vec<&'static str>,
+    pub draft: bool,
+}
+
+pub struct Bot<'a> {
+    pub repo: &'a Repo,
+    pub github: &'a Repository,
+    pub origin: Origin<'a>,
+    pub base_branch: RefName,
+    pub base: Id,
+}
+
+/// `bump-<name>/<12 hex>[-<12 hex>]`, with the id of every pin of the unit after the bump.
+pub fn branch_name(pins: &Pins, unit: Unit<'_>, before: &Snapshot, plan: &Plan) -> Result<RefName> {
+    let after = |pin: &crate::pins::Pin| {
+        plan.moves
+            .iter()
+            .find(|step| step.pin == pin.name)
+            .map_or_else(|| pin.commit(before), |step| Ok(step.to))
+    };
+    let ids: Vec<String> = pins
+        .members(unit)?
+        .into_iter()
+        .map(|pin| after(pin).map(Id::short))
+        .collect::<Result<_>>()?;
+    format!("{}{}", prefix(&plan.name), ids.join("-")).parse().map_err(Error::invalid)
+}
+
+fn prefix(name: &str) -> String {
+    let name = name.replace(|c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c), "-");
+    format!("bump-{}/", name.replace("..", "-").replace(".lock", "-lock"))
+}
+
+impl Bot<'_> {
+    pub fn propose(
+        &self,
+        plan: &Plan,
+        branch: RefName,
+        wording: &Wording<'_>,
+    ) -> Result<(Proposal, Option<Id>)> {
+        let existing = self.github.pull_from(&branch)?;
+        let was_superseded = |pull: &Pull| {
+            !pull.is_open() && pull.body.as_ref().is_some_and(|body| body.starts_with(SUPERSEDED))
+        };
+        let (pull, action, commit) = match existing.filter(|pull| !was_superseded(pull)) {
+            Some(closed) if !closed.is_open() => (closed, Action::Declined, None),
+            open => self.open_or_refresh(plan, &branch, open, wording)?,
+        };
+        let (superseded, kept) = Default::default();
+        let mut proposal = Proposal {
+            action,
+            number: pull.number,
+            url: pull.html_url.clone(),
+            branch,
+            draft: wording.draft,
+            superseded,
+            kept,
+        };
+        if action != Action::Declined {
+            self.github.add_labels(&pull, &wording.labels)?;
+            self.supersede(&plan.name, &mut proposal)?;
+        }
+        Ok((proposal, commit))
+    }
+
+    fn open_or_refresh(
+        &self,
+        plan: &Plan,
+        branch: &RefName,
+        open: Option<Pull>,
+        wording: &Wording<'_>,
+    ) -> Result<(Pull, Action, Option<Id>)> {
+        let pushed = self.origin.branch(branch)?;
+        let commit = match pushed {
+            Some(tip) if !self.is_stale(plan, tip, open.as_ref())? => tip,
+            _ => {
+                let commit = self.commit(plan, &wording.message)?;
+                self.origin.push(Update::branch(branch, pushed, Some(commit)))?;
+                commit
+            }
+        };
+        // The body names its commit, so one that lags a rebuilt branch is noticed.
+        let stamp = format!("<!-- onebit-pins:commit {commit} -->");
+        let body = || Ok::<_, Error>(format!("{stamp}\n{}", (wording.body)(commit)?));
+        let Some(pull) = open else {
+            let title =
+                crate::base::text::clip(wording.message.lines().next().unwrap_or_default(), 256);
+            let new = NewPull {
+                title: &title,
+                body: &body()?,
+                head: branch,
+                base: &self.base_branch,
+                draft: wording.draft,
+            };
+            return Ok((self.github.open_pull(&new)?, Action::Opened, Some(commit)));
+        };
+        let is_current = pull.body.as_ref().is_some_and(|body| body.contains(&stamp));
+        if !is_current && self.our_parent(commit)?.is_some() {
+            self.github.edit_pull(pull.number, &body()?, false)?;
+        }
+        Ok((
+            pull,
+            if pushed == Some(commit) { Action::AlreadyOpen } else { Action::Rebuilt },
+            Some(commit),
+        ))
+    }
+
+    fn commit(&self, plan: &Plan, message: &str) -> Result<Id> {
+        let entries = self.repo.store(&self.repo.at(self.base)?, &plan.edits)?;
+        let tree = self.repo.tree_with(Some(self.base), &entries)?;
+        let gap = if message
+            .lines()
+            .last()
+            .is_some_and(|line| line.starts_with(crate::check::REMOVAL_TRAILER))
+        {
+            ""
+        } else {
+            "\n"
+        };
+        self.repo.commit_tree(
+            tree,
+            Some(self.base),
+            &format!("{message}{gap}{TREE_TRAILER}: {tree}\n"),
+        )
+    }
+
+    /// Where a branch starts, if it is one commit of ours and nothing else.
+    fn our_parent(&self, tip: Id) -> Result<Option<Id>> {
+        let (tree, parents, message) = self.repo.commit_parts(tip)?;
+        let is_untouched = message.lines().any(|line| line == format!("{TREE_TRAILER}: {tree}"));
+        match parents[..] {
+            [parent] if is_untouched && self.repo.is_ancestor(parent, self.base)? => {
+                Ok(Some(parent))
+            }
+            _ => Ok(None),
+        }
+    }
+
+    /// Whether our commit conflicts with the base. A person's work is never rebuilt.
+    fn is_stale(&self, plan: &Plan, tip: Id, open: Option<&Pull>) -> Result<bool> {
+        let Some(parent) = self.our_parent(tip)?.filter(|&parent| parent != self.base) else {
+            return Ok(false);
+        };
+        let [then, now, ours] = [parent, self.base, tip].map(|commit| self.repo.at(commit));
+        let (then, now, ours) = (then?, now?, ours?);
+        let differs = |one: &Snapshot, path: &str| one.entry(path).ok() != then.entry(path).ok();
+        let written = ours.entries().map(|(path, _)| path).filter(|path| differs(&ours, path));
+        let is_overtaken =
+            written.chain(plan.files.iter().map(String::as_str)).any(|path| differs(&now, path));
+        Ok(is_overtaken
+            || open.map_or(Ok(false), |pull| {
+                self.github.pull(pull.number).map(|it| it.mergeable == Some(false))
+            })?)
+    }
+
+    fn supersede(&self, name: &str, newer: &mut Proposal) -> Result<()> {
+        let is_older = |pull: &Pull| {
+            pull.number != newer.number
+                && pull.head.branch.starts_with(&prefix(name))
+                && pull.base.branch == *self.base_branch
+        };
+        let older: Vec<Pull> = self.github.open_pulls()?.into_iter().filter(is_older).collect();
+        for pull in older {
+            let tip = self.origin.branch(&pull.head.branch)?;
+            if tip.map(|tip| self.our_parent(tip)).transpose()?.flatten().is_none() {
+                newer.kept.push(pull.number);
+                continue;
+            }
+            let link = format!("Superseded by #{}.", newer.number);
+            self.github.keep_comment(pull.number, SUPERSEDED, |_| link.clone())?;
+            self.github.edit_pull(
+                pull.number,
+                &format!("{SUPERSEDED}\n{link}\n\n{}", pull.body.as_deref().unwrap_or_default()),
+                true,
+            )?;
+            let deletion = Update {
+                name: format!("refs/heads/{}", pull.head.branch),
+                expected: tip,
+                new: None,
+            };
+            self.origin.push(deletion).unwrap_or_else(|error| {
+                progress::warn(&format!("{} stays: {error}", pull.head.branch))
+            });
+            newer.superseded.push(pull.number);
+        }
+        Ok(())
+    }
+}

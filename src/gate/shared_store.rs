@@ -1,0 +1,58 @@
+//! The receipts that hosted CI can find: a branch of the repository's own remote, a file per key.
+//!
+//! Only the publish job writes it, so a receipt in a pull request's own files counts for nothing.
+
+use super::Receipt;
+use crate::base::{Error, Result, Visibility, disk};
+use crate::git::{Id, Origin, RefName, Remote, Repo, Update};
+use crate::pins::Project;
+
+const BRANCH: &str = "onebit-pins/receipts";
+/// Publish jobs of several pull requests can finish together.
+const PUSH_ATTEMPTS: usize = 4;
+
+fn branch() -> Result<RefName> {
+    BRANCH.parse().map_err(Error::system)
+}
+
+/// `None` when nothing has been published, or a run outside Actions has no remote to ask.
+pub fn tip(project: &Project) -> Result<Option<(Remote, Id)>> {
+    let url = project.repo.origin()?;
+    if url.host().is_none() && !crate::github::in_actions() {
+        return Ok(None);
+    }
+    let remote = project.cache()?.remote(&url, Visibility::Public);
+    Ok(remote.branch(Some(&branch()?))?.map(|tip| (remote, tip)))
+}
+
+pub fn find(project: &Project, key: &str) -> Result<Option<Receipt>> {
+    let Some((remote, tip)) = tip(project)? else { return Ok(None) };
+    let name = format!("{key}.json");
+    remote.need_trees(&[tip])?;
+    let Some(file) = remote.objects()?.entry(tip, &name)? else { return Ok(None) };
+    remote.need_objects(&[file.id])?;
+    Receipt::parse(
+        &format!("{BRANCH}:{name}"),
+        &disk::decode(&name, remote.objects()?.blob(file.id)?)?,
+    )
+    .map(Some)
+}
+
+pub fn publish(repo: &Repo, origin: &Origin<'_>, receipt: &Receipt) -> Result<()> {
+    let (name, text) =
+        (format!("{}.json", receipt.key), format!("{:#}\n", serde_json::json!(receipt)));
+    let attempt = || {
+        let tip = origin.branch(BRANCH)?;
+        if tip.map(|tip| repo.at(tip)?.read(&name)).transpose()?.flatten().as_ref() == Some(&text) {
+            return Ok(());
+        }
+        let commit = repo.commit_file(
+            tip,
+            &name,
+            &text,
+            &format!("Receipt {}: {}\n", receipt.short_key(), receipt.verdict().name()),
+        )?;
+        origin.push(Update::branch(&branch()?, tip, Some(commit)))
+    };
+    (1..PUSH_ATTEMPTS).fold(attempt(), |result, _| result.or_else(|_| attempt()))
+}

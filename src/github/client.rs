@@ -1,0 +1,298 @@
+//! Requests, one at a time, with bounded retries that never post anything twice.
+
+use std::time::Duration;
+
+use http::{HeaderMap, Method, StatusCode};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::Server;
+use crate::base::text::clip;
+use crate::base::{Error, Kind, Result, progress};
+
+const ATTEMPTS: u32 = 4;
+const LONGEST_WAIT: Duration = Duration::from_mins(5);
+const PAGE_LIMIT: usize = 100;
+pub(super) const PERMISSIONS: &str =
+    "write access to contents, pull requests, issues and commit statuses";
+
+pub struct Client {
+    crab: octocrab::Octocrab,
+    runtime: tokio::runtime::Runtime,
+    server: Server,
+}
+
+struct Reply {
+    status: StatusCode,
+    headers: HeaderMap,
+    body: String,
+}
+
+enum Failure {
+    /// GitHub said no, so nothing was done.
+    Refused(StatusCode, Error),
+    /// A time-out or a 5xx: it may have been done all the same.
+    Unclear(Error),
+}
+
+impl Client {
+    pub fn new(server: Server) -> Result<Client> {
+        let failed = |cause: &dyn std::error::Error| {
+            Error::system(format!("cannot set up a client for {}: {}", server.api, causes(cause)))
+        };
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()
+            .map_err(|cause| failed(&cause))?;
+        let _inside = runtime.enter();
+        // Fails only when it has been done already.
+        #[expect(deprecated, reason = "the other provider needs a long C build")]
+        let _ = rustls::crypto::ring::default_provider().install_default();
+        // Unlike octocrab's own client, this one obeys the proxy variables.
+        let http = reqwest::Client::builder()
+            .timeout(Duration::from_mins(1))
+            .build()
+            .map_err(|cause| failed(&cause))?;
+        let mut builder =
+            octocrab::Octocrab::builder().base_uri(&*server.api).map_err(|cause| failed(&cause))?;
+        if let Some(token) = &server.token {
+            builder = builder.personal_token(token.clone());
+        }
+        Ok(Client {
+            crab: builder.build_with_reqwest(http).map_err(|cause| failed(&cause))?,
+            runtime,
+            server,
+        })
+    }
+
+    pub fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
+        self.repeatable(Method::GET, path, None)
+    }
+
+    /// `None` when GitHub answers with `absent`.
+    pub fn get_unless<T: DeserializeOwned>(
+        &self,
+        path: &str,
+        absent: StatusCode,
+    ) -> Result<Option<T>> {
+        match self.persist(&Method::GET, path, None) {
+            Err(Failure::Refused(status, _)) if status == absent => Ok(None),
+            result => decode(path, &result?).map(Some),
+        }
+    }
+
+    pub fn list<T: DeserializeOwned>(&self, path: &str) -> Result<Vec<T>> {
+        let (mut items, mut next) = (
+            Vec::new(),
+            format!("{path}{}per_page=100", if path.contains('?') { '&' } else { '?' }),
+        );
+        for _ in 0..PAGE_LIMIT {
+            let reply = self.persist(&Method::GET, &next, None)?;
+            items.extend(decode::<Vec<T>>(path, &reply)?);
+            let links = reply
+                .headers
+                .get(http::header::LINK)
+                .and_then(|links| links.to_str().ok())
+                .unwrap_or_default();
+            let Some((link, _)) = links
+                .split('<')
+                .filter_map(|link| link.split_once('>'))
+                .find(|(_, rest)| rest.contains("rel=\"next\""))
+            else {
+                return Ok(items);
+            };
+            let inside = link.strip_prefix(&self.server.api).filter(|rest| rest.starts_with('/'));
+            next = inside
+                .ok_or_else(|| {
+                    Error::invalid(format!("the next page of {path} is not at {}", self.server.api))
+                })?
+                .to_owned();
+        }
+        Err(Error::invalid(format!("{path} is over the limit of {PAGE_LIMIT} pages")))
+    }
+
+    /// For a request that does no harm when it is made twice.
+    pub fn repeatable<T: DeserializeOwned>(
+        &self,
+        method: Method,
+        path: &str,
+        body: Option<&Value>,
+    ) -> Result<T> {
+        decode(path, &self.persist(&method, path, body)?)
+    }
+
+    /// Posts once. After an unclear failure, `find` says whether it worked before it is tried again.
+    pub fn create<T: DeserializeOwned>(
+        &self,
+        path: &str,
+        body: &Value,
+        find: impl Fn() -> Result<Option<T>>,
+    ) -> Result<T> {
+        let mut attempt = 1;
+        loop {
+            let error = match self.within_limits(&Method::POST, path, Some(body)) {
+                Ok(reply) => return decode(path, &reply),
+                // Another run may have been quicker.
+                Err(Failure::Refused(StatusCode::UNPROCESSABLE_ENTITY, error)) => {
+                    return find()?.ok_or(error);
+                }
+                Err(Failure::Refused(_, error)) => return Err(error),
+                Err(Failure::Unclear(error)) => error,
+            };
+            back_off(attempt);
+            match find()? {
+                Some(made) => return Ok(made),
+                None if attempt == ATTEMPTS => return Err(error),
+                None => attempt += 1,
+            }
+        }
+    }
+
+    fn persist(
+        &self,
+        method: &Method,
+        path: &str,
+        body: Option<&Value>,
+    ) -> std::result::Result<Reply, Failure> {
+        for attempt in 1..ATTEMPTS {
+            match self.within_limits(method, path, body) {
+                Err(Failure::Unclear(_)) => back_off(attempt),
+                settled => return settled,
+            }
+        }
+        self.within_limits(method, path, body)
+    }
+
+    /// Waits out rate limits. A limited request was not carried out, so repeating it is safe.
+    fn within_limits(
+        &self,
+        method: &Method,
+        path: &str,
+        body: Option<&Value>,
+    ) -> std::result::Result<Reply, Failure> {
+        let mut attempt = 1;
+        loop {
+            let reply = self.send(method, path, body).map_err(Failure::Unclear)?;
+            match reply.rate_limit_wait() {
+                Some(wait) if attempt < ATTEMPTS && wait <= LONGEST_WAIT => {
+                    progress::note(&format!(
+                        "GitHub's rate limit is reached; waiting {}",
+                        humantime::format_duration(wait)
+                    ));
+                    std::thread::sleep(wait);
+                    attempt += 1;
+                }
+                _ if reply.status.is_success() => return Ok(reply),
+                _ if reply.status.is_server_error() => {
+                    return Err(Failure::Unclear(self.explain(method, path, &reply)));
+                }
+                _ => {
+                    return Err(Failure::Refused(reply.status, self.explain(method, path, &reply)));
+                }
+            }
+        }
+    }
+
+    fn send(&self, method: &Method, path: &str, body: Option<&Value>) -> Result<Reply> {
+        progress::trace(&format!("{method} {}{path}", self.server.api));
+        let exchange = async {
+            let request = http::Request::builder()
+                .method(method)
+                .uri(path)
+                .header(http::header::ACCEPT, "application/vnd.github+json");
+            let response = self.crab.execute(self.crab.build_request(request, body)?).await?;
+            let (status, headers) = (response.status(), response.headers().clone());
+            Ok(Reply { status, headers, body: self.crab.body_to_string(response).await? })
+        };
+        self.runtime.block_on(exchange).map_err(|cause: octocrab::Error| {
+            Error::new(
+                Kind::Unreachable,
+                format!("cannot reach {}: {}", self.server.api, causes(&cause)),
+            )
+            .hint("check the network, GITHUB_API_URL and HTTPS_PROXY")
+        })
+    }
+
+    fn explain(&self, method: &Method, path: &str, reply: &Reply) -> Error {
+        let json: Value = serde_json::from_str(&reply.body).unwrap_or_default();
+        let details =
+            json["errors"].as_array().into_iter().flatten().map(|it| {
+                it["message"].as_str().or(it.as_str()).map_or(it.to_string(), String::from)
+            });
+        let mut said = json["message"]
+            .as_str()
+            .map(String::from)
+            .into_iter()
+            .chain(details)
+            .collect::<Vec<_>>()
+            .join("; ");
+        if let Some(token) = &self.server.token {
+            said = said.replace(token, "***");
+        }
+        let hint = match (reply.rate_limit_wait(), reply.status.as_u16()) {
+            (Some(wait), _) => format!("run it again in {}", humantime::format_duration(wait)),
+            (_, 401) => "the token is wrong or has expired; make a new one".to_owned(),
+            (_, 403) => format!("the token needs {PERMISSIONS}"),
+            (_, 404) => "check the repository's name and the number, and that the token can see the repository".to_owned(),
+            (_, 500..) => "this is GitHub's trouble; it is safe to run it again".to_owned(),
+            _ => "mend what GitHub's message names, then run it again".to_owned(),
+        };
+        let said = if said.is_empty() { "no message".to_owned() } else { clip(&said, 400) };
+        let route = path.split('?').next().unwrap_or(path);
+        Error::new(
+            Kind::Unreachable,
+            format!("GitHub answered {} to {method} {route}: {said}", reply.status),
+        )
+        .hint(hint)
+    }
+}
+
+impl Reply {
+    fn rate_limit_wait(&self) -> Option<Duration> {
+        let number = |name: &str| self.headers.get(name)?.to_str().ok()?.parse::<i64>().ok();
+        let seconds = match (
+            self.status.as_u16(),
+            number("retry-after"),
+            number("x-ratelimit-remaining").zip(number("x-ratelimit-reset")),
+        ) {
+            (403 | 429, Some(seconds), _) => seconds,
+            (403 | 429, _, Some((0, reset))) => {
+                reset.saturating_sub(jiff::Timestamp::now().as_second()).saturating_add(1)
+            }
+            (429, ..) => 60,
+            (403, ..) if self.body.contains("rate limit") => 60,
+            _ => return None,
+        };
+        Some(Duration::from_secs(seconds.max(0).cast_unsigned()))
+    }
+}
+
+impl From<Failure> for Error {
+    fn from(failure: Failure) -> Error {
+        let (Failure::Refused(_, error) | Failure::Unclear(error)) = failure;
+        error
+    }
+}
+
+fn back_off(attempt: u32) {
+    std::thread::sleep(Duration::from_millis(250) * 2_u32.pow(attempt));
+}
+
+fn decode<T: DeserializeOwned>(path: &str, reply: &Reply) -> Result<T> {
+    serde_json::from_str(&reply.body).map_err(|cause| {
+        Error::invalid(format!("GitHub's answer to {path} is not what its API describes: {cause}"))
+            .hint("check GITHUB_API_URL")
+    })
+}
+
+/// The innermost cause: octocrab's own words are only a category and a backtrace.
+fn causes(error: &dyn std::error::Error) -> String {
+    let innermost =
+        std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error);
+    innermost.to_string().lines().next().unwrap_or_default().to_owned()
+}
+
+/// For a value in a query.
+pub(super) fn encode(value: &str) -> String {
+    form_urlencoded::byte_serialize(value.as_bytes()).collect()
+}

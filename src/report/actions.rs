@@ -1,0 +1,91 @@
+//! What a command adds to a GitHub Actions run: annotations, a step summary and step outputs.
+
+use std::io::Write;
+
+use super::inert;
+use crate::base::text::clip;
+use crate::base::{Error, Exit, Result};
+use crate::check::Check;
+
+/// A summary holds 1 MiB, and a character is at most four bytes.
+const SUMMARY_LIMIT: usize = 250_000;
+
+#[derive(Default)]
+pub struct Actions {
+    /// Whether it is an error, its title, and its text.
+    annotations: Vec<(bool, String, String)>,
+    pub summary: Option<String>,
+    pub outputs: Vec<(&'static str, String)>,
+}
+
+impl Actions {
+    pub fn outputs(outputs: Vec<(&'static str, String)>) -> Actions {
+        Actions { outputs, ..Actions::default() }
+    }
+
+    pub fn of_check(check: &Check) -> Actions {
+        let mut actions = Actions {
+            summary: Some(super::review::render(check, SUMMARY_LIMIT)),
+            ..Actions::default()
+        };
+        for finding in check.rules.iter().filter(|finding| finding.outcome.exit() != Exit::Fine) {
+            let lines: Vec<String> = finding
+                .details
+                .iter()
+                .take(20)
+                .chain(&finding.mend)
+                .map(|line| inert::line(line))
+                .collect();
+            let title = format!("{}: {}", finding.rule, finding.outcome.name());
+            actions.annotations.push((
+                finding.outcome.exit() == Exit::Finding,
+                title,
+                lines.join("\n"),
+            ));
+        }
+        let moved: Vec<&str> = check.moves.iter().map(|step| &*step.pin).collect();
+        let verdict = serde_json::json!(check.verdict).as_str().unwrap_or_default().to_owned();
+        actions.outputs = vec![("verdict", verdict), ("moved", moved.join(" "))];
+        actions
+    }
+
+    /// Does nothing outside Actions.
+    pub fn emit(&self) -> Result<()> {
+        if !crate::github::in_actions() {
+            return Ok(());
+        }
+        for (is_error, title, text) in &self.annotations {
+            let escape =
+                |text: &str| text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A");
+            let (level, title) = (
+                if *is_error { "error" } else { "warning" },
+                escape(title).replace(':', "%3A").replace(',', "%2C"),
+            );
+            // On stderr, so that stdout stays one document. The runner reads both.
+            let _ = writeln!(std::io::stderr(), "::{level} title={title}::{}", escape(text));
+        }
+        // A value is one line, so it needs no delimiter and can't forge another output.
+        append(
+            "GITHUB_OUTPUT",
+            &self
+                .outputs
+                .iter()
+                .map(|(name, value)| format!("{name}={}\n", inert::line(value)))
+                .collect::<String>(),
+        )?;
+        append(
+            "GITHUB_STEP_SUMMARY",
+            &self.summary.as_ref().map(|text| clip(text, SUMMARY_LIMIT) + "\n").unwrap_or_default(),
+        )
+    }
+}
+
+fn append(variable: &str, text: &str) -> Result<()> {
+    let Some(path) = std::env::var_os(variable).filter(|path| !path.is_empty() && !text.is_empty())
+    else {
+        return Ok(());
+    };
+    let file = std::fs::File::options().append(true).create(true).open(&path);
+    file.and_then(|mut file| file.write_all(text.as_bytes()))
+        .map_err(|cause| Error::io("append to", path.as_ref(), cause))
+}

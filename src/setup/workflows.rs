@@ -1,0 +1,79 @@
+//! The GitHub workflows that `init --workflows` writes. This repository's own come from here too.
+
+use crate::base::{Result, disk};
+use crate::files::headers;
+use crate::git::Snapshot;
+use crate::pins::{Pins, Unit};
+
+use super::Initialised;
+
+const DAILY: &str = "17 6 * * *";
+const WEEKLY: &str = "41 6 * * 1";
+
+/// Never overwrites: a workflow that differs is named and left.
+pub fn write(index: &Snapshot, pins: &Pins, done: &mut Initialised) -> Result<()> {
+    for (name, text) in render(index, pins)? {
+        let path = format!(".github/workflows/{name}");
+        let (file, text) = (
+            index.repo().file(&path)?,
+            headers::ensure(pins.config.headers.as_ref(), &path, &text),
+        );
+        match disk::read(&file)? {
+            None => disk::write(&file, text).map(|()| done.written.push(path))?,
+            Some(existing) if existing.lines().eq(text.lines()) => {}
+            Some(_) => done.notes.push(format!(
+                "{path} exists and differs, so it stays; delete it to have it written anew."
+            )),
+        }
+    }
+    Ok(())
+}
+
+fn render(index: &Snapshot, pins: &Pins) -> Result<Vec<(String, String)>> {
+    // The tool's own repository runs its own code, and has no engine to bump or to build.
+    let is_own = index.read("Cargo.toml").ok().flatten().is_some_and(|text| {
+        text.contains(concat!("[package]\nname = \"", env!("CARGO_PKG_NAME"), "\""))
+    });
+    let install = match is_own {
+        true => "cargo install --locked --path .",
+        false => concat!(
+            "cargo install --locked --git ",
+            env!("CARGO_PKG_REPOSITORY"),
+            " --tag v",
+            env!("CARGO_PKG_VERSION"),
+            " onebit-pins"
+        ),
+    };
+    let fill = |template: &str| {
+        let runners = if is_own { "ubuntu-latest" } else { "[self-hosted, strixhalo]" };
+        template.replace("%INSTALL%", install).replace("%RUNNERS%", runners)
+    };
+    let mut files = vec![("pins.yml".to_owned(), fill(include_str!("workflows/pins.yml")))];
+    if pins.config.gate.is_some() {
+        files.push(("hw-gate.yml".to_owned(), fill(include_str!("workflows/hw-gate.yml"))));
+    }
+    let condition = if is_own {
+        "    if: github.event_name != 'schedule' || vars.ONEBIT_PINS_BUMPS == 'on'\n"
+    } else {
+        ""
+    };
+    for unit in pins.units() {
+        let is_plain = unit.name().chars().all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c));
+        let schedule = match unit {
+            Unit::Pair(_) => DAILY,
+            // Moved by hand, after a run on the box that can read it.
+            Unit::Pin(pin) if pin.is_private() || !is_plain => continue,
+            Unit::Pin(_) => WEEKLY,
+        };
+        let text = fill(include_str!("workflows/bump.yml"))
+            .replace("%CONDITION%\n", condition)
+            .replace("%SCHEDULE%", schedule);
+        files.extend(is_plain.then(|| {
+            (
+                format!("bump-{}.yml", unit.name().replace('/', "-")),
+                text.replace("%NAME%", unit.name()),
+            )
+        }));
+    }
+    Ok(files)
+}
