@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 use serde::Serialize;
 
 use super::Context;
-use crate::base::{Error, Exit, Result};
+use crate::base::{Error, Exit, Result, progress};
 use crate::report::{Page, Report, Tone};
 use crate::setup::demo::World;
 
@@ -91,7 +91,34 @@ impl Stage<'_> {
             "registry explain Zamba2_VLForConditionalGeneration",
             Exit::Fine,
         )?;
+        self.gate()?;
         self.run("The reviewer's verdict, with what nobody has verified:", "review", Exit::Fine)
+    }
+
+    fn gate(&mut self) -> Result<()> {
+        self.run(
+            "Nothing has been built at these pins, and no receipt is not green.",
+            "gate status",
+            Exit::CannotTell,
+        )?;
+        let builder = match std::env::var("CMAKE_GENERATOR") {
+            Ok(generator) if generator == "Ninja" => "ninja",
+            _ => "make",
+        };
+        let mut missing = vec!["cmake", builder, "cc", "bash"];
+        missing.retain(|program| which::which(program).is_err());
+        if !missing.is_empty() {
+            progress::warn(&format!(
+                "the demo leaves the gate out: install {} to see it build and test the engine",
+                missing.join(", ")
+            ));
+            return Ok(());
+        }
+        self.run(
+            "The gate builds the public and the private variant, and runs the matrix. These GPUs are stand-ins in plain C.",
+            "gate run --models ../models --private ../gpu-kernels",
+            Exit::Fine,
+        )
     }
 
     fn run(&mut self, story: &'static str, arguments: &str, expected: Exit) -> Result<()> {
@@ -114,13 +141,17 @@ impl Stage<'_> {
         }
         command
             .env("ONEBIT_PINS_CACHE", self.world.folder.join("cache"))
+            .env("ONEBIT_PINS_LOCKS", self.world.folder.join("locks"))
             .env("GIT_ALLOW_PROTOCOL", "file");
-        let output = command.output().map_err(cannot_run)?;
-        let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+        // One file for both streams keeps progress and results in their order.
+        let log = tempfile::NamedTempFile::new().map_err(cannot_run)?;
+        let stream = || log.as_file().try_clone().map_err(cannot_run);
+        let status = command.stdout(stream()?).stderr(stream()?).status().map_err(cannot_run)?;
+        let text = String::from_utf8_lossy(&std::fs::read(&log).map_err(cannot_run)?).into_owned();
         let step = Step {
             story,
             command: format!("onebit-pins {arguments}"),
-            exit_code: output.status.code(),
+            exit_code: status.code(),
             output: text,
         };
         if !self.context.terminal.is_json() {
@@ -130,7 +161,7 @@ impl Stage<'_> {
             return Err(Error::system(format!(
                 "`{}` ended with {}, where the demo expects {}",
                 step.command,
-                output.status,
+                status,
                 expected.code()
             ))
             .hint(format!(

@@ -1,5 +1,7 @@
 //! Builds one variant, incrementally, in a folder of its own.
 
+use std::collections::BTreeMap;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -20,35 +22,35 @@ pub struct Builder<'a> {
 }
 
 /// What a build folder was last used for.
-#[derive(Default, PartialEq, Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
 struct Stamp {
     recipe: String,
     content: String,
+    /// As the last steps left them. Empty while steps run, so an interrupted build goes on.
+    products: Products,
 }
+
+/// Size and modification time, by path in the build folder.
+type Products = BTreeMap<String, (u64, i64, i64)>;
 
 impl Builder<'_> {
     /// `None` when it built; otherwise how that leaves each of its cells.
     pub fn build(&self, logs: &Path) -> Result<Option<Ending>> {
-        let recipe = digest_of(
-            &self
-                .steps
-                .iter()
-                .map(|step| (&step.argv, &step.env, &step.folder))
-                .collect::<Vec<_>>(),
-        )?;
-        let (stamp, stamp_file) = (
-            Stamp { recipe, content: self.content.clone() },
-            self.folder.with_added_extension("json"),
-        );
+        let commands = self.steps.iter().map(|step| (&step.argv, &step.env, &step.folder));
+        let recipe = digest_of(&commands.collect::<Vec<_>>())?;
+        let stamp_file = self.folder.with_added_extension("json");
         let before: Stamp = disk::read_json(&stamp_file).ok().flatten().unwrap_or_default();
-        let is_reused = before.recipe == stamp.recipe && !self.steps.is_empty();
+        let is_reused =
+            before.recipe == recipe && !self.steps.is_empty() && self.is_as_left(&before.products);
         if !is_reused {
             // Another recipe's cached options, such as the private tree, would live on.
             disk::remove(&self.folder)?;
-        } else if before != stamp {
+        } else if before.content != self.content {
             // A program that the new sources don't make again must not be there to be tested.
             self.programs.iter().try_for_each(|program| disk::remove(program))?;
         }
+        let stamp = Stamp { recipe, content: self.content.clone(), products: Products::new() };
         disk::write_json(&stamp_file, &stamp)?;
         let mut failure = self.run_steps(logs, "step")?;
         if failure.is_none() && is_reused && self.programs.iter().any(|program| !program.exists()) {
@@ -59,7 +61,34 @@ impl Builder<'_> {
             disk::remove(&self.folder)?;
             failure = self.run_steps(logs, "clean-step")?;
         }
+        disk::write_json(&stamp_file, &Stamp { products: self.products(), ..stamp })?;
         Ok(failure)
+    }
+
+    /// A build tool takes a file that someone put there for up to date, since it is newer.
+    fn is_as_left(&self, left: &Products) -> bool {
+        let is_edited = |(path, now): &(String, _)| left.get(path).is_some_and(|then| then != now);
+        let is_untouched = !self.products().into_iter().any(|product| is_edited(&product));
+        if !is_untouched {
+            progress::note(&format!(
+                "the build folder of {} was edited; building it anew",
+                self.name
+            ));
+        }
+        is_untouched
+    }
+
+    /// Code and options only: a check may rewrite its logs in the folder.
+    fn products(&self) -> Products {
+        let product = |entry: walkdir::DirEntry| {
+            let (path, file) = (entry.path(), entry.path().metadata().ok()?);
+            let is_product = is_program(path)
+                || path.extension().is_some_and(|it| it == "o" || it == "a" || it == "so")
+                || entry.file_name() == "CMakeCache.txt";
+            let name = path.strip_prefix(&self.folder).ok()?.to_string_lossy().into_owned();
+            is_product.then_some((name, (file.len(), file.mtime(), file.mtime_nsec())))
+        };
+        walkdir::WalkDir::new(&self.folder).into_iter().flatten().filter_map(product).collect()
     }
 
     fn run_steps(&self, logs: &Path, prefix: &str) -> Result<Option<Ending>> {
@@ -97,4 +126,8 @@ impl Builder<'_> {
         }
         Ok(None)
     }
+}
+
+pub fn is_program(path: &Path) -> bool {
+    path.metadata().is_ok_and(|file| file.is_file() && file.mode() & 0o111 != 0)
 }

@@ -1,5 +1,7 @@
 //! Runs the chosen cells, and keeps the receipt up to date after each.
 
+mod inputs;
+
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::time::Instant;
@@ -9,11 +11,10 @@ use serde::Serialize;
 
 use super::build::Builder;
 use super::job::{Ending, Invocation, Job};
-use super::key::{content_key, digest_of};
+use super::key::content_key;
 use super::sources::Sources;
 use super::{
-    Cell, CellResult, Outcome, Receipt, Selection, Site, Verdict, cell, locks, matrix, models,
-    program, store,
+    Cell, CellResult, Outcome, Receipt, Selection, Site, Verdict, cell, locks, matrix, store,
 };
 use crate::base::disk::{self, Lock};
 use crate::base::{Error, Kind, Result, clock, progress};
@@ -49,6 +50,7 @@ pub struct Run {
     /// Chosen cells whose build failed.
     pub unbuilt: Vec<String>,
     pub receipt_file: PathBuf,
+    pub log_folder: PathBuf,
     pub receipt: Receipt,
 }
 
@@ -101,6 +103,7 @@ pub fn run(project: &Project, site: &Site, request: &RunRequest) -> Result<Run> 
 
     let sources = Sources { cache, pins: &pins, snapshot: &snapshot, gate };
     sources.bring_to_pins().map_err(incomplete)?;
+    sources.warn_of_untracked()?;
     let mut site = site.clone();
     let needs_private_tree = chosen
         .iter()
@@ -112,13 +115,13 @@ pub fn run(project: &Project, site: &Site, request: &RunRequest) -> Result<Run> 
     site.private = private.clone().ok().flatten().map(|(folder, _)| folder);
     let (verdict, reused, unbuilt) = (Verdict::Incomplete, Vec::new(), Vec::new());
     let names = chosen.iter().map(|cell| cell.name.clone()).collect();
+    let logs = new_log_folder(&site)?;
     let mut runner = Runner {
         project,
         request,
         gate,
         sources,
         private: private.map(|tree| tree.map(|(_, commit)| commit)),
-        logs: new_log_folder(&site)?,
         toolchain: Vec::new(),
         positions: cells.iter().enumerate().map(|(at, cell)| (cell.name.clone(), at)).collect(),
         run: Run {
@@ -127,8 +130,10 @@ pub fn run(project: &Project, site: &Site, request: &RunRequest) -> Result<Run> 
             reused,
             unbuilt,
             receipt_file: store::local_path(&site, &receipt.key),
+            log_folder: site.work.join(&logs),
             receipt,
         },
+        logs,
         site,
     };
     runner.run_all(&chosen)?;
@@ -195,139 +200,9 @@ impl Runner<'_> {
         by_build.into_iter().try_for_each(|(build, cells)| self.run_build(build, cells))
     }
 
-    fn ask_toolchain(&self) -> Result<Vec<String>> {
-        let mut lines = vec![format!("{} {}", std::env::consts::OS, std::env::consts::ARCH)];
-        let logs = self.site.work.join(&self.logs);
-        for (index, argv) in self.gate.toolchain.iter().enumerate() {
-            let timeout = std::time::Duration::from_mins(1);
-            let invocation = Invocation {
-                argv: argv.clone(),
-                env: IndexMap::new(),
-                folder: self.site.source.clone(),
-                timeout,
-            };
-            let name = format!("toolchain-{}", index + 1);
-            let said =
-                program::run(&invocation.without_tokens(), &logs, &name).ok().and_then(|_| {
-                    use std::io::{BufRead, Read};
-                    std::io::BufReader::new(
-                        std::fs::File::open(logs.join(name + ".out")).ok()?.take(200),
-                    )
-                    .lines()
-                    .next()?
-                    .ok()
-                });
-            lines.push(said.unwrap_or(format!("{}: no answer", argv[0])));
-        }
-        Ok(lines)
-    }
-
-    fn prepare<'c>(&self, cell: &'c Cell<'c>) -> Result<Ready<'c>> {
-        let mut result = CellResult { toolchain: self.toolchain.clone(), ..cell.not_run() };
-        if cell.is_private {
-            result.private_commit = self.private.clone()?;
-        }
-        let (mut invocation, wrapper) = self.site.command(self.gate, cell);
-        let program = invocation.argv.first().cloned().unwrap_or_default();
-        let steps = self.steps(&cell.build);
-        let own =
-            wrapper.first().into_iter().chain([&program]).map(|program| (&invocation, program));
-        // A later step or the check may run what an earlier step makes.
-        let is_made = |program: &str| !steps.is_empty() && program.contains('/');
-        let needed = steps.iter().map(|step| (step, &step.argv[0])).chain(own).enumerate();
-        for (index, (invocation, program)) in needed {
-            let is_in_build =
-                program.starts_with(&*self.site.build_folder(&cell.build).to_string_lossy());
-            if !(index > 0 && is_made(program) && is_in_build)
-                && invocation.locate(program).is_none()
-            {
-                return Err(Error::invalid(format!(
-                    "the program {program} is missing, or is not executable"
-                )));
-            }
-        }
-        for name in self.site.models_of(self.gate, cell) {
-            let digest = models::verified_digest(
-                self.sources.cache.root(),
-                self.gate,
-                self.site.models.as_deref(),
-                &name,
-            )?;
-            result.models.insert(name, digest);
-        }
-        let unfilled = |placeholder| {
-            invocation
-                .argv
-                .iter()
-                .chain(invocation.env.values())
-                .any(|word| word.contains(placeholder))
-        };
-        if let Some(flag) = [("{models}", "--models"), ("{private}", "--private")]
-            .into_iter()
-            .find_map(|(it, flag)| unfilled(it).then_some(flag))
-        {
-            return Err(Error::invalid(format!("the command needs {flag} DIR")));
-        }
-        // A program from outside the build and the key's reach is an input too.
-        let outside = invocation
-            .locate(&program)
-            .filter(|path| !path.starts_with(self.site.build_folder(&cell.build)));
-        let program_digest =
-            outside.and_then(|path| models::of_file(self.sources.cache.root(), &path).ok());
-        let is_wrapped = !wrapper.is_empty();
-        invocation.argv.splice(0..0, wrapper);
-        let baseline =
-            self.baseline_of(cell).filter(|_| cell.check.kind == crate::config::CheckKind::Bench);
-        let inputs = (
-            &self.run.receipt.key,
-            &invocation.argv,
-            &invocation.env,
-            &result.models,
-            result.private_commit,
-            &self.toolchain,
-            baseline,
-            program_digest,
-        );
-        result.inputs = Some(digest_of(&inputs)?);
-        Ok(Ready { cell, invocation, is_wrapped, program, result })
-    }
-
-    fn steps(&self, build: &str) -> Vec<Invocation> {
-        self.gate
-            .builds
-            .get(build)
-            .map(|rules| self.site.steps(self.gate, build, rules))
-            .unwrap_or_default()
-    }
-
-    fn baseline_of(&self, cell: &Cell<'_>) -> Option<&IndexMap<String, super::Metric>> {
-        let earlier = self
-            .request
-            .baseline
-            .as_ref()?
-            .cells
-            .iter()
-            .find(|earlier| earlier.name == cell.name)?;
-        Some(&earlier.metrics).filter(|metrics| !metrics.is_empty())
-    }
-
-    fn is_settled(&self, planned: &CellResult) -> bool {
-        let earlier = self.result(&planned.name);
-        let stands = match earlier.outcome.verdict() {
-            Verdict::Pass => self.request.rerun != Rerun::All,
-            Verdict::Fail => self.request.rerun == Rerun::Incomplete,
-            Verdict::Incomplete => false,
-        };
-        stands && earlier.inputs == planned.inputs
-    }
-
     fn run_build(&mut self, name: &str, cells: Vec<Ready<'_>>) -> Result<()> {
         let folder = self.site.build_folder(name);
-        let programs = cells.iter().map(|ready| PathBuf::from(&ready.program));
-        let is_inside = |program: &PathBuf| {
-            program.starts_with(&folder) && !program.components().any(|it| it.as_os_str() == "..")
-        };
-        let programs = programs.filter(is_inside).collect();
+        let programs = self.built_programs(name, &cells)?;
         let content = format!(
             "{} {:?}",
             self.run.receipt.key,
@@ -406,7 +281,12 @@ impl Runner<'_> {
             baseline: self.baseline_of(cell),
             logs,
         };
-        Ok((cell::run(&job), log))
+        let mut ending = cell::run(&job);
+        let message = job.expect.and_then(|expect| expect.fails_with.as_ref());
+        if let Some(message) = message.filter(|_| ending.outcome == Outcome::KnownFailure) {
+            ending.summary = format!("{message} ({})", ending.summary);
+        }
+        Ok((ending, log))
     }
 
     /// A result counts only if the sources are still those that the key names.

@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use super::Site;
-use crate::base::{Error, Result, Visibility};
+use crate::base::text::clip;
+use crate::base::{Error, Result, Visibility, progress};
 use crate::config::GateConfig;
 use crate::git::{Cache, Checkout, CheckoutState, Id, Repo, Snapshot};
 use crate::pins::checkout::check_out;
@@ -40,6 +41,17 @@ impl Sources<'_> {
                 ))
                 .hint(format!("`git -C {path} status` lists them")));
             }
+        }
+        Ok(())
+    }
+
+    /// A step or a check may read them, and the receipt would cover a commit that lacks them.
+    pub fn warn_of_untracked(&self) -> Result<()> {
+        let mut paths = self.snapshot.repo().untracked()?;
+        paths.retain(|path| !self.gate.checked_path().starts_with(path.as_str()));
+        if !paths.is_empty() {
+            let paths = clip(&paths.join(", "), 200);
+            progress::warn(&format!("not tracked, so the receipt says nothing of them: {paths}"));
         }
         Ok(())
     }

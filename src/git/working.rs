@@ -48,6 +48,13 @@ impl Repo {
         Ok(Entry { mode, id })
     }
 
+    /// Files that are neither tracked nor ignored. A folder of nothing else is listed as one.
+    pub fn untracked(&self) -> Result<Vec<String>> {
+        let options =
+            ["-z", "--others", "--exclude-standard", "--directory", "--no-empty-directory"];
+        Ok(records(&self.git("ls-files").args(options).bytes()?).map(String::from).collect())
+    }
+
     /// Whether a build here would read exactly HEAD: no edit, no stray file, no moved submodule.
     pub fn is_pristine(&self) -> Result<bool> {
         let git = self.git("status").args(["--porcelain", "-unormal", "--ignore-submodules=none"]);

@@ -98,6 +98,7 @@ impl Report for GateRun {
             );
             page.lead(Tone::of(run.verdict.exit()), run.verdict.name(), part);
         }
+        page.line(format!("logs: {}", run.log_folder.display()));
         page.line(format!("receipt: {}", run.receipt_file.display()));
         if let Some(recorded) = &self.recorded {
             recorded.written.iter().for_each(|path| page.lead(Tone::Good, "recorded", path));

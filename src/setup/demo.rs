@@ -44,6 +44,8 @@ impl World {
             pair: repo("pair")?,
             folder: folder.clone(),
         };
+        repo("gpu-kernels")?.commit("Start the private tree")?;
+        lay("models", &folder.join("models"))?;
         let pins =
             [world.llama.commit("Start llama.cpp")?, world.hrx_system.commit("Start hrx-system")?];
         world.name_pair(pins, "Test the first pair")?;

@@ -8,6 +8,9 @@ use crate::git::{GITMODULES, Snapshot};
 const OWNER: &str = "1bit-MONSTER/";
 const GPU_KERNELS: &str = "config/gpu-kernels.config";
 const VALIDATED_PIN: &str = "config/hrx-long-prompt-validated-pin.config";
+/// Set per check, since for the whole gate it would hide a `1bit serve` that forgot to set it.
+const HSA_ENVIRONMENT: &str =
+    r#"{ HSA_USE_SVM = "0", HSA_USERPTR_FOR_PAGED_MEM = "0", HRX_ALLOW_NO_SVM = "1" }"#;
 
 /// Name, path, upstream, more keys of the pin, and more keys of its fork.
 const SUBMODULES: [(&str, &str, &str, &str, &str); 3] = [
@@ -63,19 +66,30 @@ pub fn fit(draft: &mut Draft, index: &Snapshot) -> Result<Vec<String>> {
 
     let has = |name: &str| draft.names.contains(name);
     let is_paired = has("llama") && has("hrx-system");
+    let is_validated = has("hrx-system") && index.entry(VALIDATED_PIN)?.is_some();
+    // Without both halves there is no HRX build, so no gate to write that file.
+    let written_by =
+        if is_paired { "written_by = \"gate\"\nchecks = [\"long-prompt\"]\n" } else { "" };
     let parts = [
         (is_paired, include_str!("engine/pair.toml")),
         (has("llama"), include_str!("engine/registry.toml")),
-        (
-            has("hrx-system") && index.entry(VALIDATED_PIN)?.is_some(),
-            include_str!("engine/validated-pin.toml"),
-        ),
+        (is_validated, &[include_str!("engine/validated-pin.toml"), written_by].concat()),
+        (is_paired, &gate_tables(has)),
+        (is_paired && has("rocmfpx"), include_str!("engine/gate-lean.toml")),
     ];
     let mut tables: Vec<String> =
         parts.into_iter().filter(|(fits, _)| *fits).map(|(_, text)| text.to_owned()).collect();
     tables.extend(headers_table(&index.read(GITMODULES)?.unwrap_or_default()));
     draft.names.extend(is_paired.then(|| "hrx".to_owned()));
     Ok(tables)
+}
+
+fn gate_tables(has: impl Fn(&str) -> bool) -> String {
+    let gated = ["llama", "hrx-system", "rocmfpx", "gpu-kernels"].into_iter().filter(|it| has(it));
+    include_str!("engine/gate.toml")
+        .replace("@PINS@", &gated.map(quoted).collect::<Vec<_>>().join(", "))
+        .replace("@LEAN@", if has("rocmfpx") { ", \"-DONEBIT_LEAN=ON\"" } else { "" })
+        .replace("@HSA@", HSA_ENVIRONMENT)
 }
 
 /// The engine's `.gitmodules` carries its licence header like any other file, so that is where

@@ -8,7 +8,25 @@ fn the_demo_catches_a_bad_bump_and_makes_a_good_one() {
     let run = sandbox.run(&sandbox.path(""), "demo play").exits(0);
     run.says("never named llama")
         .says("+ Zamba2_VLForConditionalGeneration → zamba2 [hrx]")
-        .says("## READY");
+        .says("gate: pass (10 cells: 1 known failure, 1 refused, 8 pass)")
+        .says("## READY")
+        .never_says("No hardware run");
     sandbox.run(&sandbox.path("play/engine"), "registry check-pins").exits(0);
     sandbox.run(&sandbox.path(""), "demo play").exits(1).says("is not empty");
+}
+
+#[test]
+fn without_cmake_the_demo_says_what_to_install() {
+    let sandbox = Sandbox::new();
+    std::fs::create_dir(sandbox.path("bin")).unwrap();
+    for program in ["git", "sh"] {
+        let link = sandbox.path("bin").join(program);
+        std::os::unix::fs::symlink(which::which(program).unwrap(), link).unwrap();
+    }
+    sandbox.set_env("PATH", sandbox.path("bin").to_str().unwrap());
+    sandbox
+        .run(&sandbox.path(""), "demo play")
+        .exits(0)
+        .says("install cmake")
+        .says("No hardware run");
 }

@@ -14,6 +14,7 @@ mod check_rules;
 mod checkout;
 mod demo;
 mod fetch;
+mod gate;
 mod headers;
 mod init;
 mod registry;

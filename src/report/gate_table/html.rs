@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::grid::Grid;
 use super::markup::{line, lines};
-use super::{GateTable, chart, described, short_name};
+use super::{GateTable, Problem, chart, described, short_name};
 use crate::base::text::{clip, count};
 use crate::gate::{CellResult, Outcome};
 
@@ -18,7 +18,7 @@ impl GateTable {
             self.html_grid(),
             section(
                 "What went wrong",
-                self.problems().into_iter().enumerate().map(problem).collect(),
+                self.problems().into_iter().enumerate().map(explained).collect(),
             ),
             self.html_remarks(),
             self.html_speed(),
@@ -58,8 +58,12 @@ impl GateTable {
             return String::new();
         }
         let layout = Grid::of(&self.receipt).layout();
-        let anchors: HashMap<&str, usize> =
-            self.problems().into_iter().enumerate().map(|(at, cell)| (&*cell.name, at)).collect();
+        let anchors: HashMap<&str, usize> = self
+            .problems()
+            .into_iter()
+            .enumerate()
+            .flat_map(|(at, it)| it.names.into_iter().map(move |name| (name, at)))
+            .collect();
         let heading = |scope: &str, words: &[&str]| {
             let words = words.iter().map(|word| format!("<span>{}</span>", line(word)));
             format!("<th scope=\"{scope}\">{}</th>", words.collect::<Vec<_>>().join(" "))
@@ -88,7 +92,7 @@ impl GateTable {
         };
         let sections = self.remarks().into_iter().map(|remarks| {
             let items: String = remarks.items.iter().map(item).collect();
-            section(&remarks.title.replace('`', ""), format!("<ul>\n{items}</ul>\n"))
+            section(remarks.title, format!("<ul>\n{items}</ul>\n"))
         });
         sections.collect()
     }
@@ -144,11 +148,12 @@ fn badge(outcome: Outcome) -> String {
     format!("<span class=\"badge {}\">{name}</span>", name.replace(' ', "-"))
 }
 
-fn problem((at, cell): (usize, &CellResult)) -> String {
+fn explained((at, problem): (usize, Problem<'_>)) -> String {
+    let cell = problem.cell;
     let mut html = format!(
         "<article id=\"problem-{at}\">\n<h3>{} <code>{}</code></h3>\n<p>{}</p>\n",
         badge(cell.outcome),
-        line(&cell.name),
+        line(&problem.title()),
         line(&cell.summary)
     );
     let details = |is_open: bool, summary: &str, text: &str| {

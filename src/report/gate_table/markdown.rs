@@ -1,7 +1,7 @@
 //! The table for a pull request or a job summary, which both have a size limit.
 
 use super::grid::Grid;
-use super::{GateTable, described, short_name};
+use super::{GateTable, Problem, described, short_name};
 use crate::base::text::clip;
 use crate::gate::{CellResult, Outcome};
 use crate::report::inert;
@@ -46,7 +46,7 @@ impl GateTable {
         let problems = self.problems();
         if !problems.is_empty() {
             parts.push("### What went wrong\n".to_owned());
-            parts.extend(problems.iter().take(room.items).map(|cell| problem(cell, room)));
+            parts.extend(problems.iter().take(room.items).map(|it| explained(it, room)));
             parts.push(more(problems.len(), room.items));
         }
         for remarks in self.remarks() {
@@ -105,8 +105,10 @@ fn more(total: usize, shown: usize) -> String {
     }
 }
 
-fn problem(cell: &CellResult, room: Room) -> String {
-    let mut text = format!("**{}** {}\n", code(&cell.name), inert::markdown(&described(cell)));
+fn explained(problem: &Problem<'_>, room: Room) -> String {
+    let cell = problem.cell;
+    let mut text =
+        format!("**{}** {}\n", code(&problem.title()), inert::markdown(&described(cell)));
     if !cell.failed.is_empty() {
         text += &format!("\n{}", list(cell.failed.iter().map(|case| code(case)), room.items));
     }

@@ -57,6 +57,22 @@ impl Report for GateTable {
     }
 }
 
+/// Cells that went wrong for one reason, such as a failed build or a missing model.
+struct Problem<'a> {
+    /// The first of them.
+    cell: &'a CellResult,
+    names: Vec<&'a str>,
+}
+
+impl Problem<'_> {
+    fn title(&self) -> String {
+        match self.names.len() - 1 {
+            0 => self.cell.name.clone(),
+            others => format!("{} and {}", self.cell.name, count(others, "more cell")),
+        }
+    }
+}
+
 /// Cells that don't fail the gate by themselves, but that a reader should know of.
 struct Remarks<'a> {
     title: &'static str,
@@ -70,8 +86,15 @@ impl GateTable {
     }
 
     /// The cells that were tried and went wrong, failures first.
-    fn problems(&self) -> Vec<&CellResult> {
-        self.with_outcome(Outcome::Fail).chain(self.with_outcome(Outcome::Incomplete)).collect()
+    fn problems(&self) -> Vec<Problem<'_>> {
+        let mut problems = indexmap::IndexMap::new();
+        for cell in self.with_outcome(Outcome::Fail).chain(self.with_outcome(Outcome::Incomplete)) {
+            let cause =
+                (cell.outcome.name(), &cell.summary, &cell.log, &cell.failed, &cell.log_tail);
+            let problem = problems.entry(cause).or_insert(Problem { cell, names: Vec::new() });
+            problem.names.push(&cell.name);
+        }
+        problems.into_values().collect()
     }
 
     fn remarks(&self) -> Vec<Remarks<'_>> {
@@ -82,7 +105,10 @@ impl GateTable {
         let retried = self.receipt.cells.iter().filter(|cell| !cell.retried.is_empty());
         let remarks = [
             ("Retried", retried.map(|cell| (cell, cell.retried.join("; "))).collect()),
-            ("Known failures that now pass: remove their `expect`", summaries(&[Outcome::Fixed])),
+            (
+                "Known failures that now pass: remove them from pins.toml",
+                summaries(&[Outcome::Fixed]),
+            ),
             ("Failed as expected", summaries(&[Outcome::Refused, Outcome::KnownFailure])),
             ("Not run", summaries(&[Outcome::NotRun])),
         ];

@@ -111,7 +111,11 @@ fn a_narrow_terminal_or_many_cells_turn_the_table() {
 fn markdown_fits_any_limit_and_says_when_it_was_cut() {
     let mut table = mixed();
     let failure = table.receipt.cells[0].clone();
-    let named = |at| CellResult { name: format!("public/ops/{at}"), ..failure.clone() };
+    let named = |at| CellResult {
+        name: format!("public/ops/{at}"),
+        log: Some(format!("logs/{at}")),
+        ..failure.clone()
+    };
     table.receipt.cells.extend((0..300).map(named));
     for limit in [100, 700, 2_000, 20_000, 60_000] {
         let text = table.markdown(limit);

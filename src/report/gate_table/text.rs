@@ -4,11 +4,14 @@ use unicode_width::UnicodeWidthStr;
 
 use super::grid::{Grid, Layout};
 use super::{GateTable, short_name};
+use crate::base::text::clip;
 use crate::gate::{CellResult, Outcome};
 use crate::report::{Page, Tone};
 
 /// The rest is in the receipt, which `--json` prints whole.
 const LIST_LIMIT: usize = 20;
+/// Shown where no case is named, as after a compile error.
+const LOG_LINES: usize = 12;
 const WIDTH_OF_A_PIPE: usize = 120;
 
 type Rows = Vec<Vec<(Tone, String)>>;
@@ -27,10 +30,16 @@ impl GateTable {
             page.table(&if width_of(&wide) <= width { wide } else { rows(&grid.turned()) });
             page.line("");
         }
-        for cell in self.problems() {
-            let lead = format!("{}: {}", cell.name, cell.summary);
+        for problem in self.problems() {
+            let cell = problem.cell;
+            let lead = format!("{}: {}", problem.title(), cell.summary);
             page.lead(tone(cell.outcome), cell.outcome.name(), lead.trim_end_matches([':', ' ']));
             list(page, "    ", cell.failed.iter().cloned());
+            if cell.failed.is_empty() {
+                let lines: Vec<&str> = cell.log_tail.iter().flat_map(|tail| tail.lines()).collect();
+                let last = &lines[lines.len().saturating_sub(LOG_LINES)..];
+                last.iter().for_each(|line| page.lead(Tone::Quiet, "    |", clip(line, 200)));
+            }
             cell.log.iter().for_each(|folder| page.lead(Tone::Quiet, "    logs:", folder));
             page.line("");
         }

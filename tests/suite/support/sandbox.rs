@@ -77,6 +77,8 @@ impl Sandbox {
         let mut command = Command::new(program);
         command.current_dir(folder).stdin(Stdio::null()).env_clear();
         command.envs([("GIT_AUTHOR_DATE", &time), ("GIT_COMMITTER_DATE", &time)]);
+        // scripts/test sets it on a machine without make.
+        command.envs(std::env::var("CMAKE_GENERATOR").map(|it| ("CMAKE_GENERATOR", it)));
         command.envs(self.0.variables.borrow().iter());
         command
     }

@@ -1,0 +1,81 @@
+//! `gate plan`, `run`, `status` and `report`, through the real binary.
+
+mod engine;
+mod inputs;
+mod plan;
+mod processes;
+mod receipts;
+mod runs;
+
+use serde_json::Value;
+
+use crate::support::{Run, Sandbox, TestRepo};
+
+/// A project with one gated submodule, `lib`, whose `answer` file holds "good".
+struct Rig {
+    sandbox: Sandbox,
+    app: TestRepo,
+    lib: TestRepo,
+}
+
+impl Rig {
+    /// `gate` continues the `[gate]` table. Its commands may leave marks in `$HOME`.
+    fn new(gate: &str) -> Rig {
+        let sandbox = Sandbox::new();
+        let (app, lib) = (sandbox.repo("app"), sandbox.remote("lib"));
+        lib.write("answer", "good\n");
+        lib.commit("Start lib");
+        app.add_submodule("lib", &lib);
+        let config = "version = 1\n[pins.lib]\npath = 'lib'\n[gate]\npins = ['lib']\n";
+        app.write("pins.toml", format!("{config}{gate}\n"));
+        app.write("README", "An app.\n");
+        app.commit("Start app");
+        Rig { sandbox, app, lib }
+    }
+
+    fn run(&self, line: &str) -> Run {
+        self.app.run(line)
+    }
+
+    /// Bumps `lib` to a new commit with this answer.
+    fn bump_to(&self, answer: &str) {
+        self.lib.write("answer", format!("{answer}\n"));
+        self.lib.commit(&format!("Answer {answer}"));
+        self.run("bump lib").exits(0);
+        self.run("checkout").exits(0);
+    }
+
+    /// The words that commands wrote in `$HOME/ran` since the last call.
+    fn ran(&self) -> String {
+        let file = self.sandbox.path("ran");
+        let text = std::fs::read_to_string(&file).unwrap_or_default();
+        std::fs::write(file, "").unwrap();
+        text.split_whitespace().collect::<Vec<_>>().join(" ")
+    }
+
+    fn write(&self, path: &str, content: &str) {
+        let file = self.sandbox.path(path);
+        std::fs::create_dir_all(file.parent().unwrap()).unwrap();
+        std::fs::write(file, content).unwrap();
+    }
+}
+
+/// A `script` check that runs this line of sh.
+fn script(name: &str, line: &str) -> String {
+    format!("[gate.checks.{name}]\nkind = 'script'\nrun = ['sh', '-c', '''{line} ''']\n")
+}
+
+fn cells(repo: &TestRepo) -> Vec<Value> {
+    repo.run("gate report --format receipt").json()["cells"].as_array().unwrap().clone()
+}
+
+fn outcomes(repo: &TestRepo) -> String {
+    cells(repo).iter().map(|cell| cell["outcome"].as_str().unwrap()).collect::<Vec<_>>().join(" ")
+}
+
+/// Everything that a cell's programs printed, from its folder on the box.
+fn logs_of(repo: &TestRepo, cell: &Value) -> String {
+    let folder = repo.folder.join(".git/onebit-pins/gate").join(cell["log"].as_str().unwrap());
+    let files = std::fs::read_dir(folder).unwrap().map(|file| file.unwrap().path());
+    files.map(|file| String::from_utf8_lossy(&std::fs::read(file).unwrap()).into_owned()).collect()
+}
