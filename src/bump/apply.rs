@@ -86,6 +86,7 @@ impl Workbench {
         plan: &mut Plan,
         message: &str,
     ) -> Result<()> {
+        self.push_forks(plan)?;
         let journal = self.prepare(cache, pins, &plan.edits, &mut plan.warnings, true)?;
         let entries: Vec<(String, Entry)> =
             journal.steps.iter().map(|step| (step.path.clone(), step.new)).collect();
@@ -96,6 +97,14 @@ impl Workbench {
         Ok(())
     }
 
+    /// Nothing is pushed for a bump that is sure to be refused.
+    fn push_forks(&self, plan: &mut Plan) -> Result<()> {
+        if !plan.syncs.is_empty() {
+            self.ensure_free(&plan.edits)?;
+        }
+        plan.push_forks()
+    }
+
     /// Stages several plans as one, since they may write the same file.
     pub fn stage(&mut self, cache: &Cache, pins: &Pins, plans: &mut [&mut Plan]) -> Result<()> {
         let edits: indexmap::IndexMap<_, _> = plans
@@ -103,6 +112,7 @@ impl Workbench {
             .flat_map(|plan| &plan.edits)
             .map(|edit| (edit.path.clone(), edit.clone()))
             .collect();
+        plans.iter_mut().try_for_each(|plan| self.push_forks(plan))?;
         let Some(first) = plans.first_mut() else { return Ok(()) };
         let journal = self.prepare(
             cache,

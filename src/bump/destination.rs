@@ -129,6 +129,13 @@ impl Planner<'_> {
         if let Some(rev) = rev {
             return self.resolve(pin, rev);
         }
+        // A half of a pair only catches up: its upstream is the pair's business.
+        if pin.rules.fork.is_some() && self.pins.pair_of(pin).is_none() {
+            let sync = self.sync(pin, None)?;
+            if sync.has_work() {
+                return Ok(plan.adopt(sync));
+            }
+        }
         let target = pin.target(self.cache, current)?;
         (plan.tag, plan.skipped) = (target.tag, target.skipped);
         if target.commit != current
@@ -183,7 +190,7 @@ impl Planner<'_> {
         for &(pin, commit) in current {
             let to = match (rev_for(&pin.name), plan.pair.clone()) {
                 (Some(rev), _) => self.resolve(pin, rev),
-                (None, Some(tested)) => self.half(pair, &tested, pin, commit),
+                (None, Some(tested)) => self.half(pair, &tested, pin, commit, plan),
                 (None, None) => Ok(commit),
             };
             wanted.push((pin, to.map_err(|error| error.about(&pin.name))?));
@@ -197,22 +204,14 @@ impl Planner<'_> {
         tested: &crate::pins::TestedPair,
         pin: &Pin,
         current: Id,
+        plan: &mut Plan,
     ) -> Result<Id> {
         let named = tested.pins[&pin.name];
         if pin.is_on(self.cache, current, named)? {
             return Ok(current);
         }
         if pin.rules.fork.is_some() {
-            let tip = pin.source.tip(self.cache)?;
-            return match pin.holds(self.cache, tip, named)? {
-                true => Ok(tip),
-                false => Err(Error::refused(format!(
-                    "the fork's {} doesn't have the pair's commit {}",
-                    pin.source.followed(),
-                    named.short()
-                ))
-                .hint("merge that commit into the branch, then bump again")),
-            };
+            return Ok(plan.adopt(self.sync_to_pair(pair, tested, pin)?));
         }
         if pin.remote(self.cache).has_commit(named)? {
             return Ok(named);
@@ -224,9 +223,32 @@ impl Planner<'_> {
         ));
         let elsewhere =
             pair.own_source(self.cache, self.snapshot.repo(), tested.commit, &pin.name)?;
-        Err(match elsewhere.filter(|(url, _)| *url != pin.source.url) {
-            Some((url, _)) => error.hint(format!("the pair repository takes it from {url}")),
-            None => error.hint("it may not have been pushed there yet; try again later"),
-        })
+        let has_it = |url: &crate::git::Url| {
+            self.cache
+                .remote(url, crate::base::Visibility::Public)
+                .has_commit(named)
+                .unwrap_or(false)
+        };
+        // A local path in another repository's .gitmodules is not ours to open.
+        let is_fair =
+            |url: &crate::git::Url| url.host().is_some() || pair.source.url.host().is_none();
+        Err(
+            match elsewhere.filter(|(url, _)| *url != pin.source.url && is_fair(url) && has_it(url))
+            {
+                Some((url, branch)) => {
+                    let branch = branch
+                        .filter(|it| it.parse::<crate::git::RefName>().is_ok())
+                        .map(|it| ["--branch".to_owned(), it]);
+                    let words = [&*pin.name, "--url", &url.to_string(), "--to", &named.to_string()]
+                        .map(String::from);
+                    let words: Vec<String> =
+                        words.into_iter().chain(branch.into_iter().flatten()).collect();
+                    let command =
+                        shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default();
+                    error.hint(format!("the pair repository takes it from {url}, which has it: onebit-pins repoint {command}"))
+                }
+                None => error.hint("it may not have been pushed there yet; try again later"),
+            },
+        )
     }
 }

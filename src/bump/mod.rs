@@ -2,10 +2,14 @@
 
 mod apply;
 mod destination;
+pub mod fork;
+mod fork_target;
 pub mod hold;
 mod journal;
 mod plan;
 pub mod pull_request;
+pub mod repoint;
+mod required;
 
 pub use apply::Workbench;
 pub use destination::{Request, To};

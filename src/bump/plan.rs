@@ -33,7 +33,7 @@ pub enum Outcome {
     CannotTell,
 }
 
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Default, Serialize)]
 pub struct Plan {
     pub name: String,
     pub outcome: Outcome,
@@ -41,6 +41,10 @@ pub struct Plan {
     pub commit: Option<Id>,
     pub pull_request: Option<super::pull_request::Proposal>,
     pub moves: Vec<Move>,
+    /// Whether a pin changes its URL or its branch.
+    pub rehomed: bool,
+    /// Forks that take upstream first.
+    pub syncs: Vec<super::fork::Sync>,
     pub pair: Option<TestedPair>,
     pub tag: Option<Text>,
     pub skipped: Vec<Skipped>,
@@ -65,10 +69,33 @@ impl Plan {
         self.error = Some(error);
         self.files.clear();
         self.edits.clear();
+        self.syncs.retain(|sync| sync.pushed);
     }
 
     pub fn exit(&self) -> Exit {
         self.error.as_ref().map(Error::exit).unwrap_or_default()
+    }
+
+    /// Without the words of a private tree: its ids, counts and outcome remain.
+    pub fn withheld(mut self, is_public_name: impl Fn(&str) -> bool) -> Plan {
+        let names = self
+            .moves
+            .iter_mut()
+            .map(|step| &mut step.pin)
+            .chain(self.syncs.iter_mut().map(|sync| &mut sync.pin));
+        for name in names.chain([&mut self.name]).filter(|name| !is_public_name(name)) {
+            *name = crate::base::Visibility::Private.text("").to_string();
+        }
+        self.pair.iter_mut().for_each(|pair| pair.pins.retain(|name, _| is_public_name(name)));
+        let warned = !self.warnings.is_empty();
+        self.error = self.error.map(Error::withheld);
+        self.warnings = warned
+            .then(|| "the bump has warnings, which are private".to_owned())
+            .into_iter()
+            .collect();
+        self.notes = self.syncs.iter().flat_map(|sync| sync.describe()).collect();
+        (self.skipped, self.files, self.registry) = Default::default();
+        self
     }
 
     pub fn is_rollback(&self) -> bool {
@@ -168,6 +195,7 @@ impl Planner<'_> {
         }
         for step in plan.moves.clone() {
             let pin = self.pins.pin(&step.pin)?;
+            super::required::ensure_present(self.cache, &after, pin, step.to)?;
             let edit = pin.edit(&after, step.to)?;
             plan.add_edit(&mut after, edit)?;
             self.update_companions(plan, &mut after, pin, step.to)?;
@@ -252,12 +280,15 @@ impl Planner<'_> {
     }
 
     /// Says now what `check` would say of this bump later.
-    fn warn_of_checks(&self, plan: &mut Plan) -> Result<()> {
+    pub(super) fn warn_of_checks(&self, plan: &mut Plan) -> Result<()> {
         for step in &plan.moves {
             let pin = self.pins.pin(&step.pin)?;
             let is_excepted =
                 pin.rules.off_branch.iter().any(|exception| exception.commit == step.to);
-            if !is_excepted && pin.source.reaches(self.cache, step.to).is_ok_and(|reached| !reached)
+            let is_synced = plan.syncs.iter().any(|sync| sync.to == step.to);
+            if !is_excepted
+                && !is_synced
+                && pin.source.reaches(self.cache, step.to).is_ok_and(|reached| !reached)
             {
                 plan.warnings.push(format!(
                     "{} {} is not on {}, which `check` requires",

@@ -1,9 +1,9 @@
 use super::Context;
 use super::bump_pr::Proposer;
-use crate::base::{Exit, Result, parallel};
+use crate::base::{Error, Exit, Result, parallel};
 use crate::bump::{Outcome, Plan, Planner, Request, To, Workbench};
-use crate::git::RefName;
-use crate::pins::Unit;
+use crate::git::{RefName, Snapshot};
+use crate::pins::{Pins, Place, Problem, Project, Unit};
 use crate::report::{Bumps, commit_message};
 
 /// Move a pin or a pair to its target, in one commit with all that must move with it
@@ -36,26 +36,67 @@ pub struct Args {
     /// The base branch of the pull request [default: the repository's default branch]
     #[arg(long, value_name = "BRANCH", requires = "pr")]
     base: Option<RefName>,
+    /// Bump in this private checkout, by its own pins.toml. For a private file pin: take its HEAD
+    #[arg(long, value_name = "DIR", conflicts_with = "pr")]
+    private: Option<std::path::PathBuf>,
 }
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let project = if self.dry_run { context.settled_project() } else { context.project() }?;
-        let request = Request { to: self.to, allow_rollback: self.allow_rollback };
+        let mut request = Request { to: self.to.clone(), allow_rollback: self.allow_rollback };
         if self.pr {
             let proposer = Proposer { project: &project, request, dry_run: self.dry_run };
             return context.show(&proposer.run(&self.names, self.base)?);
         }
+        let Some(folder) = &self.private else {
+            return context
+                .show(&self.bump(&project, &request, |snapshot| project.pins(snapshot))?);
+        };
+        let (tree, public) =
+            (context.private_tree(&project, folder)?, project.pins(&project.repo.index()?)?);
+        if let [name] = &self.names[..]
+            && public
+                .pin(name)
+                .is_ok_and(|pin| pin.is_private() && matches!(pin.place, Place::File(_)))
+        {
+            request.to.push(To { pin: None, rev: tree.project.repo.head()?.to_string() });
+            return context
+                .show(&self.bump(&project, &request, |snapshot| project.pins(snapshot))?);
+        }
+        tree.ensure_policy()?;
+        let done = self
+            .bump(&tree.project, &request, |snapshot| tree.pins(snapshot, &public))
+            .map_err(Error::withheld)?;
+        let is_known =
+            |name: &str| public.unit(name).is_ok() || self.names.iter().any(|it| it == name);
+        let bumps = done.bumps.into_iter().map(|plan| plan.withheld(is_known)).collect();
+        let problems = done.problems.into_iter().filter(|it| !it.is_leftover);
+        let problems = problems.map(|it| Problem {
+            name: String::new(),
+            path: String::new(),
+            error: it.error.withheld(),
+            ..it
+        });
+        context.show(&Bumps { bumps, problems: problems.collect() })
+    }
+
+    fn bump(
+        &self,
+        project: &Project,
+        request: &Request,
+        load: impl FnOnce(&Snapshot) -> Result<Pins>,
+    ) -> Result<Bumps> {
         let (repo, cache) = (&project.repo, project.cache()?);
         // HEAD has only one side of a conflict, so even "up to date" could be untrue.
         repo.index()?.ensure_merged()?;
         let mut bench = (!self.dry_run).then(|| Workbench::open(repo)).transpose()?;
         let snapshot =
             repo.at(bench.as_ref().map_or_else(|| repo.head(), |bench| Ok(bench.head()))?)?;
-        let pins = project.pins(&snapshot)?;
+        let pins = load(&snapshot)?;
         let units = pins.units_named(&self.names)?;
         let mut planner = Planner { cache, pins: &pins, snapshot };
-        planner.check_request(&units, &request)?;
+        planner.check_request(&units, request)?;
         // Only warms the caches side by side: each failure is remembered, and met again below.
         parallel::map(
             &units,
@@ -64,7 +105,7 @@ impl Args {
 
         let mut bumps: Vec<Plan> = Vec::new();
         for unit in units {
-            let mut plan = planner.plan(unit, &request);
+            let mut plan = planner.plan(unit, request);
             let applied = match bench
                 .as_mut()
                 .filter(|_| plan.outcome == Outcome::Planned && !self.no_commit)
@@ -73,6 +114,8 @@ impl Args {
                     let message = commit_message::render(&plan);
                     bench.commit(cache, &pins, &mut plan, &message)
                 }
+                // A sync that was half pushed may have only its mirror left.
+                None if plan.outcome == Outcome::UpToDate && !self.dry_run => plan.push_forks(),
                 None => Ok(()),
             };
             applied.unwrap_or_else(|error| plan.fail(error));
@@ -86,9 +129,6 @@ impl Args {
                 planned.into_iter().for_each(|plan| plan.fail(error.clone()));
             }
         }
-        context.show(&Bumps {
-            bumps,
-            problems: if self.all { pins.problems.clone() } else { Vec::new() },
-        })
+        Ok(Bumps { bumps, problems: if self.all { pins.problems.clone() } else { Vec::new() } })
     }
 }

@@ -86,6 +86,7 @@ impl Proposer<'_> {
         plan: &mut Plan,
         draft: bool,
     ) -> Result<()> {
+        plan.push_forks()?;
         let (needs_gate, allow_rollback) =
             (is_gated(planner.pins, plan), plan.is_rollback() && !draft);
         let body = |commit: Id| {

@@ -7,6 +7,7 @@ use clap::ColorChoice;
 use crate::base::{Error, Exit, Result, progress};
 use crate::bump::Workbench;
 use crate::git::Repo;
+use crate::pins::private_tree::PrivateTree;
 use crate::pins::{Options, Project};
 use crate::report::{Report, Terminal, Verbosity};
 
@@ -78,6 +79,13 @@ impl Context {
             );
         }
         Ok(project)
+    }
+
+    pub fn private_tree(&self, public: &Project, folder: &Path) -> Result<PrivateTree> {
+        if !self.terminal.is_confidential() {
+            progress::withhold();
+        }
+        PrivateTree::open(public, folder)
     }
 
     pub fn show(&self, report: &impl Report) -> Result<Exit> {

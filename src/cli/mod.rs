@@ -7,6 +7,7 @@ mod check;
 mod checkout;
 mod context;
 mod demo;
+mod fork;
 mod gate;
 mod headers;
 mod hold;
@@ -14,6 +15,7 @@ mod init;
 mod manual;
 mod publish;
 mod registry;
+mod repoint;
 mod status;
 
 use std::process::ExitCode;
@@ -45,6 +47,8 @@ enum Command {
     Audit(audit::Args),
     Hold(hold::HoldArgs),
     Unhold(hold::UnholdArgs),
+    Repoint(repoint::Args),
+    Fork(fork::Args),
     Checkout(checkout::Args),
     Registry(registry::Args),
     Gate(gate::Args),
@@ -77,6 +81,8 @@ pub fn main() -> ExitCode {
         Command::Audit(args) => args.run(context),
         Command::Hold(args) => args.run(context),
         Command::Unhold(args) => args.run(context),
+        Command::Repoint(args) => args.run(context),
+        Command::Fork(args) => args.run(context),
         Command::Checkout(args) => args.run(context),
         Command::Registry(args) => args.run(context),
         Command::Gate(args) => args.run(context),

@@ -15,7 +15,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use gate::{Build, CheckKind, Expect, GateCheck, GateConfig, Words};
-pub use pins::{FilePin, Follow, Hold, KnownBad, PairConfig, PinConfig};
+pub use pins::{FilePin, Follow, Fork, Hold, KnownBad, PairConfig, PinConfig, Strategy};
 pub use registry::{Backend, RegistryConfig};
 pub use rules::{Companion, Headers, Owner, Side, SymbolRule};
 pub use values::{Globs, Pattern, Span};

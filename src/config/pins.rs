@@ -35,6 +35,9 @@ pub struct PinConfig {
     pub off_branch: Vec<Hold>,
     /// Commits that may be pinned although no tested pair names them.
     pub off_pair: Vec<Hold>,
+    /// Paths that a commit must have before a bump takes it.
+    #[schemars(with = "Vec<String>")]
+    pub requires: Vec<RepoPath>,
     pub fork: Option<Fork>,
 }
 

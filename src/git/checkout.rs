@@ -1,6 +1,6 @@
 //! A submodule's checkout. Nothing is ever learned about a pin from it; it is only kept in step.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::Serialize;
 
@@ -31,10 +31,6 @@ pub enum CheckoutState {
 impl Checkout {
     pub fn new(folder: PathBuf, visibility: Visibility) -> Checkout {
         Checkout { folder, visibility }
-    }
-
-    pub fn folder(&self) -> &Path {
-        &self.folder
     }
 
     /// Names the git folder outright: a broken one must not make git act on the superproject.

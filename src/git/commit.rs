@@ -8,6 +8,7 @@ const BOT_NAME: &str = "onebit-pins";
 const BOT_EMAIL: &str = "onebit-pins@noreply.invalid";
 
 /// Who commits: the user where git knows them, else a bot; signed if they sign.
+#[derive(Clone)]
 pub struct Author {
     variables: Vec<(String, String)>,
     signs: bool,
@@ -15,6 +16,16 @@ pub struct Author {
 }
 
 impl Author {
+    /// The same committer, for a commit that someone else wrote.
+    pub(super) fn on_behalf_of(&self, name: &str, email: &str, date: &str) -> Author {
+        let mut author = self.clone();
+        let wrote = [("NAME", name), ("EMAIL", email), ("DATE", date)];
+        author
+            .variables
+            .extend(wrote.map(|(part, value)| (format!("GIT_AUTHOR_{part}"), value.to_owned())));
+        author
+    }
+
     /// `git commit-tree`, which unlike `git commit` must be told to sign.
     pub(super) fn commit_tree(
         &self,

@@ -3,9 +3,9 @@
 use indexmap::IndexMap;
 
 use super::command::records;
-use super::{Repo, Snapshot};
-use crate::base::text::without_bom;
-use crate::base::{Error, Result, Visibility};
+use super::{RefName, Repo, RepoPath, Snapshot, Url};
+use crate::base::text::{with_line_ends_of, without_bom};
+use crate::base::{Error, Result, Visibility, disk};
 
 pub const GITMODULES: &str = ".gitmodules";
 
@@ -19,6 +19,45 @@ pub struct Stanza {
 }
 
 impl Snapshot {
+    /// The file with another URL for the submodule at `path`. Comments and line ends stay.
+    pub fn gitmodules_with(
+        &self,
+        path: &str,
+        url: &Url,
+        branch: Option<&RefName>,
+    ) -> Result<String> {
+        let is_it = |stanza: &Stanza| {
+            stanza
+                .path
+                .as_ref()
+                .unwrap_or(&stanza.name)
+                .parse::<RepoPath>()
+                .is_ok_and(|it| &*it == path)
+        };
+        let stanza = self
+            .stanzas()?
+            .into_iter()
+            .rfind(is_it)
+            .ok_or_else(|| Error::invalid(format!("{GITMODULES} doesn't list {path}")))?;
+        let (original, folder) =
+            (self.read(GITMODULES)?.unwrap_or_default(), disk::temp_dir_in(&std::env::temp_dir())?);
+        let copy = folder.path().join("gitmodules");
+        disk::write(&copy, original.replace("\r\n", "\n"))?;
+        let changes = [
+            ("url", Some(url.for_git()), &stanza.url),
+            ("branch", branch.map(|it| &**it), &stanza.branch),
+        ];
+        for (key, value) in changes
+            .into_iter()
+            .filter_map(|(key, new, old)| Some((key, new.filter(|_| new != old.as_deref())?)))
+        {
+            let git = self.repo().git("config").arg("--file").arg(&copy);
+            git.args(["--replace-all", &format!("submodule.{}.{key}", stanza.name), value])
+                .run()?;
+        }
+        Ok(with_line_ends_of(&original, &disk::read(&copy)?.unwrap_or_default()))
+    }
+
     pub fn stanzas(&self) -> Result<Vec<Stanza>> {
         self.read(GITMODULES)?.map_or(Ok(Vec::new()), |text| self.repo().parse_gitmodules(&text))
     }
@@ -30,6 +69,15 @@ impl Repo {
         let _ = self
             .git("submodule")
             .args(["--quiet", "init", "--", path])
+            .env("GIT_LITERAL_PATHSPECS", "0")
+            .run();
+    }
+
+    /// Tells git's own submodule commands about a new URL. We don't need it, so it may fail.
+    pub fn sync_submodule_url(&self, path: &str) {
+        let _ = self
+            .git("submodule")
+            .args(["--quiet", "sync", "--", path])
             .env("GIT_LITERAL_PATHSPECS", "0")
             .run();
     }

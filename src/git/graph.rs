@@ -37,11 +37,6 @@ impl<'a> Graph<'a> {
         Ok(self.objects.has(ancestor) && self.difference(ancestor, tip)?.only_old.is_empty())
     }
 
-    /// `tip` and all its ancestors, children before parents.
-    pub fn history(&mut self, tip: Id) -> Result<Vec<Id>> {
-        Ok(self.paint(&[(tip, NEW)])?.only_new)
-    }
-
     pub fn difference(&mut self, old: Id, new: Id) -> Result<Difference> {
         match self.straight_line(old, new)? {
             Some(only_new) => Ok(Difference { only_old: Vec::new(), only_new }),

@@ -22,11 +22,12 @@ mod snapshot;
 mod transport;
 mod url;
 mod working;
+mod workshop;
 
 pub use cache::Cache;
 pub use checkout::{Checkout, CheckoutState};
 pub use gitmodules::{GITMODULES, Stanza};
-pub use graph::Graph;
+pub use graph::{Difference, Graph};
 pub use history::Step;
 pub use id::Id;
 pub use names::{RefName, RepoPath};
@@ -39,3 +40,4 @@ pub use sample::SampleRepo;
 pub use snapshot::{Content, Edit, Entry, Mode, Snapshot};
 pub use transport::Transport;
 pub use url::Url;
+pub use workshop::{Merged, Workshop};

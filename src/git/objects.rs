@@ -53,6 +53,11 @@ impl Objects {
                 let objects = other.folder().join("objects");
                 repository.odb()?.add_disk_alternate(&objects.to_string_lossy())?;
             }
+            for objects in
+                remotes.iter().filter_map(Remote::workshop).flat_map(|it| it.object_folders())
+            {
+                repository.odb()?.add_disk_alternate(&objects.to_string_lossy())?;
+            }
             Ok(repository)
         };
         let repository = joined().map_err(|cause| damage(&remotes, &cause))?;

@@ -12,6 +12,7 @@ pub struct Origin<'a> {
 }
 
 /// One ref of a push. It moves only if it is still at `expected`; `None` stands for no ref.
+#[derive(Clone)]
 pub struct Update {
     pub name: String,
     pub expected: Option<Id>,

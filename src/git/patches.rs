@@ -14,6 +14,19 @@ pub struct Patches {
     pub dropped: Vec<Commit>,
 }
 
+/// A rebase keeps the subject and the changed lines, but may change the lines around them.
+#[derive(Clone, Copy)]
+struct Identity {
+    with_context: [u8; 32],
+    with_subject: [u8; 32],
+}
+
+impl Identity {
+    fn matches(&self, other: &Identity) -> bool {
+        self.with_context == other.with_context || self.with_subject == other.with_subject
+    }
+}
+
 struct Patch {
     commit: Commit,
     changes: Vec<Change>,
@@ -49,12 +62,13 @@ pub fn sort_patches(
         candidates.extend(by_paths.remove(&patch.paths()).unwrap_or_default());
     }
     let ours_by_id = identities(old, &comparable)?;
-    let mut unclaimed: Vec<[u8; 32]> = identities(new, &candidates)?.into_values().collect();
+    let mut unclaimed: Vec<Identity> = identities(new, &candidates)?.into_values().collect();
 
     let mut sorted = Patches::default();
     for patch in ours.iter().filter(|patch| !patch.changes.is_empty()) {
-        let twin =
-            ours_by_id.get(&patch.commit.id).and_then(|id| unclaimed.iter().position(|u| u == id));
+        let twin = ours_by_id
+            .get(&patch.commit.id)
+            .and_then(|id| unclaimed.iter().position(|u| u.matches(id)));
         if patch.commit.parents.len() > 1 {
             if !is_plain_merge(old, &patch.commit)? {
                 sorted.dropped.push(patch.commit.clone());
@@ -86,7 +100,7 @@ fn patches(remote: &Remote, commits: &[Commit]) -> Result<Vec<Patch>> {
     commits.iter().map(patch).collect()
 }
 
-fn identities(remote: &Remote, patches: &[&Patch]) -> Result<HashMap<Id, [u8; 32]>> {
+fn identities(remote: &Remote, patches: &[&Patch]) -> Result<HashMap<Id, Identity>> {
     let changes = patches.iter().flat_map(|patch| &patch.changes);
     remote.need_objects(&changes.flat_map(Change::blobs).collect::<Vec<Id>>())?;
     let objects = remote.objects()?;
@@ -94,11 +108,14 @@ fn identities(remote: &Remote, patches: &[&Patch]) -> Result<HashMap<Id, [u8; 32
 }
 
 /// Like `git patch-id`, without line numbers; unlike it, white space counts, as it does in Python.
-fn identity(objects: &Objects, patch: &Patch) -> Result<[u8; 32]> {
-    let mut hash = Sha256::new();
+fn identity(objects: &Objects, patch: &Patch) -> Result<Identity> {
+    let (mut hash, mut bare) =
+        (Sha256::new(), Sha256::new_with_prefix(patch.commit.subject.reveal()));
     for change in &patch.changes {
         let modes = [change.old, change.new].map(|side| side.map(|entry| entry.mode));
-        hash.update(format!("{}\0{modes:?}\0", change.path));
+        let heading = format!("\0{}\0{modes:?}\0", change.path);
+        hash.update(&heading);
+        bare.update(&heading);
         let content = |side: Option<super::Entry>| match side {
             Some(entry) if entry.mode == Mode::Gitlink => Ok(entry.id.to_string().into_bytes()),
             Some(entry) => objects.blob(entry.id),
@@ -109,14 +126,16 @@ fn identity(objects: &Objects, patch: &Patch) -> Result<[u8; 32]> {
         let diff =
             git2::Patch::from_buffers(&old, None, &new, None, Some(options.force_text(true)));
         objects.checked(objects.checked(diff)?.print(&mut |_, _, line| {
-            if matches!(line.origin(), ' ' | '+' | '-') {
-                hash.update([line.origin() as u8]);
-                hash.update(line.content());
+            let marked = [&[line.origin() as u8], line.content()].concat();
+            match line.origin() {
+                ' ' => hash.update(marked),
+                '+' | '-' => [&mut hash, &mut bare].into_iter().for_each(|it| it.update(&marked)),
+                _ => {}
             }
             true
         }))?;
     }
-    Ok(hash.finalize().into())
+    Ok(Identity { with_context: hash.finalize().into(), with_subject: bare.finalize().into() })
 }
 
 /// Whether merging the parents again gives this commit's files, so that it adds nothing by hand.

@@ -6,11 +6,11 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Weak};
 
 use super::command::{Git, Output};
 use super::transport::{REMOTE, Transport, unreachable};
-use super::{Id, Objects, RefName, Url};
+use super::{Id, Objects, RefName, Url, Workshop};
 use crate::base::disk::{self, Lock};
 use crate::base::parallel::lock;
 use crate::base::{Error, Kind, Result, Visibility};
@@ -32,6 +32,8 @@ struct Shared {
     transport: Arc<Transport>,
     damaged: AtomicBool,
     asked: Mutex<Asked>,
+    /// Where commits that are about to be pushed here can be read meanwhile.
+    workshop: Mutex<Weak<Workshop>>,
 }
 
 /// What this run has learned, so that nothing is asked twice and no time-out is sat out twice.
@@ -49,8 +51,8 @@ impl Remote {
         folder: PathBuf,
         transport: Arc<Transport>,
     ) -> Remote {
-        let (damaged, asked) = Default::default();
-        Remote(Arc::new(Shared { url, visibility, folder, transport, damaged, asked }))
+        let (damaged, asked, workshop) = Default::default();
+        Remote(Arc::new(Shared { url, visibility, folder, transport, damaged, asked, workshop }))
     }
 
     pub fn url(&self) -> &Url {
@@ -302,6 +304,19 @@ impl Remote {
             Err(cause) if !folder.exists() => Err(Error::io("create", folder, cause)),
             _ => Ok(()),
         }
+    }
+
+    pub(super) fn show_also(&self, workshop: Weak<Workshop>) {
+        *lock(&self.0.workshop) = workshop;
+    }
+
+    pub(super) fn workshop(&self) -> Option<Arc<Workshop>> {
+        lock(&self.0.workshop).upgrade()
+    }
+
+    /// After a push.
+    pub(super) fn forget_refs(&self) {
+        lock(&self.0.asked).refspecs.clear();
     }
 
     pub(super) fn mark_damaged(&self) {

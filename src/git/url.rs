@@ -35,6 +35,10 @@ impl Url {
         &self.0
     }
 
+    pub fn has_credentials(&self) -> bool {
+        self.scrub(&self.0) != self.0
+    }
+
     pub fn is_relative(&self) -> bool {
         self.0.starts_with("./") || self.0.starts_with("../")
     }

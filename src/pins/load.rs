@@ -18,6 +18,8 @@ pub struct Pins {
     pub pairs: Vec<Pair>,
     /// What should have been a pin and isn't. The others work all the same.
     pub problems: Vec<Problem>,
+    /// For a private tree: the remotes of the public repository beside it.
+    pub public_elsewhere: Vec<Url>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -93,7 +95,13 @@ impl Pins {
             }
         }
         let pairs = config.pairs.iter().map(|(name, pair)| Pair::load(name, pair, snapshot.repo()));
-        Ok(Pins { pairs: pairs.collect::<Result<_>>()?, config, pins, problems })
+        Ok(Pins {
+            pairs: pairs.collect::<Result<_>>()?,
+            config,
+            pins,
+            problems,
+            public_elsewhere: Vec::new(),
+        })
     }
 
     /// For the pins of a private tree, whatever that tree's own policy says of them.
@@ -138,6 +146,26 @@ impl Pins {
     pub fn units(&self) -> Vec<Unit<'_>> {
         let single = self.pins.iter().filter(|pin| self.pair_of(pin).is_none());
         self.pairs.iter().map(Unit::Pair).chain(single.map(Unit::Pin)).collect()
+    }
+
+    /// Every remote that is known to be public.
+    pub fn public_urls(&self) -> impl Iterator<Item = &Url> {
+        let own = self.pins.iter().filter(|pin| !pin.is_private()).map(|pin| &pin.source.url);
+        let upstreams = self.pins.iter().filter_map(|pin| Some(&pin.rules.fork.as_ref()?.upstream));
+        own.chain(upstreams)
+            .chain(self.pairs.iter().map(|pair| &pair.source.url))
+            .chain(&self.public_elsewhere)
+    }
+
+    pub fn commits_of<'a>(
+        &'a self,
+        pair: &'a Pair,
+        snapshot: &Snapshot,
+    ) -> Result<Vec<(&'a Pin, crate::git::Id)>> {
+        self.members(Unit::Pair(pair))?
+            .into_iter()
+            .map(|pin| Ok((pin, pin.commit(snapshot)?)))
+            .collect()
     }
 
     /// No names stands for every unit.

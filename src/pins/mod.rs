@@ -1,10 +1,12 @@
 //! The vocabulary: a [`Pin`], the target that it follows, and a [`Move`] between two commits.
 
 pub mod checkout;
+mod fork;
 mod load;
 mod moves;
 mod pair;
 mod pin;
+pub mod private_tree;
 mod project;
 mod release;
 pub mod status;

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::private_tree::{Beside, PrivateTree};
 use super::{Direction, Move, Pin, Pins, Problem, Project, Skipped};
 use crate::base::text::count;
 use crate::base::{Error, Exit, Kind, Result, Text, clock, parallel};
@@ -12,6 +13,8 @@ use crate::git::{Cache, CheckoutState, Id, Snapshot, Url};
 pub struct Status {
     pub pins: Vec<Row>,
     pub problems: Vec<Problem>,
+    /// With `--private`.
+    pub private: Vec<Beside>,
 }
 
 #[derive(Serialize)]
@@ -31,6 +34,8 @@ pub struct Row {
     pub behind: Option<usize>,
     /// How many commits the pin has that the target lacks.
     pub ahead: Option<usize>,
+    /// How many commits of its own a fork carries.
+    pub patches: Option<usize>,
     pub skipped: Vec<Skipped>,
     pub hold: Option<Hold>,
     pub checkout: Option<CheckoutState>,
@@ -39,18 +44,23 @@ pub struct Row {
 }
 
 impl Status {
-    pub fn read(project: &Project) -> Result<Status> {
+    pub fn read(project: &Project, private: Option<&PrivateTree>) -> Result<Status> {
         let (snapshot, cache) = (project.repo.index()?, project.cache()?);
         let pins = project.pins(&snapshot)?;
         let rows = cache.mending(|| {
             Ok(parallel::map(&pins.pins, |pin| Row::read(pin, &pins, &snapshot, cache)))
         })?;
-        Ok(Status { pins: rows, problems: pins.problems })
+        let private = private
+            .map(|tree| tree.beside(project, &pins, &snapshot))
+            .transpose()?
+            .unwrap_or_default();
+        Ok(Status { pins: rows, problems: pins.problems, private })
     }
 
     pub fn exit(&self) -> Exit {
         let errors = self.pins.iter().filter_map(|row| row.error.as_ref().map(Error::exit));
-        Exit::worst(errors.chain(self.problems.iter().map(Problem::exit)))
+        let private = self.private.iter().filter_map(|row| row.error.as_ref().map(Error::exit));
+        Exit::worst(errors.chain(private).chain(self.problems.iter().map(Problem::exit)))
     }
 }
 
@@ -71,6 +81,7 @@ impl Row {
             direction: None,
             behind: None,
             ahead: None,
+            patches: None,
             skipped: Vec::new(),
             hold: pin.hold.clone(),
             checkout: None,
@@ -107,6 +118,9 @@ impl Row {
             self.direction = Some(Direction::Gone);
             return remote.need_commit(commit);
         }
+        if pin.rules.fork.is_some() {
+            return self.fill_fork(pin, snapshot, cache, target);
+        }
         let step = Move::classify(&pin.name, (&remote, commit), (&remote, target))?;
         if step.gone.is_some() {
             self.notes.push(format!("the target {} is not at {}", target.short(), pin.source.url));
@@ -126,28 +140,50 @@ impl Row {
     ) -> Result<Id> {
         let commit = pin.commit(snapshot)?;
         let Some(pair) = pins.pair_of(pin) else {
-            let target = pin.target(cache, commit)?;
+            let target = match pin.rules.fork {
+                Some(_) => pin.upstream_target(cache, snapshot.repo(), commit)?,
+                None => pin.target(cache, commit)?,
+            };
             (self.tag, self.skipped) = (target.tag, target.skipped);
             return Ok(*self.target.insert(target.commit));
         };
-        let members = pins.members(super::Unit::Pair(pair))?.into_iter();
-        let current: Vec<_> =
-            members.map(|pin| Ok((pin, pin.commit(snapshot)?))).collect::<Result<_>>()?;
-        let (tested, skipped) = pair.target(cache, &current)?;
+        let (tested, skipped) = pair.target(cache, &pins.commits_of(pair, snapshot)?)?;
         self.skipped = skipped;
         let target = *self.target.insert(tested.map_or(commit, |tested| tested.pins[&pin.name]));
-        // Also brings most of the history in one request.
-        if let (Some(&(tip, _)), Some(_)) = (pin.source.tips(cache)?.first(), &pin.rules.fork) {
-            let remote = pin.remote(cache);
-            let behind = Move::classify(&pin.name, (&remote, commit), (&remote, tip))?.gained.len();
-            if behind > 0 {
-                self.notes.push(format!(
-                    "{} behind its own {}",
-                    count(behind, "commit"),
-                    pin.source.followed()
-                ));
+        // Brings most of the history in one request.
+        pin.source.tips(cache)?;
+        Ok(target)
+    }
+
+    /// A fork is never at its target: it holds it, or lacks some of it.
+    fn fill_fork(
+        &mut self,
+        pin: &Pin,
+        snapshot: &Snapshot,
+        cache: &Cache,
+        target: Id,
+    ) -> Result<()> {
+        let (commit, upstream) = (pin.commit(snapshot)?, pin.upstream(snapshot.repo())?.1);
+        if let Some(own) = pin
+            .distance(cache, commit, &pin.source, pin.source.tip(cache)?)?
+            .filter(|it| it.behind > 0)
+        {
+            self.notes.push(format!(
+                "{} behind its own {}",
+                count(own.behind, "commit"),
+                pin.source.followed()
+            ));
+        }
+        match pin.distance(cache, commit, &upstream, target)? {
+            None => {
+                self.notes.push(format!("the target {} is not at {}", target.short(), upstream.url))
+            }
+            Some(distance) => {
+                self.direction =
+                    Some(if distance.behind == 0 { Direction::Same } else { Direction::Ahead });
+                (self.behind, self.patches) = (Some(distance.behind), Some(distance.patches));
             }
         }
-        Ok(target)
+        Ok(())
     }
 }

@@ -9,12 +9,20 @@ use crate::check::REMOVAL_TRAILER;
 const LISTED: usize = 1000;
 
 pub fn subject(plan: &Plan) -> String {
-    let verb = if plan.is_rollback() { "Roll back" } else { "Bump" };
+    let verb = if plan.rehomed {
+        "Re-home"
+    } else if plan.is_rollback() {
+        "Roll back"
+    } else {
+        "Bump"
+    };
     let targets: Vec<String> =
         plan.moves.iter().map(|step| format!("{} to {}", step.pin, step.to.short())).collect();
     inert::for_github(&match (&plan.moves[..], plan.tag.as_ref().and_then(|tag| tag.public())) {
         ([only], Some(tag)) => format!("{verb} {} to {tag}", only.pin),
-        ([only], _) if only.pin == plan.name => format!("{verb} {}", targets[0]),
+        (all, _) if plan.rehomed || all.iter().all(|step| step.pin == plan.name) => {
+            format!("{verb} {}", targets.join(", "))
+        }
         _ => format!("{verb} {}: {}", plan.name, targets.join(", ")),
     })
 }

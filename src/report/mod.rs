@@ -5,6 +5,7 @@ mod audit;
 mod bump;
 mod check;
 pub mod commit_message;
+mod fork;
 pub mod gate;
 mod gate_table;
 pub mod inert;

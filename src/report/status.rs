@@ -5,6 +5,7 @@ use crate::base::text::count;
 use crate::base::{Exit, clock};
 use crate::git::{CheckoutState, Id};
 use crate::pins::Direction;
+use crate::pins::private_tree::Beside;
 use crate::pins::status::{Row, Status};
 
 impl Report for Status {
@@ -34,6 +35,7 @@ impl Report for Status {
             }
             row.error.iter().for_each(|error| page.error(&error.clone().about(&row.name)));
         }
+        write_private(page, &self.private);
         super::small::write_problems(page, &self.problems);
     }
 
@@ -75,5 +77,43 @@ fn state(row: &Row) -> (Tone, String) {
         Some(Direction::Gone) => (Tone::Bad, "gone".to_owned()),
         Some(other) => (Tone::Unsure, format!("{}: {behind} behind, {ahead} ahead", other.name())),
     };
+    let words = words
+        + &row
+            .patches
+            .map(|patches| format!(", carries {}", count(patches, "patch")))
+            .unwrap_or_default();
     if row.hold.is_some() { (Tone::Quiet, format!("held, {words}")) } else { (tone, words) }
+}
+
+fn write_private(page: &mut Page, rows: &[Beside]) {
+    if rows.is_empty() {
+        return;
+    }
+    let cells = |row: &Beside| {
+        let state = match (row.behind, row.patches) {
+            (Some(0), Some(patches)) => {
+                format!("has the public pin, carries {}", count(patches, "patch"))
+            }
+            (Some(behind), Some(patches)) => format!(
+                "{} behind the public pin, carries {}",
+                count(behind, "commit"),
+                count(patches, "patch")
+            ),
+            _ if row.public.is_none() => "has no public twin".to_owned(),
+            _ if row.public == row.private => "at the public pin".to_owned(),
+            _ if row.error.is_none() => "not at the public pin".to_owned(),
+            _ => "cannot tell".to_owned(),
+        };
+        let [public, private] =
+            [row.public, row.private].map(|id| id.map_or("-".to_owned(), Id::short));
+        [row.name.to_string(), public, private, state].map(|text| (Tone::Plain, text)).to_vec()
+    };
+    let heading = ["PIN", "PUBLIC", "PRIVATE", "STATE"].map(|it| (Tone::Strong, it.to_owned()));
+    page.line("");
+    page.table(
+        &std::iter::once(heading.to_vec()).chain(rows.iter().map(cells)).collect::<Vec<_>>(),
+    );
+    rows.iter()
+        .filter_map(|row| Some(row.error.clone()?.about(&row.name)))
+        .for_each(|error| page.error(&error));
 }

@@ -39,12 +39,19 @@ impl Terminal {
         Terminal { json, verbosity }
     }
 
+    /// Whether only the person at this terminal sees what is printed.
+    pub fn is_confidential(&self) -> bool {
+        let is_logged =
+            ["CI", "GITHUB_ACTIONS"].iter().any(|name| std::env::var_os(name).is_some());
+        std::io::stderr().is_terminal() && !is_logged
+    }
+
     pub fn is_json(&self) -> bool {
         self.json
     }
 
     pub fn show(&self, report: &impl Report) -> Result<Exit> {
-        let is_confidential = std::io::stderr().is_terminal() && std::env::var_os("CI").is_none();
+        let is_confidential = self.is_confidential();
         let (mut page, exit) = (Page { is_confidential, ..Page::default() }, report.exit());
         report.write(&mut page);
         if self.json {

@@ -39,7 +39,7 @@ const SUBMODULES: [(&str, &str, &str, &str, &str); 3] = [
 
 /// Adds the engine's pins to `draft`, and returns the tables that go after all pins.
 pub fn fit(draft: &mut Draft, index: &Snapshot) -> Result<Vec<String>> {
-    for (name, path, upstream, keys, fork_keys) in SUBMODULES {
+    for (name, path, _, keys, _) in SUBMODULES {
         let Some(at) = draft.unlisted.iter().position(|pin| &**pin.place.path() == path) else {
             draft.notes.push(format!(
                 "There is no submodule at {path}, so {name} is left out, with all that needs it."
@@ -52,9 +52,7 @@ pub fn fit(draft: &mut Draft, index: &Snapshot) -> Result<Vec<String>> {
             table += "follow = { branch = \"main\" }\n";
         }
         if pin.source.url.slug().to_lowercase().starts_with(&OWNER.to_lowercase()) {
-            table += &format!(
-                "\n[pins.{name}.fork]\nupstream = \"https://github.com/{upstream}.git\"\n{fork_keys}"
-            );
+            table += &fork_table(name).1;
         }
         draft.tables.push(table);
         draft.names.insert(name.to_owned());
@@ -111,4 +109,13 @@ fn headers_table(gitmodules: &str) -> Option<String> {
         quoted(&(lines[..=end].join("\n") + "\n")),
         required.join(", ")
     ))
+}
+
+/// The upstream URL of one of the engine's pins, and the table that makes the pin a fork of it.
+pub(super) fn fork_table(name: &str) -> (String, String) {
+    let (_, _, upstream, _, keys) =
+        SUBMODULES.into_iter().find(|known| known.0 == name).unwrap_or_default();
+    let url = format!("https://github.com/{upstream}.git");
+    let table = format!("\n[pins.{name}.fork]\nupstream = \"{url}\"\n{keys}");
+    (url, table)
 }

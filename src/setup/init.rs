@@ -53,9 +53,10 @@ pub fn init(project: &Project, preset: Option<Preset>) -> Result<Initialised> {
         names: HashSet::new(),
         notes: Vec::new(),
     };
-    let rules = match preset {
-        Some(Preset::Engine) => super::engine::fit(&mut draft, &index)?,
-        None => Vec::new(),
+    let rules = match (super::private_tree::fit(&mut draft, &index)?, preset) {
+        (Some(rules), _) => rules,
+        (None, Some(Preset::Engine)) => super::engine::fit(&mut draft, &index)?,
+        (None, None) => Vec::new(),
     };
     for pin in std::mem::take(&mut draft.unlisted) {
         let path = pin.place.path();

@@ -3,6 +3,7 @@
 pub mod demo;
 mod engine;
 mod init;
+mod private_tree;
 mod workflows;
 
 pub use init::{Initialised, Preset, init, init_workflows};

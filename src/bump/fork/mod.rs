@@ -1,0 +1,204 @@
+//! Brings upstream into a fork's patched branch. It is all worked out first, and pushed last.
+
+mod merge;
+mod rebase;
+mod upstream_base;
+
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use crate::base::text::count;
+use crate::base::{Error, Result, Text};
+use crate::config::{Follow, Fork, Strategy};
+use crate::git::{Cache, Commit, Graph, Id, RefName, Repo, Update, Workshop};
+use crate::pins::{Pin, Pins};
+
+#[derive(Clone, Serialize)]
+pub struct Sync {
+    pub pin: String,
+    pub strategy: Strategy,
+    /// The upstream commit that is brought in.
+    pub upstream: Id,
+    /// The patched branch, before and after.
+    pub from: Id,
+    pub to: Id,
+    /// Conflicts that were settled for the fork's side.
+    pub kept_ours: Vec<Text>,
+    /// Patches that a rebase left out, because upstream has them.
+    pub taken: Vec<Commit>,
+    /// The upstream commit that the patches stood on, when upstream has since rewritten it.
+    pub rewritten_from: Option<Id>,
+    /// Keeps the old tip reachable after a rebase.
+    pub tag: Option<String>,
+    pub moves_mirror: bool,
+    pub pushed: bool,
+    #[serde(skip)]
+    updates: Vec<Update>,
+    #[serde(skip)]
+    workshop: Arc<Workshop>,
+}
+
+/// What both strategies start from.
+struct Job<'a> {
+    pin: &'a Pin,
+    fork: &'a Fork,
+    branch: &'a RefName,
+    workshop: &'a Workshop,
+    tip: Id,
+    target: Id,
+}
+
+impl Sync {
+    /// `target` must be in the cache of `pin.upstream()`. `hints` may be what the patches stand on.
+    pub fn prepare(
+        cache: &Cache,
+        repo: &Repo,
+        pins: &Pins,
+        pin: &Pin,
+        target: Id,
+        hints: &[Id],
+    ) -> Result<Sync> {
+        let (fork, upstream) = pin.upstream(repo)?;
+        let Some(Follow::Branch(branch)) = &pin.source.follow else {
+            return Err(Error::invalid("a fork needs the name of its patched branch")
+                .hint("give it as `branch` in .gitmodules, or `follow` in pins.toml"));
+        };
+        ensure_nothing_leaks(pins, pin, &upstream.url)?;
+        let (remote, tip) = (pin.remote(cache), pin.source.tip(cache)?);
+        let mirror = fork
+            .mirror
+            .as_ref()
+            .map(|name| remote.branch(Some(name)).map(|tip| (name, tip)))
+            .transpose()?;
+        let workshop = Workshop::open(cache, &remote, &upstream.remote(cache), repo.author()?)?;
+        let mut sync = Sync {
+            pin: pin.name.clone(),
+            strategy: fork.strategy,
+            upstream: target,
+            from: tip,
+            to: tip,
+            kept_ours: Vec::new(),
+            taken: Vec::new(),
+            rewritten_from: None,
+            tag: None,
+            moves_mirror: false,
+            pushed: false,
+            updates: Vec::new(),
+            workshop: Arc::clone(&workshop),
+        };
+        let objects = workshop.objects()?;
+        let mut graph = Graph::new(&objects);
+        let news = graph.difference(tip, target)?;
+        if !news.only_new.is_empty() {
+            // Also all that the push must send.
+            workshop.fetch_changes(&workshop.upstream, &news.only_new)?;
+            let job = Job { pin, fork, branch, workshop: &workshop, tip, target };
+            let hints: Vec<Id> =
+                mirror.and_then(|(_, tip)| tip).into_iter().chain(hints.iter().copied()).collect();
+            sync.rewritten_from = upstream_base::recorded(&job, &news, &hints)?;
+            match fork.strategy {
+                _ if news.only_old.is_empty() => sync.to = target,
+                Strategy::Merge => merge::merge(&job, &news, &mut sync)?,
+                Strategy::Rebase => rebase::rebase(&job, &news, &mut sync)?,
+            }
+            sync.updates.push(Update::branch(branch, Some(tip), Some(sync.to)));
+        }
+        // Last, because until the patched branch has moved, it says what the patches stand on.
+        if let Some((name, old)) = mirror.filter(|(name, _)| *name != branch)
+            && !old.map_or(Ok(false), |old| graph.holds(old, target))?
+        {
+            sync.updates.push(Update::branch(name, old, Some(target)));
+            sync.moves_mirror = true;
+        }
+        Ok(sync)
+    }
+
+    pub fn has_work(&self) -> bool {
+        !self.updates.is_empty()
+    }
+
+    /// One ref at a time, in an order that leaves the next run able to finish.
+    pub fn push(&mut self) -> Result<()> {
+        for update in std::mem::take(&mut self.updates) {
+            self.workshop.push(update).map_err(|error| error.about(&self.pin))?;
+            self.pushed = true;
+        }
+        Ok(())
+    }
+
+    /// What it does, a fact per line.
+    pub fn describe(&self) -> Vec<String> {
+        let (pin, upstream) = (&self.pin, self.upstream.short());
+        let mut lines = vec![match self.strategy {
+            _ if self.from == self.to => {
+                format!("the fork of {pin} already has upstream's {upstream}")
+            }
+            _ if self.to == self.upstream => {
+                format!("the fork of {pin} moves to upstream's {upstream}, with no patch on top")
+            }
+            Strategy::Merge => {
+                format!("the fork of {pin} merges upstream's {upstream}, as {}", self.to.short())
+            }
+            Strategy::Rebase => format!(
+                "the fork of {pin} is rebased on upstream's {upstream}, as {}",
+                self.to.short()
+            ),
+        }];
+        lines.extend(self.rewritten_from.map(|old| {
+            format!("upstream rewrote its history; the patches stood on {}", old.short())
+        }));
+        lines.extend(
+            self.kept_ours
+                .iter()
+                .map(|path| format!("keeps the fork's side of a conflict in {path}")),
+        );
+        lines.extend(self.taken.iter().map(|patch| {
+            format!("drops {} {}: upstream has taken it", patch.id.short(), patch.subject)
+        }));
+        lines.extend(
+            self.tag.iter().map(|tag| format!("the tag {tag} keeps the old tip reachable")),
+        );
+        lines.extend(self.moves_mirror.then(|| format!("the mirror branch moves to {upstream}")));
+        lines
+    }
+}
+
+/// Stops a sync that could carry private commits to a public remote.
+fn ensure_nothing_leaks(pins: &Pins, pin: &Pin, upstream: &crate::git::Url) -> Result<()> {
+    let (own, mut others) = (&pin.source.url, pins.pins.iter());
+    let fault = if own.is_same_repository(upstream) {
+        "its URL is upstream's own"
+    } else if pin.is_private() && pins.public_urls().any(|url| url.is_same_repository(own)) {
+        "it is private, and its URL is that of a public pin"
+    } else if !pin.is_private()
+        && others.any(|it| it.is_private() && it.source.url.is_same_repository(upstream))
+    {
+        "it is public, and its upstream is a private pin"
+    } else {
+        return Ok(());
+    };
+    Err(Error::refused(format!("nothing is pushed to the fork of {}: {fault}", pin.name))
+        .hint("give the fork a repository of its own, with `onebit-pins repoint`"))
+}
+
+impl Job<'_> {
+    /// `doing` is what met the conflict, and `command` what does the same by hand.
+    fn conflict(&self, doing: &str, files: &[String], command: &str, push_options: &str) -> Error {
+        let shown: Vec<&str> = files.iter().take(20).map(String::as_str).collect();
+        let detail = format!("{doing}, in {}", shown.join(", "));
+        let quote = |word: &str| shlex::try_quote(word).map_or(word.to_owned(), String::from);
+        let (fork, upstream, branch) = (
+            quote(&self.pin.source.url.to_string()),
+            quote(&self.workshop.upstream.url().to_string()),
+            quote(self.branch),
+        );
+        Error::refused(format!("the fork conflicts with upstream in {}, so nothing was pushed", count(files.len(), "file")))
+            .detail(self.workshop.visibility().text(detail))
+            .hint(format!(
+                "to finish by hand: git clone --branch {branch} {fork} fork && cd fork && git fetch {upstream} {} && {command}; \
+                 resolve the conflicts, then: git push {push_options}origin {branch}; then run this again",
+                self.target
+            ))
+    }
+}

@@ -1,0 +1,89 @@
+//! The `rebase` strategy: the patches are made again on upstream's commit.
+
+use super::upstream_base::inferred;
+use super::{Job, Sync};
+use crate::base::{Error, Result};
+use crate::git::{Commit, Difference, Id, Update, sort_patches};
+
+pub(super) fn rebase(job: &Job<'_>, news: &Difference, sync: &mut Sync) -> Result<()> {
+    let mut replayed = replay(job, news, sync.rewritten_from);
+    // Git's own result stands wherever it has one; a guess at the base is only for conflicts.
+    if sync.rewritten_from.is_none()
+        && replayed.is_err()
+        && let Some(base) = inferred(job, news)?
+    {
+        (replayed, sync.rewritten_from) = (replay(job, news, Some(base)), Some(base));
+    }
+    (sync.to, sync.taken) = replayed?;
+
+    // Every past pin must stay fetchable, so this goes first.
+    let tag = format!("patched-{}", job.tip.short());
+    if !job.workshop.fork.tags(&tag)?.contains(&(tag.clone(), job.tip)) {
+        sync.updates.push(Update {
+            name: format!("refs/tags/{tag}"),
+            expected: None,
+            new: Some(job.tip),
+        });
+    }
+    sync.tag = Some(tag);
+    Ok(())
+}
+
+/// The new tip, and the patches that upstream has taken.
+fn replay(job: &Job<'_>, news: &Difference, base: Option<Id>) -> Result<(Id, Vec<Commit>)> {
+    let workshop = job.workshop;
+    let objects = workshop.objects()?;
+    let patches = objects.commits(
+        &workshop
+            .own_commits(job.tip, &[job.target].into_iter().chain(base).collect::<Vec<_>>())?,
+    )?;
+    let unrelated = || {
+        Error::refused("the fork shares no history with its upstream")
+            .hint("check `upstream` in pins.toml")
+    };
+    let steps: Vec<(Id, Id)> = patches
+        .iter()
+        .map(|patch| Ok((*patch.parents.first().ok_or_else(unrelated)?, patch.id)))
+        .collect::<Result<_>>()?;
+    workshop.fetch_for_merges(&steps, job.target)?;
+    let carried = sort_patches(
+        &workshop.fork,
+        &patches,
+        &workshop.upstream,
+        &objects.commits(&news.only_new)?,
+    )?
+    .carried;
+
+    let (mut tip, mut tree, mut taken) = (job.target, objects.tree_of(job.target)?, Vec::new());
+    for (patch, (parent, _)) in patches.into_iter().zip(steps) {
+        if carried.iter().any(|it| it.id == patch.id) {
+            taken.push(patch);
+            continue;
+        }
+        let merged = workshop.merge(Some(parent), tip, patch.id)?;
+        if !merged.conflicts.is_empty() {
+            let doing = format!(
+                "the patch {} \"{}\" doesn't apply to {}",
+                patch.id.short(),
+                patch.subject.reveal(),
+                job.target.short()
+            );
+            let onto =
+                base.map_or(job.target.to_string(), |base| format!("--onto {} {base}", job.target));
+            let tag = format!("patched-{}", job.tip.short());
+            return Err(job.conflict(
+                &doing,
+                &merged.conflicts,
+                &format!("git tag {tag} && git push origin {tag} && git rebase {onto}"),
+                "--force-with-lease ",
+            ));
+        }
+        // As with git, a patch that was empty from the start stays.
+        if merged.tree == tree && objects.tree_of(parent)? != patch.tree {
+            taken.push(patch);
+        } else {
+            (tip, tree) = (workshop.recommit(patch.id, merged.tree, tip)?, merged.tree);
+        }
+    }
+    Ok((tip, taken))
+}

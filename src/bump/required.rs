@@ -1,0 +1,52 @@
+//! The paths that a pin's new commit must have.
+
+use crate::base::{Error, Result};
+use crate::files::IdFile;
+use crate::git::{Cache, Id, RepoPath, Snapshot};
+use crate::pins::Pin;
+
+pub(super) fn ensure_present(
+    cache: &Cache,
+    snapshot: &Snapshot,
+    pin: &Pin,
+    commit: Id,
+) -> Result<()> {
+    let required = [pin.rules.requires.clone(), named_in_file(snapshot, pin)?].concat();
+    if required.is_empty() {
+        return Ok(());
+    }
+    let remote = pin.remote(cache);
+    remote.need_trees(&[commit])?;
+    let (objects, mut missing) = (remote.objects()?, Vec::new());
+    for path in &required {
+        missing.extend(objects.entry(commit, path)?.is_none().then_some(&**path));
+    }
+    match missing.is_empty() {
+        true => Ok(()),
+        // These names are from our own files, so they are no secret even for a private pin.
+        false => Err(Error::refused(format!(
+            "{} at {} lacks {}",
+            pin.name,
+            commit.short(),
+            missing.join(", ")
+        ))
+        .hint("pin a commit that has them with --to, or mend the list of required paths")),
+    }
+}
+
+fn named_in_file(snapshot: &Snapshot, pin: &Pin) -> Result<Vec<RepoPath>> {
+    let Some(file) = &pin.rules.file else { return Ok(Vec::new()) };
+    let text = snapshot.read(&file.path)?.unwrap_or_default();
+    let keys = [&file.folder_key, &file.require_key].map(Option::as_deref);
+    let [folder, names] = keys
+        .map(|key| key.map_or(Ok(None), |_| IdFile { path: &file.path, text: &text, key }.value()));
+    let folder = folder?.filter(|folder| !folder.is_empty());
+    let inside = names?
+        .unwrap_or_default()
+        .split_whitespace()
+        .map(|name| format!("{}/{name}", folder.unwrap_or(".")));
+    let paths = folder.filter(|folder| *folder != ".").map(String::from).into_iter().chain(inside);
+    paths
+        .map(|path| path.parse().map_err(|fault| Error::refused(fault).about(&file.path)))
+        .collect()
+}

@@ -1,0 +1,97 @@
+use std::str::FromStr;
+
+use super::Context;
+use crate::base::{Error, Exit, Result};
+use crate::bump::repoint::{self, Home};
+use crate::bump::{Outcome, Workbench};
+use crate::report::{Bumps, commit_message};
+
+/// Move pins to other repositories: .gitmodules, the gitlinks and the registry in one commit
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  onebit-pins repoint llama --url https://github.com/ROCm/llama.cpp.git --branch hrx-integration --to hrx-integration\n\n\
+                        With several pins, give each option once per pin, as PIN=VALUE."
+)]
+pub struct Args {
+    #[arg(value_name = "PIN", required = true)]
+    pins: Vec<String>,
+    /// The new repository
+    #[arg(long, value_name = "[PIN=]URL", required = true)]
+    url: Vec<String>,
+    /// The branch to follow there [default: the one that is followed now]
+    #[arg(long, value_name = "[PIN=]BRANCH")]
+    branch: Vec<String>,
+    /// The commit, branch or tag to pin there
+    #[arg(long, value_name = "[PIN=]REV", required = true)]
+    to: Vec<String>,
+    /// Print the plan and change nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Move even if commits are lost
+    #[arg(long)]
+    allow_rollback: bool,
+}
+
+impl Args {
+    pub fn run(self, context: &Context) -> Result<Exit> {
+        let homes: Vec<Home> = self.pins.iter().map(|pin| self.home(pin)).collect::<Result<_>>()?;
+        let project = context.project()?;
+        let (repo, cache) = (&project.repo, project.cache()?);
+        let bench = (!self.dry_run).then(|| Workbench::open(repo)).transpose()?;
+        let before =
+            repo.at(bench.as_ref().map_or_else(|| repo.head(), |bench| Ok(bench.head()))?)?;
+        let (mut plan, pins) =
+            cache.mending(|| repoint::plan(&project, &before, &homes, self.allow_rollback))?;
+        if let Some(mut bench) = bench.filter(|_| plan.outcome == Outcome::Planned) {
+            let message = commit_message::render(&plan);
+            match bench.commit(cache, &pins, &mut plan, &message) {
+                Ok(()) => plan.files.iter().for_each(|path| repo.sync_submodule_url(path)),
+                Err(error) => plan.fail(error),
+            }
+        }
+        context.show(&Bumps { bumps: vec![plan], problems: Vec::new() })
+    }
+
+    fn home(&self, pin: &str) -> Result<Home> {
+        let missing = |option: &str| {
+            Error::invalid(format!("{pin} has no {option}"))
+                .hint(format!("give it as {option} {pin}=VALUE"))
+        };
+        Ok(Home {
+            pin: pin.to_owned(),
+            url: self.value("--url", &self.url, pin)?.ok_or_else(|| missing("--url"))?,
+            branch: self.value("--branch", &self.branch, pin)?,
+            rev: self
+                .value::<crate::git::RefName>("--to", &self.to, pin)?
+                .ok_or_else(|| missing("--to"))?
+                .to_string(),
+        })
+    }
+
+    /// A value may itself hold `=`, so only the name of a listed pin counts as a prefix.
+    fn value<T: FromStr<Err = String>>(
+        &self,
+        option: &str,
+        values: &[String],
+        pin: &str,
+    ) -> Result<Option<T>> {
+        let mut found = Vec::new();
+        for value in values {
+            match value.split_once('=').filter(|(name, _)| self.pins.iter().any(|it| it == name)) {
+                Some((name, value)) => found.extend((name == pin).then_some(value)),
+                None if self.pins.len() == 1 => found.push(value),
+                None => {
+                    return Err(Error::invalid(format!(
+                        "an {option} doesn't say which pin it is for"
+                    ))
+                    .hint(format!("write it as {option} PIN=VALUE")));
+                }
+            }
+        }
+        match found[..] {
+            [] => Ok(None),
+            [value] => value.parse().map(Some).map_err(Error::refused),
+            _ => Err(Error::invalid(format!("{option} is given twice for {pin}"))),
+        }
+    }
+}

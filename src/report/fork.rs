@@ -1,0 +1,19 @@
+//! `fork sync`.
+
+use super::{Page, Report, Tone};
+use crate::bump::fork::Sync;
+
+impl Report for Sync {
+    fn write(&self, page: &mut Page) {
+        let outcome = match (self.pushed, self.has_work()) {
+            (true, _) => "pushed",
+            (false, true) => "would push; nothing was changed",
+            (false, false) => "up to date",
+        };
+        page.lead(Tone::Good, &format!("{}:", self.pin), outcome);
+        self.describe().iter().for_each(|line| page.line(format!("  {line}")));
+        if self.pushed && self.from != self.to {
+            page.line(format!("The pin has not moved; `onebit-pins bump {}` moves it.", self.pin));
+        }
+    }
+}
