@@ -11,7 +11,8 @@ use crate::gate::output::read_up_to;
 use crate::gate::program::Status;
 
 const SIZE_LIMIT: usize = 16 << 20;
-const NODE_LIMIT: u32 = 400_000;
+/// ctest writes about six a test. A tree of this many stays within tens of megabytes.
+const NODE_LIMIT: u32 = 100_000;
 
 #[derive(Default)]
 struct Tally {
