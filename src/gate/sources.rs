@@ -85,7 +85,8 @@ impl Sources<'_> {
             .map(|pin| pin.commit(self.snapshot).map(|commit| (pin, commit)))
             .transpose()?;
         let folder = match (&site.private, pinned) {
-            (Some(folder), _) => folder.clone(),
+            // Behind a link that now leads elsewhere, older files would pass for already built.
+            (Some(folder), _) => folder.canonicalize().unwrap_or_else(|_| folder.clone()),
             (None, None) => return Err(Error::invalid("the private build needs --private DIR")),
             (None, Some((pin, commit))) => {
                 let (folder, remote) = (site.work.join("private"), pin.remote(self.cache));

@@ -171,7 +171,7 @@ fn explained((at, problem): (usize, Problem<'_>)) -> String {
     }
     html.extend(cell.said.iter().map(|said| format!("<p>It said: <q>{}</q></p>\n", line(said))));
     html.extend(cell.log_tail.iter().map(|tail| details(true, "The end of the log", tail)));
-    if cell.private {
+    if cell.private && cell.log.is_some() {
         html += "<p class=\"note\">A private build's output stays on the box that ran it.</p>\n";
     }
     if let Some(folder) = &cell.log {

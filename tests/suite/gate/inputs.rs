@@ -138,6 +138,23 @@ fn the_private_tree_must_be_given_and_clean_and_its_words_stay_on_the_box() {
 }
 
 #[test]
+fn g10_a_link_to_another_private_tree_starts_the_build_again() {
+    let step = "[ {build}/out -nt {private}/kernel ] || cp {private}/kernel {build}/out";
+    let build = format!("[gate.builds.private]\nsteps = [['sh', '-c', '{step}']]\n");
+    let rig = Rig::new(&(build + &script("a", "grep -q good {build}/out")));
+    for name in ["good", "bad"] {
+        let tree = rig.sandbox.repo(name);
+        tree.write("kernel", name);
+        tree.commit("Start");
+    }
+    for (name, exit) in [("good", 0), ("bad", 1)] {
+        std::os::unix::fs::symlink(name, rig.sandbox.path("link")).unwrap();
+        rig.run("gate run --private ../link").exits(exit);
+        std::fs::remove_file(rig.sandbox.path("link")).unwrap();
+    }
+}
+
+#[test]
 fn a_pinned_private_tree_is_fetched_and_another_commit_is_refused() {
     let rig = Rig::new(&format!(
         "[gate.builds.private]\nsteps = [['cp', '{{private}}/kernel', '{{build}}']]\n{}\
