@@ -1,6 +1,7 @@
 //! Moving pins: everything is worked out as a [`Plan`], then applied at once.
 
 mod apply;
+pub mod bisect;
 mod destination;
 pub mod fork;
 mod fork_target;

@@ -196,11 +196,10 @@ impl Planner<'_> {
         for step in plan.moves.clone() {
             let pin = self.pins.pin(&step.pin)?;
             super::required::ensure_present(self.cache, &after, pin, step.to)?;
-            let edit = pin.edit(&after, step.to)?;
-            plan.add_edit(&mut after, edit)?;
-            self.update_companions(plan, &mut after, pin, step.to)?;
+            self.move_pin(plan, &mut after, pin, step.to)?;
         }
-        let moves = |name: &str| plan.moves.iter().any(|step| step.pin == name);
+        let moved: Vec<String> = plan.moves.iter().map(|step| step.pin.clone()).collect();
+        let moves = |name: &str| moved.iter().any(|pin| pin == name);
         let symbols =
             symbols::judge_between(self.cache, self.pins, [&self.snapshot, &after], moves);
         let failure = match symbols.outcome {
@@ -214,26 +213,21 @@ impl Planner<'_> {
         if let Some(error) = failure {
             return Err(error.hint(symbols.mend.join("; ")));
         }
-        if self
-            .pins
-            .config
-            .registry
-            .as_ref()
-            .is_some_and(|config| config.pinned().any(|(_, pin)| moves(pin)))
-        {
-            self.update_registry(plan, &mut after)?;
-        }
+        self.update_registry(plan, &mut after, moves)?;
         plan.outcome = Outcome::Planned;
         Ok(())
     }
 
-    fn update_companions(
+    /// The pin itself, and its companion files.
+    pub(super) fn move_pin(
         &self,
         plan: &mut Plan,
         after: &mut Snapshot,
         pin: &Pin,
         to: Id,
     ) -> Result<()> {
+        let edit = pin.edit(after, to)?;
+        plan.add_edit(after, edit)?;
         for companion in
             self.pins.config.companions.iter().filter(|companion| companion.pin == pin.name)
         {
@@ -257,8 +251,16 @@ impl Planner<'_> {
         Ok(())
     }
 
-    fn update_registry(&self, plan: &mut Plan, after: &mut Snapshot) -> Result<()> {
-        let config = registry::configured(&self.pins.config)?;
+    pub(super) fn update_registry(
+        &self,
+        plan: &mut Plan,
+        after: &mut Snapshot,
+        moves: impl Fn(&str) -> bool,
+    ) -> Result<()> {
+        let is_affected = |config: &&RegistryConfig| config.pinned().any(|(_, pin)| moves(pin));
+        let Some(config) = self.pins.config.registry.as_ref().filter(is_affected) else {
+            return Ok(());
+        };
         let existing = after.read(&config.path)?;
         let about = existing
             .as_deref()

@@ -31,6 +31,7 @@ enum Command {
     Run(RunArgs),
     Report(ReportArgs),
     Status(StatusArgs),
+    Bisect(super::gate_bisect::Args),
 }
 
 impl Args {
@@ -39,6 +40,7 @@ impl Args {
             Command::Plan(args) => args.run(context),
             Command::Run(args) => args.run(context),
             Command::Report(args) => args.run(context),
+            Command::Bisect(args) => args.run(context),
             Command::Status(args) => args.run(context),
         }
     }

@@ -9,6 +9,7 @@ mod context;
 mod demo;
 mod fork;
 mod gate;
+mod gate_bisect;
 mod headers;
 mod hold;
 mod init;

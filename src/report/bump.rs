@@ -34,7 +34,7 @@ impl Report for Bumps {
     }
 }
 
-fn write_plan(page: &mut Page, plan: &Plan) {
+pub(super) fn write_plan(page: &mut Page, plan: &Plan) {
     let outcome = match plan.outcome {
         Outcome::UpToDate => "up to date".to_owned(),
         Outcome::Ahead => "nothing to take".to_owned(),

@@ -2,6 +2,7 @@
 
 pub mod actions;
 mod audit;
+pub mod bisect;
 mod bump;
 mod check;
 pub mod commit_message;

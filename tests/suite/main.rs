@@ -3,6 +3,7 @@
 mod support;
 
 mod audit;
+mod bisect;
 mod bump;
 mod bump_faults;
 mod bump_policy;

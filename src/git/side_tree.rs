@@ -1,0 +1,46 @@
+//! A work tree of our own that borrows the user's objects, and that their repository knows nothing of.
+
+use std::path::Path;
+
+use super::command::Git;
+use super::{Edit, Id, Repo};
+use crate::base::{Result, disk};
+
+pub struct SideTree {
+    pub repo: Repo,
+    /// The user's index, as a tree.
+    start: Id,
+}
+
+impl SideTree {
+    /// Keeps what is in `folder` from an earlier run, so that builds stay incremental.
+    pub fn open(user: &Repo, folder: &Path) -> Result<SideTree> {
+        let start = Id::from_git(&user.git("write-tree").arg("--missing-ok").text()?)?;
+        let objects = user
+            .git("rev-parse")
+            .args(["--path-format=absolute", "--git-path", "objects"])
+            .text()?;
+        // `branch = .` and `url = ../x` must mean here what they mean there.
+        let branch = user.default_branch()?.map_or("main".to_owned(), |(name, _)| name.to_string());
+        disk::create_dir(folder)?;
+        Git::other(folder, "init")
+            .args(["--quiet", "--template=", "--object-format=sha1", "--initial-branch", &branch])
+            .run()?;
+        disk::write(&folder.join(".git/objects/info/alternates"), objects + "\n")?;
+        disk::remove(&folder.join(".git/index.lock"))?;
+        Git::other(folder, "config")
+            .args(["remote.origin.url", &user.origin()?.to_string()])
+            .run()?;
+        Ok(SideTree { repo: Repo::open(folder)?, start })
+    }
+
+    /// Makes the files those of the user's index plus `edits`, touching only those that differ.
+    pub fn show(&self, user: &Repo, edits: &[Edit]) -> Result<()> {
+        let tree =
+            self.repo.tree_with(Some(self.start), &self.repo.store(&user.index()?, edits)?)?;
+        self.repo
+            .git("read-tree")
+            .args(["--reset", "-u", "--no-recurse-submodules", &tree.to_string()])
+            .run()
+    }
+}
