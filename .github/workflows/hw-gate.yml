@@ -12,6 +12,9 @@ on: # zizmor: ignore[dangerous-triggers]
       pr:
         description: The number of the pull request
         required: true
+      bisect:
+        description: If the gate fails, find the upstream commit
+        type: boolean
 
 permissions: {}
 
@@ -99,3 +102,20 @@ jobs:
         run: onebit-pins check --pr "$PR" --status pins
         env:
           GITHUB_TOKEN: ${{ github.token }}
+
+  bisect:
+    needs: [plan, run]
+    if: ${{ !cancelled() && inputs.bisect && needs.run.result == 'failure' }}
+    runs-on: ubuntu-latest
+    timeout-minutes: 360
+    permissions:
+      contents: read
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          ref: ${{ needs.plan.outputs.head }}
+          fetch-depth: 0
+          persist-credentials: false
+      - run: cargo install --locked --path .
+      # The report is in the step's summary. A run that times out goes on when it is started again.
+      - run: onebit-pins gate bisect
