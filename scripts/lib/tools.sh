@@ -19,3 +19,30 @@ need_python_packages() {
         --constraint scripts/lib/requirements.txt "$@"
     export PATH="$tools/python/bin:$PATH"
 }
+
+# GitHub's description of its API, against which the tests validate every request and reply.
+need_github_description() {
+    local version=24.0.0 file=api.github.com.json
+    local folder="$tools/openapi-$version"
+    [ -f "$folder/$file" ] && return
+    if ! command -v npm >/dev/null; then
+        echo "error: the tests need npm, to fetch @octokit/openapi; install Node.js" >&2
+        return 2
+    fi
+    mkdir -p "$folder"
+    npm pack --silent --pack-destination "$folder" "@octokit/openapi@$version" >/dev/null
+    tar -xzOf "$folder"/*.tgz "package/generated/$file" >"$folder/partial"
+    mv "$folder/partial" "$folder/$file"
+    rm "$folder"/*.tgz
+}
+
+need_actionlint() {
+    export PATH="$PATH:$tools/actionlint/bin"
+    command -v actionlint >/dev/null && return
+    if ! command -v micromamba >/dev/null; then
+        echo "error: install actionlint, or micromamba so that this script can" >&2
+        return 2
+    fi
+    micromamba create --yes --quiet --prefix "$tools/actionlint" --channel conda-forge \
+        actionlint=1.7.12
+}

@@ -2,6 +2,7 @@
 
 mod engine;
 mod faults;
+pub mod github;
 mod repo;
 mod sandbox;
 mod single;

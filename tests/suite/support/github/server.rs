@@ -1,0 +1,187 @@
+//! The HTTP side of the stand-in: tokens, faults, paging, and validation of all that passes.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+use tiny_http::{Header, Request, Response};
+
+use super::description::Description;
+use super::operations::{Call, Reply, error, perform};
+use super::state::State;
+use super::{GitHub, git_http};
+
+/// Far below GitHub's 100, so that any list of interest has several pages.
+const PAGE: usize = 2;
+
+#[derive(Clone)]
+pub enum Fault {
+    /// Answers with this status, message and headers, and does nothing.
+    Refuse(u16, &'static str, Vec<(&'static str, String)>),
+    /// Does the work, and answers 502.
+    LoseReply,
+    /// Another client gets in just before.
+    Race(fn(&mut State)),
+}
+
+#[derive(Clone, Debug)]
+pub struct Seen {
+    pub method: String,
+    pub url: String,
+    /// Its id in GitHub's description, or `git`.
+    pub operation: String,
+    pub authorization: Vec<String>,
+}
+
+#[derive(Default)]
+pub struct Server {
+    pub state: State,
+    pub origin: String,
+    pub prefix: String,
+    /// The operation that each waits for. Each is used once.
+    pub faults: Vec<(String, Fault)>,
+    pub seen: Vec<Seen>,
+    /// Requests and replies that GitHub's description doesn't allow.
+    pub violations: Vec<String>,
+}
+
+pub fn header_values(request: &Request, name: &'static str) -> Vec<String> {
+    let headers = request.headers().iter().filter(|header| header.field.equiv(name));
+    headers.map(|header| header.value.to_string()).collect()
+}
+
+type Headers = Vec<(&'static str, String)>;
+
+impl Server {
+    pub fn serve(&mut self, description: &Description, mut request: Request) {
+        let mut body = Vec::new();
+        if request.as_reader().read_to_end(&mut body).is_err() {
+            return;
+        }
+        // A proxy passes the whole URL on.
+        let url = request.url().trim_start_matches(&self.origin).to_owned();
+        let mut seen = Seen {
+            method: request.method().to_string(),
+            url,
+            operation: "git".into(),
+            authorization: header_values(&request, "authorization"),
+        };
+        let response = if seen.url.contains(".git/") {
+            git_http::answer(&self.state.remotes, &request, &seen, body)
+        } else {
+            let mut headers = vec![("content-type", "application/json".to_owned())];
+            let answer = self.answer(description, &request, &mut seen, &body, &mut headers);
+            let (status, body) = answer.unwrap_or_else(|violation| {
+                eprintln!("{} {}: {violation}", seen.method, seen.url);
+                self.violations.push(format!("{} {}: {violation}", seen.method, seen.url));
+                error(400, &violation)
+            });
+            let mut response = Response::from_string(body.to_string()).with_status_code(status);
+            for (name, value) in headers {
+                response.add_header(Header::from_bytes(name, value).unwrap());
+            }
+            response
+        };
+        self.seen.push(seen);
+        // A client that was killed has hung up.
+        request.respond(response).ok();
+    }
+
+    fn answer(
+        &mut self,
+        description: &Description,
+        request: &Request,
+        seen: &mut Seen,
+        body: &[u8],
+        headers: &mut Headers,
+    ) -> Result<Reply, String> {
+        let url = url::Url::parse(&format!("{}{}", self.origin, seen.url)).unwrap();
+        let path = url.path().strip_prefix(&self.prefix).ok_or("outside the API")?;
+        let (operation, values) = description.route(&seen.method, path).ok_or("no such route")?;
+        seen.operation.clone_from(&operation.id);
+        let query: BTreeMap<String, String> = url.query_pairs().into_owned().collect();
+        let body: Value = match body {
+            [] => Value::Null,
+            bytes => serde_json::from_slice(bytes).map_err(|cause| cause.to_string())?,
+        };
+        description.check_request(operation, &query, &body)?;
+        if header_values(request, "user-agent").is_empty() {
+            return Err("GitHub requires a User-Agent".to_owned());
+        }
+
+        let fault = self.faults.iter().position(|(wanted, _)| *wanted == operation.id);
+        let fault = fault.map(|place| self.faults.remove(place).1);
+        if let Some(Fault::Race(other)) = fault {
+            other(&mut self.state);
+        }
+        let (status, mut reply) = match (&fault, log_in(seen)) {
+            (Some(Fault::Refuse(status, message, extra)), _) => {
+                headers.extend(extra.clone());
+                error(*status, message)
+            }
+            (_, Err(refusal)) => refusal,
+            (_, Ok(login)) => {
+                let (operation, values, query, body) = (&operation.id, &values, &query, &body);
+                let call = Call { operation, values, query, body, login };
+                perform(&mut self.state, &call).unwrap_or_else(|refusal| refusal)
+            }
+        };
+        if let Some(Fault::LoseReply) = fault {
+            return Ok(error(502, "Server Error"));
+        }
+        if let (Value::Array(items), "GET") = (&mut reply, seen.method.as_str()) {
+            headers.extend(keep_one_page(items, &url, &query).map(|link| ("link", link)));
+        }
+        if status == 204 {
+            return Ok((status, reply));
+        }
+        Ok((status, description.finish_reply(&operation.id, status, reply)?))
+    }
+}
+
+/// Who is calling: nobody, for a read without a token.
+fn log_in(seen: &Seen) -> Result<&'static str, Reply> {
+    let reads = seen.method == "GET";
+    let token = match &seen.authorization[..] {
+        [] if reads => return Ok(""),
+        [] => return Err(error(401, "Requires authentication")),
+        [one] => one.strip_prefix("Bearer ").or(one.strip_prefix("token ")),
+        _ => None,
+    };
+    let permission = match &*seen.operation {
+        "repos/create-commit-status" => "statuses",
+        "issues/create" | "issues/update" => "issues",
+        _ => "pull-requests",
+    };
+    authorize(token.unwrap_or_default(), (!reads).then_some(permission))
+}
+
+pub fn authorize(token: &str, to_write: Option<&str>) -> Result<&'static str, Reply> {
+    match token.strip_prefix(GitHub::READ_TOKEN) {
+        _ if token == GitHub::BOT_TOKEN => Ok(GitHub::BOT),
+        Some(granted) if to_write.is_none_or(|it| granted.contains(it)) => Ok(GitHub::ACTIONS),
+        Some(_) => Err(error(403, "Resource not accessible by integration")),
+        None => Err(error(401, "Bad credentials")),
+    }
+}
+
+/// Returns the `Link` header, if there is more than one page.
+fn keep_one_page(
+    items: &mut Vec<Value>,
+    url: &url::Url,
+    query: &BTreeMap<String, String>,
+) -> Option<String> {
+    let number = |name: &str, default| query.get(name).map_or(default, |it| it.parse().unwrap());
+    let (page, size) = (number("page", 1), number("per_page", PAGE).min(PAGE));
+    let last = items.len().div_ceil(size);
+    *items = items.drain(..).skip((page - 1) * size).take(size).collect();
+    let link = |(relation, page): (&str, usize)| {
+        let (mut url, mut query) = (url.clone(), query.clone());
+        query.insert("page".to_owned(), page.to_string());
+        url.query_pairs_mut().clear().extend_pairs(query);
+        format!("<{url}>; rel=\"{relation}\"")
+    };
+    let before = (page > 1).then_some([("prev", page - 1), ("first", 1)]);
+    let after = (page < last).then_some([("next", page + 1), ("last", last)]);
+    let links: Vec<String> = before.into_iter().chain(after).flatten().map(link).collect();
+    (!links.is_empty()).then(|| links.join(", "))
+}

@@ -1,0 +1,211 @@
+//! What the stand-in remembers, and how each thing looks as JSON.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+/// An issue, or a pull request: they share their numbers.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Issue {
+    pub number: usize,
+    pub author: String,
+    pub title: String,
+    pub body: String,
+    pub labels: Vec<String>,
+    pub open: bool,
+    pub closed_by: Option<String>,
+    pub pull: Option<Branches>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Branches {
+    pub head: String,
+    pub head_sha: String,
+    pub base: String,
+    pub base_sha: String,
+    /// The `owner/name` that holds `head`.
+    pub head_repo: String,
+    pub draft: bool,
+    pub merged: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Comment {
+    pub id: usize,
+    pub issue: usize,
+    pub author: String,
+    pub body: String,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Status {
+    pub sha: String,
+    pub author: String,
+    pub context: String,
+    pub state: String,
+    pub description: String,
+    pub target_url: Option<String>,
+}
+
+#[derive(Default)]
+pub struct State {
+    /// The folder that holds `owner/name.git`.
+    pub remotes: PathBuf,
+    pub repository: String,
+    pub server_url: String,
+    pub issues: Vec<Issue>,
+    pub comments: Vec<Comment>,
+    pub statuses: Vec<Status>,
+    /// The tag of each repository's latest release.
+    pub releases: BTreeMap<String, String>,
+    /// GitHub works `mergeable` out in the background, and says null until then.
+    pub mergeable_unknown: bool,
+}
+
+impl Issue {
+    pub fn branches(&self) -> &Branches {
+        self.pull.as_ref().expect("an issue, not a pull request")
+    }
+}
+
+pub fn user(login: &str) -> Value {
+    json!({ "login": login, "type": if login.ends_with("[bot]") { "Bot" } else { "User" } })
+}
+
+impl State {
+    pub fn git(&self, repository: &str, arguments: &[&str]) -> Option<String> {
+        let mut git = Command::new("git");
+        git.env_clear().env("PATH", std::env::var("PATH").unwrap());
+        git.env("GIT_CONFIG_NOSYSTEM", "1").arg("-C").arg(self.folder(repository));
+        let output = git.args(arguments).output().unwrap();
+        output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().to_owned())
+    }
+
+    pub fn folder(&self, repository: &str) -> PathBuf {
+        self.remotes.join(format!("{repository}.git"))
+    }
+
+    pub fn tip(&self, repository: &str, branch: &str) -> Option<String> {
+        self.git(repository, &["rev-parse", "--verify", &format!("refs/heads/{branch}")])
+    }
+
+    /// An open pull request follows its branch, and closes when the branch is deleted.
+    /// Its `base_sha` moves only with its head, so it goes stale as GitHub's does.
+    pub fn follow_branches(&mut self) {
+        for index in 0..self.issues.len() {
+            let Issue { open: true, pull: Some(mut pull), number, .. } = self.issues[index].clone()
+            else {
+                continue;
+            };
+            match self.tip(&pull.head_repo, &pull.head) {
+                None => self.issues[index].open = false,
+                Some(tip) if tip != pull.head_sha => {
+                    let from = self.folder(&pull.head_repo).display().to_string();
+                    let refspec = format!("+refs/heads/{}:refs/pull/{number}/head", pull.head);
+                    let fetch = ["fetch", "--quiet", "--no-auto-gc", &from, &refspec];
+                    self.git(&self.repository, &fetch).unwrap();
+                    pull.head_sha = tip;
+                    pull.base_sha = self.tip(&self.repository, &pull.base).unwrap();
+                    self.issues[index].pull = Some(pull);
+                }
+                Some(_) => {}
+            }
+        }
+    }
+
+    pub fn open(&mut self, issue: Issue) -> usize {
+        let number = self.issues.len() + 1;
+        self.issues.push(Issue { number, open: true, ..issue });
+        self.follow_branches();
+        number
+    }
+
+    pub fn comment(&mut self, issue: usize, author: &str, body: &str) -> &Comment {
+        let id = self.comments.last().map_or(9000, |last| last.id + 1);
+        self.comments.push(Comment { id, issue, author: author.into(), body: body.into() });
+        self.comments.last().unwrap()
+    }
+
+    fn page(&self, issue: &Issue) -> String {
+        let kind = if issue.pull.is_some() { "pull" } else { "issues" };
+        format!("{}/{}/{kind}/{}", self.server_url, self.repository, issue.number)
+    }
+
+    pub fn repository_json(&self, name: &str) -> Value {
+        let (owner, short) = name.split_once('/').unwrap();
+        json!({
+            "full_name": name, "name": short, "owner": user(owner), "default_branch": "main",
+            "html_url": format!("{}/{name}", self.server_url), "has_issues": true,
+            "clone_url": format!("{}/{name}.git", self.server_url),
+        })
+    }
+
+    fn shared_json(&self, issue: &Issue) -> Value {
+        json!({
+            "number": issue.number, "title": issue.title, "user": user(&issue.author),
+            "body": Some(&issue.body).filter(|body| !body.is_empty()),
+            "state": if issue.open { "open" } else { "closed" },
+            "closed_at": (!issue.open).then_some("2026-01-02T00:00:00Z"),
+            "labels": labels_json(issue), "html_url": self.page(issue),
+        })
+    }
+
+    pub fn issue_json(&self, issue: &Issue) -> Value {
+        let mut json = self.shared_json(issue);
+        json["closed_by"] = issue.closed_by.as_deref().map(user).into();
+        if issue.pull.is_some() {
+            json["pull_request"] = json!({ "html_url": self.page(issue) });
+        }
+        json
+    }
+
+    /// As a list shows it, without `merged` and `mergeable`.
+    pub fn listed_pull_json(&self, issue: &Issue) -> Value {
+        let (mut json, pull) = (self.shared_json(issue), issue.branches());
+        let side = |repository: &str, branch: &str, sha: &str| {
+            let owner = repository.split('/').next().unwrap();
+            json!({
+                "ref": branch, "sha": sha, "label": format!("{owner}:{branch}"),
+                "user": user(owner), "repo": self.repository_json(repository),
+            })
+        };
+        json["head"] = side(&pull.head_repo, &pull.head, &pull.head_sha);
+        json["base"] = side(&self.repository, &pull.base, &pull.base_sha);
+        json["draft"] = pull.draft.into();
+        json["merged_at"] = pull.merged.then_some("2026-01-02T00:00:00Z").into();
+        json
+    }
+
+    pub fn pull_json(&self, issue: &Issue) -> Value {
+        let (mut json, pull) = (self.listed_pull_json(issue), issue.branches());
+        let merge = ["merge-tree", "--write-tree", &pull.base, &pull.head_sha];
+        let mergeable = (issue.open && !self.mergeable_unknown)
+            .then(|| self.git(&self.repository, &merge).is_some());
+        json["merged"] = pull.merged.into();
+        json["mergeable"] = mergeable.into();
+        json["mergeable_state"] =
+            mergeable.map_or("unknown", |clean| if clean { "clean" } else { "dirty" }).into();
+        json
+    }
+
+    pub fn comment_json(&self, comment: &Comment) -> Value {
+        let page = self.page(&self.issues[comment.issue - 1]);
+        json!({
+            "id": comment.id, "body": comment.body, "user": user(&comment.author),
+            "html_url": format!("{page}#issuecomment-{}", comment.id),
+        })
+    }
+}
+
+pub fn labels_json(issue: &Issue) -> Value {
+    issue.labels.iter().map(|name| json!({ "name": name })).collect()
+}
+
+pub fn status_json(status: &Status) -> Value {
+    json!({
+        "state": status.state, "context": status.context, "target_url": status.target_url,
+        "description": status.description, "creator": user(&status.author),
+    })
+}
