@@ -97,7 +97,7 @@ impl Bot<'_> {
             number: pull.number,
             url: pull.html_url.clone(),
             branch,
-            draft: wording.draft,
+            draft: pull.draft,
             superseded,
             kept,
         };
@@ -186,47 +186,70 @@ impl Bot<'_> {
         let Some(parent) = self.our_parent(tip)?.filter(|&parent| parent != self.base) else {
             return Ok(false);
         };
+        let conflicts = |pull: &Pull| Ok(self.github.pull(pull.number)?.mergeable == Some(false));
+        Ok(self.is_overtaken(parent, tip, &plan.files)? || open.map_or(Ok(false), conflicts)?)
+    }
+
+    /// Whether the base has since changed a path that our commit writes, or one of `more`.
+    fn is_overtaken(&self, parent: Id, tip: Id, more: &[String]) -> Result<bool> {
         let [then, now, ours] = [parent, self.base, tip].map(|commit| self.repo.at(commit));
         let (then, now, ours) = (then?, now?, ours?);
         let differs = |one: &Snapshot, path: &str| one.entry(path).ok() != then.entry(path).ok();
         let written = ours.entries().map(|(path, _)| path).filter(|path| differs(&ours, path));
-        let is_overtaken =
-            written.chain(plan.files.iter().map(String::as_str)).any(|path| differs(&now, path));
-        Ok(is_overtaken
-            || open.map_or(Ok(false), |pull| {
-                self.github.pull(pull.number).map(|it| it.mergeable == Some(false))
-            })?)
+        Ok(written.chain(more.iter().map(String::as_str)).any(|path| differs(&now, path)))
+    }
+
+    /// A unit's open pull requests, each with its parent and commit if it is ours alone.
+    fn open_bumps(&self, name: &str) -> Result<Vec<(Pull, Option<[Id; 2]>)>> {
+        let is_bump = |pull: &Pull| {
+            pull.head.branch.starts_with(&prefix(name)) && pull.base.branch == *self.base_branch
+        };
+        let inspect = |pull: Pull| {
+            let tip = self.origin.branch(&pull.head.branch)?;
+            let parent = tip.map(|tip| self.our_parent(tip)).transpose()?.flatten();
+            Ok((pull, parent.zip(tip).map(Into::into)))
+        };
+        self.github.open_pulls()?.into_iter().filter(is_bump).map(inspect).collect()
     }
 
     fn supersede(&self, name: &str, newer: &mut Proposal) -> Result<()> {
-        let is_older = |pull: &Pull| {
-            pull.number != newer.number
-                && pull.head.branch.starts_with(&prefix(name))
-                && pull.base.branch == *self.base_branch
-        };
-        let older: Vec<Pull> = self.github.open_pulls()?.into_iter().filter(is_older).collect();
-        for pull in older {
-            let tip = self.origin.branch(&pull.head.branch)?;
-            if tip.map(|tip| self.our_parent(tip)).transpose()?.flatten().is_none() {
-                newer.kept.push(pull.number);
-                continue;
+        for (pull, ours) in self.open_bumps(name)? {
+            match ours {
+                _ if pull.number == newer.number => {}
+                None => newer.kept.push(pull.number),
+                Some([_, tip]) => {
+                    self.close(&pull, tip, &format!("Superseded by #{}.", newer.number))?;
+                    newer.superseded.push(pull.number);
+                }
             }
-            let link = format!("Superseded by #{}.", newer.number);
-            self.github.keep_comment(pull.number, SUPERSEDED, |_| link.clone())?;
-            self.github.edit_pull(
-                pull.number,
-                &format!("{SUPERSEDED}\n{link}\n\n{}", pull.body.as_deref().unwrap_or_default()),
-                true,
-            )?;
-            let deletion = Update {
-                name: format!("refs/heads/{}", pull.head.branch),
-                expected: tip,
-                new: None,
-            };
-            self.origin.push(deletion).unwrap_or_else(|error| {
-                progress::warn(&format!("{} stays: {error}", pull.head.branch))
-            });
-            newer.superseded.push(pull.number);
+        }
+        Ok(())
+    }
+
+    /// For a unit that is at its target: closes the bumps that the base has gone past.
+    pub fn close_overtaken(&self, name: &str) -> Result<Vec<u64>> {
+        let mut closed = Vec::new();
+        for (pull, ours) in self.open_bumps(name)? {
+            if let Some([parent, tip]) = ours
+                && self.is_overtaken(parent, tip, &[])?
+                && !pull.has_label(ROLLBACK_LABEL)
+            {
+                self.close(&pull, tip, "The base branch has reached the target in another way.")?;
+                closed.push(pull.number);
+            }
+        }
+        Ok(closed)
+    }
+
+    fn close(&self, pull: &Pull, tip: Id, why: &str) -> Result<()> {
+        self.github.keep_comment(pull.number, SUPERSEDED, |_| why.to_owned())?;
+        let body = format!("{SUPERSEDED}\n{why}\n\n{}", pull.body.as_deref().unwrap_or_default());
+        self.github.edit_pull(pull.number, &body, true)?;
+        let branch = &pull.head.branch;
+        let deletion =
+            Update { name: format!("refs/heads/{branch}"), expected: Some(tip), new: None };
+        if let Err(error) = self.origin.push(deletion) {
+            progress::warn(&format!("{branch} stays: {error}"));
         }
         Ok(())
     }

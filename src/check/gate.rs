@@ -10,7 +10,7 @@ use crate::pins::{Pins, Project};
 const MEND: &str = "onebit-pins gate run, on a box with the hardware (the label `hw-gate`)";
 
 /// Whether a change needs the gate.
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct Need {
     pub needed: bool,
     /// The gated pins that it moves.

@@ -10,6 +10,9 @@ use crate::pins::{Direction, Pins, Project, Unit};
 use crate::report::actions::Actions;
 use crate::report::{Bumps, commit_message, pull_request as words};
 
+/// Names the failure issue of an `--all` that fails before its units are known.
+const ALL: &str = "all pins";
+
 pub struct Proposer<'a> {
     pub project: &'a Project,
     pub request: Request,
@@ -23,15 +26,19 @@ impl Proposer<'_> {
         let github = Repository::of(repo, self.project.options.offline)?;
         let origin = Origin::of(repo, cache.transport(), github.server.git_settings())?;
         let base_branch = base.map_or_else(|| github.default_branch(), Ok)?;
-        let bot = Bot {
-            repo,
-            github: &github,
-            base: origin.required_branch(&base_branch)?,
-            origin,
-            base_branch,
-        };
-        let snapshot = repo.at(bot.base)?;
-        let pins = self.project.committed_pins(&snapshot)?;
+        let start = origin.required_branch(&base_branch).and_then(|base| {
+            let snapshot = repo.at(base)?;
+            Ok((base, self.project.committed_pins(&snapshot)?, snapshot))
+        });
+        let (base, pins, snapshot) = start.inspect_err(|error| {
+            for name in names.iter().map(String::as_str).chain(names.is_empty().then_some(ALL)) {
+                self.report(&github, &Plan { error: Some(error.clone()), ..Plan::named(name) });
+            }
+        })?;
+        if names.is_empty() {
+            self.report(&github, &Plan::named(ALL));
+        }
+        let bot = Bot { repo, github: &github, base, origin, base_branch };
         let units = pins.units_named(names)?;
         let planner = Planner { cache, pins: &pins, snapshot };
         planner.check_request(&units, &self.request)?;
@@ -39,15 +46,14 @@ impl Proposer<'_> {
         let mut bumps = Vec::new();
         for unit in units {
             let (mut plan, is_draft) = self.plan(&planner, unit);
-            if !self.dry_run {
-                if plan.outcome == Outcome::Planned {
-                    self.propose(&bot, &planner, unit, &mut plan, is_draft)
-                        .unwrap_or_else(|error| plan.fail(error));
-                }
-                keep_failure_issue(&github, &plan).unwrap_or_else(|error| {
-                    progress::warn(&format!("the failure issue is not up to date: {error}"))
-                });
-            }
+            let done = match plan.outcome {
+                _ if self.dry_run => Ok(()),
+                Outcome::Planned => self.propose(&bot, &planner, unit, &mut plan, is_draft),
+                Outcome::UpToDate if self.request.to.is_empty() => tidy(&bot, &mut plan),
+                _ => Ok(()),
+            };
+            done.unwrap_or_else(|error| plan.fail(error));
+            self.report(&github, &plan);
             bumps.push(plan);
         }
         let numbers: Vec<String> = bumps
@@ -59,6 +65,16 @@ impl Proposer<'_> {
             bumps,
             problems: if names.is_empty() { pins.problems.clone() } else { Vec::new() },
         })
+    }
+
+    /// Whoever names a target is watching the run, and it says nothing of the daily one.
+    fn report(&self, github: &Repository, plan: &Plan) {
+        if !self.dry_run
+            && self.request.to.is_empty()
+            && let Err(error) = keep_failure_issue(github, plan)
+        {
+            progress::warn(&format!("the failure issue is not up to date: {error}"));
+        }
     }
 
     /// A pair that moves sideways is upstream's decision, which a person must see: a draft.
@@ -113,6 +129,14 @@ impl Proposer<'_> {
         (plan.pull_request, plan.commit) = (Some(proposal), commit);
         Ok(())
     }
+}
+
+/// What is left to do for a unit that is at its target.
+fn tidy(bot: &Bot<'_>, plan: &mut Plan) -> Result<()> {
+    plan.push_forks()?;
+    let closed = bot.close_overtaken(&plan.name)?;
+    plan.notes.extend(closed.iter().map(|it| format!("closed #{it}, which is no longer needed")));
+    Ok(())
 }
 
 fn is_gated(pins: &Pins, plan: &Plan) -> bool {

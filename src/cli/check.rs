@@ -118,7 +118,7 @@ impl ChangeArgs {
                 }
             }
         };
-        subject.github.set_status(subject.head, name, state, &description)
+        subject.github.set_status(subject.head, &subject.status_name(name)?, state, &description)
     }
 }
 

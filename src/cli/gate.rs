@@ -132,19 +132,18 @@ impl PlanArgs {
         outputs: &mut Vec<(&'static str, String)>,
     ) -> Result<(Arc<Config>, Option<Need>)> {
         let subject = Subject::find(project, Some(number), None)?;
-        let (policy, mut need) = subject.gate_policy(self.base.as_deref())?;
+        let terms = subject.gate_terms(self.base.as_deref())?;
         let is_by_hand =
             std::env::var("GITHUB_EVENT_NAME").is_ok_and(|event| event == "workflow_dispatch");
-        let mut run = subject.wants_run(is_by_hand);
+        let mut run = subject.wants_run(is_by_hand) && !terms.is_edited;
         if self.publish {
-            let published = subject.publish_gate(&policy, need, None, None)?;
+            let published = subject.publish_gate(&terms, None, None)?;
             progress::note(&published.describe());
             // Content that has a verdict isn't built again, unless a person asks.
             run &= is_by_hand || published.table.is_none() || published.state == State::Error;
-            need = published.need;
         }
         outputs.extend([("run", run.to_string()), ("head", subject.head.to_string())]);
-        Ok((policy.config, Some(need)))
+        Ok((terms.policy.config, Some(terms.need)))
     }
 }
 
@@ -241,12 +240,12 @@ impl ReportArgs {
     fn publish(self, context: &Context) -> Result<Exit> {
         let project = context.project()?;
         let subject = Subject::find(&project, self.pr, self.head.as_deref())?;
-        let (policy, need) = subject.gate_policy(self.base.as_deref())?;
+        let terms = subject.gate_terms(self.base.as_deref())?;
         let baseline = self.baseline.map(|name| baseline(context, &name)).transpose()?;
         let run = match self.receipts.is_empty() {
             // On the box itself, a person may publish the run that they have just made.
             true if !in_actions() => {
-                let here = Coverage::find(&project, &policy, &project.repo.at(subject.head)?);
+                let here = Coverage::find(&project, &terms.policy, &project.repo.at(subject.head)?);
                 here.ok().filter(Coverage::has_run).map(|coverage| Ok(coverage.receipt))
             }
             true => None,
@@ -255,7 +254,7 @@ impl ReportArgs {
                     .and_then(|it| it.ok_or_else(|| Error::invalid("the run left no receipt"))),
             ),
         };
-        context.show(&subject.publish_gate(&policy, need, run, baseline)?)
+        context.show(&subject.publish_gate(&terms, run, baseline)?)
     }
 
     fn run(self, context: &Context) -> Result<Exit> {

@@ -1,10 +1,11 @@
 //! What `check`, `review` and `gate` share when they work on a pull request or a commit status.
 
+use crate::base::text::clip;
 use crate::base::{Error, Result, progress};
 use crate::bump::pull_request::{GATE_LABEL, POLICY_LABEL};
 use crate::check::gate::Need;
 use crate::check::{Change, Range};
-use crate::gate::{Coverage, Receipt, Verdict, shared_store};
+use crate::gate::{self, Coverage, Receipt, Verdict, shared_store};
 use crate::git::{Id, Origin};
 use crate::github::{Pull, Repository, State};
 use crate::pins::{Pins, Project};
@@ -12,6 +13,15 @@ use crate::report::actions::Actions;
 use crate::report::gate::Published;
 use crate::report::pull_request::{self as words, COMMENT_MARKER, PART_LIMIT, Part};
 use crate::report::{GateTable, inert};
+
+pub struct Terms {
+    pub policy: Pins,
+    pub need: Need,
+    /// The name of the commit status.
+    pub status: String,
+    /// The change edits what would judge it, and no maintainer has allowed that.
+    pub is_edited: bool,
+}
 
 /// A commit on GitHub, and its pull request if it has one.
 pub struct Subject<'a> {
@@ -45,6 +55,17 @@ impl<'a> Subject<'a> {
         self.pull.as_ref().is_some_and(|pull| pull.has_label(label))
     }
 
+    /// A status holds for every pull request of its commit, so a verdict against another base
+    /// mustn't have the name that the default branch requires.
+    pub fn status_name(&self, name: &str) -> Result<String> {
+        Ok(match &self.pull {
+            Some(pull) if pull.base.branch != *self.github.default_branch()? => {
+                format!("{name} ({})", pull.base.branch)
+            }
+            _ => name.to_owned(),
+        })
+    }
+
     /// A fork's read-only token can't comment, and the verdict stands without it.
     pub fn comment(&self, part: Part, text: &str) {
         // The comment is about the newest commit only.
@@ -71,47 +92,55 @@ impl<'a> Subject<'a> {
         })
     }
 
-    /// The default branch's policy as it is now, whatever the change's base or age, and whether
-    /// the change needs the gate by it.
-    pub fn gate_policy(&self, base: Option<&str>) -> Result<(Pins, Need)> {
-        let repo = &self.project.repo;
+    /// What the gate asks of this commit: by the default branch's policy as it is now, whatever
+    /// the change's base or age.
+    pub fn gate_terms(&self, base: Option<&str>) -> Result<Terms> {
+        let (repo, is_allowed) = (&self.project.repo, self.has_label(POLICY_LABEL));
+        let against = |base: Id| {
+            let range = Range { base: Some(base.to_string()), head: Some(self.head.to_string()) };
+            Change::read(self.project, &range, is_allowed)
+        };
+        let default_branch = self.github.default_branch()?;
         let base = base.map_or_else(
-            || self.origin.required_branch(&self.github.default_branch()?),
+            || self.origin.required_branch(&default_branch),
             |rev| repo.resolve(rev),
         )?;
-        let trusted = self.project.committed_pins(&repo.at(base)?)?;
-        let is_allowed = self.has_label(POLICY_LABEL);
-        let change = Change::read(
-            self.project,
-            &Range { base: Some(base.to_string()), head: Some(self.head.to_string()) },
-            is_allowed,
-        )?;
-        let need = Need::under(&change, Some(&trusted));
-        let policy = match is_allowed {
+        let (trusted, change) = (self.project.committed_pins(&repo.at(base)?)?, against(base)?);
+        let mut need = Need::under(&change, Some(&trusted));
+        // A status holds for every pull request of its commit, so another base can only add to it.
+        if let Some(pull) = &self.pull
+            && !need.needed
+            && pull.base.branch != *default_branch
+        {
+            let change = against(self.origin.required_branch(&pull.base.branch)?)?;
+            need = Need::under(&change, Some(&trusted));
+        }
+        let is_edited = !is_allowed && edits_gate(&change, &trusted);
+        let status = trusted.config.gate.as_ref().map(|gate| gate.status_name().to_owned());
+        let policy = match is_allowed && change.policy.config.gate.is_some() {
             true => change.policy,
             false => Pins::load(trusted.config, &change.head)?,
         };
-        Ok((policy, need))
+        let status = status.unwrap_or(gate::configured(&policy.config)?.status_name().to_owned());
+        Ok(Terms { policy, need, status, is_edited })
     }
 
     /// Sets the gate's status from `run`, or from the store when there was none.
     pub fn publish_gate(
         &self,
-        policy: &Pins,
-        need: Need,
+        terms: &Terms,
         run: Option<Result<Receipt>>,
         baseline: Option<Receipt>,
     ) -> Result<Published> {
-        let context = crate::gate::configured(&policy.config)?.status_name().to_owned();
         let mut published = Published {
             commit: self.head,
-            context,
+            context: terms.status.clone(),
             state: State::Success,
             description: String::new(),
-            need,
+            need: terms.need.clone(),
             table: None,
         };
-        let judged = self.judge_gate(policy, run, baseline, &mut published);
+        let judged = self.judge_gate(terms, run, baseline, &mut published);
         if let Err(error) = &judged {
             (published.state, published.description) = (State::Error, error.to_string());
         }
@@ -124,9 +153,12 @@ impl<'a> Subject<'a> {
         let text = match &published.table {
             Some(table) => table.markdown(PART_LIMIT),
             None => format!(
-                "**{}:** {}\n",
+                "**{}:** {}{}\n",
                 inert::markdown(&published.context),
-                inert::markdown(&published.description)
+                inert::markdown(&clip(&published.description, 2000)),
+                (judged.as_ref().err().and_then(|error| error.hint.as_ref()))
+                    .map(|hint| format!(". To mend it: {}", inert::markdown(hint)))
+                    .unwrap_or_default()
             ),
         };
         if published.need.needed || published.table.is_some() {
@@ -140,37 +172,37 @@ impl<'a> Subject<'a> {
 
     fn judge_gate(
         &self,
-        policy: &Pins,
+        terms: &Terms,
         run: Option<Result<Receipt>>,
         baseline: Option<Receipt>,
         published: &mut Published,
     ) -> Result<()> {
-        if !published.need.needed && run.is_none() {
+        if !terms.need.needed && (run.is_none() || terms.is_edited) {
             published.description = "not needed: no gated pin moved".to_owned();
             return Ok(());
         }
+        if terms.is_edited {
+            published.state = State::Pending;
+            published.description =
+                format!("it edits the gate itself; a maintainer adds the label {POLICY_LABEL}");
+            return Ok(());
+        }
         let is_new = run.is_some();
-        let coverage = Coverage::by(
-            self.project,
-            policy,
-            &self.project.repo.at(self.head)?,
-            |key| {
-                match run.transpose()? {
-            Some(run) if run.key != key => Err(Error::invalid("the run tested other content or other gate commands than this commit must pass")
-                .hint("merge the default branch; if the change edits the gate, a maintainer adds the label `pin policy`")),
+        let receipt = |key: &str| match run.transpose()? {
+            Some(run) if run.key != key => Err(Error::invalid(
+                "the run tested other content or other gate commands than this commit must pass",
+            )
+            .hint("merge the default branch, and run the gate on the result")),
             Some(run) => Ok(Some(run)),
             None => shared_store::find(self.project, key),
-        }
-            },
-        )?;
+        };
+        let head = self.project.repo.at(self.head)?;
+        let coverage = Coverage::by(self.project, &terms.policy, &head, receipt)?;
         if is_new && coverage.has_run() {
             shared_store::publish(&self.project.repo, &self.origin, &coverage.receipt)?;
         }
         (published.state, published.description) = match coverage.verdict {
-            _ if !coverage.has_run() => (
-                State::Pending,
-                format!("waiting for a run on real hardware; the label {GATE_LABEL} starts one"),
-            ),
+            _ if !coverage.has_run() => (State::Pending, self.waiting_words()),
             Verdict::Pass => (State::Success, coverage.receipt.tally()),
             Verdict::Fail => (State::Failure, coverage.receipt.tally()),
             Verdict::Incomplete => (State::Error, coverage.receipt.tally()),
@@ -179,4 +211,25 @@ impl<'a> Subject<'a> {
             coverage.has_run().then_some(GateTable { receipt: coverage.receipt, baseline });
         Ok(())
     }
+
+    fn waiting_words(&self) -> String {
+        let how = match self.pull.as_ref().is_some_and(|pull| self.github.is_from_fork(pull)) {
+            true => "a fork gets none, so a maintainer runs this commit from a branch here".into(),
+            false => format!("the label {GATE_LABEL} starts one"),
+        };
+        format!("waiting for a run on real hardware; {how}")
+    }
+}
+
+/// Whether the change alters `[gate]`, or a tracked file that one of its checks names.
+fn edits_gate(change: &Change<'_>, trusted: &Pins) -> bool {
+    let table = |pins: &Pins| serde_json::json!(pins.config.gate);
+    let checks = trusted.config.gate.iter().flat_map(|gate| gate.checks.values());
+    let mut files = checks
+        .flat_map(|check| &check.run)
+        .map(|word| word.trim_start_matches("{source}/").trim_start_matches("./"));
+    let is_file =
+        |path| change.base.entry(path).is_ok_and(|it| it.is_some_and(|it| it.mode.is_file()));
+    !change.head_pins.as_ref().is_ok_and(|head| table(head) == table(&change.base_pins))
+        || files.any(|path| is_file(path) && change.touches(path))
 }

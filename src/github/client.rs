@@ -39,6 +39,7 @@ impl Client {
     pub fn new(server: Server) -> Result<Client> {
         let failed = |cause: &dyn std::error::Error| {
             Error::system(format!("cannot set up a client for {}: {}", server.api, causes(cause)))
+                .hint("check GITHUB_API_URL and the proxy variables")
         };
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_all()
@@ -121,6 +122,13 @@ impl Client {
         decode(path, &self.persist(&method, path, body)?)
     }
 
+    pub fn delete(&self, path: &str) -> Result<()> {
+        match self.persist(&Method::DELETE, path, None) {
+            Ok(_) | Err(Failure::Refused(StatusCode::NOT_FOUND, _)) => Ok(()),
+            Err(failure) => Err(failure.into()),
+        }
+    }
+
     /// Posts once. After an unclear failure, `find` says whether it worked before it is tried again.
     pub fn create<T: DeserializeOwned>(
         &self,
@@ -181,6 +189,11 @@ impl Client {
                     ));
                     std::thread::sleep(wait);
                     attempt += 1;
+                }
+                // Even as a 403, which would otherwise say something about the token.
+                Some(_) => {
+                    let error = self.explain(method, path, &reply);
+                    return Err(Failure::Refused(StatusCode::TOO_MANY_REQUESTS, error));
                 }
                 _ if reply.status.is_success() => return Ok(reply),
                 _ if reply.status.is_server_error() => {

@@ -48,24 +48,32 @@ impl Repository {
         &self,
         number: u64,
         marker: &str,
-        write: impl FnOnce(&str) -> String,
+        write: impl Fn(&str) -> String,
     ) -> Result<()> {
         let path = self.path(&format!("/issues/{number}/comments"));
-        let find =
+        let path_of = |comment: &Comment| self.path(&format!("/issues/comments/{}", comment.id));
+        let oldest =
             || self.our(self.client.list::<Comment>(&path)?, marker, |it| (&it.body, &it.user));
-        let existing = find()?;
-        let before =
-            existing.as_ref().and_then(|comment| comment.body.as_deref()).unwrap_or(marker);
-        let text = format!("{marker}\n{}", write(before[marker.len()..].trim_start()));
-        let body = json!({ "body": text });
-        match &existing {
-            None => self.client.create(&path, &body, find).map(drop),
-            Some(_) if before == text => Ok(()),
-            Some(comment) => {
-                let path = self.path(&format!("/issues/comments/{}", comment.id));
-                self.client.repeatable::<IgnoredAny>(Method::PATCH, &path, Some(&body)).map(drop)
+        let after =
+            |before: &str| format!("{marker}\n{}", write(before[marker.len()..].trim_start()));
+        let comment = match oldest()? {
+            Some(comment) => comment,
+            None => {
+                let made = self.client.create(&path, &json!({ "body": after(marker) }), oldest)?;
+                // One event starts several workflows, and another may have been quicker.
+                let Some(earlier) = oldest()?.filter(|it| it.id < made.id) else { return Ok(()) };
+                self.client.delete(&path_of(&made))?;
+                earlier
             }
+        };
+        let before = comment.body.as_deref().unwrap_or(marker);
+        let text = after(before);
+        if text.trim_end() == before.trim_end() {
+            return Ok(());
         }
+        let body = json!({ "body": text });
+        self.client.repeatable::<IgnoredAny>(Method::PATCH, &path_of(&comment), Some(&body))?;
+        Ok(())
     }
 
     pub fn our_open_issue(&self, marker: &str) -> Result<Option<Issue>> {

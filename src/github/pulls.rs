@@ -8,7 +8,11 @@ use serde_json::json;
 use super::Repository;
 use super::client::encode;
 use crate::base::Result;
+use crate::base::text::clip;
 use crate::git::{Id, RefName};
+
+/// In characters. Lists are cut to fit well before it; this is the last resort.
+const BODY_LIMIT: usize = 65_536;
 
 #[derive(Deserialize)]
 pub struct Pull {
@@ -19,6 +23,8 @@ pub struct Pull {
     pub base: Side,
     /// Only in the answer about one pull request, and `None` while GitHub works it out.
     pub mergeable: Option<bool>,
+    #[serde(default)]
+    pub draft: bool,
     state: String,
     #[serde(default)]
     labels: Vec<Label>,
@@ -90,12 +96,14 @@ impl Repository {
     }
 
     pub fn open_pull(&self, new: &NewPull<'_>) -> Result<Pull> {
+        let new = NewPull { body: &clip(new.body, BODY_LIMIT), ..*new };
         self.client.create(&self.path("/pulls"), &json!(new), || {
             Ok(self.pull_from(new.head)?.filter(Pull::is_open))
         })
     }
 
     pub fn edit_pull(&self, number: u64, body: &str, close: bool) -> Result<()> {
+        let body = clip(body, BODY_LIMIT);
         let change = if close {
             json!({ "body": body, "state": "closed" })
         } else {

@@ -59,15 +59,24 @@ impl Repository {
         }
         let server = Server::from_environment()?.with_gh_token();
         if server.token.is_none() {
-            return Err(Error::invalid("this needs a GitHub token, and there is none")
-                .hint(format!("set HRX_BUMP_TOKEN, GH_TOKEN or GITHUB_TOKEN, or run `gh auth login`; the token needs {PERMISSIONS}")));
+            return Err(Error::invalid("this needs a GitHub token, and there is none").hint(
+                format!(
+                    "set HRX_BUMP_TOKEN, GH_TOKEN or GITHUB_TOKEN, or run `gh auth login`; \
+                     the token needs {PERMISSIONS}"
+                ),
+            ));
         }
         let from_origin =
             || repo.origin().ok().filter(|url| server.hosts(url)).map(|url| url.slug().to_owned());
-        let slug = variable("GITHUB_REPOSITORY").or_else(from_origin).filter(|slug| is_slug(slug)).ok_or_else(|| {
-            Error::invalid(format!("this repository's remote is not a repository on {}", server.web))
-                .hint("set GITHUB_REPOSITORY to owner/name, and for Enterprise Server, GITHUB_SERVER_URL")
+        let slug = variable("GITHUB_REPOSITORY").or_else(from_origin).ok_or_else(|| {
+            Error::invalid(format!("this repository's remote is not on {}", server.web)).hint(
+                "set GITHUB_REPOSITORY to owner/name, and for Enterprise Server, GITHUB_SERVER_URL",
+            )
         })?;
+        if !is_slug(&slug) {
+            return Err(Error::invalid(format!("`{slug}` is not the name of a repository"))
+                .hint("set GITHUB_REPOSITORY to owner/name"));
+        }
         Ok(Repository {
             client: Client::new(server.clone())?,
             server,

@@ -34,7 +34,17 @@ impl Source {
                 let Some(tag) = super::release::latest(cache, &self.url)? else {
                     return Ok(Vec::new());
                 };
-                remote.tags(&tag)?.into_iter().filter(|(name, _)| **name == *tag).collect()
+                let mut tags = remote.tags(&tag)?;
+                tags.retain(|(name, _)| **name == *tag);
+                if tags.is_empty() {
+                    return Err(Error::invalid(format!(
+                        "{} lacks its latest release's tag",
+                        self.url
+                    ))
+                    .detail(self.visibility.text(tag.to_string()))
+                    .hint("try again later, or follow a tag pattern in pins.toml"));
+                }
+                tags
             }
             Some(Follow::Tag(pattern)) => {
                 let mut tags = remote.tags(pattern.prefix())?;

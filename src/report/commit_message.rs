@@ -4,6 +4,7 @@ use super::inert;
 use super::registry::diff_lines;
 use crate::bump::Plan;
 use crate::check::REMOVAL_TRAILER;
+use crate::pins::Direction;
 
 /// Keeps the message of a first bump after years to a size that tools can show.
 const LISTED: usize = 1000;
@@ -11,6 +12,8 @@ const LISTED: usize = 1000;
 pub fn subject(plan: &Plan) -> String {
     let verb = if plan.rehomed {
         "Re-home"
+    } else if plan.moves.iter().any(|step| step.direction == Direction::Diverged) {
+        "Move"
     } else if plan.is_rollback() {
         "Roll back"
     } else {

@@ -81,7 +81,10 @@ fn the_base_is_the_pull_requests_own_and_the_head_is_no_trial_merge() {
     job.git("switch --quiet --detach FETCH_HEAD");
     let check = job.run("check --pr 1 --status pins --json").exits(0).json();
     assert_eq!((&check["head"], &check["moves"]), (&head.into(), &serde_json::json!([])));
-    assert_eq!(hosted.status(1).state, "success");
+    assert_eq!(
+        (&*hosted.status(1).state, &*hosted.status(1).context),
+        ("success", "pins (stable)")
+    );
 }
 
 #[test]

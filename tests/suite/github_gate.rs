@@ -264,3 +264,18 @@ fn a_person_can_publish_a_run_from_the_box() {
     assert_gate(&hosted, 1, "success", "1 pass");
     assert_eq!(stored(&hosted), 1);
 }
+
+#[test]
+fn another_base_can_add_to_the_need_and_never_takes_it_away() {
+    let hosted = quick();
+    hosted.move_upstream();
+    hosted.commit_on("stable", "main", |engine| _ = engine.run("bump hrx").exits(0));
+    hosted.commit_on("notes", "stable", |engine| engine.write("notes.txt", "text"));
+    hosted.commit_on("back", "stable", |engine| _ = engine.git("revert --no-commit HEAD~"));
+    for branch in ["notes", "back"] {
+        let number = hosted.github.open_pull("person", GitHub::REPOSITORY, branch);
+        hosted.github.edit(number, |pull| pull.pull.as_mut().unwrap().base = "stable".into());
+        hosted.engine.run(&format!("gate plan --pr {number} --publish")).exits(0);
+        assert_gate(&hosted, number, "pending", "");
+    }
+}

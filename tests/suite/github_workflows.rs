@@ -80,5 +80,5 @@ fn another_repository_gets_a_pinned_install_and_keeps_its_own_edits() {
 fn every_action_is_pinned_by_a_commit_id() {
     let pinned = regex::Regex::new(r"uses: [\w/-]+@[0-9a-f]{40} # v\d").unwrap();
     let all: String = workflows(ROOT).into_values().collect();
-    assert_eq!(pinned.find_iter(&all).count(), all.matches("uses:").count());
+    assert_eq!(pinned.find_iter(&all).count(), all.matches(" uses:").count());
 }

@@ -6,7 +6,7 @@ name: hw-gate
 # token that can write.
 on: # zizmor: ignore[dangerous-triggers]
   pull_request_target:
-    types: [opened, reopened, synchronize, labeled]
+    types: [opened, reopened, synchronize, labeled, unlabeled]
   workflow_dispatch:
     inputs:
       pr:
