@@ -39,10 +39,12 @@ need_github_description() {
 need_actionlint() {
     export PATH="$PATH:$tools/actionlint/bin"
     command -v actionlint >/dev/null && return
-    if ! command -v micromamba >/dev/null; then
-        echo "error: install actionlint, or micromamba so that this script can" >&2
+    local installer
+    # GitHub's hosted runners have conda.
+    if ! installer=$(command -v micromamba || command -v conda); then
+        echo "error: install actionlint, or micromamba or conda so that this script can" >&2
         return 2
     fi
-    micromamba create --yes --quiet --prefix "$tools/actionlint" --channel conda-forge \
-        actionlint=1.7.12
+    "$installer" create --yes --quiet --prefix "$tools/actionlint" --override-channels \
+        --channel conda-forge actionlint=1.7.12
 }

@@ -186,7 +186,8 @@ impl Bot<'_> {
         let Some(parent) = self.our_parent(tip)?.filter(|&parent| parent != self.base) else {
             return Ok(false);
         };
-        let conflicts = |pull: &Pull| Ok(self.github.pull(pull.number)?.mergeable == Some(false));
+        let conflicts =
+            |pull: &Pull| self.github.pull(pull.number).map(|it| it.mergeable == Some(false));
         Ok(self.is_overtaken(parent, tip, &plan.files)? || open.map_or(Ok(false), conflicts)?)
     }
 

@@ -9,6 +9,10 @@ use super::Initialised;
 
 const DAILY: &str = "17 6 * * *";
 const WEEKLY: &str = "41 6 * * 1";
+const SYNC_STEP: &str = "      - run: onebit-pins fork sync %NAME%
+        env:
+          HRX_BUMP_TOKEN: ${{ secrets.HRX_BUMP_TOKEN }}
+";
 
 /// Never overwrites: a workflow that differs is named and left.
 pub fn write(index: &Snapshot, pins: &Pins, done: &mut Initialised) -> Result<()> {
@@ -65,8 +69,11 @@ fn render(index: &Snapshot, pins: &Pins) -> Result<Vec<(String, String)>> {
             Unit::Pin(pin) if pin.is_private() || !is_plain => continue,
             Unit::Pin(_) => WEEKLY,
         };
+        // A pair's bump syncs its forks itself. A pin's only catches up with the fork's branch.
+        let is_lone_fork = pins.config.pins.get(unit.name()).is_some_and(|pin| pin.fork.is_some());
         let text = fill(include_str!("workflows/bump.yml"))
             .replace("%CONDITION%\n", condition)
+            .replace("%SYNC%\n", if is_lone_fork { SYNC_STEP } else { "" })
             .replace("%SCHEDULE%", schedule);
         files.extend(is_plain.then(|| {
             (

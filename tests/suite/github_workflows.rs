@@ -82,3 +82,44 @@ fn every_action_is_pinned_by_a_commit_id() {
     let all: String = workflows(ROOT).into_values().collect();
     assert_eq!(pinned.find_iter(&all).count(), all.matches(" uses:").count());
 }
+
+#[test]
+fn the_bumps_of_patched_forks_bring_upstream_in_once() {
+    let hosted = Hosted::new();
+    let (sandbox, engine, tools) =
+        (&hosted.sandbox, &hosted.engine, hosted.sandbox.remote("amd/tools"));
+    tools.change("first");
+    engine.add_submodule("tools", &tools);
+    engine.append("pins.toml", "\n[pins.tools]\npath = \"tools\"\n");
+    let units = [("llama", World::LLAMA, &hosted.llama), ("tools", "tools", &tools)];
+    let forks = units.map(|(name, path, upstream)| {
+        let fork = sandbox.remote(&format!("onebit/{name}"));
+        fork.git(&format!("pull --quiet {} main", upstream.url));
+        engine.link(path, &fork.change("our patch"));
+        engine.replace(".gitmodules", &upstream.url, &fork.url);
+        engine.append(
+            "pins.toml",
+            &format!("\n[pins.{name}.fork]\nupstream = \"{}\"\n", upstream.url),
+        );
+        fork
+    });
+    engine.git("add --all");
+    engine.run("registry build").exits(0);
+    engine.run("init --workflows").exits(0);
+    hosted.land("Carry patches");
+    hosted.move_upstream();
+    tools.change("second");
+
+    for _day in 0..2 {
+        sandbox.advance_clock(86_400);
+        hosted.workflow("bump-hrx.yml", Event::Schedule).ends("bump: success");
+        hosted.workflow("bump-tools.yml", Event::Schedule).ends("bump: success");
+    }
+    let pulls: [_; 2] = hosted.github.pulls().try_into().unwrap();
+    for ((pull, fork), (_, path, upstream)) in pulls.iter().zip(forks).zip(units) {
+        let pinned =
+            hosted.github.origin.git(&format!("rev-parse {}:{path}", pull.branches().head));
+        assert_eq!((pinned, fork.git("rev-parse HEAD^2")), (fork.head(), upstream.head()));
+        assert!(pull.body.contains("## READY"), "{}", pull.body);
+    }
+}

@@ -23,6 +23,7 @@ jobs:
         with:
           persist-credentials: false
       - run: %INSTALL%
+%SYNC%
       # Not GITHUB_TOKEN: a pull request or label that it makes starts no workflow.
       - run: onebit-pins bump %NAME% --pr
         env:
