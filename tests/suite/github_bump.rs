@@ -325,3 +325,45 @@ fn a_rejected_push_gives_the_servers_reason() {
     hosted.engine.run("bump hrx --pr").exits(1).says("refusing to update a workflow");
     assert_eq!(hosted.github.pulls(), []);
 }
+
+#[test]
+fn a_private_pins_words_reach_no_pull_request_commit_comment_or_issue() {
+    let hosted = Hosted::new();
+    let (engine, github, closed) =
+        (&hosted.engine, &hosted.github, hosted.sandbox.remote("org/closed"));
+    closed.change("first");
+    engine.add_submodule("closed", &closed);
+    engine.append("pins.toml", "\n[pins.closed]\npath = \"closed\"\nprivate = true\n");
+    hosted.land("Add a private pin");
+    let tip = closed.change("SECRET kernel");
+    engine.run("bump closed --pr").exits(0).never_says("SECRET");
+    engine.run("review --pr 1").exits(0).never_says("SECRET");
+    github.merge(1);
+    closed.git("commit --quiet --amend --message 'SECRET rewrite'");
+    closed.append("SECRET-kernel.txt", "other");
+    closed.git("commit --quiet --amend --all --no-edit");
+    engine.run("bump closed --pr").exits(1).never_says("SECRET");
+    let public =
+        (github.pulls(), github.comments(1), &github.issues()[0], github.origin.git("log --all"));
+    let public = format!("{public:?}");
+    assert!(public.contains(&tip[..12]) && !public.contains("SECRET"), "{public}");
+}
+
+#[test]
+fn a_blobless_sparse_clone_with_no_identity_will_do() {
+    let hosted = Hosted::new();
+    hosted.move_upstream();
+    hosted.engine.git(&format!(
+        "clone --quiet --filter=blob:none --sparse file://{} ../job",
+        hosted.github.origin.folder.display()
+    ));
+    let job = hosted.engine.beside("job");
+    job.git(&format!("remote set-url origin {}", hosted.github.origin.url));
+    reword_registry(&hosted);
+    job.git("config --global --remove-section user");
+    job.run("bump hrx --pr").exits(0);
+    let (head, origin) = (hosted.head_of(1), &hosted.github.origin);
+    assert!(origin.git(&format!("log -1 --format=%an {head}")).contains("onebit-pins"));
+    assert!(origin.git(&format!("show {head}:{}", World::REGISTRY)).contains("Reworded"));
+    origin.git("fsck --no-dangling");
+}

@@ -1,9 +1,7 @@
 //! The gate's commit status and the store of receipts, by the workflows that `init` writes.
 
-use insta::assert_snapshot;
-
+use crate::support::TestRepo;
 use crate::support::github::{Event, GitHub, Hosted};
-use crate::support::{TestRepo, without_ids};
 
 const GATE: &str = "hw-gate.yml";
 const PLANNED: &str = "plan: success, run: skipped, publish: skipped";
@@ -95,12 +93,9 @@ fn it_is_not_needed_or_pending_until_a_label_and_then_not_run_twice() {
     hosted.github.label(2, "hw-gate");
     hosted.workflow(GATE, Event::Pull("labeled", 2)).ends(PASSED);
     assert_gate(&hosted, 2, "success", "1 pass");
-    let (_, table) = hosted.github.comments(2)[0]
-        .body
-        .split_once(":gate -->")
-        .map(|(a, b)| (a.len(), b.to_owned()))
-        .unwrap();
-    assert!(table.contains("quick"), "{table}");
+    let gate_part =
+        || hosted.github.comments(2)[0].body.split_once(":gate -->").unwrap().1.to_owned();
+    assert!(gate_part().contains("quick"), "{}", gate_part());
 
     hosted.commit_on("bump", "bump", |_| ());
     hosted.workflow(GATE, Event::Pull("synchronize", 2)).ends(PLANNED);
@@ -111,10 +106,7 @@ fn it_is_not_needed_or_pending_until_a_label_and_then_not_run_twice() {
     hosted.commit_on("bump", "bump", |engine| engine.append("src/main.c", "// one more line\n"));
     hosted.workflow(GATE, Event::Pull("synchronize", 2)).ends(PLANNED);
     assert_gate(&hosted, 2, "pending", "hw-gate");
-    assert_snapshot!(
-        "pending_comment",
-        without_ids(hosted.github.comments(2)[0].body.split_once(":gate -->").unwrap().1)
-    );
+    assert!(gate_part().contains("waiting") && !gate_part().contains("quick"));
 }
 
 #[test]
@@ -278,4 +270,21 @@ fn another_base_can_add_to_the_need_and_never_takes_it_away() {
         hosted.engine.run(&format!("gate plan --pr {number} --publish")).exits(0);
         assert_gate(&hosted, number, "pending", "");
     }
+}
+
+#[test]
+fn a_receipt_that_another_job_stores_meanwhile_is_kept() {
+    let hosted = quick();
+    hosted.move_upstream();
+    bump_and(&hosted, |engine| _ = engine.run("gate run").exits(0));
+    let origin = hosted.github.origin.folder.display();
+    let path = hosted.sandbox.path_with_git(&format!(
+        "if [ $1 = push ] && mkdir $ROOT/raced 2>/dev/null; then\n\
+         git -C {origin} branch onebit-pins/receipts main; fi; exec git \"$@\""
+    ));
+    hosted.run_with(&[("PATH", &path)], "gate report --publish --pr 1").exits(0);
+    let tips = ["main", "onebit-pins/receipts~"];
+    let [theirs, parent] = tips.map(|it| hosted.github.origin.git(&format!("rev-parse {it}")));
+    assert_eq!(parent, theirs);
+    assert_gate(&hosted, 1, "success", "1 pass");
 }

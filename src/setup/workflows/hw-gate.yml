@@ -21,6 +21,10 @@ permissions: {}
 concurrency:
   group: hw-gate-${{ github.event.pull_request.number || inputs.pr }}
 
+defaults:
+  run:
+    shell: bash
+
 env:
   PR: ${{ github.event.pull_request.number || inputs.pr }}
 
