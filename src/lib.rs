@@ -19,9 +19,12 @@ mod setup;
 
 pub use cli::{main, registry_main};
 
-/// Property tests run the same cases every time.
+/// Property tests run the same cases every time, unless `FUZZ_CASES` asks for that many new ones.
 #[cfg(test)]
 fn seeded(cases: u32) -> proptest::test_runner::Config {
     use proptest::test_runner::{Config, RngSeed};
-    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+    let fuzzing =
+        std::env::var("FUZZ_CASES").ok().map(|count| (count.parse().unwrap(), RngSeed::Random));
+    let (cases, rng_seed) = fuzzing.unwrap_or((cases, RngSeed::Fixed(1)));
+    Config { cases, rng_seed, failure_persistence: None, ..Config::default() }
 }

@@ -14,6 +14,8 @@ mod headers;
 mod hold;
 mod init;
 mod manual;
+#[cfg(test)]
+mod manual_tests;
 mod publish;
 mod registry;
 mod repoint;

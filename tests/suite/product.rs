@@ -1,0 +1,71 @@
+//! The product as a whole: its layers, its stored formats, and the commands that describe it.
+
+use std::path::Path;
+
+use crate::support::Sandbox;
+
+const LAYERS: [&str; 13] = [
+    "base", "git", "config", "files", "github", "pins", "registry", "gate", "check", "bump",
+    "setup", "report", "cli",
+];
+
+fn in_project(path: &str) -> std::path::PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+#[test]
+fn imports_point_down_and_each_outside_world_has_one_layer() {
+    let monopolies = [
+        ("git2::", "git"),
+        ("Command::new(\"git\")", "git"),
+        ("octocrab::", "github"),
+        ("println!", "report"),
+        ("io::stdout", "report"),
+    ];
+    for (height, layer) in LAYERS.iter().enumerate() {
+        let files =
+            walkdir::WalkDir::new(in_project("src").join(layer)).into_iter().map(Result::unwrap);
+        for file in files.filter(|file| file.path().extension().is_some_and(|it| it == "rs")) {
+            let source = std::fs::read_to_string(file.path()).unwrap();
+            let above = LAYERS[height + 1..].iter().map(|above| format!("crate::{above}"));
+            let foreign = monopolies
+                .iter()
+                .filter(|(_, owner)| owner != layer)
+                .map(|(words, _)| (*words).to_owned());
+            let is_used = |words: &String| {
+                source
+                    .match_indices(words)
+                    .any(|(at, _)| !source[at + words.len()..].starts_with("hub"))
+            };
+            assert_eq!(above.chain(foreign).find(is_used), None, "in {}", file.path().display());
+        }
+    }
+}
+
+#[test]
+fn formats_of_version_1_open_whole() {
+    let repo = Sandbox::new().repo("app");
+    for name in ["pins.toml", "receipt.json"] {
+        repo.write(name, std::fs::read(in_project("tests/formats/1").join(name)).unwrap());
+    }
+    repo.commit("Start");
+    repo.run("gate plan").exits(0).says("private/e2e/small.gguf/hrx/-fa off");
+    let stored: serde_json::Value = serde_json::from_str(&repo.read("receipt.json")).unwrap();
+    let opened = repo.run("gate report receipt.json --format receipt").exits(1).json();
+    for (key, value) in stored["cells"][0].as_object().unwrap() {
+        assert_eq!(&opened["cells"][0][key], value, "{key}");
+    }
+    assert_eq!((&opened["key"], &opened["pins"]), (&stored["key"], &stored["pins"]));
+}
+
+#[test]
+fn it_describes_itself_outside_any_repository() {
+    let sandbox = Sandbox::new();
+    let run = |line| sandbox.run(&sandbox.path(""), line).exits(0);
+    run("completions bash").says("--allow-rollback").says("_registry");
+    assert_eq!(run("schema").json()["additionalProperties"], false);
+    run("man pages");
+    let page = std::fs::read_to_string(sandbox.path("pages/onebit-pins-gate-bisect.1")).unwrap();
+    assert!(page.contains("flaky"), "{page}");
+    assert!(sandbox.path("pages/registry.1").exists());
+}
