@@ -75,12 +75,14 @@ fn the_manuals_policies_parse() {
     for (name, page) in pages() {
         for block in blocks(&page, "toml") {
             // Only a whole file can have every pin that it refers to.
-            match block.starts_with("version") {
-                true => drop(Config::parse(&name, block).unwrap()),
-                false => drop(
-                    toml::from_str::<Config>(block)
-                        .unwrap_or_else(|error| panic!("{name}: {error}")),
-                ),
+            if block.starts_with("version") {
+                Config::parse(&name, block).unwrap();
+            }
+            let as_keys_of_a_check = format!("[gate.checks.x]\nkind = 'ops'\nrun = []\n{block}");
+            if let (Err(error), Err(_)) =
+                (toml::from_str::<Config>(block), toml::from_str::<Config>(&as_keys_of_a_check))
+            {
+                panic!("{name}: {error}");
             }
         }
     }

@@ -84,7 +84,10 @@ impl Args {
             (None, _, _, true) => Command::CheckGaps,
             (None, check, ..) => Command::Build { check },
         };
-        let project = context.settled_project()?;
+        let mut project = context.settled_project()?;
+        if !project.config_path().exists() {
+            project.default_policy = crate::setup::default_registry_policy(&project.repo)?;
+        }
         let config = project.config()?;
         let file = File {
             project: &project,

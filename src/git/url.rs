@@ -78,12 +78,12 @@ impl Url {
 
     /// The repository's home page, when it has a host to have one on.
     pub fn web_page(&self) -> Option<String> {
-        let parts = self.parts();
+        let (parts, host) = (self.parts(), self.host()?);
         match parts.scheme {
             Some(scheme @ ("http" | "https")) => {
                 Some(format!("{scheme}://{}/{}", parts.host?, self.slug()))
             }
-            _ => Some(format!("https://{}/{}", self.host()?, self.slug())),
+            _ => Some(format!("https://{host}/{}", self.slug())),
         }
     }
 

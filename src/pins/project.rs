@@ -21,12 +21,14 @@ pub struct Options {
 pub struct Project {
     pub repo: Repo,
     pub options: Options,
+    /// The policy where there is no pins.toml.
+    pub default_policy: &'static str,
     cache: OnceLock<Result<Cache>>,
 }
 
 impl Project {
     pub fn new(repo: Repo, options: Options) -> Project {
-        Project { repo, options, cache: OnceLock::new() }
+        Project { repo, options, default_policy: "", cache: OnceLock::new() }
     }
 
     pub fn cache(&self) -> Result<&Cache> {
@@ -75,7 +77,8 @@ impl Project {
             None => {
                 let sparse =
                     self.repo.index_of(&[config::FILE_NAME])?.read_working(config::FILE_NAME)?;
-                Config::parse(config::FILE_NAME, &sparse.unwrap_or_default()).map(Arc::new)
+                Config::parse(config::FILE_NAME, sparse.as_deref().unwrap_or(self.default_policy))
+                    .map(Arc::new)
             }
         }
     }

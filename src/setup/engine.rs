@@ -3,7 +3,7 @@
 use super::init::Draft;
 use crate::base::Result;
 use crate::config::edit::quoted;
-use crate::git::{GITMODULES, Snapshot};
+use crate::git::{GITMODULES, Repo, Snapshot};
 
 const OWNER: &str = "1bit-MONSTER/";
 const GPU_KERNELS: &str = "config/gpu-kernels.config";
@@ -118,4 +118,14 @@ pub(super) fn fork_table(name: &str) -> (String, String) {
     let url = format!("https://github.com/{upstream}.git");
     let table = format!("\n[pins.{name}.fork]\nupstream = \"{url}\"\n{keys}");
     (url, table)
+}
+
+/// Lets `registry` stand in for the engine's generator before there is a pins.toml.
+pub fn default_registry_policy(repo: &Repo) -> Result<&'static str> {
+    const LLAMA: &str = "third_party/llama.cpp";
+    const POLICY: &str = concat!(
+        "[pins.llama]\npath = \"third_party/llama.cpp\"\n",
+        include_str!("engine/registry.toml")
+    );
+    Ok(if repo.index_of(&[LLAMA])?.gitlink(LLAMA)?.is_some() { POLICY } else { "" })
 }

@@ -6,4 +6,5 @@ mod init;
 mod private_tree;
 mod workflows;
 
+pub use engine::default_registry_policy;
 pub use init::{Initialised, Preset, init, init_workflows};

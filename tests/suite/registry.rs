@@ -226,3 +226,14 @@ fn a_source_within_the_limits_is_read() {
     repin(&world);
     world.engine.run("registry build").exits(0).says("architectures 4");
 }
+
+#[test]
+fn with_no_policy_it_is_the_engines_generator() {
+    let engine = World::new().engine;
+    engine.git("rm --quiet pins.toml");
+    engine.run("registry check-pins").exits(0);
+    engine.run("registry").exits(0).says("hrx 4, npu 9");
+    engine.run("registry --check").exits(0);
+    engine.git(&format!("rm --quiet --cached {}", World::LLAMA));
+    engine.run("registry").exits(2).says("no registry is configured");
+}
