@@ -98,7 +98,12 @@ pub(super) fn judge(
         true => tally.error(missing.hint(MEND)),
         false => tally.waive(format!("{missing}; to get one: {MEND}")),
     }
-    tally.finish("")
+    let summary = if is_required {
+        "no whole run covers it"
+    } else {
+        "no whole run covers it, and none is required"
+    };
+    Finding { summary: summary.to_owned(), ..tally.finish("") }
 }
 
 fn cite(tally: &mut Tally, change: &Change<'_>, coverage: &Coverage) {
