@@ -2,12 +2,12 @@
 //!
 //! `cargo bench --bench audit -- CLONE RANGE`, for a repository with one submodule.
 
-use std::error::Error;
-use std::path::Path;
-use std::process::{Command, Output};
-use std::time::{Duration, Instant};
+mod measure;
 
-type Result<T> = std::result::Result<T, Box<dyn Error>>;
+use std::path::Path;
+use std::process::Command;
+
+use measure::Result;
 
 const RUNS: usize = 5;
 
@@ -27,7 +27,7 @@ done
 "#;
 
 fn main() -> Result<()> {
-    let arguments: Vec<String> = std::env::args().skip(1).filter(|it| it != "--bench").collect();
+    let arguments = measure::arguments();
     let [clone, range] = &arguments[..] else {
         eprintln!("usage: cargo bench --bench audit -- CLONE RANGE");
         return Ok(());
@@ -36,8 +36,8 @@ fn main() -> Result<()> {
     let cache = scratch.path().join("cache");
     let mut audit = Command::new(env!("CARGO_BIN_EXE_onebit-pins"));
     audit.current_dir(clone).env("ONEBIT_PINS_CACHE", &cache).args(["audit", "--json", range]);
-    let (cold, output) = timed(&mut audit)?;
-    let report: serde_json::Value = serde_json::from_slice(&output.stdout)?;
+    let (cold, output) = measure::ending(&mut audit, &[0, 1])?;
+    let report: serde_json::Value = serde_json::from_str(&output)?;
     let path = report["moves"][0]["path"].as_str().filter(|_| report["cannot_tell"] == 0);
     let path = path.ok_or("`onebit-pins audit` must find moves here, and classify them all")?;
 
@@ -45,7 +45,7 @@ fn main() -> Result<()> {
     join_caches(&cache, &commits)?;
     let mut shell = Command::new("sh");
     shell.current_dir(clone).args(["-c", SHELL_LOOP, "loop", range, path]).arg(&commits);
-    let answers = String::from_utf8(timed(&mut shell)?.1.stdout)?;
+    let answers = measure::ending(&mut shell, &[0])?.1;
     let count = |word| answers.lines().filter(|line| *line == word).count();
     let theirs = [answers.lines().count(), count("ahead"), count("behind")];
     let ours = [&report["total"], &report["totals"]["ahead"], &report["totals"]["behind"]];
@@ -53,12 +53,14 @@ fn main() -> Result<()> {
         return Err(format!("the loop counts {theirs:?}, and audit {ours:?}").into());
     }
 
-    let (warm, looped) = (median(&mut audit)?, median(&mut shell)?);
+    let run = |command: &mut Command| Ok(measure::ending(command, &[0, 1])?.0);
+    let [warm, looped] =
+        measure::in_turn(RUNS, [&mut || run(&mut audit), &mut || run(&mut shell)])?;
     println!("both find {} moves: {} ahead, {} behind", theirs[0], theirs[1], theirs[2]);
-    println!("audit, cold cache  {cold:.3?}");
-    println!("audit, warm cache  {warm:.3?} (median of {RUNS})");
-    println!("shell loop         {looped:.3?} (median of {RUNS})");
-    println!("ratio              {:.3}", warm.div_duration_f64(looped));
+    println!("audit, cold cache  {cold}");
+    println!("audit, warm cache  {warm}");
+    println!("shell loop         {looped}");
+    println!("ratio              {:.3}", warm.time.div_duration_f64(looped.time));
     Ok(())
 }
 
@@ -73,16 +75,4 @@ fn join_caches(cache: &Path, joined: &Path) -> Result<()> {
         }
     }
     Ok(std::fs::write(joined.join("objects/info/alternates"), alternates)?)
-}
-
-fn timed(command: &mut Command) -> Result<(Duration, Output)> {
-    let start = Instant::now();
-    let output = command.output()?;
-    Ok((start.elapsed(), output))
-}
-
-fn median(command: &mut Command) -> Result<Duration> {
-    let mut times = (0..RUNS).map(|_| Ok(timed(command)?.0)).collect::<Result<Vec<_>>>()?;
-    times.sort();
-    Ok(times[RUNS / 2])
 }

@@ -3,6 +3,7 @@
 mod audit;
 mod bump;
 mod bump_pr;
+mod cache;
 mod check;
 mod checkout;
 mod context;
@@ -56,6 +57,7 @@ enum Command {
     Registry(registry::Args),
     Gate(gate::Args),
     Headers(headers::Args),
+    Cache(cache::Args),
     Demo(demo::Args),
     Completions(manual::CompletionsArgs),
     Man(manual::ManArgs),
@@ -90,6 +92,7 @@ pub fn main() -> ExitCode {
         Command::Registry(args) => args.run(context),
         Command::Gate(args) => args.run(context),
         Command::Headers(args) => args.run(context),
+        Command::Cache(args) => args.run(context),
         Command::Demo(args) => args.run(context),
         Command::Completions(args) => args.run(context),
         Command::Man(args) => args.run(context),

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use sha2::{Digest, Sha256};
 
-use super::{Remote, Transport, Url};
+use super::{Remote, Transport, Url, upkeep};
 use crate::base::parallel::lock;
 use crate::base::{Error, Result, Visibility, progress};
 
@@ -44,7 +44,7 @@ impl Cache {
             let name = url.slug().rsplit('/').next().unwrap_or_default();
             let name: String = name.chars().filter(char::is_ascii_alphanumeric).take(32).collect();
             let digest = hex::encode(&Sha256::digest(url.to_string())[..8]);
-            let folder = self.root.join("git").join(format!("{name}-{digest}.git"));
+            let folder = self.root.join(upkeep::CLONES).join(format!("{name}-{digest}.git"));
             Remote::new(url.clone(), visibility, folder, Arc::clone(&self.transport))
         };
         lock(&self.remotes).entry((url.clone(), visibility)).or_insert_with(open).clone()

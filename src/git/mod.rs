@@ -21,6 +21,7 @@ mod sample;
 mod side_tree;
 mod snapshot;
 mod transport;
+pub mod upkeep;
 mod url;
 mod working;
 mod workshop;

@@ -3,6 +3,7 @@
 //! Caches are joined in memory only, so a private object never enters a public cache.
 
 use std::collections::HashSet;
+use std::sync::Once;
 
 use git2::{ErrorCode, Repository};
 use serde::Serialize;
@@ -45,6 +46,9 @@ impl Change {
 
 impl Objects {
     pub fn open(remotes: &[&Remote]) -> Result<Objects> {
+        // libgit2 would keep up to 256 MB of commits that a walk reads once.
+        static UNCACHED: Once = Once::new();
+        UNCACHED.call_once(|| git2::opts::enable_caching(false));
         remotes.iter().try_for_each(|remote| remote.create())?;
         let remotes: Vec<Remote> = remotes.iter().map(|&remote| remote.clone()).collect();
         let joined = || {
@@ -83,7 +87,13 @@ impl Objects {
         let flags = git2::OdbLookupFlags::NO_REFRESH;
         let here = |id: Id| odb.as_ref().is_some_and(|odb| odb.exists_ext(id.0, flags));
         let mut seen = HashSet::new();
-        ids.iter().copied().filter(|&id| seen.insert(id) && !here(id)).collect()
+        let mut missing: Vec<Id> =
+            ids.iter().copied().filter(|&id| seen.insert(id) && !here(id)).collect();
+        // Another run may have repacked the clone since it was opened.
+        if !missing.is_empty() && odb.as_ref().is_some_and(|odb| odb.refresh().is_ok()) {
+            missing.retain(|&id| !here(id));
+        }
+        missing
     }
 
     pub(super) fn reference(&self, name: &str) -> Result<Option<Id>> {
@@ -140,7 +150,7 @@ impl Objects {
         ids.iter().map(|&id| self.commit(id)).collect()
     }
 
-    /// Reads the raw object, which libgit2 doesn't keep: a whole history stays small in memory.
+    /// Reads the raw object, which spares parsing its authors and its message.
     pub fn parents(&self, id: Id) -> Result<Vec<Id>> {
         let odb = self.checked(self.repository.odb())?;
         let object = self.checked(odb.read(id.0))?;

@@ -31,6 +31,8 @@ struct Shared {
     folder: PathBuf,
     transport: Arc<Transport>,
     damaged: AtomicBool,
+    /// Whether this run has seen the clone on disk.
+    is_in_use: AtomicBool,
     asked: Mutex<Asked>,
     /// Where commits that are about to be pushed here can be read meanwhile.
     workshop: Mutex<Weak<Workshop>>,
@@ -51,8 +53,17 @@ impl Remote {
         folder: PathBuf,
         transport: Arc<Transport>,
     ) -> Remote {
-        let (damaged, asked, workshop) = Default::default();
-        Remote(Arc::new(Shared { url, visibility, folder, transport, damaged, asked, workshop }))
+        let (damaged, is_in_use, asked, workshop) = Default::default();
+        Remote(Arc::new(Shared {
+            url,
+            visibility,
+            folder,
+            transport,
+            damaged,
+            is_in_use,
+            asked,
+            workshop,
+        }))
     }
 
     pub fn url(&self) -> &Url {
@@ -266,6 +277,9 @@ impl Remote {
                 result = attempt(filter);
             }
         }
+        if result.as_ref().is_ok_and(Output::succeeded) {
+            upkeep::repack_if_scattered(self.folder());
+        }
         result.inspect_err(|error| asked.unreachable = Some(error.clone()))
     }
 
@@ -285,11 +299,24 @@ impl Remote {
     }
 
     fn lock(&self) -> Result<Lock> {
-        Lock::wait(&self.folder().with_extension("lock"), &format!("the cache of {}", self.url()))
+        upkeep::lock(self.folder(), &self.url().to_string())
+    }
+
+    /// Makes the clone if there is none, and notes that it was used.
+    pub(super) fn create(&self) -> Result<()> {
+        // Pruned under our feet, so what this run has learned no longer holds.
+        if self.0.is_in_use.load(Ordering::Acquire) && !self.folder().exists() {
+            self.mark_damaged();
+        }
+        self.make_folder()?;
+        if !self.0.is_in_use.swap(true, Ordering::AcqRel) {
+            upkeep::note_use(self.folder());
+        }
+        Ok(())
     }
 
     /// Made aside and renamed, so that a half-made clone is never seen.
-    pub(super) fn create(&self) -> Result<()> {
+    fn make_folder(&self) -> Result<()> {
         let folder = self.folder();
         if folder.is_file() {
             disk::remove(folder)?;
@@ -299,7 +326,7 @@ impl Remote {
         let aside = disk::temp_dir_in(folder.parent().unwrap_or(folder))
             .map_err(|error| error.hint("set ONEBIT_PINS_CACHE to a folder that you can write"))?;
         init_bare(aside.path())?;
-        disk::write(&aside.path().join("description"), self.url().to_string())?;
+        disk::write(&aside.path().join(upkeep::DESCRIPTION), self.url().to_string())?;
         match std::fs::rename(aside.path(), folder) {
             Err(cause) if !folder.exists() => Err(Error::io("create", folder, cause)),
             _ => Ok(()),
@@ -330,6 +357,7 @@ impl Remote {
     pub(super) fn wipe(&self) -> Result<()> {
         *lock(&self.0.asked) = Asked::default();
         self.0.damaged.store(false, Ordering::Relaxed);
+        self.0.is_in_use.store(false, Ordering::Release);
         let _lock = self.lock()?;
         disk::remove(self.folder())
     }

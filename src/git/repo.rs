@@ -12,6 +12,7 @@ pub struct Repo(Arc<Shared>);
 
 struct Shared {
     root: PathBuf,
+    git_dir: PathBuf,
     /// Whether `GIT_DIR` and its kin, if set, are about this repository.
     inherits_environment: bool,
     settings: OnceLock<Result<Vec<Setting>>>,
@@ -38,14 +39,17 @@ impl Repo {
     fn find(folder: &Path, inherits_environment: bool) -> Result<Repo> {
         let folder = folder.canonicalize().map_err(|cause| Error::io("enter", folder, cause))?;
         let git = if inherits_environment { Git::ours } else { Git::other };
-        let output = git(&folder, "rev-parse").arg("--show-toplevel").output()?;
-        if !output.succeeded() {
+        let output =
+            git(&folder, "rev-parse").args(["--show-toplevel", "--absolute-git-dir"]).output()?;
+        let paths = output.text();
+        let Some((root, git_dir)) = paths.split_once("\n/").filter(|_| output.succeeded()) else {
             return Err(Error::invalid(format!("{} is not in a git work tree", folder.display()))
                 .detail(Visibility::Public.text(output.complaint()))
                 .hint("run it inside a repository, or name one with -C DIR"));
-        }
-        let (root, (settings, origin)) = (output.text().into(), Default::default());
-        Ok(Repo(Arc::new(Shared { root, inherits_environment, settings, origin })))
+        };
+        let (root, git_dir) = (root.into(), Path::new("/").join(git_dir));
+        let (settings, origin) = Default::default();
+        Ok(Repo(Arc::new(Shared { root, git_dir, inherits_environment, settings, origin })))
     }
 
     pub(super) fn git(&self, verb: &str) -> Git {
@@ -70,7 +74,7 @@ impl Repo {
 
     /// This work tree's own git folder.
     pub fn git_dir(&self) -> Result<PathBuf> {
-        Ok(self.git("rev-parse").arg("--absolute-git-dir").text()?.into())
+        Ok(self.0.git_dir.clone())
     }
 
     pub fn try_resolve(&self, rev: &str) -> Result<Option<Id>> {

@@ -1,6 +1,6 @@
 //! Reads one pinned llama.cpp tree from the cache.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use indexmap::IndexMap;
 use rayon::prelude::*;
@@ -21,14 +21,10 @@ pub struct Tree {
 
 impl Tree {
     pub fn read(remote: &Remote, commit: Id) -> Result<Tree> {
-        let mut sources = sources(remote, commit)?;
-        let mut take = |path: &str| sources.shift_remove(path).ok_or_else(|| missing(path));
-        let names = take(NAMES_FILE)?;
-        let mapping = take(MAPPING_FILE).unwrap_or_default();
-        let runtime =
-            Runtime::read(&String::from_utf8_lossy(&names), &String::from_utf8_lossy(&mapping))?;
+        let Sources { mut modules, tables } = Sources::read(remote, commit)?;
+        let names = tables.get(NAMES_FILE).ok_or_else(|| missing(NAMES_FILE))?;
+        let runtime = Runtime::read(names, tables.get(MAPPING_FILE).map_or("", |text| text))?;
 
-        let mut modules = scan_all(sources)?;
         let constants =
             modules.shift_remove(CONSTANTS_FILE).ok_or_else(|| missing(CONSTANTS_FILE))?;
         let arch_names: HashMap<String, String> =
@@ -56,8 +52,8 @@ fn missing(path: &str) -> Error {
     Error::invalid(format!("{path} is missing"))
 }
 
-/// The wanted files, by name.
-fn sources(remote: &Remote, commit: Id) -> Result<IndexMap<String, Vec<u8>>> {
+/// The wanted files in order of name, fetched if need be.
+fn wanted_files(remote: &Remote, commit: Id) -> Result<Vec<(String, Id)>> {
     remote.need_commit(commit)?;
     remote.need_trees(&[commit])?;
     let mut files = remote
@@ -70,23 +66,51 @@ fn sources(remote: &Remote, commit: Id) -> Result<IndexMap<String, Vec<u8>>> {
                 .is_some_and(|rest| rest.starts_with('/') && rest.ends_with(".py"))
     });
     remote.need_objects(&files.iter().map(|&(_, id)| id).collect::<Vec<Id>>())?;
-    let objects = remote.objects()?;
-    let read = |(path, id): (String, Id)| match objects.size(id)? {
-        ..=FILE_SIZE_LIMIT => Ok((path, objects.blob(id)?)),
-        _ => Err(Error::invalid(format!("{path} is over the limit of 4 MiB for a source file"))),
-    };
-    files.into_iter().map(read).collect()
+    Ok(files)
 }
 
-fn scan_all(sources: IndexMap<String, Vec<u8>>) -> Result<IndexMap<String, Module>> {
-    let scan = |(path, bytes): (String, Vec<u8>)| {
-        let module = python::scan(&path, &disk::decode(&path, bytes)?)?;
-        Ok((path, module))
-    };
-    let pool = rayon::ThreadPoolBuilder::new().stack_size(python::STACK_SIZE).build();
-    let pool = pool.map_err(|cause| Error::system(format!("cannot start a thread: {cause}")))?;
-    let sources: Vec<_> = sources.into_iter().collect();
-    let scanned: Vec<Result<_>> =
-        pool.install(|| sources.into_par_iter().with_max_len(1).map(scan).collect());
-    scanned.into_iter().collect()
+#[derive(Default)]
+struct Sources {
+    modules: IndexMap<String, Module>,
+    /// The text of each C++ file.
+    tables: HashMap<String, String>,
+}
+
+enum Source {
+    Python(Module),
+    Table(String),
+}
+
+impl Sources {
+    /// One thread at a time reads the cache, while the others parse what it has read.
+    fn read(remote: &Remote, commit: Id) -> Result<Sources> {
+        let (files, objects) = (wanted_files(remote, commit)?, remote.objects()?);
+        let load = move |path: &str, id| match objects.size(id)? {
+            ..=FILE_SIZE_LIMIT => objects.blob(id),
+            _ => {
+                Err(Error::invalid(format!("{path} is over the limit of 4 MiB for a source file")))
+            }
+        };
+        let scan = |path: &str, bytes: Vec<u8>| match path.ends_with(".py") {
+            true => python::scan(path, &disk::decode(path, bytes)?).map(Source::Python),
+            false => Ok(Source::Table(String::from_utf8_lossy(&bytes).into_owned())),
+        };
+        let pool = rayon::ThreadPoolBuilder::new().stack_size(python::STACK_SIZE).build();
+        let pool =
+            pool.map_err(|cause| Error::system(format!("cannot start a thread: {cause}")))?;
+        let loaded = files.into_iter().map(move |(path, id)| (load(&path, id), path)).par_bridge();
+        let scanned: BTreeMap<String, Result<Source>> = pool.install(|| {
+            loaded
+                .map(|(bytes, path)| (path.clone(), bytes.and_then(|it| scan(&path, it))))
+                .collect()
+        });
+        let mut sources = Sources::default();
+        for (path, source) in scanned {
+            match source? {
+                Source::Python(module) => sources.modules.extend([(path, module)]),
+                Source::Table(text) => sources.tables.extend([(path, text)]),
+            }
+        }
+        Ok(sources)
+    }
 }

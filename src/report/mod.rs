@@ -4,6 +4,7 @@ pub mod actions;
 mod audit;
 pub mod bisect;
 mod bump;
+mod cache;
 mod check;
 pub mod commit_message;
 mod fork;

@@ -8,6 +8,7 @@ mod bump;
 mod bump_faults;
 mod bump_policy;
 mod bump_workspace;
+mod cache;
 mod check_direction;
 mod check_graphs;
 mod check_policy;

@@ -1,0 +1,127 @@
+//! The four jobs, each beside its baseline.
+
+use std::path::Path;
+use std::process::Command;
+use std::time::Duration;
+
+use serde_json::Value;
+
+use crate::lab::{Lab, disk_use, remove};
+use crate::llama::Llama;
+use crate::measure::{self, Result, Sample, in_turn, megabytes};
+
+const SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/side_by_side/scan_baseline.py");
+const CHECK_OUT: &str = "submodule update --quiet --init --depth 1";
+const REGISTRY: &str = "registry/architectures.json";
+
+pub fn registry(lab: &Lab, llama: &Llama) -> Result<()> {
+    let app = llama.project(lab, "app", &llama.new)?;
+    lab.git(&app, CHECK_OUT)?;
+    let mut script = script(lab, &app)?;
+    let rows = |text: &str| -> Result<usize> {
+        let document: Value = serde_json::from_str(text)?;
+        Ok(document["architectures"].as_object().ok_or("no architectures")?.len())
+    };
+    let our_rows = rows(&std::fs::read_to_string(app.join(REGISTRY))?)?;
+    let their_rows = rows(&measure::ending(&mut script, &[0])?.1)?;
+    let mut build = || {
+        std::fs::remove_file(app.join(REGISTRY))?;
+        Ok(lab.tool(&app, "registry build")?.0)
+    };
+    let [ours, theirs] = in_turn(9, [&mut build, &mut || run(&mut script)])?;
+    println!("registry: {our_rows} rows, and {their_rows} by the script");
+    show(&[("registry build", ours), ("scan_baseline.py", theirs)]);
+    faster(ours, theirs, 15.0);
+    Ok(())
+}
+
+pub fn bump(lab: &Lab, llama: &Llama) -> Result<()> {
+    let app = llama.project(lab, "app", &llama.old)?;
+    let plain = llama.project(lab, "plain", &llama.new)?;
+    let (start, mut script) = (lab.git(&app, "rev-parse HEAD")?, script(lab, &plain)?);
+    let mut bump = || {
+        lab.git(&app, &format!("reset -q --hard {start}"))?;
+        lab.empty_cache()?;
+        lab.time(&app, "bump llama", "llama: committed")
+    };
+    let folders = [plain.join("llama.cpp"), plain.join(".git/modules")];
+    let mut check_out_and_scan = || {
+        folders.iter().try_for_each(|folder| remove(folder))?;
+        let git = run(lab.command("git", &plain).args(CHECK_OUT.split(' ')))?;
+        let Sample { time, cpu, memory } = run(&mut script)?;
+        Ok(Sample { time: git.time + time, cpu: git.cpu + cpu, memory: git.memory.max(memory) })
+    };
+    let [ours, theirs] = in_turn(3, [&mut bump, &mut check_out_and_scan])?;
+    if std::fs::read(app.join(REGISTRY))? != std::fs::read(plain.join(REGISTRY))? {
+        return Err("the bump left another registry than `registry build` gives".into());
+    }
+    println!("bump: {} files that the clone lacks are left out", llama.dropped);
+    show(&[("bump, empty cache", ours), ("shallow checkout and script", theirs)]);
+    faster(ours, theirs, 8.0);
+    let cache = disk_use(&lab.path("cache"))?;
+    let checkout = disk_use(&folders[0])? + disk_use(&folders[1])?;
+    let share = 100.0 * cache as f64 / checkout as f64;
+    let (cache, checkout) = (megabytes(cache), megabytes(checkout));
+    println!(
+        "  {cache} of disk against {checkout}, {share:.1} %; at most 5 %: {}",
+        met(share <= 5.0)
+    );
+    Ok(())
+}
+
+pub fn check_pins(lab: &Lab, llama: &Llama) -> Result<()> {
+    let app = llama.project(lab, "app", &llama.new)?;
+    let mut check = lab.command(env!("CARGO_BIN_EXE_registry"), &app);
+    let mut list = lab.command(which::which("git")?, &app);
+    let (check, list) = (check.arg("check-pins"), list.args(["ls-files", "-s"]));
+    let [ours, theirs] = in_turn(301, [&mut || run(check), &mut || run(list)])?;
+    println!("check-pins:");
+    show(&[("registry check-pins", ours), ("git ls-files -s", theirs)]);
+    let ratio = ours.time.div_duration_f64(theirs.time);
+    println!("  {ratio:.1}× its time; at most 4×: {}", met(ratio <= 4.0));
+    Ok(())
+}
+
+pub fn status(lab: &Lab) -> Result<()> {
+    let submodules = lab.submodules("lib", 50, &lab.serve(Duration::from_millis(50))?)?;
+    let app = lab.project("app", "", &submodules)?;
+    let mut shell = lab.command("sh", &app);
+    shell.args(["-ec", "for url; do git ls-remote \"$url\" refs/heads/main; done", "loop"]);
+    shell.args(submodules.iter().map(|it| &it.url));
+    let status = || lab.time(&app, "status", "19 commits behind");
+    let mut from_empty = || lab.empty_cache().and_then(|()| status());
+    let [cold, warm, theirs] =
+        in_turn(3, [&mut from_empty, &mut || status(), &mut || run(&mut shell)])?;
+    println!("status: 50 submodules, 50 ms of latency per request");
+    show(&[("git ls-remote loop", theirs), ("status, warm cache", warm)]);
+    faster(warm, theirs, 4.0);
+    show(&[("status, empty cache", cold)]);
+    faster(cold, theirs, 4.0);
+    Ok(())
+}
+
+/// Names the interpreter itself, since a version manager's shim would slow the baseline.
+fn script(lab: &Lab, app: &Path) -> Result<Command> {
+    let mut ask = Command::new("python3");
+    let python = measure::ending(ask.args(["-c", "import sys; print(sys.executable)"]), &[0])?.1;
+    let mut script = lab.command(python.trim_end(), app);
+    script.args([SCRIPT, "llama.cpp"]);
+    Ok(script)
+}
+
+fn run(command: &mut Command) -> Result<Sample> {
+    Ok(measure::ending(command, &[0])?.0)
+}
+
+pub fn show(rows: &[(&str, Sample)]) {
+    rows.iter().for_each(|(name, sample)| println!("  {name:28} {sample}"));
+}
+
+fn faster(ours: Sample, theirs: Sample, target: f64) {
+    let ratio = theirs.time.div_duration_f64(ours.time);
+    println!("  {ratio:.1}× faster; at least {target}×: {}", met(ratio >= target));
+}
+
+pub fn met(is_met: bool) -> &'static str {
+    if is_met { "met" } else { "NOT MET" }
+}

@@ -1,0 +1,139 @@
+//! Looks after the cache's clones: their size and last use, pruning, and repacking.
+
+use std::fs::File;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::command::Git;
+use super::transport::REMOTE;
+use crate::base::disk::{self, Lock};
+use crate::base::{Error, Result, clock};
+
+/// The folder of the clones, under the cache's root.
+pub(super) const CLONES: &str = "git";
+/// Holds a clone's URL, and is dated with its last use.
+pub(super) const DESCRIPTION: &str = "description";
+/// Each fetch adds a pack, and each look-up of a missing object opens them all.
+const PACK_LIMIT: usize = 32;
+
+#[derive(Serialize)]
+pub struct Inventory {
+    pub folder: String,
+    /// The most recently used first.
+    pub remotes: Vec<Cached>,
+    pub total_bytes: u64,
+}
+
+#[derive(Serialize)]
+pub struct Cached {
+    /// `None` for a clone too damaged to say.
+    pub url: Option<String>,
+    pub bytes: u64,
+    pub last_used: Option<Timestamp>,
+    pub idle_seconds: Option<i64>,
+    #[serde(skip)]
+    folder: PathBuf,
+}
+
+#[derive(Serialize)]
+pub struct Pruned {
+    pub removed: Vec<Cached>,
+    pub freed_bytes: u64,
+    pub kept: usize,
+}
+
+impl Inventory {
+    pub fn read(root: &Path) -> Result<Inventory> {
+        let (clones, now) = (root.join(CLONES), clock::now()?);
+        let folders: Vec<PathBuf> = match clones.read_dir() {
+            Ok(entries) => entries.flatten().map(|entry| entry.path()).collect(),
+            Err(cause) if cause.kind() == ErrorKind::NotFound => Vec::new(),
+            Err(cause) => {
+                return Err(Error::io("read", &clones, cause).hint("check ONEBIT_PINS_CACHE"));
+            }
+        };
+        let ours = folders.into_iter().filter(|folder| is_clone(folder));
+        let mut remotes: Vec<Cached> = ours.map(|folder| Cached::read(folder, now)).collect();
+        remotes.sort_by(|a, b| (b.last_used, &a.url).cmp(&(a.last_used, &b.url)));
+        let total_bytes = remotes.iter().map(|remote| remote.bytes).sum();
+        Ok(Inventory { folder: root.display().to_string(), remotes, total_bytes })
+    }
+
+    /// Removes the clones that have been idle for longer than `age`; with no age, all of them.
+    pub fn prune(self, age: Option<Duration>) -> Result<Pruned> {
+        let is_stale = |remote: &Cached| {
+            let idle = remote.idle_seconds.zip(age);
+            idle.is_none_or(|(idle, age)| idle > age.as_secs().cast_signed())
+        };
+        let (count, mut removed) = (self.remotes.len(), Vec::new());
+        for remote in self.remotes.into_iter().filter(is_stale) {
+            let _lock = lock(&remote.folder, remote.name())?;
+            // The run that we waited for has just used it.
+            let remote = Cached::read(remote.folder, clock::now()?);
+            if is_stale(&remote) {
+                disk::remove(&remote.folder)?;
+                removed.push(remote);
+            }
+        }
+        let freed_bytes = removed.iter().map(|remote| remote.bytes).sum();
+        Ok(Pruned { kept: count - removed.len(), removed, freed_bytes })
+    }
+}
+
+impl Cached {
+    fn read(folder: PathBuf, now: Timestamp) -> Cached {
+        let description = folder.join(DESCRIPTION);
+        let modified = description.metadata().and_then(|file| file.modified());
+        let last_used = modified.ok().and_then(|time| Timestamp::try_from(time).ok());
+        let entries = walkdir::WalkDir::new(&folder).into_iter().flatten();
+        let files = entries.filter_map(|entry| entry.metadata().ok()).filter(|it| it.is_file());
+        Cached {
+            url: disk::read(&description).ok().flatten(),
+            bytes: files.map(|file| file.len()).sum(),
+            last_used,
+            idle_seconds: last_used.map(|then| now.as_second() - then.as_second()),
+            folder,
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        self.url.as_deref().unwrap_or("a damaged clone")
+    }
+}
+
+/// Only what is named as we name it, since `ONEBIT_PINS_CACHE` may be a folder with other things.
+fn is_clone(folder: &Path) -> bool {
+    let name = folder.file_name().and_then(|name| name.to_str()?.strip_suffix(".git"));
+    let digest = name.and_then(|name| name.rsplit_once('-')).map(|(_, digest)| digest);
+    digest.is_some_and(|it| it.len() == 16 && it.bytes().all(|byte| byte.is_ascii_hexdigit()))
+}
+
+/// The lock file outlives its clone: a run may be waiting on it.
+pub(super) fn lock(folder: &Path, url: &str) -> Result<Lock> {
+    Lock::wait(&folder.with_extension("lock"), &format!("the cache of {url}"))
+}
+
+/// A cache that we can't write is still good to read, so this may fail.
+pub(super) fn note_use(folder: &Path) {
+    if let (Ok(file), Ok(now)) = (File::open(folder.join(DESCRIPTION)), clock::now()) {
+        let _ = file.set_modified(now.into());
+    }
+}
+
+/// For a caller that holds the lock. Git removes the old packs last, so this may fail.
+pub(super) fn repack_if_scattered(folder: &Path) {
+    let files = folder.join("objects/pack").read_dir().into_iter().flatten().flatten();
+    let packs = files.filter(|file| file.path().extension().is_some_and(|it| it == "pack"));
+    if packs.count() > PACK_LIMIT {
+        // Trees and blobs are fetched by id, so no ref need lead to them.
+        let _ = Git::bare(folder, "repack")
+            .config(&format!("remote.{REMOTE}.promisor"), "true")
+            .args(["-a", "-d", "-n", "-q", "--keep-unreachable", "--no-write-bitmap-index"])
+            .arg("--window=0")
+            .run();
+    }
+}
