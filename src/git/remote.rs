@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex, Weak};
 
 use super::command::{Git, Output};
 use super::transport::{REMOTE, Transport, unreachable};
-use super::{Id, Objects, RefName, Url, Workshop};
+use super::{Id, Objects, RefName, Url, Workshop, upkeep};
 use crate::base::disk::{self, Lock};
 use crate::base::parallel::lock;
 use crate::base::{Error, Kind, Result, Visibility};

@@ -3,7 +3,7 @@
 use ruff_python_ast::token::TokenKind;
 use ruff_python_ast::visitor::{self, Visitor};
 use ruff_python_ast::{self as ast, Expr, Stmt};
-use ruff_python_parser::{Mode, lexer, parse_module};
+use ruff_python_parser::{Mode, Parsed, lexer, parse_module};
 use ruff_text_size::Ranged;
 
 use crate::base::text::{line_at, without_bom};
@@ -15,6 +15,8 @@ const NESTING_LIMIT: usize = 200;
 const OPERATOR_LIMIT: usize = 2_000;
 /// Holds the deepest tree that the two limits allow.
 pub const STACK_SIZE: usize = 64 << 20;
+/// The stack also holds any tree that this many bytes can spell.
+const HARMLESS_SIZE: usize = 32 << 10;
 
 #[derive(Default)]
 pub struct Module {
@@ -52,12 +54,7 @@ pub struct Reassignment {
 
 pub fn scan(path: &str, source: &str) -> Result<Module> {
     let source = without_bom(source);
-    check_limits(source)
-        .map_err(|limit| Error::invalid(format!("{path} is over the limit of {limit}")))?;
-    let parsed = parse_module(source).map_err(|cause| {
-        let line = line_at(source, cause.location.start().to_usize());
-        Error::invalid(format!("{path}:{line}: this is not valid Python: {}", cause.error))
-    })?;
+    let parsed = parse(path, source)?;
     let mut scanner = Scanner {
         source,
         counted: (0, 1),
@@ -72,18 +69,46 @@ pub fn scan(path: &str, source: &str) -> Result<Module> {
     Ok(scanner.module)
 }
 
+/// Scans only the statement that assigns the dict `name`, where it is plain which one that is.
+pub fn scan_table(path: &str, source: &str, name: &str) -> Result<Module> {
+    let statement = || {
+        let (before, after) = source.split_once(name)?;
+        let is_in_string = ["\"\"\"", "'''"].iter().any(|it| before.matches(it).count() % 2 == 1);
+        let is_plain = before.ends_with('\n') && !is_in_string && !after.contains(name);
+        let (items, rest) = after.split_once("\n}").filter(|_| is_plain)?;
+        rest.starts_with(['\r', '\n']).then(|| scan(path, &format!("{name}{items}\n}}")).ok())?
+    };
+    statement().map_or_else(|| scan(path, source), Ok)
+}
+
+/// Only a long file needs a pass of its own for the limits. A short one shows the parser's tokens.
+fn parse(path: &str, source: &str) -> Result<Parsed<ast::ModModule>> {
+    let over = |limit| Error::invalid(format!("{path} is over the limit of {limit}"));
+    if source.len() <= HARMLESS_SIZE
+        && let Ok(parsed) = parse_module(source)
+    {
+        check_limits(parsed.tokens().iter().map(|token| token.kind())).map_err(over)?;
+        return Ok(parsed);
+    }
+    let mut lexer = lexer::lex(source, Mode::Module);
+    let tokens = std::iter::repeat_with(|| lexer.next_token());
+    check_limits(tokens.take_while(|&kind| kind != TokenKind::EndOfFile)).map_err(over)?;
+    parse_module(source).map_err(|cause| {
+        let line = line_at(source, cause.location.start().to_usize());
+        Error::invalid(format!("{path}:{line}: this is not valid Python: {}", cause.error))
+    })
+}
+
 /// Counts of operators.
 struct Bracket {
     at_start: usize,
     deepest: usize,
 }
 
-fn check_limits(source: &str) -> std::result::Result<(), String> {
-    let mut lexer = lexer::lex(source, Mode::Module);
+fn check_limits(tokens: impl Iterator<Item = TokenKind>) -> std::result::Result<(), String> {
     let (mut enclosing, mut operators, mut lambdas, mut blocks) = (Vec::new(), 0, 0, 0_usize);
-    loop {
-        match lexer.next_token() {
-            TokenKind::EndOfFile => return Ok(()),
+    for token in tokens {
+        match token {
             TokenKind::Lpar | TokenKind::Lsqb | TokenKind::Lbrace => {
                 operators += 1;
                 enclosing.push(Bracket { at_start: operators, deepest: operators });
@@ -115,6 +140,7 @@ fn check_limits(source: &str) -> std::result::Result<(), String> {
             return Err(format!("{OPERATOR_LIMIT} operators in one expression"));
         }
     }
+    Ok(())
 }
 
 struct Scanner<'a> {
@@ -255,5 +281,28 @@ fn possible_members(value: &Expr) -> Vec<String> {
             [possible_members(&choice.body), possible_members(&choice.orelse)].concat()
         }
         _ => arch_member(value).into_iter().collect(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_table_reads_the_same_alone_as_in_its_file() {
+        const TABLE: &str = "MODEL_ARCH_NAMES: dict = {\n    MODEL_ARCH.A: 'a',\n}";
+        for source in [
+            format!("import x\n{TABLE}\nOTHER = {{\n    MODEL_ARCH.B: 'b',\n}}\n"),
+            format!("import x\n{TABLE}\n").replace('\n', "\r\n"),
+            format!("\u{feff}{TABLE}"),
+            format!("'''\n{TABLE}\n'''\n"),
+            format!("\n{TABLE} | MORE\n"),
+            format!("\n{TABLE}\nMODEL_ARCH_NAMES = {{MODEL_ARCH.B: 'b'}}\n"),
+            format!("\n\n{}\n", TABLE.replace(',', ",,")),
+        ] {
+            let names = |read: Result<Module>| read.map(|it| it.arch_names).map_err(|it| it.message);
+            let alone = scan_table("c.py", &source, "MODEL_ARCH_NAMES");
+            assert_eq!(names(alone), names(scan("c.py", &source)), "{source}");
+        }
     }
 }

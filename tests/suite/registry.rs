@@ -205,6 +205,10 @@ fn a_source_past_a_limit_is_refused() {
         (format!("x = {}1", "lambda a, b: ".repeat(100_000)), "2000 operators"),
         (format!("x = a{}", ".b()".repeat(100_000)), "2000 operators"),
         (format!("x = {}1{}", "(".repeat(190), format!("{chain},)").repeat(190)), "2000 operators"),
+        // Short files are parsed before they are held to the limits.
+        (format!("x = {}{}", "[".repeat(16_000), "]".repeat(16_000)), "200 levels of nesting"),
+        (format!("x = {}", "(".repeat(32_000)), "200 levels of nesting"),
+        (format!("x = {}1", "-".repeat(32_000)), "2000 operators"),
         ("\n\nclass (:\n".to_owned(), ":3: this is not valid Python"),
     ] {
         world.llama.write("conversion/big.py", source);
