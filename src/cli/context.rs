@@ -72,7 +72,11 @@ impl Context {
 
     /// For a command that reads the index, which an unfinished bump would make misleading.
     pub fn settled_project(&self) -> Result<Project> {
-        let project = self.project()?;
+        self.settled(Repo::discover(Path::new("."))?)
+    }
+
+    pub fn settled(&self, repo: Repo) -> Result<Project> {
+        let project = Project::new(repo, self.options.clone());
         if Workbench::is_interrupted(&project.repo)? {
             progress::warn(
                 "a bump is unfinished, so the index may lag its commit; `onebit-pins bump` finishes it",

@@ -3,8 +3,8 @@ use std::path::{Path, PathBuf};
 use super::Context;
 use crate::base::{Error, Exit, Result, disk};
 use crate::config::RegistryConfig;
-use crate::git::Snapshot;
-use crate::pins::{Place, Project};
+use crate::git::{Repo, Snapshot};
+use crate::pins::Project;
 use crate::registry::{self, Built, Diff, Registry, Reviewed};
 use crate::report::registry::{Build, GapCheck, RecordedPins};
 
@@ -84,7 +84,8 @@ impl Args {
             (None, _, _, true) => Command::CheckGaps,
             (None, check, ..) => Command::Build { check },
         };
-        let mut project = context.settled_project()?;
+        let index = Repo::discover_with_index(Path::new("."))?;
+        let mut project = context.settled(index.repo().clone())?;
         if !project.config_path().exists() {
             project.default_policy = crate::setup::default_registry_policy(&project.repo)?;
         }
@@ -95,36 +96,23 @@ impl Args {
             out: self.out,
         };
         match command {
-            Command::Build { check } => context.show(&file.build(check)?),
+            Command::Build { check } => context.show(&file.build(&index, check)?),
             Command::CheckPins => {
-                let places = registry::configured(&config)?
-                    .pinned()
-                    .map(|(_, pin)| Place::of(pin, &config.pins[pin]));
-                let places = places.collect::<Result<Vec<_>>>()?;
-                let index = project.repo.index_of(
-                    &places
-                        .iter()
-                        .map(Place::path)
-                        .chain([&file.config.path])
-                        .map(|it| &**it)
-                        .collect::<Vec<_>>(),
-                )?;
+                registry::configured(&config)?;
                 context.show(&RecordedPins {
                     sources: registry::recorded_pins(&config, &index, &file.parsed(&index)?)?,
                 })
             }
             Command::CheckGaps => {
-                let index = project.repo.index()?;
                 let found = file.reviewed(&index)?.gaps_in(&file.parsed(&index)?);
                 context.show(&GapCheck { significant: file.config.significant.to_string(), found })
             }
             Command::Diff { old, new } => {
-                let new = new
-                    .map_or_else(|| file.parsed(&project.repo.index()?), |new| file.named(&new))?;
+                let new = new.map_or_else(|| file.parsed(&index), |new| file.named(&new))?;
                 context.show(&Diff::between(&file.named(&old)?, &new))
             }
             Command::Explain { architecture } => {
-                context.show(&file.built(&project.repo.index()?, None)?.explain(&architecture)?)
+                context.show(&file.built(&index, None)?.explain(&architecture)?)
             }
         }
     }
@@ -171,9 +159,8 @@ impl File<'_> {
         cache.mending(|| registry::build(cache, &pins, index, about))
     }
 
-    fn build(&self, only_check: bool) -> Result<Build> {
-        let index = self.project.repo.index()?;
-        let (existing, reviewed) = (self.text(&index)?, self.reviewed(&index)?);
+    fn build(&self, index: &Snapshot, only_check: bool) -> Result<Build> {
+        let (existing, reviewed) = (self.text(index)?, self.reviewed(index)?);
         let mut about = existing
             .as_deref()
             // As `mktemp` leaves it.
@@ -187,7 +174,7 @@ impl File<'_> {
                 .read_working(&self.config.path)?
                 .and_then(|text| Registry::about_in(&self.config.path, &text).ok()?);
         }
-        let built = self.built(&index, about.as_deref())?;
+        let built = self.built(index, about.as_deref())?;
         let up_to_date =
             existing.as_deref().map_or(Ok(false), |text| built.registry.is_saved_as(text))?;
         let text = built.registry.to_text()?;

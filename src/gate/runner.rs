@@ -22,6 +22,9 @@ use crate::config::GateConfig;
 use crate::git::Id;
 use crate::pins::Project;
 
+/// Each save writes every cell, so a bigger matrix than this saves sub-second cells in batches.
+const QUICK_SAVES: usize = 100;
+
 #[derive(Clone, Default)]
 pub struct RunRequest {
     pub selection: Selection,
@@ -212,6 +215,8 @@ impl Runner<'_> {
         let build_logs = format!("{}/build-{name}", self.logs);
         disk::create_dir(&self.site.work.join(&build_logs))?;
         let failure = builder.build(&self.site.work.join(&build_logs))?;
+        let (mut left, mut saved_at) = (cells.len(), Instant::now());
+        let batch = self.run.receipt.cells.len().div_ceil(QUICK_SAVES);
         for mut ready in cells {
             let started = Instant::now();
             let (ending, log) = match &failure {
@@ -248,7 +253,11 @@ impl Runner<'_> {
             self.ensure_unchanged()?;
             let at = self.positions[&result.name];
             self.run.receipt.cells[at] = result;
-            store::save(&self.site, &self.run.receipt)?;
+            left -= 1;
+            if left.is_multiple_of(batch) || saved_at.elapsed().as_secs() >= 1 {
+                store::save(&self.site, &self.run.receipt)?;
+                saved_at = Instant::now();
+            }
         }
         Ok(())
     }

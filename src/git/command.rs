@@ -111,24 +111,20 @@ impl Git {
         self
     }
 
-    /// Runs to the end. Only a failure to start is an error.
-    pub fn output(mut self) -> Result<Output> {
+    pub fn start(mut self) -> Result<Running> {
         self.prepare();
         let mut child = self.command.spawn().map_err(cannot_run)?;
         self.feed(&mut child);
-        let output = child.wait_with_output().map_err(cannot_run)?;
-        let stderr = String::from_utf8_lossy(&output.stderr).into_owned();
-        Ok(Output { code: output.status.code(), stdout: output.stdout, stderr })
+        Ok(Running { child, verb: self.verb })
+    }
+
+    /// Runs to the end. Only a failure to start is an error.
+    pub fn output(self) -> Result<Output> {
+        self.start()?.output()
     }
 
     pub fn bytes(self) -> Result<Vec<u8>> {
-        let verb = self.verb.clone();
-        let output = self.output()?;
-        if output.succeeded() {
-            return Ok(output.stdout);
-        }
-        Err(Error::system(format!("`git {verb}` failed"))
-            .detail(Visibility::Public.text(output.complaint())))
+        self.start()?.bytes()
     }
 
     pub fn text(self) -> Result<String> {
@@ -192,6 +188,29 @@ impl Git {
             // If git stops reading, its exit code says why.
             thread::spawn(move || stdin.write_all(&input));
         }
+    }
+}
+
+pub struct Running {
+    child: Child,
+    verb: String,
+}
+
+impl Running {
+    fn output(self) -> Result<Output> {
+        let output = self.child.wait_with_output().map_err(cannot_run)?;
+        let stderr = String::from_utf8_lossy(&output.stderr).into_owned();
+        Ok(Output { code: output.status.code(), stdout: output.stdout, stderr })
+    }
+
+    pub fn bytes(self) -> Result<Vec<u8>> {
+        let verb = self.verb.clone();
+        let output = self.output()?;
+        if output.succeeded() {
+            return Ok(output.stdout);
+        }
+        Err(Error::system(format!("`git {verb}` failed"))
+            .detail(Visibility::Public.text(output.complaint())))
     }
 }
 

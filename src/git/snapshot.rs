@@ -1,10 +1,11 @@
 //! The superproject's files and gitlinks at one moment: a commit, the index, or a plan on top.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::command::records;
+use super::command::{Git, Running, records};
 use super::{Id, Repo, RepoPath};
 use crate::base::{Error, Result, disk};
 
@@ -90,10 +91,18 @@ impl Repo {
         self.index_of(&[])
     }
 
+    /// [`Repo::discover`] and [`Repo::index`] side by side, in the time of one git command.
+    pub fn discover_with_index(folder: &Path) -> Result<Snapshot> {
+        let git = Git::ours(folder, "ls-files").env("GIT_LITERAL_PATHSPECS", "0");
+        let listing = git.args(["--stage", "-z", "--full-name", "--", ":/"]).start();
+        let (repo, listing) = (Repo::discover(folder), listing.and_then(Running::bytes));
+        repo?.snapshot(&listing?, staged)
+    }
+
     /// The index, narrowed to `paths` unless there are none.
     pub fn index_of(&self, paths: &[&str]) -> Result<Snapshot> {
         let listing = self.git("ls-files").args(["--stage", "-z", "--"]).args(paths).bytes()?;
-        self.snapshot(&listing, |[mode, id, stage]| (mode, id, stage != "0"))
+        self.snapshot(&listing, staged)
     }
 
     pub fn at(&self, commit: Id) -> Result<Snapshot> {
@@ -118,6 +127,10 @@ impl Repo {
         }
         Ok(Snapshot { repo: self.clone(), entries, conflicts, texts: BTreeMap::new() })
     }
+}
+
+fn staged([mode, id, stage]: [&str; 3]) -> (&str, &str, bool) {
+    (mode, id, stage != "0")
 }
 
 impl Snapshot {

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, UNIX_EPOCH};
 
 use jiff::Timestamp;
 use serde::Serialize;
@@ -88,7 +88,9 @@ impl Cached {
     fn read(folder: PathBuf, now: Timestamp) -> Cached {
         let description = folder.join(DESCRIPTION);
         let modified = description.metadata().and_then(|file| file.modified());
-        let last_used = modified.ok().and_then(|time| Timestamp::try_from(time).ok());
+        let since_1970 = modified.ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
+        let last_used =
+            since_1970.and_then(|it| Timestamp::from_second(it.as_secs().cast_signed()).ok());
         let entries = walkdir::WalkDir::new(&folder).into_iter().flatten();
         let files = entries.filter_map(|entry| entry.metadata().ok()).filter(|it| it.is_file());
         Cached {
@@ -119,8 +121,9 @@ pub(super) fn lock(folder: &Path, url: &str) -> Result<Lock> {
 
 /// A cache that we can't write is still good to read, so this may fail.
 pub(super) fn note_use(folder: &Path) {
-    if let (Ok(file), Ok(now)) = (File::open(folder.join(DESCRIPTION)), clock::now()) {
-        let _ = file.set_modified(now.into());
+    let seconds = clock::now().ok().and_then(|now| now.as_second().try_into().ok());
+    if let (Ok(file), Some(seconds)) = (File::open(folder.join(DESCRIPTION)), seconds) {
+        let _ = file.set_modified(UNIX_EPOCH + Duration::from_secs(seconds));
     }
 }
 

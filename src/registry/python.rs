@@ -300,7 +300,8 @@ mod tests {
             format!("\n{TABLE}\nMODEL_ARCH_NAMES = {{MODEL_ARCH.B: 'b'}}\n"),
             format!("\n\n{}\n", TABLE.replace(',', ",,")),
         ] {
-            let names = |read: Result<Module>| read.map(|it| it.arch_names).map_err(|it| it.message);
+            let names =
+                |read: Result<Module>| read.map(|it| it.arch_names).map_err(|it| it.message);
             let alone = scan_table("c.py", &source, "MODEL_ARCH_NAMES");
             assert_eq!(names(alone), names(scan("c.py", &source)), "{source}");
         }

@@ -93,7 +93,10 @@ impl Sources {
         };
         let scan = |path: &str, bytes: Vec<u8>| match path {
             NAMES_FILE | MAPPING_FILE => Ok(Source::Table(String::from_utf8_lossy(&bytes).into())),
-            CONSTANTS_FILE => python::scan_table(path, &disk::decode(path, bytes)?, "MODEL_ARCH_NAMES").map(Source::Python),
+            CONSTANTS_FILE => {
+                python::scan_table(path, &disk::decode(path, bytes)?, "MODEL_ARCH_NAMES")
+                    .map(Source::Python)
+            }
             _ => python::scan(path, &disk::decode(path, bytes)?).map(Source::Python),
         };
         let pool = rayon::ThreadPoolBuilder::new().stack_size(python::STACK_SIZE).build();
