@@ -181,5 +181,8 @@ pub fn remove(folder: &Path) -> Result<()> {
 
 /// As `du` counts it.
 pub fn disk_use(folder: &Path) -> Result<u64> {
-    walkdir::WalkDir::new(folder).into_iter().map(|it| Ok(it?.metadata()?.blocks() * 512)).sum()
+    walkdir::WalkDir::new(folder)
+        .into_iter()
+        .map(|it| Ok(it?.path().symlink_metadata()?.blocks() * 512))
+        .sum()
 }
