@@ -4,7 +4,7 @@ use crate::support::TestRepo;
 use crate::support::github::{Event, GitHub, Hosted};
 
 const GATE: &str = "hw-gate.yml";
-const PLANNED: &str = "plan: success, run: skipped, publish: skipped";
+const PLANNED: &str = "plan: success";
 const PASSED: &str = "plan: success, run: success, publish: success";
 const FAILED: &str = "plan: success, run: failure, publish: failure";
 
@@ -287,4 +287,15 @@ fn a_receipt_that_another_job_stores_meanwhile_is_kept() {
     let [theirs, parent] = tips.map(|it| hosted.github.origin.git(&format!("rev-parse {it}")));
     assert_eq!(parent, theirs);
     assert_gate(&hosted, 1, "success", "1 pass");
+}
+
+#[test]
+fn a_failed_run_by_hand_can_go_on_to_find_the_bad_commit() {
+    let hosted = quick();
+    let [_, culprit, _] = ["fine", "broken", "later"].map(|subject| hosted.llama.change(subject));
+    hosted.name_pair();
+    hosted.engine.run("bump hrx --pr").exits(0);
+    let run = hosted.workflow(GATE, Event::Bisect(1)).ends(&format!("{FAILED}, bisect: success"));
+    let heading = format!("## Regression at [`{}`]", &culprit[..12]);
+    assert!(run.summary.contains(&heading), "{}", run.summary);
 }

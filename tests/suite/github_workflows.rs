@@ -50,7 +50,7 @@ fn ours_run_as_written() {
     rocmfpx.change("second");
 
     for name in ["bump-hrx.yml", "bump-rocmfpx.yml"] {
-        hosted.workflow(name, Event::Schedule).ends("bump: skipped");
+        hosted.workflow(name, Event::Schedule).ends("");
         hosted.workflow(name, Event::ByHand(None)).ends("bump: success");
     }
     assert_eq!(hosted.github.pulls().len(), 2);

@@ -16,13 +16,15 @@ pub enum Event {
     Schedule,
     /// With a pull request's number as its input, if it takes one.
     ByHand(Option<usize>),
+    /// By hand, with the input `bisect` ticked.
+    Bisect(usize),
     /// The activity, and the number.
     Pull(&'static str, usize),
     Tag,
 }
 
 pub struct WorkflowRun {
-    /// "plan: success, run: skipped", in the file's order.
+    /// Those that were not skipped: "plan: success, run: failure".
     pub jobs: String,
     pub log: String,
     pub summary: String,
@@ -71,8 +73,8 @@ impl Hosted {
                         done["result"] = "failure".into();
                     }
                 }
+                results.push(format!("{id}: {}", text(&done["result"])));
             }
-            results.push(format!("{id}: {}", text(&done["result"])));
             context["needs"][id] = done;
         }
         run.jobs = results.join(", ");
@@ -86,6 +88,10 @@ impl Hosted {
             Event::Tag => "push",
             Event::ByHand(number) => {
                 context["inputs"]["pr"] = number.map(|it| it.to_string()).into();
+                "workflow_dispatch"
+            }
+            Event::Bisect(number) => {
+                context["inputs"] = json!({ "pr": number.to_string(), "bisect": true });
                 "workflow_dispatch"
             }
             Event::Pull(activity, number) => {
@@ -192,9 +198,14 @@ impl Hosted {
                 let origin = &self.github.origin;
                 work.git("init --quiet --template=");
                 work.git(&format!("remote add origin {}", origin.url));
-                let from = format!("fetch --quiet --depth=1 file://{}", origin.folder.display());
+                let from = format!("fetch --quiet file://{}", origin.folder.display());
                 let refspec = wanted.as_deref().unwrap_or("main:refs/remotes/origin/main");
-                work.git(&format!("{from} {refspec}"));
+                match &*with("fetch-depth") {
+                    "0" => {
+                        work.git(&format!("{from} {refspec} refs/heads/*:refs/remotes/origin/*"))
+                    }
+                    _ => work.git(&format!("{from} --depth=1 {refspec}")),
+                };
                 let branch = if wanted.is_some() { "--detach" } else { "-B main" };
                 work.git(&format!("checkout --quiet {branch} FETCH_HEAD"));
             }
