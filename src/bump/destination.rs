@@ -154,7 +154,7 @@ impl Planner<'_> {
         Ok(target.commit)
     }
 
-    fn resolve(&self, pin: &Pin, rev: &str) -> Result<Id> {
+    pub(super) fn resolve(&self, pin: &Pin, rev: &str) -> Result<Id> {
         // The followed ref brings most commits, and all that a shortened id is likely to mean.
         match pin.source.tips(self.cache) {
             Err(error) if error.kind != crate::base::Kind::Offline => Err(error),
@@ -216,39 +216,11 @@ impl Planner<'_> {
         if pin.remote(self.cache).has_commit(named)? {
             return Ok(named);
         }
-        let error = Error::refused(format!(
-            "the pair names {}, which is not at {}",
-            named.short(),
-            pin.source.url
-        ));
-        let elsewhere =
-            pair.own_source(self.cache, self.snapshot.repo(), tested.commit, &pin.name)?;
-        let has_it = |url: &crate::git::Url| {
-            self.cache
-                .remote(url, crate::base::Visibility::Public)
-                .has_commit(named)
-                .unwrap_or(false)
+        let hint = match self.repoint_command(pair, tested, pin)? {
+            Some(command) => format!("the pair repository's own source has it: {command}"),
+            None => "it may not have been pushed there yet; try again later".to_owned(),
         };
-        // A local path in another repository's .gitmodules is not ours to open.
-        let is_fair =
-            |url: &crate::git::Url| url.host().is_some() || pair.source.url.host().is_none();
-        Err(
-            match elsewhere.filter(|(url, _)| *url != pin.source.url && is_fair(url) && has_it(url))
-            {
-                Some((url, branch)) => {
-                    let branch = branch
-                        .filter(|it| it.parse::<crate::git::RefName>().is_ok())
-                        .map(|it| ["--branch".to_owned(), it]);
-                    let words = [&*pin.name, "--url", &url.to_string(), "--to", &named.to_string()]
-                        .map(String::from);
-                    let words: Vec<String> =
-                        words.into_iter().chain(branch.into_iter().flatten()).collect();
-                    let command =
-                        shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default();
-                    error.hint(format!("the pair repository takes it from {url}, which has it: onebit-pins repoint {command}"))
-                }
-                None => error.hint("it may not have been pushed there yet; try again later"),
-            },
-        )
+        let (named, url) = (named.short(), &pin.source.url);
+        Err(Error::refused(format!("the pair names {named}, which is not at {url}")).hint(hint))
     }
 }

@@ -15,7 +15,7 @@ impl Planner<'_> {
                 .hint(format!("onebit-pins unhold {}", pin.name)));
         }
         let target = match (rev, self.pins.pair_of(pin).filter(|_| fork.follow.is_none())) {
-            (Some(rev), _) => upstream.remote(self.cache).resolve(rev)?,
+            (Some(rev), _) => self.resolve(&Pin { source: upstream, ..pin.clone() }, rev)?,
             (None, None) => {
                 pin.upstream_target(self.cache, self.snapshot.repo(), pin.source.tip(self.cache)?)?
                     .commit
@@ -33,8 +33,8 @@ impl Planner<'_> {
     pub(super) fn sync_to_pair(&self, pair: &Pair, tested: &TestedPair, pin: &Pin) -> Result<Sync> {
         let (repo, named) = (self.snapshot.repo(), tested.pins[&pin.name]);
         let upstream = pin.upstream(repo)?.1;
-        if !pin.holds(self.cache, pin.source.tip(self.cache)?, named)?
-            && !upstream.remote(self.cache).has_commit(named)?
+        if !upstream.remote(self.cache).has_commit(named)?
+            && !pin.holds(self.cache, pin.source.tip(self.cache)?, named)?
         {
             let theirs = pair
                 .own_source(self.cache, repo, tested.commit, &pin.name)?
@@ -49,8 +49,7 @@ impl Planner<'_> {
             ))
             .hint(hint));
         }
-        let earlier: Vec<Id> =
-            pair.history(self.cache)?.iter().map(|it| it.pins[&pin.name]).collect();
+        let earlier = self.pins.named_for(self.cache, pin)?;
         Sync::prepare(self.cache, repo, self.pins, pin, named, &earlier)
     }
 }
@@ -61,6 +60,7 @@ impl Plan {
         let tip = sync.to;
         if sync.has_work() {
             self.notes.extend(sync.describe());
+            self.sync_notes.extend(sync.describe());
             self.syncs.push(sync);
         }
         tip

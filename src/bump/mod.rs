@@ -10,6 +10,7 @@ mod journal;
 mod plan;
 pub mod pull_request;
 pub mod repoint;
+mod repoint_hint;
 mod required;
 
 pub use apply::Workbench;

@@ -56,6 +56,9 @@ pub struct Plan {
     pub error: Option<Error>,
     #[serde(skip)]
     pub edits: Vec<Edit>,
+    /// Those of `notes` that describe `syncs`.
+    #[serde(skip)]
+    pub sync_notes: Vec<String>,
 }
 
 impl Plan {
@@ -69,7 +72,10 @@ impl Plan {
         self.error = Some(error);
         self.files.clear();
         self.edits.clear();
+        // The other notes tell of what was only planned.
         self.syncs.retain(|sync| sync.pushed);
+        self.notes.retain(|note| !self.sync_notes.contains(note));
+        self.notes.extend(self.syncs.iter().flat_map(|sync| sync.describe()));
     }
 
     pub fn exit(&self) -> Exit {

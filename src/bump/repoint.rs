@@ -3,15 +3,16 @@
 use std::sync::Arc;
 
 use super::{Outcome, Plan, Planner};
-use crate::base::{Error, Result};
+use crate::base::{Error, Kind, Result};
 use crate::config::{Config, FILE_NAME, Follow, edit};
 use crate::files::IdFile;
 use crate::git::{Content, Edit, GITMODULES, RefName, RepoPath, Snapshot, Url};
-use crate::pins::{Move, Pin, Pins, Place, Project};
+use crate::pins::{Direction, Move, Pin, Pins, Place, Project};
 
 pub struct Home {
     pub pin: String,
-    pub url: Url,
+    /// `None` for a pin that only moves along, as the other half of a pair may have to.
+    pub url: Option<Url>,
     pub branch: Option<RefName>,
     pub rev: String,
 }
@@ -34,8 +35,10 @@ pub fn plan(
             return Err(Error::refused(format!("{} is held: {}", pin.name, hold.why))
                 .hint(format!("onebit-pins unhold {}", pin.name)));
         }
-        declare(&mut plan, &mut after, pin, home)?;
-        policy = restate(&mut plan, before, policy, pin, home)?;
+        if let Some(url) = &home.url {
+            declare(&mut plan, &mut after, pin, url, home.branch.as_ref())?;
+            policy = restate(&mut plan, before, policy, pin, url, home.branch.as_ref())?;
+        }
     }
     if policy != original {
         let committed = before
@@ -61,11 +64,18 @@ pub fn plan(
                 .hint("name the branch to follow there with --branch"));
         }
         let (remote, from) = (pin.remote(cache), was.commit(before)?);
-        plan.moves.push(Move::classify(
-            &pin.name,
-            (&was.remote(cache), from),
-            (&remote, remote.resolve(&home.rev)?),
-        )?);
+        let (left, to) = (was.remote(cache), remote.resolve(&home.rev)?);
+        plan.moves.push(match Move::classify(&pin.name, (&left, from), (&remote, to)) {
+            // A repository that was deleted is a common reason to leave it.
+            Err(error) if error.kind == Kind::Unreachable && was.source.tips(cache).is_err() => {
+                if !allow_rollback {
+                    return Err(error.hint("without the old repository, what is lost can't be listed; to move all the same, add --allow-rollback"));
+                }
+                let step = Move::plain(&pin.name, (&left, from), (&remote, to), Direction::Gone);
+                Move { gone: Some(from), ..step }
+            }
+            step => step?,
+        });
         if was.source != pin.source {
             plan.rehomed = true;
             plan.notes.push(format!(
@@ -92,25 +102,30 @@ pub fn plan(
 }
 
 /// Writes the new home where the pin itself is declared.
-fn declare(plan: &mut Plan, after: &mut Snapshot, pin: &Pin, home: &Home) -> Result<()> {
-    if home.url.has_credentials() {
+fn declare(
+    plan: &mut Plan,
+    after: &mut Snapshot,
+    pin: &Pin,
+    url: &Url,
+    branch: Option<&RefName>,
+) -> Result<()> {
+    if url.has_credentials() {
         return Err(Error::refused(
             "the URL holds a user name or a password, which would be committed",
         )
         .hint("leave them out"));
     }
     let (path, text) = match &pin.place {
-        Place::Gitlink(path) => (
-            RepoPath::known(GITMODULES),
-            after.gitmodules_with(path, &home.url, home.branch.as_ref())?,
-        ),
+        Place::Gitlink(path) => {
+            (RepoPath::known(GITMODULES), after.gitmodules_with(path, url, branch)?)
+        }
         Place::File(file) => {
             let text = after.read(&file.path)?.unwrap_or_default();
             let line = IdFile { path: &file.path, text: &text, key: Some("repo") };
             if line.value()? != Some(pin.source.url.slug()) {
                 return Ok(());
             }
-            (file.path.clone(), line.with_value(home.url.slug())?)
+            (file.path.clone(), line.with_value(url.slug())?)
         }
     };
     plan.add_edit(after, Edit { path, content: Content::Text(text) })
@@ -122,21 +137,22 @@ fn restate(
     before: &Snapshot,
     mut policy: String,
     pin: &Pin,
-    home: &Home,
+    url: &Url,
+    branch: Option<&RefName>,
 ) -> Result<String> {
     let is_file = matches!(pin.place, Place::File(_));
     if is_file {
-        policy = edit::set_key(&policy, &pin.name, "url", Some(home.url.to_string().into()))?;
+        policy = edit::set_key(&policy, &pin.name, "url", Some(url.to_string().into()))?;
     }
     let is_restated = |branch: &&RefName| {
         (is_file || pin.rules.follow.is_some())
             && pin.rules.follow != Some(Follow::Branch((*branch).clone()))
     };
-    if let Some(branch) = home.branch.as_ref().filter(is_restated) {
+    if let Some(branch) = branch.filter(is_restated) {
         let follow = toml_edit::InlineTable::from_iter([("branch", &**branch)]);
         policy = edit::set_key(&policy, &pin.name, "follow", Some(follow.into()))?;
     }
-    let url = before.repo().absolute_url(&home.url)?;
+    let url = before.repo().absolute_url(url)?;
     if pin.upstream(before.repo()).is_ok_and(|(_, upstream)| upstream.url.is_same_repository(&url))
     {
         policy = edit::set_key(&policy, &pin.name, "fork", None)?;

@@ -37,15 +37,21 @@ pub(super) fn ensure_present(
 fn named_in_file(snapshot: &Snapshot, pin: &Pin) -> Result<Vec<RepoPath>> {
     let Some(file) = &pin.rules.file else { return Ok(Vec::new()) };
     let text = snapshot.read(&file.path)?.unwrap_or_default();
-    let keys = [&file.folder_key, &file.require_key].map(Option::as_deref);
-    let [folder, names] = keys
-        .map(|key| key.map_or(Ok(None), |_| IdFile { path: &file.path, text: &text, key }.value()));
-    let folder = folder?.filter(|folder| !folder.is_empty());
-    let inside = names?
-        .unwrap_or_default()
-        .split_whitespace()
-        .map(|name| format!("{}/{name}", folder.unwrap_or(".")));
-    let paths = folder.filter(|folder| *folder != ".").map(String::from).into_iter().chain(inside);
+    let value = |text, key| match key {
+        Some(_) => IdFile { path: &file.path, text, key }.value(),
+        None => Ok(None),
+    };
+    let folder =
+        value(&text, file.folder_key.as_deref())?.map(|folder| folder.trim_end_matches('/'));
+    let folder = folder.filter(|folder| !["", "."].contains(folder));
+    let lists: Vec<Option<&str>> =
+        text.lines().map(|line| value(line, file.require_key.as_deref())).collect::<Result<_>>()?;
+    let names = lists.into_iter().flatten().flat_map(|list| list.split([' ', '\t', ',']));
+    let inside = names.filter(|name| !name.is_empty()).map(|name| match folder {
+        Some(folder) if !name.starts_with(&format!("{folder}/")) => format!("{folder}/{name}"),
+        _ => name.to_owned(),
+    });
+    let paths = folder.map(String::from).into_iter().chain(inside);
     paths
         .map(|path| path.parse().map_err(|fault| Error::refused(fault).about(&file.path)))
         .collect()

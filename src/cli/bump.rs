@@ -65,6 +65,14 @@ impl Args {
                 .show(&self.bump(&project, &request, |snapshot| project.pins(snapshot))?);
         }
         tree.ensure_policy()?;
+        let own = tree.pins(&tree.project.repo.index()?, &public).map_err(Error::withheld)?;
+        let is_listed = |name: &str| own.unit(name).is_ok() || own.config.pins.contains_key(name);
+        if let Some(name) = self.names.iter().find(|name| !is_listed(name)) {
+            return Err(Error::invalid(format!(
+                "the --private folder has no pin or pair named `{name}`"
+            ))
+            .hint("add it to the pins.toml there"));
+        }
         let done = self
             .bump(&tree.project, &request, |snapshot| tree.pins(snapshot, &public))
             .map_err(Error::withheld)?;

@@ -15,7 +15,7 @@ use crate::report::{Bumps, commit_message};
 pub struct Args {
     #[arg(value_name = "PIN", required = true)]
     pins: Vec<String>,
-    /// The new repository
+    /// The new repository. Among several pins, one without it stays in its own
     #[arg(long, value_name = "[PIN=]URL", required = true)]
     url: Vec<String>,
     /// The branch to follow there [default: the one that is followed now]
@@ -45,7 +45,8 @@ impl Args {
         if let Some(mut bench) = bench.filter(|_| plan.outcome == Outcome::Planned) {
             let message = commit_message::render(&plan);
             match bench.commit(cache, &pins, &mut plan, &message) {
-                Ok(()) => plan.files.iter().for_each(|path| repo.sync_submodule_url(path)),
+                Ok(()) => (homes.iter().filter_map(|home| pins.pin(&home.pin).ok()))
+                    .for_each(|pin| repo.sync_submodule_url(pin.place.path())),
                 Err(error) => plan.fail(error),
             }
         }
@@ -57,10 +58,18 @@ impl Args {
             Error::invalid(format!("{pin} has no {option}"))
                 .hint(format!("give it as {option} {pin}=VALUE"))
         };
+        if self.pins.iter().filter(|it| *it == pin).count() > 1 {
+            return Err(Error::invalid(format!("{pin} is named twice")));
+        }
+        let (url, branch) =
+            (self.value("--url", &self.url, pin)?, self.value("--branch", &self.branch, pin)?);
+        if url.is_none() && branch.is_some() {
+            return Err(missing("--url"));
+        }
         Ok(Home {
             pin: pin.to_owned(),
-            url: self.value("--url", &self.url, pin)?.ok_or_else(|| missing("--url"))?,
-            branch: self.value("--branch", &self.branch, pin)?,
+            url,
+            branch,
             rev: self
                 .value::<crate::git::RefName>("--to", &self.to, pin)?
                 .ok_or_else(|| missing("--to"))?
@@ -82,7 +91,7 @@ impl Args {
                 None if self.pins.len() == 1 => found.push(value),
                 None => {
                     return Err(Error::invalid(format!(
-                        "an {option} doesn't say which pin it is for"
+                        "{option} doesn't say which pin it is for"
                     ))
                     .hint(format!("write it as {option} PIN=VALUE")));
                 }

@@ -47,13 +47,13 @@ impl Snapshot {
             ("url", Some(url.for_git()), &stanza.url),
             ("branch", branch.map(|it| &**it), &stanza.branch),
         ];
-        for (key, value) in changes
-            .into_iter()
-            .filter_map(|(key, new, old)| Some((key, new.filter(|_| new != old.as_deref())?)))
-        {
+        for (key, new, old) in changes {
+            let Some(new) = new.filter(|_| new != old.as_deref()) else { continue };
+            let before = disk::read(&copy)?.unwrap_or_default();
             let git = self.repo().git("config").arg("--file").arg(&copy);
-            git.args(["--replace-all", &format!("submodule.{}.{key}", stanza.name), value])
-                .run()?;
+            git.args(["--replace-all", &format!("submodule.{}.{key}", stanza.name), new]).run()?;
+            let after = disk::read(&copy)?.unwrap_or_default();
+            disk::write(&copy, with_comment_of(&before, after, old.as_deref()))?;
         }
         Ok(with_line_ends_of(&original, &disk::read(&copy)?.unwrap_or_default()))
     }
@@ -110,4 +110,16 @@ impl Repo {
         }
         Ok(stanzas.into_values().collect())
     }
+}
+
+/// Git drops the comment after a value that it replaces, and this puts it back.
+fn with_comment_of(before: &str, after: String, old_value: Option<&str>) -> String {
+    let restore = || {
+        let (old, new) = before.lines().zip(after.lines()).find(|(old, new)| old != new)?;
+        let comment = old.split_once('=')?.1.split_once(old_value?)?.1.trim_start_matches('"');
+        let end = new.as_ptr().addr() - after.as_ptr().addr() + new.len();
+        let is_comment = comment.trim_start().starts_with(['#', ';']);
+        is_comment.then(|| [&after[..end], comment, &after[end..]].concat())
+    };
+    restore().unwrap_or(after)
 }

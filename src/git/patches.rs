@@ -1,11 +1,11 @@
 //! Patch identity: which commits of one line of history came back, under new ids, in another.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use sha2::{Digest, Sha256};
 
 use super::objects::Change;
-use super::{Commit, Id, Mode, Objects, Remote};
+use super::{Commit, Graph, Id, Mode, Objects, Remote};
 use crate::base::Result;
 
 #[derive(Default)]
@@ -38,9 +38,70 @@ impl Patch {
     }
 }
 
+/// Like [`match_patches`], but nothing counts as dropped if the new history has all of it in
+/// another form: squashed, or inside a larger commit. Both lists have their tip first.
+pub fn sort_patches(
+    old: &Remote,
+    lost: &[Commit],
+    new: &Remote,
+    gained: &[Commit],
+) -> Result<Patches> {
+    let mut sorted = match_patches(old, lost, new, gained)?;
+    if !sorted.dropped.is_empty() && are_absorbed((old, lost), (new, gained), &sorted)? {
+        sorted.carried.append(&mut sorted.dropped);
+    }
+    Ok(sorted)
+}
+
+fn are_absorbed(
+    (old, lost): (&Remote, &[Commit]),
+    (new, gained): (&Remote, &[Commit]),
+    sorted: &Patches,
+) -> Result<bool> {
+    let Some(tip) = gained.first() else { return Ok(false) };
+    let (objects, mut open) = (Objects::open(&[old, new])?, sorted.dropped.clone());
+    let trees: HashSet<Id> = gained.iter().map(|commit| commit.tree).collect();
+    if let Some(squashed) = lost.iter().find(|commit| trees.contains(&commit.tree)) {
+        let later = Graph::new(&objects).difference(squashed.id, lost[0].id)?.only_new;
+        open.retain(|commit| later.contains(&commit.id));
+    }
+    for patch in patches(old, &open)? {
+        // Its own new version, before later commits edit the same lines.
+        let is_namesake =
+            |commit: &&Commit| commit.subject.reveal() == patch.commit.subject.reveal();
+        let is_unique = lost.iter().filter(is_namesake).count() == 1;
+        let namesake = gained.iter().find(is_namesake).filter(|_| is_unique);
+        if !is_in(old, &patch, new, tip.id)?
+            && !namesake.map_or(Ok(false), |commit| is_in(old, &patch, new, commit.id))?
+        {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+/// Whether applying `patch` to `commit` of `new` would change nothing.
+fn is_in(old: &Remote, patch: &Patch, new: &Remote, commit: Id) -> Result<bool> {
+    let (objects, mut versions) = (new.objects()?, Vec::new());
+    for change in &patch.changes {
+        match [change.old, change.new, objects.entry(commit, &change.path)?] {
+            [_, wanted, found] if wanted == found => {}
+            [Some(base), Some(wanted), Some(found)]
+                if base != found && base.mode.is_file() && wanted.mode == found.mode =>
+            {
+                versions.push([base.id, wanted.id, found.id, found.id]);
+            }
+            _ => return Ok(false),
+        }
+    }
+    old.need_objects(&versions.iter().flat_map(|it| [it[0], it[1]]).collect::<Vec<_>>())?;
+    new.need_objects(&versions.iter().map(|it| it[2]).collect::<Vec<_>>())?;
+    merge_to(&Objects::open(&[old, new])?, &versions)
+}
+
 /// Sorts the `lost` commits of `old` by whether one of the `gained` commits of `new` makes the
 /// same change. A commit that changes nothing of its own is in neither list.
-pub fn sort_patches(
+pub fn match_patches(
     old: &Remote,
     lost: &[Commit],
     new: &Remote,
@@ -160,8 +221,12 @@ fn is_plain_merge(remote: &Remote, merge: &Commit) -> Result<bool> {
         }
     }
     remote.need_objects(versions.as_flattened())?;
-    let objects = remote.objects()?;
-    for [base, ours, theirs, merged] in versions {
+    merge_to(&remote.objects()?, &versions)
+}
+
+/// Whether each base and its two sides merge cleanly, to the fourth blob.
+fn merge_to(objects: &Objects, versions: &[[Id; 4]]) -> Result<bool> {
+    for &[base, ours, theirs, merged] in versions {
         let contents = [objects.blob(base)?, objects.blob(ours)?, objects.blob(theirs)?];
         let [base, ours, theirs] = contents.each_ref().map(|content| {
             let mut input = git2::MergeFileInput::new();

@@ -176,6 +176,7 @@ impl Remote {
 
     /// Fetches blobs, or trees without their blobs, in one request.
     pub fn need_objects(&self, ids: &[Id]) -> Result<()> {
+        self.workshop().map_or(Ok(()), |workshop| workshop.fetch_incoming(ids))?;
         let mut missing = self.objects()?.missing(ids);
         if missing.is_empty() {
             return Ok(());

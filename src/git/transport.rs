@@ -19,6 +19,12 @@ pub struct Transport {
 }
 
 impl Transport {
+    /// Makes [`REMOTE`] mean `url`.
+    pub(super) fn aim(&self, git: Git, url: &Url) -> Git {
+        let git = self.settings.iter().fold(git, |git, (key, value)| git.config(key, value));
+        git.config(&format!("remote.{REMOTE}.url"), url.for_git())
+    }
+
     /// Runs `git`, which names [`REMOTE`]. A failure of git itself is left to the caller.
     pub(super) fn run(&self, mut git: Git, url: &Url, action: &str) -> Result<Output> {
         if self.offline {
@@ -28,10 +34,7 @@ impl Transport {
             )
             .hint("run it once without --offline to fill the cache"));
         }
-        for (key, value) in &self.settings {
-            git = git.config(key, value);
-        }
-        git = (git.config(&format!("remote.{REMOTE}.url"), url.for_git()))
+        git = (self.aim(git, url))
             .config("protocol.ext.allow", "never")
             .config("maintenance.auto", "false")
             .config("gc.auto", "0")

@@ -3,13 +3,14 @@
 //! What is made here enters neither cache, so an unpushed commit is never taken for the remote's,
 //! and a private object never lands in a public clone.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::command::{Git, records};
 use super::commit::Author;
 use super::objects::Change;
-use super::{Cache, Entry, Id, Objects, Remote, Update};
+use super::{Cache, Entry, Id, Mode, Objects, Remote, Update};
 use crate::base::{Error, Result, Visibility, disk};
 
 pub struct Workshop {
@@ -17,11 +18,21 @@ pub struct Workshop {
     pub fork: Remote,
     pub upstream: Remote,
     author: Author,
+    /// Upstream's files that the fork lacks until the push.
+    incoming: OnceLock<HashSet<Id>>,
 }
 
 pub struct Merged {
     pub tree: Id,
-    pub conflicts: Vec<String>,
+    pub conflicts: Vec<Conflict>,
+}
+
+pub struct Conflict {
+    pub path: String,
+    /// What `git checkout --ours` would put there, which follows a rename.
+    pub ours: Option<Entry>,
+    /// False where a file meets a folder, or a folder was split: no one entry settles those.
+    pub has_sides: bool,
 }
 
 impl Workshop {
@@ -40,14 +51,34 @@ impl Workshop {
             alternates += &format!("{}\n", remote.folder().join("objects").display());
         }
         disk::write(&folder.path().join("objects/info/alternates"), alternates)?;
-        let workshop =
-            Arc::new(Workshop { folder, fork: fork.clone(), upstream: upstream.clone(), author });
+        let workshop = Arc::new(Workshop {
+            folder,
+            fork: fork.clone(),
+            upstream: upstream.clone(),
+            author,
+            incoming: OnceLock::new(),
+        });
         fork.show_also(Arc::downgrade(&workshop));
         Ok(workshop)
     }
 
     pub(super) fn object_folders(&self) -> [PathBuf; 2] {
         [self.folder.path(), self.upstream.folder()].map(|folder| folder.join("objects"))
+    }
+
+    /// From now on, reading the fork gets from upstream the files that only `target` has.
+    pub fn expect(&self, tip: Id, target: Id) -> Result<()> {
+        self.upstream.need_trees(&[target])?;
+        self.fork.need_trees(&[tip])?;
+        let changes = self.objects()?.changes(Some(tip), target)?;
+        self.incoming.get_or_init(|| changes.iter().filter_map(|it| Some(it.new?.id)).collect());
+        Ok(())
+    }
+
+    pub(super) fn fetch_incoming(&self, ids: &[Id]) -> Result<()> {
+        let is_incoming = |id: &Id| self.incoming.get().is_some_and(|all| all.contains(id));
+        let wanted: Vec<Id> = ids.iter().copied().filter(is_incoming).collect();
+        self.upstream.need_objects(&self.objects()?.missing(&wanted))
     }
 
     pub fn visibility(&self) -> Visibility {
@@ -89,7 +120,7 @@ impl Workshop {
     }
 
     /// Fetches, in two requests, all that `commits` of `remote` changed against their first parents.
-    pub fn fetch_changes(&self, remote: &Remote, commits: &[Id]) -> Result<()> {
+    fn fetch_changes(&self, remote: &Remote, commits: &[Id]) -> Result<()> {
         let commits = self.objects()?.commits(commits)?;
         remote.need_trees(
             &commits
@@ -109,6 +140,19 @@ impl Workshop {
         remote.need_objects(&objects.missing(&blobs))
     }
 
+    /// For one merge. Several bases are first merged with each other, and so on down.
+    pub fn fetch_for_merge(&self, bases: &[Id], patched: Id, target: Id) -> Result<()> {
+        for (at, &one) in bases.iter().enumerate() {
+            for &other in &bases[at + 1..] {
+                self.fetch_for_merge(&self.merge_bases(one, other)?, one, other)?;
+            }
+        }
+        self.fetch_for_merges(
+            &bases.iter().map(|&base| (base, patched)).collect::<Vec<_>>(),
+            target,
+        )
+    }
+
     /// Fetches the files that merging `patched` and `target` over `base` can read.
     pub fn fetch_for_merges(&self, bases_and_tips: &[(Id, Id)], target: Id) -> Result<()> {
         self.fork.need_trees(
@@ -116,17 +160,24 @@ impl Workshop {
         )?;
         self.upstream.need_trees(&[target])?;
         let (objects, mut ours, mut theirs) = (self.objects()?, Vec::new(), Vec::new());
+        let attributes = |commit| -> Result<Vec<Id>> {
+            let files = objects.files(commit, |_| true)?.into_iter();
+            Ok(files.filter(|(path, _)| path.ends_with(".gitattributes")).map(|it| it.1).collect())
+        };
+        theirs.extend(attributes(target)?);
+        if let Some(&(_, patched)) = bases_and_tips.last() {
+            ours.extend(attributes(patched)?);
+        }
         for &(base, patched) in bases_and_tips {
             let (own, upstream) =
                 (objects.changes(Some(base), patched)?, objects.changes(Some(base), target)?);
-            let paths: std::collections::HashSet<&str> =
-                own.iter().map(|change| &*change.path).collect();
+            let paths: HashSet<&str> = own.iter().map(|change| &*change.path).collect();
             ours.extend(own.iter().flat_map(Change::blobs));
-            // Finding renames reads the files that came and went.
-            for change in upstream
-                .iter()
-                .filter(|it| paths.contains(&*it.path) || it.old.is_none() || it.new.is_none())
-            {
+            // Finding a rename that changed the file reads all files that came and went.
+            let seeks_renames = may_be_renamed(&objects, &paths, &upstream, base, target)?;
+            for change in upstream.iter().filter(|it| {
+                paths.contains(&*it.path) || seeks_renames && (it.old.is_none() || it.new.is_none())
+            }) {
                 ours.extend(Change { new: None, ..change.clone() }.blobs());
                 theirs.extend(Change { old: None, ..change.clone() }.blobs());
             }
@@ -157,26 +208,30 @@ impl Workshop {
                 ]))?)?;
             }
         }
-        let git =
-            self.git("merge-tree").args(["--write-tree", "-z", "--name-only", "--no-messages"]);
+        let git = self.git("merge-tree").args(["--write-tree", "-z", "--no-messages"]);
+        let git = git.env("GIT_ATTR_SOURCE", ours.to_string());
         let output = git.args(sides.map(String::from)).output()?;
         let mut fields = records(&output.stdout);
-        match (
-            output.code,
-            fields.next().and_then(|tree| Id::parse(&tree)),
-            fields.map(String::from).collect::<Vec<_>>(),
-        ) {
-            (Some(0), Some(tree), _) => Ok(Merged { tree, conflicts: Vec::new() }),
-            (Some(1), Some(tree), conflicts) if !conflicts.is_empty() => {
-                Ok(Merged { tree, conflicts })
-            }
-            // A folder that was split by renames conflicts in no one file.
-            (Some(1), Some(tree), _) => {
-                Ok(Merged { tree, conflicts: vec!["a renamed folder".to_owned()] })
-            }
-            _ => Err(Error::system("`git merge-tree` failed")
-                .detail(self.visibility().text(output.complaint()))),
+        let (Some(code @ (0 | 1)), Some(tree)) =
+            (output.code, fields.next().and_then(|tree| Id::parse(&tree)))
+        else {
+            return Err(Error::system("`git merge-tree` failed")
+                .detail(self.visibility().text(output.complaint())));
+        };
+        let mut conflicts: Vec<Conflict> = Vec::new();
+        for field in fields {
+            let (stage, path) = field.split_once('\t').unwrap_or_default();
+            let is_moved_aside = sides.iter().any(|side| path.ends_with(&format!("~{side}")));
+            let path = path.rsplit_once('~').filter(|_| is_moved_aside).map_or(path, |it| it.0);
+            let earlier = conflicts.pop_if(|it| it.path == path).and_then(|it| it.ours);
+            let ours = earlier.or_else(|| our_entry(stage));
+            conflicts.push(Conflict { path: path.to_owned(), ours, has_sides: !is_moved_aside });
         }
+        if code == 1 && conflicts.is_empty() {
+            let path = "a renamed folder".to_owned();
+            conflicts.push(Conflict { path, ours: None, has_sides: false });
+        }
+        Ok(Merged { tree, conflicts })
     }
 
     /// `tree` with these paths set, or removed where there is no entry.
@@ -214,7 +269,28 @@ impl Workshop {
         author.commit_tree(self.git("commit-tree"), tree, &[parent], &format!("{message}\n"))
     }
 
-    pub fn push(&self, update: Update) -> Result<()> {
+    /// The files of upstream's `commits` are fetched only if the push turns out to need them: a
+    /// server that shares objects between forks has them already, and tells only the push so.
+    pub fn push(&self, update: &Update, commits: &[Id]) -> Result<()> {
+        const SIGNS: [&str; 4] =
+            ["bad tree object", "unable to read", "unpacker error", "missing blob"];
+        let lacks_objects = |error: &Error| {
+            error.detail.iter().any(|said| SIGNS.iter().any(|sign| said.reveal().contains(sign)))
+        };
+        match self.push_once(update.clone()) {
+            Err(error) if lacks_objects(&error) => {
+                self.fetch_changes(&self.upstream, commits)?;
+                self.push_once(update.clone()).map_err(|error| match lacks_objects(&error) {
+                    // Git can leave out only what it knows, and it knows no new tip.
+                    true => error.hint("if someone else pushed there meanwhile, run it again"),
+                    false => error,
+                })
+            }
+            result => result,
+        }
+    }
+
+    fn push_once(&self, update: Update) -> Result<()> {
         // Both would reach for old objects that a partial clone doesn't have.
         let git = self.git("push").arg("--no-thin").config("pack.useSparse", "false");
         super::origin::push(
@@ -226,4 +302,31 @@ impl Workshop {
         self.fork.forget_refs();
         Ok(())
     }
+}
+
+/// From `MODE ID STAGE`, where stage 2 is our side.
+fn our_entry(stage: &str) -> Option<Entry> {
+    let (mode, id) = stage.strip_suffix(" 2")?.split_once(' ')?;
+    Some(Entry { mode: Mode::from_bits(u32::from_str_radix(mode, 8).ok()?), id: Id::parse(id)? })
+}
+
+/// Whether upstream removed one of `paths` other than by a plain rename, or a folder above one.
+fn may_be_renamed(
+    objects: &Objects,
+    paths: &HashSet<&str>,
+    upstream: &[Change],
+    base: Id,
+    target: Id,
+) -> Result<bool> {
+    let count = |sides| upstream.iter().filter(|it| (it.old, it.new) == sides).count();
+    let mut removed = upstream.iter().filter(|it| it.new.is_none() && paths.contains(&*it.path));
+    if removed.any(|it| count((it.old, None)) != count((None, it.old))) {
+        return Ok(true);
+    }
+    for folder in paths.iter().flat_map(|path| path.match_indices('/').map(|(at, _)| &path[..at])) {
+        if objects.entry(base, folder)?.is_some() && objects.entry(target, folder)?.is_none() {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }

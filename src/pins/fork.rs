@@ -1,16 +1,57 @@
 //! A pin whose branch is our patches on top of another repository's history.
 
+use std::collections::HashSet;
+
 use super::target::Target;
-use super::{Pin, Source};
+use super::{Pin, Pins, Source};
 use crate::base::{Error, Result, Visibility};
 use crate::config::Fork;
-use crate::git::{Cache, Graph, Id, Objects, Repo};
+use crate::git::{Cache, Commit, Graph, Id, Objects, Repo};
 
 /// A fork's commit against an upstream commit.
 pub struct Distance {
     /// Upstream's commits that the fork lacks.
     pub behind: usize,
     pub patches: usize,
+}
+
+/// The subject of a sync's merge, which is the record of what was upstream's.
+pub fn merge_subject(upstream: Id, replaced: Option<Id>) -> String {
+    let replaced = replaced.map(|id| format!("{IN_PLACE_OF}{}", id.short())).unwrap_or_default();
+    format!("Merge upstream {}{replaced}", upstream.short())
+}
+
+const IN_PLACE_OF: &str = " in place of ";
+
+/// What a sync's merge brought in. A person's merge of some other upstream is no such record.
+pub fn upstream_parent(commit: &Commit) -> Option<Id> {
+    let is_named = |id: &Id| commit.subject.reveal().starts_with(&merge_subject(*id, None));
+    commit.parents.get(1).copied().filter(is_named)
+}
+
+/// Leaves out merges, and what `known` or a sync's merge shows to be upstream's. Children come first.
+fn count_patches(own: &[Commit], known: &[Id]) -> usize {
+    let mut upstreams: HashSet<Id> = known.iter().copied().collect();
+    let (mut replaced, mut patches) = (HashSet::new(), 0);
+    for commit in own {
+        if upstreams.contains(&commit.id) || replaced.contains(&*commit.id.short()) {
+            upstreams.extend(&commit.parents);
+        } else if let Some(parent) = upstream_parent(commit) {
+            upstreams.insert(parent);
+            replaced.extend(commit.subject.reveal().split_once(IN_PLACE_OF).map(|it| it.1));
+        } else if commit.parents.len() < 2 {
+            patches += 1;
+        }
+    }
+    patches
+}
+
+impl Pins {
+    /// Every commit that a pair has named for this pin.
+    pub fn named_for(&self, cache: &Cache, pin: &Pin) -> Result<Vec<Id>> {
+        let history = self.pair_of(pin).map(|pair| pair.history(cache)).transpose()?;
+        Ok(history.into_iter().flatten().map(|tested| tested.pins[&pin.name]).collect())
+    }
 }
 
 impl Pin {
@@ -34,13 +75,14 @@ impl Pin {
         Pin { source: self.upstream(repo)?.1, ..self.clone() }.target(cache, current)
     }
 
-    /// `None` when neither the fork nor `upstream` has `target`.
+    /// `None` when neither the fork nor `upstream` has `target`. The commits in `known` are upstream's.
     pub fn distance(
         &self,
         cache: &Cache,
         commit: Id,
         upstream: &Source,
         target: Id,
+        known: &[Id],
     ) -> Result<Option<Distance>> {
         let (own, theirs) = (self.remote(cache), upstream.remote(cache));
         own.need_commit(commit)?;
@@ -49,8 +91,7 @@ impl Pin {
         }
         let objects = Objects::open(&[&own, &theirs])?;
         let difference = Graph::new(&objects).difference(commit, target)?;
-        let patches =
-            objects.commits(&difference.only_old)?.iter().filter(|it| it.parents.len() < 2).count();
+        let patches = count_patches(&objects.commits(&difference.only_old)?, known);
         Ok(Some(Distance { behind: difference.only_new.len(), patches }))
     }
 }

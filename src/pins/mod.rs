@@ -1,7 +1,7 @@
 //! The vocabulary: a [`Pin`], the target that it follows, and a [`Move`] between two commits.
 
 pub mod checkout;
-mod fork;
+pub mod fork;
 mod load;
 mod moves;
 mod pair;

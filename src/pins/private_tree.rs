@@ -7,10 +7,12 @@ use serde::Serialize;
 use super::{Options, Pin, Pins, Place, Project};
 use crate::base::{Error, Result, Text, Visibility, parallel};
 use crate::config::FILE_NAME;
-use crate::git::{Id, Repo, Snapshot};
+use crate::git::{Id, Repo, Snapshot, Url};
 
 pub struct PrivateTree {
     pub project: Project,
+    /// The public repository's own remote.
+    public_origin: Url,
 }
 
 /// A private pin beside its public namesake. It holds ids and numbers only.
@@ -22,6 +24,8 @@ pub struct Beside {
     pub private: Option<Id>,
     /// The public pin's commits that the private one lacks.
     pub behind: Option<usize>,
+    /// The same, against the newest tested pair.
+    pub behind_pair: Option<usize>,
     pub patches: Option<usize>,
     pub error: Option<Error>,
 }
@@ -47,6 +51,7 @@ impl PrivateTree {
         }
         Ok(PrivateTree {
             project: Project::new(repo, Options { config: None, offline: public.options.offline }),
+            public_origin: public.repo.origin()?,
         })
     }
 
@@ -67,33 +72,22 @@ impl PrivateTree {
     /// Its pins, all private, and aware of the public remotes that they must never push to.
     pub fn pins(&self, snapshot: &Snapshot, public: &Pins) -> Result<Pins> {
         let mut pins = self.project.pins(snapshot)?.made_private();
-        pins.public_elsewhere = public.public_urls().cloned().collect();
+        pins.public_elsewhere =
+            public.public_urls().chain([&self.public_origin]).cloned().collect();
         Ok(pins)
     }
 
-    pub fn beside(
-        &self,
-        project: &Project,
-        public: &Pins,
-        index: &Snapshot,
-    ) -> Result<Vec<Beside>> {
+    pub fn beside(&self, public: &Pins, index: &Snapshot) -> Result<Vec<Beside>> {
         let own_index = self.project.repo.index()?;
-        let head = self.project.repo.head()?;
-        // The tree itself, where the public repository pins it in a file.
-        let whole = public
-            .pins
-            .iter()
-            .filter(|pin| pin.is_private() && matches!(pin.place, Place::File(_)));
-        let mut rows: Vec<Beside> = whole
-            .map(|pin| {
-                Beside::new(Visibility::Public.text(&pin.name), pin.commit(index).ok(), Some(head))
-            })
-            .collect();
+        let is_whole = |pin: &&Pin| pin.is_private() && matches!(pin.place, Place::File(_));
+        let mut rows = Vec::new();
+        for pin in public.pins.iter().filter(is_whole) {
+            rows.push(self.whole(pin, pin.commit(index)?)?);
+        }
         if rows.is_empty() || own_index.gitlink_paths().next().is_some() {
             self.ensure_policy()?;
         }
         let own = self.pins(&own_index, public).map_err(Error::withheld)?;
-        let cache = project.cache()?;
         rows.extend(parallel::map(&own.pins, |pin: &Pin| {
             let twin = public.pins.iter().find(|it| it.name == pin.name);
             let name = Visibility::private_if(twin.is_none()).text(&pin.name);
@@ -102,23 +96,48 @@ impl PrivateTree {
                 twin.and_then(|twin| twin.commit(index).ok()),
                 pin.commit(&own_index).ok(),
             );
-            if let (Some(twin), Some(theirs), Some(ours)) = (twin, row.public, row.private) {
-                match pin.distance(cache, ours, &twin.source, theirs) {
-                    Ok(distance) => {
-                        (row.behind, row.patches) =
-                            distance.map(|it| (it.behind, it.patches)).unzip()
-                    }
-                    Err(error) => row.error = Some(error.withheld()),
-                }
-            }
-            row
+            let measured = twin.map_or(Ok(()), |twin| self.measure(&mut row, &own, pin, twin));
+            Beside { error: measured.err().map(Error::withheld), ..row }
         }));
         Ok(rows)
+    }
+
+    /// The tree itself, where the public repository pins it in a file.
+    fn whole(&self, pin: &Pin, pinned: Id) -> Result<Beside> {
+        let repo = &self.project.repo;
+        if !self.has_policy() && repo.try_resolve(&pinned.to_string())?.is_none() {
+            return Err(Error::invalid(format!(
+                "the --private folder has no {FILE_NAME}, and lacks {}, the commit of {}",
+                pinned.short(),
+                pin.name
+            ))
+            .hint("name the private repository's checkout, and run `git fetch` in it"));
+        }
+        Ok(Beside::new(Visibility::Public.text(&pin.name), Some(pinned), Some(repo.head()?)))
+    }
+
+    fn measure(&self, row: &mut Beside, own: &Pins, pin: &Pin, twin: &Pin) -> Result<()> {
+        let (Some(theirs), Some(ours)) = (row.public, row.private) else { return Ok(()) };
+        // The tree's own git settings may hold its key.
+        let (cache, repo) = (self.project.cache()?, &self.project.repo);
+        let known = own.named_for(cache, pin)?;
+        let distance = pin.distance(cache, ours, &twin.source, theirs, &known)?;
+        (row.behind, row.patches) = distance.map(|it| (it.behind, it.patches)).unzip();
+
+        // A pin that is past the public one has commits of upstream that are no patches.
+        let upstream = pin.upstream(repo).map_or(pin.source.clone(), |(_, source)| source);
+        let target = known.first().copied().map_or_else(|| upstream.tip(cache), Ok)?;
+        if let Some(distance) = pin.distance(cache, ours, &upstream, target, &known)? {
+            row.patches = row.patches.map(|patches| patches.min(distance.patches));
+            row.behind_pair = (!known.is_empty()).then_some(distance.behind);
+        }
+        Ok(())
     }
 }
 
 impl Beside {
     fn new(name: Text, public: Option<Id>, private: Option<Id>) -> Beside {
-        Beside { name, public, private, behind: None, patches: None, error: None }
+        let (behind, behind_pair, patches, error) = Default::default();
+        Beside { name, public, private, behind, behind_pair, patches, error }
     }
 }

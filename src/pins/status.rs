@@ -50,10 +50,8 @@ impl Status {
         let rows = cache.mending(|| {
             Ok(parallel::map(&pins.pins, |pin| Row::read(pin, &pins, &snapshot, cache)))
         })?;
-        let private = private
-            .map(|tree| tree.beside(project, &pins, &snapshot))
-            .transpose()?
-            .unwrap_or_default();
+        let private =
+            private.map(|tree| tree.beside(&pins, &snapshot)).transpose()?.unwrap_or_default();
         Ok(Status { pins: rows, problems: pins.problems, private })
     }
 
@@ -119,7 +117,7 @@ impl Row {
             return remote.need_commit(commit);
         }
         if pin.rules.fork.is_some() {
-            return self.fill_fork(pin, snapshot, cache, target);
+            return self.fill_fork(pin, pins, snapshot, cache, target);
         }
         let step = Move::classify(&pin.name, (&remote, commit), (&remote, target))?;
         if step.gone.is_some() {
@@ -159,13 +157,14 @@ impl Row {
     fn fill_fork(
         &mut self,
         pin: &Pin,
+        pins: &Pins,
         snapshot: &Snapshot,
         cache: &Cache,
         target: Id,
     ) -> Result<()> {
         let (commit, upstream) = (pin.commit(snapshot)?, pin.upstream(snapshot.repo())?.1);
         if let Some(own) = pin
-            .distance(cache, commit, &pin.source, pin.source.tip(cache)?)?
+            .distance(cache, commit, &pin.source, pin.source.tip(cache)?, &[])?
             .filter(|it| it.behind > 0)
         {
             self.notes.push(format!(
@@ -174,7 +173,11 @@ impl Row {
                 pin.source.followed()
             ));
         }
-        match pin.distance(cache, commit, &upstream, target)? {
+        let mut known = pins.named_for(cache, pin)?;
+        if let Some(mirror) = pin.rules.fork.as_ref().and_then(|fork| fork.mirror.as_ref()) {
+            known.extend(pin.remote(cache).branch(Some(mirror))?);
+        }
+        match pin.distance(cache, commit, &upstream, target, &known)? {
             None => {
                 self.notes.push(format!("the target {} is not at {}", target.short(), upstream.url))
             }

@@ -48,6 +48,7 @@ pub(super) fn write_plan(page: &mut Page, plan: &Plan) {
         Outcome::Proposed | Outcome::Declined => {
             plan.pull_request.iter().map(proposal_words).collect()
         }
+        Outcome::Refused if !plan.syncs.is_empty() => "refused; no pin has moved".to_owned(),
         Outcome::Refused => "refused; nothing was changed".to_owned(),
         Outcome::CannotTell => "failed".to_owned(),
     };

@@ -104,6 +104,11 @@ fn write_private(page: &mut Page, rows: &[Beside]) {
             _ if row.error.is_none() => "not at the public pin".to_owned(),
             _ => "cannot tell".to_owned(),
         };
+        let lag = row.behind_pair.filter(|&lag| Some(lag) != row.behind);
+        let state = state
+            + &lag
+                .map(|lag| format!("; {} behind the tested pair", count(lag, "commit")))
+                .unwrap_or_default();
         let [public, private] =
             [row.public, row.private].map(|id| id.map_or("-".to_owned(), Id::short));
         [row.name.to_string(), public, private, state].map(|text| (Tone::Plain, text)).to_vec()

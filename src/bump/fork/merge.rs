@@ -1,18 +1,16 @@
 //! The `merge` strategy: one merge commit, and no branch is ever forced.
 
-use super::upstream_base::{MERGE_SUBJECT, inferred};
+use super::upstream_base::inferred;
 use super::{Job, Sync};
 use crate::base::{Error, Result};
-use crate::git::{Difference, Id, Merged};
+use crate::git::{Conflict, Difference, Id, Merged};
+use crate::pins::fork::merge_subject;
 
 pub(super) fn merge(job: &Job<'_>, news: &Difference, sync: &mut Sync) -> Result<()> {
     let natural = job.workshop.merge_bases(job.tip, job.target)?;
     let over = |base: Option<Id>| {
         let bases = base.map_or(natural.clone(), |base| vec![base]);
-        job.workshop.fetch_for_merges(
-            &bases.iter().map(|&base| (base, job.tip)).collect::<Vec<_>>(),
-            job.target,
-        )?;
+        job.workshop.fetch_for_merge(&bases, job.tip, job.target)?;
         (!bases.is_empty()).then(|| job.workshop.merge(base, job.tip, job.target)).transpose()
     };
     let mut merged = over(sync.rewritten_from)?;
@@ -30,38 +28,48 @@ pub(super) fn merge(job: &Job<'_>, news: &Difference, sync: &mut Sync) -> Result
             .hint("check `upstream` in pins.toml")
     })?;
 
-    let (kept, open): (Vec<String>, Vec<String>) =
-        conflicts.into_iter().partition(|path| job.fork.keep_ours.matches(path));
+    let subject = merge_subject(job.target, sync.rewritten_from);
+    let (kept, open): (Vec<Conflict>, Vec<Conflict>) =
+        conflicts.into_iter().partition(|it| it.has_sides && job.fork.keep_ours.matches(&it.path));
     if !open.is_empty() {
-        let doing = format!("merging {} meets {}", job.target.short(), patches_in(job, &open)?);
-        return Err(job.conflict(&doing, &open, &format!("git merge {}", job.target), ""));
+        let open: Vec<String> = open.into_iter().map(|it| it.path).collect();
+        let (target, patches) = (job.target, patches_in(job, &open, sync.rewritten_from)?);
+        let doing = format!("merging {} meets {patches}", target.short());
+        // `git merge` takes no base, but a graft gives it one.
+        let (graft, ungraft) = sync
+            .rewritten_from
+            .map(|base| {
+                (
+                    format!("git replace --graft {target} {base} && "),
+                    format!("git replace -d {target} && "),
+                )
+            })
+            .unwrap_or_default();
+        let start = format!("{graft}git merge {target}");
+        let finish = format!("{ungraft}git commit -m '{subject}' && git push origin HEAD");
+        return Err(job.conflict(&doing, &open, &start, &finish));
     }
     if !kept.is_empty() {
-        let objects = job.workshop.objects()?;
-        let ours = kept.iter().map(|path| {
-            Ok((
-                &**path,
-                objects.entry(job.tip, path)?.filter(|it| it.mode != crate::git::Mode::Folder),
-            ))
-        });
-        tree = job.workshop.tree_with(tree, &ours.collect::<Result<Vec<_>>>()?)?;
+        let ours: Vec<_> = kept.iter().map(|it| (&*it.path, it.ours)).collect();
+        tree = job.workshop.tree_with(tree, &ours)?;
     }
     let choices: String =
-        kept.iter().map(|path| format!("\nKeeps the fork's side of {path:?}.")).collect();
-    let message = format!("{MERGE_SUBJECT}{}\n{choices}", job.target.short());
+        kept.iter().map(|it| format!("\nKeeps the fork's side of {:?}.", it.path)).collect();
+    let message = format!("{subject}\n{choices}");
     sync.to = job.workshop.commit(
         tree,
         &[job.tip, job.target],
         &(message.trim_end().to_owned() + "\n"),
     )?;
-    sync.kept_ours = kept.into_iter().map(|path| job.workshop.visibility().text(path)).collect();
+    sync.kept_ours = kept.into_iter().map(|it| job.workshop.visibility().text(it.path)).collect();
     Ok(())
 }
 
 /// Names the fork's patches that touch `files`.
-fn patches_in(job: &Job<'_>, files: &[String]) -> Result<String> {
+fn patches_in(job: &Job<'_>, files: &[String], base: Option<Id>) -> Result<String> {
+    let upstreams: Vec<Id> = base.into_iter().chain([job.target]).collect();
     let patches =
-        job.workshop.objects()?.commits(&job.workshop.own_commits(job.tip, &[job.target])?)?;
+        job.workshop.objects()?.commits(&job.workshop.own_commits(job.tip, &upstreams)?)?;
     job.workshop.fork.need_trees(
         &patches
             .iter()

@@ -1,5 +1,6 @@
 //! Brings upstream into a fork's patched branch. It is all worked out first, and pushed last.
 
+mod leaks;
 mod merge;
 mod rebase;
 mod upstream_base;
@@ -29,12 +30,15 @@ pub struct Sync {
     pub taken: Vec<Commit>,
     /// The upstream commit that the patches stood on, when upstream has since rewritten it.
     pub rewritten_from: Option<Id>,
-    /// Keeps the old tip reachable after a rebase.
-    pub tag: Option<String>,
+    /// They keep the old tips of forced branches reachable.
+    pub tags: Vec<String>,
     pub moves_mirror: bool,
     pub pushed: bool,
     #[serde(skip)]
     updates: Vec<Update>,
+    /// Upstream's commits that the patched branch lacked.
+    #[serde(skip)]
+    gained: Vec<Id>,
     #[serde(skip)]
     workshop: Arc<Workshop>,
 }
@@ -64,8 +68,11 @@ impl Sync {
             return Err(Error::invalid("a fork needs the name of its patched branch")
                 .hint("give it as `branch` in .gitmodules, or `follow` in pins.toml"));
         };
-        ensure_nothing_leaks(pins, pin, &upstream.url)?;
-        let (remote, tip) = (pin.remote(cache), pin.source.tip(cache)?);
+        let remote = pin.remote(cache);
+        leaks::ensure_none(pins, pin, &remote, &upstream.url)?;
+        let tip = pin.source.tip(cache)?;
+        // When the policy lets nothing of upstream through, the target is the fork's own tip.
+        let is_upstreams = target != tip || upstream.remote(cache).objects()?.has(target);
         let mirror = fork
             .mirror
             .as_ref()
@@ -81,18 +88,18 @@ impl Sync {
             kept_ours: Vec::new(),
             taken: Vec::new(),
             rewritten_from: None,
-            tag: None,
+            tags: Vec::new(),
             moves_mirror: false,
             pushed: false,
             updates: Vec::new(),
+            gained: Vec::new(),
             workshop: Arc::clone(&workshop),
         };
         let objects = workshop.objects()?;
         let mut graph = Graph::new(&objects);
         let news = graph.difference(tip, target)?;
         if !news.only_new.is_empty() {
-            // Also all that the push must send.
-            workshop.fetch_changes(&workshop.upstream, &news.only_new)?;
+            workshop.expect(tip, target)?;
             let job = Job { pin, fork, branch, workshop: &workshop, tip, target };
             let hints: Vec<Id> =
                 mirror.and_then(|(_, tip)| tip).into_iter().chain(hints.iter().copied()).collect();
@@ -103,15 +110,33 @@ impl Sync {
                 Strategy::Rebase => rebase::rebase(&job, &news, &mut sync)?,
             }
             sync.updates.push(Update::branch(branch, Some(tip), Some(sync.to)));
+            sync.gained = news.only_new;
         }
         // Last, because until the patched branch has moved, it says what the patches stand on.
-        if let Some((name, old)) = mirror.filter(|(name, _)| *name != branch)
+        if let Some((name, old)) = mirror.filter(|(name, _)| is_upstreams && *name != branch)
             && !old.map_or(Ok(false), |old| graph.holds(old, target))?
         {
+            if let Some(old) = old
+                && !graph.holds(target, old)?
+                && !graph.holds(tip, old)?
+            {
+                sync.keep("mirror", old)?;
+            }
             sync.updates.push(Update::branch(name, old, Some(target)));
             sync.moves_mirror = true;
         }
         Ok(sync)
+    }
+
+    /// Tags `tip`, unless an earlier run has.
+    fn keep(&mut self, prefix: &str, tip: Id) -> Result<()> {
+        let tag = format!("{prefix}-{}", tip.short());
+        if !self.workshop.fork.tags(&tag)?.contains(&(tag.clone(), tip)) {
+            let name = format!("refs/tags/{tag}");
+            self.updates.push(Update { name, expected: None, new: Some(tip) });
+        }
+        self.tags.push(tag);
+        Ok(())
     }
 
     pub fn has_work(&self) -> bool {
@@ -120,8 +145,9 @@ impl Sync {
 
     /// One ref at a time, in an order that leaves the next run able to finish.
     pub fn push(&mut self) -> Result<()> {
-        for update in std::mem::take(&mut self.updates) {
-            self.workshop.push(update).map_err(|error| error.about(&self.pin))?;
+        while let Some(update) = self.updates.first() {
+            self.workshop.push(update, &self.gained).map_err(|error| error.about(&self.pin))?;
+            self.updates.remove(0);
             self.pushed = true;
         }
         Ok(())
@@ -130,6 +156,9 @@ impl Sync {
     /// What it does, a fact per line.
     pub fn describe(&self) -> Vec<String> {
         let (pin, upstream) = (&self.pin, self.upstream.short());
+        if self.pushed && self.has_work() {
+            return vec![format!("the fork of {pin} is pushed in part; the next run completes it")];
+        }
         let mut lines = vec![match self.strategy {
             _ if self.from == self.to => {
                 format!("the fork of {pin} already has upstream's {upstream}")
@@ -157,36 +186,19 @@ impl Sync {
             format!("drops {} {}: upstream has taken it", patch.id.short(), patch.subject)
         }));
         lines.extend(
-            self.tag.iter().map(|tag| format!("the tag {tag} keeps the old tip reachable")),
+            self.tags.iter().map(|tag| format!("the tag {tag} keeps the old tip reachable")),
         );
         lines.extend(self.moves_mirror.then(|| format!("the mirror branch moves to {upstream}")));
         lines
     }
 }
 
-/// Stops a sync that could carry private commits to a public remote.
-fn ensure_nothing_leaks(pins: &Pins, pin: &Pin, upstream: &crate::git::Url) -> Result<()> {
-    let (own, mut others) = (&pin.source.url, pins.pins.iter());
-    let fault = if own.is_same_repository(upstream) {
-        "its URL is upstream's own"
-    } else if pin.is_private() && pins.public_urls().any(|url| url.is_same_repository(own)) {
-        "it is private, and its URL is that of a public pin"
-    } else if !pin.is_private()
-        && others.any(|it| it.is_private() && it.source.url.is_same_repository(upstream))
-    {
-        "it is public, and its upstream is a private pin"
-    } else {
-        return Ok(());
-    };
-    Err(Error::refused(format!("nothing is pushed to the fork of {}: {fault}", pin.name))
-        .hint("give the fork a repository of its own, with `onebit-pins repoint`"))
-}
-
 impl Job<'_> {
-    /// `doing` is what met the conflict, and `command` what does the same by hand.
-    fn conflict(&self, doing: &str, files: &[String], command: &str, push_options: &str) -> Error {
+    /// `doing` is what met the conflict, and `start` and `finish` do the same by hand.
+    fn conflict(&self, doing: &str, files: &[String], start: &str, finish: &str) -> Error {
         let shown: Vec<&str> = files.iter().take(20).map(String::as_str).collect();
         let detail = format!("{doing}, in {}", shown.join(", "));
+        let detail = detail + if files.len() > shown.len() { " and more" } else { "" };
         let quote = |word: &str| shlex::try_quote(word).map_or(word.to_owned(), String::from);
         let (fork, upstream, branch) = (
             quote(&self.pin.source.url.to_string()),
@@ -196,8 +208,8 @@ impl Job<'_> {
         Error::refused(format!("the fork conflicts with upstream in {}, so nothing was pushed", count(files.len(), "file")))
             .detail(self.workshop.visibility().text(detail))
             .hint(format!(
-                "to finish by hand: git clone --branch {branch} {fork} fork && cd fork && git fetch {upstream} {} && {command}; \
-                 resolve the conflicts, then: git push {push_options}origin {branch}; then run this again",
+                "to finish by hand, run `git clone --branch {branch} {fork} fork && cd fork && git fetch {upstream} {} && {start}`, \
+                 resolve the conflicts and `git add` them, run `{finish}`, then run this again",
                 self.target
             ))
     }

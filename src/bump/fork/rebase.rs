@@ -2,14 +2,14 @@
 
 use super::upstream_base::inferred;
 use super::{Job, Sync};
-use crate::base::{Error, Result};
-use crate::git::{Commit, Difference, Id, Update, sort_patches};
+use crate::base::{Error, Kind, Result};
+use crate::git::{Commit, Difference, Id, match_patches};
 
 pub(super) fn rebase(job: &Job<'_>, news: &Difference, sync: &mut Sync) -> Result<()> {
     let mut replayed = replay(job, news, sync.rewritten_from);
     // Git's own result stands wherever it has one; a guess at the base is only for conflicts.
     if sync.rewritten_from.is_none()
-        && replayed.is_err()
+        && replayed.as_ref().is_err_and(|error| error.kind == Kind::Refused)
         && let Some(base) = inferred(job, news)?
     {
         (replayed, sync.rewritten_from) = (replay(job, news, Some(base)), Some(base));
@@ -17,16 +17,7 @@ pub(super) fn rebase(job: &Job<'_>, news: &Difference, sync: &mut Sync) -> Resul
     (sync.to, sync.taken) = replayed?;
 
     // Every past pin must stay fetchable, so this goes first.
-    let tag = format!("patched-{}", job.tip.short());
-    if !job.workshop.fork.tags(&tag)?.contains(&(tag.clone(), job.tip)) {
-        sync.updates.push(Update {
-            name: format!("refs/tags/{tag}"),
-            expected: None,
-            new: Some(job.tip),
-        });
-    }
-    sync.tag = Some(tag);
-    Ok(())
+    sync.keep("patched", job.tip)
 }
 
 /// The new tip, and the patches that upstream has taken.
@@ -46,7 +37,7 @@ fn replay(job: &Job<'_>, news: &Difference, base: Option<Id>) -> Result<(Id, Vec
         .map(|patch| Ok((*patch.parents.first().ok_or_else(unrelated)?, patch.id)))
         .collect::<Result<_>>()?;
     workshop.fetch_for_merges(&steps, job.target)?;
-    let carried = sort_patches(
+    let carried = match_patches(
         &workshop.fork,
         &patches,
         &workshop.upstream,
@@ -73,9 +64,9 @@ fn replay(job: &Job<'_>, news: &Difference, base: Option<Id>) -> Result<(Id, Vec
             let tag = format!("patched-{}", job.tip.short());
             return Err(job.conflict(
                 &doing,
-                &merged.conflicts,
-                &format!("git tag {tag} && git push origin {tag} && git rebase {onto}"),
-                "--force-with-lease ",
+                &merged.conflicts.into_iter().map(|it| it.path).collect::<Vec<_>>(),
+                &format!("git push origin HEAD:refs/tags/{tag} && git rebase {onto}"),
+                "git rebase --continue && git push --force-with-lease origin HEAD",
             ));
         }
         // As with git, a patch that was empty from the start stays.

@@ -2,20 +2,31 @@
 //!
 //! Git's own merge base is then too old, and makes upstream's old commits look like our patches.
 
+use std::collections::HashSet;
+
 use super::Job;
 use crate::base::Result;
-use crate::git::{Difference, Id, sort_patches};
+use crate::git::{Difference, Graph, Id, match_patches};
+use crate::pins::fork::upstream_parent;
 
-/// The subject of our merges, whose second parent is thus known to be upstream's.
-pub const MERGE_SUBJECT: &str = "Merge upstream ";
-
-/// The newest commit that only the fork has, and that is on record as upstream's: in the mirror
-/// branch, a tested pair, or one of our own merges.
+/// The upstream commit that the fork took last, if upstream has since dropped it. It is on record
+/// in the mirror branch, a tested pair, or one of our own merges.
 pub fn recorded(job: &Job<'_>, news: &Difference, hints: &[Id]) -> Result<Option<Id>> {
-    let own = job.workshop.objects()?.commits(&news.only_old)?;
-    let merges = own.iter().filter(|commit| commit.subject.reveal().starts_with(MERGE_SUBJECT));
-    let merged: Vec<Id> = merges.filter_map(|commit| commit.parents.get(1).copied()).collect();
-    Ok(news.only_old.iter().copied().find(|id| hints.contains(id) || merged.contains(id)))
+    let objects = job.workshop.objects()?;
+    let own: HashSet<Id> = news.only_old.iter().copied().collect();
+    for commit in objects.commits(&news.only_old)? {
+        let is_upstreams = |parent: &Id| {
+            !own.contains(parent) || hints.contains(parent) || upstream_parent(&commit).is_some()
+        };
+        // The newest merge of upstream supersedes every record before it.
+        if let Some(merged) = commit.parents.get(1).copied().filter(is_upstreams) {
+            let since = Graph::new(&objects).difference(commit.id, job.tip)?.only_new;
+            let mut records = since.into_iter().chain([commit.id]).filter(|id| hints.contains(id));
+            let later = records.find(|id| own.contains(id));
+            return Ok(later.or(own.contains(&merged).then_some(merged)));
+        }
+    }
+    Ok(news.only_old.iter().copied().find(|id| hints.contains(id)))
 }
 
 /// With no record: the newest commit whose whole tree is in upstream's new history, or else the
@@ -23,11 +34,11 @@ pub fn recorded(job: &Job<'_>, news: &Difference, hints: &[Id]) -> Result<Option
 pub fn inferred(job: &Job<'_>, news: &Difference) -> Result<Option<Id>> {
     let objects = job.workshop.objects()?;
     let (own, gained) = (objects.commits(&news.only_old)?, objects.commits(&news.only_new)?);
-    let trees: std::collections::HashSet<Id> = gained.iter().map(|commit| commit.tree).collect();
+    let trees: HashSet<Id> = gained.iter().map(|commit| commit.tree).collect();
     if let Some(squashed) = own.iter().find(|commit| trees.contains(&commit.tree)) {
         return Ok(Some(squashed.id));
     }
-    let carried = sort_patches(&job.workshop.fork, &own, &job.workshop.upstream, &gained)?.carried;
+    let carried = match_patches(&job.workshop.fork, &own, &job.workshop.upstream, &gained)?.carried;
     Ok(own
         .iter()
         .rev()

@@ -2,17 +2,23 @@
 
 mod engine;
 mod faults;
+mod forked;
 pub mod github;
+mod private;
 mod repo;
 mod sandbox;
 mod single;
 mod solo;
+mod sshd;
 
 pub use engine::World;
+pub use forked::Forked;
+pub use private::{MARKER, Private};
 pub use repo::TestRepo;
 pub use sandbox::{Run, Sandbox};
 pub use single::Single;
 pub use solo::Solo;
+pub use sshd::Sshd;
 
 /// For a snapshot that shouldn't change with every edit to `fixtures/`.
 pub fn without_ids(text: impl ToString) -> String {

@@ -1,0 +1,70 @@
+//! The `repoint` command for a pair whose commit has moved to another repository.
+
+use super::Planner;
+use crate::base::{Result, Visibility};
+use crate::config::Follow;
+use crate::git::{RefName, Url};
+use crate::pins::{Pair, Pin, TestedPair, Unit};
+
+impl Planner<'_> {
+    /// It moves the other halves too, since one alone may not compile. `None` if `missing` has no
+    /// other home.
+    pub(super) fn repoint_command(
+        &self,
+        pair: &Pair,
+        tested: &TestedPair,
+        missing: &Pin,
+    ) -> Result<Option<String>> {
+        let (mut names, mut options) = (Vec::new(), Vec::new());
+        for pin in self.pins.members(Unit::Pair(pair))? {
+            let named = tested.pins[&pin.name];
+            if pin.rules.fork.is_some() || pin.commit(&self.snapshot)? == named {
+                continue;
+            }
+            if pin.name == missing.name || !pin.remote(self.cache).has_commit(named)? {
+                let Some((url, branch)) = self.other_home(pair, tested, pin)? else {
+                    return Ok(None);
+                };
+                options.push(("--url", &pin.name, url.to_string()));
+                options.extend(branch.map(|name| ("--branch", &pin.name, name.to_string())));
+            }
+            options.push(("--to", &pin.name, named.to_string()));
+            names.push(pin.name.clone());
+        }
+        let quote = |word: &str| shlex::try_quote(word).map_or(word.to_owned(), String::from);
+        let options = options.into_iter().map(|(option, pin, value)| match names.len() {
+            1 => format!("{option} {}", quote(&value)),
+            _ => format!("{option} {}={}", quote(pin), quote(&value)),
+        });
+        let words: Vec<String> = names.iter().map(|name| quote(name)).chain(options).collect();
+        Ok(Some(format!("onebit-pins repoint {}", words.join(" "))))
+    }
+
+    /// Where the pair repository takes this half from, and a branch there that has it.
+    fn other_home(
+        &self,
+        pair: &Pair,
+        tested: &TestedPair,
+        pin: &Pin,
+    ) -> Result<Option<(Url, Option<RefName>)>> {
+        let source = pair.own_source(self.cache, self.snapshot.repo(), tested.commit, &pin.name)?;
+        // A local path in another repository's .gitmodules is not ours to open.
+        let is_fair = |url: &Url| url.host().is_some() || pair.source.url.host().is_none();
+        let Some((url, declared)) =
+            source.filter(|(url, _)| *url != pin.source.url && is_fair(url))
+        else {
+            return Ok(None);
+        };
+        let (remote, named) = (self.cache.remote(&url, Visibility::Public), tested.pins[&pin.name]);
+        if !remote.has_commit(named).unwrap_or(false) {
+            return Ok(None);
+        }
+        let preference = |name: &RefName| {
+            (
+                declared.as_deref() != Some(name),
+                pin.source.follow != Some(Follow::Branch(name.clone())),
+            )
+        };
+        Ok(Some((url, remote.branches_with(named)?.into_iter().min_by_key(preference))))
+    }
+}
