@@ -19,6 +19,8 @@ pub struct Patches {
 struct Identity {
     with_context: [u8; 32],
     with_subject: [u8; 32],
+    /// The changed lines of each file, whatever the files are called.
+    without_paths: [u8; 32],
 }
 
 impl Identity {
@@ -71,13 +73,27 @@ fn are_absorbed(
             |commit: &&Commit| commit.subject.reveal() == patch.commit.subject.reveal();
         let is_unique = lost.iter().filter(is_namesake).count() == 1;
         let namesake = gained.iter().find(is_namesake).filter(|_| is_unique);
-        if !is_in(old, &patch, new, tip.id)?
-            && !namesake.map_or(Ok(false), |commit| is_in(old, &patch, new, commit.id))?
-        {
+        let carries_it = |commit: &Commit| -> Result<bool> {
+            Ok(is_in(old, &patch, new, commit.id)? || is_renamed(old, &patch, new, commit)?)
+        };
+        if !is_in(old, &patch, new, tip.id)? && !namesake.map_or(Ok(false), carries_it)? {
             return Ok(false);
         }
     }
     Ok(true)
+}
+
+/// Whether `commit` of `new` makes the change of `patch` in files that have been renamed.
+fn is_renamed(old: &Remote, patch: &Patch, new: &Remote, commit: &Commit) -> Result<bool> {
+    let twin = patches(new, std::slice::from_ref(commit))?.remove(0);
+    let objects = new.objects()?;
+    for path in patch.paths().into_iter().filter(|path| !twin.paths().contains(path)) {
+        if objects.entry(commit.id, path)?.is_some() {
+            return Ok(false);
+        }
+    }
+    let ours = identities(old, &[patch])?[&patch.commit.id];
+    Ok(ours.without_paths == identities(new, &[&twin])?[&commit.id].without_paths)
 }
 
 /// Whether applying `patch` to `commit` of `new` would change nothing.
@@ -172,9 +188,11 @@ fn identities(remote: &Remote, patches: &[&Patch]) -> Result<HashMap<Id, Identit
 fn identity(objects: &Objects, patch: &Patch) -> Result<Identity> {
     let (mut hash, mut bare) =
         (Sha256::new(), Sha256::new_with_prefix(patch.commit.subject.reveal()));
+    let mut files = Vec::new();
     for change in &patch.changes {
         let modes = [change.old, change.new].map(|side| side.map(|entry| entry.mode));
         let heading = format!("\0{}\0{modes:?}\0", change.path);
+        let mut file = Sha256::new_with_prefix(format!("{modes:?}"));
         hash.update(&heading);
         bare.update(&heading);
         let content = |side: Option<super::Entry>| match side {
@@ -190,13 +208,21 @@ fn identity(objects: &Objects, patch: &Patch) -> Result<Identity> {
             let marked = [&[line.origin() as u8], line.content()].concat();
             match line.origin() {
                 ' ' => hash.update(marked),
-                '+' | '-' => [&mut hash, &mut bare].into_iter().for_each(|it| it.update(&marked)),
+                '+' | '-' => {
+                    [&mut hash, &mut bare, &mut file].into_iter().for_each(|it| it.update(&marked))
+                }
                 _ => {}
             }
             true
         }))?;
+        files.push(<[u8; 32]>::from(file.finalize()));
     }
-    Ok(Identity { with_context: hash.finalize().into(), with_subject: bare.finalize().into() })
+    files.sort_unstable();
+    Ok(Identity {
+        with_context: hash.finalize().into(),
+        with_subject: bare.finalize().into(),
+        without_paths: Sha256::digest(files.concat()).into(),
+    })
 }
 
 /// Whether merging the parents again gives this commit's files, so that it adds nothing by hand.

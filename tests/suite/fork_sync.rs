@@ -131,13 +131,14 @@ fn patches_follow_each_kind_of_rename() {
             it.sandbox.configure_git("merge.directoryRenames", "true");
             it.fork.write("hrx/ours.c", "ours\n");
             it.fork.set_line("core.c", 2, "our hook");
+            it.pin_fork();
             it.upstream.git(&format!("mv {rename}"));
             if !edited.is_empty() {
                 it.upstream.append(edited, "more\n");
             }
             it.upstream.change("Rename");
             let tree = it.tree_by_git(if strategy == MERGE { "merge" } else { "rebase" });
-            it.sync().exits(0);
+            it.app.run("bump lib").exits(0);
             assert_eq!(it.fork.tree(), tree, "{strategy} {rename} {edited}");
         }
     }
