@@ -4,7 +4,7 @@
 //! rules and older pins, so a change that moves a pin answers to the base as it is now.
 
 use super::Change;
-use super::change::{same_place, with_new_submodules};
+use super::change::{Places, with_new_submodules};
 use crate::base::Result;
 use crate::config::FILE_NAME;
 use crate::git::Snapshot;
@@ -21,8 +21,9 @@ impl Change<'_> {
             self.policy = with_new_submodules(&tip.pins, &self.policy);
             self.has_newer_policy = tip.snapshot.entry(FILE_NAME)? != self.base.entry(FILE_NAME)?;
         }
+        let at_tip = Places::of(&tip.pins);
         for pin in &self.policy.pins {
-            let now = same_place(&tip.pins, &pin.place).and_then(|theirs| {
+            let now = at_tip.get(&pin.place).and_then(|theirs| {
                 Some((theirs.source.clone(), theirs.place.commit_in(&tip.snapshot).ok()??))
             });
             let is_this = |place: &Place| place.identity() == pin.place.identity();

@@ -1,5 +1,6 @@
 //! The two sides of a change, the policy that judges it, and the pins that it moves.
 
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::base_tip::BaseTip;
@@ -141,8 +142,9 @@ impl<'a> Change<'a> {
         if let Some(newer) = newer {
             known = with_new_submodules(&known, newer);
         }
+        let (at_base, in_policy) = (Places::of(&self.base_pins), Places::of(&self.policy));
         for pin in &known.pins {
-            let before = same_place(&self.base_pins, &pin.place).unwrap_or(pin);
+            let before = at_base.get(&pin.place).unwrap_or(pin);
             // A malformed file pin at the base must not stand in the way of mending it.
             let from = before
                 .place
@@ -150,7 +152,7 @@ impl<'a> Change<'a> {
                 .ok()
                 .flatten()
                 .map(|id| (before.source.clone(), id));
-            let is_ours = same_place(&self.policy, &pin.place).is_some();
+            let is_ours = in_policy.get(&pin.place).is_some();
             match pin.place.commit_in(&self.head) {
                 Err(_) if !is_ours && !self.touches(pin.place.path()) => {}
                 Err(error) => self.unreadable.push(error.about(&pin.name)),
@@ -160,9 +162,10 @@ impl<'a> Change<'a> {
                 Ok(to) => self.moved.push(Moved { pin: pin.clone(), from, to }),
             }
         }
+        let moved: HashSet<&str> = self.moved.iter().map(|it| &**it.pin.place.path()).collect();
         for path in self.head.gitlink_paths() {
             let is_moved = self.touches(path) && self.head.entry(path).is_ok();
-            if is_moved && !self.moved.iter().any(|moved| &**moved.pin.place.path() == path) {
+            if is_moved && !moved.contains(path) {
                 self.unreadable.push(
                     Error::invalid(format!("{path} moved, and no usable URL is declared for it"))
                         .hint("mend its section in .gitmodules"),
@@ -208,8 +211,18 @@ fn tip_and_merge_base(repo: &Repo, base: Option<&str>, head: Id) -> Result<[Id; 
     Ok([tip, repo.merge_base(&name, tip, head)?])
 }
 
-pub(super) fn same_place<'a>(pins: &'a Pins, place: &Place) -> Option<&'a Pin> {
-    pins.pins.iter().find(|pin| pin.place.identity() == place.identity())
+/// Pins by where they are written down, which stays the same when one is renamed.
+pub(super) struct Places<'a>(HashMap<(&'a str, Option<&'a str>), &'a Pin>);
+
+impl<'a> Places<'a> {
+    pub fn of(pins: &'a Pins) -> Places<'a> {
+        // Reversed, so that the first of two pins in one place stands.
+        Places(pins.pins.iter().rev().map(|pin| (pin.place.identity(), pin)).collect())
+    }
+
+    pub fn get(&self, place: &'a Place) -> Option<&'a Pin> {
+        self.0.get(&place.identity()).copied()
+    }
 }
 
 /// What any side calls private is private, whichever side's policy judges.
@@ -229,9 +242,7 @@ fn share_privacy(pins: Vec<&mut Pin>) {
 
 /// The base has no opinion on a pin that it lacks, so the head's declaration stands.
 pub(super) fn with_new_submodules(base: &Pins, head: &Pins) -> Pins {
-    let mut policy = base.clone();
-    policy
-        .pins
-        .extend(head.pins.iter().filter(|pin| same_place(base, &pin.place).is_none()).cloned());
+    let (mut policy, known) = (base.clone(), Places::of(base));
+    policy.pins.extend(head.pins.iter().filter(|pin| known.get(&pin.place).is_none()).cloned());
     policy
 }

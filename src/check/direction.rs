@@ -1,6 +1,6 @@
 //! *direction*: no move loses commits.
 
-use super::change::same_place;
+use super::change::Places;
 use super::{Change, Finding, Tally};
 use crate::base::parallel;
 use crate::pins::Move;
@@ -19,10 +19,10 @@ pub fn judge(change: &Change<'_>, allow_rollback: bool) -> (Finding, Vec<Move>) 
         ))
     });
     let (mut tally, mut moves) = (Tally::new("direction", "pin"), Vec::new());
+    let at_head = change.head_pins.as_ref().ok().map(Places::of);
     for (moved, classified) in change.moved.iter().zip(classified) {
         let (name, before) = (&moved.pin.name, moved.from.as_ref().map(|(source, _)| &source.url));
-        let declared =
-            change.head_pins.as_ref().ok().and_then(|pins| same_place(pins, &moved.pin.place));
+        let declared = at_head.as_ref().and_then(|pins| pins.get(&moved.pin.place));
         if let Some((before, now)) =
             before.zip(declared.map(|pin| &pin.source.url)).filter(|(before, now)| before != now)
         {

@@ -1,14 +1,16 @@
 //! *holds*: a held pin is where its hold says, and no move brings in a known-bad commit.
 
-use super::change::same_place;
+use super::change::Places;
 use super::{Change, Finding, Tally};
 
 pub fn judge(change: &Change<'_>) -> Finding {
     let mut tally = Tally::new("holds", "restriction");
+    let sides =
+        [Some(&change.base_pins), change.head_pins.as_ref().ok()].map(|it| it.map(Places::of));
     for pin in &change.policy.pins {
         // A hold that the change itself adds counts too: it can only be stricter.
-        let [inherited, own] = [Some(&change.base_pins), change.head_pins.as_ref().ok()]
-            .map(|pins| same_place(pins?, &pin.place)?.hold.as_ref());
+        let [inherited, own] =
+            sides.each_ref().map(|side| side.as_ref()?.get(&pin.place)?.hold.as_ref());
         let added = own.filter(|_| own != inherited);
         let Some(hold) = pin.hold.as_ref().or(added) else { continue };
         tally.attempt_for(pin, |tally| {

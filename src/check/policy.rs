@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::change::same_place;
+use super::change::Places;
 use super::{Change, Finding, Tally};
 use crate::config::Config;
 use crate::files::IdFile;
@@ -43,9 +43,10 @@ fn differences(change: &Change<'_>, head: &Pins) -> Vec<String> {
     let [before, after] = [&*base.config, &without_tightening(&base.config, &head.config)]
         .map(|it| serde_json::to_value(it).unwrap_or_default());
     changed_keys("", &before, &after, &mut |key| found.push(format!("pins.toml changes {key}")));
+    let at_head = Places::of(head);
     for old in &base.pins {
         let (name, path) = (&old.name, old.place.path());
-        let Some(new) = same_place(head, &old.place) else {
+        let Some(new) = at_head.get(&old.place) else {
             let is_linked = change.head.gitlink(path).is_ok_and(|it| it.is_some());
             let is_reported = head.problems.iter().any(|it| it.path == **path && !it.is_leftover);
             found.extend((is_linked && !is_reported).then(|| format!("{name} loses its URL")));
