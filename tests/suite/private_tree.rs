@@ -50,6 +50,11 @@ fn a_failure_in_the_private_tree_is_explained_only_there() {
         .exits(1)
         .says("inside the private tree")
         .never_says(MARKER);
+    let tool = env!("CARGO_BIN_EXE_onebit-pins");
+    let in_a_terminal =
+        format!("python3 -c 'import pty, sys; pty.spawn(sys.argv[1:])' '{tool}' bump hrx {DIR}");
+    world.engine.shell(&in_a_terminal).says("List the zzsecret models");
+    world.engine.shell(&format!("CI=true {in_a_terminal}")).says("(private)").never_says(MARKER);
     private.tree.run_in_vain("bump hrx", 1).says("List the zzsecret models").says("MODELS.md");
 }
 
