@@ -39,23 +39,35 @@ impl<'a> Graph<'a> {
 
     pub fn difference(&mut self, old: Id, new: Id) -> Result<Difference> {
         match self.straight_line(old, new)? {
-            Some(only_new) => Ok(Difference { only_old: Vec::new(), only_new }),
+            Some(difference) => Ok(difference),
             None => self.paint(&[(old, OLD), (new, NEW)]),
         }
     }
 
-    /// The commonest case needs no generations, and so none of the history before `old`.
-    fn straight_line(&mut self, old: Id, new: Id) -> Result<Option<Vec<Id>>> {
-        let (mut line, mut at) = (Vec::new(), new);
-        while at != old {
-            match self.node(at)? {
-                Node { parents, generation: 0 } if parents.len() == 1 => {
-                    line.push(std::mem::replace(&mut at, parents[0]));
+    /// The commonest case needs no generations, and so not the whole history. Either commit may
+    /// be the ancestor, so both lines are followed in step.
+    fn straight_line(&mut self, old: Id, new: Id) -> Result<Option<Difference>> {
+        let (mut only_old, mut only_new) = (Vec::new(), Vec::new());
+        let (mut below_old, mut below_new) = (Some(old), Some(new));
+        while below_old.is_some() || below_new.is_some() {
+            if below_new == Some(old) {
+                return Ok(Some(Difference { only_old: Vec::new(), only_new }));
+            }
+            if below_old == Some(new) {
+                return Ok(Some(Difference { only_old, only_new: Vec::new() }));
+            }
+            for (below, line) in [(&mut below_new, &mut only_new), (&mut below_old, &mut only_old)]
+            {
+                if let Some(at) = below.take()
+                    && let Node { parents, generation: 0 } = self.node(at)?
+                    && let [parent] = parents[..]
+                {
+                    line.push(at);
+                    *below = Some(parent);
                 }
-                _ => return Ok(None),
             }
         }
-        Ok(Some(line))
+        Ok(None)
     }
 
     /// Walks down from the tips until only commits that both sides share are left.
