@@ -10,7 +10,6 @@ mod context;
 mod demo;
 mod fork;
 mod gate;
-mod gate_bisect;
 mod headers;
 mod hold;
 mod init;

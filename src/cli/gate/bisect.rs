@@ -1,8 +1,8 @@
-use super::Context;
-use super::gate::SiteArgs;
+use super::SiteArgs;
 use crate::base::{Exit, Result};
 use crate::bump::bisect::{self, Bisection, Request};
 use crate::bump::{Plan, Planner, Workbench};
+use crate::cli::Context;
 use crate::git::Commit;
 use crate::pins::Project;
 use crate::report::actions::Actions;

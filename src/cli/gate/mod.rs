@@ -1,0 +1,87 @@
+//! `gate`: a file per command, and what they share.
+
+mod bisect;
+mod plan;
+mod report;
+mod run;
+mod status;
+
+use std::path::{Path, PathBuf};
+
+use super::Context;
+use crate::base::{Error, Exit, Result};
+use crate::gate::{Coverage, Receipt, Site};
+use crate::pins::Project;
+
+/// Build and test the pinned sources on real hardware, and keep a receipt
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  onebit-pins gate run --models ~/models")]
+pub struct Args {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    Plan(plan::Args),
+    Run(run::Args),
+    Report(report::Args),
+    Status(status::Args),
+    Bisect(bisect::Args),
+}
+
+impl Args {
+    pub fn run(self, context: &Context) -> Result<Exit> {
+        match self.command {
+            Command::Plan(args) => args.run(context),
+            Command::Run(args) => args.run(context),
+            Command::Report(args) => args.run(context),
+            Command::Bisect(args) => args.run(context),
+            Command::Status(args) => args.run(context),
+        }
+    }
+}
+
+#[derive(clap::Args)]
+pub struct SiteArgs {
+    /// Only the cells, builds or checks that match; may be repeated
+    #[arg(long, value_name = "GLOB")]
+    pub only: Vec<String>,
+    /// The folder that {models} stands for
+    #[arg(long, value_name = "DIR", env = "ONEBIT_PINS_MODELS")]
+    models: Option<PathBuf>,
+    /// The checkout that {private} stands for [default: the private pin, fetched]
+    #[arg(long, value_name = "DIR", env = "ONEBIT_PINS_PRIVATE")]
+    private: Option<PathBuf>,
+}
+
+impl SiteArgs {
+    pub fn site(&self, project: &Project) -> Result<Site> {
+        Site::new(&project.repo, self.models.as_deref(), self.private.as_deref())
+    }
+}
+
+fn coverage(project: &Project, rev: Option<&str>) -> Result<Coverage> {
+    let repo = &project.repo;
+    let snapshot = rev.map_or_else(|| repo.working(), |rev| repo.at(repo.resolve(rev)?))?;
+    let pins =
+        if rev.is_some() { project.committed_pins(&snapshot)? } else { project.pins(&snapshot)? };
+    project.cache()?.mending(|| Coverage::find(project, &pins, &snapshot))
+}
+
+fn ran(coverage: Coverage) -> Result<Receipt> {
+    match coverage.has_run() {
+        true => Ok(coverage.receipt),
+        false => {
+            Err(Error::invalid(coverage.describe()).hint("run `onebit-pins gate run` on it first"))
+        }
+    }
+}
+
+fn baseline(context: &Context, name: &str) -> Result<Receipt> {
+    let from_file =
+        Path::new(name).is_file().then(|| Receipt::read(Path::new(name))).transpose()?.flatten();
+    from_file
+        .map_or_else(|| ran(coverage(&context.project()?, Some(name))?), Ok)
+        .map_err(|error| error.about("--baseline"))
+}

@@ -1,0 +1,96 @@
+use std::sync::Arc;
+
+use super::SiteArgs;
+use crate::base::{Exit, Result, progress};
+use crate::check::gate::Need;
+use crate::check::{Change, Range};
+use crate::cli::Context;
+use crate::cli::publish::Subject;
+use crate::config::Config;
+use crate::gate::{self, Plan, Selection};
+use crate::github::State;
+use crate::pins::Project;
+use crate::report::actions::Actions;
+use crate::report::gate::GatePlan;
+
+/// Show every cell with its exact command, and whether the change needs the gate
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  onebit-pins gate plan --base origin/main")]
+pub struct Args {
+    #[command(flatten)]
+    site: SiteArgs,
+    /// Compare with the merge base of REV [default: the default branch]
+    #[arg(long, value_name = "REV")]
+    base: Option<String>,
+    #[arg(long, default_value = "text")]
+    format: PlanFormat,
+    /// Share the cells among N boxes [default: `shards` in pins.toml, or 1]
+    #[arg(long, value_name = "N")]
+    shards: Option<usize>,
+    /// Plan for this pull request, by the default branch's policy
+    #[arg(long, value_name = "N")]
+    pr: Option<u64>,
+    /// Also set the gate's commit status: pending, "not needed", or a stored receipt's verdict
+    #[arg(long, requires = "pr")]
+    publish: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum PlanFormat {
+    Text,
+    /// A job matrix for GitHub Actions
+    Github,
+}
+
+impl Args {
+    pub fn run(self, context: &Context) -> Result<Exit> {
+        let project = context.settled_project()?;
+        let mut outputs = Vec::new();
+        let (config, need) = match self.pr {
+            Some(number) => self.for_pull_request(&project, number, &mut outputs)?,
+            None => {
+                match Change::read(&project, &Range { base: self.base.clone(), head: None }, false)
+                {
+                    Err(_) if self.base.is_none() => (project.config()?, None),
+                    change => (project.config()?, Some(Need::of(&change?))),
+                }
+            }
+        };
+        let selection = Selection { only: self.site.only.clone(), shard: None };
+        let plan = Plan::of(
+            gate::configured(&config)?,
+            &self.site.site(&project)?,
+            &selection,
+            self.shards,
+        )?;
+        let report = GatePlan { need, plan };
+        outputs.extend(report.need.as_ref().map(|need| ("needed", need.needed.to_string())));
+        outputs.push(("matrix", report.job_matrix()));
+        Actions::outputs(outputs).emit()?;
+        match self.format {
+            PlanFormat::Text => context.show(&report),
+            PlanFormat::Github => context.terminal.raw((report.job_matrix() + "\n").as_bytes()),
+        }
+    }
+
+    fn for_pull_request(
+        &self,
+        project: &Project,
+        number: u64,
+        outputs: &mut Vec<(&'static str, String)>,
+    ) -> Result<(Arc<Config>, Option<Need>)> {
+        let subject = Subject::find(project, Some(number), None)?;
+        let terms = subject.gate_terms(self.base.as_deref())?;
+        let is_by_hand =
+            std::env::var("GITHUB_EVENT_NAME").is_ok_and(|event| event == "workflow_dispatch");
+        let mut run = subject.wants_run(is_by_hand) && !terms.is_edited;
+        if self.publish {
+            let published = subject.publish_gate(&terms, None, None)?;
+            progress::note(&published.describe());
+            // Content that has a verdict isn't built again, unless a person asks.
+            run &= is_by_hand || published.table.is_none() || published.state == State::Error;
+        }
+        outputs.extend([("run", run.to_string()), ("head", subject.head.to_string())]);
+        Ok((terms.policy.config, Some(terms.need)))
+    }
+}

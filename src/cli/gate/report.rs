@@ -1,0 +1,106 @@
+use std::path::PathBuf;
+
+use super::{baseline, coverage, ran};
+use crate::base::{Error, Exit, Result, disk};
+use crate::cli::Context;
+use crate::cli::publish::Subject;
+use crate::gate::{self, Coverage};
+use crate::github::in_actions;
+use crate::report::{GateTable, Report, inert};
+
+/// Merge the receipts of shards, and show the build × cell table
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  onebit-pins gate report --baseline main --format html --out gate.html"
+)]
+pub struct Args {
+    /// Receipt files, or folders of them [default: the receipt of the current content]
+    #[arg(value_name = "RECEIPT")]
+    receipts: Vec<PathBuf>,
+    /// Add a before and after table against this receipt file, or the receipt of this revision
+    #[arg(long, value_name = "RECEIPT|REV")]
+    baseline: Option<String>,
+    #[arg(long, default_value = "text")]
+    format: ReportFormat,
+    /// Write that format to FILE, and the text to the terminal
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+    /// Set the gate's commit status, keep the receipt for hosted CI, and put the table in the comment
+    #[arg(long, conflicts_with_all = ["format", "out"])]
+    publish: bool,
+    /// The pull request to publish on
+    #[arg(long, value_name = "N", requires = "publish")]
+    pr: Option<u64>,
+    /// The commit that was tested [default: the pull request's head, or HEAD]
+    #[arg(long, value_name = "REV", requires = "publish")]
+    head: Option<String>,
+    /// The commit whose policy counts [default: the tip of the default branch]
+    #[arg(long, value_name = "REV", requires = "publish")]
+    base: Option<String>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum ReportFormat {
+    Text,
+    Markdown,
+    Junit,
+    /// One self-contained page
+    Html,
+    /// The merged receipt
+    Receipt,
+}
+
+impl Args {
+    fn publish(self, context: &Context) -> Result<Exit> {
+        let project = context.project()?;
+        let subject = Subject::find(&project, self.pr, self.head.as_deref())?;
+        let terms = subject.gate_terms(self.base.as_deref())?;
+        let baseline = self.baseline.map(|name| baseline(context, &name)).transpose()?;
+        let run = match self.receipts.is_empty() {
+            // On the box itself, a person may publish the run that they have just made.
+            true if !in_actions() => {
+                let here = Coverage::find(&project, &terms.policy, &project.repo.at(subject.head)?);
+                here.ok().filter(Coverage::has_run).map(|coverage| Ok(coverage.receipt))
+            }
+            true => None,
+            false => Some(
+                gate::merged(&self.receipts)
+                    .and_then(|it| it.ok_or_else(|| Error::invalid("the run left no receipt"))),
+            ),
+        };
+        context.show(&subject.publish_gate(&terms, run, baseline)?)
+    }
+
+    pub fn run(self, context: &Context) -> Result<Exit> {
+        if self.publish {
+            return self.publish(context);
+        }
+        let receipt = match gate::merged(&self.receipts)? {
+            Some(receipt) => receipt,
+            None if self.receipts.is_empty() => ran(coverage(&context.settled_project()?, None)?)?,
+            None => {
+                return Err(Error::invalid("those folders hold no receipt")
+                    .hint("`gate run --out FILE` writes one"));
+            }
+        };
+        let baseline = self.baseline.map(|name| baseline(context, &name)).transpose()?;
+        let table = GateTable { receipt, baseline };
+        let document = match self.format {
+            ReportFormat::Text if self.out.is_some() => {
+                return Err(Error::invalid("--out needs a --format other than text"));
+            }
+            ReportFormat::Text => return context.show(&table),
+            ReportFormat::Markdown => table.markdown(usize::MAX),
+            ReportFormat::Junit => table.junit(),
+            ReportFormat::Html => table.html(),
+            ReportFormat::Receipt => {
+                inert::json(&format!("{:#}\n", serde_json::json!(table.receipt)))
+            }
+        };
+        match self.out {
+            Some(file) => disk::write(&file, document).and_then(|()| context.show(&table)),
+            None if context.terminal.is_json() => context.show(&table),
+            None => context.terminal.raw(document.as_bytes()).map(|_| table.exit()),
+        }
+    }
+}
