@@ -92,7 +92,7 @@ fn classify(cache: &Cache, found: &[Found<'_>]) -> Vec<Audited> {
     let wanted: Vec<_> = wanted.into_values().collect();
     let fetched = parallel::map(&wanted, |(source, ids)| {
         let remote = source.remote(cache);
-        if !remote.objects()?.missing(ids).is_empty() {
+        if !remote.objects()?.absent_commits(ids)?.is_empty() {
             source.tips(cache)?;
         }
         remote.fetch_commits(ids).map(drop)
@@ -141,7 +141,8 @@ fn classify_one(
 ) -> Result<Judged> {
     let ([old, new], [from, to]) =
         (sources.each_ref().map(|source| source.remote(cache)), found.ids);
-    let absent = sources.iter().zip(found.ids).find(|&(_, id)| !graph.objects().has(id));
+    let absent = graph.objects().absent_commits(&found.ids)?;
+    let absent = sources.iter().zip(found.ids).find(|(_, id)| absent.contains(id));
     let step = match absent {
         Some((source, _)) if failures.contains_key(&source.url) => {
             return Err(failures[&source.url].clone());

@@ -53,8 +53,11 @@ impl Cache {
     /// Runs `read`, and once more from fresh clones if it met a damaged one.
     pub fn mending<T>(&self, read: impl Fn() -> Result<T>) -> Result<T> {
         let first = read();
-        let damaged: Vec<Remote> =
-            lock(&self.remotes).values().filter(|remote| remote.is_damaged()).cloned().collect();
+        let damaged: Vec<Remote> = lock(&self.remotes)
+            .values()
+            .filter(|remote| remote.partial_clone().is_damaged())
+            .cloned()
+            .collect();
         if damaged.is_empty() {
             return first;
         }

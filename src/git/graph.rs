@@ -34,7 +34,8 @@ impl<'a> Graph<'a> {
 
     /// Whether `ancestor` is `tip` or in its history. A commit that isn't cached is not.
     pub fn holds(&mut self, tip: Id, ancestor: Id) -> Result<bool> {
-        Ok(self.objects.has(ancestor) && self.difference(ancestor, tip)?.only_old.is_empty())
+        Ok(self.objects.has_commit(ancestor)?
+            && self.difference(ancestor, tip)?.only_old.is_empty())
     }
 
     pub fn difference(&mut self, old: Id, new: Id) -> Result<Difference> {
@@ -45,7 +46,7 @@ impl<'a> Graph<'a> {
     }
 
     /// The commonest case needs no generations, and so not the whole history. Either commit may
-    /// be the ancestor, so both lines are followed in step.
+    /// be the ancestor, so both lines are followed in step, each as far as it is on disk.
     fn straight_line(&mut self, old: Id, new: Id) -> Result<Option<Difference>> {
         let (mut only_old, mut only_new) = (Vec::new(), Vec::new());
         let (mut below_old, mut below_new) = (Some(old), Some(new));
@@ -59,6 +60,7 @@ impl<'a> Graph<'a> {
             for (below, line) in [(&mut below_new, &mut only_new), (&mut below_old, &mut only_old)]
             {
                 if let Some(at) = below.take()
+                    && self.objects.is_on_disk(at)
                     && let Node { parents, generation: 0 } = self.node(at)?
                     && let [parent] = parents[..]
                 {

@@ -1,6 +1,9 @@
 //! Reads commits, trees and blobs from one cache, or from several seen as one.
 //!
 //! Caches are joined in memory only, so a private object never enters a public cache.
+//!
+//! A cache may hold only the newest commits. That never shortens a history: a commit's parents are
+//! read from the commit itself, and the rest is fetched before any commit counts as absent.
 
 use std::collections::HashSet;
 use std::sync::Once;
@@ -49,12 +52,14 @@ impl Objects {
         // libgit2 would keep up to 256 MB of commits that a walk reads once.
         static UNCACHED: Once = Once::new();
         UNCACHED.call_once(|| git2::opts::enable_caching(false));
-        remotes.iter().try_for_each(|remote| remote.create())?;
+        remotes.iter().try_for_each(|remote| remote.partial_clone().create())?;
         let remotes: Vec<Remote> = remotes.iter().map(|&remote| remote.clone()).collect();
         let joined = || {
-            let repository = Repository::open_bare(remotes[0].folder())?;
-            for other in remotes.iter().filter(|other| other.folder() != remotes[0].folder()) {
-                let objects = other.folder().join("objects");
+            let first = &remotes[0].partial_clone().folder;
+            let repository = Repository::open_bare(first)?;
+            let folders = remotes.iter().map(|remote| &remote.partial_clone().folder);
+            for other in folders.filter(|&other| other != first) {
+                let objects = other.join("objects");
                 repository.odb()?.add_disk_alternate(&objects.to_string_lossy())?;
             }
             for objects in
@@ -77,21 +82,50 @@ impl Objects {
         result.map_err(|cause| damage(&self.remotes, &cause))
     }
 
-    pub fn has(&self, id: Id) -> bool {
-        self.missing(&[id]).is_empty()
+    pub fn has_commit(&self, id: Id) -> Result<bool> {
+        Ok(self.absent_commits(&[id])?.is_empty())
     }
 
-    /// Those of `ids` that aren't here, each once.
-    pub fn missing(&self, ids: &[Id]) -> Vec<Id> {
-        let odb = self.repository.odb().ok();
+    /// Those of `ids` that are nowhere in the history of what has been fetched.
+    pub fn absent_commits(&self, ids: &[Id]) -> Result<Vec<Id>> {
+        let mut missing = self.missing(ids);
+        for remote in &self.remotes {
+            if !missing.is_empty() {
+                remote.need_whole_history()?;
+                missing = self.missing(&missing);
+            }
+        }
+        Ok(missing)
+    }
+
+    /// Reads once more from the whole history what the newest commits don't have.
+    fn in_history<T>(
+        &self,
+        read: impl Fn() -> std::result::Result<T, git2::Error>,
+    ) -> Result<std::result::Result<T, git2::Error>> {
+        let mut result = read();
+        for remote in &self.remotes {
+            if result.as_ref().is_err_and(|cause| cause.code() == ErrorCode::NotFound) {
+                remote.need_whole_history()?;
+                result = read();
+            }
+        }
+        Ok(result)
+    }
+
+    pub(super) fn is_on_disk(&self, id: Id) -> bool {
         let flags = git2::OdbLookupFlags::NO_REFRESH;
-        let here = |id: Id| odb.as_ref().is_some_and(|odb| odb.exists_ext(id.0, flags));
+        self.repository.odb().is_ok_and(|odb| odb.exists_ext(id.0, flags))
+    }
+
+    /// Those of `ids` that aren't on disk now, each once.
+    pub(super) fn missing(&self, ids: &[Id]) -> Vec<Id> {
         let mut seen = HashSet::new();
         let mut missing: Vec<Id> =
-            ids.iter().copied().filter(|&id| seen.insert(id) && !here(id)).collect();
-        // Another run may have repacked the clone since it was opened.
-        if !missing.is_empty() && odb.as_ref().is_some_and(|odb| odb.refresh().is_ok()) {
-            missing.retain(|&id| !here(id));
+            ids.iter().copied().filter(|&id| seen.insert(id) && !self.is_on_disk(id)).collect();
+        // The clone may have been fetched into, or repacked, since it was opened.
+        if !missing.is_empty() && self.repository.odb().and_then(|odb| odb.refresh()).is_ok() {
+            missing.retain(|&id| !self.is_on_disk(id));
         }
         missing
     }
@@ -122,7 +156,7 @@ impl Objects {
         if !(7..=40).contains(&hex.len()) || !hex.bytes().all(|byte| byte.is_ascii_hexdigit()) {
             return Ok(None);
         }
-        match self.repository.find_object_by_prefix(hex, None) {
+        match self.in_history(|| self.repository.find_object_by_prefix(hex, None))? {
             Ok(object) => Ok(object.peel_to_commit().ok().map(|commit| Id(commit.id()))),
             Err(cause) if cause.code() == ErrorCode::Ambiguous => {
                 Err(Error::invalid(format!("`{hex}` is the start of several ids"))
@@ -133,7 +167,7 @@ impl Objects {
     }
 
     pub fn commit(&self, id: Id) -> Result<Commit> {
-        let object = self.checked(self.repository.find_object(id.0, None))?;
+        let object = self.checked(self.in_history(|| self.repository.find_object(id.0, None))?)?;
         let commit =
             object.as_commit().ok_or_else(|| Error::refused(format!("{id} is not a commit")))?;
         let subject = String::from_utf8_lossy(commit.summary_bytes().unwrap_or_default());
@@ -142,7 +176,7 @@ impl Objects {
             subject: self.visibility().text(crate::base::text::clip(&subject, 200)),
             time: commit.time().seconds(),
             tree: Id(commit.tree_id()),
-            parents: commit.parent_ids().map(Id).collect(),
+            parents: parents_in(commit.raw_header_bytes()),
         })
     }
 
@@ -153,13 +187,11 @@ impl Objects {
     /// Reads the raw object, which spares parsing its authors and its message.
     pub fn parents(&self, id: Id) -> Result<Vec<Id>> {
         let odb = self.checked(self.repository.odb())?;
-        let object = self.checked(odb.read(id.0))?;
+        let object = self.checked(self.in_history(|| odb.read(id.0))?)?;
         if object.kind() != git2::ObjectType::Commit {
             return Err(Error::refused(format!("{id} is not a commit")));
         }
-        let lines = object.data().split(|&byte| byte == b'\n').skip(1);
-        let parent = |line: &[u8]| Id::parse(str::from_utf8(line.strip_prefix(b"parent ")?).ok()?);
-        Ok(lines.map_while(parent).collect())
+        Ok(parents_in(object.data()))
     }
 
     /// `tip`, its first parent, and so on to the root.
@@ -228,13 +260,19 @@ impl Objects {
     }
 }
 
+/// Unlike libgit2, which gives a commit at the edge of a cut history no parents.
+fn parents_in(commit: &[u8]) -> Vec<Id> {
+    let parent = |line: &[u8]| Id::parse(str::from_utf8(line.strip_prefix(b"parent ")?).ok()?);
+    commit.split(|&byte| byte == b'\n').skip(1).map_while(parent).collect()
+}
+
 fn entry_of(item: &git2::TreeEntry<'_>) -> Entry {
     Entry { mode: Mode::from_bits(item.filemode().cast_unsigned()), id: Id(item.id()) }
 }
 
 fn damage(remotes: &[Remote], cause: &git2::Error) -> Error {
-    remotes.iter().for_each(Remote::mark_damaged);
+    remotes.iter().for_each(|remote| remote.partial_clone().mark_damaged());
     Error::system(format!("cannot read the cache of {}", remotes[0].url()))
         .detail(remotes[0].visibility().text(cause.message()))
-        .hint(format!("it is safe to delete {}", remotes[0].folder().display()))
+        .hint(format!("it is safe to delete {}", remotes[0].partial_clone().folder.display()))
 }

@@ -163,8 +163,7 @@ pub fn match_patches(
 
 /// A merge's own changes are the files in which it differs from every parent.
 fn patches(remote: &Remote, commits: &[Commit]) -> Result<Vec<Patch>> {
-    let with_parents = commits.iter().flat_map(|c| c.parents.iter().copied().chain([c.id]));
-    remote.need_trees(&with_parents.collect::<Vec<Id>>())?;
+    remote.need_changes(commits)?;
     let objects = remote.objects()?;
     let patch = |commit: &Commit| {
         let mut changes = objects.changes(commit.parents.first().copied(), commit.id)?;
@@ -228,6 +227,7 @@ fn identity(objects: &Objects, patch: &Patch) -> Result<Identity> {
 /// Whether merging the parents again gives this commit's files, so that it adds nothing by hand.
 fn is_plain_merge(remote: &Remote, merge: &Commit) -> Result<bool> {
     let &[ours, theirs] = &merge.parents[..] else { return Ok(false) };
+    remote.need_whole_history()?;
     let Ok(base) = remote.objects()?.repository.merge_base(ours.0, theirs.0).map(Id) else {
         return Ok(false);
     };

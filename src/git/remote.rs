@@ -1,24 +1,16 @@
-//! One remote and its partial clone: fetch the commits, then the trees, then the blobs that are
+//! One remote, as the cache knows it: fetch the commits, then the trees, then the blobs that are
 //! wanted, and nothing else.
-//!
-//! The clone is never shallow, since a shallow clone gives wrong ancestry without an error.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, Weak};
 
-use super::command::{Git, Output};
-use super::transport::{REMOTE, Transport, unreachable};
-use super::{Id, Objects, RefName, Url, Workshop, upkeep};
-use crate::base::disk::{self, Lock};
+use super::command::Output;
+use super::fetch::{Want, refuses_id};
+use super::partial_clone::PartialClone;
+use super::{Commit, Id, Objects, RefName, Transport, Url, Workshop};
 use crate::base::parallel::lock;
 use crate::base::{Error, Kind, Result, Visibility};
-
-/// From least to most data. A server that refuses one is asked for the next.
-const COMMITS: &[&str] = &["--filter=tree:0", "--filter=blob:none", "--no-filter"];
-const TREES: &[&str] = &["--filter=blob:none", "--no-filter"];
-const EVERYTHING: &[&str] = &["--no-filter"];
 
 const EVERY_REF: [&str; 2] = ["+refs/heads/*:refs/branches/*", "+refs/tags/*:refs/tags/*"];
 
@@ -28,11 +20,8 @@ pub struct Remote(Arc<Shared>);
 struct Shared {
     url: Url,
     visibility: Visibility,
-    folder: PathBuf,
+    clone: PartialClone,
     transport: Arc<Transport>,
-    damaged: AtomicBool,
-    /// Whether this run has seen the clone on disk.
-    is_in_use: AtomicBool,
     asked: Mutex<Asked>,
     /// Where commits that are about to be pushed here can be read meanwhile.
     workshop: Mutex<Weak<Workshop>>,
@@ -53,17 +42,9 @@ impl Remote {
         folder: PathBuf,
         transport: Arc<Transport>,
     ) -> Remote {
-        let (damaged, is_in_use, asked, workshop) = Default::default();
-        Remote(Arc::new(Shared {
-            url,
-            visibility,
-            folder,
-            transport,
-            damaged,
-            is_in_use,
-            asked,
-            workshop,
-        }))
+        let (clone, (asked, workshop)) =
+            (PartialClone::new(folder, url.clone()), Default::default());
+        Remote(Arc::new(Shared { url, visibility, clone, transport, asked, workshop }))
     }
 
     pub fn url(&self) -> &Url {
@@ -74,8 +55,8 @@ impl Remote {
         self.0.visibility
     }
 
-    pub(super) fn folder(&self) -> &Path {
-        &self.0.folder
+    pub(super) fn partial_clone(&self) -> &PartialClone {
+        &self.0.clone
     }
 
     pub(super) fn transport(&self) -> &Transport {
@@ -149,21 +130,52 @@ impl Remote {
     pub fn fetch_commits(&self, ids: &[Id]) -> Result<Vec<Id>> {
         let by_id = |ids: &[Id]| {
             let refspecs: Vec<_> = ids.iter().map(|id| format!("+{id}:refs/kept/{id}")).collect();
-            self.fetch(COMMITS, &refspecs, |git| git).map(|output| output.succeeded())
+            self.fetch(Want::Commits, &refspecs)
         };
-        let missing = self.objects()?.missing(ids);
-        if missing.is_empty() || by_id(&missing)? {
-            return Ok(self.objects()?.missing(&missing));
+        let missing = self.objects()?.absent_commits(ids)?;
+        if missing.is_empty() {
+            return Ok(missing);
         }
-        // Tells a remote that is down from one that serves only its refs or lacks the commit.
-        self.fetch_every_ref()?;
-        for id in self.objects()?.missing(&missing) {
-            let output = self.fetch(COMMITS, &[format!("+{id}:refs/kept/{id}")], |git| git)?;
-            if !output.succeeded() && !refuses_id(&output) {
-                return Err(self.failure(&output));
+        if !by_id(&missing)?.succeeded() {
+            // Tells a remote that is down from one that serves only its refs or lacks the commit.
+            self.fetch_every_ref()?;
+            for id in self.objects()?.absent_commits(&missing)? {
+                let output = by_id(&[id])?;
+                if !output.succeeded() && !refuses_id(&output) {
+                    return Err(self.failure(&output));
+                }
             }
         }
-        Ok(self.objects()?.missing(&missing))
+        self.objects()?.absent_commits(&missing)
+    }
+
+    /// Fetches the commits that the first fetch left out, if it left any.
+    pub(super) fn need_whole_history(&self) -> Result<()> {
+        let clone = self.partial_clone();
+        if !clone.is_cut() {
+            return Ok(());
+        }
+        self.exclusively(&mut lock(&self.0.asked), || {
+            // Any wanted commit will do, but some servers hand out only their refs.
+            for wanted in [clone.edge(), EVERY_REF.map(String::from).to_vec()] {
+                if !clone.edge().is_empty() {
+                    let output = self.request(Want::OlderCommits, &wanted)?;
+                    if !output.succeeded() && !refuses_id(&output) {
+                        return Err(self.failure(&output));
+                    }
+                }
+            }
+            if !clone.is_cut() || clone.is_empty() {
+                return Ok(());
+            }
+            // What we had may have been force-pushed away, and then a new clone is whole.
+            clone.mark_damaged();
+            Err(Error::new(
+                Kind::Unreachable,
+                format!("{} sent only part of its history", self.url()),
+            )
+            .hint("if it is a shallow clone itself, run `git fetch --unshallow` there"))
+        })
     }
 
     /// Fetches every tree of these commits, which must be in the cache.
@@ -174,6 +186,12 @@ impl Remote {
         self.need_objects(&roots.collect::<Result<Vec<Id>>>()?)
     }
 
+    /// Fetches the trees that show what each of these commits changed.
+    pub fn need_changes(&self, commits: &[Commit]) -> Result<()> {
+        let with_parents = commits.iter().flat_map(|it| it.parents.iter().copied().chain([it.id]));
+        self.need_trees(&with_parents.collect::<Vec<Id>>())
+    }
+
     /// Fetches blobs, or trees without their blobs, in one request.
     pub fn need_objects(&self, ids: &[Id]) -> Result<()> {
         self.workshop().map_or(Ok(()), |workshop| workshop.fetch_incoming(ids))?;
@@ -182,8 +200,7 @@ impl Remote {
             return Ok(());
         }
         let wanted: Vec<String> = missing.iter().map(Id::to_string).collect();
-        let mut output =
-            self.fetch(TREES, &wanted, |git| git.config("fetch.negotiationAlgorithm", "noop"))?;
+        let mut output = self.fetch(Want::Objects, &wanted)?;
         if !output.succeeded()
             && !refuses_id(&output)
             && !output.stderr.contains("did not send all")
@@ -196,7 +213,7 @@ impl Remote {
             // Exit 0 doesn't prove that the objects came.
             missing = self.objects()?.missing(&missing);
             if !missing.is_empty() && !refspecs.is_empty() {
-                output = self.fetch(EVERYTHING, &refspecs, |git| git.arg("--refetch"))?;
+                output = self.fetch(Want::Everything, &refspecs)?;
             }
         }
         match self.objects()?.missing(&missing).first() {
@@ -224,13 +241,12 @@ impl Remote {
         if let Some(&exists) = asked.refspecs.get(refspec) {
             return Ok(exists);
         }
-        let prune = refspec.contains('*').then_some("--prune");
         let output =
-            self.fetch_as(&mut asked, COMMITS, &[refspec.to_owned()], |git| git.args(prune))?;
+            self.exclusively(&mut asked, || self.request(Want::Commits, &[refspec.to_owned()]))?;
         let exists = output.succeeded();
         // A pattern that matches nothing fails without a word.
         let absent = output.stderr.contains("couldn't find remote ref")
-            || prune.is_some() && output.code == Some(1) && output.stderr.trim().is_empty();
+            || refspec.contains('*') && output.code == Some(1) && output.stderr.trim().is_empty();
         if !exists && !absent {
             return Err(asked.unreachable.insert(self.failure(&output)).clone());
         }
@@ -238,100 +254,18 @@ impl Remote {
         Ok(exists)
     }
 
-    fn fetch(
-        &self,
-        filters: &[&str],
-        wanted: &[String],
-        adjust: impl Fn(Git) -> Git,
-    ) -> Result<Output> {
-        self.fetch_as(&mut lock(&self.0.asked), filters, wanted, adjust)
+    fn fetch(&self, want: Want, refspecs: &[String]) -> Result<Output> {
+        self.exclusively(&mut lock(&self.0.asked), || self.request(want, refspecs))
     }
 
-    fn fetch_as(
-        &self,
-        asked: &mut Asked,
-        filters: &[&str],
-        wanted: &[String],
-        adjust: impl Fn(Git) -> Git,
-    ) -> Result<Output> {
+    /// Runs requests under the clone's lock, unless the remote has already failed this run.
+    fn exclusively<T>(&self, asked: &mut Asked, requests: impl FnOnce() -> Result<T>) -> Result<T> {
         if let Some(error) = &asked.unreachable {
             return Err(error.clone());
         }
-        self.create()?;
-        let _lock = self.lock()?;
-        let attempt = |filter: &str| {
-            let git = Git::bare(self.folder(), "fetch")
-                .config(&format!("remote.{REMOTE}.promisor"), "true")
-                .config(&format!("remote.{REMOTE}.partialclonefilter"), "blob:none")
-                // One pack appears whole or not at all; loose objects can arrive by halves.
-                .config("fetch.unpackLimit", "1")
-                .config("fetch.writeCommitGraph", "false")
-                .args(["--progress", "--no-tags", "--no-write-fetch-head", "--no-prune"])
-                .args(["--no-recurse-submodules", "--no-show-forced-updates", "--stdin", filter])
-                .config("advice.fetchShowForcedUpdates", "false");
-            let git = adjust(git).arg(REMOTE).input(wanted.join("\n") + "\n");
-            self.transport().run(git, self.url(), "fetching")
-        };
-        let mut result = attempt(filters[0]);
-        for filter in &filters[1..] {
-            if result.as_ref().is_ok_and(refuses_filter) {
-                result = attempt(filter);
-            }
-        }
-        if result.as_ref().is_ok_and(Output::succeeded) {
-            upkeep::repack_if_scattered(self.folder());
-        }
-        result.inspect_err(|error| asked.unreachable = Some(error.clone()))
-    }
-
-    /// A failed fetch is the remote's fault, unless our clone turns out to be unsound.
-    fn failure(&self, output: &Output) -> Error {
-        const SIGNS: [&str; 6] =
-            ["corrupt", "bad object", "bad config", ".lock'", "index file", "cannot lock ref"];
-        let folder = self.folder().to_string_lossy();
-        let mut ours = output.stderr.lines().filter(|line| !line.starts_with("remote:"));
-        let suspect = ours
-            .any(|line| line.contains(&*folder) || SIGNS.iter().any(|sign| line.contains(sign)));
-        let readable = || Git::bare(self.folder(), "rev-list").args(["--all", "--quiet"]).run();
-        if suspect || readable().is_err() {
-            self.mark_damaged();
-        }
-        unreachable(self.url(), output, self.visibility())
-    }
-
-    fn lock(&self) -> Result<Lock> {
-        upkeep::lock(self.folder(), &self.url().to_string())
-    }
-
-    /// Makes the clone if there is none, and notes that it was used.
-    pub(super) fn create(&self) -> Result<()> {
-        // Pruned under our feet, so what this run has learned no longer holds.
-        if self.0.is_in_use.load(Ordering::Acquire) && !self.folder().exists() {
-            self.mark_damaged();
-        }
-        self.make_folder()?;
-        if !self.0.is_in_use.swap(true, Ordering::AcqRel) {
-            upkeep::note_use(self.folder());
-        }
-        Ok(())
-    }
-
-    /// Made aside and renamed, so that a half-made clone is never seen.
-    fn make_folder(&self) -> Result<()> {
-        let folder = self.folder();
-        if folder.is_file() {
-            disk::remove(folder)?;
-        } else if folder.exists() {
-            return Ok(());
-        }
-        let aside = disk::temp_dir_in(folder.parent().unwrap_or(folder))
-            .map_err(|error| error.hint("set ONEBIT_PINS_CACHE to a folder that you can write"))?;
-        init_bare(aside.path())?;
-        disk::write(&aside.path().join(upkeep::DESCRIPTION), self.url().to_string())?;
-        match std::fs::rename(aside.path(), folder) {
-            Err(cause) if !folder.exists() => Err(Error::io("create", folder, cause)),
-            _ => Ok(()),
-        }
+        self.0.clone.create()?;
+        let _lock = self.0.clone.lock()?;
+        requests().inspect_err(|error| asked.unreachable = Some(error.clone()))
     }
 
     pub(super) fn show_also(&self, workshop: Weak<Workshop>) {
@@ -347,40 +281,10 @@ impl Remote {
         lock(&self.0.asked).refspecs.clear();
     }
 
-    pub(super) fn mark_damaged(&self) {
-        self.0.damaged.store(true, Ordering::Relaxed);
-    }
-
-    pub(super) fn is_damaged(&self) -> bool {
-        self.0.damaged.load(Ordering::Relaxed)
-    }
-
     pub(super) fn wipe(&self) -> Result<()> {
         *lock(&self.0.asked) = Asked::default();
-        self.0.damaged.store(false, Ordering::Relaxed);
-        self.0.is_in_use.store(false, Ordering::Release);
-        let _lock = self.lock()?;
-        disk::remove(self.folder())
+        self.0.clone.wipe()
     }
-}
-
-/// By hand, so that no template or default of the user's (reftable, SHA-256) can apply.
-pub(super) fn init_bare(folder: &Path) -> Result<()> {
-    disk::create_dir(&folder.join("objects/pack"))?;
-    disk::create_dir(&folder.join("refs"))?;
-    disk::write(&folder.join("HEAD"), "ref: refs/heads/unused\n")?;
-    disk::write(&folder.join("config"), "[core]\nrepositoryformatversion = 1\nbare = true\n")
-}
-
-fn refuses_filter(output: &Output) -> bool {
-    let about_filter = |line: &str| line.contains("filter") && !line.starts_with("warning:");
-    !output.succeeded() && output.stderr.lines().any(about_filter)
-}
-
-fn refuses_id(output: &Output) -> bool {
-    const SIGNS: [&str; 4] =
-        ["not our ref", "unadvertised object", "couldn't find remote ref", "not valid"];
-    SIGNS.iter().any(|sign| output.stderr.contains(sign))
 }
 
 /// A ref's name as one component, because a branch `a` may be succeeded by a branch `a/b`.

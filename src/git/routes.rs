@@ -1,6 +1,5 @@
 //! Where git really goes for a URL, and what is there.
 
-use super::command::Git;
 use super::transport::{REMOTE, unreachable};
 use super::{Graph, Id, RefName, Remote, Url};
 use crate::base::Result;
@@ -57,8 +56,8 @@ impl Route {
 impl Remote {
     /// The route of `url`, under the settings with which this remote is reached. Asks no server.
     pub fn route_to(&self, url: &Url) -> Result<Route> {
-        self.create()?;
-        let git = self.transport().aim(Git::bare(self.folder(), "remote").arg("-v"), url);
+        self.partial_clone().create()?;
+        let git = self.transport().aim(self.partial_clone().git("remote").arg("-v"), url);
         let (listed, written) = (git.text()?, Place::of(url));
         let [fetch, push] = [" (fetch)", " (push)"].map(|role| {
             let lines = listed.lines().filter_map(|it| it.strip_prefix(REMOTE)?.strip_prefix('\t'));
@@ -70,8 +69,8 @@ impl Remote {
 
     /// The names of the branches that have `commit` in their history.
     pub fn branches_with(&self, commit: Id) -> Result<Vec<RefName>> {
-        self.create()?;
-        let git = Git::bare(self.folder(), "ls-remote").args([REMOTE, "refs/heads/*"]);
+        self.partial_clone().create()?;
+        let git = self.partial_clone().git("ls-remote").args([REMOTE, "refs/heads/*"]);
         let output = self.transport().run(git, self.url(), "listing")?;
         if !output.succeeded() {
             return Err(unreachable(self.url(), &output, self.visibility()));
@@ -86,7 +85,7 @@ impl Remote {
         let objects = self.objects()?;
         let (mut graph, mut found) = (Graph::new(&objects), Vec::new());
         for (tip, name) in tips.into_iter().zip(names) {
-            found.extend((objects.has(tip) && graph.holds(tip, commit)?).then_some(name));
+            found.extend((objects.has_commit(tip)? && graph.holds(tip, commit)?).then_some(name));
         }
         Ok(found)
     }

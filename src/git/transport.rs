@@ -14,6 +14,8 @@ pub struct Transport {
     pub offline: bool,
     /// How long a remote may stay silent.
     pub patience: Duration,
+    /// How many commits a first fetch takes. `None` stands for all.
+    pub depth: Option<u32>,
     /// Git settings for every connection.
     pub settings: Vec<(String, String)>,
 }

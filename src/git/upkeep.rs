@@ -127,11 +127,14 @@ pub(super) fn note_use(folder: &Path) {
     }
 }
 
+pub(super) fn count_packs(folder: &Path) -> usize {
+    let files = folder.join("objects/pack").read_dir().into_iter().flatten().flatten();
+    files.filter(|file| file.path().extension().is_some_and(|it| it == "pack")).count()
+}
+
 /// For a caller that holds the lock. Git removes the old packs last, so this may fail.
 pub(super) fn repack_if_scattered(folder: &Path) {
-    let files = folder.join("objects/pack").read_dir().into_iter().flatten().flatten();
-    let packs = files.filter(|file| file.path().extension().is_some_and(|it| it == "pack"));
-    if packs.count() > PACK_LIMIT {
+    if count_packs(folder) > PACK_LIMIT {
         // Trees and blobs are fetched by id, so no ref need lead to them.
         let _ = Git::bare(folder, "repack")
             .config(&format!("remote.{REMOTE}.promisor"), "true")

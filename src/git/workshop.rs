@@ -44,11 +44,14 @@ impl Workshop {
         author: Author,
     ) -> Result<Arc<Workshop>> {
         let folder = disk::temp_dir_in(&cache.root().join("tmp"))?;
-        super::remote::init_bare(folder.path())?;
+        super::partial_clone::init_bare(folder.path())?;
         let mut alternates = String::new();
         for remote in [fork, upstream] {
-            remote.create()?;
-            alternates += &format!("{}\n", remote.folder().join("objects").display());
+            let clone = remote.partial_clone();
+            clone.create()?;
+            // Git walks the history here by itself, and could not ask for more.
+            remote.need_whole_history()?;
+            alternates += &format!("{}\n", clone.folder.join("objects").display());
         }
         disk::write(&folder.path().join("objects/info/alternates"), alternates)?;
         let workshop = Arc::new(Workshop {
@@ -63,7 +66,8 @@ impl Workshop {
     }
 
     pub(super) fn object_folders(&self) -> [PathBuf; 2] {
-        [self.folder.path(), self.upstream.folder()].map(|folder| folder.join("objects"))
+        [self.folder.path(), &self.upstream.partial_clone().folder]
+            .map(|folder| folder.join("objects"))
     }
 
     /// From now on, reading the fork gets from upstream the files that only `target` has.
@@ -122,12 +126,7 @@ impl Workshop {
     /// Fetches, in two requests, all that `commits` of `remote` changed against their first parents.
     fn fetch_changes(&self, remote: &Remote, commits: &[Id]) -> Result<()> {
         let commits = self.objects()?.commits(commits)?;
-        remote.need_trees(
-            &commits
-                .iter()
-                .flat_map(|it| it.parents.iter().copied().chain([it.id]))
-                .collect::<Vec<_>>(),
-        )?;
+        remote.need_changes(&commits)?;
         let (objects, mut blobs) = (self.objects()?, Vec::new());
         for commit in commits {
             blobs.extend(

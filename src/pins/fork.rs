@@ -86,7 +86,7 @@ impl Pin {
     ) -> Result<Option<Distance>> {
         let (own, theirs) = (self.remote(cache), upstream.remote(cache));
         own.need_commit(commit)?;
-        if !own.objects()?.has(target) && !theirs.has_commit(target)? {
+        if !own.objects()?.has_commit(target)? && !theirs.has_commit(target)? {
             return Ok(None);
         }
         let objects = Objects::open(&[&own, &theirs])?;

@@ -62,7 +62,7 @@ impl Move {
         if from != to {
             // `to` first: it usually brings `from` with it.
             for (remote, commit) in [(new, to), (old, from)] {
-                if !new.objects()?.has(commit) && !remote.has_commit(commit)? {
+                if !new.objects()?.has_commit(commit)? && !remote.has_commit(commit)? {
                     return Ok(Move {
                         gone: Some(commit),
                         ..Move::plain(pin, (old, from), (new, to), Direction::Gone)
@@ -95,7 +95,9 @@ impl Move {
             (false, Some(_)) => {
                 // After a change of URL, either commit may have come from either home.
                 let home = |own: &'r Remote, other: &'r Remote, commit| -> Result<&'r Remote> {
-                    match !own.objects()?.has(commit) && other.objects()?.has(commit) {
+                    match !own.objects()?.has_commit(commit)?
+                        && other.objects()?.has_commit(commit)?
+                    {
                         true => Ok(other),
                         false => own.need_commit(commit).map(|()| own),
                     }

@@ -10,6 +10,8 @@ use crate::config::{self, Config, Span};
 use crate::git::{Cache, Content, Edit, Repo, Snapshot, Transport};
 
 const DEFAULT_PATIENCE: Duration = Duration::from_secs(120);
+/// About a month of llama.cpp, and a twentieth of its history. Few bumps reach further back.
+const DEFAULT_DEPTH: u32 = 500;
 
 #[derive(Clone, Default)]
 pub struct Options {
@@ -33,19 +35,14 @@ impl Project {
 
     pub fn cache(&self) -> Result<&Cache> {
         let open = || {
-            let patience = match std::env::var("ONEBIT_PINS_TIMEOUT") {
-                Ok(text) => {
-                    Span::try_from(text)
-                        .map_err(|fault| Error::invalid(fault).about("ONEBIT_PINS_TIMEOUT"))?
-                        .0
-                }
-                Err(_) => DEFAULT_PATIENCE,
-            };
+            let patience = setting("ONEBIT_PINS_TIMEOUT", Span::try_from)?;
+            let patience = patience.map_or(DEFAULT_PATIENCE, |span| span.0);
+            let depth = setting("ONEBIT_PINS_DEPTH", parse_depth)?.unwrap_or(Some(DEFAULT_DEPTH));
             let credentials = crate::github::Server::from_environment()?.git_settings();
             let settings = [self.repo.transport_settings()?, credentials].concat();
             Ok(Cache::new(
                 Cache::default_root()?,
-                Transport { offline: self.options.offline, patience, settings },
+                Transport { offline: self.options.offline, patience, depth, settings },
             ))
         };
         self.cache.get_or_init(open).as_ref().map_err(Error::clone)
@@ -100,5 +97,21 @@ impl Project {
             snapshot.apply(&Edit { path, content: Content::Text(text) })?;
         }
         Pins::load(config, &snapshot)
+    }
+}
+
+fn setting<T>(
+    name: &str,
+    parse: fn(String) -> std::result::Result<T, String>,
+) -> Result<Option<T>> {
+    let parsed = std::env::var(name).ok().filter(|text| !text.is_empty()).map(parse).transpose();
+    parsed.map_err(|fault| Error::invalid(fault).about(name))
+}
+
+fn parse_depth(text: String) -> std::result::Result<Option<u32>, String> {
+    match text.parse() {
+        Ok(commits @ 1..=1_000_000) => Ok(Some(commits)),
+        _ if text == "all" => Ok(None),
+        _ => Err(format!("expected a number of commits up to 1000000, or `all`, not `{text}`")),
     }
 }

@@ -117,7 +117,7 @@ impl Pin {
                 None => too_young(self.rules.min_age, objects.commit(commit)?.time)?,
             };
             let passed_something = why.is_some() || !skipped.is_empty();
-            if passed_something && objects.has(current) && graph.holds(current, commit)? {
+            if passed_something && objects.has_commit(current)? && graph.holds(current, commit)? {
                 break;
             }
             match why {
@@ -144,7 +144,7 @@ impl Pin {
     ) -> Result<Option<&KnownBad>> {
         for bad in &self.rules.known_bad {
             let mut suffers = |commit: Id| -> Result<bool> {
-                Ok(graph.objects().has(commit)
+                Ok(graph.objects().has_commit(commit)?
                     && graph.holds(commit, bad.commit)?
                     && !bad.fixed_by.map_or(Ok(false), |fix| graph.holds(commit, fix))?)
             };

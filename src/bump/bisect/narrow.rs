@@ -73,7 +73,7 @@ impl<'a> Narrower<'a, '_> {
     fn half_between(&self, pin: &Pin, good: Id, bad: Id, named: Id) -> Result<Option<Id>> {
         let objects = pin.remote(self.planner.cache).objects()?;
         let mut graph = Graph::new(&objects);
-        if !objects.has(named) || !objects.has(bad) || !graph.holds(bad, named)? {
+        if !objects.has_commit(named)? || !objects.has_commit(bad)? || !graph.holds(bad, named)? {
             return Ok(None);
         }
         if pin.rules.fork.is_none() {

@@ -70,12 +70,7 @@ fn patches_in(job: &Job<'_>, files: &[String], base: Option<Id>) -> Result<Strin
     let upstreams: Vec<Id> = base.into_iter().chain([job.target]).collect();
     let patches =
         job.workshop.objects()?.commits(&job.workshop.own_commits(job.tip, &upstreams)?)?;
-    job.workshop.fork.need_trees(
-        &patches
-            .iter()
-            .flat_map(|it| it.parents.iter().copied().chain([it.id]))
-            .collect::<Vec<_>>(),
-    )?;
+    job.workshop.fork.need_changes(&patches)?;
     let (objects, mut names) = (job.workshop.objects()?, Vec::new());
     for patch in patches.iter().rev() {
         if names.len() < 5

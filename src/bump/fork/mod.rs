@@ -72,7 +72,7 @@ impl Sync {
         leaks::ensure_none(pins, pin, &remote, &upstream.url)?;
         let tip = pin.source.tip(cache)?;
         // When the policy lets nothing of upstream through, the target is the fork's own tip.
-        let is_upstreams = target != tip || upstream.remote(cache).objects()?.has(target);
+        let is_upstreams = target != tip || upstream.remote(cache).objects()?.has_commit(target)?;
         let mirror = fork
             .mirror
             .as_ref()

@@ -52,6 +52,7 @@ impl Sandbox {
             ("ONEBIT_PINS_CACHE", format!("{shown}/cache")),
             ("ONEBIT_PINS_LOCKS", format!("{shown}/locks")),
             ("ONEBIT_PINS_NOW", NOW.into()),
+            ("ONEBIT_PINS_DEPTH", std::env::var("ONEBIT_PINS_DEPTH").unwrap_or_default()),
             ("GIT_CONFIG_NOSYSTEM", "1".into()),
             ("GIT_ALLOW_PROTOCOL", "file".into()),
             ("http_proxy", DEAD_END.clone()),

@@ -1,0 +1,110 @@
+//! A remote's folder in the cache: a bare partial clone that is made on first use.
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use super::command::Git;
+use super::{Url, upkeep};
+use crate::base::disk::{self, Lock};
+use crate::base::{Error, Result};
+
+/// Exists while older commits may be missing. Git writes its own `shallow` only after the pack,
+/// so a kill between the two would leave a cut history that passes for a whole one.
+const CUT: &str = "cut";
+const SHALLOW: &str = "shallow";
+
+pub(super) struct PartialClone {
+    pub folder: PathBuf,
+    url: Url,
+    is_damaged: AtomicBool,
+    /// Whether this run has seen the clone on disk.
+    is_in_use: AtomicBool,
+}
+
+impl PartialClone {
+    pub fn new(folder: PathBuf, url: Url) -> PartialClone {
+        PartialClone { folder, url, is_damaged: false.into(), is_in_use: false.into() }
+    }
+
+    pub fn git(&self, verb: &str) -> Git {
+        Git::bare(&self.folder, verb)
+    }
+
+    pub fn lock(&self) -> Result<Lock> {
+        upkeep::lock(&self.folder, &self.url.to_string())
+    }
+
+    /// Makes the clone if there is none, and notes that it was used.
+    pub fn create(&self) -> Result<()> {
+        // Pruned under our feet, so what this run has learned no longer holds.
+        if self.is_in_use.load(Ordering::Acquire) && !self.folder.exists() {
+            self.mark_damaged();
+        }
+        self.make_folder()?;
+        if !self.is_in_use.swap(true, Ordering::AcqRel) {
+            upkeep::note_use(&self.folder);
+        }
+        Ok(())
+    }
+
+    /// Made aside and renamed, so that a half-made clone is never seen.
+    fn make_folder(&self) -> Result<()> {
+        let folder = &*self.folder;
+        if folder.is_dir() {
+            return Ok(());
+        }
+        if folder.is_file() {
+            disk::remove(folder)?;
+        }
+        let aside = disk::temp_dir_in(folder.parent().unwrap_or(folder))
+            .map_err(|error| error.hint("set ONEBIT_PINS_CACHE to a folder that you can write"))?;
+        init_bare(aside.path())?;
+        disk::write(&aside.path().join(upkeep::DESCRIPTION), self.url.to_string())?;
+        match std::fs::rename(aside.path(), folder) {
+            Err(cause) if !folder.exists() => Err(Error::io("create", folder, cause)),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        upkeep::count_packs(&self.folder) == 0
+    }
+
+    pub fn is_cut(&self) -> bool {
+        [CUT, SHALLOW].iter().any(|name| self.folder.join(name).exists())
+    }
+
+    pub fn set_cut(&self, is_cut: bool) -> Result<()> {
+        let marker = self.folder.join(CUT);
+        if is_cut { disk::write(&marker, "") } else { disk::remove(&marker) }
+    }
+
+    /// The commits whose parents git has left out.
+    pub fn edge(&self) -> Vec<String> {
+        let listed = disk::read(&self.folder.join(SHALLOW)).ok().flatten();
+        listed.unwrap_or_default().lines().map(String::from).collect()
+    }
+
+    pub fn mark_damaged(&self) {
+        self.is_damaged.store(true, Ordering::Relaxed);
+    }
+
+    pub fn is_damaged(&self) -> bool {
+        self.is_damaged.load(Ordering::Relaxed)
+    }
+
+    pub fn wipe(&self) -> Result<()> {
+        self.is_damaged.store(false, Ordering::Relaxed);
+        self.is_in_use.store(false, Ordering::Release);
+        let _lock = self.lock()?;
+        disk::remove(&self.folder)
+    }
+}
+
+/// By hand, so that no template or default of the user's (reftable, SHA-256) can apply.
+pub(super) fn init_bare(folder: &Path) -> Result<()> {
+    disk::create_dir(&folder.join("objects/pack"))?;
+    disk::create_dir(&folder.join("refs"))?;
+    disk::write(&folder.join("HEAD"), "ref: refs/heads/unused\n")?;
+    disk::write(&folder.join("config"), "[core]\nrepositoryformatversion = 1\nbare = true\n")
+}
