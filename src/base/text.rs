@@ -74,6 +74,15 @@ pub fn clip(text: &str, limit: usize) -> String {
     }
 }
 
+/// `word` as it would be typed in a shell.
+pub fn shell_word(word: &str) -> String {
+    let is_plain = word.chars().all(|c| c.is_alphanumeric() || "-_./=:,+@%".contains(c));
+    match is_plain && !word.is_empty() {
+        true => word.to_owned(),
+        false => shlex::try_quote(word).map_or(word.to_owned(), String::from),
+    }
+}
+
 pub fn without_bom(text: &str) -> &str {
     text.strip_prefix('\u{feff}').unwrap_or(text)
 }

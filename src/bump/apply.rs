@@ -1,7 +1,5 @@
 //! Applies plans to the user's repository: all of one, or none of it.
 
-use std::path::PathBuf;
-
 use super::journal::{Journal, Step};
 use super::{Outcome, Plan};
 use crate::base::disk::{self, Lock};
@@ -12,32 +10,35 @@ use crate::pins::Pins;
 /// The sole right to bump in one work tree.
 pub struct Workbench {
     repo: Repo,
-    git_dir: PathBuf,
+
     /// What the next plan must have started from.
     head: Id,
+    /// The files of `head`.
+    tree: Snapshot,
     lock: Lock,
 }
 
 impl Workbench {
     /// Waits for any other run, and finishes one that was killed.
     pub fn open(repo: &Repo) -> Result<Workbench> {
-        let git_dir = repo.git_dir()?;
-        let lock = Lock::wait(&git_dir.join("onebit-pins/lock"), "this repository")?;
-        Journal::recover(repo, &git_dir)?;
-        Ok(Workbench { repo: repo.clone(), git_dir, head: repo.head()?, lock })
+        let lock = Lock::wait(&repo.git_dir().join("onebit-pins/lock"), "this repository")?;
+        Journal::recover(repo)?;
+        let head = repo.head()?;
+        Ok(Workbench { repo: repo.clone(), head, tree: repo.at(head)?, lock })
     }
 
-    pub fn is_interrupted(repo: &Repo) -> Result<bool> {
-        Ok(Journal::path(&repo.git_dir()?).exists())
+    pub fn is_interrupted(repo: &Repo) -> bool {
+        Journal::path(repo).exists()
     }
 
-    pub fn head(&self) -> Id {
-        self.head
+    /// What a plan starts from, with a workbench or, for a dry run, without one.
+    pub fn start(bench: Option<&Workbench>, repo: &Repo) -> Result<Snapshot> {
+        bench.map_or_else(|| repo.at(repo.head()?), |bench| Ok(bench.tree.clone()))
     }
 
     /// Refuses if applying `edits` would overwrite something of the user's.
-    pub fn ensure_free(&self, edits: &[Edit]) -> Result<Snapshot> {
-        let (head, index) = (self.repo.at(self.head)?, self.repo.index()?);
+    fn ensure_free(&self, edits: &[Edit]) -> Result<()> {
+        let (head, index) = (&self.tree, self.repo.index()?);
         index.ensure_merged()?;
         self.repo.ensure_idle()?;
         for edit in edits {
@@ -71,7 +72,7 @@ impl Workbench {
                 });
             }
         }
-        Ok(head)
+        Ok(())
     }
 
     fn is_on_disk(&self, edit: &Edit) -> Result<bool> {
@@ -93,6 +94,7 @@ impl Workbench {
         let commit = self.repo.commit(self.head, &entries, message)?;
         self.carry_out(&journal, Some((commit, message.lines().next().unwrap_or_default())))?;
         self.head = commit;
+        plan.edits.iter().try_for_each(|edit| self.tree.apply(edit))?;
         (plan.outcome, plan.commit) = (Outcome::Committed, Some(commit));
         Ok(())
     }
@@ -135,13 +137,13 @@ impl Workbench {
         warnings: &mut Vec<String>,
         is_committed: bool,
     ) -> Result<Journal> {
-        if Journal::path(&self.git_dir).exists() {
+        if Journal::path(&self.repo).exists() {
             return Err(Error::system("an earlier bump is unfinished").hint("run it again"));
         }
-        let head = self.ensure_free(edits)?;
+        self.ensure_free(edits)?;
         let mut steps = Vec::new();
-        for (path, new) in self.repo.store(&head, edits)? {
-            let mut step = Step { old: head.entry(&path)?, path, new, checkout: None };
+        for (path, new) in self.repo.store(&self.tree, edits)? {
+            let mut step = Step { old: self.tree.entry(&path)?, path, new, checkout: None };
             if new.gitlink().is_some() {
                 self.ready_checkout(cache, pins, &mut step, warnings)?;
             }
@@ -187,23 +189,23 @@ impl Workbench {
     fn carry_out(&self, journal: &Journal, commit: Option<(Id, &str)>) -> Result<()> {
         let repo = &self.repo;
         journal.rehearse(repo)?;
-        disk::write_json(&Journal::path(&self.git_dir), journal)?;
+        disk::write_json(&Journal::path(&self.repo), journal)?;
         if let Some((id, subject)) = commit
             && let Err(error) =
                 repo.move_head(self.head, id, &format!("onebit-pins: {subject}"), &self.lock)
         {
-            return Journal::close(&self.git_dir).and(Err(error));
+            return Journal::close(&self.repo).and(Err(error));
         }
         if let Err(error) = journal.stage(repo) {
             // If even the way back fails, the journal stays, and the next run goes forward.
             commit.map_or(Ok(()), |(id, _)| {
                 repo.move_head(id, self.head, "onebit-pins: undo", &self.lock)
             })?;
-            return Journal::close(&self.git_dir).and(Err(error));
+            return Journal::close(&self.repo).and(Err(error));
         }
         journal
             .put_in_place(repo)
             .map_err(|error| error.hint("the next `onebit-pins bump` finishes this one"))?;
-        Journal::close(&self.git_dir)
+        Journal::close(&self.repo)
     }
 }

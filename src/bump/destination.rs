@@ -2,7 +2,7 @@
 
 use super::{Outcome, Plan, Planner};
 use crate::base::{Error, Result, parallel};
-use crate::git::Id;
+use crate::git::{Id, Url};
 use crate::pins::{Pair, Pin, Unit};
 
 #[derive(Clone, Default)]
@@ -216,11 +216,15 @@ impl Planner<'_> {
         if pin.remote(self.cache).has_commit(named)? {
             return Ok(named);
         }
-        let hint = match self.repoint_command(pair, tested, pin)? {
-            Some(command) => format!("the pair repository's own source has it: {command}"),
-            None => "it may not have been pushed there yet; try again later".to_owned(),
-        };
-        let (named, url) = (named.short(), &pin.source.url);
-        Err(Error::refused(format!("the pair names {named}, which is not at {url}")).hint(hint))
+        let command = self.repoint_command(pair, tested, pin)?;
+        let hint = command.map(|it| format!("the pair repository's own source has it: {it}"));
+        Err(not_at(named, &pin.source.url, hint))
     }
+}
+
+/// The pair names a commit that `url` doesn't have.
+pub(super) fn not_at(named: Id, url: &Url, hint: Option<String>) -> Error {
+    const LATER: &str = "it may not have been pushed there yet; try again later";
+    Error::refused(format!("the pair names {}, which is not at {url}", named.short()))
+        .hint(hint.as_deref().unwrap_or(LATER))
 }

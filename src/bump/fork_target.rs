@@ -1,8 +1,9 @@
 //! Which upstream commit a fork should take.
 
+use super::destination::not_at;
 use super::fork::Sync;
 use super::{Plan, Planner};
-use crate::base::{Error, Result};
+use crate::base::Result;
 use crate::git::Id;
 use crate::pins::{Pair, Pin, TestedPair};
 
@@ -10,10 +11,7 @@ impl Planner<'_> {
     /// For `fork sync`: to `rev` of upstream, or else to what the fork follows.
     pub fn sync(&self, pin: &Pin, rev: Option<&str>) -> Result<Sync> {
         let (fork, upstream) = pin.upstream(self.snapshot.repo())?;
-        if let Some(hold) = &pin.hold {
-            return Err(Error::refused(format!("{} is held: {}", pin.name, hold.why))
-                .hint(format!("onebit-pins unhold {}", pin.name)));
-        }
+        pin.ensure_unheld()?;
         let target = match (rev, self.pins.pair_of(pin).filter(|_| fork.follow.is_none())) {
             (Some(rev), _) => self.resolve(&Pin { source: upstream, ..pin.clone() }, rev)?,
             (None, None) => {
@@ -39,15 +37,13 @@ impl Planner<'_> {
             let theirs = pair
                 .own_source(self.cache, repo, tested.commit, &pin.name)?
                 .filter(|(url, _)| *url != upstream.url);
-            let hint = theirs.map_or("it may not have been pushed there yet; try again later".to_owned(), |(url, _)| {
-                format!("the pair repository takes it from {url}; make that the fork's `upstream` in pins.toml")
+            let hint = theirs.map(|(url, _)| {
+                format!(
+                    "the pair repository takes it from {url}; \
+                     make that the fork's `upstream` in pins.toml"
+                )
             });
-            return Err(Error::refused(format!(
-                "the pair names {}, which is not at {}",
-                named.short(),
-                upstream.url
-            ))
-            .hint(hint));
+            return Err(not_at(named, &upstream.url, hint));
         }
         let earlier = self.pins.named_for(self.cache, pin)?;
         Sync::prepare(self.cache, repo, self.pins, pin, named, &earlier)

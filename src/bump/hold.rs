@@ -31,14 +31,7 @@ pub fn set(project: &Project, name: &str, why: Option<&str>) -> Result<Holding> 
     }
     let (shown, file) = match &pin.rules.hold_file {
         Some(path) => (path.to_string(), project.repo.file(path)?),
-        None => (
-            project
-                .options
-                .config
-                .as_ref()
-                .map_or(FILE_NAME.to_owned(), |path| path.display().to_string()),
-            project.config_path(),
-        ),
+        None => (project.config_name(), project.config_path()),
     };
     let text = match pin.rules.hold_file.is_some() {
         true => {

@@ -4,7 +4,7 @@
 //! Left half done, they would look like a staged rollback.
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
@@ -28,13 +28,13 @@ pub struct Step {
 }
 
 impl Journal {
-    pub fn path(git_dir: &Path) -> PathBuf {
-        git_dir.join("onebit-pins/journal.json")
+    pub fn path(repo: &Repo) -> PathBuf {
+        repo.git_dir().join("onebit-pins/journal.json")
     }
 
     /// Finishes or forgets what an earlier run left.
-    pub fn recover(repo: &Repo, git_dir: &Path) -> Result<()> {
-        let Some(journal) = disk::read_json::<Journal>(&Journal::path(git_dir))? else {
+    pub fn recover(repo: &Repo) -> Result<()> {
+        let Some(journal) = disk::read_json::<Journal>(&Journal::path(repo))? else {
             return Ok(());
         };
         let head = repo.at(repo.head()?)?;
@@ -47,7 +47,7 @@ impl Journal {
             journal.stage(repo)?;
             journal.put_in_place(repo)?;
         }
-        Journal::close(git_dir)
+        Journal::close(repo)
     }
 
     /// Writes each new file under no name, so that a full disk or a read-only folder shows before
@@ -95,7 +95,7 @@ impl Journal {
         Ok(())
     }
 
-    pub fn close(git_dir: &Path) -> Result<()> {
-        disk::remove(&Journal::path(git_dir))
+    pub fn close(repo: &Repo) -> Result<()> {
+        disk::remove(&Journal::path(repo))
     }
 }

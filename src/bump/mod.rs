@@ -8,6 +8,7 @@ mod fork_target;
 pub mod hold;
 mod journal;
 mod plan;
+mod planner;
 pub mod pull_request;
 pub mod repoint;
 mod repoint_hint;
@@ -15,4 +16,5 @@ mod required;
 
 pub use apply::Workbench;
 pub use destination::{Request, To};
-pub use plan::{Outcome, Plan, Planner};
+pub use plan::{Outcome, Plan};
+pub use planner::Planner;

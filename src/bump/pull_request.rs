@@ -68,10 +68,10 @@ pub fn branch_name(pins: &Pins, unit: Unit<'_>, before: &Snapshot, plan: &Plan) 
         .into_iter()
         .map(|pin| after(pin).map(Id::short))
         .collect::<Result<_>>()?;
-    format!("{}{}", prefix(&plan.name), ids.join("-")).parse().map_err(Error::invalid)
+    format!("{}{}", branch_prefix(&plan.name), ids.join("-")).parse().map_err(Error::invalid)
 }
 
-fn prefix(name: &str) -> String {
+pub fn branch_prefix(name: &str) -> String {
     let name = name.replace(|c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c), "-");
     format!("bump-{}/", name.replace("..", "-").replace(".lock", "-lock"))
 }
@@ -203,7 +203,8 @@ impl Bot<'_> {
     /// A unit's open pull requests, each with its parent and commit if it is ours alone.
     fn open_bumps(&self, name: &str) -> Result<Vec<(Pull, Option<[Id; 2]>)>> {
         let is_bump = |pull: &Pull| {
-            pull.head.branch.starts_with(&prefix(name)) && pull.base.branch == *self.base_branch
+            pull.head.branch.starts_with(&branch_prefix(name))
+                && pull.base.branch == *self.base_branch
         };
         let inspect = |pull: Pull| {
             let tip = self.origin.branch(&pull.head.branch)?;

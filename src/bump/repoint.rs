@@ -31,10 +31,7 @@ pub fn plan(
     let original = policy.clone();
     for home in homes {
         let pin = old.pin(&home.pin)?;
-        if let Some(hold) = &pin.hold {
-            return Err(Error::refused(format!("{} is held: {}", pin.name, hold.why))
-                .hint(format!("onebit-pins unhold {}", pin.name)));
-        }
+        pin.ensure_unheld()?;
         if let Some(url) = &home.url {
             declare(&mut plan, &mut after, pin, url, home.branch.as_ref())?;
             policy = restate(&mut plan, before, policy, pin, url, home.branch.as_ref())?;

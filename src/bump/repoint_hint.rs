@@ -1,6 +1,7 @@
 //! The `repoint` command for a pair whose commit has moved to another repository.
 
 use super::Planner;
+use crate::base::text::shell_word;
 use crate::base::{Result, Visibility};
 use crate::config::Follow;
 use crate::git::{RefName, Url};
@@ -31,12 +32,12 @@ impl Planner<'_> {
             options.push(("--to", &pin.name, named.to_string()));
             names.push(pin.name.clone());
         }
-        let quote = |word: &str| shlex::try_quote(word).map_or(word.to_owned(), String::from);
+
         let options = options.into_iter().map(|(option, pin, value)| match names.len() {
-            1 => format!("{option} {}", quote(&value)),
-            _ => format!("{option} {}={}", quote(pin), quote(&value)),
+            1 => format!("{option} {}", shell_word(&value)),
+            _ => format!("{option} {}={}", shell_word(pin), shell_word(&value)),
         });
-        let words: Vec<String> = names.iter().map(|name| quote(name)).chain(options).collect();
+        let words: Vec<String> = names.iter().map(|name| shell_word(name)).chain(options).collect();
         Ok(Some(format!("onebit-pins repoint {}", words.join(" "))))
     }
 

@@ -99,8 +99,7 @@ impl Args {
         // HEAD has only one side of a conflict, so even "up to date" could be untrue.
         repo.index()?.ensure_merged()?;
         let mut bench = (!self.dry_run).then(|| Workbench::open(repo)).transpose()?;
-        let snapshot =
-            repo.at(bench.as_ref().map_or_else(|| repo.head(), |bench| Ok(bench.head()))?)?;
+        let snapshot = Workbench::start(bench.as_ref(), repo)?;
         let pins = load(&snapshot)?;
         let units = pins.units_named(&self.names)?;
         let mut planner = Planner { cache, pins: &pins, snapshot };

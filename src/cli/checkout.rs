@@ -2,7 +2,7 @@ use super::Context;
 use crate::base::{Exit, Result};
 use crate::pins::checkout::check_out;
 use crate::pins::{Pin, Place};
-use crate::report::small::Checkouts;
+use crate::report::checkout::Checkouts;
 
 /// Put submodule checkouts at their pins, without history; never discards edits
 #[derive(clap::Args)]

@@ -77,7 +77,7 @@ impl Context {
 
     pub fn settled(&self, repo: Repo) -> Result<Project> {
         let project = Project::new(repo, self.options.clone());
-        if Workbench::is_interrupted(&project.repo)? {
+        if Workbench::is_interrupted(&project.repo) {
             progress::warn(
                 "a bump is unfinished, so the index may lag its commit; `onebit-pins bump` finishes it",
             );

@@ -3,11 +3,9 @@
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
-use serde::Serialize;
-
 use super::Context;
 use crate::base::{Error, Exit, Result, progress};
-use crate::report::{Page, Report, Tone};
+use crate::report::demo::{Demo, Step};
 use crate::setup::demo::World;
 
 /// Make sample repositories and run the real commands on them, with no network
@@ -17,20 +15,6 @@ pub struct Args {
     /// A new or empty folder, which is left to play in [default: a new temporary folder]
     #[arg(value_name = "DIR")]
     folder: Option<PathBuf>,
-}
-
-#[derive(Serialize)]
-struct Demo {
-    folder: PathBuf,
-    steps: Vec<Step>,
-}
-
-#[derive(Serialize)]
-struct Step {
-    story: &'static str,
-    command: String,
-    exit_code: Option<i32>,
-    output: String,
 }
 
 struct Stage<'a> {
@@ -171,23 +155,5 @@ impl Stage<'_> {
         }
         self.steps.push(step);
         Ok(())
-    }
-}
-
-impl Report for Step {
-    fn write(&self, page: &mut Page) {
-        page.lead(Tone::Quiet, &format!("# {}", self.story), "");
-        page.lead(Tone::Strong, &format!("$ {}", self.command), "");
-        page.lines(&self.output);
-        page.line("");
-    }
-}
-
-impl Report for Demo {
-    fn write(&self, page: &mut Page) {
-        page.line(format!(
-            "The repositories are yours to play in: cd {}",
-            self.folder.join("engine").display()
-        ));
     }
 }

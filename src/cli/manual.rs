@@ -3,12 +3,11 @@
 use std::path::PathBuf;
 
 use clap::CommandFactory;
-use serde::Serialize;
 
 use super::{Cli, Context, RegistryCli};
 use crate::base::{Error, Exit, Result, disk};
 use crate::config::Config;
-use crate::report::{Page, Report};
+use crate::report::manual::ManPages;
 
 /// Print shell completions for onebit-pins and registry
 #[derive(clap::Args)]
@@ -36,17 +35,6 @@ impl CompletionsArgs {
         clap_complete::generate(self.shell, &mut Cli::command(), "onebit-pins", &mut script);
         clap_complete::generate(self.shell, &mut RegistryCli::command(), "registry", &mut script);
         context.terminal.raw(&script)
-    }
-}
-
-#[derive(Serialize)]
-struct ManPages {
-    folder: PathBuf,
-}
-
-impl Report for ManPages {
-    fn write(&self, page: &mut Page) {
-        page.line(format!("wrote the man pages to {}", self.folder.display()));
     }
 }
 

@@ -2,7 +2,7 @@
 
 use crate::base::text::clip;
 use crate::base::{Error, Result, progress};
-use crate::bump::pull_request::{GATE_LABEL, POLICY_LABEL};
+use crate::bump::pull_request::{GATE_LABEL, POLICY_LABEL, branch_prefix};
 use crate::check::gate::Need;
 use crate::check::{Change, Range};
 use crate::gate::{self, Coverage, Receipt, Verdict, shared_store};
@@ -83,12 +83,13 @@ impl<'a> Subject<'a> {
     }
 
     /// Whether the pull request asks for a run on our own hardware, and may have one.
-    pub fn wants_run(&self, is_by_hand: bool) -> bool {
+    pub fn wants_run(&self, policy: &Pins, is_by_hand: bool) -> bool {
+        let bumps_a_pair = |branch: &str| {
+            policy.pairs.iter().any(|pair| branch.starts_with(&branch_prefix(&pair.name)))
+        };
         self.pull.as_ref().is_none_or(|pull| {
             !self.github.is_from_fork(pull)
-                && (is_by_hand
-                    || pull.has_label(GATE_LABEL)
-                    || pull.head.branch.starts_with("bump-hrx/"))
+                && (is_by_hand || pull.has_label(GATE_LABEL) || bumps_a_pair(&pull.head.branch))
         })
     }
 

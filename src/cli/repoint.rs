@@ -38,8 +38,7 @@ impl Args {
         let project = context.project()?;
         let (repo, cache) = (&project.repo, project.cache()?);
         let bench = (!self.dry_run).then(|| Workbench::open(repo)).transpose()?;
-        let before =
-            repo.at(bench.as_ref().map_or_else(|| repo.head(), |bench| Ok(bench.head()))?)?;
+        let before = Workbench::start(bench.as_ref(), repo)?;
         let (mut plan, pins) =
             cache.mending(|| repoint::plan(&project, &before, &homes, self.allow_rollback))?;
         if let Some(mut bench) = bench.filter(|_| plan.outcome == Outcome::Planned) {

@@ -6,7 +6,9 @@ use std::time::Duration;
 use indexmap::IndexMap;
 
 use super::{Metric, Outcome};
+use crate::base::text::shell_word;
 use crate::config::{Expect, GateCheck};
+use crate::github::TOKEN_VARIABLES;
 
 /// A program to run, with no shell.
 #[derive(Clone)]
@@ -15,6 +17,33 @@ pub struct Invocation {
     pub env: IndexMap<String, String>,
     pub folder: PathBuf,
     pub timeout: Duration,
+}
+
+impl Invocation {
+    /// Upstream's code has no business with them.
+    pub fn without_tokens(mut self) -> Invocation {
+        for name in TOKEN_VARIABLES.into_iter().filter(|name| std::env::var_os(name).is_some()) {
+            self.env.entry(name.to_owned()).or_default();
+        }
+        self
+    }
+
+    /// Where `program` would be found, if it is there and can be run.
+    pub fn locate(&self, program: &str) -> Option<PathBuf> {
+        let path = self.env.get("PATH").map(Into::into).or_else(|| std::env::var_os("PATH"));
+        which::which_in(program, path, &self.folder).ok()
+    }
+
+    /// As it would be typed in a shell.
+    pub fn shown(&self) -> String {
+        // Braces are left bare, since a plan shows placeholders that are filled later.
+        let quote = |word: &str| {
+            let bare = word.replace(['{', '}'], "_");
+            if shell_word(&bare) == bare { word.to_owned() } else { shell_word(word) }
+        };
+        let settings = self.env.iter().map(|(name, value)| format!("{name}={}", quote(value)));
+        settings.chain(self.argv.iter().map(|word| quote(word))).collect::<Vec<_>>().join(" ")
+    }
 }
 
 pub struct Job<'a> {

@@ -14,7 +14,7 @@ use crate::pins::{Pin, Pins, Place};
 
 pub fn content_key(cache: &Cache, pins: &Pins, snapshot: &Snapshot) -> Result<String> {
     let (config, gate) = (&pins.config, super::configured(&pins.config)?);
-    snapshot.conflicts().try_for_each(|path| snapshot.entry(path).map(drop))?;
+    snapshot.ensure_merged()?;
     let mut public: Vec<(&Pin, Id)> = Vec::new();
     for pin in
         pins.pins.iter().filter(|pin| !pin.is_private() && matches!(pin.place, Place::Gitlink(_)))

@@ -1,6 +1,4 @@
-//! Expands builds × checks × matrix into named cells, and picks among them.
-
-use std::str::FromStr;
+//! Expands builds × checks × matrix into named cells.
 
 use indexmap::IndexMap;
 
@@ -115,81 +113,6 @@ impl<'a> Cell<'a> {
             private: self.is_private,
             device: self.device(),
             ..CellResult::default()
-        }
-    }
-
-    /// By its whole name, its name without the build, its build or its check.
-    fn answers_to(&self, written: &str, glob: Option<&globset::GlobMatcher>) -> bool {
-        let in_any_build = &self.name[self.build.len() + 1..];
-        let names = [
-            &*self.name,
-            in_any_build,
-            &self.build,
-            self.check_name,
-            &format!("{}/{}", self.build, self.check_name),
-        ];
-        names.iter().any(|name| *name == written || glob.is_some_and(|glob| glob.is_match(name)))
-    }
-}
-
-#[derive(Clone, Default)]
-pub struct Selection {
-    pub only: Vec<String>,
-    pub shard: Option<Shard>,
-}
-
-/// `I/N`, counted from 1.
-#[derive(Clone, Copy, Debug)]
-pub struct Shard {
-    pub index: usize,
-    pub count: usize,
-}
-
-impl FromStr for Shard {
-    type Err = String;
-
-    fn from_str(text: &str) -> std::result::Result<Shard, String> {
-        let shard = text.split_once('/').and_then(|(index, count)| {
-            Some(Shard { index: index.parse().ok()?, count: count.parse().ok()? })
-        });
-        shard
-            .filter(|it| (1..=it.count).contains(&it.index) && it.count <= 10_000)
-            .ok_or("expected I/N with I from 1 to N, like 2/3".to_owned())
-    }
-}
-
-impl Selection {
-    pub fn apply<'a>(&self, cells: &[Cell<'a>]) -> Result<Vec<Cell<'a>>> {
-        let mut is_wanted = vec![self.only.is_empty(); cells.len()];
-        for written in &self.only {
-            let glob = globset::Glob::new(written).ok().map(|glob| glob.compile_matcher());
-            let matching: Vec<usize> = (0..cells.len())
-                .filter(|&at| cells[at].answers_to(written, glob.as_ref()))
-                .collect();
-            if matching.is_empty() {
-                let names = cells
-                    .iter()
-                    .take(40)
-                    .map(|cell| &*cell.name)
-                    .chain((cells.len() > 40).then_some("and more in `gate plan`"));
-                return Err(Error::unknown_name("cell", written, names));
-            }
-            matching.into_iter().for_each(|at| is_wanted[at] = true);
-        }
-        let chosen: Vec<Cell<'a>> = cells
-            .iter()
-            .zip(is_wanted)
-            .filter(|(_, wanted)| *wanted)
-            .map(|(cell, _)| cell.clone())
-            .collect();
-        let Some(Shard { index, count }) = self.shard else { return Ok(chosen) };
-        // Neighbours share a build, which is the slow part, so a shard is a run of neighbours.
-        let part = &chosen
-            [((index - 1) * chosen.len()).div_ceil(count)..(index * chosen.len()).div_ceil(count)];
-        match part.is_empty() {
-            true => Err(Error::invalid(format!("shard {index}/{count} has no cell"))
-                .hint(format!("use at most {} shards", chosen.len()))),
-            false => Ok(part.to_vec()),
         }
     }
 }

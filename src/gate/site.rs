@@ -13,8 +13,6 @@ use crate::git::Repo;
 
 const STEP_TIMEOUT: Duration = Duration::from_hours(4);
 const CHECK_TIMEOUT: Duration = Duration::from_mins(30);
-/// Upstream's code has no business with these.
-const TOKENS: [&str; 3] = ["HRX_BUMP_TOKEN", "GH_TOKEN", "GITHUB_TOKEN"];
 
 #[derive(Clone)]
 pub struct Site {
@@ -32,7 +30,7 @@ impl Site {
         // Inside .git, where no clean-up of the work tree takes a twenty-minute build away.
         let work = match std::env::var_os("ONEBIT_PINS_GATE_DIR").filter(|path| !path.is_empty()) {
             Some(path) => absolute(Path::new(&path))?,
-            None => repo.git_dir()?.join("onebit-pins/gate"),
+            None => repo.git_dir().join("onebit-pins/gate"),
         };
         Ok(Site {
             source: repo.root().to_owned(),
@@ -112,36 +110,4 @@ fn environment(
     fill: impl Fn(&String) -> String,
 ) -> IndexMap<String, String> {
     layers.into_iter().flatten().map(|(name, value)| (name.clone(), fill(value))).collect()
-}
-
-impl Invocation {
-    pub fn without_tokens(mut self) -> Invocation {
-        for name in TOKENS.into_iter().filter(|name| std::env::var_os(name).is_some()) {
-            self.env.entry(name.to_owned()).or_default();
-        }
-        self
-    }
-
-    /// Where `program` would be found, if it is there and can be run.
-    pub fn locate(&self, program: &str) -> Option<PathBuf> {
-        let path = self.env.get("PATH").map(Into::into).or_else(|| std::env::var_os("PATH"));
-        which::which_in(program, path, &self.folder).ok()
-    }
-
-    /// As it would be typed in a shell.
-    pub fn shown(&self) -> String {
-        let is_plain = |word: &str| {
-            !word.is_empty()
-                && word.chars().all(|c| c.is_alphanumeric() || "-_./=:,+@%{}".contains(c))
-        };
-        let quote = |word: &str| {
-            if is_plain(word) {
-                word.to_owned()
-            } else {
-                shlex::try_quote(word).map_or(word.to_owned(), String::from)
-            }
-        };
-        let settings = self.env.iter().map(|(name, value)| format!("{name}={}", quote(value)));
-        settings.chain(self.argv.iter().map(|word| quote(word))).collect::<Vec<_>>().join(" ")
-    }
 }

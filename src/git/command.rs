@@ -9,6 +9,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
 
+use super::output::Output;
 use crate::base::disk::Lock;
 use crate::base::process::Group;
 use crate::base::progress::{self, Task};
@@ -32,12 +33,6 @@ pub struct Git {
     verb: String,
     input: Option<Vec<u8>>,
     settings: usize,
-}
-
-pub struct Output {
-    pub code: Option<i32>,
-    pub stdout: Vec<u8>,
-    pub stderr: String,
 }
 
 impl Git {
@@ -197,7 +192,7 @@ pub struct Running {
 }
 
 impl Running {
-    fn output(self) -> Result<Output> {
+    pub fn output(self) -> Result<Output> {
         let output = self.child.wait_with_output().map_err(cannot_run)?;
         let stderr = String::from_utf8_lossy(&output.stderr).into_owned();
         Ok(Output { code: output.status.code(), stdout: output.stdout, stderr })
@@ -238,42 +233,4 @@ fn forward(
 
 fn cannot_run(cause: std::io::Error) -> Error {
     Error::system(format!("cannot run git: {cause}")).hint("install git 2.39 or later")
-}
-
-impl Output {
-    pub fn succeeded(&self) -> bool {
-        self.code == Some(0)
-    }
-
-    pub fn text(&self) -> String {
-        String::from_utf8_lossy(&self.stdout).trim_end_matches('\n').to_owned()
-    }
-
-    /// What git said went wrong, on one line, without progress and boilerplate.
-    pub fn complaint(&self) -> String {
-        const NOISE: [&str; 10] = [
-            "hint:",
-            "% (",
-            "Enumerating objects",
-            "Total ",
-            "Delta compression",
-            "Please make sure you have",
-            "and the repository exists",
-            "filtering not recognized",
-            "Could not read from remote repository",
-            "failed to push some refs",
-        ];
-        let mut lines: Vec<&str> = (self.stderr.split(['\r', '\n']))
-            .map(|line| line.trim().trim_start_matches("fatal: ").trim_start_matches("error: "))
-            .filter(|line| !line.is_empty() && !NOISE.iter().any(|noise| line.contains(noise)))
-            .take(8)
-            .collect();
-        lines.dedup();
-        if lines.is_empty() { "git gave no reason".to_owned() } else { lines.join("; ") }
-    }
-}
-
-/// The records of `-z` output.
-pub fn records(output: &[u8]) -> impl Iterator<Item = std::borrow::Cow<'_, str>> {
-    output.split(|&byte| byte == 0).filter(|record| !record.is_empty()).map(String::from_utf8_lossy)
 }

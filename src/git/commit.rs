@@ -1,7 +1,7 @@
 //! Writing to the user's repository: objects first, then one ref, then the index.
 
 use super::command::Git;
-use super::{Content, Edit, Entry, Id, Repo, Snapshot};
+use super::{Content, Edit, Entry, Id, Mode, Repo, Snapshot};
 use crate::base::{Error, Result, disk};
 
 const BOT_NAME: &str = "onebit-pins";
@@ -53,9 +53,12 @@ impl Author {
 impl Repo {
     pub fn author(&self) -> Result<Author> {
         let mut variables = Vec::new();
-        for role in ["AUTHOR", "COMMITTER"] {
+        let ask = |role| {
             let git = self.git("var").config("user.useConfigOnly", "true");
-            let identity = git.arg(format!("GIT_{role}_IDENT")).answer()?.unwrap_or_default();
+            (role, git.arg(format!("GIT_{role}_IDENT")).start())
+        };
+        for (role, asked) in ["AUTHOR", "COMMITTER"].map(ask) {
+            let identity = asked?.output()?.text();
             let known = identity.split_once('>').and_then(|(who, _)| who.split_once(" <"));
             let (name, email) = known.unwrap_or((BOT_NAME, BOT_EMAIL));
             variables.push((format!("GIT_{role}_NAME"), name.to_owned()));
@@ -88,12 +91,27 @@ impl Repo {
         self.commit_tree(self.tree_with(Some(parent), entries)?, Some(parent), message)
     }
 
+    /// A commit that makes `name` hold `text`, on top of `parent` or as a root. No ref names it.
+    pub fn commit_file(
+        &self,
+        parent: Option<Id>,
+        name: &str,
+        text: &str,
+        message: &str,
+    ) -> Result<Id> {
+        let blob =
+            Id::from_git(&self.git("hash-object").args(["-w", "--stdin"]).input(text).text()?)?;
+        let tree =
+            self.tree_with(parent, &[(name.to_owned(), Entry { mode: Mode::File, id: blob })])?;
+        self.commit_tree(tree, parent, message)
+    }
+
     pub fn commit_tree(&self, tree: Id, parent: Option<Id>, message: &str) -> Result<Id> {
         self.author()?.commit_tree(self.git("commit-tree"), tree, parent.as_slice(), message)
     }
 
     pub fn tree_with(&self, parent: Option<Id>, entries: &[(String, Entry)]) -> Result<Id> {
-        let scratch = disk::temp_dir_in(&self.git_dir()?.join("onebit-pins"))?;
+        let scratch = disk::temp_dir_in(&self.git_dir().join("onebit-pins"))?;
         let git = |verb| {
             (self.git(verb).env("GIT_INDEX_FILE", scratch.path().join("index")))
                 .config("core.splitIndex", "false")
@@ -134,35 +152,9 @@ impl Repo {
         let _ = self.git("add").uninterrupted().args(["--refresh", "--", path]).run();
     }
 
-    /// The blob that `git add` would make of the file on disk, if there is one.
-    pub fn working_blob(&self, path: &str) -> Result<Option<Id>> {
-        let file = self.file(path)?;
-        if !file.exists() {
-            return Ok(None);
-        }
-        Id::from_git(&self.git("hash-object").args(["--", path]).text()?).map(Some)
-    }
-
-    /// Whether the file on disk is this blob, as it stands or as a checkout would write it.
-    pub fn working_file_is(&self, path: &str, blob: Option<Id>) -> Result<bool> {
-        let working = self.working_blob(path)?;
-        let Some(blob) = blob.filter(|&blob| working.is_some_and(|id| id != blob)) else {
-            return Ok(working == blob);
-        };
-        let file = self.file(path)?;
-        let bytes = std::fs::read(&file).map_err(|cause| Error::io("read", &file, cause))?;
-        Ok(Id::of_blob(&bytes)? == blob)
-    }
-
-    /// A blob's bytes with the line ends and filters that a checkout would give them.
-    pub fn checkout_bytes(&self, path: &str, blob: Id) -> Result<Vec<u8>> {
-        let git = self.git("cat-file").arg("--filters").arg(format!("--path={path}"));
-        git.arg(blob.to_string()).bytes()
-    }
-
     /// Refuses while git is in the middle of something that a new commit or index would upset.
     pub fn ensure_idle(&self) -> Result<()> {
-        let git_dir = self.git_dir()?;
+        let git_dir = self.git_dir();
         for (marker, operation) in [
             ("MERGE_HEAD", "merge"),
             ("CHERRY_PICK_HEAD", "cherry-pick"),

@@ -1,6 +1,6 @@
 //! One request to a remote, which asks for as little as the server allows.
 
-use super::command::Output;
+use super::output::Output;
 use super::transport::{REMOTE, unreachable};
 use super::{Remote, upkeep};
 use crate::base::{Error, Result};

@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 
-use super::command::records;
+use super::output::records;
 use super::{RefName, Repo, RepoPath, Snapshot, Url};
 use crate::base::text::{with_line_ends_of, without_bom};
 use crate::base::{Error, Result, Visibility, disk};
@@ -64,22 +64,18 @@ impl Snapshot {
 }
 
 impl Repo {
-    /// Tells git's own submodule commands about a checkout. We don't need it, so it may fail.
     pub fn register_submodule(&self, path: &str) {
-        let _ = self
-            .git("submodule")
-            .args(["--quiet", "init", "--", path])
-            .env("GIT_LITERAL_PATHSPECS", "0")
-            .run();
+        self.tell_submodule_commands("init", path);
     }
 
-    /// Tells git's own submodule commands about a new URL. We don't need it, so it may fail.
     pub fn sync_submodule_url(&self, path: &str) {
-        let _ = self
-            .git("submodule")
-            .args(["--quiet", "sync", "--", path])
-            .env("GIT_LITERAL_PATHSPECS", "0")
-            .run();
+        self.tell_submodule_commands("sync", path);
+    }
+
+    /// Only git's own submodule commands need it, so it may fail.
+    fn tell_submodule_commands(&self, verb: &str, path: &str) {
+        let git = self.git("submodule").env("GIT_LITERAL_PATHSPECS", "0");
+        let _ = git.args(["--quiet", verb, "--", path]).run();
     }
 
     pub fn parse_gitmodules(&self, text: &str) -> Result<Vec<Stanza>> {

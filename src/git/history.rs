@@ -1,7 +1,7 @@
 //! The superproject's own history.
 
-use super::command::records;
 use super::objects::Change;
+use super::output::records;
 use super::{Entry, Id, Repo};
 use crate::base::{Error, Result, Visibility};
 
@@ -19,6 +19,28 @@ impl Repo {
             let error = Error::invalid(format!("`{base_name}` shares no history with the change"));
             self.with_fetch_hint(error, "name a commit of this history with --base REV")
         })?)
+    }
+
+    /// The tree, the parents and the message of a commit.
+    pub fn commit_parts(&self, commit: Id) -> Result<(Id, Vec<Id>, String)> {
+        let text = self.git("cat-file").args(["commit", &commit.to_string()]).text()?;
+        let (headers, message) = text.split_once("\n\n").unwrap_or((&text, ""));
+        let ids = |key: &'static str| {
+            headers.lines().filter_map(move |line| Id::parse(line.strip_prefix(key)?))
+        };
+        let tree = ids("tree ")
+            .next()
+            .ok_or_else(|| Error::system(format!("the commit {commit} has no tree")))?;
+        Ok((tree, ids("parent ").collect(), message.to_owned()))
+    }
+
+    pub fn is_ancestor(&self, ancestor: Id, of: Id) -> Result<bool> {
+        Ok(self
+            .git("merge-base")
+            .arg("--is-ancestor")
+            .args([ancestor, of].map(String::from))
+            .answer()?
+            .is_some())
     }
 
     /// The values of a trailer in the messages of `base..head`.

@@ -3,6 +3,7 @@
 //! The user's repository and all transport go through the `git` program. Our own bare caches are
 //! read in process.
 
+mod blobs;
 mod cache;
 mod checkout;
 mod command;
@@ -15,12 +16,14 @@ mod id;
 mod names;
 mod objects;
 mod origin;
+mod output;
 mod partial_clone;
 mod patches;
 mod remote;
 mod repo;
 mod routes;
 mod sample;
+mod settings;
 mod side_tree;
 mod snapshot;
 mod transport;

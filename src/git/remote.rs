@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, Weak};
 
-use super::command::Output;
 use super::fetch::{Want, refuses_id};
+use super::output::Output;
 use super::partial_clone::PartialClone;
 use super::{Commit, Id, Objects, RefName, Transport, Url, Workshop};
 use crate::base::parallel::lock;

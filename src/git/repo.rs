@@ -1,28 +1,23 @@
-//! The user's repository: where it is, and what its refs and settings say.
+//! The user's repository: where it is, and what its refs say.
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use super::command::{Git, records};
+use super::command::Git;
+use super::settings::Setting;
 use super::{Id, RefName, Url};
 use crate::base::{Error, Result, Visibility};
 
 #[derive(Clone)]
-pub struct Repo(Arc<Shared>);
+pub struct Repo(pub(super) Arc<Shared>);
 
-struct Shared {
+pub(super) struct Shared {
     root: PathBuf,
     git_dir: PathBuf,
     /// Whether `GIT_DIR` and its kin, if set, are about this repository.
     inherits_environment: bool,
-    settings: OnceLock<Result<Vec<Setting>>>,
-    origin: OnceLock<Result<Url>>,
-}
-
-struct Setting {
-    is_local: bool,
-    key: String,
-    value: String,
+    pub settings: OnceLock<Result<Vec<Setting>>>,
+    pub origin: OnceLock<Result<Url>>,
 }
 
 impl Repo {
@@ -73,8 +68,8 @@ impl Repo {
     }
 
     /// This work tree's own git folder.
-    pub fn git_dir(&self) -> Result<PathBuf> {
-        Ok(self.0.git_dir.clone())
+    pub fn git_dir(&self) -> &Path {
+        &self.0.git_dir
     }
 
     pub fn try_resolve(&self, rev: &str) -> Result<Option<Id>> {
@@ -137,113 +132,5 @@ impl Repo {
             let name = full.strip_prefix(&theirs).or(full.strip_prefix("refs/heads/"))?;
             Some((name.parse().ok()?, full))
         }))
-    }
-
-    pub fn blob(&self, id: Id) -> Result<Vec<u8>> {
-        self.git("cat-file").arg("blob").arg(id.to_string()).bytes()
-    }
-
-    /// Visits many blobs, each with its index, a batch at a time so that memory stays bounded.
-    pub fn each_blob(&self, ids: &[Id], mut visit: impl FnMut(usize, &[u8])) -> Result<()> {
-        const BATCH: usize = 256;
-        for (batch, ids) in ids.chunks(BATCH).enumerate() {
-            let request: String = ids.iter().map(|id| format!("{id}\n")).collect();
-            let output =
-                self.git("cat-file").arg("--batch=%(objectsize)").input(request).bytes()?;
-            let mut rest = &output[..];
-            for (index, id) in ids.iter().enumerate() {
-                let mut parts = rest.splitn(2, |&byte| byte == b'\n');
-                let size = parts.next().and_then(|line| str::from_utf8(line).ok()?.parse().ok());
-                let split = size.and_then(|size| parts.next()?.split_at_checked(size));
-                let (content, tail) =
-                    split.ok_or_else(|| Error::system(format!("git cannot read the blob {id}")))?;
-                visit(batch * BATCH + index, content);
-                rest = tail.get(1..).unwrap_or_default();
-            }
-        }
-        Ok(())
-    }
-
-    /// Whether a sparse checkout leaves this tracked path out.
-    pub fn is_sparse(&self, path: &str) -> Result<bool> {
-        Ok(self.git("ls-files").args(["-t", "--", path]).text()?.starts_with('S'))
-    }
-
-    /// Tracked files, and untracked ones that aren't ignored.
-    pub fn working_files(&self, tracked: bool) -> Result<Vec<String>> {
-        let which: &[&str] =
-            if tracked { &["--cached"] } else { &["--others", "--exclude-standard"] };
-        Ok(records(&self.git("ls-files").arg("-z").args(which).bytes()?)
-            .map(String::from)
-            .collect())
-    }
-
-    fn settings(&self) -> Result<&[Setting]> {
-        let read = || {
-            let listing = self.git("config").args(["--list", "--show-scope", "-z"]).bytes()?;
-            let fields: Vec<_> = records(&listing).collect();
-            let setting = |[scope, pair]: &[std::borrow::Cow<'_, str>; 2]| {
-                let (key, value) = pair.split_once('\n').unwrap_or((pair, "true"));
-                let is_local = matches!(&**scope, "local" | "worktree");
-                Setting { is_local, key: key.to_owned(), value: value.to_owned() }
-            };
-            Ok(fields.as_chunks().0.iter().map(setting).collect())
-        };
-        self.0.settings.get_or_init(read).as_deref().map_err(Error::clone)
-    }
-
-    /// `key` as `git config --list` spells it: section and name in lower case.
-    pub(super) fn setting(&self, key: &str) -> Result<Option<&str>> {
-        Ok(self.settings()?.iter().rfind(|setting| setting.key == key).map(|found| &*found.value))
-    }
-
-    /// This repository's own rules for reaching remotes, which git wouldn't apply in our cache.
-    pub fn transport_settings(&self) -> Result<Vec<(String, String)>> {
-        const SECTIONS: [&str; 6] =
-            ["url.", "http.", "credential.", "protocol.", "ssh.", "core.sshcommand"];
-        let wanted =
-            |s: &&Setting| s.is_local && SECTIONS.iter().any(|start| s.key.starts_with(start));
-        Ok(self
-            .settings()?
-            .iter()
-            .filter(wanted)
-            .map(|s| (s.key.clone(), s.value.clone()))
-            .collect())
-    }
-
-    fn remote_name(&self) -> Result<&str> {
-        let Some(branch) = self.current_branch()? else { return Ok("origin") };
-        let tracked = self.setting(&format!("branch.{branch}.remote"))?;
-        Ok(tracked.filter(|name| *name != ".").unwrap_or("origin"))
-    }
-
-    /// The URL of this repository's remote or, as git has it, its own folder when it has none.
-    pub fn origin(&self) -> Result<Url> {
-        let read = || {
-            let root: Url = self.root().to_string_lossy().parse().map_err(Error::invalid)?;
-            let Some(declared) = self.setting(&format!("remote.{}.url", self.remote_name()?))?
-            else {
-                return Ok(root);
-            };
-            let url: Url = declared.parse().map_err(Error::invalid)?;
-            if url.is_relative() {
-                url.resolved_against(&root).map_err(Error::invalid)
-            } else {
-                Ok(url)
-            }
-        };
-        self.0.origin.get_or_init(read).clone()
-    }
-
-    /// A URL from `.gitmodules` or `pins.toml`, in a form that means the same from any folder.
-    pub fn absolute_url(&self, url: &Url) -> Result<Url> {
-        if url.is_relative() {
-            return url.resolved_against(&self.origin()?).map_err(Error::refused);
-        }
-        let local = self.root().join(url.for_git());
-        if url.is_relative_path() && local.exists() {
-            return local.to_string_lossy().parse().map_err(Error::refused);
-        }
-        Ok(url.clone())
     }
 }

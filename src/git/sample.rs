@@ -56,7 +56,7 @@ impl SampleRepo {
         let files = self.git("ls-files").args(["-z", "--others", "--modified"]).bytes()?;
         let is_file = |path: &std::borrow::Cow<'_, str>| self.folder.join(&**path).is_file();
         let files: Vec<String> =
-            super::command::records(&files).filter(is_file).map(String::from).collect();
+            super::output::records(&files).filter(is_file).map(String::from).collect();
         self.git("update-index").args(["--add", "--"]).args(files).run()
     }
 

@@ -5,7 +5,8 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::command::{Git, Running, records};
+use super::command::{Git, Running};
+use super::output::records;
 use super::{Id, Repo, RepoPath};
 use crate::base::{Error, Result, disk};
 

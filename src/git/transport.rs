@@ -3,11 +3,16 @@
 use std::time::Duration;
 
 use super::Url;
-use super::command::{Git, Output};
+use super::command::Git;
+use super::output::Output;
+use crate::base::parallel::Turns;
 use crate::base::{Error, Kind, Result, Visibility, progress};
 
 /// The name under which each command sees the URL, which is thus in no argv and no file.
 pub(super) const REMOTE: &str = "onebit-pins";
+
+/// By default, sshd drops connections at random while more than ten are logging in.
+static SSH_TURNS: Turns = Turns::new(8);
 
 #[derive(Clone)]
 pub struct Transport {
@@ -47,7 +52,8 @@ impl Transport {
         }
         progress::trace(&format!("{action} {url}"));
         let task = progress::task(&format!("{action} {url}"));
-        let Some(mut output) = git.watched(self.patience, &*task)? else {
+        let watch = || git.watched(self.patience, &*task);
+        let Some(mut output) = if url.is_ssh() { SSH_TURNS.take(watch) } else { watch() }? else {
             let waited = humantime::format_duration(self.patience);
             return Err(Error::new(Kind::Unreachable, format!("{url} was silent for {waited}"))
                 .hint("try again, or allow it longer with ONEBIT_PINS_TIMEOUT=10m"));

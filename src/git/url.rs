@@ -70,6 +70,10 @@ impl Url {
         Some(host.rsplit_once(':').map_or(host, |(name, _port)| name))
     }
 
+    pub(super) fn is_ssh(&self) -> bool {
+        self.host().is_some() && self.parts().scheme.is_none_or(|scheme| scheme.contains("ssh"))
+    }
+
     /// `owner/name`, on a host that names repositories that way.
     pub fn slug(&self) -> &str {
         let path = self.parts().path.trim_matches('/');

@@ -2,7 +2,7 @@
 
 use std::os::unix::ffi::OsStrExt;
 
-use super::command::records;
+use super::output::records;
 use super::{Entry, Id, Mode, Repo, Snapshot};
 use crate::base::{Error, Result};
 
@@ -10,7 +10,7 @@ impl Repo {
     /// The index with every unstaged edit of a file laid over it. Gitlinks stay as staged.
     pub fn working(&self) -> Result<Snapshot> {
         let mut snapshot = self.index()?;
-        snapshot.conflicts().try_for_each(|path| snapshot.entry(path).map(drop))?;
+        snapshot.ensure_merged()?;
         let git = self.git("diff-files").args(["--raw", "-z", "--ignore-submodules=all"]);
         let listing = git.bytes()?;
         let fields: Vec<_> = records(&listing).collect();
@@ -46,6 +46,20 @@ impl Repo {
             _ => Id::from_git(&self.git("hash-object").args(["-w", "--", path]).text()?)?,
         };
         Ok(Entry { mode, id })
+    }
+
+    /// Whether a sparse checkout leaves this tracked path out.
+    pub fn is_sparse(&self, path: &str) -> Result<bool> {
+        Ok(self.git("ls-files").args(["-t", "--", path]).text()?.starts_with('S'))
+    }
+
+    /// Tracked files, and untracked ones that aren't ignored.
+    pub fn working_files(&self, tracked: bool) -> Result<Vec<String>> {
+        let which: &[&str] =
+            if tracked { &["--cached"] } else { &["--others", "--exclude-standard"] };
+        Ok(records(&self.git("ls-files").arg("-z").args(which).bytes()?)
+            .map(String::from)
+            .collect())
     }
 
     /// Files that are neither tracked nor ignored. A folder of nothing else is listed as one.

@@ -2,30 +2,22 @@
 
 use std::time::Duration;
 
-use http::{HeaderMap, Method, StatusCode};
+use http::{Method, StatusCode};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::Server;
-use crate::base::text::clip;
+use super::reply::Reply;
 use crate::base::{Error, Kind, Result, progress};
 
 const ATTEMPTS: u32 = 4;
 const LONGEST_WAIT: Duration = Duration::from_mins(5);
 const PAGE_LIMIT: usize = 100;
-pub(super) const PERMISSIONS: &str =
-    "write access to contents, pull requests, issues and commit statuses";
 
 pub struct Client {
     crab: octocrab::Octocrab,
     runtime: tokio::runtime::Runtime,
     server: Server,
-}
-
-struct Reply {
-    status: StatusCode,
-    headers: HeaderMap,
-    body: String,
 }
 
 enum Failure {
@@ -78,7 +70,7 @@ impl Client {
     ) -> Result<Option<T>> {
         match self.persist(&Method::GET, path, None) {
             Err(Failure::Refused(status, _)) if status == absent => Ok(None),
-            result => decode(path, &result?).map(Some),
+            result => result?.decode(path).map(Some),
         }
     }
 
@@ -89,7 +81,7 @@ impl Client {
         );
         for _ in 0..PAGE_LIMIT {
             let reply = self.persist(&Method::GET, &next, None)?;
-            items.extend(decode::<Vec<T>>(path, &reply)?);
+            items.extend(reply.decode::<Vec<T>>(path)?);
             let links = reply
                 .headers
                 .get(http::header::LINK)
@@ -119,7 +111,7 @@ impl Client {
         path: &str,
         body: Option<&Value>,
     ) -> Result<T> {
-        decode(path, &self.persist(&method, path, body)?)
+        self.persist(&method, path, body)?.decode(path)
     }
 
     pub fn delete(&self, path: &str) -> Result<()> {
@@ -139,7 +131,7 @@ impl Client {
         let mut attempt = 1;
         loop {
             let error = match self.within_limits(&Method::POST, path, Some(body)) {
-                Ok(reply) => return decode(path, &reply),
+                Ok(reply) => return reply.decode(path),
                 // Another run may have been quicker.
                 Err(Failure::Refused(StatusCode::UNPROCESSABLE_ENTITY, error)) => {
                     return find()?.ok_or(error);
@@ -192,15 +184,18 @@ impl Client {
                 }
                 // Even as a 403, which would otherwise say something about the token.
                 Some(_) => {
-                    let error = self.explain(method, path, &reply);
+                    let error = reply.refusal(&self.server, method, path);
                     return Err(Failure::Refused(StatusCode::TOO_MANY_REQUESTS, error));
                 }
                 _ if reply.status.is_success() => return Ok(reply),
                 _ if reply.status.is_server_error() => {
-                    return Err(Failure::Unclear(self.explain(method, path, &reply)));
+                    return Err(Failure::Unclear(reply.refusal(&self.server, method, path)));
                 }
                 _ => {
-                    return Err(Failure::Refused(reply.status, self.explain(method, path, &reply)));
+                    return Err(Failure::Refused(
+                        reply.status,
+                        reply.refusal(&self.server, method, path),
+                    ));
                 }
             }
         }
@@ -225,59 +220,6 @@ impl Client {
             .hint("check the network, GITHUB_API_URL, HTTPS_PROXY and, for a private CA, SSL_CERT_FILE")
         })
     }
-
-    fn explain(&self, method: &Method, path: &str, reply: &Reply) -> Error {
-        let json: Value = serde_json::from_str(&reply.body).unwrap_or_default();
-        let details =
-            json["errors"].as_array().into_iter().flatten().map(|it| {
-                it["message"].as_str().or(it.as_str()).map_or(it.to_string(), String::from)
-            });
-        let mut said = json["message"]
-            .as_str()
-            .map(String::from)
-            .into_iter()
-            .chain(details)
-            .collect::<Vec<_>>()
-            .join("; ");
-        if let Some(token) = &self.server.token {
-            said = said.replace(token, "***");
-        }
-        let hint = match (reply.rate_limit_wait(), reply.status.as_u16()) {
-            (Some(wait), _) => format!("run it again in {}", humantime::format_duration(wait)),
-            (_, 401) => "the token is wrong or has expired; make a new one".to_owned(),
-            (_, 403) => format!("the token needs {PERMISSIONS}"),
-            (_, 404) => "check the repository's name and the number, and that the token can see the repository".to_owned(),
-            (_, 500..) => "this is GitHub's trouble; it is safe to run it again".to_owned(),
-            _ => "mend what GitHub's message names, then run it again".to_owned(),
-        };
-        let said = if said.is_empty() { "no message".to_owned() } else { clip(&said, 400) };
-        let route = path.split('?').next().unwrap_or(path);
-        Error::new(
-            Kind::Unreachable,
-            format!("GitHub answered {} to {method} {route}: {said}", reply.status),
-        )
-        .hint(hint)
-    }
-}
-
-impl Reply {
-    fn rate_limit_wait(&self) -> Option<Duration> {
-        let number = |name: &str| self.headers.get(name)?.to_str().ok()?.parse::<i64>().ok();
-        let seconds = match (
-            self.status.as_u16(),
-            number("retry-after"),
-            number("x-ratelimit-remaining").zip(number("x-ratelimit-reset")),
-        ) {
-            (403 | 429, Some(seconds), _) => seconds,
-            (403 | 429, _, Some((0, reset))) => {
-                reset.saturating_sub(jiff::Timestamp::now().as_second()).saturating_add(1)
-            }
-            (429, ..) => 60,
-            (403, ..) if self.body.contains("rate limit") => 60,
-            _ => return None,
-        };
-        Some(Duration::from_secs(seconds.max(0).cast_unsigned()))
-    }
 }
 
 impl From<Failure> for Error {
@@ -289,13 +231,6 @@ impl From<Failure> for Error {
 
 fn back_off(attempt: u32) {
     std::thread::sleep(Duration::from_millis(250) * 2_u32.pow(attempt));
-}
-
-fn decode<T: DeserializeOwned>(path: &str, reply: &Reply) -> Result<T> {
-    serde_json::from_str(&reply.body).map_err(|cause| {
-        Error::invalid(format!("GitHub's answer to {path} is not what its API describes: {cause}"))
-            .hint("check GITHUB_API_URL")
-    })
 }
 
 /// The innermost cause: octocrab's own words are only a category and a backtrace.

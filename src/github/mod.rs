@@ -3,9 +3,10 @@
 mod client;
 mod issues;
 mod pulls;
+mod reply;
 mod repository;
 mod server;
 
 pub use pulls::{NewPull, Pull};
 pub use repository::{Repository, State, latest_release};
-pub use server::{Server, in_actions};
+pub use server::{Server, TOKEN_VARIABLES, in_actions};

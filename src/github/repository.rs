@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::Server;
-use super::client::{Client, PERMISSIONS};
+use super::client::Client;
+use super::reply::PERMISSIONS;
 use super::server::variable;
 use crate::base::text::clip;
 use crate::base::{Error, Kind, Result};

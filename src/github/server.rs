@@ -7,7 +7,7 @@ use base64::Engine;
 use crate::base::{Error, Result};
 use crate::git::Url;
 
-const TOKEN_VARIABLES: [&str; 3] = ["HRX_BUMP_TOKEN", "GH_TOKEN", "GITHUB_TOKEN"];
+pub const TOKEN_VARIABLES: [&str; 3] = ["HRX_BUMP_TOKEN", "GH_TOKEN", "GITHUB_TOKEN"];
 const PUBLIC_WEB: &str = "https://github.com";
 const PUBLIC_API: &str = "https://api.github.com";
 

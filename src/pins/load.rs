@@ -3,56 +3,11 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use serde::Serialize;
-
-use super::{Pair, Pin, Place, Source};
+use super::{Pair, Pin, Pins, Place, Problem, Source};
 use crate::base::{Error, Exit, Result, Visibility};
 use crate::config::{Config, Follow, Hold, PinConfig};
 use crate::files::IdFile;
 use crate::git::{GITMODULES, RefName, Repo, RepoPath, Snapshot, Stanza, Url};
-
-#[derive(Clone)]
-pub struct Pins {
-    pub config: Arc<Config>,
-    pub pins: Vec<Pin>,
-    pub pairs: Vec<Pair>,
-    /// What should have been a pin and isn't. The others work all the same.
-    pub problems: Vec<Problem>,
-    /// For a private tree: the remotes of the public repository beside it.
-    pub public_elsewhere: Vec<Url>,
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub struct Problem {
-    pub name: String,
-    pub path: String,
-    pub error: Error,
-    /// Half a submodule that `pins.toml` doesn't ask for: worth a word, and no failure.
-    #[serde(skip)]
-    pub is_leftover: bool,
-}
-
-impl Problem {
-    pub fn exit(&self) -> Exit {
-        if self.is_leftover { Exit::Fine } else { self.error.exit() }
-    }
-}
-
-/// What one bump moves.
-#[derive(Clone, Copy)]
-pub enum Unit<'a> {
-    Pin(&'a Pin),
-    Pair(&'a Pair),
-}
-
-impl<'a> Unit<'a> {
-    pub fn name(self) -> &'a str {
-        match self {
-            Unit::Pin(pin) => &pin.name,
-            Unit::Pair(pair) => &pair.name,
-        }
-    }
-}
 
 impl Pins {
     pub fn load(config: Arc<Config>, snapshot: &Snapshot) -> Result<Pins> {
@@ -102,89 +57,6 @@ impl Pins {
             problems,
             public_elsewhere: Vec::new(),
         })
-    }
-
-    /// For the pins of a private tree, whatever that tree's own policy says of them.
-    pub fn made_private(mut self) -> Pins {
-        self.pins.iter_mut().for_each(|pin| pin.source.visibility = Visibility::Private);
-        self
-    }
-
-    /// By name, or by path.
-    pub fn pin(&self, name: &str) -> Result<&Pin> {
-        let path = name.trim_end_matches('/');
-        let by_name = self.pins.iter().find(|pin| pin.name == name);
-        if let Some(pin) =
-            by_name.or_else(|| self.pins.iter().find(|pin| &**pin.place.path() == path))
-        {
-            return Ok(pin);
-        }
-        match self.problems.iter().find(|problem| problem.name == name || problem.path == path) {
-            Some(problem) => Err(problem.error.clone()),
-            None => Err(Error::unknown_name("pin", name, self.pins.iter().map(|pin| &*pin.name))),
-        }
-    }
-
-    pub fn unit(&self, name: &str) -> Result<Unit<'_>> {
-        if let Some(pair) = self.pairs.iter().find(|pair| pair.name == name) {
-            return Ok(Unit::Pair(pair));
-        }
-        self.pin(name).map(Unit::Pin).map_err(|error| {
-            if self.problems.iter().any(|problem| problem.error.message == error.message) {
-                return error;
-            }
-            let names = self
-                .pairs
-                .iter()
-                .map(|pair| &*pair.name)
-                .chain(self.pins.iter().map(|pin| &*pin.name));
-            Error::unknown_name("pin or pair", name, names)
-        })
-    }
-
-    /// Every pair, and every pin that is in none.
-    pub fn units(&self) -> Vec<Unit<'_>> {
-        let single = self.pins.iter().filter(|pin| self.pair_of(pin).is_none());
-        self.pairs.iter().map(Unit::Pair).chain(single.map(Unit::Pin)).collect()
-    }
-
-    /// Every remote that is known to be public.
-    pub fn public_urls(&self) -> impl Iterator<Item = &Url> {
-        let own = self.pins.iter().filter(|pin| !pin.is_private()).map(|pin| &pin.source.url);
-        let upstreams = self.pins.iter().filter_map(|pin| Some(&pin.rules.fork.as_ref()?.upstream));
-        own.chain(upstreams)
-            .chain(self.pairs.iter().map(|pair| &pair.source.url))
-            .chain(&self.public_elsewhere)
-    }
-
-    pub fn commits_of<'a>(
-        &'a self,
-        pair: &'a Pair,
-        snapshot: &Snapshot,
-    ) -> Result<Vec<(&'a Pin, crate::git::Id)>> {
-        self.members(Unit::Pair(pair))?
-            .into_iter()
-            .map(|pin| Ok((pin, pin.commit(snapshot)?)))
-            .collect()
-    }
-
-    /// No names stands for every unit.
-    pub fn units_named(&self, names: &[String]) -> Result<Vec<Unit<'_>>> {
-        match names.is_empty() {
-            true => Ok(self.units()),
-            false => names.iter().map(|name| self.unit(name)).collect(),
-        }
-    }
-
-    pub fn members<'a>(&'a self, unit: Unit<'a>) -> Result<Vec<&'a Pin>> {
-        match unit {
-            Unit::Pin(pin) => Ok(vec![pin]),
-            Unit::Pair(pair) => pair.paths.keys().map(|name| self.pin(name)).collect(),
-        }
-    }
-
-    pub fn pair_of(&self, pin: &Pin) -> Option<&Pair> {
-        self.pairs.iter().find(|pair| pair.paths.contains_key(&pin.name))
     }
 }
 

@@ -9,13 +9,14 @@ mod pin;
 pub mod private_tree;
 mod project;
 mod release;
+mod set;
 pub mod status;
 mod target;
 mod version;
 
-pub use load::{Pins, Problem, Unit};
 pub use moves::{Direction, Move};
 pub use pair::{Pair, TestedPair};
 pub use pin::{Pin, Place, Source};
 pub use project::{Options, Project};
+pub use set::{Pins, Problem, Unit};
 pub use target::Skipped;

@@ -7,7 +7,7 @@ use super::target::too_young;
 use super::{Pin, Skipped, Source};
 use crate::base::{Error, Result, Visibility};
 use crate::config::{Follow, PairConfig, Span};
-use crate::git::{Cache, GITMODULES, Graph, Id, Objects, Repo, RepoPath, Url};
+use crate::git::{Cache, GITMODULES, Id, Objects, Repo, RepoPath, Url};
 
 #[derive(Clone, Debug)]
 pub struct Pair {
@@ -147,19 +147,5 @@ impl Pair {
                 if url.is_relative() { url.resolved_against(&self.source.url).ok()? } else { url };
             Some((url, stanza.branch))
         }))
-    }
-}
-
-impl Pin {
-    /// Whether `commit` is `other` or has it in its history.
-    pub fn holds(&self, cache: &Cache, commit: Id, other: Id) -> Result<bool> {
-        let remote = self.remote(cache);
-        Ok(commit == other
-            || remote.has_commit(commit)? && Graph::new(&remote.objects()?).holds(commit, other)?)
-    }
-
-    /// Whether a pin at `commit` is on a pair's commit: it is that commit or, as a fork, holds it.
-    pub fn is_on(&self, cache: &Cache, commit: Id, named: Id) -> Result<bool> {
-        Ok(commit == named || self.rules.fork.is_some() && self.holds(cache, commit, named)?)
     }
 }

@@ -3,7 +3,9 @@
 use crate::base::{Error, Result, Visibility};
 use crate::config::{FilePin, Follow, Hold, PinConfig};
 use crate::files::IdFile;
-use crate::git::{Cache, Checkout, Content, Edit, Id, Remote, Repo, RepoPath, Snapshot, Url};
+use crate::git::{
+    Cache, Checkout, Content, Edit, Graph, Id, Remote, Repo, RepoPath, Snapshot, Url,
+};
 
 /// Policy only. The commit comes from a snapshot, so that one side's policy can judge another's.
 #[derive(Clone, Debug)]
@@ -118,6 +120,24 @@ impl Pin {
             }
             Place::File(_) => Ok(None),
         }
+    }
+
+    pub fn ensure_unheld(&self) -> Result<()> {
+        let Some(hold) = &self.hold else { return Ok(()) };
+        Err(Error::refused(format!("{} is held: {}", self.name, hold.why))
+            .hint(format!("onebit-pins unhold {}", self.name)))
+    }
+
+    /// Whether `commit` is `other` or has it in its history.
+    pub fn holds(&self, cache: &Cache, commit: Id, other: Id) -> Result<bool> {
+        let remote = self.remote(cache);
+        Ok(commit == other
+            || remote.has_commit(commit)? && Graph::new(&remote.objects()?).holds(commit, other)?)
+    }
+
+    /// Whether a pin at `commit` is on a pair's commit: it is that commit or, as a fork, holds it.
+    pub fn is_on(&self, cache: &Cache, commit: Id, named: Id) -> Result<bool> {
+        Ok(commit == named || self.rules.fork.is_some() && self.holds(cache, commit, named)?)
     }
 
     /// Whether `error` only says that this run has no access, which the policy allows for.

@@ -61,12 +61,17 @@ impl Project {
         self.options.config.clone().unwrap_or_else(|| self.repo.root().join(config::FILE_NAME))
     }
 
+    /// The policy's file, as messages call it.
+    pub fn config_name(&self) -> String {
+        self.options.config.as_deref().unwrap_or(Path::new(config::FILE_NAME)).display().to_string()
+    }
+
     /// The policy as the user has it now, committed or not.
     pub fn config(&self) -> Result<Arc<Config>> {
         let path = self.config_path();
-        let name = self.options.config.as_deref().unwrap_or(Path::new(config::FILE_NAME));
+
         match disk::read(&path)? {
-            Some(text) => Config::parse(&name.to_string_lossy(), &text).map(Arc::new),
+            Some(text) => Config::parse(&self.config_name(), &text).map(Arc::new),
             None if self.options.config.is_some() => {
                 Err(Error::invalid(format!("there is no file {}", path.display()))
                     .hint("check --config"))

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use indexmap::IndexMap;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::base::{Error, Result, disk};
@@ -33,9 +34,7 @@ pub struct Row {
 
 impl Registry {
     pub fn parse(name: &str, text: &str) -> Result<Registry> {
-        disk::parse_json(name, text).map_err(|error| {
-            error.hint("restore it with git, or delete it and run `registry build`")
-        })
+        parse_as(name, text)
     }
 
     /// The one part that is kept from an existing file, whatever else that holds.
@@ -45,12 +44,7 @@ impl Registry {
         struct About {
             about: Option<String>,
         }
-        let read: Result<About> = disk::parse_json(name, text);
-        Ok(read
-            .map_err(|error| {
-                error.hint("restore it with git, or delete it and run `registry build`")
-            })?
-            .about)
+        Ok(parse_as::<About>(name, text)?.about)
     }
 
     /// Line ends, a byte order mark and the last newline are the editor's, and don't count.
@@ -61,6 +55,11 @@ impl Registry {
     pub fn to_text(&self) -> Result<String> {
         python_json(self)
     }
+}
+
+fn parse_as<T: DeserializeOwned>(name: &str, text: &str) -> Result<T> {
+    disk::parse_json(name, text)
+        .map_err(|error| error.hint("restore it with git, or delete it and run `registry build`"))
 }
 
 /// The form of every JSON file in the registry's folder.

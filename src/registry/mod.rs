@@ -8,6 +8,7 @@ mod explain;
 mod file;
 mod gaps;
 mod python;
+mod python_parser;
 mod recorded;
 mod runtime;
 mod tree;

@@ -1,22 +1,13 @@
 //! The few facts that we need from one Python file.
 
-use ruff_python_ast::token::TokenKind;
 use ruff_python_ast::visitor::{self, Visitor};
 use ruff_python_ast::{self as ast, Expr, Stmt};
-use ruff_python_parser::{Mode, Parsed, lexer, parse_module};
+
 use ruff_text_size::Ranged;
 
+use super::python_parser::parse;
+use crate::base::Result;
 use crate::base::text::{line_at, without_bom};
-use crate::base::{Error, Result};
-
-/// CPython's own limit for brackets; blocks count towards it too.
-const NESTING_LIMIT: usize = 200;
-/// Each operator in a row is one more level of the syntax tree, which is walked recursively.
-const OPERATOR_LIMIT: usize = 2_000;
-/// Holds the deepest tree that the two limits allow.
-pub const STACK_SIZE: usize = 64 << 20;
-/// The stack also holds any tree that this many bytes can spell.
-const HARMLESS_SIZE: usize = 32 << 10;
 
 #[derive(Default)]
 pub struct Module {
@@ -79,68 +70,6 @@ pub fn scan_table(path: &str, source: &str, name: &str) -> Result<Module> {
         rest.starts_with(['\r', '\n']).then(|| scan(path, &format!("{name}{items}\n}}")).ok())?
     };
     statement().map_or_else(|| scan(path, source), Ok)
-}
-
-/// Only a long file needs a pass of its own for the limits. A short one shows the parser's tokens.
-fn parse(path: &str, source: &str) -> Result<Parsed<ast::ModModule>> {
-    let over = |limit| Error::invalid(format!("{path} is over the limit of {limit}"));
-    if source.len() <= HARMLESS_SIZE
-        && let Ok(parsed) = parse_module(source)
-    {
-        check_limits(parsed.tokens().iter().map(|token| token.kind())).map_err(over)?;
-        return Ok(parsed);
-    }
-    let mut lexer = lexer::lex(source, Mode::Module);
-    let tokens = std::iter::repeat_with(|| lexer.next_token());
-    check_limits(tokens.take_while(|&kind| kind != TokenKind::EndOfFile)).map_err(over)?;
-    parse_module(source).map_err(|cause| {
-        let line = line_at(source, cause.location.start().to_usize());
-        Error::invalid(format!("{path}:{line}: this is not valid Python: {}", cause.error))
-    })
-}
-
-/// Counts of operators.
-struct Bracket {
-    at_start: usize,
-    deepest: usize,
-}
-
-fn check_limits(tokens: impl Iterator<Item = TokenKind>) -> std::result::Result<(), String> {
-    let (mut enclosing, mut operators, mut lambdas, mut blocks) = (Vec::new(), 0, 0, 0_usize);
-    for token in tokens {
-        match token {
-            TokenKind::Lpar | TokenKind::Lsqb | TokenKind::Lbrace => {
-                operators += 1;
-                enclosing.push(Bracket { at_start: operators, deepest: operators });
-            }
-            // What follows a bracket is built on top of the deepest item in it.
-            TokenKind::Rpar | TokenKind::Rsqb | TokenKind::Rbrace => {
-                operators = enclosing.pop().map_or(0, |bracket| bracket.deepest.max(operators))
-            }
-            TokenKind::Comma => {
-                operators = enclosing.last_mut().map_or(0, |bracket| {
-                    bracket.deepest = bracket.deepest.max(operators);
-                    bracket.at_start
-                })
-            }
-            TokenKind::Newline | TokenKind::Semi if enclosing.is_empty() => {
-                (operators, lambdas) = (0, 0)
-            }
-            // A comma among its parameters doesn't end it.
-            TokenKind::Lambda => lambdas += 1,
-            TokenKind::Indent => blocks += 1,
-            TokenKind::Dedent => blocks = blocks.saturating_sub(1),
-            kind if kind.is_operator() || kind.is_keyword() => operators += 1,
-            _ => {}
-        }
-        if enclosing.len() + blocks > NESTING_LIMIT {
-            return Err(format!("{NESTING_LIMIT} levels of nesting"));
-        }
-        if operators + lambdas > OPERATOR_LIMIT {
-            return Err(format!("{OPERATOR_LIMIT} operators in one expression"));
-        }
-    }
-    Ok(())
 }
 
 struct Scanner<'a> {

@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use super::converter::{Converter, ENTRY_SCRIPT, PACKAGE};
 use super::python::{self, Module};
+use super::python_parser::STACK_SIZE;
 use super::runtime::{MAPPING_FILE, NAMES_FILE, Runtime};
 use crate::base::{Error, Result, disk};
 use crate::git::{Id, Remote};
@@ -99,7 +100,7 @@ impl Sources {
             }
             _ => python::scan(path, &disk::decode(path, bytes)?).map(Source::Python),
         };
-        let pool = rayon::ThreadPoolBuilder::new().stack_size(python::STACK_SIZE).build();
+        let pool = rayon::ThreadPoolBuilder::new().stack_size(STACK_SIZE).build();
         let pool =
             pool.map_err(|cause| Error::system(format!("cannot start a thread: {cause}")))?;
         let loaded = files.into_iter().map(move |(path, id)| (load(&path, id), path)).par_bridge();

@@ -24,6 +24,9 @@ impl Actions {
     }
 
     pub fn of_check(check: &Check) -> Actions {
+        if !crate::github::in_actions() {
+            return Actions::default();
+        }
         let mut actions = Actions {
             summary: Some(super::review::render(check, SUMMARY_LIMIT)),
             ..Actions::default()

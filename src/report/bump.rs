@@ -24,7 +24,7 @@ impl Report for Bumps {
             page.line("This repository has no pins.");
         }
         self.bumps.iter().for_each(|plan| write_plan(page, plan));
-        super::small::write_problems(page, &self.problems);
+        super::problems::write_problems(page, &self.problems);
     }
 
     fn exit(&self) -> Exit {

@@ -6,7 +6,7 @@ use super::markdown::{commit, list, table, text_list};
 use super::{Page, Report, inert};
 use crate::base::Exit;
 use crate::check::{Check, Verdict};
-use crate::git::Commit;
+use crate::git::Id;
 use crate::pins::Move;
 use crate::registry::Diff;
 
@@ -38,7 +38,8 @@ impl Report for Review {
 
 /// Shortens every list until the whole is at most `size_limit` bytes.
 pub fn render(check: &Check, size_limit: usize) -> String {
-    let mut limit = 512;
+    // A listed commit takes at least 20 bytes, so longer lists than this can't all fit.
+    let mut limit = (size_limit / 20 / check.moves.len().max(1)).min(512);
     loop {
         let text = with_lists_of(check, limit);
         if text.len() <= size_limit || limit == 0 {
@@ -101,12 +102,11 @@ fn pin_section(step: &Move, limit: usize) -> String {
         ("Carried under new ids:\n\n", &step.carried, old_page),
     ];
     for (heading, commits, page) in lists {
-        let item = |it: &Commit| {
-            Some(format!("{} {}", commit(it.id, page), inert::markdown(it.subject.public()?)))
-        };
-        let items: Vec<String> = commits.iter().filter_map(item).collect();
-        if !items.is_empty() {
-            text += &format!("\n{heading}{}", list(items.into_iter(), limit));
+        let public: Vec<(Id, &str)> =
+            commits.iter().filter_map(|it| Some((it.id, it.subject.public()?))).collect();
+        let item = |&(id, subject)| format!("{} {}", commit(id, page), inert::markdown(subject));
+        if !public.is_empty() {
+            text += &format!("\n{heading}{}", list(public.iter().map(item), limit));
         }
     }
     text

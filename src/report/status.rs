@@ -36,7 +36,7 @@ impl Report for Status {
             row.error.iter().for_each(|error| page.error(&error.clone().about(&row.name)));
         }
         write_private(page, &self.private);
-        super::small::write_problems(page, &self.problems);
+        super::problems::write_problems(page, &self.problems);
     }
 
     fn exit(&self) -> Exit {

@@ -4,6 +4,7 @@ use super::init::Draft;
 use crate::base::Result;
 use crate::config::edit::quoted;
 use crate::git::{GITMODULES, Repo, Snapshot};
+use crate::pins::Pins;
 
 const OWNER: &str = "1bit-MONSTER/";
 const GPU_KERNELS: &str = "config/gpu-kernels.config";
@@ -118,6 +119,11 @@ pub(super) fn fork_table(name: &str) -> (String, String) {
     let url = format!("https://github.com/{upstream}.git");
     let table = format!("\n[pins.{name}.fork]\nupstream = \"{url}\"\n{keys}");
     (url, table)
+}
+
+/// The `runs-on` of the gate's jobs.
+pub(super) fn runners(pins: &Pins) -> &'static str {
+    if pins.config.pairs.contains_key("hrx") { "[self-hosted, strixhalo]" } else { "self-hosted" }
 }
 
 /// Lets `registry` stand in for the engine's generator before there is a pins.toml.

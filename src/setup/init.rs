@@ -35,11 +35,7 @@ pub(super) struct Draft {
 
 pub fn init(project: &Project, preset: Option<Preset>) -> Result<Initialised> {
     let path = project.config_path();
-    let shown = project
-        .options
-        .config
-        .as_ref()
-        .map_or(FILE_NAME.to_owned(), |path| path.display().to_string());
+    let shown = project.config_name();
     if path.symlink_metadata().is_ok() {
         return Err(Error::refused(format!("{shown} exists already"))
             .hint("edit it, or move it away to start again"));

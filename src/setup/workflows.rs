@@ -49,7 +49,7 @@ fn render(index: &Snapshot, pins: &Pins) -> Result<Vec<(String, String)>> {
         ),
     };
     let fill = |template: &str| {
-        let runners = if is_own { "ubuntu-latest" } else { "[self-hosted, strixhalo]" };
+        let runners = if is_own { "ubuntu-latest" } else { super::engine::runners(pins) };
         template.replace("%INSTALL%", install).replace("%RUNNERS%", runners)
     };
     let mut files = vec![("pins.yml".to_owned(), fill(include_str!("workflows/pins.yml")))];

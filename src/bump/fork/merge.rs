@@ -1,8 +1,8 @@
 //! The `merge` strategy: one merge commit, and no branch is ever forced.
 
 use super::upstream_base::inferred;
-use super::{Job, Sync};
-use crate::base::{Error, Result};
+use super::{Job, Sync, unrelated};
+use crate::base::Result;
 use crate::git::{Conflict, Difference, Id, Merged};
 use crate::pins::fork::merge_subject;
 
@@ -23,10 +23,7 @@ pub(super) fn merge(job: &Job<'_>, news: &Difference, sync: &mut Sync) -> Result
     {
         (merged, sync.rewritten_from) = (Some(better), Some(base));
     }
-    let Merged { mut tree, conflicts } = merged.ok_or_else(|| {
-        Error::refused("the fork shares no history with its upstream")
-            .hint("check `upstream` in pins.toml")
-    })?;
+    let Merged { mut tree, conflicts } = merged.ok_or_else(unrelated)?;
 
     let subject = merge_subject(job.target, sync.rewritten_from);
     let (kept, open): (Vec<Conflict>, Vec<Conflict>) =

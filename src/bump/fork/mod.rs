@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use crate::base::text::count;
+use crate::base::text::{count, shell_word};
 use crate::base::{Error, Result, Text};
 use crate::config::{Follow, Fork, Strategy};
 use crate::git::{Cache, Commit, Graph, Id, RefName, Repo, Update, Workshop};
@@ -199,11 +199,11 @@ impl Job<'_> {
         let shown: Vec<&str> = files.iter().take(20).map(String::as_str).collect();
         let detail = format!("{doing}, in {}", shown.join(", "));
         let detail = detail + if files.len() > shown.len() { " and more" } else { "" };
-        let quote = |word: &str| shlex::try_quote(word).map_or(word.to_owned(), String::from);
+
         let (fork, upstream, branch) = (
-            quote(&self.pin.source.url.to_string()),
-            quote(&self.workshop.upstream.url().to_string()),
-            quote(self.branch),
+            shell_word(&self.pin.source.url.to_string()),
+            shell_word(&self.workshop.upstream.url().to_string()),
+            shell_word(self.branch),
         );
         Error::refused(format!("the fork conflicts with upstream in {}, so nothing was pushed", count(files.len(), "file")))
             .detail(self.workshop.visibility().text(detail))
@@ -213,4 +213,9 @@ impl Job<'_> {
                 self.target
             ))
     }
+}
+
+fn unrelated() -> Error {
+    Error::refused("the fork shares no history with its upstream")
+        .hint("check `upstream` in pins.toml")
 }

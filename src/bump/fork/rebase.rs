@@ -1,8 +1,8 @@
 //! The `rebase` strategy: the patches are made again on upstream's commit.
 
 use super::upstream_base::inferred;
-use super::{Job, Sync};
-use crate::base::{Error, Kind, Result};
+use super::{Job, Sync, unrelated};
+use crate::base::{Kind, Result};
 use crate::git::{Commit, Difference, Id, match_patches};
 
 pub(super) fn rebase(job: &Job<'_>, news: &Difference, sync: &mut Sync) -> Result<()> {
@@ -28,10 +28,7 @@ fn replay(job: &Job<'_>, news: &Difference, base: Option<Id>) -> Result<(Id, Vec
         &workshop
             .own_commits(job.tip, &[job.target].into_iter().chain(base).collect::<Vec<_>>())?,
     )?;
-    let unrelated = || {
-        Error::refused("the fork shares no history with its upstream")
-            .hint("check `upstream` in pins.toml")
-    };
+
     let steps: Vec<(Id, Id)> = patches
         .iter()
         .map(|patch| Ok((*patch.parents.first().ok_or_else(unrelated)?, patch.id)))

@@ -53,7 +53,7 @@ impl Args {
 
 fn retreat(project: &Project, found: &Bisection, culprit: &Commit) -> Result<Plan> {
     let (cache, mut bench) = (project.cache()?, Workbench::open(&project.repo)?);
-    let snapshot = project.repo.at(bench.head())?;
+    let snapshot = Workbench::start(Some(&bench), &project.repo)?;
     let pins = project.pins(&snapshot)?;
     let mut plan = Planner { cache, pins: &pins, snapshot }.plan_retreat(found, culprit)?;
     let message = commit_message::render(&plan);

@@ -83,7 +83,7 @@ impl Args {
         let terms = subject.gate_terms(self.base.as_deref())?;
         let is_by_hand =
             std::env::var("GITHUB_EVENT_NAME").is_ok_and(|event| event == "workflow_dispatch");
-        let mut run = subject.wants_run(is_by_hand) && !terms.is_edited;
+        let mut run = subject.wants_run(&terms.policy, is_by_hand) && !terms.is_edited;
         if self.publish {
             let published = subject.publish_gate(&terms, None, None)?;
             progress::note(&published.describe());

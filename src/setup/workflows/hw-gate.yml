@@ -1,5 +1,5 @@
 # Builds and tests a pull request's pins, and sets the gate's commit status.
-# The label `hw-gate`, a `bump-hrx/` branch or a run by hand starts it; a fork's never does.
+# The label `hw-gate`, a pair's `bump-NAME/` branch or a run by hand starts it; a fork's never does.
 name: hw-gate
 
 # `plan` and `publish` run the default branch's code only. `run` builds the pull request's, with no

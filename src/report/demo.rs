@@ -1,0 +1,39 @@
+//! `demo`: each command with its story and its output.
+
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use super::{Page, Report, Tone};
+
+#[derive(Serialize)]
+pub struct Demo {
+    pub folder: PathBuf,
+    pub steps: Vec<Step>,
+}
+
+#[derive(Serialize)]
+pub struct Step {
+    pub story: &'static str,
+    pub command: String,
+    pub exit_code: Option<i32>,
+    pub output: String,
+}
+
+impl Report for Step {
+    fn write(&self, page: &mut Page) {
+        page.lead(Tone::Quiet, &format!("# {}", self.story), "");
+        page.lead(Tone::Strong, &format!("$ {}", self.command), "");
+        page.lines(&self.output);
+        page.line("");
+    }
+}
+
+impl Report for Demo {
+    fn write(&self, page: &mut Page) {
+        page.line(format!(
+            "The repositories are yours to play in: cd {}",
+            self.folder.join("engine").display()
+        ));
+    }
+}

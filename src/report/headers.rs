@@ -1,0 +1,27 @@
+//! `headers check` and `headers fix`.
+
+use super::{Page, Report, Tone};
+use crate::base::Exit;
+use crate::base::text::count;
+use crate::check::headers::{MEND_MISSING, MEND_UNKNOWN, Survey};
+
+impl Report for Survey {
+    fn write(&self, page: &mut Page) {
+        self.fixed.iter().for_each(|path| page.lead(Tone::Good, "fixed", path));
+        for (paths, fault, mend) in [
+            (&self.missing, "no licence header:", MEND_MISSING),
+            (&self.unknown_type, "no known comment style:", MEND_UNKNOWN),
+        ] {
+            paths.iter().for_each(|path| page.lead(Tone::Bad, fault, path));
+            if !paths.is_empty() {
+                page.hint(mend);
+            }
+        }
+        self.errors.iter().for_each(|error| page.error(error));
+        page.lead(Tone::of(self.exit()), &count(self.compared, "file"), "compared");
+    }
+
+    fn exit(&self) -> Exit {
+        Survey::exit(self)
+    }
+}

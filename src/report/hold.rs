@@ -1,0 +1,16 @@
+//! `hold` and `unhold`.
+
+use super::{Page, Report, Tone};
+use crate::bump::hold::Holding;
+
+impl Report for Holding {
+    fn write(&self, page: &mut Page) {
+        let state = self.hold.as_ref().map_or("not held".to_owned(), |hold| {
+            format!("held at {}: {}", hold.commit.short(), hold.why)
+        });
+        page.lead(Tone::Good, &format!("{}:", self.pin), state);
+        self.file
+            .iter()
+            .for_each(|file| page.line(format!("Commit {file} to make it so for everyone.")));
+    }
+}
