@@ -9,6 +9,8 @@ mod check;
 mod cli;
 mod config;
 mod files;
+#[cfg(any(test, fuzzing))]
+mod fuzz;
 mod gate;
 mod git;
 mod github;
@@ -18,13 +20,12 @@ mod report;
 mod setup;
 
 pub use cli::{main, registry_main};
+#[cfg(fuzzing)]
+pub use fuzz::fuzz;
 
-/// Property tests run the same cases every time, unless `FUZZ_CASES` asks for that many new ones.
+/// Property tests run the same cases every time.
 #[cfg(test)]
 fn seeded(cases: u32) -> proptest::test_runner::Config {
     use proptest::test_runner::{Config, RngSeed};
-    let fuzzing =
-        std::env::var("FUZZ_CASES").ok().map(|count| (count.parse().unwrap(), RngSeed::Random));
-    let (cases, rng_seed) = fuzzing.unwrap_or((cases, RngSeed::Fixed(1)));
-    Config { cases, rng_seed, failure_persistence: None, ..Config::default() }
+    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
 }

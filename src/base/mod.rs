@@ -3,6 +3,8 @@
 pub mod clock;
 pub mod disk;
 mod error;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 pub mod parallel;
 pub mod process;
 pub mod progress;

@@ -4,6 +4,8 @@ mod build;
 mod cell;
 mod chat;
 mod coverage;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod job;
 mod judge;
 mod key;

@@ -9,6 +9,8 @@ mod checkout;
 mod command;
 mod commit;
 mod fetch;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod gitmodules;
 mod graph;
 mod history;

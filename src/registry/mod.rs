@@ -6,6 +6,8 @@ mod converter;
 mod diff;
 mod explain;
 mod file;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod gaps;
 mod python;
 mod python_parser;
