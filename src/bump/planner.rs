@@ -165,8 +165,10 @@ impl Planner<'_> {
             .flatten();
         let built = registry::build(self.cache, self.pins, after, about.as_deref())?;
         let before = existing.and_then(|text| Registry::parse(&config.path, &text).ok());
-        plan.registry = Some(Diff::between(&before.unwrap_or_default(), &built.registry));
-        plan.warnings.extend(built.warnings().into_iter().map(|warning| warning.message));
+        let diff = Diff::between(&before.unwrap_or_default(), &built.registry);
+        let is_news = |name: &str| diff.added.contains_key(name) || diff.changed.contains_key(name);
+        plan.warnings.extend(built.warnings(is_news).into_iter().map(|warning| warning.message));
+        plan.registry = Some(diff);
         let reviewed =
             Reviewed::parse(&config.significant, after.read(&config.significant)?.as_deref())?;
         plan.warnings

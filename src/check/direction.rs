@@ -26,7 +26,13 @@ pub fn judge(change: &Change<'_>, allow_rollback: bool) -> (Finding, Vec<Move>) 
         if let Some((before, now)) =
             before.zip(declared.map(|pin| &pin.source.url)).filter(|(before, now)| before != now)
         {
-            tally.note(format!("{name} is re-homed from {before} to {now}"));
+            let waiting = match moved.pin.source.url == *now {
+                true => "",
+                false => {
+                    "; until --allow-policy-change allows that, it is looked for at the old URL"
+                }
+            };
+            tally.note(format!("{name} is re-homed from {before} to {now}{waiting}"));
         }
         tally.attempt_for(&moved.pin, |tally| {
             match (classified.transpose()?, moved.to) {

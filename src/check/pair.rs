@@ -2,7 +2,8 @@
 
 use super::{Change, Finding, Tally};
 use crate::base::Result;
-use crate::pins::{Pair, TestedPair, Unit};
+use crate::git::Id;
+use crate::pins::{Pair, Pin, TestedPair, Unit};
 
 pub fn judge(change: &Change<'_>) -> Finding {
     let mut tally = Tally::new("pair", "pin");
@@ -45,48 +46,14 @@ fn judge_pair(tally: &mut Tally, change: &Change<'_>, pair: &Pair) -> Result<()>
     }
     let history = pair.history(change.cache)?;
     tally.compared(bound.len());
-    // Exact halves first: they cost no history.
-    bound.sort_by_key(|(pin, _)| pin.rules.fork.is_some());
-    let fits = |tested: &TestedPair| -> Result<bool> {
-        for &(pin, commit) in &bound {
-            if !pin.is_on(change.cache, commit, tested.pins[&pin.name])? {
-                return Ok(false);
-            }
-        }
-        Ok(true)
-    };
-    for (age, tested) in history.iter().enumerate() {
-        if fits(tested)? {
-            tally.note(format!(
-                "{} is the pair that {} named in {}",
-                pair.name,
-                pair.source.url,
-                tested.commit.short()
-            ));
-            for &(pin, commit) in
-                bound.iter().filter(|(pin, commit)| tested.pins[&pin.name] != *commit)
-            {
-                tally.note(format!(
-                    "{} is a fork that holds its half, {}",
-                    pin.name,
-                    tested.pins[&pin.name].short()
-                ));
-                // A fork holds every older half too, so the pair that fits may not be its own.
-                for newer in history[..age].iter().map(|newer| newer.pins[&pin.name]) {
-                    if pin.holds(change.cache, commit, newer)?
-                        && !pin.holds(change.cache, tested.pins[&pin.name], newer)?
-                    {
-                        tally.waive(format!(
-                            "{} also holds {}, the half of a newer pair that the rest is not on",
-                            pin.name,
-                            newer.short()
-                        ));
-                        break;
-                    }
-                }
-            }
-            return Ok(());
-        }
+    if let Some(age) = TestedPair::find(&history, change.cache, &bound)? {
+        let (tested, url) = (&history[age], &pair.source.url);
+        let named_in = tested.commit.short();
+        tally.note(format!("{} is the pair that {url} named in {named_in}", pair.name));
+        return bound
+            .iter()
+            .filter(|(pin, commit)| tested.pins[&pin.name] != *commit)
+            .try_for_each(|&fork| note_fork(tally, change, fork, tested, &history[..age]));
     }
     let pinned: Vec<String> =
         bound.iter().map(|(pin, commit)| format!("{} {}", pin.name, commit.short())).collect();
@@ -102,5 +69,28 @@ fn judge_pair(tally: &mut Tally, change: &Change<'_>, pair: &Pair) -> Result<()>
             pair.name
         ),
     );
+    Ok(())
+}
+
+fn note_fork(
+    tally: &mut Tally,
+    change: &Change<'_>,
+    (pin, commit): (&Pin, Id),
+    tested: &TestedPair,
+    newer_pairs: &[TestedPair],
+) -> Result<()> {
+    let half = tested.pins[&pin.name];
+    tally.note(format!("{} is a fork that holds its half, {}", pin.name, half.short()));
+    // A fork holds every older half too, so the pair that fits may not be its own.
+    for newer in newer_pairs.iter().map(|newer| newer.pins[&pin.name]) {
+        if pin.holds(change.cache, commit, newer)? && !pin.holds(change.cache, half, newer)? {
+            tally.waive(format!(
+                "{} also holds {}, the half of a newer pair that the rest is not on",
+                pin.name,
+                newer.short()
+            ));
+            break;
+        }
+    }
     Ok(())
 }

@@ -192,7 +192,7 @@ impl File<'_> {
             up_to_date,
             written,
             diff: Diff::between(&before, &built.registry),
-            warnings: built.warnings(),
+            warnings: built.warnings(|_| true),
             gaps: reviewed.gaps_in(&built.registry).gaps,
             counts: built.registry.counts,
         })

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Globs, Span};
+use super::{Globs, PinConfig, Span};
 use crate::git::RepoPath;
 
 /// The builds and checks that a moved pin must pass on real hardware.
@@ -183,6 +183,17 @@ impl GateConfig {
         match self.builds.is_empty() {
             true => IndexMap::from([(GateConfig::ONLY_BUILD.to_owned(), Build::default())]),
             false => self.builds.clone(),
+        }
+    }
+
+    /// Any build can print a private submodule's text, unless the policy says which ones do.
+    pub(super) fn guard_private_sources(&mut self, pins: &IndexMap<String, PinConfig>) {
+        let is_source = |name: &String| self.sources.as_ref().is_none_or(|it| it.contains(name));
+        let has_one =
+            pins.iter().any(|(name, pin)| pin.private && pin.file.is_none() && is_source(name));
+        if has_one && !self.builds.values().any(Build::is_private) {
+            self.builds = self.all_builds();
+            self.builds.values_mut().for_each(|build| build.private = true);
         }
     }
 

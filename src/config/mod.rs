@@ -55,11 +55,12 @@ impl Config {
             return Err(Error::invalid(format!("{file} is over the limit of 4 MiB")));
         }
         let text = without_bom(text);
-        let config: Config = toml::from_str(text).map_err(|cause| {
+        let mut config: Config = toml::from_str(text).map_err(|cause| {
             located(file, text, cause.span().map(|span| span.start), cause.message())
         })?;
         validate::validate(&config)
             .map_err(|fault| located(file, text, offset_of(text, &fault.keys), &fault.message))?;
+        config.gate.iter_mut().for_each(|gate| gate.guard_private_sources(&config.pins));
         Ok(config)
     }
 }

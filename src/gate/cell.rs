@@ -59,7 +59,10 @@ fn attempt(job: &Job, name: &str) -> Result<(Judgement, Finished)> {
         let port = chat::free_port()?;
         chat::run(job, &filled(&job.invocation, "port", &port.to_string()), port, name)?
     } else {
-        let invocation = filled(&job.invocation, "junit", &junit.to_string_lossy());
+        let invocation = match job.check.kind {
+            CheckKind::Ctest => filled(&job.invocation, "junit", &junit.to_string_lossy()),
+            _ => job.invocation.clone(),
+        };
         let finished = program::run(&invocation, &job.logs, name)?;
         (judge_logs(job, &finished, &junit).map_err(unreadable(&job.logs))?, finished)
     };

@@ -22,13 +22,18 @@ pub struct Coverage {
 impl Coverage {
     /// By the receipt that is kept for this content, if any is.
     pub fn find(project: &Project, pins: &Pins, snapshot: &Snapshot) -> Result<Coverage> {
+        match in_actions() {
+            true => Coverage::by(project, pins, snapshot, |key| shared_store::find(project, key)),
+            false => Coverage::advice(project, pins, snapshot),
+        }
+    }
+
+    /// By a local receipt too, which in CI proves nothing.
+    pub fn advice(project: &Project, pins: &Pins, snapshot: &Snapshot) -> Result<Coverage> {
         let site = Site::new(&project.repo, None, None)?;
-        let shared = |key: &str| shared_store::find(project, key);
-        // A local receipt is advice. In CI only the store counts.
         Coverage::by(project, pins, snapshot, |key| match store::local(&site, key)? {
-            _ if in_actions() => shared(key),
             Some(local) if local.verdict() != Verdict::Incomplete => Ok(Some(local)),
-            local => Ok(shared(key).ok().flatten().or(local)),
+            local => Ok(shared_store::find(project, key).ok().flatten().or(local)),
         })
     }
 

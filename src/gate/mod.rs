@@ -34,4 +34,4 @@ pub use record::{Recorded, record};
 pub use runner::{Rerun, Run, RunRequest, run};
 pub use selection::{Selection, Shard};
 pub use site::Site;
-pub use store::merged;
+pub use store::{forget_receipts, merged};

@@ -69,6 +69,8 @@ struct Runner<'a> {
     logs: String,
     toolchain: Vec<String>,
     positions: HashMap<String, usize>,
+    /// Earlier results that stay stored, because this run was only not given --models.
+    kept: Vec<CellResult>,
     run: Run,
 }
 
@@ -126,6 +128,7 @@ pub fn run(project: &Project, site: &Site, request: &RunRequest) -> Result<Run> 
         sources,
         private: private.map(|tree| tree.map(|(_, commit)| commit)),
         toolchain: Vec::new(),
+        kept: Vec::new(),
         positions: cells.iter().enumerate().map(|(at, cell)| (cell.name.clone(), at)).collect(),
         run: Run {
             verdict,
@@ -169,6 +172,12 @@ impl Runner<'_> {
         &self.run.receipt.cells[self.positions[name]]
     }
 
+    fn save(&self) -> Result<()> {
+        let mut stored = self.run.receipt.clone();
+        self.kept.iter().for_each(|cell| stored.cells[self.positions[&cell.name]] = cell.clone());
+        store::save(&self.site, &stored)
+    }
+
     fn run_all(&mut self, chosen: &[Cell<'_>]) -> Result<()> {
         self.toolchain = self.ask_toolchain()?;
         if let Ok(Some(commit)) = self.private {
@@ -191,7 +200,11 @@ impl Runner<'_> {
                         summary: error.to_string(),
                         ..cell.not_run()
                     };
-                    self.run.receipt.cells[self.positions[&cell.name]] = result;
+                    let at = self.positions[&cell.name];
+                    let earlier = std::mem::replace(&mut self.run.receipt.cells[at], result);
+                    if self.site.models.is_none() && !earlier.models.is_empty() {
+                        self.kept.push(earlier);
+                    }
                 }
             }
         }
@@ -199,7 +212,7 @@ impl Runner<'_> {
         by_build.values().flatten().for_each(|it| {
             self.run.receipt.cells[self.positions[&it.cell.name]] = it.cell.not_run()
         });
-        store::save(&self.site, &self.run.receipt)?;
+        self.save()?;
         by_build.into_iter().try_for_each(|(build, cells)| self.run_build(build, cells))
     }
 
@@ -255,7 +268,7 @@ impl Runner<'_> {
             self.run.receipt.cells[at] = result;
             left -= 1;
             if left.is_multiple_of(batch) || saved_at.elapsed().as_secs() >= 1 {
-                store::save(&self.site, &self.run.receipt)?;
+                self.save()?;
                 saved_at = Instant::now();
             }
         }

@@ -40,6 +40,11 @@ impl Site {
         })
     }
 
+    pub fn folders(&self) -> Vec<PathBuf> {
+        let given = [&self.models, &self.private].into_iter().flatten();
+        [&self.work, &self.source].into_iter().chain(given).cloned().collect()
+    }
+
     pub fn build_folder(&self, build: &str) -> PathBuf {
         self.work.join("build").join(build)
     }

@@ -18,6 +18,10 @@ pub fn has_any_local(site: &Site) -> bool {
     site.work.join("receipts").exists()
 }
 
+pub fn forget_receipts(site: &Site) -> Result<()> {
+    disk::remove(&site.work.join("receipts"))
+}
+
 pub fn save(site: &Site, receipt: &Receipt) -> Result<()> {
     disk::write_json(&local_path(site, &receipt.key), receipt)
 }

@@ -38,9 +38,25 @@ impl SideTree {
     pub fn show(&self, user: &Repo, edits: &[Edit]) -> Result<()> {
         let tree =
             self.repo.tree_with(Some(self.start), &self.repo.store(&user.index()?, edits)?)?;
-        self.repo
-            .git("read-tree")
-            .args(["--reset", "-u", "--no-recurse-submodules", &tree.to_string()])
-            .run()
+        let git = self.repo.git("read-tree").args(["--reset", "-u", "--no-recurse-submodules"]);
+        git.arg(tree.to_string()).run()?;
+        self.repo.index()?.gitlink_paths().try_for_each(|path| self.tidy(path))
+    }
+
+    /// Undoes what a trial or a kill left in a submodule. Nothing here is the user's.
+    fn tidy(&self, path: &str) -> Result<()> {
+        let folder = self.repo.file(path)?;
+        let git_dir = folder.join(".git");
+        if !git_dir.exists() {
+            return Ok(());
+        }
+        let files = git_dir.read_dir().into_iter().flatten().flatten().map(|file| file.path());
+        let mut locks = files.filter(|file| file.extension().is_some_and(|it| it == "lock"));
+        locks.try_for_each(|lock| disk::remove(&lock))?;
+        let git = |verb| Git::other(&folder, verb).env("GIT_DIR", &git_dir);
+        let is_tidy = git("reset").args(["--hard", "--quiet"]).run().is_ok()
+            && git("clean").args(["-ffd", "--quiet"]).run().is_ok()
+            && Repo::open(&folder)?.is_pristine()?;
+        if is_tidy { Ok(()) } else { disk::remove(&folder) }
     }
 }

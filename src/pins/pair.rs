@@ -27,6 +27,28 @@ pub struct TestedPair {
     time: i64,
 }
 
+impl TestedPair {
+    /// The position of the first pair in `history` that every one of `pins` is on.
+    pub fn find(
+        history: &[TestedPair],
+        cache: &Cache,
+        pins: &[(&Pin, Id)],
+    ) -> Result<Option<usize>> {
+        let mut pins = pins.to_vec();
+        // Exact halves first: they cost no history.
+        pins.sort_by_key(|(pin, _)| pin.rules.fork.is_some());
+        'pairs: for (position, tested) in history.iter().enumerate() {
+            for &(pin, commit) in &pins {
+                if !pin.is_on(cache, commit, tested.pins[&pin.name])? {
+                    continue 'pairs;
+                }
+            }
+            return Ok(Some(position));
+        }
+        Ok(None)
+    }
+}
+
 impl Pair {
     pub(super) fn load(name: &str, config: &PairConfig, repo: &Repo) -> Result<Pair> {
         let follow = config.branch.clone().map(Follow::Branch);

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use super::converter::Conversion;
+use super::converter::{Choice, Conversion};
 use super::tree::Tree;
 use super::{Registry, Row};
 use crate::base::text::count;
@@ -133,22 +133,23 @@ impl Built {
         row
     }
 
-    pub fn warnings(&self) -> Vec<Warning> {
+    /// Dozens of rows are chosen at run time, so only those that `is_news` accepts are named.
+    pub fn warnings(&self, is_news: impl Fn(&str) -> bool) -> Vec<Warning> {
         // A choice that a subclass only inherits, and only under a condition, is left to `explain`.
-        let chooses = |row: &Conversion| {
-            row.chosen_at_run_time
-                .iter()
-                .any(|it| it.always || it.at.class == row.inheritance[0].class)
+        let chooses = |name: &str, row: &Conversion| {
+            let is_own = |it: &Choice| it.always || it.at.class == row.inheritance[0].class;
+            is_news(name) && row.chosen_at_run_time.iter().any(is_own)
         };
-        type Applies = fn(&Conversion) -> bool;
-        let kinds: [(_, _, Applies); 2] = [
-            ("unreachable", "that the converter can't reach", |row| row.unreachable.is_some()),
-            ("chosen-at-run-time", "whose architecture may be chosen at run time", chooses),
+        let is_unreachable = |_: &str, row: &Conversion| row.unreachable.is_some();
+        type Applies<'a> = &'a dyn Fn(&str, &Conversion) -> bool;
+        let kinds: [(_, _, Applies<'_>); 2] = [
+            ("unreachable", "that the converter can't reach", &is_unreachable),
+            ("chosen-at-run-time", "whose architecture may be chosen at run time", &chooses),
         ];
         let mut warnings = Vec::new();
         for (backend, (_, tree)) in &self.trees {
             for (kind, what, applies) in kinds {
-                let rows = tree.converter.rows.iter().filter(|(_, row)| applies(row));
+                let rows = tree.converter.rows.iter().filter(|(name, row)| applies(name, row));
                 let architectures: Vec<String> = rows.map(|(name, _)| name.clone()).collect();
                 if !architectures.is_empty() {
                     let message = format!(

@@ -1,5 +1,7 @@
 //! `gate bisect`: the first bad commit, and a report to send upstream.
 
+use std::path::PathBuf;
+
 use serde::Serialize;
 
 use super::{Page, Report, Tone, inert, markdown};
@@ -125,15 +127,15 @@ fn failure(found: &Bisection, cell: &CellResult) -> String {
         return "\nIt fails in a build with private code, whose output can't be shown.\n"
             .to_owned();
     }
-    let local = |text: &str| text.replace(&*found.folder.to_string_lossy(), "…");
+    let local = |text: &str| without_folders(text, &found.local_folders);
     let mut facts = vec![local(&cell.summary)];
     facts.extend(cell.device.iter().map(|device| {
         format!("device: {device} {}", cell.device_description.as_deref().unwrap_or_default())
     }));
     facts
         .extend(cell.models.iter().map(|(name, digest)| format!("model: {name}, sha256 {digest}")));
-    facts.extend(cell.toolchain.iter().map(|line| format!("box: {line}")));
-    facts.extend(cell.failed.iter().map(|case| format!("failed: {case}")));
+    facts.extend(cell.toolchain.iter().map(|line| format!("box: {}", local(line))));
+    facts.extend(cell.failed.iter().map(|case| format!("failed: {}", local(case))));
     // Indented, since no text can end such a block as it could a fence.
     let log: String = local(cell.log_tail.as_deref().unwrap_or_default())
         .lines()
@@ -141,4 +143,13 @@ fn failure(found: &Bisection, cell: &CellResult) -> String {
         .collect();
     let log = if log.is_empty() { log } else { format!("\nThe end of its log:\n\n{log}") };
     format!("\n### {}\n\n{}{log}", inert::markdown(&cell.name), markdown::text_list(&facts, 20))
+}
+
+fn without_folders(text: &str, folders: &[PathBuf]) -> String {
+    let named = folders.iter().filter(|folder| folder.parent().is_some());
+    let mut names: Vec<_> =
+        named.map(|folder| folder.components().as_path().to_string_lossy()).collect();
+    // One may be inside another.
+    names.sort_by_key(|name| std::cmp::Reverse(name.len()));
+    names.iter().fold(text.to_owned(), |text, name| text.replace(&**name, "…"))
 }

@@ -1,7 +1,7 @@
 //! `gate bisect`, with shell scripts for builds and checks: a marker file in the pin decides each.
 
-use std::io::Write;
-use std::process::Stdio;
+mod pairs;
+mod privacy;
 
 use crate::support::{Sandbox, TestRepo};
 
@@ -18,30 +18,6 @@ run = ["sh", "-c", "test ! -e $HOME/unplugged -o ! -e lib/needs-box || exit 77; 
 kind = "script"
 run = ["sh", "-c", "echo >> $HOME/others"]
 "#;
-
-/// Adds `count` commits to main. `marks` says which of them, counted from 1, writes or empties a file.
-fn grow(remote: &TestRepo, count: usize, marks: &[(usize, &str, &str)]) -> Vec<String> {
-    let (start, mut stream) = (remote.head(), String::new());
-    let data = |text: &str| format!("data {}\n{text}\n", text.len());
-    for number in 1..=count {
-        stream += &format!(
-            "commit refs/heads/main\ncommitter T <t@t> {number} +0000\n{}",
-            data(&format!("step {number}"))
-        );
-        stream += &if number == 1 { format!("from {start}\n") } else { String::new() };
-        stream += &format!("M 644 inline count\n{}", data(&format!("{start} {number}")));
-        for (_, path, text) in marks.iter().filter(|mark| mark.0 == number) {
-            stream += &format!("M 644 inline {path}\n{}", data(text));
-        }
-    }
-    let mut git = remote.sandbox.command("git", &remote.folder);
-    let mut import = git.args(["fast-import", "--quiet"]).stdin(Stdio::piped()).spawn().unwrap();
-    import.stdin.take().unwrap().write_all(stream.as_bytes()).unwrap();
-    assert!(import.wait().unwrap().success());
-    remote.git("reset --hard --quiet");
-    let later = remote.git(&format!("rev-list --reverse {start}..main"));
-    std::iter::once(&*start).chain(later.lines()).map(String::from).collect()
-}
 
 /// An app on a topic branch, whose main pins `lib` and has `policy`.
 fn app_with(policy: &str) -> (TestRepo, TestRepo) {
@@ -63,11 +39,8 @@ fn lines_in(app: &TestRepo, name: &str) -> usize {
 fn it_names_the_bad_commit_among_300_and_lands_on_its_parent() {
     let (app, lib) = app_with(GATE);
     // The first commit that a search tries is the one that doesn't build.
-    let commits = grow(
-        &lib,
-        300,
-        &[(150, "broken", "error"), (151, "broken", ""), (217, "bad", "wrong sum")],
-    );
+    let commits =
+        lib.grow(300, &[(150, "broken", "error"), (151, "broken", ""), (217, "bad", "wrong sum")]);
     app.run("bump lib").exits(0);
     app.run("gate run").exits(1);
 
@@ -96,7 +69,7 @@ fn it_names_the_bad_commit_among_300_and_lands_on_its_parent() {
 #[test]
 fn an_incomplete_run_blames_nothing_and_the_search_resumes() {
     let (app, lib) = app_with(GATE);
-    let commits = grow(&lib, 16, &[(8, "needs-box", "x"), (13, "bad", "wrong")]);
+    let commits = lib.grow(16, &[(8, "needs-box", "x"), (13, "bad", "wrong")]);
     app.run("bump lib").exits(0);
     app.run("gate bisect --only other").exits(2).says("nothing to find");
 
@@ -115,7 +88,7 @@ fn an_incomplete_run_blames_nothing_and_the_search_resumes() {
 #[test]
 fn a_broken_build_is_found_when_that_is_the_failure() {
     let (app, lib) = app_with(GATE);
-    let commits = grow(&lib, 8, &[(2, "bad", "wrong"), (5, "broken", "undeclared identifier")]);
+    let commits = lib.grow(8, &[(2, "bad", "wrong"), (5, "broken", "undeclared identifier")]);
     app.run("bump lib").exits(0);
     let run = app
         .run("gate bisect")
@@ -127,7 +100,7 @@ fn a_broken_build_is_found_when_that_is_the_failure() {
 #[test]
 fn commits_that_hide_behind_broken_builds_are_all_suspects() {
     let (app, lib) = app_with(GATE);
-    grow(&lib, 8, &[(3, "broken", "error"), (4, "bad", "wrong"), (5, "broken", "")]);
+    lib.grow(8, &[(3, "broken", "error"), (4, "bad", "wrong"), (5, "broken", "")]);
     app.run("bump lib").exits(0);
     let before = app.state();
     app.run("gate bisect --bump").exits(2).says("one of these 3").says("step 3").says("step 5");
@@ -138,9 +111,9 @@ fn commits_that_hide_behind_broken_builds_are_all_suspects() {
 fn both_ends_are_confirmed_first() {
     let (app, lib) = app_with(GATE);
     app.run("gate bisect").exits(2).says("no pin has moved");
-    grow(&lib, 1, &[(1, "bad", "wrong")]);
+    lib.grow(1, &[(1, "bad", "wrong")]);
     app.run("bump lib").exits(0);
-    grow(&lib, 4, &[]);
+    lib.grow(4, &[]);
     app.run("bump lib").exits(0);
     app.run("gate bisect --base HEAD~1 --only answer").exits(2).says("fail at the base's pins too");
 }
@@ -152,7 +125,7 @@ fn a_flaky_cell_is_repeated() {
         "test ! -e lib/bad || { echo >> $HOME/tries; test $(($(wc -l < $HOME/tries) % 2)) = 1; }";
     let (app, lib) =
         app_with(&format!("[gate.checks.flaky]\nkind = 'script'\nrun = ['sh', '-c', '{flaky}']\n"));
-    let commits = grow(&lib, 8, &[(3, "bad", "wrong")]);
+    let commits = lib.grow(8, &[(3, "bad", "wrong")]);
     app.run("bump lib").exits(0);
     assert_eq!(
         app.run("gate bisect --repeat 2 --json").exits(0).json()["first_bad"]["id"],
@@ -170,9 +143,9 @@ fn a_slowdown_is_judged_against_the_good_end() {
             r#"[{{"backends": "CPU", "gpu_info": "", "devices": "auto", "n_gpu_layers": 0, "n_prompt": 512, "n_gen": 0, "avg_ts": {speed}, "samples_ts": [{speed}, {speed}, {speed}]}}]"#
         )
     };
-    grow(&lib, 1, &[(1, "bench.json", &bench(900))]);
+    lib.grow(1, &[(1, "bench.json", &bench(900))]);
     app.run("bump lib").exits(0);
-    let commits = grow(&lib, 8, &[(2, "bench.json", &bench(700)), (6, "bench.json", &bench(240))]);
+    let commits = lib.grow(8, &[(2, "bench.json", &bench(700)), (6, "bench.json", &bench(240))]);
     app.run("bump lib").exits(0);
     app.run("gate bisect --base HEAD~1")
         .exits(0)
@@ -184,7 +157,7 @@ fn a_slowdown_is_judged_against_the_good_end() {
 fn it_looks_inside_a_merge() {
     let (app, lib) = app_with(GATE);
     let start = lib.head();
-    let commits = grow(&lib, 8, &[(6, "bad", "wrong")]);
+    let commits = lib.grow(8, &[(6, "bad", "wrong")]);
     lib.git(&format!("reset --hard --quiet {start}"));
     let patch = lib.change("our patch");
     lib.git(&format!("merge --quiet --no-edit {}", commits[8]));
@@ -194,42 +167,38 @@ fn it_looks_inside_a_merge() {
 }
 
 #[test]
-fn tested_pairs_come_first_then_the_half_that_matters() {
+fn an_incomplete_good_end_is_not_nothing_to_find() {
     let (app, lib) = app_with(GATE);
-    let (runtime, pair) = (app.sandbox.remote("runtime"), app.sandbox.remote("pair"));
-    runtime.change("start");
-    app.add_submodule("runtime", &runtime);
-    app.append("pins.toml", "[pins.runtime]\n[pairs.both]\nurl = 'https://example.test/pair.git'\npins = { lib = 'lib', runtime = 'runtime' }\n");
-    app.commit("Pair them");
-    let (libs, runtimes) = (grow(&lib, 16, &[]), grow(&runtime, 16, &[(11, "bad", "wrong")]));
-    for at in (0..=16).step_by(4) {
-        pair.link("lib", &libs[at]);
-        pair.link("runtime", &runtimes[at]);
-        pair.commit("Test a pair");
-    }
-    app.run("bump both").exits(0);
-
-    let found = app.run("gate bisect --base HEAD~1 --only answer --bump --json").exits(0).json();
-    assert_eq!(
-        (&found["pin"], &found["first_bad"]["id"]),
-        (&"runtime".into(), &runtimes[11].as_str().into())
-    );
-    for (trial, at) in [(2, 8), (3, 12)] {
-        assert_eq!(
-            found["trials"][trial]["pins"],
-            serde_json::json!({ "lib": libs[at], "runtime": runtimes[at] })
-        );
-    }
-    assert_eq!([app.pin("lib"), app.pin("runtime")], [&*libs[8], &*runtimes[8]]);
-    app.run("check --base HEAD~2").exits(0);
+    lib.grow(1, &[(1, "needs-box", "x")]);
+    app.run("bump lib").exits(0);
+    lib.grow(4, &[(3, "bad", "wrong")]);
+    app.run("bump lib").exits(0);
+    app.write("../unplugged", "");
+    app.run("gate bisect --base HEAD~1").exits(2).says("public/answer is incomplete");
 }
 
 #[test]
-fn nothing_of_a_private_build_is_in_the_report() {
+fn a_failure_that_was_the_boxs_can_be_forgotten() {
     let (app, lib) =
-        app_with(&GATE.replace("[gate.builds.public]", "[gate.builds.secret]\nprivate = true"));
-    grow(&lib, 4, &[(3, "bad", "MARKER")]);
+        app_with(&GATE.replace("! grep -hs . */bad", "! cat */bad $HOME/overheated | grep ."));
+    let commits = lib.grow(4, &[(3, "bad", "wrong")]);
     app.run("bump lib").exits(0);
-    app.run("gate bisect -v").exits(0).says("a build with private code").never_says("MARKER");
-    app.run("gate bisect --json").exits(0).never_says("MARKER");
+    app.write("../overheated", "too hot");
+    app.run("gate bisect --only answer").exits(2).says("add --rerun");
+    app.write("../overheated", "");
+    app.run("gate bisect --only answer").exits(2);
+    app.run("gate bisect --only answer --rerun").exits(0).says(&commits[3]);
+}
+
+#[test]
+fn what_a_trial_or_a_kill_leaves_in_its_work_tree_stops_no_other() {
+    let (app, lib) = app_with(&GATE.replace("test ! -e $HOME/unplugged", "touch lib/litter; true"));
+    let commits = lib.grow(8, &[(3, "bad", "wrong")]);
+    app.run("bump lib").exits(0);
+    app.run("gate bisect --only answer").exits(0).says(&commits[3]);
+    let checkout = app.beside("app/.git/onebit-pins/gate/bisect/source/lib");
+    for damage in ["echo edit >count; touch .git/index.lock .git/HEAD.lock", "rm .git/HEAD"] {
+        checkout.shell(damage).exits(0);
+        app.run("gate bisect --only answer --rerun").exits(0).says(&commits[3]);
+    }
 }

@@ -129,8 +129,10 @@ proptest! {
     fn check_and_audit_classify_as_git_does(
         graph in prop::collection::vec(commit(), 12..32),
         ends in any::<[[Index; 2]; PINS]>(),
+        depth in 1..16_u32,
     ) {
         let sandbox = Sandbox::new();
+        sandbox.set_env("ONEBIT_PINS_DEPTH", &depth.to_string());
         let (lib, app) = (sandbox.remote("lib"), sandbox.repo("app"));
         let commits = import(&lib, &graph);
         (0..PINS).for_each(|pin| app.add_submodule(&format!("p{pin}"), &lib));

@@ -3,7 +3,7 @@
 use std::net::TcpListener;
 use std::path::PathBuf;
 
-use crate::support::{Sandbox, Single, World};
+use crate::support::{Sandbox, Single, TestRepo, World};
 
 /// Upstream has moved, and the cache is empty.
 fn cold() -> World {
@@ -171,4 +171,21 @@ fn a_cache_that_cannot_be_made_names_the_way_out() {
     let Single { sandbox, app, .. } = Single::new();
     std::fs::write(sandbox.path("cache"), "a file").unwrap();
     app.run_in_vain("bump lib", 2).says("[ROOT]/cache").says("ONEBIT_PINS_CACHE");
+}
+
+#[test]
+fn no_more_ssh_logins_are_under_way_than_sshd_takes() {
+    let Single { sandbox, app, lib } = Single::new();
+    for number in 0..20 {
+        let url = format!("host{number}:{}", lib.folder.display());
+        app.add_submodule(&format!("lib{number}"), &TestRepo { url, ..lib.clone() });
+    }
+    let ssh = "mkdir -p \"$ROOT/open/$$\"; ls \"$ROOT/open\" | wc -l >>\"$ROOT/counts\"; sleep 0.2\n\
+        rmdir \"$ROOT/open/$$\"; exec sh -c \"$2\"";
+    sandbox.set_env("GIT_SSH", &sandbox.shell_script("login", ssh));
+    sandbox.set_env("GIT_SSH_VARIANT", "simple");
+    sandbox.set_env("GIT_ALLOW_PROTOCOL", "file:ssh");
+    app.run("status").exits(0);
+    let counts = app.read("../counts");
+    assert!(counts.lines().all(|open| open.trim().parse::<u32>().unwrap() <= 8), "{counts}");
 }

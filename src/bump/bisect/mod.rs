@@ -3,6 +3,8 @@
 //! It lives beside `bump` because each trial is a bump: pins, companions and registry together.
 
 mod narrow;
+mod pairs;
+mod retreat;
 mod search;
 mod trial;
 
@@ -11,22 +13,24 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use self::narrow::{Blame, Bounds, Narrower};
-
+use self::pairs::Halves;
+pub use self::retreat::ensure_can_retreat;
 pub use self::trial::{State, describe};
 use self::trial::{Tester, Trial};
-use super::{Plan, Planner};
-use crate::base::disk::{self, Lock};
+use super::Planner;
+use crate::base::disk::Lock;
 use crate::base::{Error, Result};
 use crate::check::{Change, Range};
-use crate::config::{FILE_NAME, Hold, edit};
 use crate::gate::{CellResult, Coverage, Outcome, Site};
-use crate::git::{Commit, Content, Edit, Graph, RepoPath};
-use crate::pins::{Move, Project};
+use crate::git::{Commit, Graph};
+use crate::pins::{Pair, Pin, Pins, Place, Project};
 
 pub struct Request {
     pub base: Option<String>,
     pub only: Vec<String>,
     pub repeats: usize,
+    /// Whether the trials of earlier searches are forgotten.
+    pub is_fresh: bool,
 }
 
 #[derive(Serialize)]
@@ -53,37 +57,36 @@ pub struct Bisection {
     pub page: Option<String>,
     #[serde(skip)]
     pub private_pins: Vec<String>,
+    /// This box's own folders, which a report leaves out.
+    #[serde(skip)]
+    pub local_folders: Vec<PathBuf>,
 }
 
-pub fn bisect(project: &Project, site: &Site, request: Request) -> Result<Bisection> {
+pub fn bisect(project: &Project, site: &Site, request: &Request) -> Result<Bisection> {
     let (cache, snapshot) = (project.cache()?, project.repo.index()?);
     let pins = project.pins(&snapshot)?;
     crate::gate::configured(&pins.config)?;
-    let ends = ends(project, request.base)?;
+    let ends = ends(project, request.base.clone())?;
     let only = match request.only.is_empty() {
         true => failing_cells(project, &pins)?,
-        false => request.only,
+        false => request.only.clone(),
     };
     let _lock = Lock::wait(&site.work.join("bisect.lock"), "the bisection's work tree")?;
     let planner = Planner { cache, pins: &pins, snapshot };
-    let mut tester = Tester::new(project, &planner, site, only, request.repeats)?;
-    tester.confirm_ends(&ends.good, &ends.bad)?;
-
-    let mut narrower = Narrower { planner: &planner, tester: &mut tester };
-    let mut bounds = ends.clone();
-    for pair in
-        pins.pairs.iter().filter(|pair| pair.paths.keys().any(|name| ends.good.contains_key(name)))
-    {
-        bounds = narrower.among_pairs(pair, bounds)?;
+    let mut site = site.clone();
+    let local_folders = site.folders().into_iter().chain(dirs::home_dir()).collect();
+    // The user's private checkout stays at one commit, so a pin that moves needs one of ours.
+    let is_private_tree = |pin: &Pin| pin.is_private() && matches!(pin.place, Place::File(_));
+    if pins.pins.iter().any(|pin| is_private_tree(pin) && ends.good.contains_key(&pin.name)) {
+        site.private = None;
     }
-    let newest_good_pair = bounds.good.clone();
-    bounds = narrower.among_pins(bounds)?;
-    let outer = narrower.among_commits(&bounds)?;
-    let newest_good = match must_stay_paired(&planner, outer.pin, &ends.bad)? {
-        true => newest_good_pair,
-        false => outer.bounds.good.clone(),
-    };
-    let Blame { pin, suspects, bounds } = narrower.within_merges(outer)?;
+    let mut tester = Tester::new(project, &planner, &site, only, request.repeats)?;
+    if request.is_fresh {
+        crate::gate::forget_receipts(&tester.site)?;
+    }
+    tester.confirm_ends(&ends.good, &ends.bad)?;
+    let (Blame { pin, suspects, bounds }, newest_good) =
+        narrow(&mut Narrower { planner: &planner, tester: &mut tester }, &ends)?;
 
     let moved_with: Vec<String> =
         bounds.differing().into_iter().filter(|name| *name != pin.name).collect();
@@ -108,6 +111,7 @@ pub fn bisect(project: &Project, site: &Site, request: Request) -> Result<Bisect
         runs: tester.runs,
         folder: tester.site.work.clone(),
         trials: tester.trials,
+        local_folders,
         page: pin.source.url.web_page().filter(|_| !pin.is_private()),
         private_pins: pins
             .pins
@@ -142,77 +146,40 @@ fn ends(project: &Project, base: Option<String>) -> Result<Bounds> {
 }
 
 /// Those of the receipt for this content. With no receipt, none, which stands for all.
-fn failing_cells(project: &Project, pins: &crate::pins::Pins) -> Result<Vec<String>> {
-    let cells = Coverage::find(project, pins, &project.repo.working()?)
-        .map(|it| it.receipt.cells)
-        .unwrap_or_default();
-    Ok(cells
-        .into_iter()
-        .filter(|cell| cell.outcome == Outcome::Fail)
-        .map(|cell| cell.name)
-        .collect())
+fn failing_cells(project: &Project, pins: &Pins) -> Result<Vec<String>> {
+    let found = Coverage::advice(project, pins, &project.repo.working()?);
+    let cells = found.into_iter().flat_map(|coverage| coverage.receipt.cells);
+    Ok(cells.filter(|cell| cell.outcome == Outcome::Fail).map(|cell| cell.name).collect())
 }
 
-/// A commit between two tested pairs may be good, but `check` would refuse to pin it.
-fn must_stay_paired(
-    planner: &Planner<'_>,
-    pin: &crate::pins::Pin,
-    failing: &State,
-) -> Result<bool> {
-    let Some(pair) = planner.pins.pair_of(pin).filter(|_| pin.rules.fork.is_none()) else {
-        return Ok(false);
-    };
-    Ok(pair
-        .history(planner.cache)?
-        .iter()
-        .any(|tested| tested.pins[&pin.name] == failing[&pin.name]))
-}
+/// Narrows `ends` to one pin's commits, and says what the newest good pins are.
+fn narrow<'a>(narrower: &mut Narrower<'a, '_>, ends: &Bounds) -> Result<(Blame<'a>, State)> {
+    let moves = |pair: &&Pair| pair.paths.keys().any(|name| ends.good.contains_key(name));
+    let pairs: Vec<&Pair> = narrower.planner.pins.pairs.iter().filter(moves).collect();
+    let (mut bounds, mut good_pins) = (ends.clone(), Vec::new());
+    for &pair in &pairs {
+        bounds = narrower.among_pairs(pair, bounds, Halves::Patched)?;
+        good_pins.push(bounds.good.clone());
+    }
+    let mut has_patches = true;
+    for &pair in &pairs {
+        if let Some(unpatched) = narrower.unpatched(pair, &bounds)? {
+            bounds = narrower.among_pairs(pair, unpatched, Halves::Unpatched)?;
+            has_patches = false;
+        }
+    }
+    let blame = narrower.down_to_commits(bounds)?;
+    good_pins.extend(has_patches.then(|| blame.bounds.good.clone()));
 
-impl Planner<'_> {
-    /// Plans the move to the newest good pins, with the first bad commit recorded in the same commit.
-    pub fn plan_retreat(&self, found: &Bisection, culprit: &Commit) -> Result<Plan> {
-        let mut plan = Plan::named(&found.pin);
-        for (name, &to) in &found.newest_good {
-            let pin = self.pins.pin(name)?;
-            let (remote, from) = (pin.remote(self.cache), pin.commit(&self.snapshot)?);
-            if from != to {
-                plan.moves.push(Move::classify(name, (&remote, from), (&remote, to))?);
+    // Pins between two tested pairs may be good, but `check` would refuse them.
+    for pair in pairs {
+        if narrower.pair_under(pair, &ends.bad)?.is_some() {
+            while let Some(newest) = good_pins.last()
+                && narrower.pair_under(pair, newest)?.is_none()
+            {
+                good_pins.pop();
             }
         }
-        let bad = Hold {
-            commit: culprit.id,
-            why: crate::base::text::clip(&format!("fails {}", found.cells.join(", ")), 200),
-        };
-        plan.notes.push(format!(
-            "{} {} is recorded as known-bad: it {}",
-            found.pin,
-            bad.commit.short(),
-            bad.why
-        ));
-        let mut after = self.snapshot.clone();
-        let text =
-            edit::add_known_bad(&after.read(FILE_NAME)?.unwrap_or_default(), &found.pin, &bad)?;
-        plan.add_edit(
-            &mut after,
-            Edit { path: RepoPath::known(FILE_NAME), content: Content::Text(text) },
-        )?;
-        self.complete(&mut plan, after, true)?;
-        Ok(plan)
     }
-}
-
-/// Says before an hour of builds that `--bump` would be refused at their end.
-pub fn ensure_can_retreat(project: &Project) -> Result<()> {
-    let (index, head) = (project.repo.index()?, project.repo.at(project.repo.head()?)?);
-    let committed = head.read(FILE_NAME)?.filter(|_| project.options.config.is_none());
-    let is_policy_committed = committed
-        .zip(disk::read(&project.config_path())?)
-        .is_some_and(|(then, now)| then.lines().eq(now.lines()));
-    match is_policy_committed
-        && index.gitlink_paths().all(|path| index.entry(path).ok() == head.entry(path).ok())
-    {
-        true => Ok(()),
-        false => Err(Error::refused("--bump needs the failing pins and pins.toml to be committed")
-            .hint("commit them, or leave out --bump")),
-    }
+    Ok((narrower.within_merges(blame)?, good_pins.pop().unwrap_or_else(|| ends.good.clone())))
 }

@@ -1,4 +1,4 @@
-//! From a good and a bad set of pins down to one commit: pairs first, then pins, then commits.
+//! From a good and a bad set of pins down to one commit: pins first, then commits.
 
 use std::collections::HashSet;
 
@@ -7,7 +7,7 @@ use super::trial::{State, Tester};
 use crate::base::{Error, Result};
 use crate::bump::Planner;
 use crate::git::{Commit, Graph, Id};
-use crate::pins::{Pair, Pin};
+use crate::pins::Pin;
 
 /// Two sets of pins with the fault between them.
 #[derive(Clone)]
@@ -45,50 +45,32 @@ fn with(state: &State, pin: &str, commit: Id) -> State {
 }
 
 impl<'a> Narrower<'a, '_> {
-    /// The combinations that the pair repository tested are the ones most likely to build.
-    pub fn among_pairs(&mut self, pair: &Pair, bounds: Bounds) -> Result<Bounds> {
-        let members = self.planner.pins.commits_of(pair, &self.planner.snapshot)?;
-        let mut states = vec![bounds.good.clone()];
-        'pairs: for tested in pair.history(self.planner.cache)?.iter().rev() {
-            let mut state = bounds.good.clone();
-            for &(pin, unmoved) in &members {
-                let [good, bad] = [&bounds.good, &bounds.bad]
-                    .map(|end| end.get(&pin.name).copied().unwrap_or(unmoved));
-                let Some(commit) = self.half_between(pin, good, bad, tested.pins[&pin.name])?
-                else {
-                    continue 'pairs;
-                };
-                state.entry(pin.name.clone()).and_modify(|it| *it = commit);
+    /// Pins that build only together are searched in turn, since the fault may be in any of them.
+    pub fn down_to_commits(&mut self, mut bounds: Bounds) -> Result<Blame<'a>> {
+        let mut searched: Vec<String> = Vec::new();
+        loop {
+            bounds = self.among_pins(bounds)?;
+            let mut candidates = bounds.differing();
+            if candidates.iter().any(|name| !searched.contains(name)) {
+                candidates.retain(|name| !searched.contains(name));
             }
-            if !states.contains(&state) && state != bounds.bad {
-                states.push(state);
+            let blame = self.among_commits(&bounds, &candidates)?;
+            searched.push(blame.pin.name.clone());
+            if blame.bounds.differing().iter().all(|name| searched.contains(name)) {
+                return Ok(blame);
             }
+            bounds = blame.bounds;
         }
-        states.push(bounds.bad);
-        let (good, bad) = search(states.len() - 1, |at| self.tester.test(&states[at]))?;
-        Ok(Bounds { good: states[good].clone(), bad: states[bad].clone() })
     }
 
-    /// Our commit for a pair's half, if it lies between the ends. A fork's is the first to hold it.
-    fn half_between(&self, pin: &Pin, good: Id, bad: Id, named: Id) -> Result<Option<Id>> {
-        let objects = pin.remote(self.planner.cache).objects()?;
-        let mut graph = Graph::new(&objects);
-        if !objects.has_commit(named)? || !objects.has_commit(bad)? || !graph.holds(bad, named)? {
-            return Ok(None);
-        }
-        if pin.rules.fork.is_none() {
-            return Ok(graph.holds(named, good)?.then_some(named));
-        }
-        for commit in self.line(pin, good, bad)?.into_iter().map(|commit| commit.id) {
-            if graph.holds(commit, named)? {
-                return Ok(Some(commit));
-            }
-        }
-        Ok(None)
+    /// Whether the fault is between these ends too.
+    pub fn confirms(&mut self, bounds: &Bounds) -> Result<bool> {
+        Ok(self.tester.test(&bounds.bad)? == Mark::Bad
+            && self.tester.test(&bounds.good)? == Mark::Good)
     }
 
     /// Moves one pin at a time, until only one differs or no mixture builds.
-    pub fn among_pins(&mut self, mut bounds: Bounds) -> Result<Bounds> {
+    fn among_pins(&mut self, mut bounds: Bounds) -> Result<Bounds> {
         'narrowing: while bounds.differing().len() > 1 {
             for name in bounds.differing() {
                 let mixed = with(&bounds.good, &name, bounds.bad[&name]);
@@ -104,12 +86,12 @@ impl<'a> Narrower<'a, '_> {
         Ok(bounds)
     }
 
-    /// Searches the pin with the most commits, which is the only one unless they must move together.
-    pub fn among_commits(&mut self, bounds: &Bounds) -> Result<Blame<'a>> {
+    /// Searches the one of `candidates` that has the most commits.
+    fn among_commits(&mut self, bounds: &Bounds, candidates: &[String]) -> Result<Blame<'a>> {
         let mut lines = Vec::new();
-        for name in bounds.differing() {
-            let pin = self.planner.pins.pin(&name)?;
-            lines.push((pin, self.line(pin, bounds.good[&name], bounds.bad[&name])?));
+        for name in candidates {
+            let pin = self.planner.pins.pin(name)?;
+            lines.push((pin, self.line(pin, bounds.good[name], bounds.bad[name])?));
         }
         let (pin, line) = lines
             .into_iter()
@@ -149,18 +131,16 @@ impl<'a> Narrower<'a, '_> {
                 bad: with(&blame.bounds.good, name, theirs),
             };
             // Without the other side's patches, both ends have to prove themselves again.
-            if self.tester.test(&inner.bad)? != Mark::Bad
-                || self.tester.test(&inner.good)? != Mark::Good
-            {
+            if !self.confirms(&inner)? {
                 break;
             }
-            blame = self.among_commits(&inner)?;
+            blame = self.among_commits(&inner, &inner.differing())?;
         }
         Ok(blame)
     }
 
     /// `good`, then the first-parent commits up to `bad`.
-    fn line(&self, pin: &Pin, good: Id, bad: Id) -> Result<Vec<Commit>> {
+    pub fn line(&self, pin: &Pin, good: Id, bad: Id) -> Result<Vec<Commit>> {
         let mut line = self.brought_in(pin, good, bad)?;
         if line.is_empty() && good != bad {
             return Err(Error::invalid(format!(

@@ -8,9 +8,7 @@ use serde::Serialize;
 use super::search::Mark;
 use crate::base::{Error, Kind, Result, progress};
 use crate::bump::{Plan, Planner};
-use crate::gate::{
-    self, CellResult, Outcome, Receipt, Rerun, Run, RunRequest, Selection, Site, Verdict,
-};
+use crate::gate::{self, CellResult, Outcome, Rerun, Run, RunRequest, Selection, Site, Verdict};
 use crate::git::{Id, SideTree};
 use crate::pins::Project;
 
@@ -85,22 +83,29 @@ impl<'a> Tester<'a> {
             return Err(Error::invalid(
                 "the cells fail at the base's pins too, so no pin move is to blame",
             )
-            .hint("name an older base with --base, or look at this repository's own changes"));
+            .hint(
+                "name an older base with --base, or look at this repository's own changes; \
+                 if the box was at fault, add --rerun",
+            ));
         }
         self.note(good, Mark::Good, Vec::new());
         // A slowdown is a failure against the good end's speed.
         self.request = RunRequest {
             selection: Selection { only: passing, shard: None },
-            baseline: Some::<Receipt>(before.receipt),
+            baseline: Some(before.receipt.clone()),
             rerun: Rerun::Incomplete,
         };
 
         let after = self.run(bad)?;
         let mut failures = failures(&after);
         if failures.is_empty() {
+            ensure_complete(&before, good)?;
             ensure_complete(&after, bad)?;
-            return Err(Error::invalid("nothing that passes at the base's pins fails at the new ones, so there is nothing to find")
-                .hint("if it fails only now and then, add --repeat N"));
+            return Err(Error::invalid(
+                "nothing that passes at the base's pins fails at the new ones, \
+                 so there is nothing to find",
+            )
+            .hint("if it fails only now and then, add --repeat N"));
         }
         self.seeks_build_failure = failures.iter().all(|cell| after.unbuilt.contains(&cell.name));
         failures.retain(|cell| self.seeks_build_failure || !after.unbuilt.contains(&cell.name));

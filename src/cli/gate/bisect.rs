@@ -21,6 +21,9 @@ pub struct Args {
     /// For a flaky cell: a commit is good only if it passes N times
     #[arg(long, value_name = "N", default_value = "1", value_parser = clap::value_parser!(u16).range(1..))]
     repeat: u16,
+    /// Forget the trials of earlier searches, as after a fault of the box
+    #[arg(long)]
+    rerun: bool,
     /// Then commit a move to the newest good commit or pair, and record the bad one as known-bad
     #[arg(long)]
     bump: bool,
@@ -33,9 +36,14 @@ impl Args {
             bisect::ensure_can_retreat(&project)?;
         }
         let site = self.site.site(&project)?;
-        let request =
-            Request { base: self.base, only: self.site.only, repeats: self.repeat.into() };
-        let mut report = Bisected::of(bisect::bisect(&project, &site, request)?);
+        let request = Request {
+            base: self.base,
+            only: self.site.only,
+            repeats: self.repeat.into(),
+            is_fresh: self.rerun,
+        };
+        let found = project.cache()?.mending(|| bisect::bisect(&project, &site, &request))?;
+        let mut report = Bisected::of(found);
         if let Some(culprit) = report.found.first_bad.as_ref().filter(|_| self.bump) {
             // What was found is worth showing, even if the commit then fails.
             report.bump = Some(retreat(&project, &report.found, culprit).unwrap_or_else(|error| {

@@ -13,7 +13,7 @@ on: # zizmor: ignore[dangerous-triggers]
         description: The number of the pull request
         required: true
       bisect:
-        description: If the gate fails, find the upstream commit
+        description: Then find the upstream commit behind a failure or a slowdown
         type: boolean
 
 permissions: {}
@@ -108,8 +108,8 @@ jobs:
           GITHUB_TOKEN: ${{ github.token }}
 
   bisect:
-    needs: [plan, run]
-    if: ${{ !cancelled() && inputs.bisect && needs.run.result == 'failure' }}
+    needs: [plan, publish] # the receipt says which cells failed
+    if: ${{ !cancelled() && inputs.bisect && needs.plan.outputs.run == 'true' }}
     runs-on: %RUNNERS%
     timeout-minutes: 360
     permissions:

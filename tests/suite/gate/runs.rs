@@ -123,3 +123,12 @@ fn checks_get_their_environment_and_wrapper_and_no_token() {
     rig.run("gate run --rerun").exits(2).says("never got a turn");
     rig.run("gate status").exits(2);
 }
+
+#[test]
+fn a_run_that_forgets_the_models_keeps_the_results_that_had_them() {
+    let rig = Rig::new("[gate.checks.read]\nkind = 'script'\nrun = ['cat', '{models}/small']");
+    rig.app.write("../models/small", "weights");
+    rig.run("gate run --models ../models").exits(0);
+    rig.run("gate run").exits(2).says("needs --models");
+    rig.run("gate status").exits(0);
+}

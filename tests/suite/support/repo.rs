@@ -1,7 +1,9 @@
 //! A real git repository in a sandbox.
 
+use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::process::Stdio;
 
 use super::{Run, Sandbox};
 
@@ -107,6 +109,32 @@ impl TestRepo {
             message,
         );
         self.commit(message)
+    }
+
+    /// Adds `count` commits to main, and returns the old tip and each of them. `marks` says which,
+    /// counted from 1, writes a file.
+    pub fn grow(&self, count: usize, marks: &[(usize, &str, &str)]) -> Vec<String> {
+        let (start, mut stream) = (self.head(), String::new());
+        let data = |text: &str| format!("data {}\n{text}\n", text.len());
+        for number in 1..=count {
+            stream += &format!(
+                "commit refs/heads/main\ncommitter T <t@t> {number} +0000\n{}",
+                data(&format!("step {number}"))
+            );
+            stream += &if number == 1 { format!("from {start}\n") } else { String::new() };
+            stream += &format!("M 644 inline count\n{}", data(&format!("{start} {number}")));
+            for (_, path, text) in marks.iter().filter(|mark| mark.0 == number) {
+                stream += &format!("M 644 inline {path}\n{}", data(text));
+            }
+        }
+        let mut git = self.sandbox.command("git", &self.folder);
+        let mut import =
+            git.args(["fast-import", "--quiet"]).stdin(Stdio::piped()).spawn().unwrap();
+        import.stdin.take().unwrap().write_all(stream.as_bytes()).unwrap();
+        assert!(import.wait().unwrap().success());
+        self.git("reset --hard --quiet");
+        let later = self.git(&format!("rev-list --reverse {start}..main"));
+        std::iter::once(&*start).chain(later.lines()).map(String::from).collect()
     }
 
     /// Stages a gitlink, with no checkout.

@@ -1,0 +1,52 @@
+//! What a bisection keeps out of the report that is sent upstream.
+
+use super::{GATE, app_with};
+
+#[test]
+fn nothing_of_a_private_build_is_in_the_report() {
+    let (app, lib) =
+        app_with(&GATE.replace("[gate.builds.public]", "[gate.builds.secret]\nprivate = true"));
+    lib.grow(4, &[(3, "bad", "MARKER")]);
+    app.run("bump lib").exits(0);
+    app.run("gate bisect -v").exits(0).says("a build with private code").never_says("MARKER");
+    app.run("gate bisect --json").exits(0).never_says("MARKER");
+}
+
+#[test]
+fn a_build_that_can_read_a_private_submodule_is_private() {
+    let (app, lib) = app_with(&GATE.replace("[pins.lib]", "[pins.lib]\nprivate = true"));
+    let commits = lib.grow(4, &[(3, "bad", "MARKER")]);
+    app.run("bump lib").exits(0);
+    app.run("gate run --json").exits(1).never_says("MARKER");
+    let run = app.run("gate bisect --json -v").exits(0).never_says("MARKER").never_says("step 3");
+    assert_eq!(run.json()["first_bad"]["id"], commits[3]);
+    assert!(run.json()["upstream_report"].is_null());
+}
+
+#[test]
+fn the_boxs_folders_are_left_out() {
+    let (app, lib) =
+        app_with(&GATE.replace("! grep -hs", "echo {models} {source} $HOME/x; ! grep -hs"));
+    lib.grow(4, &[(3, "bad", "wrong")]);
+    app.run("bump lib").exits(0);
+    let found = app.run("gate bisect --models /srv/unreleased/ --json").exits(0).json();
+    let report = found["upstream_report"].as_str().unwrap();
+    assert!(report.contains("    …/ …/bisect/source …/x\n"), "{report}");
+}
+
+#[test]
+fn a_private_file_pin_is_searched_in_a_checkout_of_its_own() {
+    let (app, _) = app_with("");
+    let kernels = app.sandbox.remote("kernels");
+    app.write("kernels.pin", kernels.change("start"));
+    let pin = format!("url = '{}'\nfile = {{ path = 'kernels.pin' }}\nprivate = true", kernels.url);
+    let gate = "[gate]\npins = ['kernels']\n[gate.builds.all]\nsteps = [['test', '-d', '{private}']]\n\
+        [gate.checks.answer]\nkind = 'script'\nrun = ['test', '!', '-e', '{private}/bad']";
+    app.write("pins.toml", format!("[pins.kernels]\n{pin}\n{gate}\n"));
+    app.commit("Pin the kernels");
+    let commits = kernels.grow(4, &[(3, "bad", "wrong")]);
+    app.run("bump kernels").exits(0);
+    app.run("gate bisect --base HEAD~1 --private ../remotes/kernels.git")
+        .exits(0)
+        .says(&commits[3]);
+}
