@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::base::{Error, Result, Visibility, disk, progress};
-use crate::git::{Checkout, Entry, Id, Repo};
+use crate::git::{Checkout, CheckoutState, Entry, Id, Repo};
 
 #[derive(Serialize, Deserialize)]
 pub struct Journal {
@@ -83,13 +83,7 @@ impl Journal {
             }
             if let Some((stood_at, is_private)) = step.checkout {
                 let checkout = Checkout::new(file, Visibility::private_if(is_private));
-                if checkout.head()? == Some(stood_at)
-                    && let Err(error) = checkout.switch(step.new.id)
-                {
-                    progress::warn(&format!(
-                        "{error}; `git add -A` would undo the bump until you run `onebit-pins checkout`"
-                    ));
-                }
+                follow_pin(&checkout, stood_at, step.new.id)?;
             }
         }
         Ok(())
@@ -98,4 +92,28 @@ impl Journal {
     pub fn close(repo: &Repo) -> Result<()> {
         disk::remove(&Journal::path(repo))
     }
+}
+
+/// A checkout that the user has since moved or edited stays where it is.
+fn follow_pin(checkout: &Checkout, stood_at: Id, pin: Id) -> Result<()> {
+    match checkout.state(pin)? {
+        // Git moves HEAD even when it couldn't write every file.
+        CheckoutState::Edited { commit } if commit == pin => {
+            checkout.resume_switch(stood_at, pin)?;
+        }
+        CheckoutState::Edited { commit } | CheckoutState::Elsewhere { commit }
+            if commit == stood_at =>
+        {
+            if let Err(error) = checkout.switch(pin)
+                && checkout.state(pin)? != CheckoutState::AtPin
+                && !checkout.resume_switch(stood_at, pin)?
+            {
+                progress::warn(&format!(
+                    "{error}; `git add -A` would undo the bump until you run `onebit-pins checkout`"
+                ));
+            }
+        }
+        _ => {}
+    }
+    Ok(())
 }

@@ -94,9 +94,11 @@ pub fn validate(config: &Config) -> Checked {
 }
 
 pub fn ensure_pin(config: &Config, name: &str, keys: &[&str]) -> Checked {
+    if config.pins.contains_key(name) {
+        return Ok(());
+    }
     let known = config.pins.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
-    let message = format!("`{name}` has no [pins] table; expected one of: {known}");
-    ensure(config.pins.contains_key(name), keys, message)
+    ensure(false, keys, format!("`{name}` has no [pins] table; expected one of: {known}"))
 }
 
 fn validate_name(name: &str, keys: &[&str]) -> Checked {

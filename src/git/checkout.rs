@@ -1,10 +1,12 @@
 //! A submodule's checkout. Nothing is ever learned about a pin from it; it is only kept in step.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use serde::Serialize;
 
 use super::command::Git;
+use super::output::records;
 use super::transport::{REMOTE, unreachable};
 use super::{Id, Remote};
 use crate::base::{Error, Result, Visibility, disk};
@@ -42,7 +44,11 @@ impl Checkout {
 
     fn run(&self, git: Git, failure: &str) -> Result<String> {
         let output = git.output()?;
-        if output.succeeded() {
+        // `git checkout` exits 0 when it couldn't write a file.
+        let lost_a_file = ["error: unable to write file", "error: unable to create file"]
+            .iter()
+            .any(|sign| output.stderr.contains(sign));
+        if output.succeeded() && !lost_a_file {
             return Ok(output.text());
         }
         Err(Error::system(format!("{failure} {}", self.folder.display()))
@@ -107,6 +113,8 @@ impl Checkout {
         let fetch = |options: Option<&str>, wanted: &str| {
             let git =
                 self.git("fetch").args(["--progress", "--no-tags", "--no-recurse-submodules"]);
+            // Loose objects can arrive by halves, and the commit would then seem to be here.
+            let git = git.config("fetch.unpackLimit", "1");
             remote.transport().run(
                 git.args(options).args([REMOTE, wanted]),
                 remote.url(),
@@ -128,9 +136,43 @@ impl Checkout {
 
     /// Git itself refuses to overwrite an edit or an untracked file.
     pub fn switch(&self, commit: Id) -> Result<()> {
+        self.check_out(commit, "--no-overwrite-ignore")
+    }
+
+    /// Completes a switch that stopped part-way, unless that would lose anything of the user's.
+    /// Returns whether the checkout is now at `to`.
+    pub fn resume_switch(&self, from: Id, to: Id) -> Result<bool> {
+        let names = |git: Git| -> Result<HashSet<String>> {
+            let listed = self.run(git, "cannot read the checkout in")?;
+            Ok(records(listed.as_bytes()).map(String::from).collect())
+        };
+        let differing = |commits: &[Id]| {
+            let options = ["--name-only", "-z", "--no-renames", "--ignore-submodules=all"];
+            names(self.git("diff").args(options).args(commits.iter().map(Id::to_string)))
+        };
+        let (moved, edited) = (differing(&[from, to])?, differing(&[from])?);
+        let untracked = names(self.git("ls-files").args(["--others", "-z"]))?;
+        let is_ours = |path: &String| moved.contains(path) && self.has_start_of(to, path);
+        if !edited.iter().chain(untracked.intersection(&moved)).all(is_ours) {
+            return Ok(false);
+        }
+        self.check_out(to, "--force").map(|()| true)
+    }
+
+    /// Whether the file is absent, or as much of the one in `commit` as there was room for.
+    fn has_start_of(&self, commit: Id, path: &str) -> bool {
+        let file = self.folder.join(path);
+        let whole =
+            || self.git("cat-file").args(["--filters", &format!("{commit}:{path}")]).bytes();
+        match std::fs::read(&file) {
+            Ok(written) => whole().is_ok_and(|whole| whole.starts_with(&written)),
+            Err(_) => file.symlink_metadata().is_err(),
+        }
+    }
+
+    fn check_out(&self, commit: Id, manner: &str) -> Result<()> {
         let git = self.git("checkout").uninterrupted();
-        let git =
-            git.args(["--quiet", "--detach", "--no-recurse-submodules", "--no-overwrite-ignore"]);
+        let git = git.args(["--quiet", "--detach", "--no-recurse-submodules", manner]);
         self.run(git.arg(commit.to_string()), "cannot move the checkout in").map(drop)
     }
 }

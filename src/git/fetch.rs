@@ -94,7 +94,8 @@ impl Remote {
         let mut ours = output.stderr.lines().filter(|line| !line.starts_with("remote:"));
         let suspect = ours
             .any(|line| line.contains(&*folder) || SIGNS.iter().any(|sign| line.contains(sign)));
-        if suspect || clone.git("rev-list").args(["--all", "--quiet"]).run().is_err() {
+        let is_readable = || clone.git("rev-list").args(["--all", "--quiet"]).run().is_ok();
+        if !output.is_out_of_space() && (suspect || !is_readable()) {
             clone.mark_damaged();
         }
         unreachable(self.url(), output, self.visibility())

@@ -15,6 +15,18 @@ impl Output {
         String::from_utf8_lossy(&self.stdout).trim_end_matches('\n').to_owned()
     }
 
+    pub fn is_out_of_space(&self) -> bool {
+        const SIGNS: [&str; 5] = [
+            "No space left on device",
+            "Out of diskspace",
+            "Disk quota exceeded",
+            "could not write '",
+            "couldn't write '",
+        ];
+        let mut ours = self.stderr.lines().filter(|line| !line.starts_with("remote:"));
+        ours.any(|line| SIGNS.iter().any(|sign| line.contains(sign)))
+    }
+
     /// What git said went wrong, on one line, without progress and boilerplate.
     pub fn complaint(&self) -> String {
         const NOISE: [&str; 10] = [

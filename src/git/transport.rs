@@ -65,7 +65,7 @@ impl Transport {
 
 pub(super) fn unreachable(url: &Url, output: &Output, visibility: Visibility) -> Error {
     let said = visibility.text(output.complaint());
-    if output.stderr.contains("No space left on device") {
+    if output.is_out_of_space() {
         return Error::system(format!("the disk is full, so {url} cannot be fetched"))
             .hint("free some space, then run it again");
     }

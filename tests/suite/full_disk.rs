@@ -1,6 +1,7 @@
-//! Writes that fail for want of space. A limit on file size stands in for the disk, since any user may set one.
+//! Writes that fail for want of space. A limit on file size stands in for the disk, since any user
+//! may set one.
 
-use crate::support::World;
+use crate::support::{Single, TestRepo, World};
 
 #[test]
 fn whichever_write_runs_out_of_space_the_bump_is_whole_or_absent() {
@@ -26,4 +27,66 @@ fn whichever_write_runs_out_of_space_the_bump_is_whole_or_absent() {
     assert_eq!(engine.pin(World::LLAMA), world.llama.head());
     assert_eq!(engine.git("status --porcelain"), "");
     engine.run("registry build --check").exits(0);
+}
+
+/// `lib` is checked out, and its next commit changes one file and adds another, both large.
+fn with_large_files() -> (Single, TestRepo) {
+    let single = Single::new();
+    let checkout = single.app.check_out("lib");
+    single.lib.write("first.txt", "changed\n".repeat(10_000));
+    single.lib.write("added.txt", "added\n".repeat(10_000));
+    single.lib.commit("Grow");
+    (single, checkout)
+}
+
+/// Bumps with a git that runs out of space where `script` says.
+#[track_caller]
+fn bump_with_git(single: &Single, script: &str) -> crate::support::Run {
+    let path = single.sandbox.path_with_git(&format!("trap '' XFSZ; {script}; exec git \"$@\""));
+    let bump = single.sandbox.tool(&single.app.folder, "bump lib").env("PATH", path).output();
+    single.sandbox.finished(bump.unwrap()).exits(2)
+}
+
+#[test]
+fn a_checkout_that_is_half_written_is_finished_by_the_next_run() {
+    let without_index = "git \"$@\"; git reset -q HEAD@{1}; exit 1";
+    for failure in ["ulimit -f 8", &format!("{{ ulimit -f 8; {without_index}; }}")] {
+        let (single, checkout) = with_large_files();
+        bump_with_git(&single, &format!("[ $1 != checkout ] || {failure}"))
+            .says("finishes this one");
+        single.app.run("bump lib").exits(0).says("finishing a bump");
+        assert_eq!(single.app.git("status --porcelain"), "");
+        assert_eq!(checkout.read("added.txt").len(), 60_000);
+    }
+}
+
+#[test]
+fn an_edit_to_a_half_written_checkout_is_kept() {
+    let (single, checkout) = with_large_files();
+    bump_with_git(&single, "[ $1 != checkout ] || ulimit -f 8");
+    checkout.write("first.txt", "mine");
+    single.app.run("bump lib").exits(0);
+    assert_eq!(checkout.read("first.txt"), "mine");
+}
+
+#[test]
+fn a_checkouts_fetch_that_breaks_off_leaves_nothing_to_mislead_the_next() {
+    let (single, _) = with_large_files();
+    let noise: Vec<u8> = (0..40_000_u32)
+        .map(|at| (at.wrapping_mul(at).wrapping_mul(2_654_435_761) >> 24) as u8)
+        .collect();
+    single.lib.write("noise", noise);
+    single.lib.commit("Add noise");
+    bump_with_git(&single, "case $1$GIT_DIR in fetch*/lib/.git) ulimit -f 8; esac")
+        .says("cannot fetch");
+    single.app.run("bump lib").exits(0).never_says("warning");
+    assert_eq!(single.app.git("status --porcelain"), "");
+}
+
+#[test]
+fn a_full_disk_is_not_taken_for_a_damaged_cache() {
+    let single = Single::new();
+    let full = "echo \"fatal: sha1 file '$GIT_DIR/x' write error. Out of diskspace\" >&2; exit 128";
+    let run = bump_with_git(&single, &format!("[ $1 != fetch ] || {{ {full}; }}"));
+    run.says("the disk is full").never_says("damaged");
 }
