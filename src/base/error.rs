@@ -112,7 +112,10 @@ impl Error {
         let hint = self.hint.map(|hint| format!(" ({hint})")).unwrap_or_default();
         Error::new(self.kind, "it failed in the private tree")
             .detail(super::Visibility::Private.text(format!("{}{said}{hint}", self.message)))
-            .hint("the cause is shown in a terminal, or by the same command run inside the private tree")
+            .hint(
+                "the cause is shown in a terminal, \
+                 or by the same command run inside the private tree",
+            )
     }
 
     /// Says which pin, file or step the error belongs to.

@@ -47,7 +47,8 @@ impl Workbench {
             let refuse = |state: &str| {
                 let hint = match sides[0] {
                     Some(_) => format!(
-                        "commit it, stash it, or undo it with `git restore --staged --worktree {path}`"
+                        "commit it, stash it, or undo it with \
+                         `git restore --staged --worktree {path}`"
                     ),
                     None => "commit it or delete it, then bump again".to_owned(),
                 };
@@ -180,7 +181,8 @@ impl Workbench {
             }
         };
         warnings.push(format!(
-            "the checkout in {} has {obstacle} and stays where it is; `git add -A` would undo the bump until you run `onebit-pins checkout {}`",
+            "the checkout in {} has {obstacle} and stays where it is; \
+             `git add -A` would undo the bump until you run `onebit-pins checkout {}`",
             step.path, pin.name
         ));
         Ok(())

@@ -204,7 +204,11 @@ impl Planner<'_> {
             if let Some(pair) =
                 self.pins.pair_of(pin).filter(|_| !is_tested && pin.rules.fork.is_none())
             {
-                plan.warnings.push(format!("{} moves apart from its pair, which `check` may refuse; `bump {}` moves the pair", pin.name, pair.name));
+                plan.warnings.push(format!(
+                    "{} moves apart from its pair, \
+                     which `check` may refuse; `bump {}` moves the pair",
+                    pin.name, pair.name
+                ));
             }
         }
         Ok(())

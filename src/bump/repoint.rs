@@ -66,7 +66,10 @@ pub fn plan(
             // A repository that was deleted is a common reason to leave it.
             Err(error) if error.kind == Kind::Unreachable && was.source.tips(cache).is_err() => {
                 if !allow_rollback {
-                    return Err(error.hint("without the old repository, what is lost can't be listed; to move all the same, add --allow-rollback"));
+                    return Err(error.hint(
+                        "without the old repository, what is lost can't be listed; \
+                         to move all the same, add --allow-rollback",
+                    ));
                 }
                 let step = Move::plain(&pin.name, (&left, from), (&remote, to), Direction::Gone);
                 Move { gone: Some(from), ..step }

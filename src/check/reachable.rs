@@ -40,7 +40,14 @@ fn judge_pin(tally: &mut Tally, cache: &Cache, pin: &Pin, commit: Id) -> Result<
             format!("onebit-pins bump {} --to {twin}", pin.name),
         );
     } else {
-        tally.fail(fault, format!("onebit-pins bump {}, or record the commit and a reason under `off_branch` in pins.toml", pin.name));
+        tally.fail(
+            fault,
+            format!(
+                "onebit-pins bump {}, or record the commit \
+                 and a reason under `off_branch` in pins.toml",
+                pin.name
+            ),
+        );
     }
     Ok(())
 }

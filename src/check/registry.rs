@@ -102,7 +102,10 @@ fn judge_losses(tally: &mut Tally, change: &Change<'_>, lost: Vec<(&str, &str)>)
             true => tally.note(format!("loses {what} {name}, as a commit message announces")),
             false => tally.fail(
                 format!("loses {what} {name}"),
-                format!("restore it, or announce it: git commit --amend --trailer '{REMOVAL_TRAILER}: NAME'"),
+                format!(
+                    "restore it, or announce it: git commit \
+                     --amend --trailer '{REMOVAL_TRAILER}: NAME'"
+                ),
             ),
         }
     }

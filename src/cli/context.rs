@@ -79,7 +79,8 @@ impl Context {
         let project = Project::new(repo, self.options.clone());
         if Workbench::is_interrupted(&project.repo) {
             progress::warn(
-                "a bump is unfinished, so the index may lag its commit; `onebit-pins bump` finishes it",
+                "a bump is unfinished, so the index may lag its commit; \
+                 `onebit-pins bump` finishes it",
             );
         }
         Ok(project)

@@ -45,7 +45,12 @@ impl Args {
 impl Stage<'_> {
     fn play(&mut self) -> Result<()> {
         let engine = &self.world.engine;
-        self.run("An engine pins llama.cpp and hrx-system. Its registry is made from the pinned sources.", "registry build", Exit::Fine)?;
+        self.run(
+            "An engine pins llama.cpp and hrx-system. \
+             Its registry is made from the pinned sources.",
+            "registry build",
+            Exit::Fine,
+        )?;
         engine.commit("Start the engine")?;
         let [llama, _] = self.world.move_upstream()?;
         self.run(
@@ -99,7 +104,8 @@ impl Stage<'_> {
             return Ok(());
         }
         self.run(
-            "The gate builds the public and the private variant, and runs the matrix. These GPUs are stand-ins in plain C.",
+            "The gate builds the public and the private variant, \
+             and runs the matrix. These GPUs are stand-ins in plain C.",
             "gate run --models ../models --private ../gpu-kernels",
             Exit::Fine,
         )

@@ -10,9 +10,8 @@ use crate::report::registry::{Build, GapCheck, RecordedPins};
 
 /// Build and check the list of the model architectures that each backend accepts
 #[derive(clap::Args)]
-#[command(
-    after_help = "Examples:\n  registry build\n  registry explain LlamaForCausalLM\n\nWith no command, it builds."
-)]
+#[command(after_help = "Examples:\n  registry build\n  registry explain LlamaForCausalLM\n\n\
+                        With no command, it builds.")]
 pub struct Args {
     #[command(subcommand)]
     command: Option<Command>,

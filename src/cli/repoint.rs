@@ -8,10 +8,10 @@ use crate::report::{Bumps, commit_message};
 
 /// Move pins to other repositories: .gitmodules, the gitlinks and the registry in one commit
 #[derive(clap::Args)]
-#[command(
-    after_help = "Example:\n  onebit-pins repoint llama --url https://github.com/ROCm/llama.cpp.git --branch hrx-integration --to hrx-integration\n\n\
-                        With several pins, give each option once per pin, as PIN=VALUE."
-)]
+#[command(after_help = "Example:\n  onebit-pins repoint llama \
+                  --url https://github.com/ROCm/llama.cpp.git \
+                  --branch hrx-integration --to hrx-integration\n\n\
+                  With several pins, give each option once per pin, as PIN=VALUE.")]
 pub struct Args {
     #[arg(value_name = "PIN", required = true)]
     pins: Vec<String>,

@@ -7,11 +7,13 @@ use crate::config::Headers;
 const STYLES: [(&str, &str); 4] = [
     (
         "//",
-        ".c .cc .cpp .cxx .cu .cuh .h .hh .hpp .hip .inc .rs .go .js .mjs .ts .java .zig .glsl .comp .proto",
+        ".c .cc .cpp .cxx .cu .cuh .h .hh .hpp .hip .inc \
+         .rs .go .js .mjs .ts .java .zig .glsl .comp .proto",
     ),
     (
         "#",
-        ".py .sh .bash .yml .yaml .toml .cmake .config .cfg .conf .mk .gitignore .gitattributes .gitmodules \
+        ".py .sh .bash .yml .yaml .toml .cmake .config .cfg \
+         .conf .mk .gitignore .gitattributes .gitmodules \
            .clang-format .clang-tidy .editorconfig CMakeLists.txt Makefile Dockerfile CODEOWNERS",
     ),
     ("<!-- -->", ".md .html .xml .svg"),

@@ -101,14 +101,16 @@ fn update(checked: &mut Checked, gate: &GateConfig, site: &Site, receipt: &Recei
                 }
             })
             .collect();
+        let said = failing.chain(cells).find_map(|cell| cell.said.as_deref());
+        let finished = cells.iter().filter_map(|cell| cell.finished).max();
         let row = serde_json::json!({
             "backend": backend,
             "model": model,
             "arch": arch.unwrap_or_default(),
             "passed": failed.is_empty(),
-            "said": clip(failing.chain(cells).find_map(|cell| cell.said.as_deref()).unwrap_or_default(), 120),
+            "said": clip(said.unwrap_or_default(), 120),
             "failed": failed,
-            "date": cells.iter().filter_map(|cell| cell.finished).max().map(|time| time.strftime("%Y-%m-%d").to_string()),
+            "date": finished.map(|time| time.strftime("%Y-%m-%d").to_string()),
             "engine": receipt.commit.map(|commit| commit.short()).unwrap_or_default(),
         });
         checked.results.extend(row.as_object().cloned());

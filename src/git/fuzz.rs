@@ -13,7 +13,8 @@ pub fn urls(text: &str) {
         [one, other].iter().chain(&resolved).for_each(is_harmless);
     }
     if !text.contains(['/', '?', '#']) && !text.contains("SECRET") {
-        let shown = match format!("https://{one}:SECRET{one}@host/name").parse::<Url>() {
+        let scheme = ["http", "https", "HTTPS", "ssh", "ftp"][text.len() % 5];
+        let shown = match format!("{scheme}://{one}:SECRET{one}@host/name").parse::<Url>() {
             Ok(url) => format!("{url} {url:?} {:?} {}", url.web_page(), url.slug()),
             Err(refusal) => refusal,
         };

@@ -204,25 +204,10 @@ mod tests {
         #![proptest_config(crate::seeded(1024))]
 
         #[test]
-        fn no_accepted_url_is_an_option_or_a_helper(texts in ["(https://|ssh://|ext|\\.\\./|[-:@/.\\[aé ]){0,8}"; 2]) {
-            if let [Ok(one), Ok(other)] = texts.map(Url::try_from) {
-                for url in [Ok(one.clone()), one.resolved_against(&other)].into_iter().flatten() {
-                    prop_assert!(!url.0.starts_with('-') && !url.0.starts_with("ext::"));
-                    prop_assert!(!url.host().is_some_and(|host| host.starts_with('-')));
-                    prop_assert!(url.is_same_repository(&url));
-                    prop_assert_eq!(url.web_page().is_some(), url.host().is_some());
-                }
-            }
-        }
-
-        #[test]
-        fn no_password_is_shown(scheme in "https?|HTTPS|ssh|ftp", user in "[a@.]{0,3}", edge in "[a:@%]{0,3}", rest in "[a:@/]{0,6}") {
-            let text = format!("{scheme}://{user}:{edge}SECRET{edge}@host/{rest}");
-            let shown = match Url::try_from(text) {
-                Ok(url) => format!("{url} {url:?} {:?} {}", url.web_page(), url.slug()),
-                Err(refusal) => refusal,
-            };
-            prop_assert!(!shown.contains("SECRET"), "{shown}");
+        fn urls_made_of_their_own_marks_are_harmless(
+            text in "(https://|ssh://|ext|\\.\\./|[-:@/.%\\[aé \n]){0,16}",
+        ) {
+            crate::git::fuzz::urls(&text);
         }
     }
 }

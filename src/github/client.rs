@@ -217,7 +217,10 @@ impl Client {
                 Kind::Unreachable,
                 format!("cannot reach {}: {}", self.server.api, causes(&cause)),
             )
-            .hint("check the network, GITHUB_API_URL, HTTPS_PROXY and, for a private CA, SSL_CERT_FILE")
+            .hint(
+                "check the network, GITHUB_API_URL, \
+                 HTTPS_PROXY and, for a private CA, SSL_CERT_FILE",
+            )
         })
     }
 }

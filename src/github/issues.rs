@@ -88,7 +88,8 @@ impl Repository {
     }
 
     pub fn edit_issue(&self, number: u64, marker: &str, text: &str, close: bool) -> Result<Issue> {
-        let change = json!({ "body": format!("{marker}\n{text}"), "state": if close { "closed" } else { "open" } });
+        let state = if close { "closed" } else { "open" };
+        let change = json!({ "body": format!("{marker}\n{text}"), "state": state });
         self.client.repeatable(
             Method::PATCH,
             &self.path(&format!("/issues/{number}")),

@@ -63,9 +63,15 @@ impl PrivateTree {
         let has_submodules = self.project.repo.index()?.gitlink_paths().next().is_some();
         match (self.has_policy(), has_submodules) {
             (true, _) => Ok(()),
-            (false, true) => Err(Error::invalid(format!("the --private folder has no {FILE_NAME}")).hint("run `onebit-pins init` in it, and commit that file")),
-            (false, false) => Err(Error::invalid(format!("the --private folder has no {FILE_NAME} and no submodule, so it pins nothing of its own"))
-                .hint("for an add-on, bump the private file pin that names its commit")),
+            (false, true) => {
+                Err(Error::invalid(format!("the --private folder has no {FILE_NAME}"))
+                    .hint("run `onebit-pins init` in it, and commit that file"))
+            }
+            (false, false) => Err(Error::invalid(format!(
+                "the --private folder has no {FILE_NAME} and \
+                 no submodule, so it pins nothing of its own"
+            ))
+            .hint("for an add-on, bump the private file pin that names its commit")),
         }
     }
 

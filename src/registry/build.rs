@@ -35,8 +35,10 @@ pub struct Warning {
 
 pub fn configured(config: &Config) -> Result<&RegistryConfig> {
     config.registry.as_ref().ok_or_else(|| {
-        Error::invalid("no registry is configured here")
-            .hint("add [[registry.backends]] to pins.toml; `onebit-pins init --preset engine` writes the engine's")
+        Error::invalid("no registry is configured here").hint(
+            "add [[registry.backends]] to pins.toml; \
+             `onebit-pins init --preset engine` writes the engine's",
+        )
     })
 }
 

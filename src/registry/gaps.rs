@@ -50,7 +50,8 @@ impl Gaps {
 
     pub fn mend(significant: &str) -> String {
         format!(
-            "check that the pinned backend implements it, then give the reason as \"mapped_ok\" in {significant}"
+            "check that the pinned backend implements it, \
+             then give the reason as \"mapped_ok\" in {significant}"
         )
     }
 }

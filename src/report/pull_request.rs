@@ -31,7 +31,8 @@ pub fn comment_with(before: &str, part: Part, text: &str) -> String {
 pub fn body(plan: &Plan, check: &Check, is_draft: bool, needs_gate: bool) -> String {
     let mut text = String::new();
     if is_draft {
-        text += "> **A person must decide.** The tested pair moved sideways, and this bump loses the commits listed below. \
+        text += "> **A person must decide.** The tested pair moved sideways, \
+                 and this bump loses the commits listed below. \
                  To accept that, add the label `pin rollback` and mark this ready for review.\n\n";
     }
     text += &review::render(check, BODY_LIMIT);
@@ -44,7 +45,8 @@ pub fn body(plan: &Plan, check: &Check, is_draft: bool, needs_gate: bool) -> Str
         text += &format!("\n### Notes\n\n{}", markdown::text_list(&notes, 12));
     }
     if needs_gate {
-        text += "\n### To verify it\n\nThe label `hw-gate` runs the gate on the self-hosted runners. By hand, check out this branch \
+        text += "\n### To verify it\n\nThe label `hw-gate` runs the gate on \
+                 the self-hosted runners. By hand, check out this branch \
                  on a box with the hardware and run `onebit-pins gate run --models DIR`.\n";
     }
     text
@@ -70,7 +72,8 @@ pub fn failure_text(before: &str, plan: &Plan, error: &Error, run_page: Option<&
     );
     let run = run_page.map(|page| format!(" ([its log]({page}))")).unwrap_or_default();
     format!(
-        "{START}{} in a row. The last one{run} said:\n\n{}\nThis issue closes by itself when a run succeeds.\n",
+        "{START}{} in a row. The last one{run} said:\n\n{}\n\
+         This issue closes by itself when a run succeeds.\n",
         count(earlier.unwrap_or(0).saturating_add(1), "run"),
         markdown::text_list(&lines, 20)
     )

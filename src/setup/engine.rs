@@ -106,7 +106,8 @@ fn headers_table(gitmodules: &str) -> Option<String> {
         .map(|line| quoted(line.split(" (the ").next().unwrap_or(line)))
         .collect();
     Some(format!(
-        "[headers]\ntext = {}\nmust_hold = [{}]\nexempt = [\"third_party/*\", \"LICENSE\", \"NOTICE\", \"*.json\", \"*.tsv\"]\n",
+        "[headers]\ntext = {}\nmust_hold = [{}]\n\
+         exempt = [\"third_party/*\", \"LICENSE\", \"NOTICE\", \"*.json\", \"*.tsv\"]\n",
         quoted(&(lines[..=end].join("\n") + "\n")),
         required.join(", ")
     ))

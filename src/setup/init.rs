@@ -42,7 +42,8 @@ pub fn init(project: &Project, preset: Option<Preset>) -> Result<Initialised> {
     }
     let index = project.repo.index()?;
     let Pins { pins, problems, .. } = Pins::load(Arc::default(), &index)?;
-    let heading = "# Policy for this repository's pins. `onebit-pins schema` describes every key.\nversion = 1\n";
+    let heading = "# Policy for this repository's pins. \
+                   `onebit-pins schema` describes every key.\nversion = 1\n";
     let mut draft = Draft {
         tables: vec![heading.to_owned()],
         unlisted: pins,
@@ -85,6 +86,10 @@ pub fn init_workflows(project: &Project, preset: Option<Preset>) -> Result<Initi
     let mut done = if is_new { init(project, preset)? } else { Initialised::default() };
     let index = project.repo.index()?;
     super::workflows::write(&index, &project.pins(&index)?, &mut done)?;
-    done.notes.push("The bump workflows need the secret HRX_BUMP_TOKEN; require the statuses that the others set.".to_owned());
+    done.notes.push(
+        "The bump workflows need the secret HRX_BUMP_TOKEN; \
+         require the statuses that the others set."
+            .to_owned(),
+    );
     Ok(done)
 }

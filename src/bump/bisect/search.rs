@@ -78,7 +78,10 @@ mod tests {
         #![proptest_config(crate::seeded(512))]
 
         #[test]
-        fn only_broken_commits_are_left_between(first_bad in 1..=60_usize, broken in prop::collection::hash_set(1..60_usize, 0..30)) {
+        fn only_broken_commits_are_left_between(
+            first_bad in 1..=60_usize,
+            broken in prop::collection::hash_set(1..60_usize, 0..30),
+        ) {
             let ((good, bad), _) = run(60, first_bad, |at| broken.contains(&at));
             prop_assert!(good < first_bad && first_bad <= bad);
             prop_assert!((good..=bad).all(|at| broken.contains(&at) == (at != good && at != bad)));

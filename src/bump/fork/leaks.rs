@@ -24,7 +24,8 @@ pub(super) fn ensure_none(pins: &Pins, pin: &Pin, fork: &Remote, upstream: &Url)
     let refuse = |fault: &str| {
         Error::refused(format!("nothing is pushed to the fork of {}: {fault}", pin.name))
     };
-    let rehome = "give the fork a repository of its own with `onebit-pins repoint`, or mend git's `insteadOf` rules";
+    let rehome = "give the fork a repository of its own with `onebit-pins repoint`, \
+                  or mend git's `insteadOf` rules";
     if own.meets(&source) {
         return Err(refuse("its URL leads to upstream's own repository").hint(rehome));
     }

@@ -205,13 +205,17 @@ impl Job<'_> {
             shell_word(&self.workshop.upstream.url().to_string()),
             shell_word(self.branch),
         );
-        Error::refused(format!("the fork conflicts with upstream in {}, so nothing was pushed", count(files.len(), "file")))
-            .detail(self.workshop.visibility().text(detail))
-            .hint(format!(
-                "to finish by hand, run `git clone --branch {branch} {fork} fork && cd fork && git fetch {upstream} {} && {start}`, \
-                 resolve the conflicts and `git add` them, run `{finish}`, then run this again",
-                self.target
-            ))
+        Error::refused(format!(
+            "the fork conflicts with upstream in {}, so nothing was pushed",
+            count(files.len(), "file")
+        ))
+        .detail(self.workshop.visibility().text(detail))
+        .hint(format!(
+            "to finish by hand, run `git clone --branch {branch} {fork} fork && cd fork && \
+             git fetch {upstream} {} && {start}`, resolve the conflicts and `git add` them, \
+             run `{finish}`, then run this again",
+            self.target
+        ))
     }
 }
 

@@ -19,7 +19,8 @@ pub struct Args {
     #[arg(long, value_name = "I/N")]
     shard: Option<Shard>,
     /// Repeat cells although their inputs haven't changed
-    #[arg(long, value_name = "WHICH", num_args = 0..=1, default_value = "incomplete", default_missing_value = "all")]
+    #[arg(long, value_name = "WHICH", num_args = 0..=1)]
+    #[arg(default_value = "incomplete", default_missing_value = "all")]
     rerun: Rerun,
     /// Judge speed against this receipt file, or the receipt of this revision
     #[arg(long, value_name = "RECEIPT|REV")]
