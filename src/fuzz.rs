@@ -31,8 +31,8 @@ mod tests {
         ("judges", include_str!("../tests/samples/bench.json")),
         ("judges", include_str!("../tests/samples/ctest-mixed.xml")),
         ("judges", include_str!("../tests/samples/kld-q8_0.txt")),
-        ("file-pins", include_str!("../tests/fuzz/seeds/file-pin")),
-        ("urls", include_str!("../tests/fuzz/seeds/urls")),
+        ("file-pins", include_str!("../fuzz/seeds/file-pin")),
+        ("urls", include_str!("../fuzz/seeds/urls")),
     ];
 
     proptest! {
