@@ -36,7 +36,10 @@ pub fn tokens(source: &str) -> impl Iterator<Item = (usize, Token<'_>)> {
                 (quote @ (b'"' | b'\''), _) => {
                     let end = literal_end(bytes, at, quote);
                     at = end + 1;
-                    Token::Literal(&source[start + 1..end])
+                    match bytes.get(end) == Some(&quote) {
+                        true => Token::Literal(&source[start + 1..end]),
+                        false => Token::Mark(quote),
+                    }
                 }
                 (first, _) if is_word(first) => {
                     // A number may hold `'` as a digit separator.
@@ -89,7 +92,11 @@ fn literal_end(bytes: &[u8], mut at: usize, quote: u8) -> usize {
         if byte == quote || byte == b'\n' {
             return at;
         }
-        at += if byte == b'\\' { 2 } else { 1 };
+        at += match bytes[at..] {
+            [b'\\', b'\r', b'\n', ..] => 3,
+            [b'\\', ..] => 2,
+            _ => 1,
+        };
     }
     bytes.len()
 }
@@ -174,6 +181,12 @@ mod tests {
     fn comments_and_literals_hold_no_names() {
         let source = "a // x \\\n x\nb /* x */ \"x\\\"//\" c '\"' d R\"q(x)\")q\" 1'000 e\n#define M /* x\nx */ f";
         assert_eq!(names(source), "a b c d 1'000 e f");
+    }
+
+    #[test]
+    fn a_literal_goes_on_after_a_backslash_and_is_none_unless_closed() {
+        assert_eq!(names("a \"x\\\r\nx\" b"), "a b");
+        assert!(tokens("\"open\n").map(|(_, token)| token).eq([Token::Mark(b'"')]));
     }
 
     #[test]

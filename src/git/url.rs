@@ -19,11 +19,11 @@ struct Parts<'a> {
 impl Url {
     fn parts(&self) -> Parts<'_> {
         let (scheme, authority, path) = match (self.0.split_once("://"), self.0.split_once(':')) {
-            (Some((scheme, rest)), _) => {
+            (Some((scheme, rest)), _) if !scheme.contains('/') => {
                 let (authority, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
                 (Some(scheme), Some(authority), path)
             }
-            (None, Some((host, path))) if !host.contains('/') => (None, Some(host), path),
+            (_, Some((host, path))) if !host.contains('/') => (None, Some(host), path),
             _ => (None, None, &*self.0),
         };
         let user = authority.and_then(|authority| authority.rsplit_once('@'));
@@ -45,7 +45,7 @@ impl Url {
 
     /// Applies a `../` URL to the superproject's own.
     pub fn resolved_against(&self, parent: &Url) -> Result<Url, String> {
-        let parent_path = parent.parts().path;
+        let Parts { scheme, path: parent_path, .. } = parent.parts();
         let origin = &parent.0[..parent.0.len() - parent_path.len()];
         let mut segments: Vec<&str> = parent_path.split('/').filter(|s| !s.is_empty()).collect();
         for segment in self.0.split('/') {
@@ -56,8 +56,12 @@ impl Url {
                 name => segments.push(name),
             }
         }
-        let root = if parent_path.starts_with('/') { "/" } else { "" };
-        format!("{origin}{root}{}", segments.join("/")).try_into()
+        let root = if scheme.is_some() || parent_path.starts_with('/') { "/" } else { "" };
+        let resolved = Url::try_from(format!("{origin}{root}{}", segments.join("/")))?;
+        match resolved.host() == parent.host() {
+            true => Ok(resolved),
+            false => Err(format!("the URL `{self}` leaves the host of `{parent}`")),
+        }
     }
 
     /// Whether this is a path that only means something from one folder.
@@ -178,10 +182,13 @@ mod tests {
             ("git@h:o/r.git", "../s.git", "git@h:o/s.git"),
             ("git@h:o/r.git", "./../../p/s", "git@h:p/s"),
             ("/srv/o/r", "./s", "/srv/o/r/s"),
+            ("https://h", "./.evil.test/s", "https://h/.evil.test/s"),
         ] {
             assert_eq!(url(relative).resolved_against(&url(parent)), Ok(url(expected)));
         }
         assert!(url("../../../s").resolved_against(&url("https://h/o/r")).is_err());
+        assert!(url("../other:s").resolved_against(&url("folder")).is_err());
+        assert_eq!(url("./folder://s").host(), None);
     }
 
     #[test]

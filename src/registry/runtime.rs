@@ -23,7 +23,7 @@ impl Runtime {
             [Name(constant), Mark(b','), Literal(name), Mark(b'}' | b',')]
                 if constant.starts_with("LLM_ARCH_") =>
             {
-                (!matches!(name, "clip" | "(unknown)"))
+                (!matches!(name, "clip" | "(unknown)") && !name.contains('\n'))
                     .then(|| (name.to_owned(), constant.to_owned()))
             }
             _ => None,
