@@ -51,7 +51,7 @@ pub fn bump(lab: &Lab, llama: &Llama) -> Result<()> {
         let Sample { time, cpu, memory } = run(&mut script)?;
         Ok(Sample { time: git.time + time, cpu: git.cpu + cpu, memory: git.memory.max(memory) })
     };
-    let [ours, theirs] = in_turn(3, [&mut bump, &mut check_out_and_scan])?;
+    let [ours, theirs] = in_turn(7, [&mut bump, &mut check_out_and_scan])?;
     if std::fs::read(app.join(REGISTRY))? != std::fs::read(plain.join(REGISTRY))? {
         return Err("the bump left another registry than `registry build` gives".into());
     }
@@ -91,7 +91,7 @@ pub fn status(lab: &Lab) -> Result<()> {
     let status = || lab.time(&app, "status", "19 commits behind");
     let mut from_empty = || lab.empty_cache().and_then(|()| status());
     let [cold, warm, theirs] =
-        in_turn(3, [&mut from_empty, &mut || status(), &mut || run(&mut shell)])?;
+        in_turn(7, [&mut from_empty, &mut || status(), &mut || run(&mut shell)])?;
     println!("status: 50 submodules, 50 ms of latency per request");
     show(&[("git ls-remote loop", theirs), ("status, warm cache", warm)]);
     faster(warm, theirs, 4.0);

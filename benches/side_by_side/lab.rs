@@ -39,11 +39,10 @@ impl Lab {
     /// Serves the repositories under `served/`, and returns their base URL.
     pub fn serve(&self, latency: Duration) -> Result<String> {
         let (home, served) = (self.0.path().to_owned(), self.path("served"));
+        let program = which::which("git")?;
         Ok(server::start(latency, move || {
-            let mut git = isolated("git", &home);
-            git.arg("http-backend")
-                .env("GIT_PROJECT_ROOT", &served)
-                .env("GIT_HTTP_EXPORT_ALL", "1");
+            let mut git = isolated(&program, &home);
+            git.current_dir(&served);
             git
         })?)
     }

@@ -1,5 +1,9 @@
-//! `git http-backend` on a loopback port, with a delay before each answer.
+//! Git's smart HTTP on a loopback port, with a delay before each answer.
+//!
+//! It runs `git upload-pack` itself, as hosts do. Going through `git http-backend` would start
+//! three processes a request, on the cores that the measured programs need.
 
+use std::collections::HashMap;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::process::{Command, Stdio};
@@ -7,59 +11,52 @@ use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
-/// Serves until the benchmark ends, and returns the base URL. `backend` makes the CGI command.
+/// Serves until the benchmark ends, and returns the base URL. `git` makes a command that runs in
+/// the folder of the repositories.
 pub fn start(
     latency: Duration,
-    backend: impl Fn() -> Command + Send + Sync + 'static,
+    git: impl Fn() -> Command + Send + Sync + 'static,
 ) -> io::Result<String> {
-    let (listener, backend) = (TcpListener::bind("127.0.0.1:0")?, Arc::new(backend));
+    let (listener, git) = (TcpListener::bind("127.0.0.1:0")?, Arc::new(git));
     let url = format!("http://{}", listener.local_addr()?);
     thread::spawn(move || {
         for stream in listener.incoming().flatten() {
-            let backend = Arc::clone(&backend);
-            thread::spawn(move || answer(&stream, latency, backend()));
+            let git = Arc::clone(&git);
+            thread::spawn(move || answer(&stream, latency, git()));
         }
     });
     Ok(url)
 }
 
-/// One request a connection, which costs next to nothing on loopback.
-fn answer(mut stream: &TcpStream, latency: Duration, mut backend: Command) -> io::Result<()> {
+/// One request a connection, which costs next to nothing on loopback. Speaks protocol 2 only.
+fn answer(mut stream: &TcpStream, latency: Duration, mut git: Command) -> io::Result<()> {
     stream.set_nodelay(true)?;
     let mut request = BufReader::new(stream);
-    let head = read_head(&mut request)?;
-    let mut words = head.first().map_or("", |line| line).split(' ');
-    let (method, target) = (words.next().unwrap_or_default(), words.next().unwrap_or_default());
-    let (path, query) = target.split_once('?').unwrap_or((target, ""));
-    backend.envs([("REQUEST_METHOD", method), ("PATH_INFO", path), ("QUERY_STRING", query)]);
-    let mut body = Vec::new();
-    for (name, value) in head.iter().filter_map(|line| line.split_once(": ")) {
-        match &*name.to_ascii_lowercase() {
-            "content-length" => body.resize(value.parse().map_err(io::Error::other)?, 0),
-            "content-type" => _ = backend.env("CONTENT_TYPE", value),
-            "content-encoding" => _ = backend.env("HTTP_CONTENT_ENCODING", value),
-            "git-protocol" => _ = backend.env("GIT_PROTOCOL", value),
-            _ => {}
-        }
-    }
-    request.read_exact(&mut body)?;
+    let lines = (&mut request).lines().take_while(|it| !it.as_ref().is_ok_and(String::is_empty));
+    let head: Vec<String> = lines.collect::<io::Result<_>>()?;
+    let headers: HashMap<&str, &str> = head.iter().filter_map(|it| it.split_once(": ")).collect();
+    let repository = head.first().and_then(|line| line.split('/').nth(1)).unwrap_or_default();
+    let length = headers.get("Content-Length").and_then(|it| it.parse().ok());
+    let (mut sent, mut body) = (request.take(length.unwrap_or(0)), Vec::new());
+    match headers.get("Content-Encoding") {
+        Some(&"gzip") => flate2::read::GzDecoder::new(sent).read_to_end(&mut body)?,
+        _ => sent.read_to_end(&mut body)?,
+    };
     thread::sleep(latency);
 
-    let mut child = backend.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+    git.args(["upload-pack", "--stateless-rpc"]).env("GIT_PROTOCOL", "version=2");
+    git.args(length.is_none().then_some("--advertise-refs")).args(["--", repository]);
+    let mut child = git.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
     let mut relay = || {
         child.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?.write_all(&body)?;
-        let mut output = BufReader::new(child.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?);
-        let head = read_head(&mut output)?;
-        let status = head.iter().find_map(|line| line.strip_prefix("Status: ")).unwrap_or("200 OK");
-        let head =
-            format!("HTTP/1.1 {status}\r\nConnection: close\r\n{}\r\n\r\n", head.join("\r\n"));
+        let kind = if length.is_none() { "advertisement" } else { "result" };
+        let head = format!(
+            "HTTP/1.1 200 OK\r\nConnection: close\r\n\
+             Content-Type: application/x-git-upload-pack-{kind}\r\n\r\n"
+        );
         stream.write_all(head.as_bytes())?;
-        io::copy(&mut output, &mut stream)
+        io::copy(&mut child.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?, &mut stream)
     };
     let relayed = relay();
     child.wait().and(relayed).map(drop)
-}
-
-fn read_head(from: &mut impl BufRead) -> io::Result<Vec<String>> {
-    from.lines().take_while(|line| !line.as_ref().is_ok_and(String::is_empty)).collect()
 }

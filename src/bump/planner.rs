@@ -36,6 +36,18 @@ impl Planner<'_> {
         })
     }
 
+    /// Asks side by side what the plans will ask in turn. Each failure is remembered, and met there.
+    pub fn warm_up(&self, units: &[Unit<'_>]) {
+        let fetch = |unit: &Unit<'_>| match unit {
+            Unit::Pin(pin) if pin.hold.is_none() => drop(pin.source.tips(self.cache)),
+            _ => {}
+        };
+        std::thread::scope(|scope| {
+            scope.spawn(|| self.snapshot.repo().author());
+            parallel::map(units, fetch);
+        });
+    }
+
     /// Makes the next plan start where this one ends.
     pub fn advance(&mut self, plan: &Plan) -> Result<()> {
         plan.edits.iter().try_for_each(|edit| self.snapshot.apply(edit))

@@ -1,9 +1,9 @@
 use super::Context;
 use super::bump_pr::Proposer;
-use crate::base::{Error, Exit, Result, parallel};
+use crate::base::{Error, Exit, Result};
 use crate::bump::{Outcome, Plan, Planner, Request, To, Workbench};
 use crate::git::{RefName, Snapshot};
-use crate::pins::{Pins, Place, Problem, Project, Unit};
+use crate::pins::{Pins, Place, Problem, Project};
 use crate::report::{Bumps, commit_message};
 
 /// Move a pin or a pair to its target, in one commit with all that must move with it
@@ -104,11 +104,7 @@ impl Args {
         let units = pins.units_named(&self.names)?;
         let mut planner = Planner { cache, pins: &pins, snapshot };
         planner.check_request(&units, request)?;
-        // Only warms the caches side by side: each failure is remembered, and met again below.
-        parallel::map(
-            &units,
-            |unit| matches!(unit, Unit::Pin(pin) if pin.hold.is_none() && pin.source.tips(cache).is_ok()),
-        );
+        planner.warm_up(&units);
 
         let mut bumps: Vec<Plan> = Vec::new();
         for unit in units {

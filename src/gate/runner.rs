@@ -2,6 +2,7 @@
 
 mod inputs;
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::time::Instant;
@@ -173,8 +174,10 @@ impl Runner<'_> {
     }
 
     fn save(&self) -> Result<()> {
-        let mut stored = self.run.receipt.clone();
-        self.kept.iter().for_each(|cell| stored.cells[self.positions[&cell.name]] = cell.clone());
+        let mut stored = Cow::Borrowed(&self.run.receipt);
+        for cell in &self.kept {
+            stored.to_mut().cells[self.positions[&cell.name]] = cell.clone();
+        }
         store::save(&self.site, &stored)
     }
 

@@ -52,6 +52,10 @@ impl Author {
 
 impl Repo {
     pub fn author(&self) -> Result<Author> {
+        self.0.author.get_or_init(|| self.read_author()).clone()
+    }
+
+    fn read_author(&self) -> Result<Author> {
         let mut variables = Vec::new();
         let ask = |role| {
             let git = self.git("var").config("user.useConfigOnly", "true");

@@ -61,6 +61,8 @@ impl Remote {
                 .config("fetch.unpackLimit", "1")
                 .config("fetch.writeCommitGraph", "false")
                 .config("pack.writeReverseIndex", "false")
+                // A clone that a power cut damages is made anew.
+                .config("core.fsync", "none")
                 .config("advice.fetchShowForcedUpdates", "false")
                 .args(["--progress", "--no-tags", "--no-write-fetch-head", "--stdin", filter])
                 .args(["--no-recurse-submodules", "--no-show-forced-updates"])

@@ -1,5 +1,6 @@
 //! A remote's folder in the cache: a bare partial clone that is made on first use.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -60,7 +61,7 @@ impl PartialClone {
             .map_err(|error| error.hint("set ONEBIT_PINS_CACHE to a folder that you can write"))?;
         init_bare(aside.path())?;
         disk::write(&aside.path().join(upkeep::DESCRIPTION), self.url.to_string())?;
-        match std::fs::rename(aside.path(), folder) {
+        match fs::rename(aside.path(), folder) {
             Err(cause) if !folder.exists() => Err(Error::io("create", folder, cause)),
             _ => Ok(()),
         }
@@ -103,8 +104,13 @@ impl PartialClone {
 
 /// By hand, so that no template or default of the user's (reftable, SHA-256) can apply.
 pub(super) fn init_bare(folder: &Path) -> Result<()> {
-    disk::create_dir(&folder.join("objects/pack"))?;
-    disk::create_dir(&folder.join("refs"))?;
-    disk::write(&folder.join("HEAD"), "ref: refs/heads/unused\n")?;
-    disk::write(&folder.join("config"), "[core]\nrepositoryformatversion = 1\nbare = true\n")
+    const CONFIG: &str = "[core]\nrepositoryformatversion = 1\nbare = true\n";
+    let lay_out = || {
+        ["objects", "objects/pack", "refs"]
+            .iter()
+            .try_for_each(|it| fs::create_dir(folder.join(it)))?;
+        fs::write(folder.join("HEAD"), "ref: refs/heads/unused\n")?;
+        fs::write(folder.join("config"), CONFIG)
+    };
+    lay_out().map_err(|cause| Error::io("make a repository in", folder, cause))
 }

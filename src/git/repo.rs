@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use super::command::Git;
+use super::commit::Author;
 use super::settings::Setting;
 use super::{Id, RefName, Url};
 use crate::base::{Error, Result, Visibility};
@@ -18,6 +19,7 @@ pub(super) struct Shared {
     inherits_environment: bool,
     pub settings: OnceLock<Result<Vec<Setting>>>,
     pub origin: OnceLock<Result<Url>>,
+    pub author: OnceLock<Result<Author>>,
 }
 
 impl Repo {
@@ -43,8 +45,8 @@ impl Repo {
                 .hint("run it inside a repository, or name one with -C DIR"));
         };
         let (root, git_dir) = (root.into(), Path::new("/").join(git_dir));
-        let (settings, origin) = Default::default();
-        Ok(Repo(Arc::new(Shared { root, git_dir, inherits_environment, settings, origin })))
+        let (settings, origin, author) = Default::default();
+        Ok(Repo(Arc::new(Shared { root, git_dir, inherits_environment, settings, origin, author })))
     }
 
     pub(super) fn git(&self, verb: &str) -> Git {
