@@ -62,7 +62,10 @@ impl Cache {
             return first;
         }
         for remote in damaged {
-            progress::note(&format!("the cache of {} is damaged; starting it anew", remote.url()));
+            progress::note(&format!(
+                "the cache of {} is damaged or stale; starting it anew",
+                remote.url()
+            ));
             remote.wipe()?;
         }
         read()

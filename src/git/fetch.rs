@@ -70,7 +70,8 @@ impl Remote {
             let is_pattern = refspecs.iter().any(|refspec| refspec.contains('*'));
             let git = git.arg(if is_pattern { "--prune" } else { "--no-prune" });
             let git = match want {
-                Want::Commits => git,
+                // The remote may itself be shallow.
+                Want::Commits => git.arg("--update-shallow"),
                 Want::OlderCommits => git.arg("--unshallow"),
                 Want::Objects => git.config("fetch.negotiationAlgorithm", "noop"),
                 Want::Everything => git.arg("--refetch"),

@@ -12,6 +12,7 @@ use super::{Commit, Id, Objects, RefName, Transport, Url, Workshop};
 use crate::base::parallel::lock;
 use crate::base::{Error, Kind, Result, Visibility};
 
+const NOT_SENT: &str = "did not send the object";
 const EVERY_REF: [&str; 2] = ["+refs/heads/*:refs/branches/*", "+refs/tags/*:refs/tags/*"];
 
 #[derive(Clone)]
@@ -183,7 +184,12 @@ impl Remote {
         let objects = self.objects()?;
         let roots = commits.iter().map(|&commit| objects.tree_of(commit));
         // Asking by commit id gets nothing, since we have the commit.
-        self.need_objects(&roots.collect::<Result<Vec<Id>>>()?)
+        self.need_objects(&roots.collect::<Result<Vec<Id>>>()?).inspect_err(|error| {
+            // A commit that we have was force-pushed away. A new clone will find it gone.
+            if error.message.contains(NOT_SENT) {
+                self.0.clone.mark_damaged();
+            }
+        })
     }
 
     /// Fetches the trees that show what each of these commits changed.
@@ -219,10 +225,10 @@ impl Remote {
         match self.objects()?.missing(&missing).first() {
             None => Ok(()),
             Some(_) if !output.succeeded() => Err(self.failure(&output)),
-            Some(id) => Err(Error::new(
-                Kind::Unreachable,
-                format!("{} did not send the object {id}", self.url()),
-            )),
+            Some(id) => {
+                Err(Error::new(Kind::Unreachable, format!("{} {NOT_SENT} {id}", self.url()))
+                    .hint("if it is a partial clone itself, use a whole one"))
+            }
         }
     }
 

@@ -202,3 +202,21 @@ fn what_a_trial_or_a_kill_leaves_in_its_work_tree_stops_no_other() {
         app.run("gate bisect --only answer --rerun").exits(0).says(&commits[3]);
     }
 }
+
+#[test]
+fn an_innocent_pin_keeps_its_move_whichever_comes_first() {
+    for culprit in [0, 1] {
+        let (app, lib) = app_with(GATE);
+        let other = app.sandbox.remote("other");
+        other.change("start");
+        app.add_submodule("other", &other);
+        app.commit("Add another");
+        let marks = |at| [(if at == culprit { 3 } else { 0 }, "bad", "wrong")];
+        let commits = [lib.grow(4, &marks(0)), other.grow(4, &marks(1))];
+        app.run("bump --all").exits(0);
+        app.run("gate bisect --base HEAD~2 --only answer --bump").exits(0);
+        for (at, path) in ["lib", "other"].into_iter().enumerate() {
+            assert_eq!(app.pin(path), commits[at][if at == culprit { 2 } else { 4 }]);
+        }
+    }
+}

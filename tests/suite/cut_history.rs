@@ -66,10 +66,7 @@ fn a_server_may_refuse_ids_or_have_lost_the_history_below_the_cut() {
         app.run("status").exits(0);
         if is_rewritten {
             lib.git(&format!("reset --quiet --hard {}", commits[3]));
-            lib.shell(
-                "rm .git/ORIG_HEAD; git reflog expire --expire=all --all; git gc -q --prune=now",
-            )
-            .exits(0);
+            lib.forget_the_unreachable();
         }
         let said = if is_rewritten { "gone" } else { "behind by 15 commits" };
         app.run_in_vain(&format!("bump lib --to {}", commits[3]), 1).says(said);
@@ -86,8 +83,12 @@ fn a_cut_that_git_has_no_record_of_is_not_taken_for_the_root() {
 
 #[test]
 fn a_remote_that_is_shallow_itself_answers_what_it_can() {
-    let (Single { app, lib, .. }, commits) = cut();
-    lib.write(".git/shallow", format!("{}\n", commits[10]));
-    app.run("bump lib --dry-run").exits(0).says("ahead by 2 commits");
-    app.run_in_vain(&format!("bump lib --to {}", commits[3]), 2).says("only part of its history");
+    for depth in ["5", "all"] {
+        let (Single { sandbox, app, lib }, commits) = cut();
+        sandbox.set_env("ONEBIT_PINS_DEPTH", depth);
+        lib.write(".git/shallow", format!("{}\n", commits[10]));
+        app.run("bump lib --dry-run").exits(0).says("ahead by 2 commits");
+        app.run_in_vain(&format!("bump lib --to {}", commits[3]), 2)
+            .says("only part of its history");
+    }
 }

@@ -189,3 +189,18 @@ fn no_more_ssh_logins_are_under_way_than_sshd_takes() {
     let counts = app.read("../counts");
     assert!(counts.lines().all(|open| open.trim().parse::<u32>().unwrap() <= 8), "{counts}");
 }
+
+#[test]
+fn a_cached_commit_that_the_remote_has_since_lost_is_gone() {
+    let Single { app, lib, .. } = Single::new();
+    let commits = lib.grow(4, &[]);
+    app.link("lib", &commits[3]);
+    app.commit("Catch up");
+    app.run("status").exits(0);
+    lib.git(&format!("reset --quiet --hard {}", commits[1]));
+    let tip = lib.change("another way");
+    lib.forget_the_unreachable();
+    app.run("status").exits(1).says("gone");
+    app.run("bump lib --allow-rollback").exits(0);
+    assert_eq!(app.pin("lib"), tip);
+}

@@ -15,6 +15,7 @@ use serde::Serialize;
 use self::narrow::{Blame, Bounds, Narrower};
 use self::pairs::Halves;
 pub use self::retreat::ensure_can_retreat;
+use self::search::Mark;
 pub use self::trial::{State, describe};
 use self::trial::{Tester, Trial};
 use super::Planner;
@@ -181,5 +182,24 @@ fn narrow<'a>(narrower: &mut Narrower<'a, '_>, ends: &Bounds) -> Result<(Blame<'
             }
         }
     }
-    Ok((narrower.within_merges(blame)?, good_pins.pop().unwrap_or_else(|| ends.good.clone())))
+    let newest_good = good_pins.pop().unwrap_or_else(|| ends.good.clone());
+    let newest_good = with_innocent_pins(narrower, blame.pin, newest_good, &ends.bad)?;
+    Ok((narrower.within_merges(blame)?, newest_good))
+}
+
+/// Pins that have nothing to do with the culprit keep their move, if that passes.
+fn with_innocent_pins(
+    narrower: &mut Narrower<'_, '_>,
+    culprit: &Pin,
+    good: State,
+    failing: &State,
+) -> Result<State> {
+    let pair = narrower.planner.pins.pair_of(culprit);
+    let mut newer = failing.clone();
+    for (name, commit) in &mut newer {
+        if *name == culprit.name || pair.is_some_and(|pair| pair.paths.contains_key(name)) {
+            *commit = good[name];
+        }
+    }
+    Ok(if narrower.tester.test(&newer)? == Mark::Good { newer } else { good })
 }

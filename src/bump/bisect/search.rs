@@ -16,28 +16,28 @@ pub enum Mark {
 pub fn search(last: usize, mut test: impl FnMut(usize) -> Result<Mark>) -> Result<(usize, usize)> {
     let (mut good, mut bad) = (0, last);
     let mut skipped: Vec<usize> = Vec::new();
-    loop {
-        // A broken build tends to last a while, so take the middle of the longest untested stretch.
-        let mut fences: Vec<usize> = skipped
-            .iter()
-            .copied()
-            .filter(|at| (good..bad).contains(at))
-            .chain([good, bad])
-            .collect();
-        fences.sort_unstable();
-        let longest = fences
-            .windows(2)
-            .filter(|ends| ends[1] - ends[0] > 1)
-            .max_by_key(|ends| ends[1] - ends[0]);
-        let Some(next) = longest.map(|ends| ends[0].midpoint(ends[1])) else {
-            return Ok((good, bad));
-        };
+    while let Some(next) = next_to_try(good, bad, &skipped) {
         match test(next)? {
             Mark::Good => good = next,
             Mark::Bad => bad = next,
             Mark::Skipped => skipped.push(next),
         }
+        skipped.retain(|at| (good..bad).contains(at));
     }
+    Ok((good, bad))
+}
+
+fn next_to_try(good: usize, bad: usize, skipped: &[usize]) -> Option<usize> {
+    // One broken commit may be alone, and then its neighbour halves the range just as well.
+    if skipped.len() < 2 {
+        let untested = (good + 1..bad).filter(|at| !skipped.contains(at));
+        return untested.min_by_key(|at| (2 * at).abs_diff(good + bad));
+    }
+    // A build that stays broken tends to last, so take the middle of the longest untested stretch.
+    let mut fences = [skipped, &[good, bad]].concat();
+    fences.sort_unstable();
+    let longest = fences.windows(2).max_by_key(|ends| ends[1] - ends[0])?;
+    (longest[1] - longest[0] > 1).then(|| longest[0].midpoint(longest[1]))
 }
 
 #[cfg(test)]
@@ -71,6 +71,14 @@ mod tests {
             let (found, runs) = run(300, first_bad, |_| false);
             assert_eq!(found, (first_bad - 1, first_bad));
             assert!(runs <= 9, "{runs} runs for {first_bad}");
+        }
+    }
+
+    #[test]
+    fn one_commit_that_does_not_build_costs_one_more_run_at_most() {
+        for (first_bad, broken) in (1..=300).flat_map(|bad| (1..300).map(move |at| (bad, at))) {
+            let (_, runs) = run(300, first_bad, |at| at == broken);
+            assert!(runs <= 10, "{runs} runs for {first_bad}, around {broken}");
         }
     }
 

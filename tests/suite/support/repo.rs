@@ -137,6 +137,13 @@ impl TestRepo {
         std::iter::once(&*start).chain(later.lines()).map(String::from).collect()
     }
 
+    /// As a server does, some time after a force-push.
+    pub fn forget_the_unreachable(&self) {
+        self.git("update-ref -d ORIG_HEAD");
+        self.git("reflog expire --expire=all --all");
+        self.git("gc --quiet --prune=now");
+    }
+
     /// Stages a gitlink, with no checkout.
     pub fn link(&self, path: &str, commit: &str) {
         std::fs::create_dir_all(self.folder.join(path)).unwrap();
