@@ -1,10 +1,11 @@
 //! Applies plans to the user's repository: all of one, or none of it.
 
+use super::checkouts::Pending;
 use super::journal::{Journal, Step};
 use super::{Outcome, Plan};
 use crate::base::disk::{self, Lock};
-use crate::base::{Error, Result};
-use crate::git::{Cache, CheckoutState, Edit, Entry, Id, Repo, Snapshot};
+use crate::base::{Error, Result, progress};
+use crate::git::{Cache, Edit, Entry, Id, Repo, Snapshot};
 use crate::pins::Pins;
 
 /// The sole right to bump in one work tree.
@@ -63,7 +64,7 @@ impl Workbench {
                 |side: Option<Entry>| self.repo.working_file_is(path, side.map(|entry| entry.id));
             if is_file
                 && !on_disk(sides[0])?
-                && !self.repo.is_sparse(path)?
+                && !(on_disk(None)? && self.repo.is_sparse(path)?)
                 && !self.is_on_disk(edit)?
             {
                 return refuse(if sides[0].is_some() {
@@ -89,7 +90,7 @@ impl Workbench {
         message: &str,
     ) -> Result<()> {
         self.push_forks(plan)?;
-        let journal = self.prepare(cache, pins, &plan.edits, &mut plan.warnings, true)?;
+        let journal = self.prepare(pins, &plan.edits, &mut plan.warnings, true)?;
         let entries: Vec<(String, Entry)> =
             journal.steps.iter().map(|step| (step.path.clone(), step.new)).collect();
         let commit = self.repo.commit(self.head, &entries, message)?;
@@ -97,7 +98,18 @@ impl Workbench {
         self.head = commit;
         plan.edits.iter().try_for_each(|edit| self.tree.apply(edit))?;
         (plan.outcome, plan.commit) = (Outcome::Committed, Some(commit));
+        plan.warnings.extend(self.move_checkouts(cache, pins, &journal));
         Ok(())
+    }
+
+    fn move_checkouts(&self, cache: &Cache, pins: &Pins, journal: &Journal) -> Vec<String> {
+        let is_moved = |path: &str| journal.steps.iter().any(|step| step.path == path);
+        Pending::follow(&self.repo, cache, pins, is_moved)
+    }
+
+    /// Moves the checkouts that an earlier bump was killed before moving, or failed to.
+    pub fn finish_checkouts(&self, cache: &Cache, pins: &Pins) {
+        Pending::follow(&self.repo, cache, pins, |_| true).iter().for_each(|it| progress::warn(it));
     }
 
     /// Nothing is pushed for a bump that is sure to be refused.
@@ -118,13 +130,13 @@ impl Workbench {
         plans.iter_mut().try_for_each(|plan| self.push_forks(plan))?;
         let Some(first) = plans.first_mut() else { return Ok(()) };
         let journal = self.prepare(
-            cache,
             pins,
             &edits.into_values().collect::<Vec<_>>(),
             &mut first.warnings,
             false,
         )?;
         self.carry_out(&journal, None)?;
+        first.warnings.extend(self.move_checkouts(cache, pins, &journal));
         plans.iter_mut().for_each(|plan| plan.outcome = Outcome::Staged);
         Ok(())
     }
@@ -132,7 +144,6 @@ impl Workbench {
     /// Everything that can be done, and can fail, while the user sees no change.
     fn prepare(
         &self,
-        cache: &Cache,
         pins: &Pins,
         edits: &[Edit],
         warnings: &mut Vec<String>,
@@ -142,50 +153,12 @@ impl Workbench {
             return Err(Error::system("an earlier bump is unfinished").hint("run it again"));
         }
         self.ensure_free(edits)?;
-        let mut steps = Vec::new();
-        for (path, new) in self.repo.store(&self.tree, edits)? {
-            let mut step = Step { old: self.tree.entry(&path)?, path, new, checkout: None };
-            if new.gitlink().is_some() {
-                self.ready_checkout(cache, pins, &mut step, warnings)?;
-            }
-            steps.push(step);
-        }
+        let step =
+            |(path, new): (String, Entry)| Ok(Step { old: self.tree.entry(&path)?, path, new });
+        let steps =
+            self.repo.store(&self.tree, edits)?.into_iter().map(step).collect::<Result<_>>()?;
+        warnings.extend(Pending::add(&self.repo, pins, edits)?);
         Ok(Journal { is_committed, steps })
-    }
-
-    fn ready_checkout(
-        &self,
-        cache: &Cache,
-        pins: &Pins,
-        step: &mut Step,
-        warnings: &mut Vec<String>,
-    ) -> Result<()> {
-        let pin = pins.pin(&step.path)?;
-        let Some(checkout) = pin.checkout(&self.repo)? else { return Ok(()) };
-        let remote = pin.remote(cache);
-        let obstacle = match checkout.state(step.new.id)? {
-            CheckoutState::Absent | CheckoutState::AtPin => return Ok(()),
-            CheckoutState::Edited { .. } => "edits",
-            CheckoutState::Elsewhere { commit }
-                if step.old.is_none_or(|old| old.id != commit)
-                    && checkout.has_own_commits(commit, &remote)? =>
-            {
-                "commits of its own"
-            }
-            CheckoutState::Elsewhere { commit } => {
-                checkout
-                    .fetch(&remote, step.new.id)
-                    .map_err(|error| error.about(format!("the checkout of {}", pin.name)))?;
-                step.checkout = Some((commit, pin.is_private()));
-                return Ok(());
-            }
-        };
-        warnings.push(format!(
-            "the checkout in {} has {obstacle} and stays where it is; \
-             `git add -A` would undo the bump until you run `onebit-pins checkout {}`",
-            step.path, pin.name
-        ));
-        Ok(())
     }
 
     fn carry_out(&self, journal: &Journal, commit: Option<(Id, &str)>) -> Result<()> {

@@ -140,13 +140,18 @@ impl Planner<'_> {
         (plan.tag, plan.skipped) = (target.tag, target.skipped);
         if target.commit != current
             && !request.allow_rollback
-            && pin.holds(self.cache, current, target.commit)?
+            && (pin.holds(self.cache, current, target.commit)?
+                || pin
+                    .source
+                    .compare_versions(self.cache, current, target.commit)?
+                    .is_some_and(|it| it.is_gt())
+                    && !pin.holds(self.cache, target.commit, current)?)
         {
             plan.outcome = Outcome::Ahead;
             plan.notes.push(format!(
                 "{} is ahead of {}, which is at {}",
                 current.short(),
-                pin.source.followed(),
+                pin.source.followed_at(self.cache),
                 target.commit.short()
             ));
             return Ok(current);
@@ -156,7 +161,7 @@ impl Planner<'_> {
 
     pub(super) fn resolve(&self, pin: &Pin, rev: &str) -> Result<Id> {
         // The followed ref brings most commits, and all that a shortened id is likely to mean.
-        match pin.source.tips(self.cache) {
+        match pin.source.newest(self.cache) {
             Err(error) if error.kind != crate::base::Kind::Offline => Err(error),
             _ => pin.remote(self.cache).resolve(rev),
         }
@@ -176,7 +181,7 @@ impl Planner<'_> {
             .chain((!is_spelled_out).then_some(&pair.source))
             .collect();
         // Only warms the caches side by side: each failure is remembered, and met again below.
-        parallel::map(&sources, |source| source.tips(self.cache).is_ok());
+        parallel::map(&sources, |source| source.newest(self.cache).is_ok());
         plan.pair = match rev_for(&pair.name) {
             Some(rev) => Some(pair.at(self.cache, pair.source.remote(self.cache).resolve(rev)?)?),
             None if is_spelled_out => None,

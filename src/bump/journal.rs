@@ -1,6 +1,6 @@
 //! The record that lets the next run finish a bump that was killed.
 //!
-//! A commit lands in one step, but the index, the files and the checkouts follow in several.
+//! A commit lands in one step, but the index and the files follow in several.
 //! Left half done, they would look like a staged rollback.
 
 use std::io::Write;
@@ -8,8 +8,8 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::{Error, Result, Visibility, disk, progress};
-use crate::git::{Checkout, CheckoutState, Entry, Id, Repo};
+use crate::base::{Error, Result, disk, progress};
+use crate::git::{Entry, Repo};
 
 #[derive(Serialize, Deserialize)]
 pub struct Journal {
@@ -23,8 +23,6 @@ pub struct Step {
     pub path: String,
     pub old: Option<Entry>,
     pub new: Entry,
-    /// Where a checkout that is to follow its pin stands, and whether it is private.
-    pub checkout: Option<(Id, bool)>,
 }
 
 impl Journal {
@@ -73,17 +71,11 @@ impl Journal {
     }
 
     pub fn put_in_place(&self, repo: &Repo) -> Result<()> {
-        for step in &self.steps {
+        for step in self.steps.iter().filter(|step| step.new.mode.is_file()) {
             let file = repo.file(&step.path)?;
-            if step.new.mode.is_file()
-                && repo.working_file_is(&step.path, step.old.map(|old| old.id))?
-            {
+            if repo.working_file_is(&step.path, step.old.map(|old| old.id))? {
                 disk::write(&file, repo.checkout_bytes(&step.path, step.new.id)?)?;
                 repo.refresh(&step.path);
-            }
-            if let Some((stood_at, is_private)) = step.checkout {
-                let checkout = Checkout::new(file, Visibility::private_if(is_private));
-                follow_pin(&checkout, stood_at, step.new.id)?;
             }
         }
         Ok(())
@@ -92,28 +84,4 @@ impl Journal {
     pub fn close(repo: &Repo) -> Result<()> {
         disk::remove(&Journal::path(repo))
     }
-}
-
-/// A checkout that the user has since moved or edited stays where it is.
-fn follow_pin(checkout: &Checkout, stood_at: Id, pin: Id) -> Result<()> {
-    match checkout.state(pin)? {
-        // Git moves HEAD even when it couldn't write every file.
-        CheckoutState::Edited { commit } if commit == pin => {
-            checkout.resume_switch(stood_at, pin)?;
-        }
-        CheckoutState::Edited { commit } | CheckoutState::Elsewhere { commit }
-            if commit == stood_at =>
-        {
-            if let Err(error) = checkout.switch(pin)
-                && checkout.state(pin)? != CheckoutState::AtPin
-                && !checkout.resume_switch(stood_at, pin)?
-            {
-                progress::warn(&format!(
-                    "{error}; `git add -A` would undo the bump until you run `onebit-pins checkout`"
-                ));
-            }
-        }
-        _ => {}
-    }
-    Ok(())
 }

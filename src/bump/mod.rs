@@ -2,6 +2,7 @@
 
 mod apply;
 pub mod bisect;
+mod checkouts;
 mod destination;
 pub mod fork;
 mod fork_target;

@@ -101,7 +101,7 @@ impl Plan {
     }
 
     pub fn is_rollback(&self) -> bool {
-        self.moves.iter().any(|step| !step.loses_nothing())
+        self.moves.iter().any(|step| !step.is_forward())
     }
 
     pub fn add_edit(&mut self, after: &mut Snapshot, edit: Edit) -> Result<()> {

@@ -1,11 +1,12 @@
 //! Works a [`Plan`] out: the moves, and all that must move with them.
 
 use super::{Outcome, Plan, Request};
-use crate::base::{Error, Result, parallel};
+use crate::base::{Error, Exit, Result, parallel};
 use crate::check::{self, symbols};
-use crate::config::{Owner, RegistryConfig};
+use crate::config::{Owner, RegistryConfig, Tags};
 use crate::files::{IdFile, headers};
-use crate::git::{Cache, Content, Edit, Id, Snapshot};
+use crate::git::{Cache, Content, Edit, GITMODULES, Id, RepoPath, Snapshot, Tag};
+use crate::pins::nested::unfetchable;
 use crate::pins::{Move, Pin, Pins, Unit};
 use crate::registry::{self, Diff, Gaps, Registry, Reviewed};
 
@@ -39,7 +40,7 @@ impl Planner<'_> {
     /// Asks side by side what the plans will ask in turn. Each failure is remembered, and met there.
     pub fn warm_up(&self, units: &[Unit<'_>]) {
         let fetch = |unit: &Unit<'_>| match unit {
-            Unit::Pin(pin) if pin.hold.is_none() => drop(pin.source.tips(self.cache)),
+            Unit::Pin(pin) if pin.hold.is_none() => drop(pin.source.newest(self.cache)),
             _ => {}
         };
         std::thread::scope(|scope| {
@@ -56,8 +57,8 @@ impl Planner<'_> {
     fn fill(&self, unit: Unit<'_>, request: &Request, plan: &mut Plan) -> Result<()> {
         let wanted = self.destinations(unit, request, plan)?;
         let classified = parallel::map(&wanted, |&(pin, to)| {
-            let remote = pin.remote(self.cache);
-            Move::classify(&pin.name, (&remote, pin.commit(&self.snapshot)?), (&remote, to))
+            let from = pin.commit(&self.snapshot)?;
+            Move::between(self.cache, &pin.name, (&pin.source, from), (&pin.source, to))
         });
         plan.moves = classified.into_iter().collect::<Result<_>>()?;
         plan.moves.retain(|step| step.from != step.to);
@@ -92,7 +93,7 @@ impl Planner<'_> {
         allow_rollback: bool,
     ) -> Result<()> {
         if let Some(step) =
-            plan.moves.iter().find(|step| !step.loses_nothing()).filter(|_| !allow_rollback)
+            plan.moves.iter().find(|step| !step.is_forward()).filter(|_| !allow_rollback)
         {
             return Err(Error::refused(format!(
                 "{} would not move forward ({})",
@@ -105,6 +106,7 @@ impl Planner<'_> {
             let pin = self.pins.pin(&step.pin)?;
             super::required::ensure_present(self.cache, &after, pin, step.to)?;
             self.move_pin(plan, &mut after, pin, step.to)?;
+            self.move_declared_tag(plan, &mut after, pin, step.to)?;
         }
         let moved: Vec<String> = plan.moves.iter().map(|step| step.pin.clone()).collect();
         let moves = |name: &str| moved.iter().any(|pin| pin == name);
@@ -121,9 +123,42 @@ impl Planner<'_> {
         if let Some(error) = failure {
             return Err(error.hint(symbols.mend.join("; ")));
         }
+        if self.pins.config.registry.iter().any(|it| it.pinned().any(|(_, pin)| moves(pin))) {
+            registry::ensure_sources_exist(self.cache, self.pins, &after)?;
+        }
         self.update_registry(plan, &mut after, moves)?;
         plan.outcome = Outcome::Planned;
         Ok(())
+    }
+
+    /// Where `branch` in `.gitmodules` names a tag, it goes on naming the pin's.
+    fn move_declared_tag(
+        &self,
+        plan: &mut Plan,
+        after: &mut Snapshot,
+        pin: &Pin,
+        to: Id,
+    ) -> Result<()> {
+        let Some(declared) = pin.stanza.as_ref().and_then(|it| it.branch.as_deref()) else {
+            return Ok(());
+        };
+        let (remote, name) = (pin.remote(self.cache), declared.trim_start_matches("refs/tags/"));
+        let Some(tags) = pin.source.tags(self.cache).ok().flatten() else { return Ok(()) };
+        let Some(family) =
+            Tags::like(name).filter(|_| remote.tag(name).is_ok_and(|it| it.is_some()))
+        else {
+            return Ok(());
+        };
+        // `--to` may name a pre-release, which is not among the followed tags.
+        let listed = remote.tags()?;
+        let is_it = |tag: &&Tag| tag.id == to && family.pattern.matches(&tag.name);
+        let Some(tag) = tags.iter().chain(listed.iter()).find(is_it) else { return Ok(()) };
+        let branch = declared.replace(name, &tag.name).parse().map_err(Error::invalid)?;
+        let text = after.gitmodules_with(pin.place.path(), None, Some(&branch))?;
+        plan.add_edit(
+            after,
+            Edit { path: RepoPath::known(GITMODULES), content: Content::Text(text) },
+        )
     }
 
     /// The pin itself, and its companion files.
@@ -206,8 +241,13 @@ impl Planner<'_> {
                     "{} {} is not on {}, which `check` requires",
                     pin.name,
                     step.to.short(),
-                    pin.source.followed()
+                    pin.source.followed_at(self.cache)
                 ));
+            }
+            let (repo, remote) = (self.snapshot.repo(), pin.remote(self.cache));
+            let nested = unfetchable(self.cache, repo, &remote, step.to).unwrap_or_default();
+            for error in nested.iter().filter(|error| error.exit() == Exit::Finding) {
+                plan.warnings.push(format!("{}: {error}, which `check` refuses", pin.name));
             }
             let is_tested = plan
                 .pair

@@ -54,7 +54,7 @@ pub fn plan(
     let new = Pins::load(Arc::new(Config::parse(FILE_NAME, &policy)?), &after)?;
     for home in homes {
         let (was, pin) = (old.pin(&home.pin)?, new.pin(&home.pin)?);
-        if pin.source.tips(cache)?.is_empty() {
+        if pin.source.newest(cache)?.is_none() {
             return Err(pin
                 .source
                 .nothing_to_follow()
@@ -62,21 +62,26 @@ pub fn plan(
         }
         let (remote, from) = (pin.remote(cache), was.commit(before)?);
         let (left, to) = (was.remote(cache), remote.resolve(&home.rev)?);
-        plan.moves.push(match Move::classify(&pin.name, (&left, from), (&remote, to)) {
-            // A repository that was deleted is a common reason to leave it.
-            Err(error) if error.kind == Kind::Unreachable && was.source.tips(cache).is_err() => {
-                if !allow_rollback {
-                    return Err(error.hint(
-                        "without the old repository, what is lost can't be listed; \
+        plan.moves.push(
+            match Move::between(cache, &pin.name, (&was.source, from), (&pin.source, to)) {
+                // A repository that was deleted is a common reason to leave it.
+                Err(error)
+                    if error.kind == Kind::Unreachable && was.source.newest(cache).is_err() =>
+                {
+                    if !allow_rollback {
+                        return Err(error.hint(
+                            "without the old repository, what is lost can't be listed; \
                          to move all the same, add --allow-rollback",
-                    ));
+                        ));
+                    }
+                    let step =
+                        Move::plain(&pin.name, (&left, from), (&remote, to), Direction::Gone);
+                    Move { gone: Some(from), ..step }
                 }
-                let step = Move::plain(&pin.name, (&left, from), (&remote, to), Direction::Gone);
-                Move { gone: Some(from), ..step }
-            }
-            step => step?,
-        });
-        if was.source != pin.source {
+                step => step?,
+            },
+        );
+        if (&was.source.url, &was.source.follow) != (&pin.source.url, &pin.source.follow) {
             plan.rehomed = true;
             plan.notes.push(format!(
                 "{} is re-homed from {} to {}, {}",
@@ -117,7 +122,7 @@ fn declare(
     }
     let (path, text) = match &pin.place {
         Place::Gitlink(path) => {
-            (RepoPath::known(GITMODULES), after.gitmodules_with(path, url, branch)?)
+            (RepoPath::known(GITMODULES), after.gitmodules_with(path, Some(url), branch)?)
         }
         Place::File(file) => {
             let text = after.read(&file.path)?.unwrap_or_default();

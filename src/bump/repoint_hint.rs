@@ -49,11 +49,7 @@ impl Planner<'_> {
         pin: &Pin,
     ) -> Result<Option<(Url, Option<RefName>)>> {
         let source = pair.own_source(self.cache, self.snapshot.repo(), tested.commit, &pin.name)?;
-        // A local path in another repository's .gitmodules is not ours to open.
-        let is_fair = |url: &Url| url.host().is_some() || pair.source.url.host().is_none();
-        let Some((url, declared)) =
-            source.filter(|(url, _)| *url != pin.source.url && is_fair(url))
-        else {
+        let Some((url, declared)) = source.filter(|(url, _)| *url != pin.source.url) else {
             return Ok(None);
         };
         let (remote, named) = (self.cache.remote(&url, Visibility::Public), tested.pins[&pin.name]);

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::past_moves::{self, Found};
 use crate::base::text::count;
 use crate::base::{Error, Exit, Result, parallel};
-use crate::git::{Cache, Entry, GITMODULES, Graph, Id, Objects, Step, Url};
+use crate::git::{Cache, Entry, GITMODULES, Graph, Id, Objects, Remote, Step, Url};
 use crate::pins::{Direction, Move, Place, Project, Source};
 
 #[derive(Serialize)]
@@ -84,6 +84,9 @@ impl Audit {
     }
 }
 
+/// For each URL, the commits that it lacks, or why it couldn't be asked.
+type Absent<'a> = HashMap<&'a Url, Result<Vec<Id>>>;
+
 fn classify(cache: &Cache, found: &[Found<'_>]) -> Vec<Audited> {
     let mut wanted: IndexMap<&Url, (&Source, Vec<Id>)> = IndexMap::new();
     for (source, id) in found.iter().flat_map(|it| it.sources.iter().flatten().zip(it.ids)) {
@@ -91,17 +94,11 @@ fn classify(cache: &Cache, found: &[Found<'_>]) -> Vec<Audited> {
     }
     let wanted: Vec<_> = wanted.into_values().collect();
     let fetched = parallel::map(&wanted, |(source, ids)| {
-        let remote = source.remote(cache);
-        if !remote.objects()?.absent_commits(ids)?.is_empty() {
-            source.tips(cache)?;
-        }
-        remote.fetch_commits(ids).map(drop)
+        // Brings most commits in one request. If it fails, so does the fetch by id, with the cause.
+        let _ = source.newest(cache);
+        source.remote(cache).fetch_commits(ids)
     });
-    let failures: HashMap<&Url, Error> = wanted
-        .iter()
-        .zip(fetched)
-        .filter_map(|((source, _), it)| Some((&source.url, it.err()?)))
-        .collect();
+    let absent: Absent<'_> = wanted.iter().map(|(source, _)| &source.url).zip(fetched).collect();
 
     // One graph per pin, over every home that it has had.
     let mut results: Vec<Option<Result<Judged>>> = found.iter().map(|_| None).collect();
@@ -119,7 +116,7 @@ fn classify(cache: &Cache, found: &[Found<'_>]) -> Vec<Audited> {
             results[index] = match (&found[index].sources, &mut graph) {
                 (Err(error), _) | (_, &mut Some(Err(error))) => Some(Err(error.clone())),
                 (Ok(sources), Some(Ok(graph))) => {
-                    Some(classify_one(cache, graph, &found[index], sources, &failures))
+                    Some(classify_one(cache, graph, &found[index], sources, &remotes, &absent))
                 }
                 (Ok(_), None) => None,
             };
@@ -137,17 +134,21 @@ fn classify_one(
     graph: &mut Graph<'_>,
     found: &Found<'_>,
     sources: &[Source; 2],
-    failures: &HashMap<&Url, Error>,
+    homes: &[Remote],
+    absent: &Absent<'_>,
 ) -> Result<Judged> {
     let ([old, new], [from, to]) =
         (sources.each_ref().map(|source| source.remote(cache)), found.ids);
-    let absent = graph.objects().absent_commits(&found.ids)?;
-    let absent = sources.iter().zip(found.ids).find(|(_, id)| absent.contains(id));
-    let step = match absent {
-        Some((source, _)) if failures.contains_key(&source.url) => {
-            return Err(failures[&source.url].clone());
+    let mut gone = None;
+    for (source, id) in sources.iter().zip(found.ids) {
+        let answer = absent[&source.url].as_ref().map_err(Error::clone);
+        let is_elsewhere = || homes.iter().any(|it| it.is_in_fetched_history(id).unwrap_or(false));
+        if !answer.as_ref().is_ok_and(|absent| !absent.contains(&id)) && !is_elsewhere() {
+            gone = gone.or(Some(answer.map(|_| id)?));
         }
-        Some((_, id)) => Move {
+    }
+    let step = match gone {
+        Some(id) => Move {
             gone: Some(id),
             ..Move::plain(&found.pin, (&old, from), (&new, to), Direction::Gone)
         },
@@ -162,7 +163,8 @@ fn classify_one(
                     ..Judged::default()
                 });
             }
-            Move::within(graph, &found.pin, (&old, from), (&new, to))?
+            let step = Move::within(graph, &found.pin, (&old, from), (&new, to))?;
+            Move { loss_allowed: sources[1].allows_loss_in(cache, &step)?, ..step }
         }
     };
     Ok(Judged {
@@ -172,7 +174,7 @@ fn classify_one(
         summary: step.describe(),
         error: None,
         // With a commit gone, nobody can say which way the move went.
-        exit: step.gone.map_or(Exit::finding_if(!step.loses_nothing()), |_| Exit::CannotTell),
+        exit: step.gone.map_or(Exit::finding_if(!step.is_forward()), |_| Exit::CannotTell),
     })
 }
 

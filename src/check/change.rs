@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::base_tip::BaseTip;
 use crate::base::{Error, Result, Visibility};
 use crate::config::{Config, FILE_NAME};
-use crate::git::{Cache, Id, Repo, Snapshot};
+use crate::git::{Cache, Id, RefName, Repo, Snapshot};
 use crate::pins::{Pin, Pins, Place, Project, Source};
 
 #[derive(Clone, Default)]
@@ -15,6 +15,8 @@ pub struct Range {
     pub base: Option<String>,
     /// The default is the index.
     pub head: Option<String>,
+    /// The branch that the change is to land on, when `base` is only its commit.
+    pub branch: Option<RefName>,
 }
 
 pub struct Change<'a> {
@@ -22,6 +24,8 @@ pub struct Change<'a> {
     /// The merge base, so that a branch is not blamed for being behind.
     pub base_commit: Id,
     pub head_commit: Option<Id>,
+    /// `head_commit`, or the parents that the index would be committed with.
+    pub heads: Vec<Id>,
     pub base: Snapshot,
     pub head: Snapshot,
     /// `head`, with the other pins where the base has put them since.
@@ -32,6 +36,8 @@ pub struct Change<'a> {
     pub policy: Pins,
     /// Whether that policy is newer than the merge base's.
     pub has_newer_policy: bool,
+    /// Why the base's own files were set aside, as --allow-policy-change permits.
+    pub unreadable_base: Option<Error>,
     pub moved: Vec<Moved>,
     /// Why it can't be said whether some pin moved.
     pub unreadable: Vec<Error>,
@@ -53,11 +59,12 @@ impl<'a> Change<'a> {
     ) -> Result<Change<'a>> {
         let repo = &project.repo;
         let head_commit = range.head.as_deref().map(|rev| repo.resolve(rev)).transpose()?;
-        let [tip_commit, base_commit] = tip_and_merge_base(
-            repo,
-            range.base.as_deref(),
-            head_commit.map_or_else(|| repo.head(), Ok)?,
-        )?;
+        let heads = head_commit.map_or_else(|| repo.next_parents(), |id| Ok(vec![id]))?;
+        let [tip_commit, base_commit] = tip_and_merge_base(repo, range.base.as_deref(), &heads)?;
+        let branch = match (&range.branch, &range.base) {
+            (None, Some(rev)) => repo.branch_named_by(rev)?,
+            (branch, _) => branch.clone(),
+        };
         let (base, head) =
             (repo.at(base_commit)?, head_commit.map_or_else(|| repo.index(), |id| repo.at(id))?);
 
@@ -69,22 +76,30 @@ impl<'a> Change<'a> {
         let outside = (project.options.config.is_some() || !is_tracked)
             .then(|| project.config())
             .transpose()?;
-        let load = |side: &Snapshot, name: &str| {
-            let config = match &outside {
-                Some(config) => Arc::clone(config),
-                None => Arc::new(Config::parse(name, &side.read(FILE_NAME)?.unwrap_or_default())?),
-            };
-            Pins::load(config, side)
+        let config_of = |side: &Snapshot, name: &str| match &outside {
+            Some(config) => Ok(Arc::clone(config)),
+            None => Config::parse(name, &side.read(FILE_NAME)?.unwrap_or_default()).map(Arc::new),
         };
-        let mut head_pins = load(&head, FILE_NAME);
-        let load_base = |side: &Snapshot, commit: Id| match load(
-            side,
-            &format!("{}:{FILE_NAME}", commit.short()),
-        ) {
-            Err(_) if allow_policy_change => Pins::load(Arc::default(), side),
-            loaded => loaded.map_err(|error| {
-                error.hint("mend it in this change, and judge that with --allow-policy-change")
-            }),
+        let mut head_pins = config_of(&head, FILE_NAME)
+            .and_then(|config| Pins::load(config, &head)?.landing_on(branch.as_ref(), repo));
+        let mut unreadable_base = None;
+        let mut load_base = |side: &Snapshot, commit: Id| {
+            let (config, stanzas) =
+                (config_of(side, &format!("{}:{FILE_NAME}", commit.short())), side.stanzas());
+            if let Some(error) = config.as_ref().err().or(stanzas.as_ref().err()) {
+                if !allow_policy_change {
+                    let hint = "mend it in this change, and judge that with --allow-policy-change";
+                    return Err(error.clone().hint(hint));
+                }
+                unreadable_base = Some(error.clone());
+            }
+            let stanzas = stanzas.or_else(|_| head.stanzas())?;
+            let pins = Pins::declared_by(&stanzas, config.unwrap_or_default(), side);
+            let without_policy = |error| match allow_policy_change {
+                true => Pins::declared_by(&stanzas, Arc::default(), side),
+                false => Err(error),
+            };
+            pins.or_else(without_policy)?.landing_on(branch.as_ref(), repo)
         };
         let mut base_pins = load_base(&base, base_commit)?;
         let mut tip = tip
@@ -102,6 +117,7 @@ impl<'a> Change<'a> {
             cache: project.cache()?,
             base_commit,
             head_commit,
+            heads,
             base,
             landed: head.clone(),
             head,
@@ -109,6 +125,7 @@ impl<'a> Change<'a> {
             head_pins,
             policy,
             has_newer_policy: false,
+            unreadable_base,
             moved,
             unreadable,
         };
@@ -197,7 +214,7 @@ impl<'a> Change<'a> {
     }
 }
 
-fn tip_and_merge_base(repo: &Repo, base: Option<&str>, head: Id) -> Result<[Id; 2]> {
+fn tip_and_merge_base(repo: &Repo, base: Option<&str>, heads: &[Id]) -> Result<[Id; 2]> {
     let name = match base {
         Some(name) => name.to_owned(),
         None => repo.default_branch()?.map(|(_, full)| full).ok_or_else(|| {
@@ -208,7 +225,7 @@ fn tip_and_merge_base(repo: &Repo, base: Option<&str>, head: Id) -> Result<[Id; 
         })?,
     };
     let tip = repo.resolve(&name)?;
-    Ok([tip, repo.merge_base(&name, tip, head)?])
+    Ok([tip, repo.merge_base(&name, tip, heads)?])
 }
 
 /// Pins by where they are written down, which stays the same when one is renamed.

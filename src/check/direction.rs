@@ -11,12 +11,8 @@ pub fn judge(change: &Change<'_>, allow_rollback: bool) -> (Finding, Vec<Move>) 
     let classified = parallel::map(&change.moved, |moved| {
         let ((source, from), to) = (moved.from.as_ref()?, moved.to?);
         // Brings the history in one request. If it fails, so does the fetch by id, with the cause.
-        let _ = moved.pin.source.tips(change.cache);
-        Some(Move::classify(
-            &moved.pin.name,
-            (&source.remote(change.cache), *from),
-            (&moved.pin.remote(change.cache), to),
-        ))
+        let _ = moved.pin.source.newest(change.cache);
+        Some(Move::between(change.cache, &moved.pin.name, (source, *from), (&moved.pin.source, to)))
     });
     let (mut tally, mut moves) = (Tally::new("direction", "pin"), Vec::new());
     let at_head = change.head_pins.as_ref().ok().map(Places::of);
@@ -56,7 +52,12 @@ pub fn judge(change: &Change<'_>, allow_rollback: bool) -> (Finding, Vec<Move>) 
 }
 
 fn judge_move(tally: &mut Tally, step: &Move, allow_rollback: bool) {
-    if step.loses_nothing() {
+    if step.loss_allowed {
+        tally.note(format!(
+            "{} (a higher version, which `allow_diverged` permits)",
+            step.headline()
+        ));
+    } else if step.is_forward() {
         tally.note(step.headline());
     } else if allow_rollback {
         tally.waive(format!("{} (allowed as a rollback)", step.headline()));
@@ -67,6 +68,7 @@ fn judge_move(tally: &mut Tally, step: &Move, allow_rollback: bool) {
         );
         tally.fail(step.headline(), mend);
     }
+    step.nested.iter().for_each(|it| tally.note(format!("  its submodule {}", it.describe())));
     for (verb, commits) in [("loses", &step.lost), ("carries", &step.carried)] {
         for commit in commits.iter().take(LISTED) {
             tally.note(format!("  {verb} {} {}", commit.id.short(), commit.subject));

@@ -9,6 +9,7 @@ mod finding;
 pub mod gate;
 pub mod headers;
 mod holds;
+mod local_urls;
 mod pair;
 mod past_moves;
 mod policy;
@@ -46,6 +47,9 @@ pub struct Check {
     pub rules: Vec<Finding>,
     /// What a reader might take for granted, and shouldn't.
     pub not_verified: Vec<String>,
+    /// Those of `not_verified` that are about declared URLs that couldn't be reached.
+    #[serde(skip)]
+    pub unreached: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -59,7 +63,8 @@ pub enum Verdict {
 impl Check {
     pub fn run(project: &Project, request: &Request) -> Result<Check> {
         let cache = project.cache()?;
-        let change = Change::read(project, &request.range, request.allow_policy_change)?;
+        let mut change = Change::read(project, &request.range, request.allow_policy_change)?;
+        let unreached = local_urls::use_where_needed(&mut change)?;
         cache.mending(|| {
             let (direction, moves) = direction::judge(&change, request.allow_rollback);
             let (registry_rule, registry) = registry::judge(&change);
@@ -77,8 +82,11 @@ impl Check {
                 headers::judge(&change),
                 gate::judge(&change, evidence.as_ref(), request.require_gate),
             ];
-            let mut not_verified: Vec<String> =
-                rules.iter().flat_map(|rule| rule.not_verified.clone()).collect();
+            let mut not_verified: Vec<String> = rules
+                .iter()
+                .flat_map(|rule| rule.not_verified.clone())
+                .chain(unreached.clone())
+                .collect();
             if !change.moved.is_empty() {
                 if !coverage.is_some_and(crate::gate::Coverage::has_run) {
                     not_verified.insert(
@@ -106,6 +114,7 @@ impl Check {
                 registry,
                 rules,
                 not_verified,
+                unreached: unreached.clone(),
             })
         })
     }

@@ -98,9 +98,7 @@ pub fn find<'a>(
 
 /// Where `path` came from at the time. Only today's policy can say that it is private.
 fn source_at(repo: &Repo, pins: &Pins, stanzas: &[Stanza], path: &str) -> Result<Source> {
-    let stanza = stanzas
-        .iter()
-        .find(|stanza| stanza.path.as_deref().map(|it| it.trim_end_matches('/')) == Some(path));
+    let stanza = stanzas.iter().rfind(|stanza| stanza.normal_path() == path);
     let url = stanza.and_then(|stanza| stanza.url.as_deref());
     let url = url.ok_or_else(|| {
         Error::invalid(format!("{GITMODULES} gave no URL for {path} at this commit"))
@@ -110,7 +108,12 @@ fn source_at(repo: &Repo, pins: &Pins, stanzas: &[Stanza], path: &str) -> Result
         .pins
         .iter()
         .any(|pin| pin.is_private() && (&**pin.place.path() == path || pin.source.url == url));
-    let follow =
-        stanza.and_then(|stanza| stanza.branch.as_deref()?.parse().ok()).map(Follow::Branch);
-    Ok(Source { url, follow, visibility: Visibility::private_if(is_private) })
+    let follow = stanza
+        .and_then(|stanza| stanza.branch.as_deref().filter(|it| *it != "HEAD")?.parse().ok())
+        .map(Follow::Branch);
+    let today = pins.at_path(path).map(|pin| &pin.source).filter(|source| source.url == url);
+    Ok(Source {
+        visibility: Visibility::private_if(is_private),
+        ..today.cloned().unwrap_or_else(|| Source::new(url, follow, Visibility::Public))
+    })
 }

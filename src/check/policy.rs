@@ -6,9 +6,10 @@ use serde_json::Value;
 
 use super::change::Places;
 use super::{Change, Finding, Tally};
-use crate::config::Config;
+use crate::config::{Config, Follow, Tags};
 use crate::files::IdFile;
-use crate::pins::{Pins, Place};
+use crate::git::Tag;
+use crate::pins::{Pin, Pins, Place};
 
 const MEND: &str = "a maintainer allows it with --allow-policy-change (the label `pin policy`)";
 
@@ -23,6 +24,11 @@ pub fn judge(change: &Change<'_>, is_allowed: bool) -> Finding {
                 true => tally.note(problem.error.to_string()),
                 false => tally.error(problem.error.clone()),
             }
+        }
+        if let Some(error) = &change.unreadable_base {
+            tally.waive(format!(
+                "the base can't be read, so the change's own files judge it: {error}"
+            ));
         }
         if change.has_newer_policy {
             tally.note("the base's pins.toml is newer than this branch's, and is what judges it");
@@ -65,7 +71,7 @@ fn differences(change: &Change<'_>, head: &Pins) -> Vec<String> {
                 found.extend((before != after).then(|| format!("{path} changes its `{key}`")));
             }
         }
-        if old.source.follow != new.source.follow {
+        if old.source.follow != new.source.follow && !names_its_new_tag(change, old, new) {
             found.push(format!(
                 "{name} follows {}, no longer {}",
                 new.source.followed(),
@@ -91,6 +97,20 @@ fn differences(change: &Change<'_>, head: &Pins) -> Vec<String> {
         }
     }
     found
+}
+
+/// Whether `branch` in `.gitmodules` names a tag, and moves with the pin to another of its family.
+fn names_its_new_tag(change: &Change<'_>, old: &Pin, new: &Pin) -> bool {
+    let (Some(Follow::Branch(before)), Some(Follow::Branch(name))) =
+        (&old.source.follow, &new.source.follow)
+    else {
+        return false;
+    };
+    let is_pinned = |tag: &Tag| tag.name == **name && new.commit(&change.head).ok() == Some(tag.id);
+    // The names are compared first, so that an ordinary change of branch asks no remote.
+    Tags::like(before).is_some_and(|family| family.admits(name))
+        && old.source.tags(change.cache).is_ok_and(|tags| tags.iter().flatten().any(is_pinned))
+        && new.source.tags(change.cache).is_ok_and(|tags| tags.is_some())
 }
 
 /// `head` without what can only make bumps stricter. Lifted holds are found pin by pin.

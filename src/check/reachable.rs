@@ -1,19 +1,40 @@
-//! *reachable*: a moved pin is on its followed ref, at its declared URL.
+//! *reachable*: a moved pin is on its followed ref, at its declared URL, and its own
+//! submodules can be fetched.
 //!
 //! Any repository of a fork network serves every commit of the others, so being fetchable proves
 //! nothing.
 
 use super::{Change, Finding, Tally};
-use crate::base::Result;
+use crate::base::{Error, Kind, Result};
 use crate::git::{Cache, Graph, Id};
 use crate::pins::Pin;
+use crate::pins::nested::unfetchable;
 
 pub fn judge(change: &Change<'_>) -> Finding {
     let mut tally = Tally::new("reachable", "pin");
     for (moved, to) in change.arrivals() {
         tally.attempt_for(&moved.pin, |tally| judge_pin(tally, change.cache, &moved.pin, to));
+        tally.attempt_for(&moved.pin, |tally| judge_nested(tally, change, &moved.pin, to));
     }
     tally.finish("no pin moved")
+}
+
+fn judge_nested(tally: &mut Tally, change: &Change<'_>, pin: &Pin, commit: Id) -> Result<()> {
+    let remote = pin.remote(change.cache);
+    // Whatever is wrong with the pin itself has been said.
+    if !remote.has_commit(commit).unwrap_or(false) {
+        return Ok(());
+    }
+    for error in unfetchable(change.cache, change.head.repo(), &remote, commit)? {
+        let hint = match error.kind {
+            Kind::Gone => {
+                Some("pin a commit whose submodules can be fetched, or ask upstream".into())
+            }
+            _ => error.hint.clone(),
+        };
+        tally.attempt_for(pin, |_| Err(Error { hint, ..error }));
+    }
+    Ok(())
 }
 
 fn judge_pin(tally: &mut Tally, cache: &Cache, pin: &Pin, commit: Id) -> Result<()> {
@@ -27,7 +48,7 @@ fn judge_pin(tally: &mut Tally, cache: &Cache, pin: &Pin, commit: Id) -> Result<
         "{} {} is not on {} of {}",
         pin.name,
         commit.short(),
-        pin.source.followed(),
+        pin.source.followed_at(cache),
         pin.source.url
     );
     if let Some(exception) =
@@ -53,7 +74,7 @@ fn judge_pin(tally: &mut Tally, cache: &Cache, pin: &Pin, commit: Id) -> Result<
 }
 
 fn twin_on_ref(cache: &Cache, pin: &Pin, commit: Id) -> Result<Option<Id>> {
-    let Some(&(tip, _)) = pin.source.tips(cache)?.first() else { return Ok(None) };
+    let Some(tip) = pin.source.newest(cache)?.map(|tip| tip.commit) else { return Ok(None) };
     let objects = pin.remote(cache).objects()?;
     let (tree, newer) =
         (objects.tree_of(commit)?, Graph::new(&objects).difference(commit, tip)?.only_new);

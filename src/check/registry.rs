@@ -68,6 +68,7 @@ fn judge_files(
         || change.touches(FILE_NAME)
         || config.pinned().any(|(_, pin)| change.moves(pin))
     {
+        registry::ensure_sources_exist(change.cache, &change.policy, &change.head)?;
         let built =
             registry::build(change.cache, &change.policy, &change.head, Some(&current.about))?
                 .registry;
@@ -91,12 +92,8 @@ fn judge_losses(tally: &mut Tally, change: &Change<'_>, lost: Vec<(&str, &str)>)
     if lost.is_empty() {
         return Ok(());
     }
-    let repo = change.head.repo();
-    let announced = repo.trailers(
-        change.base_commit,
-        change.head_commit.map_or_else(|| repo.head(), Ok)?,
-        REMOVAL_TRAILER,
-    )?;
+    let announced =
+        change.head.repo().trailers(change.base_commit, &change.heads, REMOVAL_TRAILER)?;
     for (what, name) in lost {
         match announced.iter().any(|it| it == name) {
             true => tally.note(format!("loses {what} {name}, as a commit message announces")),

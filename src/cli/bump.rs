@@ -15,10 +15,10 @@ pub struct Args {
     /// A pair, or a pin by its name or path
     #[arg(value_name = "NAME", required_unless_present = "all")]
     names: Vec<String>,
-    /// Every pair, and every pin that is in none: one commit each
+    /// Every pair, and every pin that is in none, unless it is `manual`: one commit each
     #[arg(long, conflicts_with = "names")]
     all: bool,
-    /// Go to this commit, branch or tag. For a pair, a bare REV is one of the pair repository
+    /// Go to this commit, branch, tag or pull/N/head. For a pair, a bare REV is one of the pair repository
     #[arg(long, value_name = "[PIN=]REV")]
     to: Vec<To>,
     /// Print the plan and change nothing
@@ -86,7 +86,7 @@ impl Args {
             error: it.error.withheld(),
             ..it
         });
-        context.show(&Bumps { bumps, problems: problems.collect() })
+        context.show(&Bumps { bumps, problems: problems.collect(), manual: Vec::new() })
     }
 
     fn bump(
@@ -101,6 +101,7 @@ impl Args {
         let mut bench = (!self.dry_run).then(|| Workbench::open(repo)).transpose()?;
         let snapshot = Workbench::start(bench.as_ref(), repo)?;
         let pins = load(&snapshot)?;
+        bench.iter().for_each(|bench| bench.finish_checkouts(cache, &pins));
         let units = pins.units_named(&self.names)?;
         let mut planner = Planner { cache, pins: &pins, snapshot };
         planner.check_request(&units, request)?;
@@ -132,6 +133,6 @@ impl Args {
                 planned.into_iter().for_each(|plan| plan.fail(error.clone()));
             }
         }
-        Ok(Bumps { bumps, problems: if self.all { pins.problems.clone() } else { Vec::new() } })
+        Ok(Bumps::of(bumps, self.all.then_some(&pins)))
     }
 }

@@ -28,7 +28,11 @@ impl Proposer<'_> {
         let base_branch = base.map_or_else(|| github.default_branch(), Ok)?;
         let start = origin.required_branch(&base_branch).and_then(|base| {
             let snapshot = repo.at(base)?;
-            Ok((base, self.project.committed_pins(&snapshot)?, snapshot))
+            Ok((
+                base,
+                self.project.committed_pins(&snapshot)?.landing_on(Some(&base_branch), repo)?,
+                snapshot,
+            ))
         });
         let (base, pins, snapshot) = start.inspect_err(|error| {
             for name in names.iter().map(String::as_str).chain(names.is_empty().then_some(ALL)) {
@@ -61,10 +65,7 @@ impl Proposer<'_> {
             .filter_map(|plan| Some(plan.pull_request.as_ref()?.number.to_string()))
             .collect();
         Actions::outputs(vec![("pull-request", numbers.join(" "))]).emit()?;
-        Ok(Bumps {
-            bumps,
-            problems: if names.is_empty() { pins.problems.clone() } else { Vec::new() },
-        })
+        Ok(Bumps::of(bumps, names.is_empty().then_some(&pins)))
     }
 
     /// Whoever names a target is watching the run, and it says nothing of the daily one.
@@ -106,7 +107,11 @@ impl Proposer<'_> {
         let (needs_gate, allow_rollback) =
             (is_gated(planner.pins, plan), plan.is_rollback() && !draft);
         let body = |commit: Id| {
-            let range = Range { base: Some(bot.base.to_string()), head: Some(commit.to_string()) };
+            let range = Range {
+                base: Some(bot.base.to_string()),
+                head: Some(commit.to_string()),
+                branch: Some(bot.base_branch.clone()),
+            };
             let check = Check::run(
                 self.project,
                 &check::Request { range, allow_rollback, ..check::Request::default() },

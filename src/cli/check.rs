@@ -74,9 +74,10 @@ impl ChangeArgs {
     }
 
     fn request(&self, subject: Option<&Subject<'_>>) -> Result<Request> {
-        let mut range = Range { base: self.base.clone(), head: self.head.clone() };
+        let mut range = Range { base: self.base.clone(), head: self.head.clone(), branch: None };
         if let Some((subject, pull)) = subject.and_then(|it| Some((it, it.pull.as_ref()?))) {
             range.head = Some(subject.head.to_string());
+            range.branch = pull.base.branch.parse().ok();
             if range.base.is_none() {
                 range.base = Some(subject.origin.required_branch(&pull.base.branch)?.to_string());
             }

@@ -1,6 +1,6 @@
 use super::Context;
 use crate::base::{Exit, Result};
-use crate::pins::checkout::check_out;
+use crate::pins::checkout::{Job, Nested, check_out};
 use crate::pins::{Pin, Place};
 use crate::report::checkout::Checkouts;
 
@@ -8,7 +8,7 @@ use crate::report::checkout::Checkouts;
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  onebit-pins checkout hrx --recursive")]
 pub struct Args {
-    /// Pins or pairs [default: every submodule]
+    /// Pins or pairs [default: every submodule that git's settings don't leave out]
     #[arg(value_name = "PIN")]
     names: Vec<String>,
     /// Check out the submodules of submodules too
@@ -31,12 +31,10 @@ impl Args {
             true => matches!(pin.place, Place::Gitlink(_)),
             false => named.iter().any(|it| it.name == pin.name),
         };
-        let checkouts = check_out(
-            project.cache()?,
-            &index,
-            &pins.pins.iter().filter(is_wanted).collect::<Vec<_>>(),
-            self.recursive,
-        );
+        let job =
+            |pin| Job { pin, is_named: !named.is_empty(), nested: Nested::all_if(self.recursive) };
+        let jobs: Vec<Job<'_>> = pins.pins.iter().filter(is_wanted).map(job).collect();
+        let checkouts = check_out(project.cache()?, &index, &jobs);
         context.show(&Checkouts {
             checkouts,
             problems: if named.is_empty() { pins.problems.clone() } else { Vec::new() },

@@ -98,7 +98,11 @@ impl<'a> Subject<'a> {
     pub fn gate_terms(&self, base: Option<&str>) -> Result<Terms> {
         let (repo, is_allowed) = (&self.project.repo, self.has_label(POLICY_LABEL));
         let against = |base: Id| {
-            let range = Range { base: Some(base.to_string()), head: Some(self.head.to_string()) };
+            let range = Range {
+                base: Some(base.to_string()),
+                head: Some(self.head.to_string()),
+                branch: None,
+            };
             Change::read(self.project, &range, is_allowed)
         };
         let default_branch = self.github.default_branch()?;

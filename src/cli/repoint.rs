@@ -49,7 +49,7 @@ impl Args {
                 Err(error) => plan.fail(error),
             }
         }
-        context.show(&Bumps { bumps: vec![plan], problems: Vec::new() })
+        context.show(&Bumps::of(vec![plan], None))
     }
 
     fn home(&self, pin: &str) -> Result<Home> {

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Globs, Pattern, Span};
+use super::{Follow, Globs, Span};
 use crate::git::{Id, RefName, RepoPath, Url};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -20,6 +20,8 @@ pub struct PinConfig {
     pub url: Option<Url>,
     /// The default is the branch in `.gitmodules`, else the remote's HEAD.
     pub follow: Option<Follow>,
+    /// Leaves the pin out of `bump --all` and of schedules.
+    pub manual: bool,
     /// Keeps the pin's subjects, paths and source text out of all output.
     pub private: bool,
     /// Lets a run without access report a private pin as "not checked here", never as passed.
@@ -52,24 +54,6 @@ pub struct FilePin {
     pub folder_key: Option<String>,
     /// The key whose value lists paths, in that folder, that the pinned commit must have.
     pub require_key: Option<String>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case", deny_unknown_fields)]
-pub enum Follow {
-    /// The tip of this branch.
-    Branch(#[schemars(with = "String")] RefName),
-    /// The highest version among the tags that match.
-    Tag(Pattern),
-    /// The tag of a release on GitHub.
-    Release(Release),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Release {
-    /// The newest that is neither a draft nor a pre-release.
-    Latest,
 }
 
 /// A commit, and the reason for singling it out.
@@ -131,6 +115,9 @@ pub struct PairConfig {
     /// Our pin = their path.
     #[schemars(with = "IndexMap<String, String>")]
     pub pins: IndexMap<String, RepoPath>,
+    /// Leaves the pair out of `bump --all` and of schedules.
+    #[serde(default)]
+    pub manual: bool,
     /// A bump takes the newest pair that was named at least this long ago.
     pub min_age: Option<Span>,
 }

@@ -3,7 +3,6 @@
 use std::collections::HashSet;
 
 use super::{Config, Follow, PinConfig, RegistryConfig, VERSION};
-use crate::git::RefName;
 
 pub struct Fault {
     /// The way to the offending value, which gives its line.
@@ -136,13 +135,6 @@ fn validate_pin(name: &str, pin: &PinConfig) -> Checked {
     for (key, exceptions) in reasons {
         let explained = exceptions.iter().all(|exception| !exception.why.trim().is_empty());
         ensure(explained, &at(key), "an exception needs a reason in `why`")?;
-    }
-    let upstream = pin.fork.as_ref().and_then(|fork| fork.follow.as_ref());
-    for (key, follow) in [("follow", pin.follow.as_ref()), ("fork", upstream)] {
-        if let Some(Follow::Tag(pattern)) = follow {
-            let fits = format!("{}x", pattern.prefix()).parse::<RefName>().is_ok();
-            ensure(fits, &at(key), "expected a pattern for tag names, like \"v*\"")?;
-        }
     }
     let follows_branch = matches!(pin.follow, None | Some(Follow::Branch(_)));
     ensure(pin.fork.is_none() || follows_branch, &at("follow"), "a fork follows its patched branch")

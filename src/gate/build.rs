@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::job::{Ending, Invocation};
 use super::key::digest_of;
 use super::{Outcome, program};
-use crate::base::{Result, disk, progress};
+use crate::base::{Error, Result, disk, progress};
 
 pub struct Builder<'a> {
     pub name: &'a str,
@@ -40,6 +40,14 @@ impl Builder<'_> {
         let commands = self.steps.iter().map(|step| (&step.argv, &step.env, &step.folder));
         let recipe = digest_of(&commands.collect::<Vec<_>>())?;
         let stamp_file = self.folder.with_added_extension("json");
+        // The stamp is written before the folder is made.
+        if !stamp_file.exists() && self.folder.read_dir().is_ok_and(|mut it| it.next().is_some()) {
+            let folder = self.folder.display();
+            return Err(Error::invalid(format!("{folder} holds files that the gate didn't make"))
+                .hint(
+                    "move them away, or set ONEBIT_PINS_GATE_DIR to a folder of the gate's own",
+                ));
+        }
         let before: Stamp = disk::read_json(&stamp_file).ok().flatten().unwrap_or_default();
         let is_reused =
             before.recipe == recipe && !self.steps.is_empty() && self.is_as_left(&before.products);

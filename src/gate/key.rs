@@ -23,7 +23,7 @@ pub fn content_key(cache: &Cache, pins: &Pins, snapshot: &Snapshot) -> Result<St
     }
     let trees = parallel::map(&public, |&(pin, commit)| {
         let remote = pin.remote(cache);
-        remote.need_commit(commit).map_err(|error| error.about(&pin.name))?;
+        remote.need_content_of(commit).map_err(|error| error.about(&pin.name))?;
         Ok((&**pin.place.path(), remote.objects()?.tree_of(commit)?))
     });
     let trees: HashMap<&str, Id> = trees.into_iter().collect::<Result<_>>()?;

@@ -6,8 +6,8 @@ use super::Site;
 use crate::base::text::clip;
 use crate::base::{Error, Result, Visibility, progress};
 use crate::config::GateConfig;
-use crate::git::{Cache, Checkout, CheckoutState, Id, Repo, Snapshot};
-use crate::pins::checkout::check_out;
+use crate::git::{Cache, Checkout, CheckoutState, Id, Repo, Snapshot, UpdateMode};
+use crate::pins::checkout::{Job, Nested, check_out};
 use crate::pins::{Pin, Pins, Place};
 
 pub struct Sources<'a> {
@@ -19,18 +19,32 @@ pub struct Sources<'a> {
 
 impl Sources<'_> {
     fn submodules(&self) -> Vec<&Pin> {
-        let is_listed =
-            |pin: &Pin| self.gate.sources.as_ref().is_none_or(|names| names.contains(&pin.name));
-        self.pins
-            .pins
-            .iter()
-            .filter(|pin| matches!(pin.place, Place::Gitlink(_)) && is_listed(pin))
-            .collect()
+        let repo = self.snapshot.repo();
+        // Git's settings may leave one out, unless the gate needs it or a build could find it there.
+        let is_wanted = |pin: &Pin| {
+            self.gate.pins.contains(&pin.name)
+                || !matches!(pin.update_mode(repo), Ok(UpdateMode::Skip(_)))
+                || repo.root().join(&**pin.place.path()).join(".git").exists()
+        };
+        let is_source = |pin: &&Pin| {
+            matches!(pin.place, Place::Gitlink(_))
+                && self
+                    .gate
+                    .sources
+                    .as_ref()
+                    .map_or_else(|| is_wanted(pin), |it| it.contains(&pin.name))
+        };
+        self.pins.pins.iter().filter(is_source).collect()
+    }
+
+    fn jobs<'p>(&self, pins: impl IntoIterator<Item = &'p Pin>, is_named: bool) -> Vec<Job<'p>> {
+        let nested = Nested::all_if(self.gate.recursive);
+        pins.into_iter().map(|pin| Job { pin, is_named, nested }).collect()
     }
 
     pub fn bring_to_pins(&self) -> Result<()> {
         self.gate.pins.iter().try_for_each(|name| self.pins.pin(name).map(drop))?;
-        for done in check_out(self.cache, self.snapshot, &self.submodules(), self.gate.recursive) {
+        for done in check_out(self.cache, self.snapshot, &self.jobs(self.submodules(), true)) {
             done.error.map_or(Ok(()), |error| Err(error.about(done.name)))?;
         }
         for pin in self.submodules() {
@@ -91,9 +105,7 @@ impl Sources<'_> {
             (None, Some((pin, commit))) => {
                 let (folder, remote) = (site.work.join("private"), pin.remote(self.cache));
                 let checkout = Checkout::new(folder.clone(), Visibility::Private);
-                checkout.create(&remote)?;
-                checkout.fetch(&remote, commit)?;
-                checkout.switch(commit)?;
+                checkout.move_to(&remote, commit, UpdateMode::Checkout)?;
                 folder
             }
         };
@@ -118,13 +130,9 @@ impl Sources<'_> {
 
     fn bring_private_pins(&self, folder: &Path) -> Result<()> {
         let index = Repo::open(folder)?.index()?;
-        let pins = Pins::load(std::sync::Arc::default(), &index)?.made_private();
-        let done = check_out(
-            self.cache,
-            &index,
-            &pins.pins.iter().collect::<Vec<_>>(),
-            self.gate.recursive,
-        );
+        let pins = Pins::load(std::sync::Arc::default(), &index)?;
+        let pins = pins.with_local_settings(index.repo())?.made_private();
+        let done = check_out(self.cache, &index, &self.jobs(&pins.pins, false));
         done.into_iter().find_map(|done| done.error).map_or(Ok(()), Err)
     }
 }

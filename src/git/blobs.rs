@@ -29,22 +29,20 @@ impl Repo {
         Ok(())
     }
 
-    /// The blob that `git add` would make of the file on disk, if there is one.
-    fn working_blob(&self, path: &str) -> Result<Option<Id>> {
-        let file = self.file(path)?;
-        if !file.exists() {
-            return Ok(None);
-        }
-        Id::from_git(&self.git("hash-object").args(["--", path]).text()?).map(Some)
-    }
-
     /// Whether the file on disk is this blob, as it stands or as a checkout would write it.
+    /// `None` stands for nothing at that path, not even a link or a folder.
     pub fn working_file_is(&self, path: &str, blob: Option<Id>) -> Result<bool> {
-        let working = self.working_blob(path)?;
-        let Some(blob) = blob.filter(|&blob| working.is_some_and(|id| id != blob)) else {
-            return Ok(working == blob);
-        };
         let file = self.file(path)?;
+        let (blob, found) = match (blob, file.symlink_metadata().ok()) {
+            (Some(blob), Some(found)) => (blob, found),
+            (blob, found) => return Ok(blob.is_none() && found.is_none()),
+        };
+        if !found.is_file() {
+            return Ok(false);
+        }
+        if Id::from_git(&self.git("hash-object").args(["--", path]).text()?)? == blob {
+            return Ok(true);
+        }
         let bytes = std::fs::read(&file).map_err(|cause| Error::io("read", &file, cause))?;
         Ok(Id::of_blob(&bytes)? == blob)
     }

@@ -1,6 +1,8 @@
 //! Writing to the user's repository: objects first, then one ref, then the index.
 
 use super::command::Git;
+use super::operation::Operation;
+use super::output::records;
 use super::{Content, Edit, Entry, Id, Mode, Repo, Snapshot};
 use crate::base::{Error, Result, disk};
 
@@ -135,19 +137,28 @@ impl Repo {
         git.args([to, from].map(String::from)).holding(lock)?.run()
     }
 
-    /// Puts entries in the index, in one step.
+    /// Puts entries in the index, in one step. Each keeps its skip-worktree or assume-unchanged mark.
     pub fn stage(&self, entries: &[(String, Entry)]) -> Result<()> {
-        let git = self.git("update-index").uninterrupted().args(["--add"]);
-        let mut arguments = Vec::new();
-        let mut sparse = vec!["--skip-worktree".to_owned(), "--".to_owned()];
-        for (path, entry) in entries {
-            let info = format!("{},{},{path}", entry.mode.octal(), entry.id);
-            arguments.extend(["--cacheinfo".to_owned(), info]);
-            if self.setting("core.sparsecheckout")?.is_some() && self.is_sparse(path)? {
-                sparse.push(path.clone());
-            }
+        if entries.is_empty() {
+            return Ok(());
         }
-        git.args(arguments).args(sparse).run()
+        let paths = entries.iter().map(|(path, _)| path);
+        let marks = self.git("ls-files").args(["-v", "-z", "--"]).args(paths).bytes()?;
+        let mut git = self.git("update-index").uninterrupted().arg("--add");
+        for (path, entry) in entries {
+            git = git.args(["--cacheinfo", &format!("{},{},{path}", entry.mode.octal(), entry.id)]);
+        }
+        // `--assume-unchanged` comes second, since git heeds it alone once it has seen it.
+        for (option, marked) in [("--skip-worktree", "Ss"), ("--assume-unchanged", "hs")] {
+            let paths: Vec<String> = records(&marks)
+                .filter_map(|record| {
+                    let (mark, path) = record.split_once(' ')?;
+                    marked.contains(mark).then(|| format!("./{path}"))
+                })
+                .collect();
+            git = git.args((!paths.is_empty()).then_some(option)).args(paths);
+        }
+        git.run()
     }
 
     /// Lets git's plumbing see that a file matches the index. `git status` does the same, so
@@ -159,16 +170,9 @@ impl Repo {
     /// Refuses while git is in the middle of something that a new commit or index would upset.
     pub fn ensure_idle(&self) -> Result<()> {
         let git_dir = self.git_dir();
-        for (marker, operation) in [
-            ("MERGE_HEAD", "merge"),
-            ("CHERRY_PICK_HEAD", "cherry-pick"),
-            ("REVERT_HEAD", "revert"),
-            ("rebase-apply", "rebase"),
-        ] {
-            if git_dir.join(marker).exists() {
-                return Err(Error::invalid(format!("a {operation} is in progress"))
-                    .hint(format!("finish it, or run `git {operation} --abort`")));
-            }
+        if let Some(Operation { name, abort }) = Operation::find(git_dir, |verb| self.git(verb))? {
+            return Err(Error::invalid(format!("{name} is in progress"))
+                .hint(format!("finish it, or run `git {abort}`")));
         }
         let lock = git_dir.join("index.lock");
         if lock.exists() {

@@ -16,35 +16,36 @@ pub struct Stanza {
     pub path: Option<String>,
     pub url: Option<String>,
     pub branch: Option<String>,
+    pub update: Option<String>,
+}
+
+impl Stanza {
+    /// Its path in git's own spelling, where that is a valid one.
+    pub fn normal_path(&self) -> String {
+        let written = self.path.as_ref().unwrap_or(&self.name);
+        written.parse::<RepoPath>().map_or_else(|_| written.clone(), |path| path.to_string())
+    }
 }
 
 impl Snapshot {
-    /// The file with another URL for the submodule at `path`. Comments and line ends stay.
+    /// The file with another URL or branch for the submodule at `path`. Comments and line ends stay.
     pub fn gitmodules_with(
         &self,
         path: &str,
-        url: &Url,
+        url: Option<&Url>,
         branch: Option<&RefName>,
     ) -> Result<String> {
-        let is_it = |stanza: &Stanza| {
-            stanza
-                .path
-                .as_ref()
-                .unwrap_or(&stanza.name)
-                .parse::<RepoPath>()
-                .is_ok_and(|it| &*it == path)
-        };
         let stanza = self
             .stanzas()?
             .into_iter()
-            .rfind(is_it)
+            .rfind(|stanza| stanza.normal_path() == path)
             .ok_or_else(|| Error::invalid(format!("{GITMODULES} doesn't list {path}")))?;
         let (original, folder) =
             (self.read(GITMODULES)?.unwrap_or_default(), disk::temp_dir_in(&std::env::temp_dir())?);
         let copy = folder.path().join("gitmodules");
         disk::write(&copy, original.replace("\r\n", "\n"))?;
         let changes = [
-            ("url", Some(url.for_git()), &stanza.url),
+            ("url", url.map(Url::for_git), &stanza.url),
             ("branch", branch.map(|it| &**it), &stanza.branch),
         ];
         for (key, new, old) in changes {
@@ -101,6 +102,7 @@ impl Repo {
                 "path" => stanza.path = Some(value.to_owned()),
                 "url" => stanza.url = Some(value.to_owned()),
                 "branch" => stanza.branch = Some(value.to_owned()),
+                "update" => stanza.update = Some(value.to_owned()),
                 _ => {}
             }
         }

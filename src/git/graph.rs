@@ -38,6 +38,15 @@ impl<'a> Graph<'a> {
             && self.difference(ancestor, tip)?.only_old.is_empty())
     }
 
+    /// Whether `ancestor` is in the history of any of `tips`, in one walk however many they are.
+    pub fn any_holds(&mut self, tips: &[Id], ancestor: Id) -> Result<bool> {
+        if !self.objects.has_commit(ancestor)? {
+            return Ok(false);
+        }
+        let sides: Vec<_> = tips.iter().map(|&tip| (tip, NEW)).chain([(ancestor, OLD)]).collect();
+        Ok(self.paint(&sides)?.only_old.is_empty())
+    }
+
     pub fn difference(&mut self, old: Id, new: Id) -> Result<Difference> {
         match self.straight_line(old, new)? {
             Some(difference) => Ok(difference),

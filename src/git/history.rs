@@ -13,8 +13,10 @@ pub struct Step {
 }
 
 impl Repo {
-    pub fn merge_base(&self, base_name: &str, base: Id, head: Id) -> Result<Id> {
-        let found = self.git("merge-base").args([base, head].map(String::from)).answer()?;
+    /// With several `heads`, that of `base` and a merge of them.
+    pub fn merge_base(&self, base_name: &str, base: Id, heads: &[Id]) -> Result<Id> {
+        let git = self.git("merge-base").arg(base.to_string());
+        let found = git.args(heads.iter().map(Id::to_string)).answer()?;
         Id::from_git(&found.ok_or_else(|| {
             let error = Error::invalid(format!("`{base_name}` shares no history with the change"));
             self.with_fetch_hint(error, "name a commit of this history with --base REV")
@@ -43,10 +45,10 @@ impl Repo {
             .is_some())
     }
 
-    /// The values of a trailer in the messages of `base..head`.
-    pub fn trailers(&self, base: Id, head: Id, key: &str) -> Result<Vec<String>> {
+    /// The values of a trailer in the messages of the commits that `heads` have and `base` lacks.
+    pub fn trailers(&self, base: Id, heads: &[Id], key: &str) -> Result<Vec<String>> {
         let git = self.git("rev-list").args(["--no-commit-header", "--format=%B"]);
-        let messages = git.arg(format!("{base}..{head}")).text()?;
+        let messages = git.arg(format!("^{base}")).args(heads.iter().map(Id::to_string)).text()?;
         let value = |line: &str| Some(line.strip_prefix(key)?.strip_prefix(':')?.trim().to_owned());
         Ok(messages.lines().filter_map(value).collect())
     }

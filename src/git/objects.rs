@@ -137,19 +137,18 @@ impl Objects {
         }
     }
 
-    /// The refs in `folder` that start with `prefix` and lead to a commit.
-    pub(super) fn references(&self, folder: &str, prefix: &str) -> Result<Vec<(String, Id)>> {
-        let mut found = Vec::new();
-        for reference in
-            self.checked(self.repository.references_glob(&format!("{folder}{prefix}*")))?
-        {
-            let reference = self.checked(reference)?;
-            if let Ok(commit) = reference.peel_to_commit() {
-                let name = String::from_utf8_lossy(&reference.name_bytes()[folder.len()..]);
-                found.push((name.into_owned(), Id(commit.id())));
-            }
+    /// The commits of the refs in `folder`.
+    pub(super) fn tips_under(&self, folder: &str) -> Result<Vec<Id>> {
+        let mut tips = Vec::new();
+        for reference in self.checked(self.repository.references_glob(&format!("{folder}*")))? {
+            tips.extend(self.checked(reference)?.target().and_then(|id| self.peel(Id(id))));
         }
-        Ok(found)
+        Ok(tips)
+    }
+
+    /// The commit that an object on disk is, or is a tag of.
+    pub(super) fn peel(&self, id: Id) -> Option<Id> {
+        Some(Id(self.repository.find_object(id.0, None).ok()?.peel_to_commit().ok()?.id()))
     }
 
     pub(super) fn commit_by_prefix(&self, hex: &str) -> Result<Option<Id>> {
@@ -194,6 +193,16 @@ impl Objects {
         Ok(parents_in(object.data()))
     }
 
+    /// `None` for an object that isn't on disk. One that is no commit has no parents.
+    pub(super) fn parents_on_disk(&self, id: Id) -> Result<Option<Vec<Id>>> {
+        let odb = self.checked(self.repository.odb())?;
+        match odb.read(id.0) {
+            Err(cause) if cause.code() == ErrorCode::NotFound => Ok(None),
+            Ok(object) if object.kind() != git2::ObjectType::Commit => Ok(Some(Vec::new())),
+            object => Ok(Some(parents_in(self.checked(object)?.data()))),
+        }
+    }
+
     /// `tip`, its first parent, and so on to the root.
     pub fn first_parents(&self, tip: Id) -> impl Iterator<Item = Result<Commit>> {
         std::iter::successors(Some(self.commit(tip)), |previous| {
@@ -215,21 +224,34 @@ impl Objects {
 
     /// The regular files of a commit, from the folders that `enter` accepts.
     pub fn files(&self, commit: Id, enter: impl Fn(&str) -> bool) -> Result<Vec<(String, Id)>> {
-        let (mut files, mut folders) = (Vec::new(), vec![(String::new(), self.tree_of(commit)?)]);
+        self.walk(commit, enter, Mode::is_file)
+    }
+
+    pub fn gitlinks(&self, commit: Id) -> Result<Vec<(String, Id)>> {
+        self.walk(commit, |_| true, |mode| mode == Mode::Gitlink)
+    }
+
+    fn walk(
+        &self,
+        commit: Id,
+        enter: impl Fn(&str) -> bool,
+        keep: fn(Mode) -> bool,
+    ) -> Result<Vec<(String, Id)>> {
+        let (mut found, mut folders) = (Vec::new(), vec![(String::new(), self.tree_of(commit)?)]);
         while let Some((folder, tree)) = folders.pop() {
             for item in &self.checked(self.repository.find_tree(tree.0))? {
-                let path = format!("{folder}{}", String::from_utf8_lossy(item.name_bytes()));
+                let path = || format!("{folder}{}", String::from_utf8_lossy(item.name_bytes()));
                 match entry_of(&item) {
-                    Entry { mode: Mode::Folder, id } if enter(&path) => {
-                        folders.push((path + "/", id))
+                    Entry { mode: Mode::Folder, id } if enter(&path()) => {
+                        folders.push((path() + "/", id))
                     }
-                    Entry { mode: Mode::File | Mode::Executable, id } => files.push((path, id)),
+                    Entry { mode, id } if keep(mode) => found.push((path(), id)),
                     _ => {}
                 }
             }
         }
-        files.sort();
-        Ok(files)
+        found.sort();
+        Ok(found)
     }
 
     pub fn size(&self, blob: Id) -> Result<usize> {

@@ -2,11 +2,14 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::SystemTime;
 
 use super::command::Git;
-use super::{Url, upkeep};
+use super::{Url, in_use, upkeep};
 use crate::base::disk::{self, Lock};
+use crate::base::parallel::lock;
 use crate::base::{Error, Result};
 
 /// Exists while older commits may be missing. Git writes its own `shallow` only after the pack,
@@ -18,13 +21,13 @@ pub(super) struct PartialClone {
     pub folder: PathBuf,
     url: Url,
     is_damaged: AtomicBool,
-    /// Whether this run has seen the clone on disk.
-    is_in_use: AtomicBool,
+    /// When the clone that this run first saw was made.
+    made: Mutex<Option<SystemTime>>,
 }
 
 impl PartialClone {
     pub fn new(folder: PathBuf, url: Url) -> PartialClone {
-        PartialClone { folder, url, is_damaged: false.into(), is_in_use: false.into() }
+        PartialClone { folder, url, is_damaged: false.into(), made: Mutex::default() }
     }
 
     pub fn git(&self, verb: &str) -> Git {
@@ -37,13 +40,18 @@ impl PartialClone {
 
     /// Makes the clone if there is none, and notes that it was used.
     pub fn create(&self) -> Result<()> {
-        // Pruned under our feet, so what this run has learned no longer holds.
-        if self.is_in_use.load(Ordering::Acquire) && !self.folder.exists() {
-            self.mark_damaged();
+        let mut seen = lock(&self.made);
+        if seen.is_none() {
+            in_use::mark(&self.folder);
         }
         self.make_folder()?;
-        if !self.is_in_use.swap(true, Ordering::AcqRel) {
-            upkeep::note_use(&self.folder);
+        let config = self.folder.join("config").metadata();
+        let made = config.and_then(|file| file.modified()).unwrap_or(SystemTime::UNIX_EPOCH);
+        match seen.replace(made) {
+            None => upkeep::note_use(&self.folder),
+            // Deleted meanwhile, so what this run has learned no longer holds.
+            Some(earlier) if earlier != made => self.mark_damaged(),
+            Some(_) => {}
         }
         Ok(())
     }
@@ -96,7 +104,7 @@ impl PartialClone {
 
     pub fn wipe(&self) -> Result<()> {
         self.is_damaged.store(false, Ordering::Relaxed);
-        self.is_in_use.store(false, Ordering::Release);
+        *lock(&self.made) = None;
         let _lock = self.lock()?;
         disk::remove(&self.folder)
     }

@@ -8,31 +8,35 @@ use std::sync::{Arc, Mutex, Weak};
 use super::fetch::{Want, refuses_id};
 use super::output::Output;
 use super::partial_clone::PartialClone;
-use super::{Commit, Id, Objects, RefName, Transport, Url, Workshop};
+use super::presence::Confirmed;
+use super::{Commit, Id, Objects, Tag, Transport, Url, Workshop};
 use crate::base::parallel::lock;
 use crate::base::{Error, Kind, Result, Visibility};
 
 const NOT_SENT: &str = "did not send the object";
-const EVERY_REF: [&str; 2] = ["+refs/heads/*:refs/branches/*", "+refs/tags/*:refs/tags/*"];
+pub(super) const EVERY_REF: [&str; 2] =
+    ["+refs/heads/*:refs/branches/*", "+refs/tags/*:refs/tags/*"];
 
 #[derive(Clone)]
-pub struct Remote(Arc<Shared>);
+pub struct Remote(pub(super) Arc<Shared>);
 
-struct Shared {
+pub(super) struct Shared {
     url: Url,
     visibility: Visibility,
     clone: PartialClone,
     transport: Arc<Transport>,
-    asked: Mutex<Asked>,
+    pub asked: Mutex<Asked>,
+    pub confirmed: Mutex<Confirmed>,
     /// Where commits that are about to be pushed here can be read meanwhile.
     workshop: Mutex<Weak<Workshop>>,
 }
 
 /// What this run has learned, so that nothing is asked twice and no time-out is sat out twice.
 #[derive(Default)]
-struct Asked {
+pub(super) struct Asked {
     /// Whether each refspec exists.
     refspecs: HashMap<String, bool>,
+    pub tags: Option<Arc<[Tag]>>,
     unreachable: Option<Error>,
 }
 
@@ -43,9 +47,9 @@ impl Remote {
         folder: PathBuf,
         transport: Arc<Transport>,
     ) -> Remote {
-        let (clone, (asked, workshop)) =
+        let (clone, (asked, confirmed, workshop)) =
             (PartialClone::new(folder, url.clone()), Default::default());
-        Remote(Arc::new(Shared { url, visibility, clone, transport, asked, workshop }))
+        Remote(Arc::new(Shared { url, visibility, clone, transport, asked, confirmed, workshop }))
     }
 
     pub fn url(&self) -> &Url {
@@ -67,87 +71,6 @@ impl Remote {
     /// What is in the cache now. Open it again after a fetch.
     pub fn objects(&self) -> Result<Objects> {
         Objects::open(&[self])
-    }
-
-    /// The tip of a branch, or of the remote's HEAD. `None` when there is no such branch.
-    pub fn branch(&self, name: Option<&RefName>) -> Result<Option<Id>> {
-        let source = name.map_or("HEAD".to_owned(), |name| format!("refs/heads/{name}"));
-        let local = format!("refs/followed/{}", flat(&source));
-        match self.fetch_ref(&format!("+{source}:{local}")) {
-            Ok(true) => self.objects()?.reference(&local),
-            Ok(false) => Ok(None),
-            Err(error) if error.kind == Kind::Offline => {
-                self.objects()?.reference(&local)?.map(Some).ok_or(error)
-            }
-            Err(error) => Err(error),
-        }
-    }
-
-    /// The tags whose names start with `prefix`, each peeled to its commit.
-    pub fn tags(&self, prefix: &str) -> Result<Vec<(String, Id)>> {
-        let fetched = self.fetch_ref(&format!("+refs/tags/{prefix}*:refs/tags/{prefix}*"));
-        let tags = self.objects()?.references("refs/tags/", prefix)?;
-        match fetched {
-            Err(error) if error.kind != Kind::Offline || tags.is_empty() => Err(error),
-            _ => Ok(tags),
-        }
-    }
-
-    /// A tag, a branch, or a commit id, full or shortened.
-    pub fn resolve(&self, rev: &str) -> Result<Id> {
-        if let Some(id) = Id::parse(&rev.to_ascii_lowercase()) {
-            self.need_commit(id)?;
-            return self.objects()?.commit_by_prefix(&id.to_string())?.ok_or_else(|| self.gone(id));
-        }
-        let name: RefName = rev.parse().map_err(Error::invalid)?;
-        if let Some(id) = self.objects()?.commit_by_prefix(rev)? {
-            return Ok(id);
-        }
-        if let Ok(tags) = self.tags(&name)
-            && let Some((_, id)) = tags.into_iter().find(|(tag, _)| tag == rev)
-        {
-            return Ok(id);
-        }
-        if let Some(id) = self.branch((rev != "HEAD").then_some(&name))? {
-            return Ok(id);
-        }
-        self.fetch_every_ref()?;
-        self.objects()?.commit_by_prefix(rev)?.ok_or_else(|| {
-            Error::invalid(format!("{} has no branch, tag or commit `{rev}`", self.url()))
-                .hint("a commit that is on no branch needs its full id")
-        })
-    }
-
-    pub fn need_commit(&self, id: Id) -> Result<()> {
-        if self.has_commit(id)? { Ok(()) } else { Err(self.gone(id)) }
-    }
-
-    /// Whether the commit is in the cache or could be fetched into it.
-    pub fn has_commit(&self, id: Id) -> Result<bool> {
-        Ok(self.fetch_commits(&[id])?.is_empty())
-    }
-
-    /// Fetches commits by id, and returns those that the remote doesn't have.
-    pub fn fetch_commits(&self, ids: &[Id]) -> Result<Vec<Id>> {
-        let by_id = |ids: &[Id]| {
-            let refspecs: Vec<_> = ids.iter().map(|id| format!("+{id}:refs/kept/{id}")).collect();
-            self.fetch(Want::Commits, &refspecs)
-        };
-        let missing = self.objects()?.absent_commits(ids)?;
-        if missing.is_empty() {
-            return Ok(missing);
-        }
-        if !by_id(&missing)?.succeeded() {
-            // Tells a remote that is down from one that serves only its refs or lacks the commit.
-            self.fetch_every_ref()?;
-            for id in self.objects()?.absent_commits(&missing)? {
-                let output = by_id(&[id])?;
-                if !output.succeeded() && !refuses_id(&output) {
-                    return Err(self.failure(&output));
-                }
-            }
-        }
-        self.objects()?.absent_commits(&missing)
     }
 
     /// Fetches the commits that the first fetch left out, if it left any.
@@ -232,17 +155,8 @@ impl Remote {
         }
     }
 
-    pub(super) fn gone(&self, id: Id) -> Error {
-        Error::new(Kind::Gone, format!("commit {} is gone from {}", id.short(), self.url()))
-            .hint("the remote answered without it: it was force-pushed away, or never pushed there")
-    }
-
-    fn fetch_every_ref(&self) -> Result<()> {
-        EVERY_REF.into_iter().try_for_each(|refspec| self.fetch_ref(refspec).map(drop))
-    }
-
     /// Whether the remote has the ref.
-    fn fetch_ref(&self, refspec: &str) -> Result<bool> {
+    pub(super) fn fetch_ref(&self, refspec: &str) -> Result<bool> {
         let mut asked = lock(&self.0.asked);
         if let Some(&exists) = asked.refspecs.get(refspec) {
             return Ok(exists);
@@ -260,12 +174,16 @@ impl Remote {
         Ok(exists)
     }
 
-    fn fetch(&self, want: Want, refspecs: &[String]) -> Result<Output> {
+    pub(super) fn fetch(&self, want: Want, refspecs: &[String]) -> Result<Output> {
         self.exclusively(&mut lock(&self.0.asked), || self.request(want, refspecs))
     }
 
     /// Runs requests under the clone's lock, unless the remote has already failed this run.
-    fn exclusively<T>(&self, asked: &mut Asked, requests: impl FnOnce() -> Result<T>) -> Result<T> {
+    pub(super) fn exclusively<T>(
+        &self,
+        asked: &mut Asked,
+        requests: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
         if let Some(error) = &asked.unreachable {
             return Err(error.clone());
         }
@@ -284,11 +202,13 @@ impl Remote {
 
     /// After a push.
     pub(super) fn forget_refs(&self) {
-        lock(&self.0.asked).refspecs.clear();
+        *lock(&self.0.asked) = Asked::default();
+        lock(&self.0.confirmed).gone.clear();
     }
 
     pub(super) fn wipe(&self) -> Result<()> {
         *lock(&self.0.asked) = Asked::default();
+        *lock(&self.0.confirmed) = Confirmed::default();
         self.0.clone.wipe()
     }
 }

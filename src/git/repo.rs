@@ -7,7 +7,7 @@ use super::command::Git;
 use super::commit::Author;
 use super::settings::Setting;
 use super::{Id, RefName, Url};
-use crate::base::{Error, Result, Visibility};
+use crate::base::{Error, Result, Visibility, disk};
 
 #[derive(Clone)]
 pub struct Repo(pub(super) Arc<Shared>);
@@ -111,6 +111,27 @@ impl Repo {
     pub fn current_branch(&self) -> Result<Option<RefName>> {
         let name = self.git("symbolic-ref").args(["--quiet", "HEAD"]).answer()?;
         Ok(name.and_then(|name| name.strip_prefix("refs/heads/")?.parse().ok()))
+    }
+
+    /// The branch that the current one was started from, or pulls from.
+    pub fn upstream_branch(&self, of: &RefName) -> Result<Option<RefName>> {
+        let merged = self.setting(&format!("branch.{of}.merge"))?;
+        Ok(merged.and_then(|name| name.strip_prefix("refs/heads/")?.parse().ok()))
+    }
+
+    /// The branch that `rev` names, here or at a remote: `rel` for `origin/rel`.
+    pub fn branch_named_by(&self, rev: &str) -> Result<Option<RefName>> {
+        let git = self.git("rev-parse").args(["--symbolic-full-name", "--verify", "--quiet"]);
+        let full = git.args(["--end-of-options", rev]).answer()?.unwrap_or_default();
+        let at_remote = || Some(full.strip_prefix("refs/remotes/")?.split_once('/')?.1);
+        let name = full.strip_prefix("refs/heads/").filter(|_| rev != "HEAD").or_else(at_remote);
+        Ok(name.and_then(|name| name.parse().ok()))
+    }
+
+    /// The parents that a commit made now would have: HEAD, and what is being merged into it.
+    pub fn next_parents(&self) -> Result<Vec<Id>> {
+        let merging = disk::read(&self.git_dir().join("MERGE_HEAD"))?.unwrap_or_default();
+        Ok(std::iter::once(self.head()?).chain(merging.lines().filter_map(Id::parse)).collect())
     }
 
     /// The default branch: its name, and the full ref that stands for it here.

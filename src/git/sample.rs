@@ -15,7 +15,7 @@ impl SampleRepo {
         disk::create_dir(folder)?;
         let repo = SampleRepo { folder: folder.to_owned() };
         repo.git("init")
-            .args(["--quiet", "--initial-branch=main", "--object-format=sha1"])
+            .args(["--quiet", "--initial-branch=main", "--object-format=sha1", "--template="])
             .run()?;
         let settings = [
             ("user.name", "onebit-pins demo"),

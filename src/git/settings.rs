@@ -5,7 +5,8 @@ use super::{Repo, Url};
 use crate::base::{Error, Result};
 
 pub(super) struct Setting {
-    is_local: bool,
+    /// Whether git may not see it from another repository: it is local, or may come from an `includeIf`.
+    is_particular: bool,
     key: String,
     value: String,
 }
@@ -15,10 +16,12 @@ impl Repo {
         let read = || {
             let listing = self.git("config").args(["--list", "--show-scope", "-z"]).bytes()?;
             let fields: Vec<_> = records(&listing).collect();
+            let mut is_particular = false;
             let setting = |[scope, pair]: &[std::borrow::Cow<'_, str>; 2]| {
                 let (key, value) = pair.split_once('\n').unwrap_or((pair, "true"));
-                let is_local = matches!(&**scope, "local" | "worktree");
-                Setting { is_local, key: key.to_owned(), value: value.to_owned() }
+                is_particular |= key.starts_with("includeif.");
+                let is_particular = is_particular || matches!(&**scope, "local" | "worktree");
+                Setting { is_particular, key: key.to_owned(), value: value.to_owned() }
             };
             Ok(fields.as_chunks().0.iter().map(setting).collect())
         };
@@ -30,30 +33,68 @@ impl Repo {
         Ok(self.settings()?.iter().rfind(|setting| setting.key == key).map(|found| &*found.value))
     }
 
-    /// This repository's own rules for reaching remotes, which git wouldn't apply in our cache.
-    pub fn transport_settings(&self) -> Result<Vec<(String, String)>> {
-        const SECTIONS: [&str; 6] =
-            ["url.", "http.", "credential.", "protocol.", "ssh.", "core.sshcommand"];
-        let wanted =
-            |s: &&Setting| s.is_local && SECTIONS.iter().any(|start| s.key.starts_with(start));
-        Ok(self
-            .settings()?
-            .iter()
-            .filter(wanted)
-            .map(|s| (s.key.clone(), s.value.clone()))
-            .collect())
+    /// Every value of a key that may have several.
+    pub(super) fn setting_values(&self, key: &str) -> Result<Vec<&str>> {
+        Ok(self.settings()?.iter().filter(|it| it.key == key).map(|it| &*it.value).collect())
     }
 
+    /// Every setting of a section, such as `submodule.`.
+    pub(super) fn settings_under(&self, section: &str) -> Result<Vec<(&str, &str)>> {
+        let found = self.settings()?.iter().filter(|it| it.key.starts_with(section));
+        Ok(found.map(|it| (&*it.key, &*it.value)).collect())
+    }
+
+    /// The rules for reaching remotes that hold here, and that git wouldn't apply in our cache.
+    pub fn transport_settings(&self) -> Result<Vec<(String, String)>> {
+        const SECTIONS: [&str; 8] = [
+            "url.",
+            "http.",
+            "credential.",
+            "protocol.",
+            "ssh.",
+            "core.sshcommand",
+            "core.gitproxy",
+            "core.askpass",
+        ];
+        let all = self.settings()?;
+        let is_wanted = |setting: &&Setting| {
+            SECTIONS.iter().any(|start| setting.key.starts_with(start))
+                && all.iter().any(|it| it.is_particular && it.key == setting.key)
+        };
+        let wanted = all.iter().filter(is_wanted).map(|it| (it.key.clone(), it.value.clone()));
+        // These keys add up, and an empty value clears what git has read of them by itself.
+        let adds_up = |key: &str| key.ends_with(".extraheader") || key.ends_with(".helper");
+        let resets =
+            wanted.clone().filter(|(key, _)| adds_up(key)).map(|(key, _)| (key, String::new()));
+        Ok(resets.chain(wanted).collect())
+    }
+
+    /// As git has it: the current branch's remote, or else the only one, or else `origin`.
     pub(super) fn remote_name(&self) -> Result<&str> {
-        let Some(branch) = self.current_branch()? else { return Ok("origin") };
-        let tracked = self.setting(&format!("branch.{branch}.remote"))?;
-        Ok(tracked.filter(|name| *name != ".").unwrap_or("origin"))
+        let mut remotes: Vec<&str> = (self.settings_under("remote.")?.into_iter())
+            .filter_map(|(key, _)| key.strip_prefix("remote.")?.strip_suffix(".url"))
+            .collect();
+        remotes.dedup();
+        if let [] | [_] = remotes[..] {
+            return Ok(remotes.pop().unwrap_or("origin"));
+        }
+        let tracked = self.current_branch()?.map(|it| self.setting(&format!("branch.{it}.remote")));
+        let preferred = [
+            tracked.transpose()?.flatten(),
+            Some("origin"),
+            self.setting("clone.defaultremotename")?,
+        ];
+        Ok(preferred.into_iter().flatten().find(|name| remotes.contains(name)).unwrap_or("origin"))
+    }
+
+    pub(super) fn root_url(&self) -> Result<Url> {
+        self.root().to_string_lossy().parse().map_err(Error::invalid)
     }
 
     /// The URL of this repository's remote or, as git has it, its own folder when it has none.
     pub fn origin(&self) -> Result<Url> {
         let read = || {
-            let root: Url = self.root().to_string_lossy().parse().map_err(Error::invalid)?;
+            let root = self.root_url()?;
             let Some(declared) = self.setting(&format!("remote.{}.url", self.remote_name()?))?
             else {
                 return Ok(root);

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::command::Git;
-use super::{Edit, Id, Repo};
+use super::{Edit, Id, Repo, Url};
 use crate::base::{Result, disk};
 
 pub struct SideTree {
@@ -28,9 +28,13 @@ impl SideTree {
             .run()?;
         disk::write(&folder.join(".git/objects/info/alternates"), objects + "\n")?;
         disk::remove(&folder.join(".git/index.lock"))?;
-        Git::other(folder, "config")
-            .args(["remote.origin.url", &user.origin()?.to_string()])
-            .run()?;
+        let origin = user.origin()?.to_string();
+        let mut settings = user.settings_under("submodule.")?;
+        // A URL with a password must be in no file of ours.
+        settings.retain(|(_, value)| !value.parse::<Url>().is_ok_and(|url| url.has_credentials()));
+        for (key, value) in settings.into_iter().chain([("remote.origin.url", &*origin)]) {
+            Git::other(folder, "config").args(["--replace-all", "--", key, value]).run()?;
+        }
         Ok(SideTree { repo: Repo::open(folder)?, start })
     }
 

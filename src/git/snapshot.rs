@@ -1,6 +1,6 @@
 //! The superproject's files and gitlinks at one moment: a commit, the index, or a plan on top.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -78,11 +78,18 @@ pub struct Edit {
     pub content: Content,
 }
 
+/// The ids of a path that is in a merge conflict. A side that deleted the path has none.
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub struct Conflicted {
+    pub ours: Option<Id>,
+    pub theirs: Option<Id>,
+}
+
 #[derive(Clone)]
 pub struct Snapshot {
     repo: Repo,
     entries: BTreeMap<String, Entry>,
-    conflicts: BTreeSet<String>,
+    conflicts: BTreeMap<String, Conflicted>,
     /// Edited files, which git doesn't have yet.
     texts: BTreeMap<String, String>,
 }
@@ -97,41 +104,42 @@ impl Repo {
         let git = Git::ours(folder, "ls-files").env("GIT_LITERAL_PATHSPECS", "0");
         let listing = git.args(["--stage", "-z", "--full-name", "--", ":/"]).start();
         let (repo, listing) = (Repo::discover(folder), listing.and_then(Running::bytes));
-        repo?.snapshot(&listing?, staged)
+        repo?.snapshot(&listing?, |fields| fields)
     }
 
     /// The index, narrowed to `paths` unless there are none.
     pub fn index_of(&self, paths: &[&str]) -> Result<Snapshot> {
         let listing = self.git("ls-files").args(["--stage", "-z", "--"]).args(paths).bytes()?;
-        self.snapshot(&listing, staged)
+        self.snapshot(&listing, |fields| fields)
     }
 
     pub fn at(&self, commit: Id) -> Result<Snapshot> {
         let git = self.git("ls-tree").args(["-r", "-z", "--full-tree"]).arg(commit.to_string());
-        self.snapshot(&git.bytes()?, |[mode, _kind, id]| (mode, id, false))
+        self.snapshot(&git.bytes()?, |[mode, _kind, id]| [mode, id, "0"])
     }
 
     fn snapshot(
         &self,
         listing: &[u8],
-        fields: for<'a> fn([&'a str; 3]) -> (&'a str, &'a str, bool),
+        fields: for<'a> fn([&'a str; 3]) -> [&'a str; 3],
     ) -> Result<Snapshot> {
-        let (mut entries, mut conflicts) = (BTreeMap::new(), BTreeSet::new());
+        let (mut entries, mut conflicts) = (BTreeMap::new(), BTreeMap::<_, Conflicted>::new());
         for record in records(listing) {
             let Some((head, path)) = record.split_once('\t') else { continue };
             let mut words = head.split(' ');
-            let (mode, id, conflicted) = fields([(); 3].map(|()| words.next().unwrap_or_default()));
-            if conflicted {
-                conflicts.insert(path.to_owned());
+            let [mode, id, stage] = fields([(); 3].map(|()| words.next().unwrap_or_default()));
+            if stage != "0" {
+                let sides = conflicts.entry(path.to_owned()).or_default();
+                match stage {
+                    "2" => sides.ours = Id::parse(id),
+                    "3" => sides.theirs = Id::parse(id),
+                    _ => {}
+                }
             }
             entries.extend(Entry::parse(mode, id)?.map(|entry| (path.to_owned(), entry)));
         }
         Ok(Snapshot { repo: self.clone(), entries, conflicts, texts: BTreeMap::new() })
     }
-}
-
-fn staged([mode, id, stage]: [&str; 3]) -> (&str, &str, bool) {
-    (mode, id, stage != "0")
 }
 
 impl Snapshot {
@@ -141,7 +149,7 @@ impl Snapshot {
 
     /// A path in conflict has no one value, so asking for it is an error.
     pub fn entry(&self, path: &str) -> Result<Option<Entry>> {
-        if self.conflicts.contains(path) {
+        if self.conflicts.contains_key(path) {
             return Err(Error::invalid(format!("{path} is in a merge conflict"))
                 .hint(format!("resolve it, then run `git add {path}`")));
         }
@@ -161,7 +169,11 @@ impl Snapshot {
     }
 
     pub fn conflicts(&self) -> impl Iterator<Item = &str> {
-        self.conflicts.iter().map(|path| &**path)
+        self.conflicts.keys().map(|path| &**path)
+    }
+
+    pub fn conflict(&self, path: &str) -> Option<Conflicted> {
+        self.conflicts.get(path).copied()
     }
 
     pub fn ensure_merged(&self) -> Result<()> {

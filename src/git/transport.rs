@@ -35,11 +35,7 @@ impl Transport {
     /// Runs `git`, which names [`REMOTE`]. A failure of git itself is left to the caller.
     pub(super) fn run(&self, mut git: Git, url: &Url, action: &str) -> Result<Output> {
         if self.offline {
-            return Err(Error::new(
-                Kind::Offline,
-                format!("{url} is needed, and this run is offline"),
-            )
-            .hint("run it once without --offline to fill the cache"));
+            return Err(offline(url));
         }
         git = (self.aim(git, url))
             .config("protocol.ext.allow", "never")
@@ -61,6 +57,11 @@ impl Transport {
         output.stderr = url.scrub(&output.stderr);
         Ok(output)
     }
+}
+
+pub(super) fn offline(url: &Url) -> Error {
+    Error::new(Kind::Offline, format!("{url} is needed, and this run is offline"))
+        .hint("run it once without --offline to fill the cache")
 }
 
 pub(super) fn unreachable(url: &Url, output: &Output, visibility: Visibility) -> Error {

@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::command::Git;
+use super::in_use;
 use super::transport::REMOTE;
 use crate::base::disk::{self, Lock};
 use crate::base::{Error, Result, clock};
@@ -44,6 +45,8 @@ pub struct Pruned {
     pub removed: Vec<Cached>,
     pub freed_bytes: u64,
     pub kept: usize,
+    /// How many of those stay only because another run is using them.
+    pub in_use: usize,
 }
 
 impl Inventory {
@@ -69,18 +72,20 @@ impl Inventory {
             let idle = remote.idle_seconds.zip(age);
             idle.is_none_or(|(idle, age)| idle > age.as_secs().cast_signed())
         };
-        let (count, mut removed) = (self.remotes.len(), Vec::new());
+        let (count, mut removed, mut in_use) = (self.remotes.len(), Vec::new(), 0);
         for remote in self.remotes.into_iter().filter(is_stale) {
             let _lock = lock(&remote.folder, remote.name())?;
             // The run that we waited for has just used it.
             let remote = Cached::read(remote.folder, clock::now()?);
             if is_stale(&remote) {
-                disk::remove(&remote.folder)?;
-                removed.push(remote);
+                match in_use::if_unused(&remote.folder, || disk::remove(&remote.folder)) {
+                    Some(result) => result.map(|()| removed.push(remote))?,
+                    None => in_use += 1,
+                }
             }
         }
         let freed_bytes = removed.iter().map(|remote| remote.bytes).sum();
-        Ok(Pruned { kept: count - removed.len(), removed, freed_bytes })
+        Ok(Pruned { kept: count - removed.len(), removed, freed_bytes, in_use })
     }
 }
 

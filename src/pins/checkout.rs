@@ -4,123 +4,207 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::{Pin, Pins};
-use crate::base::{Error, Kind, Result, Visibility, parallel};
-use crate::git::{Cache, CheckoutState, Id, Repo, Snapshot};
+use super::nested::{DEPTH_LIMIT, url_of};
+use super::{Pin, Pins, Problem};
+use crate::base::{Error, Result, Text, Visibility, parallel};
+use crate::git::{Cache, Checkout, CheckoutState, GITMODULES, Id, Repo, Snapshot, UpdateMode};
 
-/// Deeper than any real project, and the end of one that contains itself.
-const DEPTH_LIMIT: usize = 10;
-
+/// What became of one checkout.
 #[derive(Serialize)]
 pub struct CheckedOut {
     pub name: String,
     pub commit: Option<Id>,
     pub changed: bool,
+    /// Why git's settings leave it out.
+    pub skipped: Option<&'static str>,
     pub error: Option<Error>,
 }
 
-pub fn check_out(
-    cache: &Cache,
-    snapshot: &Snapshot,
-    pins: &[&Pin],
-    recursive: bool,
-) -> Vec<CheckedOut> {
-    check_out_to_depth(cache, snapshot, pins, recursive.then_some(DEPTH_LIMIT))
+/// Which of a checkout's own submodules are put at their pins too.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Nested {
+    None,
+    All,
+    /// Those that are checked out, and whose pin differs from the one in this earlier commit.
+    MovedSince(Id),
+}
+
+impl Nested {
+    pub fn all_if(recursive: bool) -> Nested {
+        if recursive { Nested::All } else { Nested::None }
+    }
+}
+
+/// One checkout to move.
+pub struct Job<'a> {
+    pub pin: &'a Pin,
+    /// Whether the user named it, which overrides `update = none` and `active = false`.
+    pub is_named: bool,
+    pub nested: Nested,
+}
+
+pub fn check_out(cache: &Cache, snapshot: &Snapshot, jobs: &[Job<'_>]) -> Vec<CheckedOut> {
+    check_out_to_depth(cache, snapshot, jobs, DEPTH_LIMIT)
 }
 
 fn check_out_to_depth(
     cache: &Cache,
     snapshot: &Snapshot,
-    pins: &[&Pin],
-    depth: Option<usize>,
+    jobs: &[Job<'_>],
+    depth: usize,
 ) -> Vec<CheckedOut> {
-    let results = parallel::map(pins, |pin| {
-        let mut done =
-            CheckedOut { name: pin.name.clone(), commit: None, changed: false, error: None };
-        let inner = one(cache, snapshot, pin, &mut done)
-            .and_then(|()| depth.map_or(Ok(Vec::new()), |left| nested(cache, snapshot, pin, left)));
+    let results = parallel::map(jobs, |job| {
+        let mut done = CheckedOut::named(job.pin.name.clone());
+        let inner = one(cache, snapshot, job, &mut done).and_then(|checkout| match checkout {
+            Some(checkout) if job.nested != Nested::None => nested(cache, &checkout, job, depth),
+            _ => Ok(Vec::new()),
+        });
         done.error = inner.as_ref().err().cloned();
         std::iter::once(done).chain(inner.unwrap_or_default()).collect::<Vec<_>>()
     });
     // One at a time, since each writes the repository's config.
-    for (pin, done) in pins.iter().zip(&results) {
-        if done[0].changed {
-            snapshot.repo().register_submodule(pin.place.path());
+    for (job, done) in jobs.iter().zip(&results) {
+        if done[0].changed && !matches!(job.nested, Nested::MovedSince(_)) {
+            snapshot.repo().register_submodule(job.pin.place.path());
         }
     }
     results.into_iter().flatten().collect()
 }
 
-fn one(cache: &Cache, snapshot: &Snapshot, pin: &Pin, done: &mut CheckedOut) -> Result<()> {
-    let commit = *done.commit.insert(pin.commit(snapshot)?);
-    let checkout = pin
-        .checkout(snapshot.repo())?
-        .ok_or_else(|| Error::invalid("a file pin has no checkout"))?;
-    let (remote, path) = (pin.remote(cache), pin.place.path());
-    match checkout.state(commit)? {
-        CheckoutState::AtPin => return Ok(()),
-        CheckoutState::Edited { .. } => {
-            return Err(Error::refused(format!("the checkout in {path} has edits"))
-                .hint(format!("commit them, or run `git -C {path} stash`")));
-        }
-        CheckoutState::Elsewhere { commit: head } if checkout.has_own_commits(head, &remote)? => {
-            return Err(Error::refused(format!(
-                "the checkout in {path} has commits that nothing else keeps"
-            ))
-            .hint(format!("keep them with `git -C {path} branch NAME`")));
-        }
-        CheckoutState::Absent | CheckoutState::Elsewhere { .. } => {}
+impl CheckedOut {
+    fn named(name: String) -> CheckedOut {
+        CheckedOut { name, commit: None, changed: false, skipped: None, error: None }
     }
-    checkout.create(&remote)?;
-    checkout.fetch(&remote, commit)?;
-    checkout.switch(commit).map_err(|mut error| {
-        if error.detail.as_ref().is_some_and(|said| said.reveal().contains("untracked")) {
-            error.kind = Kind::Refused;
-        }
-        error
-    })?;
-    done.changed = true;
-    Ok(())
+}
+
+/// Returns the checkout, unless it was skipped.
+fn one(
+    cache: &Cache,
+    snapshot: &Snapshot,
+    Job { pin, is_named, .. }: &Job<'_>,
+    done: &mut CheckedOut,
+) -> Result<Option<Checkout>> {
+    let (repo, commit) = (snapshot.repo(), *done.commit.insert(pin.commit(snapshot)?));
+    let checkout =
+        pin.checkout(repo)?.ok_or_else(|| Error::invalid("a file pin has no checkout"))?;
+    let mode = pin.update_mode(repo)?;
+    if let (UpdateMode::Skip(why), false) = (mode, is_named) {
+        done.skipped = Some(why);
+        return Ok(None);
+    }
+    let remote = cache.remote(pin.checkout_url(), pin.source.visibility);
+    done.changed = checkout.move_to(&remote, commit, mode)?;
+    Ok(Some(checkout))
+}
+
+/// The submodules of a checkout, with the checkout's index. They are as private as it is.
+fn submodules_of(checkout: &Checkout, outer: &Pin) -> Result<Option<(Pins, Snapshot)>> {
+    if !checkout.exists() || !checkout.folder().join(GITMODULES).exists() {
+        return Ok(None);
+    }
+    let index = Repo::open(checkout.folder())?.index()?;
+    let mut pins = Pins::load(Arc::default(), &index)?.with_local_settings(index.repo())?;
+    pins.pins.iter_mut().for_each(|pin| pin.source.visibility = outer.source.visibility);
+    Ok(Some((pins, index)))
 }
 
 fn nested(
     cache: &Cache,
-    snapshot: &Snapshot,
-    outer: &Pin,
+    checkout: &Checkout,
+    outer: &Job<'_>,
     depth: usize,
 ) -> Result<Vec<CheckedOut>> {
+    let visibility = outer.pin.source.visibility;
+    let withhold = |error: Error| match visibility {
+        Visibility::Public => error,
+        Visibility::Private => {
+            Error::new(error.kind, "it failed").detail(visibility.text(error.to_string()))
+        }
+    };
     let left = depth.checked_sub(1).ok_or_else(|| {
         Error::invalid(format!("submodules nest deeper than the limit of {DEPTH_LIMIT}"))
     })?;
-    let inner = Repo::open(&snapshot.repo().file(outer.place.path())?)?.index()?;
-    let mut pins = Pins::load(Arc::default(), &inner)?;
-    let is_remote = outer.source.url.host().is_some();
-    for pin in &mut pins.pins {
-        pin.source.visibility = outer.source.visibility;
-        // As git has it: a repository from elsewhere may not reach for this machine's own.
-        if is_remote && pin.source.url.host().is_none() {
-            return Err(Error::refused(format!(
-                "its submodule {} names a local path",
-                outer.source.visibility.text(&pin.name)
-            )));
+    let Some((pins, index)) = submodules_of(checkout, outer.pin).map_err(withhold)? else {
+        return Ok(Vec::new());
+    };
+    let (mut jobs, mut results) = (Vec::new(), Vec::new());
+    for pin in &pins.pins {
+        match nested_job(checkout, outer, pin, &index) {
+            Ok(job) => jobs.extend(job),
+            Err(error) => results
+                .push(CheckedOut { error: Some(error), ..CheckedOut::named(pin.name.clone()) }),
         }
     }
-    let mut results =
-        check_out_to_depth(cache, &inner, &pins.pins.iter().collect::<Vec<_>>(), Some(left));
-    let problems = pins.problems.into_iter().filter(|problem| !problem.is_leftover);
-    results.extend(problems.map(|it| CheckedOut {
-        name: it.name,
-        commit: None,
-        changed: false,
-        error: Some(it.error),
+    results.extend(check_out_to_depth(cache, &index, &jobs, left));
+    let is_failure = |problem: &&Problem| !problem.is_leftover && outer.nested == Nested::All;
+    results.extend(pins.problems.iter().filter(is_failure).map(|problem| CheckedOut {
+        error: Some(problem.error.clone()),
+        ..CheckedOut::named(problem.name.clone())
     }));
     for result in &mut results {
-        result.name = format!("{}/{}", outer.name, outer.source.visibility.text(&result.name));
-        if outer.source.visibility == Visibility::Private {
-            result.error = result.error.take().map(|it| {
-                Error::new(it.kind, "it failed").detail(Visibility::Private.text(it.to_string()))
+        result.name = format!("{}/{}", outer.pin.name, visibility.text(&result.name));
+        result.error = result.error.take().map(withhold);
+    }
+    Ok(results)
+}
+
+fn nested_job<'a>(
+    parent: &Checkout,
+    outer: &Job<'_>,
+    pin: &'a Pin,
+    index: &Snapshot,
+) -> Result<Option<Job<'a>>> {
+    let nested = match outer.nested {
+        Nested::MovedSince(earlier) => {
+            let has_moved =
+                parent.gitlink_in(earlier, pin.place.path())? != Some(pin.commit(index)?);
+            let checkout = pin.checkout(index.repo())?.filter(|_| has_moved);
+            let Some(head) = checkout.map(|it| it.head()).transpose()?.flatten() else {
+                return Ok(None);
+            };
+            Nested::MovedSince(head)
+        }
+        other => other,
+    };
+    let is_skipped = matches!(pin.update_mode(index.repo())?, UpdateMode::Skip(_));
+    if let Some(stanza) = pin.stanza.as_ref().filter(|_| !is_skipped) {
+        url_of(stanza, &outer.pin.source.url)?;
+    }
+    Ok(Some(Job { pin, is_named: false, nested }))
+}
+
+/// A submodule inside a checkout, at any depth.
+#[derive(Serialize)]
+pub struct NestedCheckout {
+    /// From the top of the pin's checkout.
+    pub path: Text,
+    /// What the checkout around it pins it at.
+    pub commit: Id,
+    pub checkout: CheckoutState,
+}
+
+pub fn nested_checkouts(pin: &Pin, repo: &Repo) -> Result<Vec<NestedCheckout>> {
+    let checkout = pin.checkout(repo)?.filter(|checkout| !checkout.folder().is_symlink());
+    let Some((pins, index)) = checkout.map(|it| submodules_of(&it, pin)).transpose()?.flatten()
+    else {
+        return Ok(Vec::new());
+    };
+    let mut found = Vec::new();
+    for inner in &pins.pins {
+        let (path, commit) = (inner.place.path(), inner.commit(&index)?);
+        let Some(checkout) = inner.checkout(index.repo())? else { continue };
+        let text = |path: String| pin.source.visibility.text(path);
+        found.push(NestedCheckout {
+            path: text(path.to_string()),
+            commit,
+            checkout: checkout.state(commit)?,
+        });
+        for deeper in nested_checkouts(inner, index.repo())? {
+            found.push(NestedCheckout {
+                path: text(format!("{path}/{}", deeper.path.reveal())),
+                ..deeper
             });
         }
     }
-    Ok(results)
+    Ok(found)
 }

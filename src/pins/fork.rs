@@ -60,14 +60,8 @@ impl Pin {
             Error::invalid(format!("{} is not configured as a fork", self.name))
                 .hint(format!("give its `upstream` under [pins.{}.fork] in pins.toml", self.name))
         })?;
-        Ok((
-            fork,
-            Source {
-                url: repo.absolute_url(&fork.upstream)?,
-                follow: fork.follow.clone(),
-                visibility: Visibility::Public,
-            },
-        ))
+        let url = repo.absolute_url(&fork.upstream)?;
+        Ok((fork, Source::new(url, fork.follow.clone(), Visibility::Public)))
     }
 
     /// The newest commit of upstream that the pin's policy lets through, or `current`.
@@ -86,7 +80,7 @@ impl Pin {
     ) -> Result<Option<Distance>> {
         let (own, theirs) = (self.remote(cache), upstream.remote(cache));
         own.need_commit(commit)?;
-        if !own.objects()?.has_commit(target)? && !theirs.has_commit(target)? {
+        if !own.is_in_fetched_history(target)? && !theirs.has_commit(target)? {
             return Ok(None);
         }
         let objects = Objects::open(&[&own, &theirs])?;

@@ -11,11 +11,16 @@ use crate::git::{GITMODULES, RefName, Repo, RepoPath, Snapshot, Stanza, Url};
 
 impl Pins {
     pub fn load(config: Arc<Config>, snapshot: &Snapshot) -> Result<Pins> {
-        let stanzas = snapshot.stanzas()?;
-        let path_of = |stanza: &Stanza| {
-            let written = stanza.path.clone().unwrap_or_else(|| stanza.name.clone());
-            written.parse::<RepoPath>().map_or(written, |path| path.to_string())
-        };
+        Pins::declared_by(&snapshot.stanzas()?, config, snapshot)
+    }
+
+    /// With these sections in place of the snapshot's own `.gitmodules`.
+    pub fn declared_by(
+        stanzas: &[Stanza],
+        config: Arc<Config>,
+        snapshot: &Snapshot,
+    ) -> Result<Pins> {
+        let path_of = Stanza::normal_path;
         let by_path: HashMap<String, &Stanza> = stanzas.iter().map(|s| (path_of(s), s)).collect();
 
         let mut wanted = indexmap::IndexMap::new();
@@ -45,7 +50,8 @@ impl Pins {
                     let is_leftover = rules.is_none()
                         && error.exit() == Exit::CannotTell
                         && snapshot.entry(&path).is_ok();
-                    problems.push(Problem { name, path, error, is_leftover });
+                    let conflict = snapshot.conflict(&path);
+                    problems.push(Problem { name, path, error, conflict, is_leftover });
                 }
             }
         }
@@ -58,6 +64,38 @@ impl Pins {
             public_elsewhere: Vec::new(),
         })
     }
+
+    /// Applies this clone's `submodule.NAME.url` and `submodule.NAME.branch`, as git does.
+    pub fn with_local_settings(mut self, repo: &Repo) -> Result<Pins> {
+        for pin in &mut self.pins {
+            let Some(stanza) = &pin.stanza else { continue };
+            pin.local_url = repo.local_url(stanza)?.filter(|url| *url != pin.source.url);
+            // A fork is pushed to as well, and only ever at its declared URL.
+            if pin.rules.fork.is_some() {
+                continue;
+            }
+            pin.source.local_url.clone_from(&pin.local_url);
+            if let Some(branch) = repo.local_branch(stanza)?.filter(|_| pin.rules.follow.is_none())
+            {
+                let about = format!("submodule.{}.branch in git's settings", stanza.name);
+                follow_branch(&mut pin.source, branch, repo).map_err(|error| error.about(about))?;
+            }
+        }
+        Ok(self)
+    }
+
+    /// Makes `branch = .` mean `branch`, the one that a change is to land on.
+    pub fn landing_on(mut self, branch: Option<&RefName>, repo: &Repo) -> Result<Pins> {
+        let is_dot = |pin: &&mut Pin| {
+            pin.rules.follow.is_none()
+                && pin.stanza.as_ref().is_some_and(|it| it.branch.as_deref() == Some("."))
+        };
+        if branch.is_some() {
+            let mut dots = self.pins.iter_mut().filter(is_dot);
+            dots.try_for_each(|pin| follow_same_branch(&mut pin.source, branch.cloned(), repo))?;
+        }
+        Ok(self)
+    }
 }
 
 fn load_pin(
@@ -68,28 +106,41 @@ fn load_pin(
     snapshot: &Snapshot,
 ) -> Result<Pin> {
     let repo = snapshot.repo();
-    let (place, url, declared) = match (&rules.file, &rules.url) {
+    let (place, url, stanza) = match (&rules.file, &rules.url) {
         (Some(file), Some(url)) => (Place::File(file.clone()), repo.absolute_url(url)?, None),
         _ => {
             let checked = path.parse().map_err(|fault| Error::refused(fault).about(GITMODULES))?;
-            let (url, branch) = submodule(path, stanza, snapshot)?;
-            (Place::Gitlink(checked), url, branch)
+            let (url, stanza) = submodule(path, stanza, snapshot)?;
+            (Place::Gitlink(checked), url, Some(stanza))
         }
     };
-    let follow = rules.follow.clone().or(declared.map(Follow::Branch));
-    let source = Source { url, follow, visibility: Visibility::private_if(rules.private) };
+    let mut source = Source::new(url, None, Visibility::private_if(rules.private));
+    if let Some(branch) = stanza.and_then(|stanza| stanza.branch.as_deref())
+        && (branch != "." || rules.follow.is_none())
+    {
+        follow_branch(&mut source, branch, repo).map_err(|error| in_section(error, path))?;
+    }
+    source.follow = rules.follow.clone().or(source.follow);
     let hold = match &rules.hold_file {
         Some(file) => read_hold(file, snapshot)?,
         None => rules.hold.clone(),
     };
-    Ok(Pin { name: name.to_owned(), place, source, hold, rules })
+    Ok(Pin {
+        name: name.to_owned(),
+        place,
+        source,
+        hold,
+        rules,
+        stanza: stanza.cloned(),
+        local_url: None,
+    })
 }
 
-fn submodule(
+fn submodule<'a>(
     path: &str,
-    stanza: Option<&Stanza>,
+    stanza: Option<&'a Stanza>,
     snapshot: &Snapshot,
-) -> Result<(Url, Option<RefName>)> {
+) -> Result<(Url, &'a Stanza)> {
     let stanza = match (stanza, snapshot.gitlink(path)?) {
         (Some(stanza), Some(_)) => stanza,
         (Some(_), None) => {
@@ -109,33 +160,48 @@ fn submodule(
                 .hint("commit the submodule, or mend the path in pins.toml"));
         }
     };
-    let refuse = |fault: String| {
-        Error::refused(fault).about(format!("{GITMODULES}, {path}")).hint("mend that section")
-    };
     let url = stanza
         .url
         .as_deref()
         .ok_or_else(|| Error::invalid(format!("{GITMODULES} gives no url for {path}")))?;
-    let url = snapshot.repo().absolute_url(&url.parse().map_err(refuse)?)?;
-    let branch = match stanza.branch.as_deref() {
-        None | Some("") => None,
-        Some(".") => Some(base_branch(snapshot.repo())?),
-        Some(name) => Some(name.trim_start_matches("refs/heads/").parse().map_err(refuse)?),
-    };
-    Ok((url, branch))
+    let url = url.parse().map_err(|fault| in_section(Error::refused(fault), path))?;
+    Ok((snapshot.repo().absolute_url(&url)?, stanza))
 }
 
-/// What `branch = .` means. A topic branch has no twin in the submodule, so the base comes first.
-fn base_branch(repo: &Repo) -> Result<RefName> {
-    let from_pull_request =
-        std::env::var("GITHUB_BASE_REF").ok().and_then(|name| name.parse().ok());
-    let found = from_pull_request
-        .or(repo.default_branch()?.map(|(name, _)| name))
-        .or(repo.current_branch()?);
-    found.ok_or_else(|| {
-        Error::invalid("`branch = .` needs this repository's base branch, and none is known")
-            .hint("run `git remote set-head origin --auto`, or set `follow` in pins.toml")
-    })
+fn in_section(error: Error, path: &str) -> Error {
+    let hint = error.hint.clone().unwrap_or("mend that section".to_owned());
+    error.about(format!("{GITMODULES}, {path}")).hint(hint)
+}
+
+/// Follows what a `branch` setting of git's names.
+fn follow_branch(source: &mut Source, branch: &str, repo: &Repo) -> Result<()> {
+    source.fallbacks.clear();
+    source.follow = match branch {
+        "" | "HEAD" => None,
+        "." => {
+            let pull_request = std::env::var("GITHUB_BASE_REF").ok().and_then(|it| it.parse().ok());
+            return follow_same_branch(source, pull_request.or(repo.current_branch()?), repo);
+        }
+        name => {
+            let name = name.trim_start_matches("refs/heads/").trim_start_matches("refs/tags/");
+            Some(Follow::Branch(name.parse().map_err(Error::refused)?))
+        }
+    };
+    Ok(())
+}
+
+/// `branch = .` is the submodule's branch with the name of ours. Where git would fail, on a topic
+/// branch or a detached HEAD, it is the branch that ours tracks, or else the default one.
+fn follow_same_branch(source: &mut Source, ours: Option<RefName>, repo: &Repo) -> Result<()> {
+    let tracked = ours.as_ref().map(|name| repo.upstream_branch(name)).transpose()?.flatten();
+    let default = repo.default_branch()?.map(|(name, _)| name);
+    let mut names = [ours, tracked, default].into_iter().flatten();
+    source.follow = Some(Follow::Branch(names.next().ok_or_else(|| {
+        Error::invalid("`branch = .` needs a branch of this repository, and none is known")
+            .hint("switch to one, or set `follow` in pins.toml")
+    })?));
+    source.fallbacks = names.collect();
+    Ok(())
 }
 
 fn read_hold(path: &str, snapshot: &Snapshot) -> Result<Option<Hold>> {

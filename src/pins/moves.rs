@@ -2,9 +2,11 @@
 
 use serde::Serialize;
 
+use super::Source;
+use super::nested::NestedMove;
 use crate::base::Result;
 use crate::base::text::count;
-use crate::git::{Commit, Graph, Id, Objects, Remote, sort_patches};
+use crate::git::{Cache, Commit, Graph, Id, Objects, Remote, sort_patches};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -47,6 +49,10 @@ pub struct Move {
     /// Old commits whose patches are in the new history.
     pub carried: Vec<Commit>,
     pub gone: Option<Id>,
+    /// Whether `allow_diverged` permits the loss.
+    pub loss_allowed: bool,
+    /// The pin's own submodules that move with it.
+    pub nested: Vec<NestedMove>,
     /// The home pages of the repositories of `from` and `to`, unless they are private.
     #[serde(skip)]
     pub pages: [Option<String>; 2],
@@ -59,18 +65,34 @@ impl Move {
         (old, from): (&Remote, Id),
         (new, to): (&Remote, Id),
     ) -> Result<Move> {
-        if from != to {
-            // `to` first: it usually brings `from` with it.
-            for (remote, commit) in [(new, to), (old, from)] {
-                if !new.objects()?.has_commit(commit)? && !remote.has_commit(commit)? {
-                    return Ok(Move {
-                        gone: Some(commit),
-                        ..Move::plain(pin, (old, from), (new, to), Direction::Gone)
-                    });
-                }
-            }
+        // `to` first: it usually brings `from` with it.
+        let gone = match from == to {
+            true => None,
+            false if !new.has_commit(to)? => Some(to),
+            false => (!new.is_in_fetched_history(from)? && !old.has_commit(from)?).then_some(from),
+        };
+        if gone.is_some() {
+            return Ok(Move { gone, ..Move::plain(pin, (old, from), (new, to), Direction::Gone) });
         }
         Move::within(&mut Graph::new(&Objects::open(&[new, old])?), pin, (old, from), (new, to))
+    }
+
+    /// [`Move::classify`], with what the policy of `new` allows and the nested pins that move.
+    pub fn between(
+        cache: &Cache,
+        pin: &str,
+        (old, from): (&Source, Id),
+        (new, to): (&Source, Id),
+    ) -> Result<Move> {
+        let (left, remote) = (old.remote(cache), new.remote(cache));
+        let mut step = Move::classify(pin, (&left, from), (&remote, to))?;
+        step.loss_allowed = new.allows_loss_in(cache, &step)?;
+        if from != to && step.gone.is_none() {
+            let home = if remote.is_in_fetched_history(from)? { &remote } else { &left };
+            // The list is only for reading. `check` asks again for what it judges.
+            step.nested = NestedMove::between((home, from), (&remote, to)).unwrap_or_default();
+        }
+        Ok(step)
     }
 
     /// For many moves over one graph, which has both commits.
@@ -95,8 +117,8 @@ impl Move {
             (false, Some(_)) => {
                 // After a change of URL, either commit may have come from either home.
                 let home = |own: &'r Remote, other: &'r Remote, commit| -> Result<&'r Remote> {
-                    match !own.objects()?.has_commit(commit)?
-                        && other.objects()?.has_commit(commit)?
+                    match !own.is_in_fetched_history(commit)?
+                        && other.is_in_fetched_history(commit)?
                     {
                         true => Ok(other),
                         false => own.need_commit(commit).map(|()| own),
@@ -140,12 +162,15 @@ impl Move {
             lost,
             carried,
             gone: None,
+            loss_allowed: false,
+            nested: Vec::new(),
             pages: [old, new].map(page),
         }
     }
 
-    pub fn loses_nothing(&self) -> bool {
-        self.lost.is_empty() && self.gone.is_none()
+    /// Whether it loses no commit, or only those that the policy allows it to.
+    pub fn is_forward(&self) -> bool {
+        self.loss_allowed || self.lost.is_empty() && self.gone.is_none()
     }
 
     /// "ahead by 3 commits".

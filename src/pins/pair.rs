@@ -3,11 +3,12 @@
 use indexmap::IndexMap;
 use serde::Serialize;
 
+use super::nested::{stanzas_at, url_of};
 use super::target::too_young;
 use super::{Pin, Skipped, Source};
 use crate::base::{Error, Result, Visibility};
 use crate::config::{Follow, PairConfig, Span};
-use crate::git::{Cache, GITMODULES, Id, Objects, Repo, RepoPath, Url};
+use crate::git::{Cache, Id, Objects, Repo, RepoPath, Url};
 
 #[derive(Clone, Debug)]
 pub struct Pair {
@@ -52,8 +53,7 @@ impl TestedPair {
 impl Pair {
     pub(super) fn load(name: &str, config: &PairConfig, repo: &Repo) -> Result<Pair> {
         let follow = config.branch.clone().map(Follow::Branch);
-        let source =
-            Source { url: repo.absolute_url(&config.url)?, follow, visibility: Visibility::Public };
+        let source = Source::new(repo.absolute_url(&config.url)?, follow, Visibility::Public);
         Ok(Pair {
             name: name.to_owned(),
             source,
@@ -156,18 +156,8 @@ impl Pair {
         commit: Id,
         pin: &str,
     ) -> Result<Option<(Url, Option<String>)>> {
-        let remote = self.source.remote(cache);
-        let Some(file) = remote.objects()?.entry(commit, GITMODULES)? else { return Ok(None) };
-        remote.need_objects(&[file.id])?;
-        let stanzas =
-            repo.parse_gitmodules(&String::from_utf8_lossy(&remote.objects()?.blob(file.id)?))?;
-        let stanza =
-            stanzas.into_iter().find(|stanza| stanza.path.as_deref() == Some(&*self.paths[pin]));
-        Ok(stanza.and_then(|stanza| {
-            let url: Url = stanza.url?.parse().ok()?;
-            let url =
-                if url.is_relative() { url.resolved_against(&self.source.url).ok()? } else { url };
-            Some((url, stanza.branch))
-        }))
+        let stanzas = stanzas_at(repo, &self.source.remote(cache), commit)?;
+        let stanza = stanzas.into_iter().find(|stanza| stanza.normal_path() == *self.paths[pin]);
+        Ok(stanza.and_then(|stanza| Some((url_of(&stanza, &self.source.url).ok()?, stanza.branch))))
     }
 }

@@ -1,10 +1,12 @@
 //! One pin: where its commit is written down, and where its history comes from.
 
+use super::Source;
 use crate::base::{Error, Result, Visibility};
-use crate::config::{FilePin, Follow, Hold, PinConfig};
+use crate::config::{FilePin, Hold, PinConfig};
 use crate::files::IdFile;
 use crate::git::{
-    Cache, Checkout, Content, Edit, Graph, Id, Remote, Repo, RepoPath, Snapshot, Url,
+    Cache, Checkout, Content, Edit, Graph, Id, Remote, Repo, RepoPath, Snapshot, Stanza,
+    UpdateMode, Url,
 };
 
 /// Policy only. The commit comes from a snapshot, so that one side's policy can judge another's.
@@ -15,35 +17,16 @@ pub struct Pin {
     pub source: Source,
     pub hold: Option<Hold>,
     pub rules: PinConfig,
+    /// Its section of `.gitmodules`. A file pin has none.
+    pub stanza: Option<Stanza>,
+    /// `submodule.NAME.url`, where that is not the declared URL.
+    pub local_url: Option<Url>,
 }
 
 #[derive(Clone, Debug)]
 pub enum Place {
     Gitlink(RepoPath),
     File(FilePin),
-}
-
-/// A repository, and the ref that is followed in it: its HEAD, unless another is named.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Source {
-    pub url: Url,
-    pub follow: Option<Follow>,
-    pub visibility: Visibility,
-}
-
-impl Source {
-    pub fn remote(&self, cache: &Cache) -> Remote {
-        cache.remote(&self.url, self.visibility)
-    }
-
-    pub fn followed(&self) -> String {
-        match &self.follow {
-            Some(Follow::Branch(name)) => format!("branch {name}"),
-            Some(Follow::Tag(pattern)) => format!("tags {}", pattern.written()),
-            Some(Follow::Release(_)) => "the latest release".to_owned(),
-            None => "the default branch".to_owned(),
-        }
-    }
 }
 
 impl Place {
@@ -114,12 +97,17 @@ impl Pin {
 
     /// A file pin has none.
     pub fn checkout(&self, repo: &Repo) -> Result<Option<Checkout>> {
-        match &self.place {
-            Place::Gitlink(path) => {
-                Ok(Some(Checkout::new(repo.file(path)?, self.source.visibility)))
-            }
-            Place::File(_) => Ok(None),
-        }
+        let open = |stanza| repo.checkout(stanza, self.place.path(), self.source.visibility);
+        self.stanza.as_ref().map(open).transpose()
+    }
+
+    pub fn checkout_url(&self) -> &Url {
+        self.local_url.as_ref().unwrap_or(&self.source.url)
+    }
+
+    pub fn update_mode(&self, repo: &Repo) -> Result<UpdateMode> {
+        let mode = |stanza| repo.update_mode(stanza, self.place.path());
+        self.stanza.as_ref().map_or(Ok(UpdateMode::Checkout), mode)
     }
 
     pub fn ensure_unheld(&self) -> Result<()> {

@@ -71,7 +71,12 @@ impl Project {
         let path = self.config_path();
 
         match disk::read(&path)? {
-            Some(text) => Config::parse(&self.config_name(), &text).map(Arc::new),
+            Some(text) => {
+                Config::parse(&self.config_name(), &text).map(Arc::new).or_else(|error| {
+                    // Conflict markers are a likelier cause than a slip in the syntax.
+                    self.repo.index_of(&[config::FILE_NAME])?.ensure_merged().and(Err(error))
+                })
+            }
             None if self.options.config.is_some() => {
                 Err(Error::invalid(format!("there is no file {}", path.display()))
                     .hint("check --config"))
@@ -101,7 +106,7 @@ impl Project {
             let text = snapshot.read_working(&path)?.unwrap_or_default();
             snapshot.apply(&Edit { path, content: Content::Text(text) })?;
         }
-        Pins::load(config, &snapshot)
+        Pins::load(config, &snapshot)?.with_local_settings(&self.repo)
     }
 }
 

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::{Pair, Pin};
 use crate::base::{Error, Exit, Result, Visibility};
 use crate::config::Config;
-use crate::git::{Id, Snapshot, Url};
+use crate::git::{Conflicted, Id, Snapshot, Url};
 
 #[derive(Clone)]
 pub struct Pins {
@@ -25,6 +25,8 @@ pub struct Problem {
     pub name: String,
     pub path: String,
     pub error: Error,
+    /// Both sides, when the fault is a merge conflict.
+    pub conflict: Option<Conflicted>,
     /// Half a submodule that `pins.toml` doesn't ask for: worth a word, and no failure.
     #[serde(skip)]
     pub is_leftover: bool,
@@ -63,15 +65,23 @@ impl Pins {
     pub fn pin(&self, name: &str) -> Result<&Pin> {
         let path = name.trim_end_matches('/');
         let by_name = self.pins.iter().find(|pin| pin.name == name);
-        if let Some(pin) =
-            by_name.or_else(|| self.pins.iter().find(|pin| &**pin.place.path() == path))
-        {
+        if let Some(pin) = by_name.or_else(|| self.at_path(path)) {
             return Ok(pin);
         }
         match self.problems.iter().find(|problem| problem.name == name || problem.path == path) {
             Some(problem) => Err(problem.error.clone()),
             None => Err(Error::unknown_name("pin", name, self.pins.iter().map(|pin| &*pin.name))),
         }
+    }
+
+    pub fn at_path(&self, path: &str) -> Option<&Pin> {
+        self.pins.iter().find(|pin| &**pin.place.path() == path)
+    }
+
+    /// Whether only a person who names it moves it.
+    pub fn is_manual(&self, unit: Unit<'_>) -> bool {
+        self.config.pairs.get(unit.name()).is_some_and(|pair| pair.manual)
+            || self.members(unit).is_ok_and(|pins| pins.iter().any(|pin| pin.rules.manual))
     }
 
     pub fn unit(&self, name: &str) -> Result<Unit<'_>> {
@@ -117,12 +127,18 @@ impl Pins {
             .collect()
     }
 
-    /// No names stands for every unit.
+    /// No names stands for every unit that isn't `manual`.
     pub fn units_named(&self, names: &[String]) -> Result<Vec<Unit<'_>>> {
         match names.is_empty() {
-            true => Ok(self.units()),
+            true => Ok(self.units().into_iter().filter(|&unit| !self.is_manual(unit)).collect()),
             false => names.iter().map(|name| self.unit(name)).collect(),
         }
+    }
+
+    /// The units that `bump --all` leaves out.
+    pub fn manual_names(&self) -> Vec<String> {
+        let manual = self.units().into_iter().filter(|&unit| self.is_manual(unit));
+        manual.map(|unit| unit.name().to_owned()).collect()
     }
 
     pub fn members<'a>(&'a self, unit: Unit<'a>) -> Result<Vec<&'a Pin>> {

@@ -2,11 +2,12 @@
 
 use serde::Serialize;
 
+use super::checkout::{NestedCheckout, nested_checkouts};
 use super::private_tree::{Beside, PrivateTree};
 use super::{Direction, Move, Pin, Pins, Problem, Project, Skipped};
 use crate::base::text::count;
 use crate::base::{Error, Exit, Kind, Result, Text, clock, parallel};
-use crate::config::Hold;
+use crate::config::{Hold, Tags};
 use crate::git::{Cache, CheckoutState, Id, Snapshot, Url};
 
 #[derive(Serialize)]
@@ -36,9 +37,13 @@ pub struct Row {
     pub ahead: Option<usize>,
     /// How many commits of its own a fork carries.
     pub patches: Option<usize>,
+    /// How many commits of a fork's own branch the pin lacks.
+    pub behind_branch: Option<usize>,
     pub skipped: Vec<Skipped>,
     pub hold: Option<Hold>,
     pub checkout: Option<CheckoutState>,
+    /// The submodules inside the checkout.
+    pub nested: Vec<NestedCheckout>,
     pub notes: Vec<String>,
     pub error: Option<Error>,
 }
@@ -80,9 +85,11 @@ impl Row {
             behind: None,
             ahead: None,
             patches: None,
+            behind_branch: None,
             skipped: Vec::new(),
             hold: pin.hold.clone(),
             checkout: None,
+            nested: Vec::new(),
             notes: Vec::new(),
             error: None,
         };
@@ -101,8 +108,13 @@ impl Row {
 
     fn fill(&mut self, pin: &Pin, pins: &Pins, snapshot: &Snapshot, cache: &Cache) -> Result<()> {
         let commit = *self.commit.insert(pin.commit(snapshot)?);
-        self.checkout =
-            pin.checkout(snapshot.repo())?.map(|checkout| checkout.state(commit)).transpose()?;
+        if let Err(error) = self.read_checkout(pin, snapshot, commit) {
+            let cause = pin.source.visibility.text(error.to_string());
+            self.notes.push(format!("its checkout can't be read: {cause}"));
+        }
+        if let Some(url) = &pin.source.local_url {
+            self.notes.push(format!("fetched from {url}, as this clone's git settings say"));
+        }
         let target = self.find_target(pin, pins, snapshot, cache);
         let remote = pin.remote(cache);
         // The age needs no target, so it is shown even when that is unknown.
@@ -112,6 +124,9 @@ impl Row {
                 Some(clock::now()?.as_second() - remote.objects()?.commit(commit)?.time);
         }
         let target = target?;
+        if pins.pair_of(pin).is_none() {
+            self.follows = pin.source.followed_at(cache);
+        }
         if !is_there? {
             self.direction = Some(Direction::Gone);
             return remote.need_commit(commit);
@@ -126,7 +141,33 @@ impl Row {
         }
         (self.direction, self.behind, self.ahead) =
             (Some(step.direction), Some(step.gained.len()), Some(step.lost.len()));
+        if pin.source.follow.is_none() && pins.pair_of(pin).is_none() {
+            self.suggest_tags(pin, pins, cache, commit);
+        }
         Ok(())
+    }
+
+    fn read_checkout(&mut self, pin: &Pin, snapshot: &Snapshot, commit: Id) -> Result<()> {
+        let repo = snapshot.repo();
+        self.checkout = pin.checkout(repo)?.map(|checkout| checkout.state(commit)).transpose()?;
+        self.nested = nested_checkouts(pin, repo)?;
+        Ok(())
+    }
+
+    /// For a pin that nobody has written a policy for, and that is probably meant to follow releases.
+    fn suggest_tags(&mut self, pin: &Pin, pins: &Pins, cache: &Cache, commit: Id) {
+        if pins.config.pins.contains_key(&pin.name) {
+            return;
+        }
+        let listed = pin.remote(cache).tags().unwrap_or_default();
+        if let Some((tags, tag)) = Tags::around(&listed, commit) {
+            self.notes.push(format!(
+                "it is on the tag {}, but follows the default branch; to follow such tags, run \
+                 `onebit-pins init`, or put `{}` in its table in pins.toml",
+                tag.name,
+                tags.to_toml()
+            ));
+        }
     }
 
     fn find_target(
@@ -149,7 +190,7 @@ impl Row {
         self.skipped = skipped;
         let target = *self.target.insert(tested.map_or(commit, |tested| tested.pins[&pin.name]));
         // Brings most of the history in one request.
-        pin.source.tips(cache)?;
+        pin.source.newest(cache)?;
         Ok(target)
     }
 
@@ -163,15 +204,11 @@ impl Row {
         target: Id,
     ) -> Result<()> {
         let (commit, upstream) = (pin.commit(snapshot)?, pin.upstream(snapshot.repo())?.1);
-        if let Some(own) = pin
-            .distance(cache, commit, &pin.source, pin.source.tip(cache)?, &[])?
-            .filter(|it| it.behind > 0)
-        {
-            self.notes.push(format!(
-                "{} behind its own {}",
-                count(own.behind, "commit"),
-                pin.source.followed()
-            ));
+        let own = pin.distance(cache, commit, &pin.source, pin.source.tip(cache)?, &[])?;
+        self.behind_branch = own.map(|own| own.behind);
+        if let Some(behind) = self.behind_branch.filter(|&behind| behind > 0) {
+            let (behind, branch) = (count(behind, "commit"), pin.source.followed_at(cache));
+            self.notes.push(format!("{behind} behind its own {branch}"));
         }
         let mut known = pins.named_for(cache, pin)?;
         if let Some(mirror) = pin.rules.fork.as_ref().and_then(|fork| fork.mirror.as_ref()) {

@@ -2,11 +2,10 @@
 
 use serde::Serialize;
 
-use super::version::Version;
-use super::{Pin, Source};
-use crate::base::{Error, Result, Text, clock};
-use crate::config::{Follow, KnownBad, Span};
-use crate::git::{Cache, Graph, Id};
+use super::Pin;
+use crate::base::{Result, Text, clock};
+use crate::config::{KnownBad, Span};
+use crate::git::{Cache, Graph, Id, Tag};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Target {
@@ -22,109 +21,50 @@ pub struct Skipped {
     pub why: String,
 }
 
-impl Source {
-    /// What the followed ref names now: a branch's tip, or the matching tags, highest first.
-    pub fn tips(&self, cache: &Cache) -> Result<Vec<(Id, Option<Text>)>> {
-        let remote = self.remote(cache);
-        let branch = |name| Ok(remote.branch(name)?.map(|tip| (tip, None)).into_iter().collect());
-        let mut tags = match &self.follow {
-            None => return branch(None),
-            Some(Follow::Branch(name)) => return branch(Some(name)),
-            Some(Follow::Release(_)) => {
-                let Some(tag) = super::release::latest(cache, &self.url)? else {
-                    return Ok(Vec::new());
-                };
-                let mut tags = remote.tags(&tag)?;
-                tags.retain(|(name, _)| **name == *tag);
-                if tags.is_empty() {
-                    return Err(Error::invalid(format!(
-                        "{} lacks its latest release's tag",
-                        self.url
-                    ))
-                    .detail(self.visibility.text(tag.to_string()))
-                    .hint("try again later, or follow a tag pattern in pins.toml"));
-                }
-                tags
-            }
-            Some(Follow::Tag(pattern)) => {
-                let mut tags = remote.tags(pattern.prefix())?;
-                tags.retain(|(name, _)| pattern.matches(name));
-                // The prefix may hold digits of its own, as in "gfx11-v*".
-                let fixed = pattern
-                    .prefix()
-                    .trim_end_matches(|c: char| c.is_ascii_digit() || c == '.')
-                    .len();
-                tags.sort_by_cached_key(|(name, _)| (Version::of(&name[fixed..]), name.clone()));
-                tags
-            }
-        };
-        tags.reverse();
-        Ok(tags
-            .into_iter()
-            .map(|(name, commit)| (commit, Some(self.visibility.text(name))))
-            .collect())
-    }
-
-    pub fn tip(&self, cache: &Cache) -> Result<Id> {
-        Ok(self.tips(cache)?.first().ok_or_else(|| self.nothing_to_follow())?.0)
-    }
-
-    pub fn nothing_to_follow(&self) -> Error {
-        Error::invalid(format!(
-            "{} has no {}",
-            self.url,
-            self.followed().trim_start_matches("the ")
-        ))
-        .hint("name a ref that it has, as `branch` in .gitmodules or `follow` in pins.toml")
-    }
-
-    /// Whether the followed ref leads to `commit`. That the remote serves it proves nothing.
-    pub fn reaches(&self, cache: &Cache, commit: Id) -> Result<bool> {
-        let tips = self.tips(cache)?;
-        if tips.iter().any(|&(tip, _)| tip == commit) {
-            return Ok(true);
-        }
-        let objects = self.remote(cache).objects()?;
-        let mut graph = Graph::new(&objects);
-        for (tip, _) in tips {
-            if graph.holds(tip, commit)? {
-                return Ok(true);
-            }
-        }
-        Ok(false)
-    }
-}
-
 impl Pin {
     /// `current` itself when the policy passes over everything newer.
     pub fn target(&self, cache: &Cache, current: Id) -> Result<Target> {
-        let tips = self.source.tips(cache)?;
-        let (newest, is_tag) = tips
-            .first()
-            .map(|(id, tag)| (*id, tag.is_some()))
-            .ok_or_else(|| self.source.nothing_to_follow())?;
-        let objects = self.remote(cache).objects()?;
-        let mut graph = Graph::new(&objects);
-        let candidates: Box<dyn Iterator<Item = Result<(Id, Option<Text>)>>> = match is_tag {
-            true => Box::new(tips.into_iter().map(Ok)),
-            false => Box::new(objects.first_parents(newest).map(|commit| Ok((commit?.id, None)))),
+        let (remote, text) = (self.remote(cache), |name| self.source.visibility.text(name));
+        let newest = self.source.newest(cache)?.ok_or_else(|| self.source.nothing_to_follow())?;
+        if self.rules.known_bad.is_empty() && self.rules.min_age.is_none() {
+            return Ok(Target {
+                commit: newest.commit,
+                tag: newest.tag.map(text),
+                skipped: Vec::new(),
+            });
+        }
+        // A fork's own commit is not upstream's to be asked for.
+        let is_there = match self.rules.fork {
+            Some(_) => remote.is_in_fetched_history(current)?,
+            None => remote.has_commit(current)?,
         };
+        let objects = remote.objects()?;
+        let mut graph = Graph::new(&objects);
+        let fetched = |tag: Tag| {
+            Some(remote.fetch_tag(&tag).transpose()?.map(|id| (id, Some(text(tag.name)))))
+        };
+        let candidates: Box<dyn Iterator<Item = Result<(Id, Option<Text>)>>> =
+            match self.source.tags(cache)? {
+                Some(tags) => Box::new(tags.into_iter().filter_map(fetched)),
+                None => Box::new(objects.first_parents(newest.commit).map(|it| Ok((it?.id, None)))),
+            };
         let mut skipped = Vec::new();
         for candidate in candidates {
             let (commit, tag) = candidate?;
-            let why = match self.brings_known_bad(&mut graph, Some(current), commit)? {
-                Some(bad) => Some(bad.describe()),
-                None => too_young(self.rules.min_age, objects.commit(commit)?.time)?,
-            };
-            let passed_something = why.is_some() || !skipped.is_empty();
-            if passed_something && objects.has_commit(current)? && graph.holds(current, commit)? {
+            let why =
+                match self.brings_known_bad(&mut graph, is_there.then_some(current), commit)? {
+                    Some(bad) => Some(bad.describe()),
+                    None => too_young(self.rules.min_age, objects.commit(commit)?.time)?,
+                };
+            let passed_something = is_there && (why.is_some() || !skipped.is_empty());
+            if passed_something && graph.holds(current, commit)? {
                 break;
             }
             match why {
                 Some(why) => skipped.push(Skipped { commit, why }),
                 // The pin came in by a merge that was passed over, so this would be a step aside.
                 None if passed_something
-                    && graph.holds(newest, current)?
+                    && graph.holds(newest.commit, current)?
                     && !graph.holds(commit, current)? =>
                 {
                     break;
@@ -136,7 +76,7 @@ impl Pin {
     }
 
     /// A known-bad commit that `to` has without its fix, and that `from` doesn't already have.
-    pub fn brings_known_bad(
+    fn brings_known_bad(
         &self,
         graph: &mut Graph<'_>,
         from: Option<Id>,
@@ -144,8 +84,7 @@ impl Pin {
     ) -> Result<Option<&KnownBad>> {
         for bad in &self.rules.known_bad {
             let mut suffers = |commit: Id| -> Result<bool> {
-                Ok(graph.objects().has_commit(commit)?
-                    && graph.holds(commit, bad.commit)?
+                Ok(graph.holds(commit, bad.commit)?
                     && !bad.fixed_by.map_or(Ok(false), |fix| graph.holds(commit, fix))?)
             };
             if suffers(to)? && !from.map_or(Ok(false), suffers)? {
@@ -166,7 +105,11 @@ impl Pin {
             return Ok(None);
         }
         let (remote, from) = (self.remote(cache), from.into());
-        remote.fetch_commits(&[to, from.unwrap_or(to)])?;
+        let gone = remote.fetch_commits(&[to, from.unwrap_or(to)])?;
+        if gone.contains(&to) {
+            return Ok(None);
+        }
+        let from = from.filter(|from| !gone.contains(from));
         self.brings_known_bad(&mut Graph::new(&remote.objects()?), from, to)
     }
 }

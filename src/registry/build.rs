@@ -171,3 +171,12 @@ impl Built {
         warnings
     }
 }
+
+/// [`build`] reads cached commits without asking. This asks whether their remotes still have them.
+pub fn ensure_sources_exist(cache: &Cache, pins: &Pins, snapshot: &Snapshot) -> Result<()> {
+    for (_, name) in configured(&pins.config)?.pinned() {
+        let pin = pins.pin(name)?;
+        pin.remote(cache).need_commit(pin.commit(snapshot)?).map_err(|error| error.about(name))?;
+    }
+    Ok(())
+}

@@ -15,7 +15,7 @@ mod recorded;
 mod runtime;
 mod tree;
 
-pub use build::{Built, Warning, build, configured};
+pub use build::{Built, Warning, build, configured, ensure_sources_exist};
 pub use diff::{Change, Diff};
 pub use explain::{Explanation, Reason};
 pub use file::{Registry, Row, python_json};

@@ -55,7 +55,7 @@ fn missing(path: &str) -> Error {
 
 /// The wanted files in order of name, fetched if need be.
 fn wanted_files(remote: &Remote, commit: Id) -> Result<Vec<(String, Id)>> {
-    remote.need_commit(commit)?;
+    remote.need_content_of(commit)?;
     remote.need_trees(&[commit])?;
     let mut files = remote
         .objects()?

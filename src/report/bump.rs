@@ -8,7 +8,7 @@ use crate::base::Exit;
 use crate::bump::pull_request::{Action, Proposal};
 use crate::bump::{Outcome, Plan};
 use crate::git::Commit;
-use crate::pins::{Problem, Skipped};
+use crate::pins::{Pins, Problem, Skipped};
 
 const LISTED: usize = 20;
 
@@ -16,14 +16,27 @@ const LISTED: usize = 20;
 pub struct Bumps {
     pub bumps: Vec<Plan>,
     pub problems: Vec<Problem>,
+    /// The pins and pairs that `--all` left out.
+    pub manual: Vec<String>,
+}
+
+impl Bumps {
+    /// `all` is the pins of a bump that named none.
+    pub fn of(bumps: Vec<Plan>, all: Option<&Pins>) -> Bumps {
+        let problems = all.map(|pins| pins.problems.clone()).unwrap_or_default();
+        Bumps { bumps, problems, manual: all.map(Pins::manual_names).unwrap_or_default() }
+    }
 }
 
 impl Report for Bumps {
     fn write(&self, page: &mut Page) {
-        if self.bumps.is_empty() {
+        if self.bumps.is_empty() && self.problems.is_empty() && self.manual.is_empty() {
             page.line("This repository has no pins.");
         }
         self.bumps.iter().for_each(|plan| write_plan(page, plan));
+        for name in &self.manual {
+            page.lead(Tone::Quiet, &format!("{name}:"), "left out, since it is `manual`");
+        }
         super::problems::write_problems(page, &self.problems);
     }
 
@@ -63,6 +76,7 @@ pub(super) fn write_plan(page: &mut Page, plan: &Plan) {
                 page.line(format!("    and {} more, which --json lists", commits.len() - LISTED));
             }
         }
+        step.nested.iter().for_each(|it| page.line(format!("    its submodule {}", it.describe())));
     }
     let registry = plan.registry.iter().flat_map(diff_lines);
     for line in origin_lines(plan)

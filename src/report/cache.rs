@@ -29,6 +29,7 @@ impl Report for Pruned {
     fn write(&self, page: &mut Page) {
         self.removed.iter().for_each(|remote| page.lead(Tone::Good, "removed", remote.name()));
         let (freed, kept) = (DecimalBytes(self.freed_bytes), count(self.kept, "clone"));
-        page.line(format!("freed {freed}, kept {kept}"));
+        let in_use = (self.in_use > 0).then(|| format!(", {} in use by another run", self.in_use));
+        page.line(format!("freed {freed}, kept {kept}{}", in_use.unwrap_or_default()));
     }
 }

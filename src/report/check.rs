@@ -22,6 +22,7 @@ impl Report for Check {
             finding.details.iter().for_each(|detail| page.line(format!("    {detail}")));
             finding.mend.iter().for_each(|mend| page.lead(Tone::Strong, "    mend:", mend));
         }
+        self.unreached.iter().for_each(|line| page.warning(line));
     }
 
     fn exit(&self) -> Exit {

@@ -21,13 +21,14 @@ impl Report for Checkouts {
         }
         for done in &self.checkouts {
             let commit = done.commit.map(|id| id.short()).unwrap_or_default();
-            match &done.error {
-                Some(error) => page.error(&error.clone().about(&done.name)),
-                None => page.lead(
-                    Tone::Good,
-                    &format!("{}:", done.name),
-                    format!("{} {commit}", if done.changed { "now at" } else { "already at" }),
-                ),
+            let (name, verb) =
+                (format!("{}:", done.name), if done.changed { "now" } else { "already" });
+            match (&done.error, done.skipped) {
+                (Some(error), _) => page.error(&error.clone().about(&done.name)),
+                (None, Some(why)) => {
+                    page.lead(Tone::Quiet, &name, format!("skipped, as git does: {why}"))
+                }
+                (None, None) => page.lead(Tone::Good, &name, format!("{verb} at {commit}")),
             }
         }
         write_problems(page, &self.problems);

@@ -12,7 +12,11 @@ const LISTED: usize = 1000;
 pub fn subject(plan: &Plan) -> String {
     let verb = if plan.rehomed {
         "Re-home"
-    } else if plan.moves.iter().any(|step| step.direction == Direction::Diverged) {
+    } else if plan
+        .moves
+        .iter()
+        .any(|step| step.direction == Direction::Diverged && !step.loss_allowed)
+    {
         "Move"
     } else if plan.is_rollback() {
         "Roll back"
@@ -51,6 +55,7 @@ pub fn render(plan: &Plan) -> String {
                     .map(|more| format!("  and {} more", more + 1)),
             );
         }
+        lines.extend(step.nested.iter().map(|it| format!("  its submodule {}", it.describe())));
         paragraphs.push(lines);
     }
     paragraphs.push(

@@ -8,6 +8,7 @@ use crate::base::Exit;
 use crate::check::{Check, Verdict};
 use crate::git::Id;
 use crate::pins::Move;
+use crate::pins::nested::NestedMove;
 use crate::registry::Diff;
 
 /// Under the 65,536 characters of a pull request's body or comment, with room for a footer.
@@ -108,6 +109,10 @@ fn pin_section(step: &Move, limit: usize) -> String {
         if !public.is_empty() {
             text += &format!("\n{heading}{}", list(public.iter().map(item), limit));
         }
+    }
+    if !step.nested.is_empty() {
+        let nested: Vec<String> = step.nested.iter().map(NestedMove::describe).collect();
+        text += &format!("\nIts own submodules:\n\n{}", text_list(&nested, limit.max(10)));
     }
     text
 }

@@ -10,15 +10,25 @@ use crate::pins::status::{Row, Status};
 
 impl Report for Status {
     fn write(&self, page: &mut Page) {
-        if self.pins.is_empty() {
-            page.line("This repository has no pins.");
-        } else {
+        let conflicts = self.problems.iter().filter_map(|it| Some((&*it.name, it.conflict?)));
+        let rows =
+            self.pins.iter().flat_map(|row| std::iter::once(cells(row)).chain(nested_cells(row)));
+        let rows: Vec<_> =
+            rows.chain(conflicts.clone().map(|(name, _)| conflict_cells(name))).collect();
+        if !rows.is_empty() {
             let heading = ["PIN", "COMMIT", "AGE", "FOLLOWS", "TARGET", "STATE", "CHECKOUT"]
                 .map(|it| (Tone::Strong, it.to_owned()));
-            page.table(
-                &std::iter::once(heading.to_vec())
-                    .chain(self.pins.iter().map(cells))
-                    .collect::<Vec<_>>(),
+            page.table(&[vec![heading.to_vec()], rows].concat());
+        } else if self.problems.is_empty() {
+            page.line("This repository has no pins.");
+        }
+        for (name, sides) in conflicts {
+            let [ours, theirs] =
+                [sides.ours, sides.theirs].map(|id| id.map_or("nothing".into(), Id::short));
+            page.lead(
+                Tone::Quiet,
+                &format!("{name}:"),
+                format!("our side has {ours}, and theirs {theirs}"),
             );
         }
         for row in &self.pins {
@@ -44,10 +54,22 @@ impl Report for Status {
     }
 }
 
-fn cells(row: &Row) -> Vec<(Tone, String)> {
-    let short = |id: Option<Id>| id.map_or("?".to_owned(), Id::short);
-    let tag = row.tag.as_ref().map(|tag| format!(" {tag}")).unwrap_or_default();
-    let checkout = match row.checkout {
+fn conflict_cells(name: &str) -> Vec<(Tone, String)> {
+    let cells = [name, "?", "", "", "", "in a merge conflict", ""];
+    cells.map(|text| (Tone::Plain, text.to_owned())).to_vec()
+}
+
+fn nested_cells(row: &Row) -> impl Iterator<Item = Vec<(Tone, String)>> {
+    row.nested.iter().map(|nested| {
+        let (name, commit) = (format!("{}/{}", row.name, nested.path), nested.commit.short());
+        let cells =
+            [&*name, &*commit, "", "its parent", "", ""].map(|it| (Tone::Quiet, it.to_owned()));
+        cells.into_iter().chain([checkout_cell(Some(nested.checkout))]).collect()
+    })
+}
+
+fn checkout_cell(state: Option<CheckoutState>) -> (Tone, String) {
+    match state {
         None => (Tone::Quiet, "-".to_owned()),
         Some(CheckoutState::Absent) => (Tone::Quiet, "absent".to_owned()),
         Some(CheckoutState::AtPin) => (Tone::Plain, "at the pin".to_owned()),
@@ -55,7 +77,12 @@ fn cells(row: &Row) -> Vec<(Tone, String)> {
             (Tone::Unsure, format!("at {}", commit.short()))
         }
         Some(CheckoutState::Edited { .. }) => (Tone::Unsure, "edited".to_owned()),
-    };
+    }
+}
+
+fn cells(row: &Row) -> Vec<(Tone, String)> {
+    let short = |id: Option<Id>| id.map_or("?".to_owned(), Id::short);
+    let tag = row.tag.as_ref().map(|tag| format!(" {tag}")).unwrap_or_default();
     vec![
         (Tone::Plain, row.name.clone()),
         (Tone::Plain, short(row.commit)),
@@ -63,7 +90,7 @@ fn cells(row: &Row) -> Vec<(Tone, String)> {
         (Tone::Plain, row.follows.clone()),
         (Tone::Plain, short(row.target) + &tag),
         state(row),
-        checkout,
+        checkout_cell(row.checkout),
     ]
 }
 
@@ -71,6 +98,10 @@ fn state(row: &Row) -> (Tone, String) {
     let (behind, ahead) = (row.behind.unwrap_or(0), row.ahead.unwrap_or(0));
     let (tone, words) = match row.direction {
         None => (Tone::Unsure, "cannot tell".to_owned()),
+        Some(Direction::Same) if row.behind_branch > Some(0) => {
+            let behind = count(row.behind_branch.unwrap_or(0), "commit");
+            (Tone::Unsure, format!("{behind} behind its branch"))
+        }
         Some(Direction::Same) => (Tone::Good, "up to date".to_owned()),
         Some(Direction::Ahead) => (Tone::Unsure, format!("{} behind", count(behind, "commit"))),
         Some(Direction::Behind) => (Tone::Plain, format!("{} ahead", count(ahead, "commit"))),

@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use crate::base::{Error, Result, disk};
+use crate::base::{Error, Result, disk, parallel};
 use crate::config::edit::{key, quoted};
-use crate::config::{Config, FILE_NAME};
+use crate::config::{Config, FILE_NAME, Tags};
 use crate::files::headers;
+use crate::git::{Cache, Snapshot};
 use crate::pins::{Pin, Pins, Problem, Project};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -41,7 +42,8 @@ pub fn init(project: &Project, preset: Option<Preset>) -> Result<Initialised> {
             .hint("edit it, or move it away to start again"));
     }
     let index = project.repo.index()?;
-    let Pins { pins, problems, .. } = Pins::load(Arc::default(), &index)?;
+    let Pins { pins, problems, .. } =
+        Pins::load(Arc::default(), &index)?.with_local_settings(&project.repo)?;
     let heading = "# Policy for this repository's pins. \
                    `onebit-pins schema` describes every key.\nversion = 1\n";
     let mut draft = Draft {
@@ -55,17 +57,33 @@ pub fn init(project: &Project, preset: Option<Preset>) -> Result<Initialised> {
         (None, Some(Preset::Engine)) => super::engine::fit(&mut draft, &index)?,
         (None, None) => Vec::new(),
     };
-    for pin in std::mem::take(&mut draft.unlisted) {
-        let path = pin.place.path();
-        let last =
-            path.rsplit('/').next().unwrap_or(path).trim_start_matches('-').replace('=', "-");
-        let name = (1..)
-            .map(|n| if n == 1 { last.clone() } else { format!("{last}-{n}") })
-            .find(|name| !name.is_empty() && draft.names.insert(name.clone()));
+    let unlisted = std::mem::take(&mut draft.unlisted);
+    let cache = project.cache()?;
+    let paths: Vec<&str> = unlisted.iter().map(|pin| &**pin.place.path()).collect();
+    for (pin, tags) in
+        unlisted.iter().zip(parallel::map(&unlisted, |pin| tag_family(cache, pin, &index)))
+    {
+        let name = distinct_name(pin.place.path(), &paths, &mut draft.names);
+        let follow = match tags {
+            Ok(Some((tags, tag))) => {
+                draft.notes.push(format!(
+                    "{name} is on the tag {tag}, so it follows {}.",
+                    tags.describe()
+                ));
+                tags.to_toml() + "\n"
+            }
+            Ok(None) => String::new(),
+            Err(error) => {
+                draft.notes.push(format!(
+                    "{name} follows the default branch, since its tags are unknown: {error}."
+                ));
+                String::new()
+            }
+        };
         draft.tables.push(format!(
-            "[pins.{}]\npath = {}\n",
-            key(&name.unwrap_or(last)),
-            quoted(path)
+            "[pins.{}]\npath = {}\n{follow}",
+            key(&name),
+            quoted(pin.place.path())
         ));
     }
     let text = [draft.tables, rules].concat().join("\n");
@@ -78,6 +96,32 @@ pub fn init(project: &Project, preset: Option<Preset>) -> Result<Initialised> {
     };
     draft.notes.push(format!("Next, run {next}."));
     Ok(Initialised { written: vec![shown], notes: draft.notes, problems })
+}
+
+/// The tags to follow, and the one that the pin is on, unless a branch is declared.
+fn tag_family(cache: &Cache, pin: &Pin, index: &Snapshot) -> Result<Option<(Tags, String)>> {
+    if pin.stanza.as_ref().is_some_and(|stanza| stanza.branch.is_some()) {
+        return Ok(None);
+    }
+    let listed = pin.remote(cache).tags()?;
+    Ok(Tags::around(&listed, pin.commit(index)?).map(|(tags, tag)| (tags, tag.name.clone())))
+}
+
+/// The shortest end of `path` that no other of `paths` has: `esp_phy-lib` beside `esp_wifi-lib`.
+fn distinct_name(path: &str, paths: &[&str], taken: &mut HashSet<String>) -> String {
+    let end = |path: &str, folders: usize| {
+        let parts: Vec<&str> = path.split('/').collect();
+        let name = parts[parts.len().saturating_sub(folders)..].join("-");
+        name.replace('=', "-").trim_start_matches('-').to_owned()
+    };
+    let depth = path.split('/').count();
+    let is_shared = |folders: usize| {
+        paths.iter().any(|other| *other != path && end(other, folders) == end(path, folders))
+    };
+    let ends = (1..=depth).filter(|&folders| folders == depth || !is_shared(folders));
+    let mut names = (ends.map(|folders| end(path, folders)).chain([path.replace('=', "-")]))
+        .chain((2..).map(|number| format!("{}-{number}", end(path, depth))));
+    names.find(|name| !name.is_empty() && taken.insert(name.clone())).unwrap_or_default()
 }
 
 /// The workflows for the policy that is there, or for a new one.

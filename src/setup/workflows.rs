@@ -69,12 +69,13 @@ fn render(index: &Snapshot, pins: &Pins) -> Result<Vec<(String, String)>> {
             Unit::Pin(pin) if pin.is_private() || !is_plain => continue,
             Unit::Pin(_) => WEEKLY,
         };
+        let schedule = format!("  schedule:\n    - cron: \"{schedule}\"\n");
         // A pair's bump syncs its forks itself. A pin's only catches up with the fork's branch.
         let is_lone_fork = pins.config.pins.get(unit.name()).is_some_and(|pin| pin.fork.is_some());
         let text = fill(include_str!("workflows/bump.yml"))
             .replace("%CONDITION%\n", condition)
             .replace("%SYNC%\n", if is_lone_fork { SYNC_STEP } else { "" })
-            .replace("%SCHEDULE%", schedule);
+            .replace("%SCHEDULE%\n", if pins.is_manual(unit) { "" } else { &schedule });
         files.extend(is_plain.then(|| {
             (
                 format!("bump-{}.yml", unit.name().replace('/', "-")),

@@ -125,7 +125,7 @@ pub fn bisect(project: &Project, site: &Site, request: &Request) -> Result<Bisec
 
 /// The base's pins and the index's. All else is the index's at both ends, so only pins differ.
 fn ends(project: &Project, base: Option<String>) -> Result<Bounds> {
-    let change = Change::read(project, &Range { base, head: None }, true)?;
+    let change = Change::read(project, &Range { base, ..Range::default() }, true)?;
     change.unreadable.first().map_or(Ok(()), |error| Err(error.clone()))?;
     let mut ends = Bounds { good: State::new(), bad: State::new() };
     for (moved, to) in change.arrivals() {

@@ -162,7 +162,7 @@ impl<'a> Narrower<'a, '_> {
     /// The first-parent commits of `new` that `old` lacks, oldest first.
     fn brought_in(&self, pin: &Pin, old: Id, new: Id) -> Result<Vec<Commit>> {
         let remote = pin.remote(self.planner.cache);
-        [new, old].into_iter().try_for_each(|commit| remote.need_commit(commit))?;
+        [new, old].into_iter().try_for_each(|commit| remote.need_content_of(commit))?;
         let objects = remote.objects()?;
         let gained: HashSet<Id> =
             Graph::new(&objects).difference(old, new)?.only_new.into_iter().collect();

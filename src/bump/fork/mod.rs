@@ -64,15 +64,15 @@ impl Sync {
         hints: &[Id],
     ) -> Result<Sync> {
         let (fork, upstream) = pin.upstream(repo)?;
-        let Some(Follow::Branch(branch)) = &pin.source.follow else {
+        let remote = pin.remote(cache);
+        leaks::ensure_none(pins, pin, &remote, &upstream.url)?;
+        let Some(Follow::Branch(branch)) = &pin.source.resolved(cache)?.follow else {
             return Err(Error::invalid("a fork needs the name of its patched branch")
                 .hint("give it as `branch` in .gitmodules, or `follow` in pins.toml"));
         };
-        let remote = pin.remote(cache);
-        leaks::ensure_none(pins, pin, &remote, &upstream.url)?;
         let tip = pin.source.tip(cache)?;
         // When the policy lets nothing of upstream through, the target is the fork's own tip.
-        let is_upstreams = target != tip || upstream.remote(cache).objects()?.has_commit(target)?;
+        let is_upstreams = target != tip || upstream.remote(cache).is_in_fetched_history(target)?;
         let mirror = fork
             .mirror
             .as_ref()
@@ -110,6 +110,7 @@ impl Sync {
                 Strategy::Rebase => rebase::rebase(&job, &news, &mut sync)?,
             }
             sync.updates.push(Update::branch(branch, Some(tip), Some(sync.to)));
+            remote.note_tips([sync.to]);
             sync.gained = news.only_new;
         }
         // Last, because until the patched branch has moved, it says what the patches stand on.
@@ -131,7 +132,7 @@ impl Sync {
     /// Tags `tip`, unless an earlier run has.
     fn keep(&mut self, prefix: &str, tip: Id) -> Result<()> {
         let tag = format!("{prefix}-{}", tip.short());
-        if !self.workshop.fork.tags(&tag)?.contains(&(tag.clone(), tip)) {
+        if self.workshop.fork.tag(&tag)?.is_none_or(|it| it.id != tip) {
             let name = format!("refs/tags/{tag}");
             self.updates.push(Update { name, expected: None, new: Some(tip) });
         }

@@ -49,8 +49,11 @@ impl Args {
         let (config, need) = match self.pr {
             Some(number) => self.for_pull_request(&project, number, &mut outputs)?,
             None => {
-                match Change::read(&project, &Range { base: self.base.clone(), head: None }, false)
-                {
+                match Change::read(
+                    &project,
+                    &Range { base: self.base.clone(), ..Range::default() },
+                    false,
+                ) {
                     Err(_) if self.base.is_none() => (project.config()?, None),
                     change => (project.config()?, Some(Need::of(&change?))),
                 }

@@ -2,8 +2,7 @@
 name: bump-%NAME%
 
 on:
-  schedule:
-    - cron: "%SCHEDULE%"
+%SCHEDULE%
   workflow_dispatch:
 
 permissions: {}

@@ -1,0 +1,119 @@
+//! Has checkouts follow the pins that a bump has moved, so that `git add -A` can't undo it.
+//!
+//! Nothing here fails a bump: a checkout that can't follow stays, with a warning.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::base::text::shell_word;
+use crate::base::{Error, Exit, Result, disk};
+use crate::git::{Cache, Content, Edit, Id, Repo, Snapshot};
+use crate::pins::checkout::{CheckedOut, Job, Nested, check_out};
+use crate::pins::{Pin, Pins};
+
+/// The checkouts that have yet to follow, by path. It is stored, so that the next bump can go on.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Pending(BTreeMap<String, Move>);
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct Move {
+    from: Id,
+    to: Id,
+}
+
+impl Pending {
+    fn path(repo: &Repo) -> PathBuf {
+        repo.git_dir().join("onebit-pins/checkouts.json")
+    }
+
+    fn read(repo: &Repo) -> Pending {
+        disk::read_json(&Pending::path(repo)).ok().flatten().unwrap_or_default()
+    }
+
+    fn save(&self, repo: &Repo) -> Result<()> {
+        let path = Pending::path(repo);
+        if self.0.is_empty() { disk::remove(&path) } else { disk::write_json(&path, self) }
+    }
+
+    /// Notes, before the commit, the checkouts that `edits` will leave behind. Returns warnings.
+    pub fn add(repo: &Repo, pins: &Pins, edits: &[Edit]) -> Result<Vec<String>> {
+        let (mut pending, mut warnings) = (Pending::read(repo), Vec::new());
+        for edit in edits {
+            let (Content::Gitlink(to), Some(pin)) = (&edit.content, pins.at_path(&edit.path))
+            else {
+                continue;
+            };
+            match head_of(pin, repo) {
+                Ok(head) => pending
+                    .0
+                    .extend(head.map(|from| (edit.path.to_string(), Move { from, to: *to }))),
+                Err(error) => warnings.push(stays(&error, pin, false)),
+            }
+        }
+        pending.save(repo).map(|()| warnings)
+    }
+
+    /// Moves the pending checkouts whose paths `is_wanted` accepts, and returns warnings.
+    pub fn follow(
+        repo: &Repo,
+        cache: &Cache,
+        pins: &Pins,
+        is_wanted: impl Fn(&str) -> bool,
+    ) -> Vec<String> {
+        let mut pending = Pending::read(repo);
+        let due: Vec<(String, Move)> =
+            pending.0.extract_if(.., |path, _| is_wanted(path)).collect();
+        if due.is_empty() {
+            return Vec::new();
+        }
+        let index = match repo.index() {
+            Ok(index) => index,
+            Err(error) => return vec![format!("no checkout has followed its pin: {error}")],
+        };
+        let mut warnings = Vec::new();
+        for (path, step) in due {
+            let Some(pin) = pins.at_path(&path).filter(|pin| is_still_due(pin, &index, step))
+            else {
+                continue;
+            };
+            let job = Job { pin, is_named: false, nested: Nested::MovedSince(step.from) };
+            for (position, done) in check_out(cache, &index, &[job]).into_iter().enumerate() {
+                let Some(error) = obstacle(done, position > 0) else { continue };
+                // A refusal waits for the user. A failure, as of the disk or the network, may pass.
+                if error.exit() == Exit::CannotTell {
+                    pending.0.insert(path.clone(), step);
+                }
+                warnings.push(stays(&error, pin, position > 0));
+            }
+        }
+        warnings.extend(pending.save(repo).err().map(|error| error.to_string()));
+        warnings
+    }
+}
+
+fn head_of(pin: &Pin, repo: &Repo) -> Result<Option<Id>> {
+    pin.checkout(repo)?.map_or(Ok(None), |checkout| checkout.head())
+}
+
+/// The bump may never have landed, and the user may have moved the pin or the checkout since.
+fn is_still_due(pin: &Pin, index: &Snapshot, Move { from, to }: Move) -> bool {
+    pin.commit(index).is_ok_and(|commit| commit == to)
+        && head_of(pin, index.repo()).is_ok_and(|head| head == Some(from) || head == Some(to))
+}
+
+fn obstacle(done: CheckedOut, is_nested: bool) -> Option<Error> {
+    let skipped = |why| Error::refused(format!("git's settings leave its checkout out ({why})"));
+    let error = done.error.or(done.skipped.filter(|_| !is_nested).map(skipped))?;
+    Some(if is_nested || done.skipped.is_some() { error.about(done.name) } else { error })
+}
+
+fn stays(error: &Error, pin: &Pin, is_nested: bool) -> String {
+    let first = error.hint.as_ref().map(|hint| format!("{hint}, then ")).unwrap_or_default();
+    let (name, option) = (shell_word(&pin.name), if is_nested { " --recursive" } else { "" });
+    let risk = if is_nested { "" } else { ", or `git add -A` would undo the bump" };
+    format!(
+        "{error}, so it stays where it is: {first}run `onebit-pins checkout {name}{option}`{risk}"
+    )
+}

@@ -1,0 +1,135 @@
+//! The submodules of a pinned commit, read from the cache.
+
+use std::collections::{BTreeMap, HashSet};
+
+use serde::Serialize;
+
+use crate::base::{Error, Result, Text, Visibility, parallel};
+use crate::git::{Cache, GITMODULES, Id, Remote, Repo, Stanza, Url};
+
+/// Deeper than any real project, and the end of one that contains itself.
+pub(super) const DEPTH_LIMIT: usize = 10;
+
+/// A gitlink that differs between two commits of a pin. One that is added has no `from`.
+#[derive(Clone, Debug, Serialize)]
+pub struct NestedMove {
+    pub path: Text,
+    pub from: Option<Id>,
+    pub to: Option<Id>,
+}
+
+impl NestedMove {
+    pub fn between(
+        (old, from): (&Remote, Id),
+        (new, to): (&Remote, Id),
+    ) -> Result<Vec<NestedMove>> {
+        if old.url() == new.url() {
+            new.need_trees(&[from, to])?;
+        }
+        let mut sides: BTreeMap<String, [Option<Id>; 2]> = BTreeMap::new();
+        for (side, (remote, commit)) in [(old, from), (new, to)].into_iter().enumerate() {
+            remote.need_trees(&[commit])?;
+            for (path, id) in gitlinks(remote, commit)? {
+                sides.entry(path).or_default()[side] = Some(id);
+            }
+        }
+        let visibility = old.visibility().max(new.visibility());
+        let moved = sides.into_iter().filter(|(_, [from, to])| from != to);
+        Ok(moved
+            .map(|(path, [from, to])| NestedMove { path: visibility.text(path), from, to })
+            .collect())
+    }
+
+    /// "ggml 1a2b… → 3c4d…".
+    pub fn describe(&self) -> String {
+        match (self.from.map(Id::short), self.to.map(Id::short)) {
+            (Some(from), Some(to)) => format!("{} {from} → {to}", self.path),
+            (None, Some(to)) => format!("{} is added at {to}", self.path),
+            (_, None) => format!("{} is removed", self.path),
+        }
+    }
+}
+
+/// Without a `.gitmodules`, git takes no gitlink for a submodule. That spares reading every tree.
+fn gitlinks(remote: &Remote, commit: Id) -> Result<Vec<(String, Id)>> {
+    let objects = remote.objects()?;
+    objects.entry(commit, GITMODULES)?.map_or(Ok(Vec::new()), |_| objects.gitlinks(commit))
+}
+
+/// The sections of `.gitmodules` in a commit whose trees are in the cache.
+pub(super) fn stanzas_at(repo: &Repo, remote: &Remote, commit: Id) -> Result<Vec<Stanza>> {
+    let Some(file) = remote.objects()?.entry(commit, GITMODULES)? else { return Ok(Vec::new()) };
+    remote.need_objects(&[file.id])?;
+    repo.parse_gitmodules(&String::from_utf8_lossy(&remote.objects()?.blob(file.id)?))
+}
+
+/// A nested submodule's URL. As git has it, a repository from elsewhere may not name a local path.
+pub(super) fn url_of(stanza: &Stanza, parent: &Url) -> Result<Url> {
+    let url: Url = stanza.url.as_deref().unwrap_or_default().parse().map_err(Error::refused)?;
+    let url = if url.is_relative() { url.resolved_against(parent) } else { Ok(url) };
+    match url.map_err(Error::refused)? {
+        url if url.host().is_none() && parent.host().is_some() => {
+            Err(Error::refused("it names a local path"))
+        }
+        url => Ok(url),
+    }
+}
+
+/// A commit with submodules of its own, and its path below the pin.
+struct Parent {
+    path: String,
+    remote: Remote,
+    commit: Id,
+}
+
+/// Why each nested pin that `git submodule update --recursive` would fetch can't be had.
+pub fn unfetchable(cache: &Cache, repo: &Repo, remote: &Remote, commit: Id) -> Result<Vec<Error>> {
+    let mut level =
+        children(cache, repo, &Parent { path: String::new(), remote: remote.clone(), commit })?;
+    let (mut errors, mut seen) = (Vec::new(), HashSet::new());
+    for _ in 0..DEPTH_LIMIT {
+        level.retain(|(_, it)| {
+            it.as_ref().map_or(true, |it| seen.insert((it.remote.url().clone(), it.commit)))
+        });
+        let below = parallel::map(&level, |(path, child)| {
+            let fetch = |child: &Parent| {
+                child.remote.need_commit(child.commit).and_then(|()| children(cache, repo, child))
+            };
+            child.as_ref().map_err(Error::clone).and_then(fetch).map_err(|error| {
+                match remote.visibility() {
+                    Visibility::Public => error.about(format!("its submodule {path}")),
+                    Visibility::Private => {
+                        Error::new(error.kind, "a submodule of it can't be fetched")
+                            .detail(Visibility::Private.text(error.about(path).to_string()))
+                    }
+                }
+            })
+        });
+        level.clear();
+        below
+            .into_iter()
+            .for_each(|it| it.map_or_else(|error| errors.push(error), |it| level.extend(it)));
+    }
+    Ok(errors)
+}
+
+fn children(cache: &Cache, repo: &Repo, parent: &Parent) -> Result<Vec<(String, Result<Parent>)>> {
+    let Parent { path: folder, remote, commit } = parent;
+    remote.need_trees(&[*commit])?;
+    let links = gitlinks(remote, *commit)?;
+    if links.is_empty() {
+        return Ok(Vec::new());
+    }
+    let stanzas = stanzas_at(repo, remote, *commit)?;
+    let child = |(path, commit): (String, Id)| {
+        let stanza = stanzas.iter().rfind(|stanza| stanza.normal_path() == path)?;
+        let path = format!("{folder}{path}");
+        let child = url_of(stanza, remote.url()).map(|url| Parent {
+            path: format!("{path}/"),
+            remote: cache.remote(&url, remote.visibility()),
+            commit,
+        });
+        (stanza.update.as_deref() != Some("none")).then_some((path, child))
+    };
+    Ok(links.into_iter().filter_map(child).collect())
+}

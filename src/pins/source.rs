@@ -1,0 +1,163 @@
+//! A repository that a pin comes from, and what the followed ref names there.
+
+use std::cmp::Ordering;
+
+use super::{Direction, Move};
+use crate::base::{Error, Result, Visibility};
+use crate::config::{Follow, Tags};
+use crate::git::{Cache, Graph, Id, RefName, Remote, Tag, Url};
+
+/// A repository, and the ref that is followed in it: its HEAD, unless another is named.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Source {
+    /// As it is declared. Rules and reports are about this one.
+    pub url: Url,
+    /// Where this clone's own settings fetch it from instead.
+    pub local_url: Option<Url>,
+    pub follow: Option<Follow>,
+    /// For `branch = .`: the branches to try when the remote lacks the one in `follow`.
+    pub fallbacks: Vec<RefName>,
+    pub visibility: Visibility,
+}
+
+/// The newest commit on a followed ref.
+pub struct Tip {
+    pub commit: Id,
+    pub tag: Option<String>,
+}
+
+impl Source {
+    pub fn new(url: Url, follow: Option<Follow>, visibility: Visibility) -> Source {
+        Source { url, local_url: None, follow, fallbacks: Vec::new(), visibility }
+    }
+
+    pub fn remote(&self, cache: &Cache) -> Remote {
+        cache.remote(self.local_url.as_ref().unwrap_or(&self.url), self.visibility)
+    }
+
+    /// The followed ref in words, as it is declared.
+    pub fn followed(&self) -> String {
+        match &self.follow {
+            Some(Follow::Branch(name)) => format!("branch {name}"),
+            Some(Follow::Tags(tags)) => tags.describe(),
+            Some(Follow::LatestRelease { .. }) => "the latest release".to_owned(),
+            None => "the default branch".to_owned(),
+        }
+    }
+
+    /// The same in words that the remote has settled, if it can be asked.
+    pub fn followed_at(&self, cache: &Cache) -> String {
+        self.resolved(cache).as_ref().unwrap_or(self).followed()
+    }
+
+    /// Settles what only the remote can tell: which branch `.` is, and whether a `branch` is a tag.
+    pub fn resolved(&self, cache: &Cache) -> Result<Source> {
+        let Some(Follow::Branch(name)) = &self.follow else { return Ok(self.clone()) };
+        let with = |follow| Source { follow: Some(follow), fallbacks: Vec::new(), ..self.clone() };
+        let remote = self.remote(cache);
+        for name in std::iter::once(name).chain(&self.fallbacks) {
+            if remote.branch(Some(name))?.is_some() {
+                return Ok(with(Follow::Branch(name.clone())));
+            }
+        }
+        if remote.tag(name)?.is_none() {
+            return Ok(self.clone());
+        }
+        let alone = || -> Result<Tags> {
+            let pattern = globset::escape(name).try_into().map_err(Error::invalid)?;
+            Ok(Tags { pattern, stable: false, below: None, allow_diverged: false })
+        };
+        Ok(with(Follow::Tags(Tags::like(name).map_or_else(alone, Ok)?)))
+    }
+
+    /// The followed tags, highest first. `None` when a branch is followed.
+    pub fn tags(&self, cache: &Cache) -> Result<Option<Vec<Tag>>> {
+        let remote = self.remote(cache);
+        match self.resolved(cache)?.follow {
+            None | Some(Follow::Branch(_)) => Ok(None),
+            Some(Follow::Tags(tags)) => Ok(Some(tags.select(&remote.tags()?))),
+            Some(Follow::LatestRelease { .. }) => {
+                let Some(name) = super::release::latest(cache, &self.url)? else {
+                    return Ok(Some(Vec::new()));
+                };
+                let tag = remote.tag(&name)?.ok_or_else(|| {
+                    Error::invalid(format!("{} lacks its latest release's tag", self.url))
+                        .detail(self.visibility.text(name.to_string()))
+                        .hint("try again later, or follow a tag pattern in pins.toml")
+                })?;
+                Ok(Some(vec![tag]))
+            }
+        }
+    }
+
+    /// Fetches the followed branch or the highest followed tag, with its history.
+    pub fn newest(&self, cache: &Cache) -> Result<Option<Tip>> {
+        let remote = self.remote(cache);
+        let Some(tags) = self.tags(cache)? else {
+            let branch = match self.resolved(cache)?.follow {
+                Some(Follow::Branch(name)) => Some(name),
+                _ => None,
+            };
+            return Ok(remote.branch(branch.as_ref())?.map(|commit| Tip { commit, tag: None }));
+        };
+        for tag in tags {
+            if let Some(commit) = remote.fetch_tag(&tag)? {
+                return Ok(Some(Tip { commit, tag: Some(tag.name) }));
+            }
+        }
+        Ok(None)
+    }
+
+    pub fn tip(&self, cache: &Cache) -> Result<Id> {
+        Ok(self.newest(cache)?.ok_or_else(|| self.nothing_to_follow())?.commit)
+    }
+
+    pub fn nothing_to_follow(&self) -> Error {
+        let followed = self.followed();
+        Error::invalid(format!("{} has no {}", self.url, followed.trim_start_matches("the ")))
+            .hint("name a ref that it has, as `branch` in .gitmodules or `follow` in pins.toml")
+    }
+
+    /// Whether the followed ref leads to `commit`. That the remote serves it proves nothing.
+    pub fn reaches(&self, cache: &Cache, commit: Id) -> Result<bool> {
+        let (remote, tags) = (self.remote(cache), self.tags(cache)?.unwrap_or_default());
+        if tags.iter().any(|tag| tag.id == commit) {
+            return Ok(true);
+        }
+        let Some(tip) = self.newest(cache)? else { return Ok(false) };
+        if tip.commit == commit || Graph::new(&remote.objects()?).holds(tip.commit, commit)? {
+            return Ok(true);
+        }
+        let Some(Follow::Tags(followed)) = self.resolved(cache)?.follow else { return Ok(false) };
+        let tips = remote.fetch_tags(&tags, followed.pattern.prefix())?;
+        Graph::new(&remote.objects()?).any_holds(&tips, commit)
+    }
+
+    /// How the version of `from` compares with that of `to`, if tags of the followed shape name both.
+    pub fn compare_versions(&self, cache: &Cache, from: Id, to: Id) -> Result<Option<Ordering>> {
+        let family = match self.resolved(cache)?.follow {
+            Some(Follow::Tags(tags)) => Some(tags),
+            Some(Follow::LatestRelease { .. }) => {
+                self.newest(cache)?.and_then(|tip| Tags::like(&tip.tag?))
+            }
+            _ => None,
+        };
+        let Some(family) = family else { return Ok(None) };
+        let listed = self.remote(cache).tags()?;
+        let [from, to] = [from, to].map(|commit| family.version_at(&listed, commit));
+        Ok(from.zip(to).map(|(from, to)| from.cmp(&to)))
+    }
+
+    /// Whether `allow_diverged` lets `step` lose commits: it must go from a version to a higher one.
+    pub fn allows_loss_in(&self, cache: &Cache, step: &Move) -> Result<bool> {
+        let is_allowed = matches!(
+            self.follow,
+            Some(Follow::Tags(Tags { allow_diverged: true, .. }))
+                | Some(Follow::LatestRelease { allow_diverged: true })
+        );
+        Ok(is_allowed
+            && !step.lost.is_empty()
+            && matches!(step.direction, Direction::Diverged | Direction::Rewritten)
+            && self.compare_versions(cache, step.from, step.to)? == Some(Ordering::Less))
+    }
+}
