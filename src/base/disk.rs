@@ -1,6 +1,6 @@
 //! File operations whose errors name the file.
 
-use std::fs::{self, File, TryLockError};
+use std::fs;
 use std::io::{ErrorKind, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
@@ -8,8 +8,9 @@ use std::path::Path;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+pub use super::lock::Lock;
 use super::text::{line_at, without_bom};
-use super::{Error, Result, progress};
+use super::{Error, Result};
 
 /// The file's text, or `None` when there is no such file.
 pub fn read(path: &Path) -> Result<Option<String>> {
@@ -79,35 +80,4 @@ pub fn remove(path: &Path) -> Result<()> {
 pub fn temp_dir_in(parent: &Path) -> Result<tempfile::TempDir> {
     create_dir(parent)?;
     tempfile::tempdir_in(parent).map_err(|cause| Error::io("create a folder in", parent, cause))
-}
-
-/// Held until dropped. The kernel lets go of it when the process dies, so it is never stale.
-pub struct Lock {
-    file: File,
-}
-
-impl Lock {
-    pub fn wait(path: &Path, what: &str) -> Result<Lock> {
-        path.parent().map(create_dir).transpose()?;
-        // Another user's lock file can't be opened for writing, but locks all the same.
-        let file =
-            File::open(path).or_else(|_| File::options().append(true).create(true).open(path));
-        let file = file.map_err(|cause| Error::io("open", path, cause))?;
-        match file.try_lock() {
-            Ok(()) => {}
-            Err(TryLockError::WouldBlock) => {
-                progress::note(&format!("waiting for another run to finish with {what}"));
-                file.lock().map_err(|cause| Error::io("lock", path, cause))?;
-            }
-            Err(TryLockError::Error(cause)) => return Err(Error::io("lock", path, cause)),
-        }
-        Ok(Lock { file })
-    }
-
-    /// A child that has this open keeps the lock, even past our death.
-    pub fn share(&self) -> Result<File> {
-        self.file
-            .try_clone()
-            .map_err(|cause| Error::system(format!("cannot share a lock: {cause}")))
-    }
 }

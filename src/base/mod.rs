@@ -5,6 +5,7 @@ pub mod disk;
 mod error;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
+mod lock;
 pub mod parallel;
 pub mod process;
 pub mod progress;

@@ -1,7 +1,8 @@
 //! One lock per device, shared by every run and every user of the box.
 
+use std::fs::File;
 use std::os::unix::fs::PermissionsExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::base::Result;
 use crate::base::disk::{self, Lock};
@@ -17,8 +18,13 @@ pub fn hold(devices: &str) -> Result<Vec<Lock>> {
         .split(',')
         .map(|name| name.trim().to_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_"))
         .collect();
-    names
-        .iter()
-        .map(|name| Lock::wait(&folder.join(format!("{name}.lock")), &format!("the device {name}")))
-        .collect()
+    names.iter().map(|name| lock_device(&folder, name)).collect()
+}
+
+fn lock_device(folder: &Path, name: &str) -> Result<Lock> {
+    let path = folder.join(format!("{name}.lock"));
+    // On NFS, other users can lock only a file that they may write. `Lock` reports any failure.
+    let _ = File::create_new(&path)
+        .and_then(|file| file.set_permissions(PermissionsExt::from_mode(0o666)));
+    Lock::wait(&path, &format!("the device {name}"))
 }
