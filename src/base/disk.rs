@@ -1,14 +1,14 @@
 //! File operations whose errors name the file.
 
 use std::fs;
-use std::io::{ErrorKind, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::io::ErrorKind;
 use std::path::Path;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub use super::lock::Lock;
+pub use super::replace::{write, write_through};
 use super::text::{line_at, without_bom};
 use super::{Error, Result};
 
@@ -42,25 +42,13 @@ pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
 }
 
 pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
-    let text = serde_json::to_string_pretty(value).map_err(|e| Error::io("write", path, e))?;
-    write(path, text + "\n")
+    write(path, json_text(path, value)?)
 }
 
-/// Replaces the file in one step, keeping its permissions, so that no reader sees half of it.
-pub fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
-    let folder = path.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new("."));
-    create_dir(folder)?;
-    let attempt = || -> std::io::Result<()> {
-        let readable = fs::Permissions::from_mode(0o666);
-        let mut file = tempfile::Builder::new().permissions(readable).tempfile_in(folder)?;
-        file.write_all(content.as_ref())?;
-        if let Ok(existing) = fs::metadata(path) {
-            file.as_file().set_permissions(existing.permissions())?;
-        }
-        file.persist(path)?;
-        Ok(())
-    };
-    attempt().map_err(|cause| Error::io("write", path, cause))
+/// What [`write_json`] writes to `path`.
+pub fn json_text(path: &Path, value: &impl Serialize) -> Result<String> {
+    let text = serde_json::to_string_pretty(value).map_err(|e| Error::io("write", path, e))?;
+    Ok(text + "\n")
 }
 
 pub fn create_dir(path: &Path) -> Result<()> {

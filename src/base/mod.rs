@@ -9,6 +9,7 @@ mod lock;
 pub mod parallel;
 pub mod process;
 pub mod progress;
+mod replace;
 pub mod text;
 
 pub use error::{Error, Exit, Kind, Result};
