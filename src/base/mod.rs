@@ -5,12 +5,16 @@ pub mod disk;
 mod error;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
+pub mod interrupt;
 mod lock;
 pub mod parallel;
+pub mod pipes;
 pub mod process;
 pub mod progress;
 mod replace;
 pub mod text;
+pub mod threads;
+pub mod unicode;
 
 pub use error::{Error, Exit, Kind, Result};
 pub use text::{Text, Visibility};

@@ -6,6 +6,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 pub trait Observer: Send + Sync {
     /// Shown until the task is dropped.
     fn task(&self, label: &str) -> Box<dyn Task>;
+    /// Counts side-by-side jobs until it is dropped. Shown only once one of them starts a task.
+    fn counter(&self, total: usize) -> Box<dyn Counter>;
+    /// Takes all tasks off the screen for good.
+    fn close(&self);
     fn note(&self, message: &str);
     fn warn(&self, message: &str);
     /// Only for `-v`.
@@ -16,9 +20,15 @@ pub trait Task: Send + Sync {
     fn update(&self, _state: &str) {}
 }
 
+pub trait Counter: Send + Sync {
+    fn advance(&self) {}
+}
+
 pub struct Unseen;
 
 impl Task for Unseen {}
+
+impl Counter for Unseen {}
 
 static OBSERVER: OnceLock<Box<dyn Observer>> = OnceLock::new();
 
@@ -39,6 +49,14 @@ pub fn observe(observer: impl Observer + 'static) {
 
 pub fn task(label: &str) -> Box<dyn Task> {
     observer().map_or_else(|| Box::new(Unseen) as Box<dyn Task>, |seen| seen.task(label))
+}
+
+pub fn counter(total: usize) -> Box<dyn Counter> {
+    observer().map_or_else(|| Box::new(Unseen) as Box<dyn Counter>, |seen| seen.counter(total))
+}
+
+pub fn close() {
+    OBSERVER.get().inspect(|seen| seen.close());
 }
 
 pub fn note(message: &str) {

@@ -1,17 +1,15 @@
 //! Runs one program in a process group of its own, with its output going straight to log files.
 
+use std::fmt;
 use std::fs::File;
-use std::io;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitStatus, Stdio};
-use std::sync::mpsc::{self, Receiver};
+use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
-use std::{fmt, thread};
 
 use super::job::Invocation;
 use super::output::Logs;
-use crate::base::process::Group;
+use crate::base::process::{Group, wait_timeout};
 use crate::base::{Error, Result, disk};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,7 +30,7 @@ pub struct Finished {
 /// Dropping it ends the whole group.
 pub struct Running {
     group: Group,
-    exits: Receiver<io::Result<ExitStatus>>,
+    child: Child,
     status: Option<Status>,
     started: Instant,
     timeout: Duration,
@@ -64,11 +62,9 @@ pub fn start(invocation: &Invocation, folder: &Path, name: &str) -> Result<Runni
     let mut command = Command::new(path);
     command.args(arguments).envs(&invocation.env).current_dir(&invocation.folder);
     command.stdin(Stdio::null()).stdout(create(&logs.out)?).stderr(create(&logs.err)?);
-    let (group, mut child) = Group::spawn(&mut command).map_err(cannot_start)?;
-    let (sender, exits) = mpsc::channel();
-    thread::spawn(move || sender.send(child.wait()));
+    let (group, child) = Group::spawn(&mut command).map_err(cannot_start)?;
     let timeout = invocation.timeout;
-    Ok(Running { group, exits, status: None, started: Instant::now(), timeout, logs })
+    Ok(Running { group, child, status: None, started: Instant::now(), timeout, logs })
 }
 
 impl Running {
@@ -79,9 +75,11 @@ impl Running {
     /// Waits for at most `patience`, and says whether it has exited or run out of time.
     pub fn wait(&mut self, patience: Duration) -> bool {
         if self.status.is_none() {
-            self.status = match self.exits.recv_timeout(patience.min(self.time_left())) {
-                Ok(exit) => Some(exit.map_or(Status::Exit(-1), Status::from)),
-                Err(_) => self.time_left().is_zero().then_some(Status::TimedOut(self.timeout)),
+            let timeout = patience.min(self.time_left());
+            self.status = match wait_timeout(&mut self.child, timeout) {
+                Ok(Some(exit)) => Some(exit.into()),
+                Ok(None) => self.time_left().is_zero().then_some(Status::TimedOut(self.timeout)),
+                Err(_) => Some(Status::Exit(-1)),
             };
         }
         self.status.is_some()
@@ -95,9 +93,7 @@ impl Running {
 
 impl Drop for Running {
     fn drop(&mut self) {
-        self.group.end();
-        // Bounded, since a process that is stuck in a driver outlives even KILL.
-        _ = self.exits.recv_timeout(Duration::from_secs(5));
+        self.group.end(&mut self.child);
     }
 }
 

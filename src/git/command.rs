@@ -1,19 +1,17 @@
 //! The one way to run git: a fixed locale, no prompts, and no inherited repository.
 
 use std::ffi::OsStr;
-use std::io::{Read, Write};
+use std::io::ErrorKind;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{Child, Command, ExitStatus, Stdio};
-use std::sync::mpsc::{self, RecvTimeoutError};
-use std::thread;
+use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
 use super::output::Output;
 use crate::base::disk::Lock;
 use crate::base::process::Group;
 use crate::base::progress::{self, Task};
-use crate::base::{Error, Result, Visibility};
+use crate::base::{Error, Result, Visibility, interrupt, pipes};
 
 /// A hook that calls us has these set for the user's repository.
 const REPOSITORY_VARIABLES: [&str; 9] = [
@@ -108,9 +106,8 @@ impl Git {
 
     pub fn start(mut self) -> Result<Running> {
         self.prepare();
-        let mut child = self.command.spawn().map_err(cannot_run)?;
-        self.feed(&mut child);
-        Ok(Running { child, verb: self.verb })
+        let child = self.command.spawn().map_err(cannot_run)?;
+        Ok(Running { child, verb: self.verb, input: self.input })
     }
 
     /// Runs to the end. Only a failure to start is an error.
@@ -141,35 +138,18 @@ impl Git {
     pub fn watched(mut self, patience: Duration, task: &dyn Task) -> Result<Option<Output>> {
         self.prepare();
         let (group, mut child) = Group::spawn(&mut self.command).map_err(cannot_run)?;
-        self.feed(&mut child);
-        let (events, received) = mpsc::channel();
-        forward(child.stdout.take(), events.clone(), Event::Stdout);
-        forward(child.stderr.take(), events.clone(), Event::Stderr);
-        thread::spawn(move || events.send(Event::Exit(child.wait())));
-
-        let (mut stdout, mut stderr, mut status) = (Vec::new(), Vec::new(), None);
-        loop {
-            // A lingering ssh master can hold the pipes open long after git has gone.
-            let wait = if status.is_some() { Duration::from_secs(2) } else { patience };
-            match received.recv_timeout(wait) {
-                Ok(Event::Stdout(bytes)) => stdout.extend(bytes),
-                Ok(Event::Stderr(bytes)) => {
-                    let said = String::from_utf8_lossy(&bytes);
-                    said.split(['\r', '\n']).rfind(|line| line.contains('%')).inspect(|line| {
-                        task.update(line.trim());
-                    });
-                    stderr.extend(bytes);
-                }
-                Ok(Event::Exit(exit)) => status = Some(exit.map_err(cannot_run)?),
-                Err(RecvTimeoutError::Timeout) if status.is_none() => {
-                    group.end();
-                    return Ok(None);
-                }
-                Err(_) => break,
+        let show_progress = |bytes: &[u8]| {
+            let said = String::from_utf8_lossy(bytes);
+            if let Some(line) = said.split(['\r', '\n']).rfind(|line| line.contains('%')) {
+                task.update(line.trim());
             }
+        };
+        let input = self.input.unwrap_or_default();
+        let output = pipes::communicate(&mut child, &input, patience, show_progress);
+        if !matches!(output, Ok(Some(_))) {
+            group.end(&mut child);
         }
-        let stderr = String::from_utf8_lossy(&stderr).into_owned();
-        Ok(Some(Output { code: status.and_then(|status| status.code()), stdout, stderr }))
+        Ok(output.map_err(cannot_run)?.map(decode))
     }
 
     fn prepare(&mut self) {
@@ -177,25 +157,24 @@ impl Git {
         progress::trace(&format!("git {}", self.verb));
         self.command.stdout(Stdio::piped()).stderr(Stdio::piped());
     }
-
-    fn feed(&mut self, child: &mut Child) {
-        if let (Some(mut stdin), Some(input)) = (child.stdin.take(), self.input.take()) {
-            // If git stops reading, its exit code says why.
-            thread::spawn(move || stdin.write_all(&input));
-        }
-    }
 }
 
 pub struct Running {
     child: Child,
     verb: String,
+    /// Written while the output is read.
+    input: Option<Vec<u8>>,
 }
 
 impl Running {
-    pub fn output(self) -> Result<Output> {
-        let output = self.child.wait_with_output().map_err(cannot_run)?;
-        let stderr = String::from_utf8_lossy(&output.stderr).into_owned();
-        Ok(Output { code: output.status.code(), stdout: output.stdout, stderr })
+    pub fn output(mut self) -> Result<Output> {
+        let output = match &self.input {
+            None => self.child.wait_with_output(),
+            Some(input) => pipes::communicate(&mut self.child, input, Duration::MAX, |_| {})
+                .and_then(|output| output.ok_or(ErrorKind::TimedOut.into())),
+        };
+        interrupt::block_if_interrupted();
+        output.map(decode).map_err(cannot_run)
     }
 
     pub fn bytes(self) -> Result<Vec<u8>> {
@@ -209,28 +188,17 @@ impl Running {
     }
 }
 
-enum Event {
-    Stdout(Vec<u8>),
-    Stderr(Vec<u8>),
-    Exit(std::io::Result<ExitStatus>),
-}
-
-fn forward(
-    pipe: Option<impl Read + Send + 'static>,
-    events: mpsc::Sender<Event>,
-    wrap: fn(Vec<u8>) -> Event,
-) {
-    let Some(mut pipe) = pipe else { return };
-    thread::spawn(move || {
-        let mut buffer = [0; 8192];
-        while let Ok(length @ 1..) = pipe.read(&mut buffer) {
-            if events.send(wrap(buffer[..length].to_vec())).is_err() {
-                break;
-            }
-        }
-    });
+fn decode(output: std::process::Output) -> Output {
+    let stderr = String::from_utf8_lossy(&output.stderr).into_owned();
+    Output { code: output.status.code(), stdout: output.stdout, stderr }
 }
 
 fn cannot_run(cause: std::io::Error) -> Error {
-    Error::system(format!("cannot run git: {cause}")).hint("install git 2.39 or later")
+    let hint = match cause.kind() {
+        ErrorKind::WouldBlock | ErrorKind::OutOfMemory => {
+            "raise the limit on memory (`ulimit -v`) or on processes (`ulimit -u`)"
+        }
+        _ => "install git 2.39 or later",
+    };
+    Error::system(format!("cannot run git: {cause}")).hint(hint)
 }

@@ -1,8 +1,10 @@
 //! Requests, one at a time, with bounded retries that never post anything twice.
 
+use std::net::ToSocketAddrs;
 use std::time::Duration;
 
 use http::{Method, StatusCode};
+use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -27,6 +29,15 @@ enum Failure {
     Unclear(Error),
 }
 
+/// Resolves on the calling thread. The default starts one, and panics when it can't.
+struct InlineResolver;
+
+impl Resolve for InlineResolver {
+    fn resolve(&self, name: Name) -> Resolving {
+        Box::pin(async move { Ok(Box::new((name.as_str(), 0).to_socket_addrs()?) as Addrs) })
+    }
+}
+
 impl Client {
     pub fn new(server: Server) -> Result<Client> {
         let failed = |cause: &dyn std::error::Error| {
@@ -43,6 +54,7 @@ impl Client {
         let _ = rustls::crypto::ring::default_provider().install_default();
         // Unlike octocrab's own client, this one obeys the proxy variables.
         let http = reqwest::Client::builder()
+            .dns_resolver(InlineResolver)
             .timeout(Duration::from_mins(1))
             .build()
             .map_err(|cause| failed(&cause))?;

@@ -1,15 +1,14 @@
 //! Reads one pinned llama.cpp tree from the cache.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
 use indexmap::IndexMap;
-use rayon::prelude::*;
 
 use super::converter::{Converter, ENTRY_SCRIPT, PACKAGE};
 use super::python::{self, Module};
 use super::python_parser::STACK_SIZE;
 use super::runtime::{MAPPING_FILE, NAMES_FILE, Runtime};
-use crate::base::{Error, Result, disk};
+use crate::base::{Error, Result, disk, parallel};
 use crate::git::{Id, Remote};
 
 const CONSTANTS_FILE: &str = "gguf-py/gguf/constants.py";
@@ -100,15 +99,12 @@ impl Sources {
             }
             _ => python::scan(path, &disk::decode(path, bytes)?).map(Source::Python),
         };
-        let pool = rayon::ThreadPoolBuilder::new().stack_size(STACK_SIZE).build();
-        let pool =
-            pool.map_err(|cause| Error::system(format!("cannot start a thread: {cause}")))?;
-        let loaded = files.into_iter().map(move |(path, id)| (load(&path, id), path)).par_bridge();
-        let scanned: BTreeMap<String, Result<Source>> = pool.install(|| {
-            loaded
-                .map(|(bytes, path)| (path.clone(), bytes.and_then(|it| scan(&path, it))))
-                .collect()
-        });
+        let loaded = files.into_iter().map(move |(path, id)| (load(&path, id), path));
+        let mut scanned = parallel::map_with_stack(loaded, STACK_SIZE, |(bytes, path)| {
+            let source = bytes.and_then(|it| scan(&path, it));
+            (path, source)
+        })?;
+        scanned.sort_by(|(a, _), (b, _)| a.cmp(b));
         let mut sources = Sources::default();
         for (path, source) in scanned {
             match source? {

@@ -14,10 +14,11 @@ impl Report for Check {
             } else {
                 Tone::of(finding.outcome.exit())
             };
-            page.lead(
+            page.lead_two(
                 tone,
                 &format!("{:14}", finding.outcome.name()),
-                format!("{:10} {}", finding.rule, finding.summary),
+                &format!("{:10}", finding.rule),
+                &finding.summary,
             );
             finding.details.iter().for_each(|detail| page.line(format!("    {detail}")));
             finding.mend.iter().for_each(|mend| page.lead(Tone::Strong, "    mend:", mend));

@@ -37,7 +37,7 @@ impl Report for GatePlan {
     fn write(&self, page: &mut Page) {
         for (build, steps) in &self.plan.builds {
             page.lead(Tone::Strong, &format!("build {build}"), "");
-            steps.iter().for_each(|step| page.line(format!("    {step}")));
+            steps.iter().for_each(|step| page.verbatim(format!("    {step}")));
         }
         for cell in &self.plan.cells {
             page.lead(
@@ -45,7 +45,7 @@ impl Report for GatePlan {
                 &cell.name,
                 cell.expected.as_ref().map(|it| format!("({it})")).unwrap_or_default(),
             );
-            page.line(format!("    {}", cell.command));
+            page.verbatim(format!("    {}", cell.command));
         }
         page.line(match &self.need {
             None => format!("{}.", count(self.plan.cells.len(), "cell")),

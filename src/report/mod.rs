@@ -18,13 +18,17 @@ pub mod inert;
 mod init;
 pub mod manual;
 pub mod markdown;
+pub mod out_file;
 mod page;
 mod problems;
+mod progress_line;
 pub mod pull_request;
 pub mod registry;
 pub mod review;
 mod status;
+mod table;
 mod terminal;
+mod wrap;
 
 use serde::Serialize;
 

@@ -1,9 +1,13 @@
 //! Terminal text. Everything that goes in is made inert, so no view has to remember to.
 
 use anstyle::{AnsiColor, Style};
+use unicode_width::UnicodeWidthStr;
 
-use super::inert;
-use crate::base::{Error, Exit};
+use super::{inert, table, wrap};
+use crate::base::{Error, Exit, unicode};
+
+/// A line continues under the words after its label, unless the label is longer than this.
+const LONGEST_LABEL: usize = 16;
 
 #[derive(Clone, Copy)]
 pub enum Tone {
@@ -24,7 +28,7 @@ impl Tone {
         }
     }
 
-    fn paint(self, text: &str) -> String {
+    pub(super) fn paint(self, text: &str) -> String {
         let style = match self {
             Tone::Plain => Style::new(),
             Tone::Good => AnsiColor::Green.on_default(),
@@ -44,46 +48,54 @@ pub struct Page {
     pub(super) diagnostics: String,
     /// Whether only the person at this terminal can see the diagnostics.
     pub(super) is_confidential: bool,
+    /// The columns of each stream's terminal. `None` for a pipe or a file.
+    pub(super) results_width: Option<usize>,
+    pub(super) diagnostics_width: Option<usize>,
 }
 
 impl Page {
     pub fn line(&mut self, text: impl AsRef<str>) {
-        self.results += &(inert::line(text.as_ref()) + "\n");
+        self.results += &line(text.as_ref(), self.results_width);
     }
 
+    /// A line that is never broken, such as a command to copy.
+    pub fn verbatim(&mut self, text: impl AsRef<str>) {
+        self.results += &line(text.as_ref(), None);
+    }
+
+    /// Text that may be Markdown, whose tables and code blocks a line break would spoil.
     pub fn lines(&mut self, text: &str) {
-        text.lines().for_each(|line| self.line(line));
+        let mut is_code = false;
+        for line in text.lines() {
+            is_code ^= line.starts_with("```");
+            if is_code || line.starts_with('|') { self.verbatim(line) } else { self.line(line) }
+        }
     }
 
     /// A line whose first words are coloured.
     pub fn lead(&mut self, tone: Tone, first: &str, rest: impl AsRef<str>) {
-        self.results += &lead(tone, first, rest.as_ref());
+        self.results += &lead(tone, first, rest.as_ref(), self.results_width);
     }
 
-    /// Columns as wide as their widest cell.
+    /// The same with a second label, for lines that align as columns.
+    pub fn lead_two(&mut self, tone: Tone, first: &str, second: &str, rest: &str) {
+        let text = format!("{} {}", tone.paint(first), inert::line(&format!("{second} {rest}")));
+        let indent = first.width() + second.width() + 2;
+        self.results += &wrap::paragraph(&text, self.results_width, indent);
+    }
+
+    /// Columns as wide as their widest cell, as far as the terminal allows.
     pub fn table(&mut self, rows: &[Vec<(Tone, String)>]) {
-        let width = |text: &str| unicode_width::UnicodeWidthStr::width(&*inert::line(text));
-        let mut widths = Vec::new();
-        for row in rows {
-            widths.resize(widths.len().max(row.len()), 0);
-            row.iter()
-                .zip(&mut widths)
-                .for_each(|((_, text), widest)| *widest = width(text).max(*widest));
-        }
-        for row in rows {
-            let mut gap = 0;
-            for ((tone, text), widest) in row.iter().zip(&widths) {
-                if !text.is_empty() {
-                    self.results += &(" ".repeat(std::mem::take(&mut gap)) + &tone.paint(text));
-                }
-                gap += widest - width(text) + 2;
-            }
-            self.results.push('\n');
-        }
+        self.results += &table::render(rows, self.results_width);
+    }
+
+    /// A diagnostic with no label.
+    pub(super) fn note(&mut self, text: &str) {
+        self.diagnostics += &line(text, self.diagnostics_width);
     }
 
     pub fn warning(&mut self, text: impl AsRef<str>) {
-        self.diagnostics += &lead(Tone::Unsure, "warning:", text.as_ref());
+        self.fault(Tone::Unsure, "warning:", text.as_ref());
     }
 
     pub fn error(&mut self, error: &Error) {
@@ -91,16 +103,35 @@ impl Page {
             Some(said) if self.is_confidential => format!("{}: {}", error.message, said.reveal()),
             _ => error.to_string(),
         };
-        self.diagnostics += &lead(Tone::Bad, "error:", &text);
+        self.fault(Tone::Bad, "error:", &text);
         error.hint.iter().for_each(|hint| self.hint(hint));
     }
 
     pub fn hint(&mut self, text: &str) {
-        self.diagnostics += &lead(Tone::Strong, "hint:", text);
+        self.diagnostics += &lead(Tone::Strong, "hint:", text, self.diagnostics_width);
+    }
+
+    /// A name or a path with an invisible or full-width character looks right, so the character is named.
+    fn fault(&mut self, tone: Tone, label: &str, text: &str) {
+        self.diagnostics += &lead(tone, label, text, self.diagnostics_width);
+        if let Some(name) = unicode::first_unusual(text).filter(|name| !text.contains(name)) {
+            self.hint(&format!("the text above has the character {name}"));
+        }
     }
 }
 
-fn lead(tone: Tone, first: &str, rest: &str) -> String {
+fn line(text: &str, width: Option<usize>) -> String {
+    let text = inert::line(text);
+    wrap::paragraph(&text, width, indent_under(&text))
+}
+
+fn lead(tone: Tone, first: &str, rest: &str, width: Option<usize>) -> String {
     let gap = if rest.is_empty() { "" } else { " " };
-    format!("{}{gap}{}\n", tone.paint(first), inert::line(rest))
+    let is_label = !rest.is_empty() && first.width() <= LONGEST_LABEL;
+    let indent = if is_label { first.width() + 1 } else { indent_under(first) };
+    wrap::paragraph(&format!("{}{gap}{}", tone.paint(first), inert::line(rest)), width, indent)
+}
+
+fn indent_under(text: &str) -> usize {
+    text.len() - text.trim_start_matches(' ').len() + 2
 }

@@ -1,14 +1,15 @@
 //! Stdout for results; stderr for progress and diagnostics.
 
 use std::io::{ErrorKind, IsTerminal, Write};
-use std::time::Duration;
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 use serde::Serialize;
 
-use super::{Page, Report, inert};
-use crate::base::progress::{self, Observer, Task, Unseen};
-use crate::base::{Error, Exit, Result};
+use super::out_file::Stream;
+use super::{Page, Report, inert, progress_line, wrap};
+use crate::base::progress::{self, Counter, Observer, Task, Unseen};
+use crate::base::{Error, Exit, Result, disk};
 
 /// Of every `--json` document. Keys may be added under it; none is removed or changes meaning.
 const JSON_VERSION: u32 = 1;
@@ -23,6 +24,8 @@ pub enum Verbosity {
 pub struct Terminal {
     json: bool,
     verbosity: Verbosity,
+    /// Whether `--out` has written to stdout, which must then hold nothing else.
+    is_stdout_taken: AtomicBool,
 }
 
 #[derive(Serialize)]
@@ -35,8 +38,11 @@ struct Document<'a, T> {
 
 impl Terminal {
     pub fn new(json: bool, verbosity: Verbosity) -> Terminal {
-        progress::observe(Progress { bars: MultiProgress::new(), verbosity });
-        Terminal { json, verbosity }
+        let can_erase = std::io::stderr().is_terminal()
+            && std::env::var_os("TERM").is_none_or(|name| name != "dumb");
+        let is_shown = can_erase && verbosity > Verbosity::Quiet;
+        progress::observe(Progress { is_shown, verbosity });
+        Terminal { json, verbosity, is_stdout_taken: AtomicBool::new(false) }
     }
 
     /// Whether only the person at this terminal sees what is printed.
@@ -51,16 +57,28 @@ impl Terminal {
     }
 
     pub fn show(&self, report: &impl Report) -> Result<Exit> {
-        let is_confidential = self.is_confidential();
-        let (mut page, exit) = (Page { is_confidential, ..Page::default() }, report.exit());
+        let is_stdout_taken = self.is_stdout_taken.load(Ordering::Relaxed);
+        let mut page = Page { is_confidential: self.is_confidential(), ..diagnostics_page() };
+        page.results_width = match is_stdout_taken {
+            true => page.diagnostics_width,
+            false => wrap::width_of(std::io::stdout()),
+        };
+        let print = |text: &str| {
+            if is_stdout_taken {
+                diagnose(text);
+                return Ok(());
+            }
+            finish(anstream::stdout().write_all(text.as_bytes()))
+        };
+        let exit = report.exit();
         report.write(&mut page);
         if self.json {
             let document = Document { version: JSON_VERSION, exit_code: exit.code(), body: report };
             let text = serde_json::to_string_pretty(&document)
                 .map_err(|cause| Error::system(cause.to_string()))?;
-            self.raw((inert::json(&text) + "\n").as_bytes())?;
+            print(&(inert::json(&text) + "\n"))?;
         } else if self.verbosity > Verbosity::Quiet || exit != Exit::Fine {
-            finish(anstream::stdout().write_all(page.results.as_bytes()))?;
+            print(&page.results)?;
         }
         if self.verbosity > Verbosity::Quiet || exit != Exit::Fine {
             diagnose(&page.diagnostics);
@@ -76,6 +94,18 @@ impl Terminal {
     pub fn raw(&self, bytes: &[u8]) -> Result<Exit> {
         finish(std::io::stdout().write_all(bytes)).map(|()| Exit::Fine)
     }
+
+    /// Writes the document that `--out` asks for.
+    pub fn write_out(&self, path: &Path, document: &str) -> Result<()> {
+        match Stream::at(path) {
+            Some(Stream::Stdout) => {
+                self.is_stdout_taken.store(true, Ordering::Relaxed);
+                self.raw(document.as_bytes()).map(drop)
+            }
+            Some(Stream::Stderr) => finish(std::io::stderr().write_all(document.as_bytes())),
+            None => disk::write_through(path, document.as_bytes()),
+        }
+    }
 }
 
 /// A reader that has gone, as `head` does, is no error.
@@ -86,6 +116,10 @@ fn finish(written: std::io::Result<()>) -> Result<()> {
         }
         _ => Ok(()),
     }
+}
+
+fn diagnostics_page() -> Page {
+    Page { diagnostics_width: wrap::width_of(std::io::stderr()), ..Page::default() }
 }
 
 fn diagnose(text: &str) {
@@ -109,56 +143,48 @@ impl Report for Failure {
 }
 
 struct Progress {
-    bars: MultiProgress,
+    /// Whether there is a progress line.
+    is_shown: bool,
     verbosity: Verbosity,
 }
 
 impl Progress {
     fn say(&self, from: Verbosity, text: &str) {
         if self.verbosity >= from {
-            self.bars.suspend(|| diagnose(text));
+            progress_line::suspend(|| diagnose(text));
         }
     }
 }
 
 impl Observer for Progress {
     fn task(&self, label: &str) -> Box<dyn Task> {
-        if self.verbosity == Verbosity::Quiet || self.bars.is_hidden() {
-            return Box::new(Unseen);
+        if self.is_shown { progress_line::task(label) } else { Box::new(Unseen) }
+    }
+
+    fn counter(&self, total: usize) -> Box<dyn Counter> {
+        if self.is_shown { progress_line::counter(total) } else { Box::new(Unseen) }
+    }
+
+    fn close(&self) {
+        // With no line to erase, a signal mustn't wait for a write to a full pipe.
+        if self.is_shown {
+            progress_line::close();
         }
-        let style =
-            ProgressStyle::with_template("{spinner} {prefix} {elapsed:.dim} {wide_msg:.dim}");
-        let bar = self.bars.add(ProgressBar::new_spinner().with_prefix(inert::line(label)));
-        bar.set_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner()));
-        bar.enable_steady_tick(Duration::from_millis(100));
-        Box::new(Spinner(bar))
     }
 
     fn note(&self, message: &str) {
-        self.say(Verbosity::Normal, &(inert::line(message) + "\n"));
+        let mut page = diagnostics_page();
+        page.note(message);
+        self.say(Verbosity::Normal, &page.diagnostics);
     }
 
     fn warn(&self, message: &str) {
-        let mut page = Page::default();
+        let mut page = diagnostics_page();
         page.warning(message);
         self.say(Verbosity::Quiet, &page.diagnostics);
     }
 
     fn trace(&self, message: &str) {
         self.say(Verbosity::Verbose, &format!("+ {}\n", inert::line(message)));
-    }
-}
-
-struct Spinner(ProgressBar);
-
-impl Task for Spinner {
-    fn update(&self, state: &str) {
-        self.0.set_message(inert::line(state));
-    }
-}
-
-impl Drop for Spinner {
-    fn drop(&mut self) {
-        self.0.finish_and_clear();
     }
 }

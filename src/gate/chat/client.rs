@@ -5,7 +5,10 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use serde_json::Value;
-use ureq::http::Response;
+use ureq::config::Config;
+use ureq::http::{Response, Uri};
+use ureq::unversioned::resolver::{ResolvedSocketAddrs, Resolver};
+use ureq::unversioned::transport::{DefaultConnector, NextTimeout};
 use ureq::{Agent, Body};
 
 use crate::gate::judge::chat::Reply;
@@ -18,6 +21,23 @@ pub struct Client {
     address: SocketAddr,
 }
 
+/// The default resolver starts a thread even for a numeric address, and panics when it can't.
+#[derive(Debug)]
+struct FixedResolver(SocketAddr);
+
+impl Resolver for FixedResolver {
+    fn resolve(
+        &self,
+        _: &Uri,
+        _: &Config,
+        _: NextTimeout,
+    ) -> Result<ResolvedSocketAddrs, ureq::Error> {
+        let mut addresses = self.empty();
+        addresses.push(self.0);
+        Ok(addresses)
+    }
+}
+
 impl Client {
     pub fn new(address: SocketAddr) -> Client {
         let config = Agent::config_builder()
@@ -26,7 +46,9 @@ impl Client {
             .http_status_as_error(false)
             // A kept connection that the server has just closed would look like its fault.
             .max_idle_connections(0);
-        Client { agent: config.build().into(), address }
+        let agent =
+            Agent::with_parts(config.build(), DefaultConnector::new(), FixedResolver(address));
+        Client { agent, address }
     }
 
     pub fn get(&self, path: &str, timeout: Duration) -> Reply {
