@@ -21,7 +21,7 @@ pub use rules::{Companion, Headers, Owner, Side, SymbolRule};
 pub use values::{Globs, Pattern, Span};
 
 use crate::base::text::{line_at, without_bom};
-use crate::base::{Error, Result};
+use crate::base::{Error, Result, unicode};
 
 pub const FILE_NAME: &str = "pins.toml";
 const VERSION: u32 = 1;
@@ -67,16 +67,30 @@ impl Config {
 
 fn located(file: &str, text: &str, offset: Option<usize>, message: &str) -> Error {
     let number = line_at(text, offset.unwrap_or(0));
-    let line =
-        crate::base::text::clip(text.lines().nth(number - 1).unwrap_or_default().trim(), 120);
+    let whole = text.lines().nth(number - 1).unwrap_or_default();
+    let line = crate::base::text::clip(whole.trim(), 120);
     // A URL on the line may hold a password.
     let shown = if line.is_empty() || line.contains("://") && line.contains('@') {
         String::new()
     } else {
         format!(", in `{line}`")
     };
-    Error::invalid(format!("{file}:{number}: {}{shown}", message.trim()))
-        .hint("mend that line; `onebit-pins schema` describes every key")
+    let message = format!("{file}:{number}: {}{shown}", message.trim());
+    let at_fault = offset.and_then(|offset| text.get(offset..)?.chars().next());
+    match confusable_in(whole, at_fault) {
+        Some(name) => Error::invalid(format!("{message}; the line has the character {name}"))
+            .hint("type that line again, with plain spaces, quotes and signs"),
+        None => {
+            Error::invalid(message).hint("mend that line; `onebit-pins schema` describes every key")
+        }
+    }
+}
+
+/// Names the character that the parser stopped at, or else another before the line's comment.
+fn confusable_in(line: &str, at_fault: Option<char>) -> Option<String> {
+    let at_fault = at_fault.filter(|&it| line.contains(it)).map(String::from).unwrap_or_default();
+    let code = line.split('#').next().unwrap_or_default();
+    unicode::first_confusable(&at_fault).or_else(|| unicode::first_confusable(code))
 }
 
 /// Where the deepest of `keys` that the text has begins.

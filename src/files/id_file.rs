@@ -5,7 +5,7 @@
 use std::ops::Range;
 
 use crate::base::text::{clip, line_at, with_line_ends_of};
-use crate::base::{Error, Result};
+use crate::base::{Error, Result, unicode};
 use crate::git::Id;
 
 #[derive(Clone, Copy)]
@@ -32,7 +32,9 @@ impl<'a> IdFile<'a> {
                 "is not a commit id"
             };
             let line = line_at(self.text, range.start);
-            Error::refused(format!("{}:{line}: `{}` {fault}", self.path, clip(value, 60)))
+            let cause = unicode::first_confusable(value)
+                .map_or(String::new(), |name| format!("; it has the character {name}"));
+            Error::refused(format!("{}:{line}: `{}` {fault}{cause}", self.path, clip(value, 60)))
                 .hint("write the commit as 40 lower-case hex digits")
         })
     }

@@ -29,6 +29,7 @@ mod github_stand_in;
 mod github_workflows;
 mod headers;
 mod init;
+mod invisible_characters;
 mod limits;
 mod manual;
 mod private_access;
