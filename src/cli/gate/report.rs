@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use super::{baseline, coverage, ran};
-use crate::base::{Error, Exit, Result, disk};
+use crate::base::{Error, Exit, Result};
 use crate::cli::Context;
 use crate::cli::publish::Subject;
 use crate::gate::{self, Coverage};
@@ -98,7 +98,9 @@ impl Args {
             }
         };
         match self.out {
-            Some(file) => disk::write(&file, document).and_then(|()| context.show(&table)),
+            Some(file) => {
+                context.terminal.write_out(&file, &document).and_then(|()| context.show(&table))
+            }
             None if context.terminal.is_json() => context.show(&table),
             None => context.terminal.raw(document.as_bytes()).map(|_| table.exit()),
         }

@@ -44,7 +44,9 @@ impl Args {
             baseline,
         };
         let run = gate::run(&project, &site, &request)?;
-        self.out.map(|file| disk::write_json(&file, &run.receipt)).transpose()?;
+        if let Some(file) = &self.out {
+            context.terminal.write_out(file, &disk::json_text(file, &run.receipt)?)?;
+        }
         let recorded =
             self.record.then(|| gate::record(&project, &site, &run.receipt)).transpose()?;
         context.show(&GateRun {
