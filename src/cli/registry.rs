@@ -5,8 +5,9 @@ use crate::base::{Error, Exit, Result, disk};
 use crate::config::RegistryConfig;
 use crate::git::{Repo, Snapshot};
 use crate::pins::Project;
-use crate::registry::{self, Built, Diff, Registry, Reviewed};
+use crate::registry::{self, Built, Diff, Registry, Reviewed, Version};
 use crate::report::registry::{Build, GapCheck, RecordedPins};
+use crate::report::{Report, Terminal, out_file};
 
 /// Build and check the list of the model architectures that each backend accepts
 #[derive(clap::Args)]
@@ -95,19 +96,31 @@ impl Args {
             out: self.out,
         };
         match command {
-            Command::Build { check } => context.show(&file.build(&index, check)?),
+            Command::Build { check } => {
+                context.show(&file.build(&index, check, &context.terminal)?)
+            }
             Command::CheckPins => {
                 registry::configured(&config)?;
-                context.show(&RecordedPins {
-                    sources: registry::recorded_pins(&config, &index, &file.parsed(&index)?)?,
-                })
+                context.show(&file.checked(&index, &[&file.config.path], |version| {
+                    let registry = file.parsed(&index, version)?;
+                    Ok(RecordedPins {
+                        sources: registry::recorded_pins(&config, &index, &registry)?,
+                    })
+                })?)
             }
             Command::CheckGaps => {
-                let found = file.reviewed(&index)?.gaps_in(&file.parsed(&index)?);
-                context.show(&GapCheck { significant: file.config.significant.to_string(), found })
+                let paths = [&*file.config.path, &*file.config.significant];
+                context.show(&file.checked(&index, &paths, |version| {
+                    let found =
+                        file.reviewed(&index, version)?.gaps_in(&file.parsed(&index, version)?);
+                    Ok(GapCheck { significant: file.config.significant.to_string(), found })
+                })?)
             }
             Command::Diff { old, new } => {
-                let new = new.map_or_else(|| file.parsed(&index), |new| file.named(&new))?;
+                let new = new.map_or_else(
+                    || file.parsed(&index, Version::Working),
+                    |new| file.named(&new),
+                )?;
                 context.show(&Diff::between(&file.named(&old)?, &new))
             }
             Command::Explain { architecture } => {
@@ -122,22 +135,33 @@ impl File<'_> {
         self.out.as_ref().map_or(self.config.path.to_string(), |out| out.display().to_string())
     }
 
-    fn text(&self, index: &Snapshot) -> Result<Option<String>> {
+    /// A file that `--out` names is no part of a commit.
+    fn checked<R: Report>(
+        &self,
+        index: &Snapshot,
+        paths: &[&str],
+        check: impl Fn(Version) -> Result<R>,
+    ) -> Result<R> {
+        let paths = if self.out.is_some() { &[] } else { paths };
+        registry::check_for_commit(index, paths, check, |report| report.exit() == Exit::Fine)
+    }
+
+    fn text(&self, index: &Snapshot, version: Version) -> Result<Option<String>> {
         self.out
             .as_ref()
-            .map_or_else(|| index.read_working(&self.config.path), |out| disk::read(out))
+            .map_or_else(|| version.read(index, &self.config.path), |out| disk::read(out))
     }
 
-    fn parsed(&self, index: &Snapshot) -> Result<Registry> {
+    fn parsed(&self, index: &Snapshot, version: Version) -> Result<Registry> {
         let missing =
             || Error::invalid(format!("there is no {}", self.name())).hint("run `registry build`");
-        Registry::parse(&self.name(), &self.text(index)?.ok_or_else(missing)?)
+        Registry::parse(&self.name(), &self.text(index, version)?.ok_or_else(missing)?)
     }
 
-    fn reviewed(&self, index: &Snapshot) -> Result<Reviewed> {
+    fn reviewed(&self, index: &Snapshot, version: Version) -> Result<Reviewed> {
         Reviewed::parse(
             &self.config.significant,
-            index.read_working(&self.config.significant)?.as_deref(),
+            version.read(index, &self.config.significant)?.as_deref(),
         )
     }
 
@@ -158,8 +182,12 @@ impl File<'_> {
         cache.mending(|| registry::build(cache, &pins, index, about))
     }
 
-    fn build(&self, index: &Snapshot, only_check: bool) -> Result<Build> {
-        let (existing, reviewed) = (self.text(index)?, self.reviewed(index)?);
+    fn build(&self, index: &Snapshot, only_check: bool, terminal: &Terminal) -> Result<Build> {
+        let existing = match &self.out {
+            Some(out) if !only_check && !out_file::has_content(out) => None,
+            _ => self.text(index, Version::Working)?,
+        };
+        let reviewed = self.reviewed(index, Version::Working)?;
         let mut about = existing
             .as_deref()
             // As `mktemp` leaves it.
@@ -179,10 +207,10 @@ impl File<'_> {
         let text = built.registry.to_text()?;
         let written = !only_check && existing.as_ref() != Some(&text);
         if written {
-            disk::write(
-                &self.out.clone().map_or_else(|| self.project.repo.file(&self.config.path), Ok)?,
-                text,
-            )?;
+            match &self.out {
+                Some(out) => terminal.write_out(out, &text)?,
+                None => disk::write(&self.project.repo.file(&self.config.path)?, text)?,
+            }
         }
         let before =
             existing.and_then(|text| Registry::parse(&self.name(), &text).ok()).unwrap_or_default();

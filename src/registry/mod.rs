@@ -13,6 +13,7 @@ mod python;
 mod python_parser;
 mod recorded;
 mod runtime;
+mod staged;
 mod tree;
 
 pub use build::{Built, Warning, build, configured};
@@ -21,3 +22,4 @@ pub use explain::{Explanation, Reason};
 pub use file::{Registry, Row, python_json};
 pub use gaps::{Gaps, Reviewed};
 pub use recorded::{Recorded, recorded_pins};
+pub use staged::{Version, check_for_commit};

@@ -1,0 +1,62 @@
+//! The files that the offline checks read, as they are on disk and as a commit would hold them.
+
+use crate::base::text::shell_word;
+use crate::base::{Error, Result, progress};
+use crate::git::{Id, Mode, Snapshot};
+
+#[derive(Clone, Copy)]
+pub enum Version {
+    Working,
+    Staged,
+}
+
+impl Version {
+    pub fn read(self, index: &Snapshot, path: &str) -> Result<Option<String>> {
+        match self {
+            Version::Staged if !is_symlink(index, path) => index.read(path),
+            _ => index.read_working(path),
+        }
+    }
+}
+
+/// Runs `check` on `paths`: as staged in a commit hook, and otherwise as they are on disk.
+/// Either way, it says when only a `git add` is missing.
+pub fn check_for_commit<T>(
+    index: &Snapshot,
+    paths: &[&str],
+    check: impl Fn(Version) -> Result<T>,
+    passes: impl Fn(&T) -> bool,
+) -> Result<T> {
+    let working = check(Version::Working);
+    let unstaged: Vec<&str> = paths.iter().copied().filter(|it| !is_staged(index, it)).collect();
+    if unstaged.is_empty() {
+        return working;
+    }
+    // Git sets it for the hooks of `commit` and `merge`.
+    let is_hook = std::env::var_os("GIT_INDEX_FILE").is_some();
+    let staged = check(Version::Staged);
+    if working.as_ref().is_ok_and(&passes) && !staged.as_ref().is_ok_and(&passes) {
+        let fault = format!("{} passes on disk, but not as staged", unstaged.join(" with "));
+        let words: Vec<String> = unstaged.into_iter().map(shell_word).collect();
+        let mend = format!("run `git add {}` before you commit", words.join(" "));
+        if is_hook {
+            return Err(Error::refused(fault).hint(mend));
+        }
+        progress::warn(&format!("{fault}; {mend}"));
+    }
+    if is_hook { staged } else { working }
+}
+
+/// Compares ids, which takes no git process.
+fn is_staged(index: &Snapshot, path: &str) -> bool {
+    let compare = || -> Result<bool> {
+        let working = index.read_working(path)?.map(|text| Id::of_blob(text.as_bytes()));
+        Ok(working.transpose()? == index.entry(path)?.map(|entry| entry.id))
+    };
+    is_symlink(index, path) || compare().unwrap_or(false)
+}
+
+/// Git stages only the link, so the content is read through it.
+fn is_symlink(index: &Snapshot, path: &str) -> bool {
+    index.entry(path).is_ok_and(|entry| entry.is_some_and(|it| it.mode == Mode::Symlink))
+}
