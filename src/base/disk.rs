@@ -1,15 +1,16 @@
 //! File operations whose errors name the file.
 
-use std::fs::{self, File, TryLockError};
-use std::io::{ErrorKind, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::fs;
+use std::io::ErrorKind;
 use std::path::Path;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+pub use super::lock::Lock;
+pub use super::replace::{write, write_through};
 use super::text::{line_at, without_bom};
-use super::{Error, Result, progress};
+use super::{Error, Result};
 
 /// The file's text, or `None` when there is no such file.
 pub fn read(path: &Path) -> Result<Option<String>> {
@@ -41,25 +42,13 @@ pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
 }
 
 pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
-    let text = serde_json::to_string_pretty(value).map_err(|e| Error::io("write", path, e))?;
-    write(path, text + "\n")
+    write(path, json_text(path, value)?)
 }
 
-/// Replaces the file in one step, keeping its permissions, so that no reader sees half of it.
-pub fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
-    let folder = path.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new("."));
-    create_dir(folder)?;
-    let attempt = || -> std::io::Result<()> {
-        let readable = fs::Permissions::from_mode(0o666);
-        let mut file = tempfile::Builder::new().permissions(readable).tempfile_in(folder)?;
-        file.write_all(content.as_ref())?;
-        if let Ok(existing) = fs::metadata(path) {
-            file.as_file().set_permissions(existing.permissions())?;
-        }
-        file.persist(path)?;
-        Ok(())
-    };
-    attempt().map_err(|cause| Error::io("write", path, cause))
+/// What [`write_json`] writes to `path`.
+pub fn json_text(path: &Path, value: &impl Serialize) -> Result<String> {
+    let text = serde_json::to_string_pretty(value).map_err(|e| Error::io("write", path, e))?;
+    Ok(text + "\n")
 }
 
 pub fn create_dir(path: &Path) -> Result<()> {
@@ -79,35 +68,4 @@ pub fn remove(path: &Path) -> Result<()> {
 pub fn temp_dir_in(parent: &Path) -> Result<tempfile::TempDir> {
     create_dir(parent)?;
     tempfile::tempdir_in(parent).map_err(|cause| Error::io("create a folder in", parent, cause))
-}
-
-/// Held until dropped. The kernel lets go of it when the process dies, so it is never stale.
-pub struct Lock {
-    file: File,
-}
-
-impl Lock {
-    pub fn wait(path: &Path, what: &str) -> Result<Lock> {
-        path.parent().map(create_dir).transpose()?;
-        // Another user's lock file can't be opened for writing, but locks all the same.
-        let file =
-            File::open(path).or_else(|_| File::options().append(true).create(true).open(path));
-        let file = file.map_err(|cause| Error::io("open", path, cause))?;
-        match file.try_lock() {
-            Ok(()) => {}
-            Err(TryLockError::WouldBlock) => {
-                progress::note(&format!("waiting for another run to finish with {what}"));
-                file.lock().map_err(|cause| Error::io("lock", path, cause))?;
-            }
-            Err(TryLockError::Error(cause)) => return Err(Error::io("lock", path, cause)),
-        }
-        Ok(Lock { file })
-    }
-
-    /// A child that has this open keeps the lock, even past our death.
-    pub fn share(&self) -> Result<File> {
-        self.file
-            .try_clone()
-            .map_err(|cause| Error::system(format!("cannot share a lock: {cause}")))
-    }
 }

@@ -1,11 +1,17 @@
 //! How the lower layers say what they are doing without touching the terminal.
 
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use super::Visibility;
 
 pub trait Observer: Send + Sync {
     /// Shown until the task is dropped.
     fn task(&self, label: &str) -> Box<dyn Task>;
+    /// Counts side-by-side jobs until it is dropped. Shown only once one of them starts a task.
+    fn counter(&self, total: usize) -> Box<dyn Counter>;
+    /// Takes all tasks off the screen for good.
+    fn close(&self);
     fn note(&self, message: &str);
     fn warn(&self, message: &str);
     /// Only for `-v`.
@@ -16,21 +22,37 @@ pub trait Task: Send + Sync {
     fn update(&self, _state: &str) {}
 }
 
+pub trait Counter: Send + Sync {
+    fn advance(&self) {}
+}
+
 pub struct Unseen;
 
 impl Task for Unseen {}
 
+impl Counter for Unseen {}
+
 static OBSERVER: OnceLock<Box<dyn Observer>> = OnceLock::new();
 
-static WITHHELD: AtomicBool = AtomicBool::new(false);
+/// How many private jobs are under way.
+static PRIVATE_JOBS: AtomicUsize = AtomicUsize::new(0);
 
 /// Silences all that follows: progress inside a private tree names its paths and its URLs.
 pub fn withhold() {
-    WITHHELD.store(true, Ordering::Relaxed);
+    PRIVATE_JOBS.fetch_add(1, Ordering::Relaxed);
+}
+
+/// Runs `work`, in silence if it is private.
+pub fn withheld_if<T>(visibility: Visibility, work: impl FnOnce() -> T) -> T {
+    let jobs = usize::from(visibility == Visibility::Private);
+    PRIVATE_JOBS.fetch_add(jobs, Ordering::Relaxed);
+    let result = work();
+    PRIVATE_JOBS.fetch_sub(jobs, Ordering::Relaxed);
+    result
 }
 
 fn observer() -> Option<&'static dyn Observer> {
-    OBSERVER.get().filter(|_| !WITHHELD.load(Ordering::Relaxed)).map(|seen| &**seen)
+    OBSERVER.get().filter(|_| PRIVATE_JOBS.load(Ordering::Relaxed) == 0).map(|seen| &**seen)
 }
 
 pub fn observe(observer: impl Observer + 'static) {
@@ -39,6 +61,14 @@ pub fn observe(observer: impl Observer + 'static) {
 
 pub fn task(label: &str) -> Box<dyn Task> {
     observer().map_or_else(|| Box::new(Unseen) as Box<dyn Task>, |seen| seen.task(label))
+}
+
+pub fn counter(total: usize) -> Box<dyn Counter> {
+    observer().map_or_else(|| Box::new(Unseen) as Box<dyn Counter>, |seen| seen.counter(total))
+}
+
+pub fn close() {
+    OBSERVER.get().inspect(|seen| seen.close());
 }
 
 pub fn note(message: &str) {

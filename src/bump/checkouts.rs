@@ -104,16 +104,21 @@ fn is_still_due(pin: &Pin, index: &Snapshot, Move { from, to }: Move) -> bool {
 }
 
 fn obstacle(done: CheckedOut, is_nested: bool) -> Option<Error> {
-    let skipped = |why| Error::refused(format!("git's settings leave its checkout out ({why})"));
+    let skipped =
+        |why| Error::refused(format!("its checkout is left out by git's settings ({why})"));
     let error = done.error.or(done.skipped.filter(|_| !is_nested).map(skipped))?;
     Some(if is_nested || done.skipped.is_some() { error.about(done.name) } else { error })
 }
 
 fn stays(error: &Error, pin: &Pin, is_nested: bool) -> String {
+    let cause = error.detail.as_ref().map(|cause| format!(" ({cause})")).unwrap_or_default();
+    let stays = if error.exit() == Exit::Finding { " and stays" } else { ", so it stays" };
     let first = error.hint.as_ref().map(|hint| format!("{hint}, then ")).unwrap_or_default();
     let (name, option) = (shell_word(&pin.name), if is_nested { " --recursive" } else { "" });
-    let risk = if is_nested { "" } else { ", or `git add -A` would undo the bump" };
+    let risk = if is_nested { "" } else { " Until then, `git add -A` would undo the bump." };
     format!(
-        "{error}, so it stays where it is: {first}run `onebit-pins checkout {name}{option}`{risk}"
+        "{}{cause}{stays} where it is. To move it, {first}run \
+         `onebit-pins checkout {name}{option}`.{risk}",
+        error.message
     )
 }

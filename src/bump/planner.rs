@@ -43,10 +43,7 @@ impl Planner<'_> {
             Unit::Pin(pin) if pin.hold.is_none() => drop(pin.source.newest(self.cache)),
             _ => {}
         };
-        std::thread::scope(|scope| {
-            scope.spawn(|| self.snapshot.repo().author());
-            parallel::map(units, fetch);
-        });
+        parallel::join(|| drop(self.snapshot.repo().author()), || parallel::map(units, fetch));
     }
 
     /// Makes the next plan start where this one ends.

@@ -5,6 +5,7 @@ use indexmap::IndexMap;
 use super::output::records;
 use super::{RefName, Repo, RepoPath, Snapshot, Url};
 use crate::base::text::{with_line_ends_of, without_bom};
+use crate::base::unicode::first_confusable;
 use crate::base::{Error, Result, Visibility, disk};
 
 pub const GITMODULES: &str = ".gitmodules";
@@ -84,9 +85,16 @@ impl Repo {
         let output = git.input(without_bom(text)).output()?;
         if !output.succeeded() {
             let said = output.complaint().replace("standard input", GITMODULES);
-            return Err(Error::invalid(format!("git cannot read {GITMODULES}"))
-                .detail(Visibility::Public.text(said))
-                .hint("each line is a `[submodule \"NAME\"]` heading or `key = value`"));
+            let odd = text.lines().enumerate().find_map(|(at, line)| {
+                let name = first_confusable(without_bom(line).split(['#', ';']).next()?)?;
+                Some(format!(" (line {} has {name})", at + 1))
+            });
+            return Err(Error::invalid(format!(
+                "git cannot read {GITMODULES}{}",
+                odd.unwrap_or_default()
+            ))
+            .detail(Visibility::Public.text(said))
+            .hint("each line is a `[submodule \"NAME\"]` heading or `key = value`"));
         }
         let mut stanzas: IndexMap<String, Stanza> = IndexMap::new();
         for record in records(&output.stdout) {

@@ -107,7 +107,8 @@ impl Remote {
             }
         }
         let gone = self.unconfirmed(&open)?;
-        gone.iter().try_for_each(|&id| self.forget(id))?;
+        lock(&self.0.confirmed).gone.extend(&gone);
+        gone.iter().try_for_each(|&id| self.forget_refs_to(id))?;
         Ok(gone)
     }
 
@@ -166,8 +167,7 @@ impl Remote {
     }
 
     /// Deletes the cached refs that lead to a commit that is gone, so that no offline run finds it.
-    fn forget(&self, id: Id) -> Result<()> {
-        lock(&self.0.confirmed).gone.insert(id);
+    pub(super) fn forget_refs_to(&self, id: Id) -> Result<()> {
         if self.objects()?.peel(id).is_none() {
             return Ok(());
         }

@@ -115,10 +115,15 @@ impl Remote {
             return Ok(id);
         }
         self.fetch_every_ref()?;
-        self.by_short_id(rev)?.ok_or_else(|| {
-            Error::invalid(format!("{} has no branch, tag or commit `{rev}`", self.url()))
-                .hint("a commit that is on no branch needs its full id")
-        })
+        if let Some(id) = self.by_short_id(rev)? {
+            return Ok(id);
+        }
+        self.objects()?
+            .commit_by_prefix(rev)?
+            .map(|stale| self.forget_refs_to(stale))
+            .transpose()?;
+        Err(Error::invalid(format!("{} has no branch, tag or commit `{rev}`", self.url()))
+            .hint("a commit that is on no branch needs its full id"))
     }
 
     /// What an earlier run left in the cache doesn't count, unless it is all that can be known.

@@ -62,7 +62,7 @@ impl Repo {
     pub fn file(&self, path: &str) -> Result<PathBuf> {
         let file = self.root().join(path);
         match file.ancestors().find_map(|part| part.canonicalize().ok()) {
-            Some(real) if !real.starts_with(self.root()) => {
+            Some(real) if !real.starts_with(self.root()) || real.starts_with(self.git_dir()) => {
                 Err(Error::refused(format!("{path} leaves the repository by a symbolic link")))
             }
             _ => Ok(file),

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::nested::{DEPTH_LIMIT, url_of};
 use super::{Pin, Pins, Problem};
-use crate::base::{Error, Result, Text, Visibility, parallel};
+use crate::base::{Error, Result, Text, Visibility, parallel, progress};
 use crate::git::{Cache, Checkout, CheckoutState, GITMODULES, Id, Repo, Snapshot, UpdateMode};
 
 /// What became of one checkout.
@@ -56,7 +56,11 @@ fn check_out_to_depth(
     let results = parallel::map(jobs, |job| {
         let mut done = CheckedOut::named(job.pin.name.clone());
         let inner = one(cache, snapshot, job, &mut done).and_then(|checkout| match checkout {
-            Some(checkout) if job.nested != Nested::None => nested(cache, &checkout, job, depth),
+            Some(checkout) if job.nested != Nested::None => {
+                progress::withheld_if(job.pin.source.visibility, || {
+                    nested(cache, &checkout, job, depth)
+                })
+            }
             _ => Ok(Vec::new()),
         });
         done.error = inner.as_ref().err().cloned();

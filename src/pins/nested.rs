@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde::Serialize;
 
-use crate::base::{Error, Result, Text, Visibility, parallel};
+use crate::base::{Error, Result, Text, Visibility, parallel, progress};
 use crate::git::{Cache, GITMODULES, Id, Remote, Repo, Stanza, Url};
 
 /// Deeper than any real project, and the end of one that contains itself.
@@ -84,6 +84,10 @@ struct Parent {
 
 /// Why each nested pin that `git submodule update --recursive` would fetch can't be had.
 pub fn unfetchable(cache: &Cache, repo: &Repo, remote: &Remote, commit: Id) -> Result<Vec<Error>> {
+    progress::withheld_if(remote.visibility(), || fetch_all(cache, repo, remote, commit))
+}
+
+fn fetch_all(cache: &Cache, repo: &Repo, remote: &Remote, commit: Id) -> Result<Vec<Error>> {
     let mut level =
         children(cache, repo, &Parent { path: String::new(), remote: remote.clone(), commit })?;
     let (mut errors, mut seen) = (Vec::new(), HashSet::new());

@@ -8,7 +8,7 @@ use super::{Direction, Move, Pin, Pins, Problem, Project, Skipped};
 use crate::base::text::count;
 use crate::base::{Error, Exit, Kind, Result, Text, clock, parallel};
 use crate::config::{Hold, Tags};
-use crate::git::{Cache, CheckoutState, Id, Snapshot, Url};
+use crate::git::{Cache, CheckoutState, Graph, Id, Snapshot, Url};
 
 #[derive(Serialize)]
 pub struct Status {
@@ -37,7 +37,7 @@ pub struct Row {
     pub ahead: Option<usize>,
     /// How many commits of its own a fork carries.
     pub patches: Option<usize>,
-    /// How many commits of a fork's own branch the pin lacks.
+    /// How many commits of its own branch a fork or a member of a pair lacks.
     pub behind_branch: Option<usize>,
     pub skipped: Vec<Skipped>,
     pub hold: Option<Hold>,
@@ -131,6 +131,9 @@ impl Row {
             self.direction = Some(Direction::Gone);
             return remote.need_commit(commit);
         }
+        if pin.rules.fork.is_some() || pins.pair_of(pin).is_some() {
+            self.compare_with_own_branch(pin, cache, commit, target)?;
+        }
         if pin.rules.fork.is_some() {
             return self.fill_fork(pin, pins, snapshot, cache, target);
         }
@@ -143,6 +146,26 @@ impl Row {
             (Some(step.direction), Some(step.gained.len()), Some(step.lost.len()));
         if pin.source.follow.is_none() && pins.pair_of(pin).is_none() {
             self.suggest_tags(pin, pins, cache, commit);
+        }
+        Ok(())
+    }
+
+    /// For a pin whose target comes from elsewhere: from a pair, or from a fork's upstream.
+    fn compare_with_own_branch(
+        &mut self,
+        pin: &Pin,
+        cache: &Cache,
+        commit: Id,
+        target: Id,
+    ) -> Result<()> {
+        let Some(tip) = pin.source.newest(cache)?.map(|tip| tip.commit) else { return Ok(()) };
+        let behind =
+            Graph::new(&pin.remote(cache).objects()?).difference(commit, tip)?.only_new.len();
+        self.behind_branch = Some(behind);
+        if behind > 0 && tip != target {
+            let (behind, branch) = (count(behind, "commit"), pin.source.followed_at(cache));
+            self.notes
+                .push(format!("{behind} behind its own {}", branch.trim_start_matches("the ")));
         }
         Ok(())
     }
@@ -204,12 +227,6 @@ impl Row {
         target: Id,
     ) -> Result<()> {
         let (commit, upstream) = (pin.commit(snapshot)?, pin.upstream(snapshot.repo())?.1);
-        let own = pin.distance(cache, commit, &pin.source, pin.source.tip(cache)?, &[])?;
-        self.behind_branch = own.map(|own| own.behind);
-        if let Some(behind) = self.behind_branch.filter(|&behind| behind > 0) {
-            let (behind, branch) = (count(behind, "commit"), pin.source.followed_at(cache));
-            self.notes.push(format!("{behind} behind its own {branch}"));
-        }
         let mut known = pins.named_for(cache, pin)?;
         if let Some(mirror) = pin.rules.fork.as_ref().and_then(|fork| fork.mirror.as_ref()) {
             known.extend(pin.remote(cache).branch(Some(mirror))?);

@@ -98,7 +98,7 @@ fn state(row: &Row) -> (Tone, String) {
     let (behind, ahead) = (row.behind.unwrap_or(0), row.ahead.unwrap_or(0));
     let (tone, words) = match row.direction {
         None => (Tone::Unsure, "cannot tell".to_owned()),
-        Some(Direction::Same) if row.behind_branch > Some(0) => {
+        Some(Direction::Same) if row.patches.is_some() && row.behind_branch > Some(0) => {
             let behind = count(row.behind_branch.unwrap_or(0), "commit");
             (Tone::Unsure, format!("{behind} behind its branch"))
         }

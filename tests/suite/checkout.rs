@@ -30,7 +30,7 @@ fn no_edit_commit_or_untracked_file_is_discarded() {
     solo.app.run("checkout").exits(1).says("has edits");
     assert_eq!(solo.app.read("lib/A.txt"), "mine");
     solo.app.git("-C lib commit --quiet --all --message mine");
-    solo.app.run("checkout").exits(1).says("commits that nothing else keeps");
+    solo.app.run("checkout").exits(1).says("no branch or tag keeps");
     solo.app.git("-C lib branch kept");
 
     solo.app.write("lib/D.txt", "mine");

@@ -18,10 +18,10 @@ fn cached_commits(single: &Single) -> usize {
 }
 
 #[test]
-fn a_near_bump_takes_one_request_and_no_old_commit() {
+fn a_near_bump_takes_one_request_for_commits_one_for_trees_and_no_old_commit() {
     let (single, commits) = cut();
     let run = single.app.run("bump lib -v").exits(0).says("ahead by 2 commits");
-    assert_eq!(run.stderr.matches("+ fetching").count(), 1, "{run}");
+    assert_eq!(run.stderr.matches("+ fetching").count(), 2, "{run}");
     single.app.run("check --base HEAD~1 --offline").exits(0);
     assert_eq!((single.app.pin("lib"), cached_commits(&single)), (commits[20].clone(), 5));
 }

@@ -44,17 +44,18 @@ fn with_large_files() -> (Single, TestRepo) {
 fn bump_with_git(single: &Single, script: &str) -> crate::support::Run {
     let path = single.sandbox.path_with_git(&format!("trap '' XFSZ; {script}; exec git \"$@\""));
     let bump = single.sandbox.tool(&single.app.folder, "bump lib").env("PATH", path).output();
-    single.sandbox.finished(bump.unwrap()).exits(2)
+    single.sandbox.finished(bump.unwrap())
 }
 
 #[test]
-fn a_checkout_that_is_half_written_is_finished_by_the_next_run() {
+fn a_checkout_that_cannot_be_written_is_put_back_and_moved_by_the_next_run() {
     let without_index = "git \"$@\"; git reset -q HEAD@{1}; exit 1";
     for failure in ["ulimit -f 8", &format!("{{ ulimit -f 8; {without_index}; }}")] {
         let (single, checkout) = with_large_files();
-        bump_with_git(&single, &format!("[ $1 != checkout ] || {failure}"))
-            .says("finishes this one");
-        single.app.run("bump lib").exits(0).says("finishing a bump");
+        bump_with_git(&single, &format!("case $1 in checkout*) {failure}; esac"))
+            .exits(0)
+            .says("cannot move the checkout in lib");
+        single.app.run("bump lib").exits(0).never_says("warning");
         assert_eq!(single.app.git("status --porcelain"), "");
         assert_eq!(checkout.read("added.txt").len(), 60_000);
     }
@@ -63,7 +64,7 @@ fn a_checkout_that_is_half_written_is_finished_by_the_next_run() {
 #[test]
 fn an_edit_to_a_half_written_checkout_is_kept() {
     let (single, checkout) = with_large_files();
-    bump_with_git(&single, "[ $1 != checkout ] || ulimit -f 8");
+    bump_with_git(&single, "case $1 in checkout*) ulimit -f 8; esac").exits(0).says("warning");
     checkout.write("first.txt", "mine");
     single.app.run("bump lib").exits(0);
     assert_eq!(checkout.read("first.txt"), "mine");
@@ -78,6 +79,7 @@ fn a_checkouts_fetch_that_breaks_off_leaves_nothing_to_mislead_the_next() {
     single.lib.write("noise", noise);
     single.lib.commit("Add noise");
     bump_with_git(&single, "case $1$GIT_DIR in fetch*/lib/.git) ulimit -f 8; esac")
+        .exits(0)
         .says("cannot fetch");
     single.app.run("bump lib").exits(0).never_says("warning");
     assert_eq!(single.app.git("status --porcelain"), "");
@@ -88,5 +90,5 @@ fn a_full_disk_is_not_taken_for_a_damaged_cache() {
     let single = Single::new();
     let full = "echo \"fatal: sha1 file '$GIT_DIR/x' write error. Out of diskspace\" >&2; exit 128";
     let run = bump_with_git(&single, &format!("[ $1 != fetch ] || {{ {full}; }}"));
-    run.says("the disk is full").never_says("damaged");
+    run.exits(2).says("the disk is full").never_says("damaged");
 }

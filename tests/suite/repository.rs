@@ -57,12 +57,11 @@ fn gitmodules_is_read_as_git_reads_it() {
 }
 
 #[test]
-fn a_dot_branch_is_the_base_branch_even_on_a_topic() {
+fn a_dot_branch_is_the_default_branch_on_a_topic_that_the_submodule_lacks() {
     let Single { app, lib, .. } = Single::new();
     app.replace(".gitmodules", "branch = main", "branch = .");
     app.commit("Follow our own branch");
     app.git("switch --quiet --create topic");
-    lib.git("branch topic");
     let tip = lib.change("second");
     app.run("bump lib").exits(0);
     assert_eq!(app.pin("lib"), tip);

@@ -124,8 +124,7 @@ impl Checkout {
         let is_edited = |change: &&PathChange| {
             on_disk.get(&*change.path).is_some_and(|&blob| Some(blob) != blob_of(change.old))
         };
-        let hint = "`git status` doesn't show it, since the file is marked skip-worktree or \
-                    assume-unchanged; move the edit away";
+        let hint = "undo that edit, which skip-worktree or assume-unchanged hides from git";
         changes.iter().find(is_edited).map_or(Ok(()), |it| refuse("a hidden edit", &it.path, hint))
     }
 
