@@ -1,4 +1,4 @@
-//! The four jobs, each beside its baseline.
+//! The five jobs, each beside its baseline.
 
 use std::path::Path;
 use std::process::Command;
@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::lab::{Lab, disk_use, remove};
+use crate::lab::{Lab, Submodule, disk_use, remove};
 use crate::llama::Llama;
 use crate::measure::{self, Result, Sample, in_turn, megabytes};
 
@@ -97,6 +97,36 @@ pub fn status(lab: &Lab) -> Result<()> {
     faster(warm, theirs, 4.0);
     show(&[("status, empty cache", cold)]);
     faster(cold, theirs, 4.0);
+    Ok(())
+}
+
+pub fn tags(lab: &Lab) -> Result<()> {
+    const TAGS: usize = 20_000;
+    let name = |number: usize| format!("v{}.{}.0", number / 100, number % 100);
+    let served = lab.repository("served/lib.git")?;
+    lab.import(&served, |import| {
+        (0..TAGS).try_for_each(|number| {
+            import.commit(&format!("Release {}", name(number)))?;
+            import.file("version", &name(number))?;
+            import.tag(&name(number), number % 2 == 0)
+        })
+    })?;
+    lab.git(&served, "pack-refs --all")?;
+    let url = format!("{}/lib.git", lab.serve(Duration::ZERO)?);
+    let mut list = lab.command(which::which("git")?, &served);
+    list.args(["ls-remote", "--tags", &url]);
+    let commit = lab.git(&served, "rev-parse main~19")?;
+    let policy = "[pins.lib]\nfollow = { tag = \"v*\" }\n";
+    let app = lab.project("app", policy, &[Submodule { path: "lib".to_owned(), url, commit }])?;
+    let status = || lab.time(&app, "status", &name(TAGS - 1));
+    let mut from_empty = || lab.empty_cache().and_then(|()| status());
+    let [cold, warm, theirs] =
+        in_turn(7, [&mut from_empty, &mut || status(), &mut || run(&mut list)])?;
+    println!("tags: {TAGS} of them, half annotated");
+    show(&[("git ls-remote --tags", theirs), ("status, warm cache", warm)]);
+    let ratio = warm.time.div_duration_f64(theirs.time);
+    println!("  {ratio:.1}× its time; at most 2×: {}", met(ratio <= 2.0));
+    show(&[("status, empty cache", cold)]);
     Ok(())
 }
 

@@ -158,6 +158,15 @@ impl Import<'_> {
         self.line(&format!("data {length}\n{subject}"))
     }
 
+    /// Tags the last commit.
+    pub fn tag(&mut self, name: &str, is_annotated: bool) -> io::Result<()> {
+        if !is_annotated {
+            return self.line(&format!("reset refs/tags/{name}\nfrom refs/heads/main"));
+        }
+        self.line(&format!("tag {name}\nfrom refs/heads/main"))?;
+        self.line("tagger Bench <bench@example.test> 1700000000 +0000\ndata 7\nRelease")
+    }
+
     pub fn file(&mut self, path: &str, text: &str) -> io::Result<()> {
         self.line(&format!("M 100644 inline {path}\ndata {}\n{text}", text.len()))
     }

@@ -1,4 +1,4 @@
-//! Times four jobs against what they replace, and shows how they grow to ten times the size.
+//! Times five jobs against what they replace, and shows how they grow to ten times the size.
 //! docs/performance.md has the method.
 
 mod growth;
@@ -14,19 +14,20 @@ use llama::Llama;
 use measure::Result;
 
 const USAGE: &str =
-    "usage: cargo bench --bench side_by_side -- LLAMA_CPP_CLONE [OLD NEW] [--only JOB]...
-jobs: registry, bump, check-pins, status, commits, submodules, architectures, cells";
+    "usage: cargo bench --bench side_by_side -- [LLAMA_CPP_CLONE [OLD NEW]] [--only JOB]...
+jobs: registry, bump, check-pins, status, tags, commits, submodules, architectures, cells";
 
 enum Job {
     OnLlama(fn(&Lab, &Llama) -> Result<()>),
     Generated(fn(&Lab) -> Result<()>),
 }
 
-const JOBS: [(&str, Job); 8] = [
+const JOBS: [(&str, Job); 9] = [
     ("registry", Job::OnLlama(jobs::registry)),
     ("bump", Job::OnLlama(jobs::bump)),
     ("check-pins", Job::OnLlama(jobs::check_pins)),
     ("status", Job::Generated(jobs::status)),
+    ("tags", Job::Generated(jobs::tags)),
     ("commits", Job::Generated(growth::commits)),
     ("submodules", Job::Generated(growth::submodules)),
     ("architectures", Job::Generated(growth::architectures)),
@@ -49,14 +50,15 @@ fn run() -> Result<()> {
             _ => operands.push(argument),
         }
     }
-    let (clone, old, new) = match &operands[..] {
+    let llama = match &operands[..] {
         // A plain `cargo bench` or `cargo test --all-targets` gets here.
         [] if only.is_empty() => {
             eprintln!("{USAGE}");
             return Ok(());
         }
-        [clone] => (clone, "HEAD~300", "HEAD"),
-        [clone, old, new] => (clone, &**old, &**new),
+        [] => None,
+        [clone] => Some((clone, "HEAD~300", "HEAD")),
+        [clone, old, new] => Some((clone, &**old, &**new)),
         _ => return Err(USAGE.into()),
     };
     if let Some(unknown) = only.iter().find(|it| JOBS.iter().all(|(name, _)| name != it)) {
@@ -66,7 +68,10 @@ fn run() -> Result<()> {
         if only.is_empty() || only.iter().any(|it| it == name) {
             let lab = Lab::new()?;
             match job {
-                Job::OnLlama(job) => job(&lab, &Llama::serve(&lab, clone.as_ref(), old, new)?)?,
+                Job::OnLlama(job) => {
+                    let (clone, old, new) = llama.ok_or(USAGE)?;
+                    job(&lab, &Llama::serve(&lab, clone.as_ref(), old, new)?)?;
+                }
                 Job::Generated(job) => job(&lab)?,
             }
         }
