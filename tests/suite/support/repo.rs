@@ -1,5 +1,6 @@
 //! A real git repository in a sandbox.
 
+use std::fmt::Display;
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -135,6 +136,19 @@ impl TestRepo {
         self.git("reset --hard --quiet");
         let later = self.git(&format!("rev-list --reverse {start}..main"));
         std::iter::once(&*start).chain(later.lines()).map(String::from).collect()
+    }
+
+    /// Points `branch` at a new commit, and returns it. `changes` are `git fast-import` commands.
+    pub fn import_commit(&self, branch: &str, parents: &[impl Display], changes: &str) -> String {
+        self.sandbox.advance_clock(60);
+        let parents = ["from", "merge"].iter().zip(parents);
+        let parents: String = parents.map(|(word, id)| format!("{word} {id}\n")).collect();
+        let script = format!(
+            "git fast-import --quiet --force <<END\ncommit refs/heads/{branch}\nmark :1\n\
+             committer T <t@t> $GIT_COMMITTER_DATE\ndata 4\nStep\n{parents}{changes}\n\
+             get-mark :1\nEND"
+        );
+        self.shell(&script).exits(0).stdout.trim_end().to_owned()
     }
 
     /// As a server does, some time after a force-push.

@@ -1,0 +1,45 @@
+//! Seeded random tests that print their steps when they fail.
+
+use fastrand::Rng;
+
+const VARIABLE: &str = "ONEBIT_PINS_TEST_SEEDS";
+
+pub struct Trial {
+    pub rng: Rng,
+    seed: u64,
+    steps: Vec<String>,
+}
+
+/// A trial for each of `count` seeds. The variable gives another count, or a range such as `7..8`.
+pub fn trials(count: u64) -> impl Iterator<Item = Trial> {
+    let wanted = std::env::var(VARIABLE).ok().filter(|it| !it.is_empty());
+    let wanted = wanted.unwrap_or_else(|| count.to_string());
+    let (start, end) = wanted.split_once("..").unwrap_or(("0", &wanted));
+    let [start, end] = [start, end].map(|it| it.parse::<u64>().expect(VARIABLE));
+    (start..end).map(|seed| Trial { rng: Rng::with_seed(seed), seed, steps: Vec::new() })
+}
+
+impl Trial {
+    /// Records a step, and returns its number, which no other step has.
+    pub fn log(&mut self, step: impl Into<String>) -> usize {
+        self.steps.push(step.into());
+        self.steps.len()
+    }
+
+    pub fn choose<T: Clone>(&mut self, items: &[T]) -> T {
+        items[self.rng.usize(..items.len())].clone()
+    }
+
+    pub fn one_in(&mut self, count: u32) -> bool {
+        self.rng.u32(..count) == 0
+    }
+}
+
+impl Drop for Trial {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            let (seed, steps) = (self.seed, self.steps.join("\n  "));
+            eprintln!("seed {seed} ({VARIABLE}={seed}..{}) failed after:\n  {steps}", seed + 1);
+        }
+    }
+}
