@@ -4,17 +4,20 @@
 //! exposes only the two entry points.
 
 mod base;
+mod bisect;
 mod bump;
 mod check;
+mod ci;
 mod cli;
 mod config;
 mod files;
+mod forge;
 #[cfg(any(test, fuzzing))]
 mod fuzz;
 mod gate;
 mod git;
-mod github;
 mod pins;
+mod public_view;
 mod registry;
 mod report;
 mod setup;

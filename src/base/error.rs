@@ -105,19 +105,6 @@ impl Error {
         self
     }
 
-    /// For an error from inside a private tree, any word of which may be private.
-    pub fn withheld(self) -> Error {
-        let said =
-            self.detail.as_ref().map(|said| format!(": {}", said.reveal())).unwrap_or_default();
-        let hint = self.hint.map(|hint| format!(" ({hint})")).unwrap_or_default();
-        Error::new(self.kind, "it failed in the private tree")
-            .detail(super::Visibility::Private.text(format!("{}{said}{hint}", self.message)))
-            .hint(
-                "the cause is shown in a terminal, \
-                 or by the same command run inside the private tree",
-            )
-    }
-
     /// Says which pin, file or step the error belongs to.
     pub fn about(mut self, subject: impl std::fmt::Display) -> Error {
         self.message = format!("{subject}: {}", self.message);

@@ -3,12 +3,14 @@
 pub mod clock;
 pub mod disk;
 mod error;
+pub mod escape;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
 pub mod interrupt;
 mod lock;
 pub mod parallel;
 pub mod pipes;
+mod privacy;
 pub mod process;
 pub mod progress;
 mod replace;
@@ -17,4 +19,4 @@ pub mod threads;
 pub mod unicode;
 
 pub use error::{Error, Exit, Kind, Result};
-pub use text::{Text, Visibility};
+pub use privacy::{PublicView, Text, Visibility};

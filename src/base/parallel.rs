@@ -74,17 +74,17 @@ fn share_out<T, R: Send>(
 }
 
 /// Lets only so many threads do one thing at a time.
-pub struct Turns {
+pub struct Semaphore {
     free: Mutex<usize>,
     freed: Condvar,
 }
 
-impl Turns {
-    pub const fn new(count: usize) -> Turns {
-        Turns { free: Mutex::new(count), freed: Condvar::new() }
+impl Semaphore {
+    pub const fn new(count: usize) -> Semaphore {
+        Semaphore { free: Mutex::new(count), freed: Condvar::new() }
     }
 
-    pub fn take<T>(&self, work: impl FnOnce() -> T) -> T {
+    pub fn run<T>(&self, work: impl FnOnce() -> T) -> T {
         let waited = self.freed.wait_while(lock(&self.free), |free| *free == 0);
         *waited.unwrap_or_else(PoisonError::into_inner) -= 1;
         let result = work();

@@ -26,11 +26,11 @@ pub trait Counter: Send + Sync {
     fn advance(&self) {}
 }
 
-pub struct Unseen;
+pub struct Hidden;
 
-impl Task for Unseen {}
+impl Task for Hidden {}
 
-impl Counter for Unseen {}
+impl Counter for Hidden {}
 
 static OBSERVER: OnceLock<Box<dyn Observer>> = OnceLock::new();
 
@@ -60,11 +60,11 @@ pub fn observe(observer: impl Observer + 'static) {
 }
 
 pub fn task(label: &str) -> Box<dyn Task> {
-    observer().map_or_else(|| Box::new(Unseen) as Box<dyn Task>, |seen| seen.task(label))
+    observer().map_or_else(|| Box::new(Hidden) as Box<dyn Task>, |seen| seen.task(label))
 }
 
 pub fn counter(total: usize) -> Box<dyn Counter> {
-    observer().map_or_else(|| Box::new(Unseen) as Box<dyn Counter>, |seen| seen.counter(total))
+    observer().map_or_else(|| Box::new(Hidden) as Box<dyn Counter>, |seen| seen.counter(total))
 }
 
 pub fn close() {

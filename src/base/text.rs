@@ -1,61 +1,4 @@
-//! Text that others wrote, and small helpers for our own.
-
-use std::fmt;
-
-use serde::{Serialize, Serializer};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Visibility {
-    Public,
-    Private,
-}
-
-impl Visibility {
-    pub fn private_if(private: bool) -> Visibility {
-        if private { Visibility::Private } else { Visibility::Public }
-    }
-
-    pub fn text(self, words: impl Into<String>) -> Text {
-        Text { words: words.into(), visibility: self }
-    }
-}
-
-/// Words from a pinned source. `Display`, `Debug` and `Serialize` all withhold private words,
-/// so no view can print them by accident.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Text {
-    words: String,
-    visibility: Visibility,
-}
-
-impl Text {
-    pub fn public(&self) -> Option<&str> {
-        (self.visibility == Visibility::Public).then_some(&self.words)
-    }
-
-    /// Only for a person's own terminal, or for a private repository.
-    pub fn reveal(&self) -> &str {
-        &self.words
-    }
-}
-
-impl fmt::Display for Text {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(self.public().unwrap_or("(private)"))
-    }
-}
-
-impl fmt::Debug for Text {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "{:?}", self.to_string())
-    }
-}
-
-impl Serialize for Text {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.public().serialize(serializer)
-    }
-}
+//! Small helpers for text.
 
 /// "1 commit", "2 commits", "2 patches".
 pub fn count(number: usize, noun: &str) -> String {
@@ -101,13 +44,6 @@ pub fn line_at(text: &str, offset: usize) -> usize {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn private_words_reach_no_formatter() {
-        let secret = Visibility::Private.text("kernel");
-        assert_eq!(format!("{secret} {secret:?}"), "(private) \"(private)\"");
-        assert_eq!(serde_json::to_string(&secret).unwrap(), "null");
-    }
 
     #[test]
     fn clipping_counts_characters() {

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::base::text::shell_word;
-use crate::base::{Error, Exit, Result, disk};
+use crate::base::{Error, Exit, Kind, Result, disk};
 use crate::git::{Cache, Content, Edit, Id, Repo, Snapshot};
 use crate::pins::checkout::{CheckedOut, Job, Nested, check_out};
 use crate::pins::{Pin, Pins};
@@ -113,7 +113,12 @@ fn obstacle(done: CheckedOut, is_nested: bool) -> Option<Error> {
 fn stays(error: &Error, pin: &Pin, is_nested: bool) -> String {
     let cause = error.detail.as_ref().map(|cause| format!(" ({cause})")).unwrap_or_default();
     let stays = if error.exit() == Exit::Finding { " and stays" } else { ", so it stays" };
-    let first = error.hint.as_ref().map(|hint| format!("{hint}, then ")).unwrap_or_default();
+    let first = error
+        .hint
+        .as_ref()
+        .filter(|_| error.kind != Kind::Gone)
+        .map(|hint| format!("{hint}, then "))
+        .unwrap_or_default();
     let (name, option) = (shell_word(&pin.name), if is_nested { " --recursive" } else { "" });
     let risk = if is_nested { "" } else { " Until then, `git add -A` would undo the bump." };
     format!(

@@ -1,41 +1,50 @@
 //! Which upstream commit a fork should take.
 
-use super::destination::not_at;
-use super::fork::Sync;
-use super::{Plan, Planner};
+use super::fork::{PreparedSync, SyncOutcome};
+use super::targets::not_at;
+use super::{Draft, Planner};
 use crate::base::Result;
 use crate::git::Id;
-use crate::pins::{Pair, Pin, TestedPair};
+use crate::pins::{Pair, Pin, Project, TestedPair};
 
 impl Planner<'_> {
     /// For `fork sync`: to `rev` of upstream, or else to what the fork follows.
-    pub fn sync(&self, pin: &Pin, rev: Option<&str>) -> Result<Sync> {
+    pub(super) fn sync(&self, pin: &Pin, rev: Option<&str>) -> Result<PreparedSync> {
         let (fork, upstream) = pin.upstream(self.snapshot.repo())?;
         pin.ensure_unheld()?;
         let target = match (rev, self.pins.pair_of(pin).filter(|_| fork.follow.is_none())) {
             (Some(rev), _) => self.resolve(&Pin { source: upstream, ..pin.clone() }, rev)?,
             (None, None) => {
-                pin.upstream_target(self.cache, self.snapshot.repo(), pin.source.tip(self.cache)?)?
-                    .commit
+                pin.upstream_target(
+                    &self.cache,
+                    self.snapshot.repo(),
+                    pin.source.need_tip(&self.cache)?,
+                )?
+                .commit
             }
             (None, Some(pair)) => {
-                match pair.target(self.cache, &self.pins.commits_of(pair, &self.snapshot)?)?.0 {
+                match pair.target(&self.cache, &self.pins.commits_of(pair, &self.snapshot)?)?.0 {
                     Some(tested) => return self.sync_to_pair(pair, &tested, pin),
-                    None => pin.source.tip(self.cache)?,
+                    None => pin.source.need_tip(&self.cache)?,
                 }
             }
         };
-        Sync::prepare(self.cache, self.snapshot.repo(), self.pins, pin, target, &[])
+        PreparedSync::prepare(&self.cache, self.snapshot.repo(), self.pins, pin, target, &[])
     }
 
-    pub(super) fn sync_to_pair(&self, pair: &Pair, tested: &TestedPair, pin: &Pin) -> Result<Sync> {
+    pub(super) fn sync_to_pair(
+        &self,
+        pair: &Pair,
+        tested: &TestedPair,
+        pin: &Pin,
+    ) -> Result<PreparedSync> {
         let (repo, named) = (self.snapshot.repo(), tested.pins[&pin.name]);
         let upstream = pin.upstream(repo)?.1;
-        if !upstream.remote(self.cache).has_commit(named)?
-            && !pin.holds(self.cache, pin.source.tip(self.cache)?, named)?
+        if !upstream.remote(&self.cache).fetch_commit(named)?
+            && !pin.fetch_contains(&self.cache, pin.source.need_tip(&self.cache)?, named)?
         {
             let theirs = pair
-                .own_source(self.cache, repo, tested.commit, &pin.name)?
+                .own_source(&self.cache, repo, tested.commit, &pin.name)?
                 .filter(|(url, _)| *url != upstream.url);
             let hint = theirs.map(|(url, _)| {
                 format!(
@@ -45,25 +54,34 @@ impl Planner<'_> {
             });
             return Err(not_at(named, &upstream.url, hint));
         }
-        let earlier = self.pins.named_for(self.cache, pin)?;
-        Sync::prepare(self.cache, repo, self.pins, pin, named, &earlier)
+        let earlier = self.pins.named_for(&self.cache, pin)?;
+        PreparedSync::prepare(&self.cache, repo, self.pins, pin, named, &earlier)
     }
 }
 
-impl Plan {
+impl Draft {
     /// Takes a sync into the plan, and returns the commit that the pin should then have.
-    pub(super) fn adopt(&mut self, sync: Sync) -> Id {
-        let tip = sync.to;
-        if sync.has_work() {
-            self.notes.extend(sync.describe());
-            self.sync_notes.extend(sync.describe());
-            self.syncs.push(sync);
-        }
+    pub(super) fn adopt(&mut self, prepared: PreparedSync) -> Id {
+        let tip = prepared.sync.to;
+        self.syncs.extend(prepared.has_work().then_some(prepared));
         tip
     }
+}
 
-    /// Before the commit, which must never name what no remote has.
-    pub fn push_forks(&mut self) -> Result<()> {
-        self.syncs.iter_mut().try_for_each(Sync::push)
+/// `fork sync`: brings `rev` of upstream, or else what the fork follows, into the fork. No pin moves.
+pub fn sync_fork(
+    project: &Project,
+    pin: &str,
+    rev: Option<&str>,
+    dry_run: bool,
+) -> Result<SyncOutcome> {
+    let (cache, snapshot) = (project.cache()?, project.repo.index()?);
+    let pins = project.pins(&snapshot)?;
+    let (pin, planner) = (pins.pin(pin)?, Planner { cache: cache.clone(), pins: &pins, snapshot });
+    let prepared = cache.retry_if_damaged(|| planner.sync(pin, rev))?;
+    let mut outcome = prepared.not_pushed();
+    if !dry_run {
+        prepared.push(&mut outcome)?;
     }
+    Ok(outcome)
 }

@@ -4,14 +4,14 @@ use serde::Serialize;
 
 use crate::base::text::with_line_ends_of;
 use crate::base::{Error, Result, disk};
-use crate::config::{FILE_NAME, Hold, edit};
+use crate::config::{CommitNote, FILE_NAME, edit};
 use crate::files::{IdFile, headers};
 use crate::pins::Project;
 
 #[derive(Serialize)]
 pub struct Holding {
     pub pin: String,
-    pub hold: Option<Hold>,
+    pub hold: Option<CommitNote>,
     /// `None` when there was nothing to change.
     pub file: Option<String>,
 }
@@ -25,7 +25,8 @@ pub fn set(project: &Project, name: &str, why: Option<&str>) -> Result<Holding> 
     let index = project.repo.index()?;
     let pins = project.pins(&index)?;
     let pin = pins.pin(name)?;
-    let hold = why.map(|why| pin.commit(&index).map(|commit| Hold { commit, why })).transpose()?;
+    let hold =
+        why.map(|why| pin.commit(&index).map(|commit| CommitNote { commit, why })).transpose()?;
     if hold == pin.hold {
         return Ok(Holding { pin: pin.name.clone(), hold, file: None });
     }
@@ -50,7 +51,7 @@ pub fn set(project: &Project, name: &str, why: Option<&str>) -> Result<Holding> 
 }
 
 /// The reason goes in a paragraph of its own above the id. Only a reason that we wrote is removed.
-fn in_hold_file(path: &str, text: &str, hold: Option<&Hold>) -> Result<String> {
+fn in_hold_file(path: &str, text: &str, hold: Option<&CommitNote>) -> Result<String> {
     const OURS: &str = "# Held: ";
     let without_id = IdFile { path, text, key: None }.without_value()?;
     let mut lines: Vec<String> = without_id.lines().map(String::from).collect();

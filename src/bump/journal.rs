@@ -50,7 +50,7 @@ impl Journal {
 
     /// Writes each new file under no name, so that a full disk or a read-only folder shows before
     /// the commit, and a kill leaves nothing in the work tree.
-    pub fn rehearse(&self, repo: &Repo) -> Result<()> {
+    pub fn try_writes(&self, repo: &Repo) -> Result<()> {
         for step in self.steps.iter().filter(|step| step.new.mode.is_file()) {
             let (file, bytes) =
                 (repo.file(&step.path)?, repo.checkout_bytes(&step.path, step.new.id)?);
@@ -84,4 +84,9 @@ impl Journal {
     pub fn close(repo: &Repo) -> Result<()> {
         disk::remove(&Journal::path(repo))
     }
+}
+
+/// Whether a bump was killed, so that the index may lag its commit.
+pub fn is_interrupted(repo: &Repo) -> bool {
+    Journal::path(repo).exists()
 }

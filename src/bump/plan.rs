@@ -1,116 +1,102 @@
 //! A bump as plain data. `--dry-run`, the commit message and `--json` all print this one thing.
 
-use serde::Serialize;
+use std::ops::Deref;
 
-use crate::base::{Error, Exit, Result, Text};
-use crate::git::{Edit, Id, Snapshot};
+use super::fork::PreparedSync;
+use crate::base::{Error, Result, Text};
+use crate::git::{Cache, Edit};
 use crate::pins::{Move, Skipped, TestedPair};
 use crate::registry::Diff;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Outcome {
-    #[default]
+/// What a bump would do. It never changes once it is made; a [`super::Bump`] says what became of it.
+#[derive(Clone)]
+pub struct Plan {
+    draft: Draft,
+    decision: Decision,
+}
+
+/// What planning has found out so far. It is shown even if planning then fails.
+#[derive(Clone, Default)]
+pub struct Draft {
+    pub name: String,
+    pub moves: Vec<Move>,
+    /// Whether a pin changes its URL or its branch.
+    pub is_repoint: bool,
+    /// Forks that take upstream first.
+    pub syncs: Vec<PreparedSync>,
+    pub pair: Option<TestedPair>,
+    pub tag: Option<Text>,
+    pub skipped: Vec<Skipped>,
+    pub registry: Option<Diff>,
+    pub notes: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+/// How planning ended. Only a plan that can be applied has edits.
+#[derive(Clone)]
+pub enum Decision {
+    Edit(Vec<Edit>),
     UpToDate,
     /// The pin is past what it follows.
     Ahead,
     Held,
     /// A private pin that this run has no access to.
     NotChecked,
-    /// Worked out, and not applied.
-    Planned,
-    Staged,
-    Committed,
-    /// In an open pull request.
-    Proposed,
-    /// A person closed its pull request.
-    Declined,
-    Refused,
-    CannotTell,
+    Failed(Error),
 }
 
-#[derive(Clone, Default, Serialize)]
-pub struct Plan {
-    pub name: String,
-    pub outcome: Outcome,
-    /// The commit that was made.
-    pub commit: Option<Id>,
-    pub pull_request: Option<super::pull_request::Proposal>,
-    pub moves: Vec<Move>,
-    /// Whether a pin changes its URL or its branch.
-    pub rehomed: bool,
-    /// Forks that take upstream first.
-    pub syncs: Vec<super::fork::Sync>,
-    pub pair: Option<TestedPair>,
-    pub tag: Option<Text>,
-    pub skipped: Vec<Skipped>,
-    pub registry: Option<Diff>,
-    /// Every path that the bump writes.
-    pub files: Vec<String>,
-    pub notes: Vec<String>,
-    pub warnings: Vec<String>,
-    pub error: Option<Error>,
-    #[serde(skip)]
-    pub edits: Vec<Edit>,
-    /// Those of `notes` that describe `syncs`.
-    #[serde(skip)]
-    pub sync_notes: Vec<String>,
-}
-
-impl Plan {
-    pub fn named(name: &str) -> Plan {
-        Plan { name: name.to_owned(), ..Plan::default() }
+impl Draft {
+    pub fn named(name: &str) -> Draft {
+        Draft { name: name.to_owned(), ..Draft::default() }
     }
 
-    pub fn fail(&mut self, error: Error) {
-        self.outcome =
-            if error.exit() == Exit::Finding { Outcome::Refused } else { Outcome::CannotTell };
-        self.error = Some(error);
-        self.files.clear();
-        self.edits.clear();
-        // The other notes tell of what was only planned.
-        self.syncs.retain(|sync| sync.pushed);
-        self.notes.retain(|note| !self.sync_notes.contains(note));
-        self.notes.extend(self.syncs.iter().flat_map(|sync| sync.describe()));
-    }
-
-    pub fn exit(&self) -> Exit {
-        self.error.as_ref().map(Error::exit).unwrap_or_default()
-    }
-
-    /// Without the words of a private tree: its ids, counts and outcome remain.
-    pub fn withheld(mut self, is_public_name: impl Fn(&str) -> bool) -> Plan {
-        let names = self
-            .moves
-            .iter_mut()
-            .map(|step| &mut step.pin)
-            .chain(self.syncs.iter_mut().map(|sync| &mut sync.pin));
-        for name in names.chain([&mut self.name]).filter(|name| !is_public_name(name)) {
-            *name = crate::base::Visibility::Private.text("").to_string();
-        }
-        self.pair.iter_mut().for_each(|pair| pair.pins.retain(|name, _| is_public_name(name)));
-        let warned = !self.warnings.is_empty();
-        self.error = self.error.map(Error::withheld);
-        self.warnings = warned
-            .then(|| "the bump has warnings, which are private".to_owned())
-            .into_iter()
-            .collect();
-        self.notes = self.syncs.iter().flat_map(|sync| sync.describe()).collect();
-        (self.skipped, self.files, self.registry) = Default::default();
-        self
+    pub fn decide(self, decision: Result<Decision>) -> Plan {
+        Plan { draft: self, decision: decision.unwrap_or_else(Decision::Failed) }
     }
 
     pub fn is_rollback(&self) -> bool {
         self.moves.iter().any(|step| !step.is_forward())
     }
 
-    pub fn add_edit(&mut self, after: &mut Snapshot, edit: Edit) -> Result<()> {
-        if after.entry(&edit.path)? != Some(after.entry_after(&edit)?) {
-            after.apply(&edit)?;
-            self.edits.retain(|earlier| earlier.path != edit.path);
-            self.edits.push(edit);
-            self.files = self.edits.iter().map(|edit| edit.path.to_string()).collect();
-        }
-        Ok(())
+    /// `cache` as it will be once the forks have been pushed.
+    pub(super) fn cache_after_syncs(&self, cache: &Cache) -> Cache {
+        self.syncs.iter().fold(cache.clone(), |cache, sync| cache.with_unpushed(sync.fork()))
+    }
+
+    /// What named the target, then `notes`, then what was passed over.
+    pub fn remarks(&self, notes: Vec<String>) -> Vec<String> {
+        let pair = (self.pair.iter()).map(|pair| {
+            format!("the pair repository names these commits at {}", pair.commit.short())
+        });
+        let tag = self.tag.iter().map(|tag| format!("the tag is {tag}"));
+        pair.chain(tag).chain(notes).chain(Skipped::describe_all(&self.skipped)).collect()
+    }
+}
+
+impl Plan {
+    pub fn decision(&self) -> &Decision {
+        &self.decision
+    }
+
+    pub fn edits(&self) -> &[Edit] {
+        if let Decision::Edit(edits) = &self.decision { edits } else { &[] }
+    }
+
+    pub fn has_edits(&self) -> bool {
+        matches!(self.decision, Decision::Edit(_))
+    }
+
+    /// The notes of the plan as it stands, those of its syncs first.
+    pub fn all_notes(&self) -> Vec<String> {
+        let syncs = self.syncs.iter().flat_map(|prepared| prepared.sync.describe());
+        syncs.chain(self.notes.clone()).collect()
+    }
+}
+
+impl Deref for Plan {
+    type Target = Draft;
+
+    fn deref(&self) -> &Draft {
+        &self.draft
     }
 }

@@ -2,39 +2,40 @@
 
 use std::sync::Arc;
 
-use super::{Outcome, Plan, Planner};
-use crate::base::{Error, Kind, Result};
+use super::{Decision, Draft, Edits, Plan, Planner};
+use crate::base::text::with_line_ends_of;
+use crate::base::{Error, Kind, Result, disk};
 use crate::config::{Config, FILE_NAME, Follow, edit};
 use crate::files::IdFile;
-use crate::git::{Content, Edit, GITMODULES, RefName, RepoPath, Snapshot, Url};
-use crate::pins::{Direction, Move, Pin, Pins, Place, Project};
+use crate::git::{GITMODULES, RefName, Repo, RepoPath, Snapshot, Url};
+use crate::pins::{Move, Pin, Pins, Place, Project};
 
-pub struct Home {
+/// Where one pin is to come from.
+pub struct NewSource {
     pub pin: String,
-    /// `None` for a pin that only moves along, as the other half of a pair may have to.
+    /// `None` for a pin that only moves along, as the other member of a pair may have to.
     pub url: Option<Url>,
     pub branch: Option<RefName>,
     pub rev: String,
 }
 
 /// The plan, and the pins as they are once it is applied.
-pub fn plan(
+pub(super) fn plan(
     project: &Project,
-    before: &Snapshot,
-    homes: &[Home],
+    old: &Planner<'_>,
+    sources: &[NewSource],
     allow_rollback: bool,
 ) -> Result<(Plan, Pins)> {
-    let (cache, old) = (project.cache()?, project.pins(before)?);
-    let mut plan = Plan::named(&homes.iter().map(|home| &*home.pin).collect::<Vec<_>>().join(", "));
-    let (mut after, mut policy) =
-        (before.clone(), crate::base::disk::read(&project.config_path())?.unwrap_or_default());
-    let original = policy.clone();
-    for home in homes {
-        let pin = old.pin(&home.pin)?;
+    let name = sources.iter().map(|source| &*source.pin).collect::<Vec<_>>().join(", ");
+    let (before, mut draft) = (&old.snapshot, Draft::named(&name));
+    let original = disk::read(&project.config_path())?.unwrap_or_default();
+    let (mut edits, mut policy) = (Edits::of(before), original.clone());
+    for source in sources {
+        let pin = old.pins.pin(&source.pin)?;
         pin.ensure_unheld()?;
-        if let Some(url) = &home.url {
-            declare(&mut plan, &mut after, pin, url, home.branch.as_ref())?;
-            policy = restate(&mut plan, before, policy, pin, url, home.branch.as_ref())?;
+        if let Some(url) = &source.url {
+            declare(&mut edits, pin, url, source.branch.as_ref())?;
+            policy = update_policy(&mut draft, before, policy, pin, url, source.branch.as_ref())?;
         }
     }
     if policy != original {
@@ -45,75 +46,74 @@ pub fn plan(
             Error::refused("this changes the policy, which must be a committed pins.toml")
                 .hint("commit it first")
         })?;
-        let text = crate::base::text::with_line_ends_of(&committed, &policy);
-        plan.add_edit(
-            &mut after,
-            Edit { path: RepoPath::known(FILE_NAME), content: Content::Text(text) },
-        )?;
+        edits.write(RepoPath::known(FILE_NAME), with_line_ends_of(&committed, &policy))?;
     }
-    let new = Pins::load(Arc::new(Config::parse(FILE_NAME, &policy)?), &after)?;
-    for home in homes {
-        let (was, pin) = (old.pin(&home.pin)?, new.pin(&home.pin)?);
-        if pin.source.newest(cache)?.is_none() {
-            return Err(pin
-                .source
-                .nothing_to_follow()
-                .hint("name the branch to follow there with --branch"));
-        }
-        let (remote, from) = (pin.remote(cache), was.commit(before)?);
-        let (left, to) = (was.remote(cache), remote.resolve(&home.rev)?);
-        plan.moves.push(
-            match Move::between(cache, &pin.name, (&was.source, from), (&pin.source, to)) {
-                // A repository that was deleted is a common reason to leave it.
-                Err(error)
-                    if error.kind == Kind::Unreachable && was.source.newest(cache).is_err() =>
-                {
-                    if !allow_rollback {
-                        return Err(error.hint(
-                            "without the old repository, what is lost can't be listed; \
-                         to move all the same, add --allow-rollback",
-                        ));
-                    }
-                    let step =
-                        Move::plain(&pin.name, (&left, from), (&remote, to), Direction::Gone);
-                    Move { gone: Some(from), ..step }
-                }
-                step => step?,
-            },
-        );
+    let new = Pins::load(Arc::new(Config::parse(FILE_NAME, &policy)?), &edits.after)?;
+    for source in sources {
+        let (was, pin) = (old.pins.pin(&source.pin)?, new.pin(&source.pin)?);
+        draft.moves.push(move_of(old, was, pin, &source.rev, allow_rollback)?);
         if (&was.source.url, &was.source.follow) != (&pin.source.url, &pin.source.follow) {
-            plan.rehomed = true;
-            plan.notes.push(format!(
-                "{} is re-homed from {} to {}, {}",
-                pin.name,
-                was.source.url,
-                pin.source.url,
-                pin.source.followed()
-            ));
+            draft.is_repoint = true;
+            let (from, to, followed) = (&was.source.url, &pin.source.url, pin.source.followed());
+            draft.notes.push(format!("{} is repointed from {from} to {to}, {followed}", pin.name));
         }
     }
-    let planner = Planner { cache, pins: &new, snapshot: before.clone() };
-    match planner
-        .complete(&mut plan, after, allow_rollback)
-        .and_then(|()| planner.warn_of_checks(&mut plan))
-    {
-        Err(error) => plan.fail(error),
-        Ok(()) if plan.edits.is_empty() => {
-            plan = Plan { outcome: Outcome::UpToDate, ..Plan::named(&plan.name) }
+    let planner = Planner { cache: old.cache.clone(), pins: &new, snapshot: before.clone() };
+    let decision = planner.complete(&mut draft, edits, allow_rollback).and_then(|decision| {
+        draft.warnings.extend(planner.warnings_for(&draft)?);
+        Ok(decision)
+    });
+    let plan = match decision {
+        Ok(Decision::Edit(edits)) if edits.is_empty() => {
+            Draft::named(&name).decide(Ok(Decision::UpToDate))
         }
-        Ok(()) => {}
-    }
+        decision => draft.decide(decision),
+    };
     Ok((plan, new))
 }
 
-/// Writes the new home where the pin itself is declared.
-fn declare(
-    plan: &mut Plan,
-    after: &mut Snapshot,
+fn move_of(
+    old: &Planner<'_>,
+    was: &Pin,
     pin: &Pin,
-    url: &Url,
-    branch: Option<&RefName>,
-) -> Result<()> {
+    rev: &str,
+    allow_rollback: bool,
+) -> Result<Move> {
+    let cache = &old.cache;
+    if pin.source.fetch_tip(cache)?.is_none() {
+        return Err(pin
+            .source
+            .nothing_to_follow()
+            .hint("name the branch to follow there with --branch"));
+    }
+    let (from, to) = (was.commit(&old.snapshot)?, pin.remote(cache).need_revision(rev)?);
+    match Move::between(cache, &pin.name, (&was.source, from), (&pin.source, to)) {
+        // A repository that was deleted is a common reason to leave it.
+        Err(error) if error.kind == Kind::Unreachable && was.source.fetch_tip(cache).is_err() => {
+            let hint = "without the old repository, what is lost can't be listed; \
+                        to move all the same, add --allow-rollback";
+            if allow_rollback {
+                Ok(Move::gone(&pin.name, from, to, from))
+            } else {
+                Err(error.hint(hint))
+            }
+        }
+        step => step,
+    }
+}
+
+/// Runs `git submodule sync` where the URL changed. A URL that the user chose for this clone stays.
+pub(super) fn update_local_urls(repo: &Repo, before: &Pins, after: &Pins) {
+    for old in before.pins.iter().filter(|pin| pin.local_url.is_none()) {
+        if after.at_path(old.place.path()).is_some_and(|new| new.source.url != old.source.url) {
+            repo.sync_submodule_url(old.place.path());
+        }
+    }
+}
+
+/// Writes the new URL and branch where the pin itself is declared.
+fn declare(edits: &mut Edits, pin: &Pin, url: &Url, branch: Option<&RefName>) -> Result<()> {
+    let after = &edits.after;
     if url.has_credentials() {
         return Err(Error::refused(
             "the URL holds a user name or a password, which would be committed",
@@ -133,12 +133,12 @@ fn declare(
             (file.path.clone(), line.with_value(url.slug())?)
         }
     };
-    plan.add_edit(after, Edit { path, content: Content::Text(text) })
+    edits.write(path, text)
 }
 
-/// `policy` without what the new home would make untrue.
-fn restate(
-    plan: &mut Plan,
+/// `policy` without what the new source would make untrue.
+fn update_policy(
+    draft: &mut Draft,
     before: &Snapshot,
     mut policy: String,
     pin: &Pin,
@@ -161,7 +161,7 @@ fn restate(
     if pin.upstream(before.repo()).is_ok_and(|(_, upstream)| upstream.url.is_same_repository(&url))
     {
         policy = edit::set_key(&policy, &pin.name, "fork", None)?;
-        plan.notes.push(format!("{} is no longer a fork", pin.name));
+        draft.notes.push(format!("{} is no longer a fork", pin.name));
     }
     Ok(policy)
 }

@@ -22,7 +22,7 @@ impl Planner<'_> {
             if pin.rules.fork.is_some() || pin.commit(&self.snapshot)? == named {
                 continue;
             }
-            if pin.name == missing.name || !pin.remote(self.cache).has_commit(named)? {
+            if pin.name == missing.name || !pin.remote(&self.cache).fetch_commit(named)? {
                 let Some((url, branch)) = self.other_home(pair, tested, pin)? else {
                     return Ok(None);
                 };
@@ -48,12 +48,13 @@ impl Planner<'_> {
         tested: &TestedPair,
         pin: &Pin,
     ) -> Result<Option<(Url, Option<RefName>)>> {
-        let source = pair.own_source(self.cache, self.snapshot.repo(), tested.commit, &pin.name)?;
+        let source =
+            pair.own_source(&self.cache, self.snapshot.repo(), tested.commit, &pin.name)?;
         let Some((url, declared)) = source.filter(|(url, _)| *url != pin.source.url) else {
             return Ok(None);
         };
         let (remote, named) = (self.cache.remote(&url, Visibility::Public), tested.pins[&pin.name]);
-        if !remote.has_commit(named).unwrap_or(false) {
+        if !remote.fetch_commit(named).unwrap_or(false) {
             return Ok(None);
         }
         let preference = |name: &RefName| {
@@ -62,6 +63,6 @@ impl Planner<'_> {
                 pin.source.follow != Some(Follow::Branch(name.clone())),
             )
         };
-        Ok(Some((url, remote.branches_with(named)?.into_iter().min_by_key(preference))))
+        Ok(Some((url, remote.fetch_branches_with(named)?.into_iter().min_by_key(preference))))
     }
 }

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::past_moves::{self, Found};
 use crate::base::text::count;
 use crate::base::{Error, Exit, Result, parallel};
-use crate::git::{Cache, Entry, GITMODULES, Graph, Id, Objects, Remote, Step, Url};
+use crate::git::{Cache, Entry, GITMODULES, History, Id, Objects, Remote, Step, Url};
 use crate::pins::{Direction, Move, Place, Project, Source};
 
 #[derive(Serialize)]
@@ -63,7 +63,7 @@ impl Audit {
         let parent = |step: &Step| repo.try_resolve(&format!("{}^", step.commit));
         let start = steps.first().map(parent).transpose()?.flatten();
         let found = past_moves::find(repo, &pins, start, &steps)?;
-        let moves = cache.mending(|| Ok(classify(cache, &found)))?;
+        let moves = cache.retry_if_damaged(|| Ok(classify(cache, &found)))?;
         let mut totals = BTreeMap::new();
         moves
             .iter()
@@ -95,12 +95,12 @@ fn classify(cache: &Cache, found: &[Found<'_>]) -> Vec<Audited> {
     let wanted: Vec<_> = wanted.into_values().collect();
     let fetched = parallel::map(&wanted, |(source, ids)| {
         // Brings most commits in one request. If it fails, so does the fetch by id, with the cause.
-        let _ = source.newest(cache);
+        let _ = source.fetch_tip(cache);
         source.remote(cache).fetch_commits(ids)
     });
     let absent: Absent<'_> = wanted.iter().map(|(source, _)| &source.url).zip(fetched).collect();
 
-    // One graph per pin, over every home that it has had.
+    // One history per pin, over every home that it has had.
     let mut results: Vec<Option<Result<Judged>>> = found.iter().map(|_| None).collect();
     let mut by_pin: IndexMap<&str, Vec<usize>> = IndexMap::new();
     found.iter().enumerate().for_each(|(index, it)| by_pin.entry(&it.pin).or_default().push(index));
@@ -110,13 +110,13 @@ fn classify(cache: &Cache, found: &[Found<'_>]) -> Vec<Audited> {
         let remotes: Vec<_> =
             homes.filter(|it| seen.insert(&it.url)).map(|it| it.remote(cache)).collect();
         let objects =
-            (!remotes.is_empty()).then(|| Objects::open(&remotes.iter().collect::<Vec<_>>()));
-        let mut graph = objects.as_ref().map(|opened| opened.as_ref().map(Graph::new));
+            (!remotes.is_empty()).then(|| Objects::union_of(&remotes.iter().collect::<Vec<_>>()));
+        let mut history = objects.as_ref().map(|opened| opened.as_ref().map(History::fetching));
         for index in indices {
-            results[index] = match (&found[index].sources, &mut graph) {
+            results[index] = match (&found[index].sources, &mut history) {
                 (Err(error), _) | (_, &mut Some(Err(error))) => Some(Err(error.clone())),
-                (Ok(sources), Some(Ok(graph))) => {
-                    Some(classify_one(cache, graph, &found[index], sources, &remotes, &absent))
+                (Ok(sources), Some(Ok(history))) => {
+                    Some(classify_one(cache, history, &found[index], sources, &remotes, &absent))
                 }
                 (Ok(_), None) => None,
             };
@@ -131,7 +131,7 @@ fn classify(cache: &Cache, found: &[Found<'_>]) -> Vec<Audited> {
 
 fn classify_one(
     cache: &Cache,
-    graph: &mut Graph<'_>,
+    history: &mut History<'_>,
     found: &Found<'_>,
     sources: &[Source; 2],
     homes: &[Remote],
@@ -142,19 +142,16 @@ fn classify_one(
     let mut gone = None;
     for (source, id) in sources.iter().zip(found.ids) {
         let answer = absent[&source.url].as_ref().map_err(Error::clone);
-        let is_elsewhere = || homes.iter().any(|it| it.is_in_fetched_history(id).unwrap_or(false));
+        let is_elsewhere = || homes.iter().any(|it| it.fetch_history_to(id).unwrap_or(false));
         if !answer.as_ref().is_ok_and(|absent| !absent.contains(&id)) && !is_elsewhere() {
             gone = gone.or(Some(answer.map(|_| id)?));
         }
     }
     let step = match gone {
-        Some(id) => Move {
-            gone: Some(id),
-            ..Move::plain(&found.pin, (&old, from), (&new, to), Direction::Gone)
-        },
+        Some(id) => Move::gone(&found.pin, from, to, id),
         None => {
             // Nearly every move is ahead, and counting its commits saves reading each again.
-            let difference = graph.difference(from, to)?;
+            let difference = history.difference(from, to)?;
             if difference.only_old.is_empty() {
                 return Ok(Judged {
                     direction: Some(Direction::Ahead),
@@ -163,7 +160,7 @@ fn classify_one(
                     ..Judged::default()
                 });
             }
-            let step = Move::within(graph, &found.pin, (&old, from), (&new, to))?;
+            let step = Move::within(history, &found.pin, (&old, from), (&new, to))?;
             Move { loss_allowed: sources[1].allows_loss_in(cache, &step)?, ..step }
         }
     };

@@ -1,9 +1,9 @@
 //! The two sides of a change, the policy that judges it, and the pins that it moves.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::base_tip::BaseTip;
+use super::places::{Places, with_new_submodules};
 use crate::base::{Error, Result, Visibility};
 use crate::config::{Config, FILE_NAME};
 use crate::git::{Cache, Id, RefName, Repo, Snapshot};
@@ -51,6 +51,12 @@ pub struct Moved {
     pub to: Option<Id>,
 }
 
+/// The base as it is now, when it has moved on since the change branched off.
+struct BaseTip {
+    snapshot: Snapshot,
+    pins: Pins,
+}
+
 impl<'a> Change<'a> {
     pub fn read(
         project: &'a Project,
@@ -84,19 +90,19 @@ impl<'a> Change<'a> {
             .and_then(|config| Pins::load(config, &head)?.landing_on(branch.as_ref(), repo));
         let mut unreadable_base = None;
         let mut load_base = |side: &Snapshot, commit: Id| {
-            let (config, stanzas) =
-                (config_of(side, &format!("{}:{FILE_NAME}", commit.short())), side.stanzas());
-            if let Some(error) = config.as_ref().err().or(stanzas.as_ref().err()) {
+            let (config, sections) =
+                (config_of(side, &format!("{}:{FILE_NAME}", commit.short())), side.sections());
+            if let Some(error) = config.as_ref().err().or(sections.as_ref().err()) {
                 if !allow_policy_change {
                     let hint = "mend it in this change, and judge that with --allow-policy-change";
                     return Err(error.clone().hint(hint));
                 }
                 unreadable_base = Some(error.clone());
             }
-            let stanzas = stanzas.or_else(|_| head.stanzas())?;
-            let pins = Pins::declared_by(&stanzas, config.unwrap_or_default(), side);
+            let sections = sections.or_else(|_| head.sections())?;
+            let pins = Pins::declared_by(&sections, config.unwrap_or_default(), side);
             let without_policy = |error| match allow_policy_change {
-                true => Pins::declared_by(&stanzas, Arc::default(), side),
+                true => Pins::declared_by(&sections, Arc::default(), side),
                 false => Err(error),
             };
             pins.or_else(without_policy)?.landing_on(branch.as_ref(), repo)
@@ -132,7 +138,7 @@ impl<'a> Change<'a> {
         change.find_moves(tip.as_ref().map(|tip| &tip.pins));
         change.join_renames(allow_policy_change);
         if let Some(tip) = tip.filter(|_| !change.moved.is_empty()) {
-            change.answer_to(&tip, allow_policy_change)?;
+            change.judge_against(&tip, allow_policy_change)?;
         }
         Ok(change)
     }
@@ -152,6 +158,33 @@ impl<'a> Change<'a> {
 
     pub fn touches(&self, path: &str) -> bool {
         self.base.entry(path).ok() != self.head.entry(path).ok()
+    }
+
+    /// A change's author picks its merge base, and an old one has fewer rules and older pins. So a
+    /// change that moves a pin is judged against the base's tip.
+    fn judge_against(&mut self, tip: &BaseTip, keeps_own_policy: bool) -> Result<()> {
+        if !keeps_own_policy {
+            self.policy = with_new_submodules(&tip.pins, &self.policy);
+            self.has_newer_policy = tip.snapshot.entry(FILE_NAME)? != self.base.entry(FILE_NAME)?;
+        }
+        let at_tip = Places::of(&tip.pins);
+        for pin in &self.policy.pins {
+            let now = at_tip.get(&pin.place).and_then(|theirs| {
+                Some((theirs.source.clone(), theirs.place.commit_in(&tip.snapshot).ok()??))
+            });
+            let is_this = |place: &Place| place.identity() == pin.place.identity();
+            match (self.moved.iter_mut().find(|moved| is_this(&moved.pin.place)), now) {
+                (Some(moved), Some(now)) => (moved.pin, moved.from) = (pin.clone(), Some(now)),
+                (None, Some((_, commit))) => {
+                    // A file that only the base has yet is nothing for this change to agree with.
+                    if let Ok(edit) = pin.edit(&self.landed, commit) {
+                        self.landed.apply(&edit)?;
+                    }
+                }
+                (_, None) => {}
+            }
+        }
+        Ok(())
     }
 
     fn find_moves(&mut self, newer: Option<&Pins>) {
@@ -228,20 +261,6 @@ fn tip_and_merge_base(repo: &Repo, base: Option<&str>, heads: &[Id]) -> Result<[
     Ok([tip, repo.merge_base(&name, tip, heads)?])
 }
 
-/// Pins by where they are written down, which stays the same when one is renamed.
-pub(super) struct Places<'a>(HashMap<(&'a str, Option<&'a str>), &'a Pin>);
-
-impl<'a> Places<'a> {
-    pub fn of(pins: &'a Pins) -> Places<'a> {
-        // Reversed, so that the first of two pins in one place stands.
-        Places(pins.pins.iter().rev().map(|pin| (pin.place.identity(), pin)).collect())
-    }
-
-    pub fn get(&self, place: &'a Place) -> Option<&'a Pin> {
-        self.0.get(&place.identity()).copied()
-    }
-}
-
 /// What any side calls private is private, whichever side's policy judges.
 fn share_privacy(pins: Vec<&mut Pin>) {
     let private: Vec<Pin> =
@@ -255,11 +274,4 @@ fn share_privacy(pins: Vec<&mut Pin>) {
             pin.source.visibility = Visibility::Private;
         }
     }
-}
-
-/// The base has no opinion on a pin that it lacks, so the head's declaration stands.
-pub(super) fn with_new_submodules(base: &Pins, head: &Pins) -> Pins {
-    let (mut policy, known) = (base.clone(), Places::of(base));
-    policy.pins.extend(head.pins.iter().filter(|pin| known.get(&pin.place).is_none()).cloned());
-    policy
 }

@@ -1,6 +1,6 @@
 //! *companions*: the files that must name a pin's commit do.
 
-use super::{Change, Finding, Tally};
+use super::{Change, Finding, FindingBuilder};
 use crate::base::Result;
 use crate::config::{Companion, Owner};
 use crate::files::IdFile;
@@ -8,7 +8,7 @@ use crate::gate::{Coverage, Outcome};
 
 pub fn judge(change: &Change<'_>, coverage: Option<&Coverage>) -> Finding {
     let (mut tally, companions) =
-        (Tally::new("companions", "file"), &change.policy.config.companions);
+        (FindingBuilder::new("companions", "file"), &change.policy.config.companions);
     for companion in
         companions.iter().filter(|it| change.moves(&it.pin) || change.touches(&it.path))
     {
@@ -22,7 +22,7 @@ pub fn judge(change: &Change<'_>, coverage: Option<&Coverage>) -> Finding {
 }
 
 fn judge_file(
-    tally: &mut Tally,
+    tally: &mut FindingBuilder,
     change: &Change<'_>,
     companion: &Companion,
     coverage: Option<&Coverage>,

@@ -1,7 +1,7 @@
 //! *direction*: no move loses commits.
 
-use super::change::Places;
-use super::{Change, Finding, Tally};
+use super::places::Places;
+use super::{Change, Finding, FindingBuilder};
 use crate::base::parallel;
 use crate::pins::Move;
 
@@ -11,10 +11,10 @@ pub fn judge(change: &Change<'_>, allow_rollback: bool) -> (Finding, Vec<Move>) 
     let classified = parallel::map(&change.moved, |moved| {
         let ((source, from), to) = (moved.from.as_ref()?, moved.to?);
         // Brings the history in one request. If it fails, so does the fetch by id, with the cause.
-        let _ = moved.pin.source.newest(change.cache);
+        let _ = moved.pin.source.fetch_tip(change.cache);
         Some(Move::between(change.cache, &moved.pin.name, (source, *from), (&moved.pin.source, to)))
     });
-    let (mut tally, mut moves) = (Tally::new("direction", "pin"), Vec::new());
+    let (mut tally, mut moves) = (FindingBuilder::new("direction", "pin"), Vec::new());
     let at_head = change.head_pins.as_ref().ok().map(Places::of);
     for (moved, classified) in change.moved.iter().zip(classified) {
         let (name, before) = (&moved.pin.name, moved.from.as_ref().map(|(source, _)| &source.url));
@@ -51,7 +51,7 @@ pub fn judge(change: &Change<'_>, allow_rollback: bool) -> (Finding, Vec<Move>) 
     (tally.finish(idle), moves)
 }
 
-fn judge_move(tally: &mut Tally, step: &Move, allow_rollback: bool) {
+fn judge_move(tally: &mut FindingBuilder, step: &Move, allow_rollback: bool) {
     if step.loss_allowed {
         tally.note(format!(
             "{} (a higher version, which `allow_diverged` permits)",

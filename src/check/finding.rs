@@ -41,32 +41,33 @@ pub struct Finding {
     pub compared: usize,
     pub summary: String,
     pub details: Vec<String>,
-    /// What mends it.
-    pub mend: Vec<String>,
+    /// What to do about it.
+    #[serde(rename = "mend")]
+    pub fixes: Vec<String>,
     #[serde(skip)]
     pub not_verified: Vec<String>,
 }
 
-pub struct Tally {
+pub struct FindingBuilder {
     finding: Finding,
     noun: &'static str,
     exit: Exit,
 }
 
-impl Tally {
+impl FindingBuilder {
     /// `noun` is what the rule compares.
-    pub fn new(rule: &'static str, noun: &'static str) -> Tally {
-        let (summary, details, mend, not_verified) = Default::default();
+    pub fn new(rule: &'static str, noun: &'static str) -> FindingBuilder {
+        let (summary, details, fixes, not_verified) = Default::default();
         let finding = Finding {
             rule,
             outcome: Outcome::NotApplicable,
             compared: 0,
             summary,
             details,
-            mend,
+            fixes,
             not_verified,
         };
-        Tally { finding, noun, exit: Exit::Fine }
+        FindingBuilder { finding, noun, exit: Exit::Fine }
     }
 
     pub fn compared(&mut self, things: usize) {
@@ -93,19 +94,23 @@ impl Tally {
             self.finding.not_verified.push(format!("{}: {error}", self.finding.rule));
         }
         self.note(error.to_string());
-        if let Some(hint) = error.hint.filter(|hint| !self.finding.mend.contains(hint)) {
-            self.finding.mend.push(hint);
+        if let Some(hint) = error.hint.filter(|hint| !self.finding.fixes.contains(hint)) {
+            self.finding.fixes.push(hint);
         }
     }
 
     /// One bad item doesn't stop the rest.
-    pub fn attempt(&mut self, judge: impl FnOnce(&mut Tally) -> Result<()>) {
+    pub fn attempt(&mut self, judge: impl FnOnce(&mut FindingBuilder) -> Result<()>) {
         if let Err(error) = judge(self) {
             self.error(error);
         }
     }
 
-    pub fn attempt_for(&mut self, pin: &Pin, judge: impl FnOnce(&mut Tally) -> Result<()>) {
+    pub fn attempt_for(
+        &mut self,
+        pin: &Pin,
+        judge: impl FnOnce(&mut FindingBuilder) -> Result<()>,
+    ) {
         match judge(self) {
             Ok(()) => {}
             Err(error) if pin.excuses(&error) => {

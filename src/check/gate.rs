@@ -2,12 +2,12 @@
 
 use serde::Serialize;
 
-use super::{Change, Finding, Tally};
+use super::{Change, Finding, FindingBuilder};
 use crate::base::{Error, Result};
 use crate::gate::{Coverage, Outcome, Verdict};
 use crate::pins::{Pins, Project};
 
-const MEND: &str = "onebit-pins gate run, on a box with the hardware (the label `hw-gate`)";
+const FIX: &str = "onebit-pins gate run, on a box with the hardware (the label `hw-gate`)";
 
 /// Whether a change needs the gate.
 #[derive(Clone, Serialize)]
@@ -68,7 +68,7 @@ pub(super) fn judge(
     evidence: Option<&Result<Coverage>>,
     is_required: bool,
 ) -> Finding {
-    let mut tally = Tally::new("gate", "cell");
+    let mut tally = FindingBuilder::new("gate", "cell");
     if !Need::of(change).needed {
         if is_required
             && change.policy.config.gate.as_ref().is_none_or(|gate| gate.pins.is_empty())
@@ -95,8 +95,8 @@ pub(super) fn judge(
         None => Error::invalid("no receipt covers this content"),
     };
     match is_required {
-        true => tally.error(missing.hint(MEND)),
-        false => tally.waive(format!("{missing}; to get one: {MEND}")),
+        true => tally.error(missing.hint(FIX)),
+        false => tally.waive(format!("{missing}; to get one: {FIX}")),
     }
     let summary = if is_required {
         "no whole run covers it"
@@ -106,7 +106,7 @@ pub(super) fn judge(
     Finding { summary: summary.to_owned(), ..tally.finish("") }
 }
 
-fn cite(tally: &mut Tally, change: &Change<'_>, coverage: &Coverage) {
+fn cite(tally: &mut FindingBuilder, change: &Change<'_>, coverage: &Coverage) {
     let receipt = &coverage.receipt;
     tally.compared(receipt.cells.len());
     tally.note(coverage.describe());

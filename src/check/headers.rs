@@ -2,18 +2,18 @@
 
 use serde::Serialize;
 
-use super::{Change, Finding, Tally};
+use super::{Change, Finding, FindingBuilder};
 use crate::base::{Error, Exit, Result, disk};
 use crate::config::Headers;
 use crate::files::headers::{self, Verdict};
 use crate::git::{Id, Repo};
 
-pub const MEND_MISSING: &str = "onebit-pins headers fix";
-pub const MEND_UNKNOWN: &str =
+pub const FIX_MISSING: &str = "onebit-pins headers fix";
+pub const FIX_UNKNOWN: &str =
     "add the file's type to `styles` or `exempt` under [headers] in pins.toml";
 
 #[derive(Default, Serialize)]
-pub struct Survey {
+pub struct HeaderReport {
     pub compared: usize,
     pub missing: Vec<String>,
     pub unknown_type: Vec<String>,
@@ -22,10 +22,10 @@ pub struct Survey {
     pub errors: Vec<Error>,
 }
 
-impl Survey {
+impl HeaderReport {
     /// Tracked and unignored files, as they are on disk.
-    pub fn of_work_tree(repo: &Repo, config: &Headers, fix: bool) -> Result<Survey> {
-        let mut survey = Survey::default();
+    pub fn of_work_tree(repo: &Repo, config: &Headers, fix: bool) -> Result<HeaderReport> {
+        let mut survey = HeaderReport::default();
         for is_tracked in [true, false] {
             let mut paths = repo.working_files(is_tracked)?;
             paths.dedup();
@@ -85,7 +85,7 @@ fn mended(config: &Headers, path: &str, content: Vec<u8>) -> Result<String> {
 }
 
 pub fn judge(change: &Change<'_>) -> Finding {
-    let mut tally = Tally::new("headers", "file");
+    let mut tally = FindingBuilder::new("headers", "file");
     let Some(config) = &change.policy.config.headers else {
         return tally.finish("no header is configured");
     };
@@ -96,7 +96,7 @@ pub fn judge(change: &Change<'_>) -> Finding {
             .filter(|(path, entry)| entry.mode.is_file() && !config.exempt.matches_file(path));
         let (paths, blobs): (Vec<&str>, Vec<Id>) =
             files.map(|(path, entry)| (path, entry.id)).unzip();
-        let mut survey = Survey::default();
+        let mut survey = HeaderReport::default();
         change.head.repo().each_blob(&blobs, |index, content| {
             survey.add(paths[index].to_owned(), headers::judge(config, paths[index], content));
         })?;
@@ -104,10 +104,11 @@ pub fn judge(change: &Change<'_>) -> Finding {
         survey
             .missing
             .iter()
-            .for_each(|path| tally.fail(format!("{path} has no licence header"), MEND_MISSING));
-        survey.unknown_type.iter().for_each(|path| {
-            tally.fail(format!("{path} has no known comment style"), MEND_UNKNOWN)
-        });
+            .for_each(|path| tally.fail(format!("{path} has no licence header"), FIX_MISSING));
+        survey
+            .unknown_type
+            .iter()
+            .for_each(|path| tally.fail(format!("{path} has no known comment style"), FIX_UNKNOWN));
         Ok(())
     });
     tally.finish("every file is exempt")

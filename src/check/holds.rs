@@ -1,10 +1,10 @@
 //! *holds*: a held pin is where its hold says, and no move brings in a known-bad commit.
 
-use super::change::Places;
-use super::{Change, Finding, Tally};
+use super::places::Places;
+use super::{Change, Finding, FindingBuilder};
 
 pub fn judge(change: &Change<'_>) -> Finding {
-    let mut tally = Tally::new("holds", "restriction");
+    let mut tally = FindingBuilder::new("holds", "restriction");
     let sides =
         [Some(&change.base_pins), change.head_pins.as_ref().ok()].map(|it| it.map(Places::of));
     for pin in &change.policy.pins {
@@ -33,7 +33,7 @@ pub fn judge(change: &Change<'_>) -> Finding {
     for (moved, to) in change.arrivals() {
         let (pin, from) = (&moved.pin, moved.from.as_ref().map(|&(_, id)| id));
         tally.attempt_for(pin, |tally| {
-            if let Some(bad) = pin.known_bad_in(change.cache, from, to)? {
+            if let Some(bad) = pin.fetch_known_bad_in(change.cache, from, to)? {
                 let mend = "pin an earlier commit, or name the fix as `fixed_by` in pins.toml";
                 tally.fail(format!("{} {} {}", pin.name, to.short(), bad.describe()), mend);
             }

@@ -13,16 +13,21 @@ pub(super) fn use_where_needed(change: &mut Change<'_>) -> Result<Vec<String>> {
     let (repo, cache) = (change.head.repo(), change.cache);
     let mut candidates: Vec<(Source, Url)> = Vec::new();
     for pin in change.policy.pins.iter().filter(|_| !change.moved.is_empty()) {
-        let local = pin.stanza.as_ref().map(|stanza| repo.local_url(stanza)).transpose()?.flatten();
-        // After a change of URL, the local one is still the old repository's.
-        let is_rehomed = (change.base_pins.at_path(pin.place.path()))
-            .is_some_and(|before| before.source.url != pin.source.url);
-        let local = local.filter(|url| *url != pin.source.url && !is_rehomed);
+        let local = pin
+            .section
+            .as_ref()
+            .map(|section| repo.local_url(section, &pin.source.url))
+            .transpose()?
+            .flatten();
+        // A URL that the change itself declares has to work.
+        let is_settled = (change.base_pins.at_path(pin.place.path()))
+            .is_some_and(|before| before.source.url == pin.source.url);
+        let local = local.filter(|url| is_settled || url.is_same_repository(&pin.source.url));
         candidates.extend(local.map(|url| (pin.source.clone(), url)));
     }
     let is_needed = parallel::map(&candidates, |(source, local)| {
         local.is_same_repository(&source.url)
-            || source.newest(cache).is_err_and(|error| error.kind == Kind::Unreachable)
+            || source.fetch_tip(cache).is_err_and(|error| error.kind == Kind::Unreachable)
     });
     let mut lines = Vec::new();
     for ((declared, local), _) in

@@ -1,7 +1,6 @@
 //! Judges a change against its base: a file per rule, one [`Finding`] type.
 
 pub mod audit;
-mod base_tip;
 mod change;
 mod companions;
 mod direction;
@@ -12,6 +11,7 @@ mod holds;
 mod local_urls;
 mod pair;
 mod past_moves;
+mod places;
 mod policy;
 mod reachable;
 mod registry;
@@ -20,7 +20,7 @@ pub mod symbols;
 use serde::Serialize;
 
 pub use change::{Change, Range};
-pub use finding::{Finding, Outcome, Tally};
+pub use finding::{Finding, FindingBuilder, Outcome};
 pub use registry::REMOVAL_TRAILER;
 
 use crate::base::{Exit, Result};
@@ -65,7 +65,7 @@ impl Check {
         let cache = project.cache()?;
         let mut change = Change::read(project, &request.range, request.allow_policy_change)?;
         let unreached = local_urls::use_where_needed(&mut change)?;
-        cache.mending(|| {
+        cache.retry_if_damaged(|| {
             let (direction, moves) = direction::judge(&change, request.allow_rollback);
             let (registry_rule, registry) = registry::judge(&change);
             let evidence = gate::evidence(project, &change);

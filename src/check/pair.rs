@@ -1,12 +1,12 @@
 //! *pair*: the pins of a pair are commits that the pair repository's branch once named together.
 
-use super::{Change, Finding, Tally};
+use super::{Change, Finding, FindingBuilder};
 use crate::base::Result;
 use crate::git::Id;
 use crate::pins::{Pair, Pin, TestedPair, Unit};
 
 pub fn judge(change: &Change<'_>) -> Finding {
-    let mut tally = Tally::new("pair", "pin");
+    let mut tally = FindingBuilder::new("pair", "pin");
     for pair in
         change.policy.pairs.iter().filter(|pair| pair.paths.keys().any(|pin| change.moves(pin)))
     {
@@ -21,7 +21,7 @@ pub fn judge(change: &Change<'_>) -> Finding {
     })
 }
 
-fn judge_pair(tally: &mut Tally, change: &Change<'_>, pair: &Pair) -> Result<()> {
+fn judge_pair(tally: &mut FindingBuilder, change: &Change<'_>, pair: &Pair) -> Result<()> {
     let mut bound = Vec::new();
     for pin in change.policy.members(Unit::Pair(pair))? {
         let commit = pin.commit(&change.landed)?;
@@ -73,7 +73,7 @@ fn judge_pair(tally: &mut Tally, change: &Change<'_>, pair: &Pair) -> Result<()>
 }
 
 fn note_fork(
-    tally: &mut Tally,
+    tally: &mut FindingBuilder,
     change: &Change<'_>,
     (pin, commit): (&Pin, Id),
     tested: &TestedPair,
@@ -83,7 +83,9 @@ fn note_fork(
     tally.note(format!("{} is a fork that holds its half, {}", pin.name, half.short()));
     // A fork holds every older half too, so the pair that fits may not be its own.
     for newer in newer_pairs.iter().map(|newer| newer.pins[&pin.name]) {
-        if pin.holds(change.cache, commit, newer)? && !pin.holds(change.cache, half, newer)? {
+        if pin.fetch_contains(change.cache, commit, newer)?
+            && !pin.fetch_contains(change.cache, half, newer)?
+        {
             tally.waive(format!(
                 "{} also holds {}, the half of a newer pair that the rest is not on",
                 pin.name,

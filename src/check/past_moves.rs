@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use crate::base::{Error, Result, Visibility, disk};
 use crate::config::{FilePin, Follow};
 use crate::files::IdFile;
-use crate::git::{Entry, GITMODULES, Id, Repo, Stanza, Step};
+use crate::git::{Entry, GITMODULES, Id, Repo, Section, Step};
 use crate::pins::{Pins, Place, Source};
 
 /// A move that is not yet classified.
@@ -25,18 +25,18 @@ pub fn find<'a>(
     steps: &'a [Step],
 ) -> Result<Vec<Found<'a>>> {
     let text = |entry: Entry| disk::decode("a file in the history", repo.blob(entry.id)?);
-    let stanzas = |entry: Option<Entry>| {
+    let sections = |entry: Option<Entry>| {
         entry.and_then(|it| repo.parse_gitmodules(&text(it).ok()?).ok()).unwrap_or_default()
     };
     let mut declared =
-        stanzas(start.map(|commit| repo.at(commit)?.entry(GITMODULES)).transpose()?.flatten());
+        sections(start.map(|commit| repo.at(commit)?.entry(GITMODULES)).transpose()?.flatten());
     // A pin that goes away, or is unreadable for a while, comes back as a move from where it was.
     let mut removed: Vec<(&str, Source, Id)> = Vec::new();
     let mut last_read: HashMap<&str, Id> = HashMap::new();
     let mut found = Vec::new();
     for step in steps {
         let edited = step.changes.iter().find(|change| change.path == GITMODULES);
-        let before = edited.map(|change| std::mem::replace(&mut declared, stanzas(change.new)));
+        let before = edited.map(|change| std::mem::replace(&mut declared, sections(change.new)));
         let now = |path: &str| source_at(repo, pins, &declared, path);
         let then = |path: &str| source_at(repo, pins, before.as_ref().unwrap_or(&declared), path);
         let links = step
@@ -97,9 +97,9 @@ pub fn find<'a>(
 }
 
 /// Where `path` came from at the time. Only today's policy can say that it is private.
-fn source_at(repo: &Repo, pins: &Pins, stanzas: &[Stanza], path: &str) -> Result<Source> {
-    let stanza = stanzas.iter().rfind(|stanza| stanza.normal_path() == path);
-    let url = stanza.and_then(|stanza| stanza.url.as_deref());
+fn source_at(repo: &Repo, pins: &Pins, sections: &[Section], path: &str) -> Result<Source> {
+    let section = sections.iter().rfind(|section| section.normal_path() == path);
+    let url = section.and_then(|section| section.url.as_deref());
     let url = url.ok_or_else(|| {
         Error::invalid(format!("{GITMODULES} gave no URL for {path} at this commit"))
     })?;
@@ -108,8 +108,8 @@ fn source_at(repo: &Repo, pins: &Pins, stanzas: &[Stanza], path: &str) -> Result
         .pins
         .iter()
         .any(|pin| pin.is_private() && (&**pin.place.path() == path || pin.source.url == url));
-    let follow = stanza
-        .and_then(|stanza| stanza.branch.as_deref().filter(|it| *it != "HEAD")?.parse().ok())
+    let follow = section
+        .and_then(|section| section.branch.as_deref().filter(|it| *it != "HEAD")?.parse().ok())
         .map(Follow::Branch);
     let today = pins.at_path(path).map(|pin| &pin.source).filter(|source| source.url == url);
     Ok(Source {

@@ -4,17 +4,17 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::change::Places;
-use super::{Change, Finding, Tally};
+use super::places::Places;
+use super::{Change, Finding, FindingBuilder};
 use crate::config::{Config, Follow, Tags};
 use crate::files::IdFile;
 use crate::git::Tag;
 use crate::pins::{Pin, Pins, Place};
 
-const MEND: &str = "a maintainer allows it with --allow-policy-change (the label `pin policy`)";
+const FIX: &str = "a maintainer allows it with --allow-policy-change (the label `pin policy`)";
 
 pub fn judge(change: &Change<'_>, is_allowed: bool) -> Finding {
-    let mut tally = Tally::new("policy", "declaration");
+    let mut tally = FindingBuilder::new("policy", "declaration");
     tally.attempt(|tally| {
         let head = change.head_pins.as_ref().map_err(Clone::clone)?;
         // One for pins.toml, one for each pin's URL, branch and hold.
@@ -36,7 +36,7 @@ pub fn judge(change: &Change<'_>, is_allowed: bool) -> Finding {
         for difference in differences(change, head) {
             match is_allowed {
                 true => tally.waive(format!("{difference} (allowed)")),
-                false => tally.fail(difference, MEND),
+                false => tally.fail(difference, FIX),
             }
         }
         Ok(())

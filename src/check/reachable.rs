@@ -4,14 +4,14 @@
 //! Any repository of a fork network serves every commit of the others, so being fetchable proves
 //! nothing.
 
-use super::{Change, Finding, Tally};
+use super::{Change, Finding, FindingBuilder};
 use crate::base::{Error, Kind, Result};
-use crate::git::{Cache, Graph, Id};
+use crate::git::{Cache, History, Id};
 use crate::pins::Pin;
 use crate::pins::nested::unfetchable;
 
 pub fn judge(change: &Change<'_>) -> Finding {
-    let mut tally = Tally::new("reachable", "pin");
+    let mut tally = FindingBuilder::new("reachable", "pin");
     for (moved, to) in change.arrivals() {
         tally.attempt_for(&moved.pin, |tally| judge_pin(tally, change.cache, &moved.pin, to));
         tally.attempt_for(&moved.pin, |tally| judge_nested(tally, change, &moved.pin, to));
@@ -19,10 +19,15 @@ pub fn judge(change: &Change<'_>) -> Finding {
     tally.finish("no pin moved")
 }
 
-fn judge_nested(tally: &mut Tally, change: &Change<'_>, pin: &Pin, commit: Id) -> Result<()> {
+fn judge_nested(
+    tally: &mut FindingBuilder,
+    change: &Change<'_>,
+    pin: &Pin,
+    commit: Id,
+) -> Result<()> {
     let remote = pin.remote(change.cache);
     // Whatever is wrong with the pin itself has been said.
-    if !remote.has_commit(commit).unwrap_or(false) {
+    if !remote.fetch_commit(commit).unwrap_or(false) {
         return Ok(());
     }
     for error in unfetchable(change.cache, change.head.repo(), &remote, commit)? {
@@ -37,8 +42,8 @@ fn judge_nested(tally: &mut Tally, change: &Change<'_>, pin: &Pin, commit: Id) -
     Ok(())
 }
 
-fn judge_pin(tally: &mut Tally, cache: &Cache, pin: &Pin, commit: Id) -> Result<()> {
-    let is_reached = pin.source.reaches(cache, commit)?;
+fn judge_pin(tally: &mut FindingBuilder, cache: &Cache, pin: &Pin, commit: Id) -> Result<()> {
+    let is_reached = pin.source.fetch_reaches(cache, commit)?;
     tally.compared(1);
     if is_reached {
         return Ok(());
@@ -74,10 +79,10 @@ fn judge_pin(tally: &mut Tally, cache: &Cache, pin: &Pin, commit: Id) -> Result<
 }
 
 fn twin_on_ref(cache: &Cache, pin: &Pin, commit: Id) -> Result<Option<Id>> {
-    let Some(tip) = pin.source.newest(cache)?.map(|tip| tip.commit) else { return Ok(None) };
+    let Some(tip) = pin.source.fetch_tip(cache)?.map(|tip| tip.commit) else { return Ok(None) };
     let objects = pin.remote(cache).objects()?;
     let (tree, newer) =
-        (objects.tree_of(commit)?, Graph::new(&objects).difference(commit, tip)?.only_new);
+        (objects.tree_of(commit)?, History::fetching(&objects).difference(commit, tip)?.only_new);
     Ok(objects
         .commits(&newer)?
         .into_iter()

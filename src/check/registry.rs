@@ -1,6 +1,6 @@
 //! *registry*: it records the pins, is what they give, has no gaps, and loses nothing unannounced.
 
-use super::{Change, Finding, Tally};
+use super::{Change, Finding, FindingBuilder};
 use crate::base::Result;
 use crate::config::{FILE_NAME, RegistryConfig};
 use crate::git::Snapshot;
@@ -12,7 +12,7 @@ pub const REMOVAL_TRAILER: &str = "Registry-Removes";
 const REBUILD: &str = "onebit-pins registry build, then `git add` the file";
 
 pub fn judge(change: &Change<'_>) -> (Finding, Option<Diff>) {
-    let (mut tally, mut diff) = (Tally::new("registry", "row"), None);
+    let (mut tally, mut diff) = (FindingBuilder::new("registry", "row"), None);
     if let Some(config) = &change.policy.config.registry {
         tally.attempt(|tally| judge_files(tally, change, config, &mut diff));
     }
@@ -20,7 +20,7 @@ pub fn judge(change: &Change<'_>) -> (Finding, Option<Diff>) {
 }
 
 fn judge_files(
-    tally: &mut Tally,
+    tally: &mut FindingBuilder,
     change: &Change<'_>,
     config: &RegistryConfig,
     diff: &mut Option<Diff>,
@@ -88,7 +88,11 @@ fn judge_files(
     Ok(())
 }
 
-fn judge_losses(tally: &mut Tally, change: &Change<'_>, lost: Vec<(&str, &str)>) -> Result<()> {
+fn judge_losses(
+    tally: &mut FindingBuilder,
+    change: &Change<'_>,
+    lost: Vec<(&str, &str)>,
+) -> Result<()> {
     if lost.is_empty() {
         return Ok(());
     }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::{Change, Finding, Tally};
+use super::{Change, Finding, FindingBuilder};
 use crate::base::text::{count, line_at};
 use crate::base::{Error, Result};
 use crate::config::{Side, SymbolRule};
@@ -26,7 +26,7 @@ pub fn judge_between(
     sides: [&Snapshot; 2],
     moves: impl Fn(&str) -> bool,
 ) -> Finding {
-    let mut tally = Tally::new("symbols", "name");
+    let mut tally = FindingBuilder::new("symbols", "name");
     for (name, rule) in pins
         .config
         .symbols
@@ -45,7 +45,7 @@ pub fn judge_between(
 }
 
 fn judge_rule(
-    tally: &mut Tally,
+    tally: &mut FindingBuilder,
     cache: &Cache,
     pins: &Pins,
     [base, head]: [&Snapshot; 2],

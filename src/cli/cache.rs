@@ -2,7 +2,7 @@ use super::Context;
 use crate::base::{Exit, Result};
 use crate::config::Span;
 use crate::git::Cache;
-use crate::git::upkeep::Inventory;
+use crate::git::gc::Inventory;
 
 /// Show the cache's clones, each with its size and last use, or prune them
 #[derive(clap::Args)]

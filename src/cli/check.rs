@@ -1,16 +1,12 @@
 //! `check` and `review`: two views of one judgement.
 
 use super::Context;
-use super::publish::Subject;
-use crate::base::text::clip;
-use crate::base::{Error, Exit, Result};
-use crate::bump::pull_request::{POLICY_LABEL, ROLLBACK_LABEL};
+use crate::base::{Exit, Result};
 use crate::check::{Check, Range, Request};
-use crate::github::State;
+use crate::ci::{self, Posting, Subject};
+use crate::report::ForgeMarkdown;
 use crate::report::actions::Actions;
-use crate::report::inert;
-use crate::report::pull_request::{PART_LIMIT, Part};
-use crate::report::review::{self, Review};
+use crate::report::review::Review;
 
 /// Judge a change against its base, one line per rule
 #[derive(clap::Args)]
@@ -59,67 +55,21 @@ struct ChangeArgs {
 impl ChangeArgs {
     fn judge(self, context: &Context) -> Result<Check> {
         let project = context.settled_project()?;
-        let subject = self
-            .pr
-            .map(|number| Subject::find(&project, Some(number), self.head.as_deref()))
-            .transpose()?;
-        let check =
-            self.request(subject.as_ref()).and_then(|request| Check::run(&project, &request));
-        if let Some(subject) = &subject {
-            self.post(subject, &check)?;
-        }
-        let check = check?;
+        let request = Request {
+            range: Range { base: self.base, head: self.head, branch: None },
+            allow_rollback: self.allow_rollback,
+            allow_policy_change: self.allow_policy_change,
+            require_gate: self.require_gate,
+        };
+        let check = if self.pr.is_some() {
+            let subject = Subject::find(&project, self.pr, request.range.head.as_deref())?;
+            let posting = Posting { comment: !self.no_comment, status: self.status.as_deref() };
+            ci::review_pull(&subject, &ForgeMarkdown::default(), request, &posting)?
+        } else {
+            Check::run(&project, &request)?
+        };
         Actions::of_check(&check).emit()?;
         Ok(check)
-    }
-
-    fn request(&self, subject: Option<&Subject<'_>>) -> Result<Request> {
-        let mut range = Range { base: self.base.clone(), head: self.head.clone(), branch: None };
-        if let Some((subject, pull)) = subject.and_then(|it| Some((it, it.pull.as_ref()?))) {
-            range.head = Some(subject.head.to_string());
-            range.branch = pull.base.branch.parse().ok();
-            if range.base.is_none() {
-                range.base = Some(subject.origin.required_branch(&pull.base.branch)?.to_string());
-            }
-        }
-        let has_label = |label| subject.is_some_and(|subject| subject.has_label(label));
-        Ok(Request {
-            range,
-            allow_rollback: self.allow_rollback || has_label(ROLLBACK_LABEL),
-            allow_policy_change: self.allow_policy_change || has_label(POLICY_LABEL),
-            require_gate: self.require_gate,
-        })
-    }
-
-    /// A check that broke down is posted too, so that an earlier green doesn't stand for it.
-    fn post(&self, subject: &Subject<'_>, check: &Result<Check>) -> Result<()> {
-        if !self.no_comment {
-            let broken = |error: &Error| {
-                format!("## CANNOT TELL\n\n{}\n", inert::markdown(&clip(&error.to_string(), 2000)))
-            };
-            subject.comment(
-                Part::Review,
-                &check.as_ref().map_or_else(broken, |check| review::render(check, PART_LIMIT)),
-            );
-        }
-        let Some(name) = &self.status else { return Ok(()) };
-        let (state, description) = match check {
-            Err(error) => (State::Error, error.to_string()),
-            Ok(check) => {
-                let open =
-                    check.rules.iter().filter(|finding| finding.outcome.exit() != Exit::Fine);
-                let open = open
-                    .map(|finding| format!("{}: {}", finding.rule, finding.outcome.name()))
-                    .collect::<Vec<_>>()
-                    .join(", ");
-                match check.exit() {
-                    Exit::Fine => (State::Success, "READY".to_owned()),
-                    Exit::Finding => (State::Failure, open),
-                    Exit::CannotTell => (State::Error, open),
-                }
-            }
-        };
-        subject.github.set_status(subject.head, &subject.status_name(name)?, state, &description)
     }
 }
 

@@ -1,7 +1,6 @@
 use super::Context;
 use crate::base::{Exit, Result};
-use crate::pins::checkout::{Job, Nested, check_out};
-use crate::pins::{Pin, Place};
+use crate::pins::checkout::check_out_named;
 use crate::report::checkout::Checkouts;
 
 /// Put submodule checkouts at their pins, without history; never discards edits
@@ -21,23 +20,9 @@ impl Args {
         let project = context.settled_project()?;
         let index = project.repo.index()?;
         let pins = project.pins(&index)?;
-        let named = self
-            .names
-            .iter()
-            .map(|name| pins.members(pins.unit(name)?))
-            .collect::<Result<Vec<_>>>()?
-            .concat();
-        let is_wanted = |pin: &&Pin| match named.is_empty() {
-            true => matches!(pin.place, Place::Gitlink(_)),
-            false => named.iter().any(|it| it.name == pin.name),
-        };
-        let job =
-            |pin| Job { pin, is_named: !named.is_empty(), nested: Nested::all_if(self.recursive) };
-        let jobs: Vec<Job<'_>> = pins.pins.iter().filter(is_wanted).map(job).collect();
-        let checkouts = check_out(project.cache()?, &index, &jobs);
-        context.show(&Checkouts {
-            checkouts,
-            problems: if named.is_empty() { pins.problems.clone() } else { Vec::new() },
-        })
+        let checkouts =
+            check_out_named(project.cache()?, &index, &pins, &self.names, self.recursive)?;
+        let problems = if self.names.is_empty() { pins.problems } else { Vec::new() };
+        context.show(&Checkouts { checkouts, problems })
     }
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::ColorChoice;
 
 use crate::base::{Error, Exit, Result, progress};
-use crate::bump::Workbench;
+use crate::bump;
 use crate::git::Repo;
 use crate::pins::private_tree::PrivateTree;
 use crate::pins::{Options, Project};
@@ -77,7 +77,7 @@ impl Context {
 
     pub fn settled(&self, repo: Repo) -> Result<Project> {
         let project = Project::new(repo, self.options.clone());
-        if Workbench::is_interrupted(&project.repo) {
+        if bump::is_interrupted(&project.repo) {
             progress::warn(
                 "a bump is unfinished, so the index may lag its commit; \
                  `onebit-pins bump` finishes it",

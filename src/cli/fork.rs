@@ -1,6 +1,6 @@
 use super::Context;
 use crate::base::{Exit, Result};
-use crate::bump::Planner;
+use crate::bump::sync_fork;
 
 /// Keep a fork that carries patches in step with its upstream
 #[derive(clap::Args)]
@@ -28,14 +28,6 @@ enum Command {
 impl Args {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let Command::Sync { pin, to, dry_run } = self.command;
-        let project = context.settled_project()?;
-        let (cache, snapshot) = (project.cache()?, project.repo.index()?);
-        let pins = project.pins(&snapshot)?;
-        let (pin, planner) = (pins.pin(&pin)?, Planner { cache, pins: &pins, snapshot });
-        let mut sync = cache.mending(|| planner.sync(pin, to.as_deref()))?;
-        if !dry_run {
-            sync.push()?;
-        }
-        context.show(&sync)
+        context.show(&sync_fork(&context.settled_project()?, &pin, to.as_deref(), dry_run)?)
     }
 }

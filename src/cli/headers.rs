@@ -1,6 +1,6 @@
 use super::Context;
 use crate::base::{Error, Exit, Result};
-use crate::check::headers::Survey;
+use crate::check::headers::HeaderReport;
 
 /// Check or add the licence header of every tracked or unignored file
 #[derive(clap::Args)]
@@ -25,6 +25,10 @@ impl Args {
             Error::invalid("no licence header is configured here")
                 .hint("add a [headers] table with its `text` to pins.toml")
         })?;
-        context.show(&Survey::of_work_tree(&project.repo, headers, self.action == Action::Fix)?)
+        context.show(&HeaderReport::of_work_tree(
+            &project.repo,
+            headers,
+            self.action == Action::Fix,
+        )?)
     }
 }

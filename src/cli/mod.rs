@@ -2,7 +2,6 @@
 
 mod audit;
 mod bump;
-mod bump_pr;
 mod cache;
 mod check;
 mod checkout;
@@ -16,7 +15,6 @@ mod init;
 mod manual;
 #[cfg(test)]
 mod manual_tests;
-mod publish;
 mod registry;
 mod repoint;
 mod status;

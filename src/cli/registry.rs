@@ -179,7 +179,7 @@ impl File<'_> {
 
     fn built(&self, index: &Snapshot, about: Option<&str>) -> Result<Built> {
         let (cache, pins) = (self.project.cache()?, self.project.pins(index)?);
-        cache.mending(|| registry::build(cache, &pins, index, about))
+        cache.retry_if_damaged(|| registry::build(cache, &pins, index, about))
     }
 
     fn build(&self, index: &Snapshot, only_check: bool, terminal: &Terminal) -> Result<Build> {

@@ -2,9 +2,7 @@ use std::str::FromStr;
 
 use super::Context;
 use crate::base::{Error, Exit, Result};
-use crate::bump::repoint::{self, Home};
-use crate::bump::{Outcome, Workbench};
-use crate::report::{Bumps, commit_message};
+use crate::bump::{self, Goal, Mode, NewSource};
 
 /// Move pins to other repositories: .gitmodules, the gitlinks and the registry in one commit
 #[derive(clap::Args)]
@@ -34,25 +32,13 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<Exit> {
-        let homes: Vec<Home> = self.pins.iter().map(|pin| self.home(pin)).collect::<Result<_>>()?;
-        let project = context.project()?;
-        let (repo, cache) = (&project.repo, project.cache()?);
-        let bench = (!self.dry_run).then(|| Workbench::open(repo)).transpose()?;
-        let before = Workbench::start(bench.as_ref(), repo)?;
-        let (mut plan, pins) =
-            cache.mending(|| repoint::plan(&project, &before, &homes, self.allow_rollback))?;
-        if let Some(mut bench) = bench.filter(|_| plan.outcome == Outcome::Planned) {
-            let message = commit_message::render(&plan);
-            match bench.commit(cache, &pins, &mut plan, &message) {
-                Ok(()) => (homes.iter().filter_map(|home| pins.pin(&home.pin).ok()))
-                    .for_each(|pin| repo.sync_submodule_url(pin.place.path())),
-                Err(error) => plan.fail(error),
-            }
-        }
-        context.show(&Bumps::of(vec![plan], None))
+        let sources = self.pins.iter().map(|pin| self.source(pin)).collect::<Result<_>>()?;
+        let goal = Goal::Repoint { sources, allow_rollback: self.allow_rollback };
+        let mode = if self.dry_run { Mode::DryRun } else { Mode::Commit };
+        context.show(&bump::run(&context.project()?, &goal, mode)?)
     }
 
-    fn home(&self, pin: &str) -> Result<Home> {
+    fn source(&self, pin: &str) -> Result<NewSource> {
         let missing = |option: &str| {
             Error::invalid(format!("{pin} has no {option}"))
                 .hint(format!("give it as {option} {pin}=VALUE"))
@@ -65,7 +51,7 @@ impl Args {
         if url.is_none() && branch.is_some() {
             return Err(missing("--url"));
         }
-        Ok(Home {
+        Ok(NewSource {
             pin: pin.to_owned(),
             url,
             branch,

@@ -2,18 +2,18 @@
 
 use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, TableLike, Value};
 
-use super::{FILE_NAME, Hold};
+use super::{CommitNote, FILE_NAME};
 use crate::base::text::{with_line_ends_of, without_bom};
 use crate::base::{Error, Result};
 
-pub fn set_hold(text: &str, pin: &str, hold: Option<&Hold>) -> Result<String> {
+pub fn set_hold(text: &str, pin: &str, hold: Option<&CommitNote>) -> Result<String> {
     edit_pin(text, pin, |table| match hold {
         Some(hold) => drop(table.insert("hold", toml_edit::value(reasoned(hold)))),
         None => drop(table.remove("hold")),
     })
 }
 
-pub fn add_known_bad(text: &str, pin: &str, bad: &Hold) -> Result<String> {
+pub fn add_known_bad(text: &str, pin: &str, bad: &CommitNote) -> Result<String> {
     edit_pin(text, pin, |table| {
         match table.entry("known_bad").or_insert(toml_edit::value(Array::new())) {
             Item::ArrayOfTables(tables) => tables.push(reasoned(bad).into_table()),
@@ -45,7 +45,7 @@ pub fn key(name: &str) -> String {
     toml_edit::Key::new(name).to_string()
 }
 
-fn reasoned(hold: &Hold) -> InlineTable {
+fn reasoned(hold: &CommitNote) -> InlineTable {
     InlineTable::from_iter([("commit", hold.commit.to_string()), ("why", hold.why.clone())])
 }
 

@@ -1,6 +1,7 @@
 //! `pins.toml`: policy only. The gitlink is the one truth for a commit, `.gitmodules` for a URL.
 
 pub mod edit;
+mod fault;
 mod follow;
 mod gate;
 mod pins;
@@ -17,7 +18,7 @@ use serde::{Deserialize, Serialize};
 
 pub use follow::{Follow, Tags};
 pub use gate::{Build, CheckKind, Expect, GateCheck, GateConfig, Words};
-pub use pins::{FilePin, Fork, Hold, KnownBad, PairConfig, PinConfig, Strategy};
+pub use pins::{CommitNote, FilePin, Fork, KnownBad, PairConfig, PinConfig, Strategy};
 pub use registry::{Backend, RegistryConfig};
 pub use rules::{Companion, Headers, Owner, Side, SymbolRule};
 pub use values::{Globs, Pattern, Span};

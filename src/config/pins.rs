@@ -28,15 +28,15 @@ pub struct PinConfig {
     pub access_optional: bool,
     /// A bump takes the newest commit that is at least this old.
     pub min_age: Option<Span>,
-    pub hold: Option<Hold>,
+    pub hold: Option<CommitNote>,
     /// A file that holds the pin while it names a commit, alone on a line among `#` comments.
     #[schemars(with = "Option<String>")]
     pub hold_file: Option<RepoPath>,
     pub known_bad: Vec<KnownBad>,
     /// Commits that may be pinned although they are not on the followed ref.
-    pub off_branch: Vec<Hold>,
+    pub off_branch: Vec<CommitNote>,
     /// Commits that may be pinned although no tested pair names them.
-    pub off_pair: Vec<Hold>,
+    pub off_pair: Vec<CommitNote>,
     /// Paths that a commit must have before a bump takes it.
     #[schemars(with = "Vec<String>")]
     pub requires: Vec<RepoPath>,
@@ -59,7 +59,7 @@ pub struct FilePin {
 /// A commit, and the reason for singling it out.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Hold {
+pub struct CommitNote {
     #[schemars(with = "String")]
     pub commit: Id,
     pub why: String,

@@ -2,25 +2,8 @@
 
 use std::collections::HashSet;
 
+use super::fault::{Checked, ensure, ensure_pin};
 use super::{Config, Follow, PinConfig, RegistryConfig, VERSION};
-
-pub struct Fault {
-    /// The way to the offending value, which gives its line.
-    pub keys: Vec<String>,
-    pub message: String,
-}
-
-pub type Checked = Result<(), Fault>;
-
-pub fn ensure(holds: bool, keys: &[&str], message: impl Into<String>) -> Checked {
-    match holds {
-        true => Ok(()),
-        false => Err(Fault {
-            keys: keys.iter().map(|&key| key.into()).collect(),
-            message: message.into(),
-        }),
-    }
-}
 
 pub fn validate(config: &Config) -> Checked {
     ensure(
@@ -90,14 +73,6 @@ pub fn validate(config: &Config) -> Checked {
         super::validate_gate::validate(config, gate)?;
     }
     config.registry.as_ref().map_or(Ok(()), |registry| validate_registry(config, registry))
-}
-
-pub fn ensure_pin(config: &Config, name: &str, keys: &[&str]) -> Checked {
-    if config.pins.contains_key(name) {
-        return Ok(());
-    }
-    let known = config.pins.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
-    ensure(false, keys, format!("`{name}` has no [pins] table; expected one of: {known}"))
 }
 
 fn validate_name(name: &str, keys: &[&str]) -> Checked {

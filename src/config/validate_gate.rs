@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 
-use super::validate::{Checked, ensure, ensure_pin};
+use super::fault::{Checked, ensure, ensure_pin};
 use super::{CheckKind, Config, GateCheck, GateConfig, Words, template};
 
 const CELL_LIMIT: usize = 10_000;

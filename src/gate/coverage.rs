@@ -6,8 +6,8 @@ use super::key::content_key;
 use super::{Cell, Outcome, Receipt, Site, Verdict, matrix, shared_store, store};
 use crate::base::Result;
 use crate::base::text::count;
+use crate::forge::CiEnvironment;
 use crate::git::Snapshot;
-use crate::github::in_actions;
 use crate::pins::{Pins, Project};
 
 #[derive(Serialize)]
@@ -22,7 +22,7 @@ pub struct Coverage {
 impl Coverage {
     /// By the receipt that is kept for this content, if any is.
     pub fn find(project: &Project, pins: &Pins, snapshot: &Snapshot) -> Result<Coverage> {
-        match in_actions() {
+        match CiEnvironment::get().is_ci {
             true => Coverage::by(project, pins, snapshot, |key| shared_store::find(project, key)),
             false => Coverage::advice(project, pins, snapshot),
         }
@@ -58,8 +58,8 @@ impl Coverage {
 
     /// Saves working out a key, which can need the network, where no receipt could match it.
     pub fn may_exist(project: &Project) -> Result<bool> {
-        let is_local =
-            !in_actions() && store::has_any_local(&Site::new(&project.repo, None, None)?);
+        let is_local = !CiEnvironment::get().is_ci
+            && store::has_any_local(&Site::new(&project.repo, None, None)?);
         Ok(is_local || shared_store::tip(project)?.is_some())
     }
 

@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use super::{Metric, Outcome};
 use crate::base::text::shell_word;
 use crate::config::{Expect, GateCheck};
-use crate::github::TOKEN_VARIABLES;
+use crate::forge::TOKEN_VARIABLES;
 
 /// A program to run, with no shell.
 #[derive(Clone)]

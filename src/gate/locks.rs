@@ -8,7 +8,7 @@ use crate::base::Result;
 use crate::base::disk::{self, Lock};
 
 /// `devices` may name several, as in "HRX0,Vulkan0". Taking them in order rules out a deadlock.
-pub fn hold(devices: &str) -> Result<Vec<Lock>> {
+pub fn acquire(devices: &str) -> Result<Vec<Lock>> {
     let chosen = std::env::var_os("ONEBIT_PINS_LOCKS").map(PathBuf::from);
     let folder = chosen.unwrap_or_else(|| PathBuf::from("/tmp/onebit-pins-locks"));
     disk::create_dir(&folder)?;

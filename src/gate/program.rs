@@ -73,9 +73,9 @@ impl Running {
     }
 
     /// Waits for at most `patience`, and says whether it has exited or run out of time.
-    pub fn wait(&mut self, patience: Duration) -> bool {
+    pub fn wait(&mut self, timeout: Duration) -> bool {
         if self.status.is_none() {
-            let timeout = patience.min(self.time_left());
+            let timeout = timeout.min(self.time_left());
             self.status = match wait_timeout(&mut self.child, timeout) {
                 Ok(Some(exit)) => Some(exit.into()),
                 Ok(None) => self.time_left().is_zero().then_some(Status::TimedOut(self.timeout)),

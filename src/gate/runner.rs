@@ -18,7 +18,7 @@ use super::{
     Cell, CellResult, Outcome, Receipt, Selection, Site, Verdict, cell, locks, matrix, store,
 };
 use crate::base::disk::{self, Lock};
-use crate::base::{Error, Kind, Result, clock, progress};
+use crate::base::{Error, Kind, Result, Visibility, clock, progress};
 use crate::config::GateConfig;
 use crate::git::Id;
 use crate::pins::Project;
@@ -93,7 +93,8 @@ pub fn run(project: &Project, site: &Site, request: &RunRequest) -> Result<Run> 
     let _lock = Lock::wait(&site.work.join("lock"), "the gate's build folders")?;
     let snapshot = repo.working()?;
     let pins = project.pins(&snapshot)?;
-    let key = cache.mending(|| content_key(cache, &pins, &snapshot)).map_err(incomplete)?;
+    let key =
+        cache.retry_if_damaged(|| content_key(cache, &pins, &snapshot)).map_err(incomplete)?;
     let commits = pins
         .pins
         .iter()
@@ -294,7 +295,7 @@ impl Runner<'_> {
             .lock
             .clone()
             .or(cell.device())
-            .map(|devices| locks::hold(&devices))
+            .map(|devices| locks::acquire(&devices))
             .transpose()?;
         let _task = progress::task(&cell.name);
         let job = Job {
@@ -332,22 +333,34 @@ impl Runner<'_> {
 }
 
 impl CellResult {
-    /// The one place where a program's words enter a receipt, and so where private ones don't.
+    /// The one place where a program's words enter a receipt.
     fn conclude(&mut self, ending: Ending, is_unbuilt: bool) {
-        (self.outcome, self.metrics) = (ending.outcome, ending.metrics);
-        if self.private {
-            // The words for these two come from pins.toml, and a build's from us.
-            let is_ours = matches!(ending.outcome, Outcome::Refused | Outcome::KnownFailure)
-                || is_unbuilt && ending.log_tail.is_some();
-            self.summary = if is_ours {
-                ending.summary
-            } else {
-                "a private build; its output stays on the box".to_owned()
-            };
-            return;
-        }
-        (self.summary, self.failed, self.retried) = (ending.summary, ending.failed, ending.retried);
-        (self.said, self.device_description, self.log_tail) =
-            (ending.said, ending.device_description, ending.log_tail);
+        // We word the summary of a build that ran and failed, so it gives nothing away.
+        let own_summary = (is_unbuilt && ending.log_tail.is_some()).then(|| ending.summary.clone());
+        let Ending {
+            outcome,
+            summary,
+            metrics,
+            failed,
+            retried,
+            said,
+            device_description,
+            log_tail,
+            ..
+        } = ending;
+        let visibility = Visibility::private_if(self.private);
+        let whole = CellResult {
+            outcome,
+            summary,
+            metrics,
+            failed,
+            retried,
+            said,
+            device_description,
+            log_tail,
+            ..std::mem::take(self)
+        };
+        *self = visibility.view(whole);
+        own_summary.into_iter().for_each(|summary| self.summary = summary);
     }
 }

@@ -15,14 +15,14 @@ fn branch() -> Result<RefName> {
     BRANCH.parse().map_err(Error::system)
 }
 
-/// `None` when nothing has been published, or a run outside Actions has no remote to ask.
+/// `None` when nothing has been published, or a run outside CI has no remote to ask.
 pub fn tip(project: &Project) -> Result<Option<(Remote, Id)>> {
     let url = project.repo.origin()?;
-    if url.host().is_none() && !crate::github::in_actions() {
+    if url.host().is_none() && !crate::forge::CiEnvironment::get().is_ci {
         return Ok(None);
     }
     let remote = project.cache()?.remote(&url, Visibility::Public);
-    Ok(remote.branch(Some(&branch()?))?.map(|tip| (remote, tip)))
+    Ok(remote.fetch_branch(Some(&branch()?))?.map(|tip| (remote, tip)))
 }
 
 pub fn find(project: &Project, key: &str) -> Result<Option<Receipt>> {
@@ -52,7 +52,7 @@ pub fn publish(repo: &Repo, origin: &Origin<'_>, receipt: &Receipt) -> Result<()
             &text,
             &format!("Receipt {}: {}\n", receipt.short_key(), receipt.verdict().name()),
         )?;
-        origin.push(Update::branch(&branch()?, tip, Some(commit)))
+        origin.push(&Update::branch(&branch()?, tip, Some(commit)))
     };
     (1..PUSH_ATTEMPTS).fold(attempt(), |result, _| result.or_else(|_| attempt()))
 }

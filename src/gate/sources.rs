@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::Site;
 use crate::base::text::clip;
-use crate::base::{Error, Result, Visibility, progress};
+use crate::base::{Error, PublicView, Result, Visibility, progress};
 use crate::config::GateConfig;
 use crate::git::{Cache, Checkout, CheckoutState, Id, Repo, Snapshot, UpdateMode};
 use crate::pins::checkout::{Job, Nested, check_out};
@@ -84,12 +84,10 @@ impl Sources<'_> {
 
     /// The gated pin that says which commit of the private tree belongs to this content.
     fn private_pin(&self) -> Option<&Pin> {
-        let is_it = |pin: &&Pin| {
-            pin.is_private()
-                && matches!(pin.place, Place::File(_))
-                && self.gate.pins.contains(&pin.name)
-        };
-        self.pins.pins.iter().find(is_it)
+        self.pins
+            .pins
+            .iter()
+            .find(|pin| pin.is_private_tree() && self.gate.pins.contains(&pin.name))
     }
 
     /// The private tree and its commit: the user's own checkout, or else one of ours at the pin.
@@ -118,9 +116,9 @@ impl Sources<'_> {
                 pinned.short()
             )));
         }
-        self.bring_private_pins(&folder).map_err(|error| {
-            Error::invalid("the private tree's submodules can't be put at their pins")
-                .detail(Visibility::Private.text(error.to_string()))
+        self.bring_private_pins(&folder).map_err(|error| Error {
+            message: "the private tree's submodules can't be put at their pins".to_owned(),
+            ..error.public_view()
         })?;
         match Repo::open(&folder)?.is_pristine()? {
             true => Ok((folder, commit)),

@@ -7,6 +7,7 @@ use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
+use super::failure::Failure;
 use super::output::Output;
 use crate::base::disk::Lock;
 use crate::base::process::Group;
@@ -93,7 +94,7 @@ impl Git {
 
     /// Makes the next run wait for this command if we are killed. The lock goes as stdin, which
     /// git passes on to no hook or daemon.
-    pub fn holding(mut self, lock: &Lock) -> Result<Git> {
+    pub fn with_lock(mut self, lock: &Lock) -> Result<Git> {
         self.command.stdin(lock.share()?);
         Ok(self)
     }
@@ -133,9 +134,9 @@ impl Git {
         Ok(output.succeeded().then(|| output.text()))
     }
 
-    /// Runs a command that talks to a remote. `None` means that it was silent for `patience`
+    /// Runs a command that talks to a remote. `None` means that it was silent for `timeout`
     /// and has been ended: a slow transfer reports progress, and may take as long as it needs.
-    pub fn watched(mut self, patience: Duration, task: &dyn Task) -> Result<Option<Output>> {
+    pub fn watched(mut self, timeout: Duration, task: &dyn Task) -> Result<Option<Output>> {
         self.prepare();
         let (group, mut child) = Group::spawn(&mut self.command).map_err(cannot_run)?;
         let show_progress = |bytes: &[u8]| {
@@ -145,7 +146,7 @@ impl Git {
             }
         };
         let input = self.input.unwrap_or_default();
-        let output = pipes::communicate(&mut child, &input, patience, show_progress);
+        let output = pipes::communicate(&mut child, &input, timeout, show_progress);
         if !matches!(output, Ok(Some(_))) {
             group.end(&mut child);
         }
@@ -190,7 +191,8 @@ impl Running {
 
 fn decode(output: std::process::Output) -> Output {
     let stderr = String::from_utf8_lossy(&output.stderr).into_owned();
-    Output { code: output.status.code(), stdout: output.stdout, stderr }
+    let code = output.status.code();
+    Output { code, failure: Failure::parse(code, &stderr), stdout: output.stdout, stderr }
 }
 
 fn cannot_run(cause: std::io::Error) -> Error {

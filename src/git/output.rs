@@ -1,30 +1,27 @@
 //! What git printed.
 
+use super::failure::Failure;
+
+/// A git command that has ended.
 pub struct Output {
     pub code: Option<i32>,
+    /// `None` if it succeeded.
+    pub failure: Option<Failure>,
     pub stdout: Vec<u8>,
     pub stderr: String,
 }
 
 impl Output {
     pub fn succeeded(&self) -> bool {
-        self.code == Some(0)
+        self.failure.is_none()
     }
 
     pub fn text(&self) -> String {
         String::from_utf8_lossy(&self.stdout).trim_end_matches('\n').to_owned()
     }
 
-    pub fn is_out_of_space(&self) -> bool {
-        const SIGNS: [&str; 5] = [
-            "No space left on device",
-            "Out of diskspace",
-            "Disk quota exceeded",
-            "could not write '",
-            "couldn't write '",
-        ];
-        let mut ours = self.stderr.lines().filter(|line| !line.starts_with("remote:"));
-        ours.any(|line| SIGNS.iter().any(|sign| line.contains(sign)))
+    pub fn failed_with(&self, failure: Failure) -> bool {
+        self.failure == Some(failure)
     }
 
     /// What git said went wrong, on one line, without progress and boilerplate.

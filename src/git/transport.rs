@@ -4,21 +4,22 @@ use std::time::Duration;
 
 use super::Url;
 use super::command::Git;
+use super::failure::Failure;
 use super::output::Output;
-use crate::base::parallel::Turns;
+use crate::base::parallel::Semaphore;
 use crate::base::{Error, Kind, Result, Visibility, progress};
 
 /// The name under which each command sees the URL, which is thus in no argv and no file.
 pub(super) const REMOTE: &str = "onebit-pins";
 
 /// By default, sshd drops connections at random while more than ten are logging in.
-static SSH_TURNS: Turns = Turns::new(8);
+static SSH_LOGINS: Semaphore = Semaphore::new(8);
 
 #[derive(Clone)]
 pub struct Transport {
     pub offline: bool,
     /// How long a remote may stay silent.
-    pub patience: Duration,
+    pub timeout: Duration,
     /// How many commits a first fetch takes. `None` stands for all.
     pub depth: Option<u32>,
     /// Git settings for every connection.
@@ -27,7 +28,7 @@ pub struct Transport {
 
 impl Transport {
     /// Makes [`REMOTE`] mean `url`.
-    pub(super) fn aim(&self, git: Git, url: &Url) -> Git {
+    pub(super) fn with_remote(&self, git: Git, url: &Url) -> Git {
         let git = self.settings.iter().fold(git, |git, (key, value)| git.config(key, value));
         git.config(&format!("remote.{REMOTE}.url"), url.for_git())
     }
@@ -37,7 +38,7 @@ impl Transport {
         if self.offline {
             return Err(offline(url));
         }
-        git = (self.aim(git, url))
+        git = (self.with_remote(git, url))
             .config("protocol.ext.allow", "never")
             .config("maintenance.auto", "false")
             .config("gc.auto", "0")
@@ -48,9 +49,9 @@ impl Transport {
         }
         progress::trace(&format!("{action} {url}"));
         let task = progress::task(&format!("{action} {url}"));
-        let watch = || git.watched(self.patience, &*task);
-        let Some(mut output) = if url.is_ssh() { SSH_TURNS.take(watch) } else { watch() }? else {
-            let waited = humantime::format_duration(self.patience);
+        let watch = || git.watched(self.timeout, &*task);
+        let Some(mut output) = if url.is_ssh() { SSH_LOGINS.run(watch) } else { watch() }? else {
+            let waited = humantime::format_duration(self.timeout);
             return Err(Error::new(Kind::Unreachable, format!("{url} was silent for {waited}"))
                 .hint("try again, or allow it longer with ONEBIT_PINS_TIMEOUT=10m"));
         };
@@ -66,7 +67,7 @@ pub(super) fn offline(url: &Url) -> Error {
 
 pub(super) fn unreachable(url: &Url, output: &Output, visibility: Visibility) -> Error {
     let said = visibility.text(output.complaint());
-    if output.is_out_of_space() {
+    if output.failed_with(Failure::OutOfSpace) {
         return Error::system(format!("the disk is full, so {url} cannot be fetched"))
             .hint("free some space, then run it again");
     }

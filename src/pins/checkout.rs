@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::nested::{DEPTH_LIMIT, url_of};
 use super::{Pin, Pins, Problem};
-use crate::base::{Error, Result, Text, Visibility, parallel, progress};
+use crate::base::{Error, Result, Text, parallel, progress};
 use crate::git::{Cache, Checkout, CheckoutState, GITMODULES, Id, Repo, Snapshot, UpdateMode};
 
 /// What became of one checkout.
@@ -43,6 +43,29 @@ pub struct Job<'a> {
     pub nested: Nested,
 }
 
+/// The `checkout` command. No `names` stands for every submodule.
+pub fn check_out_named(
+    cache: &Cache,
+    index: &Snapshot,
+    pins: &Pins,
+    names: &[String],
+    recursive: bool,
+) -> Result<Vec<CheckedOut>> {
+    let named = names.iter().map(|name| pins.members(pins.unit(name)?));
+    let named = named.collect::<Result<Vec<_>>>()?.concat();
+    let is_wanted = |pin: &&Pin| match named.is_empty() {
+        true => pin.section.is_some(),
+        false => named.iter().any(|it| it.name == pin.name),
+    };
+    let job = |pin| {
+        let head = || Pin::checkout(pin, index.repo()).ok()??.head().ok()?;
+        let nested =
+            if recursive { Nested::All } else { head().map_or(Nested::None, Nested::MovedSince) };
+        Job { pin, is_named: !named.is_empty(), nested }
+    };
+    Ok(check_out(cache, index, &pins.pins.iter().filter(is_wanted).map(job).collect::<Vec<_>>()))
+}
+
 pub fn check_out(cache: &Cache, snapshot: &Snapshot, jobs: &[Job<'_>]) -> Vec<CheckedOut> {
     check_out_to_depth(cache, snapshot, jobs, DEPTH_LIMIT)
 }
@@ -56,11 +79,14 @@ fn check_out_to_depth(
     let results = parallel::map(jobs, |job| {
         let mut done = CheckedOut::named(job.pin.name.clone());
         let inner = one(cache, snapshot, job, &mut done).and_then(|checkout| match checkout {
-            Some(checkout) if job.nested != Nested::None => {
-                progress::withheld_if(job.pin.source.visibility, || {
-                    nested(cache, &checkout, job, depth)
-                })
+            _ if job.nested == Nested::None
+                || done.commit.map(Nested::MovedSince) == Some(job.nested) =>
+            {
+                Ok(Vec::new())
             }
+            Some(checkout) => progress::withheld_if(job.pin.source.visibility, || {
+                nested(cache, &checkout, job, depth)
+            }),
             _ => Ok(Vec::new()),
         });
         done.error = inner.as_ref().err().cloned();
@@ -119,12 +145,7 @@ fn nested(
     depth: usize,
 ) -> Result<Vec<CheckedOut>> {
     let visibility = outer.pin.source.visibility;
-    let withhold = |error: Error| match visibility {
-        Visibility::Public => error,
-        Visibility::Private => {
-            Error::new(error.kind, "it failed").detail(visibility.text(error.to_string()))
-        }
-    };
+    let withhold = |error: Error| visibility.view(error);
     let left = depth.checked_sub(1).ok_or_else(|| {
         Error::invalid(format!("submodules nest deeper than the limit of {DEPTH_LIMIT}"))
     })?;
@@ -171,8 +192,8 @@ fn nested_job<'a>(
         other => other,
     };
     let is_skipped = matches!(pin.update_mode(index.repo())?, UpdateMode::Skip(_));
-    if let Some(stanza) = pin.stanza.as_ref().filter(|_| !is_skipped) {
-        url_of(stanza, &outer.pin.source.url)?;
+    if let Some(section) = pin.section.as_ref().filter(|_| !is_skipped) {
+        url_of(section, &outer.pin.source.url)?;
     }
     Ok(Some(Job { pin, is_named: false, nested }))
 }

@@ -6,7 +6,7 @@ use super::target::Target;
 use super::{Pin, Pins, Source};
 use crate::base::{Error, Result, Visibility};
 use crate::config::Fork;
-use crate::git::{Cache, Commit, Graph, Id, Objects, Repo};
+use crate::git::{Cache, Commit, History, Id, Objects, Repo};
 
 /// A fork's commit against an upstream commit.
 pub struct Distance {
@@ -80,11 +80,11 @@ impl Pin {
     ) -> Result<Option<Distance>> {
         let (own, theirs) = (self.remote(cache), upstream.remote(cache));
         own.need_commit(commit)?;
-        if !own.is_in_fetched_history(target)? && !theirs.has_commit(target)? {
+        if !own.fetch_history_to(target)? && !theirs.fetch_commit(target)? {
             return Ok(None);
         }
-        let objects = Objects::open(&[&own, &theirs])?;
-        let difference = Graph::new(&objects).difference(commit, target)?;
+        let objects = Objects::union_of(&[&own, &theirs])?;
+        let difference = History::fetching(&objects).difference(commit, target)?;
         let patches = count_patches(&objects.commits(&difference.only_old)?, known);
         Ok(Some(Distance { behind: difference.only_new.len(), patches }))
     }

@@ -5,23 +5,24 @@ use std::sync::Arc;
 
 use super::{Pair, Pin, Pins, Place, Problem, Source};
 use crate::base::{Error, Exit, Result, Visibility};
-use crate::config::{Config, Follow, Hold, PinConfig};
+use crate::config::{CommitNote, Config, Follow, PinConfig};
 use crate::files::IdFile;
-use crate::git::{GITMODULES, RefName, Repo, RepoPath, Snapshot, Stanza, Url};
+use crate::forge::CiEnvironment;
+use crate::git::{GITMODULES, RefName, Repo, RepoPath, Section, Snapshot, Url};
 
 impl Pins {
     pub fn load(config: Arc<Config>, snapshot: &Snapshot) -> Result<Pins> {
-        Pins::declared_by(&snapshot.stanzas()?, config, snapshot)
+        Pins::declared_by(&snapshot.sections()?, config, snapshot)
     }
 
     /// With these sections in place of the snapshot's own `.gitmodules`.
     pub fn declared_by(
-        stanzas: &[Stanza],
+        sections: &[Section],
         config: Arc<Config>,
         snapshot: &Snapshot,
     ) -> Result<Pins> {
-        let path_of = Stanza::normal_path;
-        let by_path: HashMap<String, &Stanza> = stanzas.iter().map(|s| (path_of(s), s)).collect();
+        let path_of = Section::normal_path;
+        let by_path: HashMap<String, &Section> = sections.iter().map(|s| (path_of(s), s)).collect();
 
         let mut wanted = indexmap::IndexMap::new();
         for (name, rules) in &config.pins {
@@ -33,7 +34,7 @@ impl Pins {
         }
         let mut claimed: std::collections::HashSet<String> =
             wanted.values().map(|(path, _)| path.clone()).collect();
-        for path in stanzas.iter().map(path_of).chain(snapshot.gitlink_paths().map(String::from)) {
+        for path in sections.iter().map(path_of).chain(snapshot.gitlink_paths().map(String::from)) {
             if claimed.insert(path.clone()) {
                 let name =
                     if wanted.contains_key(&path) { format!("./{path}") } else { path.clone() };
@@ -43,8 +44,8 @@ impl Pins {
 
         let (mut pins, mut problems) = (Vec::new(), Vec::new());
         for (name, (path, rules)) in wanted {
-            let stanza = by_path.get(&path).copied();
-            match load_pin(&name, &path, rules.cloned().unwrap_or_default(), stanza, snapshot) {
+            let section = by_path.get(&path).copied();
+            match load_pin(&name, &path, rules.cloned().unwrap_or_default(), section, snapshot) {
                 Ok(pin) => pins.push(pin),
                 Err(error) => {
                     let is_leftover = rules.is_none()
@@ -68,16 +69,16 @@ impl Pins {
     /// Applies this clone's `submodule.NAME.url` and `submodule.NAME.branch`, as git does.
     pub fn with_local_settings(mut self, repo: &Repo) -> Result<Pins> {
         for pin in &mut self.pins {
-            let Some(stanza) = &pin.stanza else { continue };
-            pin.local_url = repo.local_url(stanza)?.filter(|url| *url != pin.source.url);
+            let Some(section) = &pin.section else { continue };
+            pin.local_url = repo.local_url(section, &pin.source.url)?;
             // A fork is pushed to as well, and only ever at its declared URL.
             if pin.rules.fork.is_some() {
                 continue;
             }
             pin.source.local_url.clone_from(&pin.local_url);
-            if let Some(branch) = repo.local_branch(stanza)?.filter(|_| pin.rules.follow.is_none())
+            if let Some(branch) = repo.local_branch(section)?.filter(|_| pin.rules.follow.is_none())
             {
-                let about = format!("submodule.{}.branch in git's settings", stanza.name);
+                let about = format!("submodule.{}.branch in git's settings", section.name);
                 follow_branch(&mut pin.source, branch, repo).map_err(|error| error.about(about))?;
             }
         }
@@ -88,7 +89,7 @@ impl Pins {
     pub fn landing_on(mut self, branch: Option<&RefName>, repo: &Repo) -> Result<Pins> {
         let is_dot = |pin: &&mut Pin| {
             pin.rules.follow.is_none()
-                && pin.stanza.as_ref().is_some_and(|it| it.branch.as_deref() == Some("."))
+                && pin.section.as_ref().is_some_and(|it| it.branch.as_deref() == Some("."))
         };
         if branch.is_some() {
             let mut dots = self.pins.iter_mut().filter(is_dot);
@@ -102,20 +103,20 @@ fn load_pin(
     name: &str,
     path: &str,
     rules: PinConfig,
-    stanza: Option<&Stanza>,
+    section: Option<&Section>,
     snapshot: &Snapshot,
 ) -> Result<Pin> {
     let repo = snapshot.repo();
-    let (place, url, stanza) = match (&rules.file, &rules.url) {
+    let (place, url, section) = match (&rules.file, &rules.url) {
         (Some(file), Some(url)) => (Place::File(file.clone()), repo.absolute_url(url)?, None),
         _ => {
             let checked = path.parse().map_err(|fault| Error::refused(fault).about(GITMODULES))?;
-            let (url, stanza) = submodule(path, stanza, snapshot)?;
-            (Place::Gitlink(checked), url, Some(stanza))
+            let (url, section) = submodule(path, section, snapshot)?;
+            (Place::Gitlink(checked), url, Some(section))
         }
     };
     let mut source = Source::new(url, None, Visibility::private_if(rules.private));
-    if let Some(branch) = stanza.and_then(|stanza| stanza.branch.as_deref())
+    if let Some(branch) = section.and_then(|section| section.branch.as_deref())
         && (branch != "." || rules.follow.is_none())
     {
         follow_branch(&mut source, branch, repo).map_err(|error| in_section(error, path))?;
@@ -131,18 +132,18 @@ fn load_pin(
         source,
         hold,
         rules,
-        stanza: stanza.cloned(),
+        section: section.cloned(),
         local_url: None,
     })
 }
 
 fn submodule<'a>(
     path: &str,
-    stanza: Option<&'a Stanza>,
+    section: Option<&'a Section>,
     snapshot: &Snapshot,
-) -> Result<(Url, &'a Stanza)> {
-    let stanza = match (stanza, snapshot.gitlink(path)?) {
-        (Some(stanza), Some(_)) => stanza,
+) -> Result<(Url, &'a Section)> {
+    let section = match (section, snapshot.gitlink(path)?) {
+        (Some(section), Some(_)) => section,
         (Some(_), None) => {
             return Err(Error::invalid(format!(
                 "{GITMODULES} lists {path}, but no gitlink is there"
@@ -160,12 +161,12 @@ fn submodule<'a>(
                 .hint("commit the submodule, or mend the path in pins.toml"));
         }
     };
-    let url = stanza
+    let url = section
         .url
         .as_deref()
         .ok_or_else(|| Error::invalid(format!("{GITMODULES} gives no url for {path}")))?;
     let url = url.parse().map_err(|fault| in_section(Error::refused(fault), path))?;
-    Ok((snapshot.repo().absolute_url(&url)?, stanza))
+    Ok((snapshot.repo().absolute_url(&url)?, section))
 }
 
 fn in_section(error: Error, path: &str) -> Error {
@@ -179,7 +180,7 @@ fn follow_branch(source: &mut Source, branch: &str, repo: &Repo) -> Result<()> {
     source.follow = match branch {
         "" | "HEAD" => None,
         "." => {
-            let pull_request = std::env::var("GITHUB_BASE_REF").ok().and_then(|it| it.parse().ok());
+            let pull_request = CiEnvironment::get().base_branch.clone();
             return follow_same_branch(source, pull_request.or(repo.current_branch()?), repo);
         }
         name => {
@@ -204,7 +205,7 @@ fn follow_same_branch(source: &mut Source, ours: Option<RefName>, repo: &Repo) -
     Ok(())
 }
 
-fn read_hold(path: &str, snapshot: &Snapshot) -> Result<Option<Hold>> {
+fn read_hold(path: &str, snapshot: &Snapshot) -> Result<Option<CommitNote>> {
     let text = snapshot.read(path)?.unwrap_or_default();
     let file = IdFile { path, text: &text, key: None };
     let comment = file.comment_above()?;
@@ -213,5 +214,5 @@ fn read_hold(path: &str, snapshot: &Snapshot) -> Result<Option<Hold>> {
     } else {
         comment.trim_start_matches("Held: ").to_owned()
     };
-    Ok(file.id()?.map(|commit| Hold { commit, why }))
+    Ok(file.id()?.map(|commit| CommitNote { commit, why }))
 }

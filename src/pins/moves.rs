@@ -6,7 +6,7 @@ use super::Source;
 use super::nested::NestedMove;
 use crate::base::Result;
 use crate::base::text::count;
-use crate::git::{Cache, Commit, Graph, Id, Objects, Remote, sort_patches};
+use crate::git::{Cache, Commit, History, Id, Objects, Remote, sort_patches};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -68,13 +68,18 @@ impl Move {
         // `to` first: it usually brings `from` with it.
         let gone = match from == to {
             true => None,
-            false if !new.has_commit(to)? => Some(to),
-            false => (!new.is_in_fetched_history(from)? && !old.has_commit(from)?).then_some(from),
+            false if !new.fetch_commit(to)? => Some(to),
+            false => (!new.fetch_history_to(from)? && !old.fetch_commit(from)?).then_some(from),
         };
-        if gone.is_some() {
-            return Ok(Move { gone, ..Move::plain(pin, (old, from), (new, to), Direction::Gone) });
+        if let Some(gone) = gone {
+            return Ok(Move::gone(pin, from, to, gone));
         }
-        Move::within(&mut Graph::new(&Objects::open(&[new, old])?), pin, (old, from), (new, to))
+        Move::within(
+            &mut History::fetching(&Objects::union_of(&[new, old])?),
+            pin,
+            (old, from),
+            (new, to),
+        )
     }
 
     /// [`Move::classify`], with what the policy of `new` allows and the nested pins that move.
@@ -86,26 +91,27 @@ impl Move {
     ) -> Result<Move> {
         let (left, remote) = (old.remote(cache), new.remote(cache));
         let mut step = Move::classify(pin, (&left, from), (&remote, to))?;
+        step.pages = [old, new].map(|source| source.url.web_page());
         step.loss_allowed = new.allows_loss_in(cache, &step)?;
         if from != to && step.gone.is_none() {
-            let home = if remote.is_in_fetched_history(from)? { &remote } else { &left };
+            let home = if remote.fetch_history_to(from)? { &remote } else { &left };
             // The list is only for reading. `check` asks again for what it judges.
             step.nested = NestedMove::between((home, from), (&remote, to)).unwrap_or_default();
         }
-        Ok(step)
+        Ok(old.visibility.max(new.visibility).view(step))
     }
 
-    /// For many moves over one graph, which has both commits.
+    /// For many moves over one history, which has both commits.
     pub fn within<'r>(
-        graph: &mut Graph<'_>,
+        history: &mut History<'_>,
         pin: &str,
         (old, from): (&'r Remote, Id),
         (new, to): (&'r Remote, Id),
     ) -> Result<Move> {
-        let difference = graph.difference(from, to)?;
-        let mut found = Move::plain(pin, (old, from), (new, to), Direction::Same);
-        found.gained = graph.objects().commits(&difference.only_new)?;
-        found.lost = graph.objects().commits(&difference.only_old)?;
+        let difference = history.difference(from, to)?;
+        let mut found = Move::new(pin, from, to, Direction::Same);
+        found.gained = history.objects().commits(&difference.only_new)?;
+        found.lost = history.objects().commits(&difference.only_old)?;
         found.direction = match (found.gained.is_empty(), found.lost.first()) {
             (true, None) => Direction::Same,
             (false, None) => Direction::Ahead,
@@ -117,9 +123,7 @@ impl Move {
             (false, Some(_)) => {
                 // After a change of URL, either commit may have come from either home.
                 let home = |own: &'r Remote, other: &'r Remote, commit| -> Result<&'r Remote> {
-                    match !own.is_in_fetched_history(commit)?
-                        && other.is_in_fetched_history(commit)?
-                    {
+                    match !own.fetch_history_to(commit)? && other.fetch_history_to(commit)? {
                         true => Ok(other),
                         false => own.need_commit(commit).map(|()| own),
                     }
@@ -140,19 +144,9 @@ impl Move {
         Ok(found)
     }
 
-    pub fn plain(
-        pin: &str,
-        (old, from): (&Remote, Id),
-        (new, to): (&Remote, Id),
-        direction: Direction,
-    ) -> Move {
-        let page = |remote: &Remote| {
-            remote
-                .url()
-                .web_page()
-                .filter(|_| remote.visibility() == crate::base::Visibility::Public)
-        };
-        let (gained, lost, carried) = Default::default();
+    /// A move with no commits listed.
+    pub fn new(pin: &str, from: Id, to: Id, direction: Direction) -> Move {
+        let (gained, lost, carried, gone, loss_allowed, nested, pages) = Default::default();
         Move {
             pin: pin.to_owned(),
             from,
@@ -161,11 +155,16 @@ impl Move {
             gained,
             lost,
             carried,
-            gone: None,
-            loss_allowed: false,
-            nested: Vec::new(),
-            pages: [old, new].map(page),
+            gone,
+            loss_allowed,
+            nested,
+            pages,
         }
+    }
+
+    /// A move of which the remote no longer has the commit `gone`.
+    pub fn gone(pin: &str, from: Id, to: Id, gone: Id) -> Move {
+        Move { gone: Some(gone), ..Move::new(pin, from, to, Direction::Gone) }
     }
 
     /// Whether it loses no commit, or only those that the policy allows it to.

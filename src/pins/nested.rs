@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde::Serialize;
 
-use crate::base::{Error, Result, Text, Visibility, parallel, progress};
-use crate::git::{Cache, GITMODULES, Id, Remote, Repo, Stanza, Url};
+use crate::base::{Error, Result, Text, parallel, progress};
+use crate::git::{Cache, GITMODULES, Id, Remote, Repo, Section, Url};
 
 /// Deeper than any real project, and the end of one that contains itself.
 pub(super) const DEPTH_LIMIT: usize = 10;
@@ -57,15 +57,15 @@ fn gitlinks(remote: &Remote, commit: Id) -> Result<Vec<(String, Id)>> {
 }
 
 /// The sections of `.gitmodules` in a commit whose trees are in the cache.
-pub(super) fn stanzas_at(repo: &Repo, remote: &Remote, commit: Id) -> Result<Vec<Stanza>> {
+pub(super) fn sections_at(repo: &Repo, remote: &Remote, commit: Id) -> Result<Vec<Section>> {
     let Some(file) = remote.objects()?.entry(commit, GITMODULES)? else { return Ok(Vec::new()) };
     remote.need_objects(&[file.id])?;
     repo.parse_gitmodules(&String::from_utf8_lossy(&remote.objects()?.blob(file.id)?))
 }
 
 /// A nested submodule's URL. As git has it, a repository from elsewhere may not name a local path.
-pub(super) fn url_of(stanza: &Stanza, parent: &Url) -> Result<Url> {
-    let url: Url = stanza.url.as_deref().unwrap_or_default().parse().map_err(Error::refused)?;
+pub(super) fn url_of(section: &Section, parent: &Url) -> Result<Url> {
+    let url: Url = section.url.as_deref().unwrap_or_default().parse().map_err(Error::refused)?;
     let url = if url.is_relative() { url.resolved_against(parent) } else { Ok(url) };
     match url.map_err(Error::refused)? {
         url if url.host().is_none() && parent.host().is_some() => {
@@ -99,14 +99,9 @@ fn fetch_all(cache: &Cache, repo: &Repo, remote: &Remote, commit: Id) -> Result<
             let fetch = |child: &Parent| {
                 child.remote.need_commit(child.commit).and_then(|()| children(cache, repo, child))
             };
-            child.as_ref().map_err(Error::clone).and_then(fetch).map_err(|error| {
-                match remote.visibility() {
-                    Visibility::Public => error.about(format!("its submodule {path}")),
-                    Visibility::Private => {
-                        Error::new(error.kind, "a submodule of it can't be fetched")
-                            .detail(Visibility::Private.text(error.about(path).to_string()))
-                    }
-                }
+            let fetched = child.as_ref().map_err(Error::clone).and_then(fetch);
+            fetched.map_err(|error| {
+                remote.visibility().view(error.about(format!("its submodule {path}")))
             })
         });
         level.clear();
@@ -124,16 +119,16 @@ fn children(cache: &Cache, repo: &Repo, parent: &Parent) -> Result<Vec<(String, 
     if links.is_empty() {
         return Ok(Vec::new());
     }
-    let stanzas = stanzas_at(repo, remote, *commit)?;
+    let sections = sections_at(repo, remote, *commit)?;
     let child = |(path, commit): (String, Id)| {
-        let stanza = stanzas.iter().rfind(|stanza| stanza.normal_path() == path)?;
+        let section = sections.iter().rfind(|section| section.normal_path() == path)?;
         let path = format!("{folder}{path}");
-        let child = url_of(stanza, remote.url()).map(|url| Parent {
+        let child = url_of(section, remote.url()).map(|url| Parent {
             path: format!("{path}/"),
             remote: cache.remote(&url, remote.visibility()),
             commit,
         });
-        (stanza.update.as_deref() != Some("none")).then_some((path, child))
+        (section.update.as_deref() != Some("none")).then_some((path, child))
     };
     Ok(links.into_iter().filter_map(child).collect())
 }

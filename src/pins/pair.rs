@@ -3,12 +3,12 @@
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use super::nested::{stanzas_at, url_of};
+use super::nested::{sections_at, url_of};
 use super::target::too_young;
 use super::{Pin, Skipped, Source};
 use crate::base::{Error, Result, Visibility};
 use crate::config::{Follow, PairConfig, Span};
-use crate::git::{Cache, Id, Objects, Repo, RepoPath, Url};
+use crate::git::{Cache, History, Id, Objects, Repo, RepoPath, Url};
 
 #[derive(Clone, Debug)]
 pub struct Pair {
@@ -40,7 +40,7 @@ impl TestedPair {
         pins.sort_by_key(|(pin, _)| pin.rules.fork.is_some());
         'pairs: for (position, tested) in history.iter().enumerate() {
             for &(pin, commit) in &pins {
-                if !pin.is_on(cache, commit, tested.pins[&pin.name])? {
+                if !pin.fetch_is_on(cache, commit, tested.pins[&pin.name])? {
                     continue 'pairs;
                 }
             }
@@ -94,10 +94,8 @@ impl Pair {
     /// Every pair that the branch has named, newest first, each at the commit that introduced it.
     /// Only first parents count: a topic branch's trial pairs were never the branch's.
     pub fn history(&self, cache: &Cache) -> Result<Vec<TestedPair>> {
-        let (tip, remote) = (self.source.tip(cache)?, self.source.remote(cache));
-        let commits: Vec<Id> = remote
-            .objects()?
-            .first_parents(tip)
+        let (tip, remote) = (self.source.need_tip(cache)?, self.source.remote(cache));
+        let commits: Vec<Id> = History::fetch_first_parents(&remote.objects()?, tip)
             .map(|commit| Ok(commit?.id))
             .collect::<Result<_>>()?;
         remote.need_trees(&commits)?;
@@ -117,7 +115,7 @@ impl Pair {
         cache: &Cache,
         current: &[(&Pin, Id)],
     ) -> Result<(Option<TestedPair>, Vec<Skipped>)> {
-        let newest = self.at(cache, self.source.tip(cache)?)?;
+        let newest = self.at(cache, self.source.need_tip(cache)?)?;
         let mut skipped = Vec::new();
         if self.min_age.is_none()
             && current
@@ -131,11 +129,11 @@ impl Pair {
             let mut is_news = false;
             for &(pin, commit) in current {
                 let named = pair.pins[&pin.name];
-                let bad = pin.known_bad_in(cache, commit, named)?;
+                let bad = pin.fetch_known_bad_in(cache, commit, named)?;
                 why =
                     why.or(bad.map(|bad| format!("names a {} that {}", pin.name, bad.describe())));
                 why = why.or(too_young(pin.rules.min_age, pair.time)?);
-                is_news |= !pin.holds(cache, commit, named)?;
+                is_news |= !pin.fetch_contains(cache, commit, named)?;
             }
             if !is_news && (why.is_some() || !skipped.is_empty()) {
                 break;
@@ -156,8 +154,10 @@ impl Pair {
         commit: Id,
         pin: &str,
     ) -> Result<Option<(Url, Option<String>)>> {
-        let stanzas = stanzas_at(repo, &self.source.remote(cache), commit)?;
-        let stanza = stanzas.into_iter().find(|stanza| stanza.normal_path() == *self.paths[pin]);
-        Ok(stanza.and_then(|stanza| Some((url_of(&stanza, &self.source.url).ok()?, stanza.branch))))
+        let sections = sections_at(repo, &self.source.remote(cache), commit)?;
+        let section =
+            sections.into_iter().find(|section| section.normal_path() == *self.paths[pin]);
+        Ok(section
+            .and_then(|section| Some((url_of(&section, &self.source.url).ok()?, section.branch))))
     }
 }

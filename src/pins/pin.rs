@@ -2,10 +2,10 @@
 
 use super::Source;
 use crate::base::{Error, Result, Visibility};
-use crate::config::{FilePin, Hold, PinConfig};
+use crate::config::{CommitNote, FilePin, PinConfig};
 use crate::files::IdFile;
 use crate::git::{
-    Cache, Checkout, Content, Edit, Graph, Id, Remote, Repo, RepoPath, Snapshot, Stanza,
+    Cache, Checkout, Content, Edit, History, Id, Remote, Repo, RepoPath, Section, Snapshot,
     UpdateMode, Url,
 };
 
@@ -15,10 +15,10 @@ pub struct Pin {
     pub name: String,
     pub place: Place,
     pub source: Source,
-    pub hold: Option<Hold>,
+    pub hold: Option<CommitNote>,
     pub rules: PinConfig,
     /// Its section of `.gitmodules`. A file pin has none.
-    pub stanza: Option<Stanza>,
+    pub section: Option<Section>,
     /// `submodule.NAME.url`, where that is not the declared URL.
     pub local_url: Option<Url>,
 }
@@ -76,6 +76,11 @@ impl Pin {
         self.source.visibility == Visibility::Private
     }
 
+    /// Whether it pins a private repository that is checked out apart from this one, as by `--private`.
+    pub fn is_private_tree(&self) -> bool {
+        self.is_private() && matches!(self.place, Place::File(_))
+    }
+
     pub fn commit(&self, snapshot: &Snapshot) -> Result<Id> {
         self.place.commit_in(snapshot)?.ok_or_else(|| self.place.absent(&self.name))
     }
@@ -97,8 +102,8 @@ impl Pin {
 
     /// A file pin has none.
     pub fn checkout(&self, repo: &Repo) -> Result<Option<Checkout>> {
-        let open = |stanza| repo.checkout(stanza, self.place.path(), self.source.visibility);
-        self.stanza.as_ref().map(open).transpose()
+        let open = |section| repo.checkout(section, self.place.path(), self.source.visibility);
+        self.section.as_ref().map(open).transpose()
     }
 
     pub fn checkout_url(&self) -> &Url {
@@ -106,8 +111,8 @@ impl Pin {
     }
 
     pub fn update_mode(&self, repo: &Repo) -> Result<UpdateMode> {
-        let mode = |stanza| repo.update_mode(stanza, self.place.path());
-        self.stanza.as_ref().map_or(Ok(UpdateMode::Checkout), mode)
+        let mode = |section| repo.update_mode(section, self.place.path());
+        self.section.as_ref().map_or(Ok(UpdateMode::Checkout), mode)
     }
 
     pub fn ensure_unheld(&self) -> Result<()> {
@@ -117,15 +122,17 @@ impl Pin {
     }
 
     /// Whether `commit` is `other` or has it in its history.
-    pub fn holds(&self, cache: &Cache, commit: Id, other: Id) -> Result<bool> {
+    pub fn fetch_contains(&self, cache: &Cache, commit: Id, other: Id) -> Result<bool> {
         let remote = self.remote(cache);
         Ok(commit == other
-            || remote.has_commit(commit)? && Graph::new(&remote.objects()?).holds(commit, other)?)
+            || remote.fetch_commit(commit)?
+                && History::fetching(&remote.objects()?).contains(commit, other)?)
     }
 
     /// Whether a pin at `commit` is on a pair's commit: it is that commit or, as a fork, holds it.
-    pub fn is_on(&self, cache: &Cache, commit: Id, named: Id) -> Result<bool> {
-        Ok(commit == named || self.rules.fork.is_some() && self.holds(cache, commit, named)?)
+    pub fn fetch_is_on(&self, cache: &Cache, commit: Id, named: Id) -> Result<bool> {
+        Ok(commit == named
+            || self.rules.fork.is_some() && self.fetch_contains(cache, commit, named)?)
     }
 
     /// Whether `error` only says that this run has no access, which the policy allows for.

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::{Options, Pin, Pins, Place, Project};
-use crate::base::{Error, Result, Text, Visibility, parallel};
+use super::{Options, Pin, Pins, Project};
+use crate::base::{Error, PublicView, Result, Text, Visibility, parallel};
 use crate::config::FILE_NAME;
 use crate::git::{Id, Repo, Snapshot, Url};
 
@@ -17,7 +17,7 @@ pub struct PrivateTree {
 
 /// A private pin beside its public namesake. It holds ids and numbers only.
 #[derive(Serialize)]
-pub struct Beside {
+pub struct PrivateRow {
     /// Private unless the public repository has a pin of this name.
     pub name: Text,
     pub public: Option<Id>,
@@ -83,33 +83,32 @@ impl PrivateTree {
         Ok(pins)
     }
 
-    pub fn beside(&self, public: &Pins, index: &Snapshot) -> Result<Vec<Beside>> {
+    pub fn beside(&self, public: &Pins, index: &Snapshot) -> Result<Vec<PrivateRow>> {
         let own_index = self.project.repo.index()?;
-        let is_whole = |pin: &&Pin| pin.is_private() && matches!(pin.place, Place::File(_));
         let mut rows = Vec::new();
-        for pin in public.pins.iter().filter(is_whole) {
+        for pin in public.pins.iter().filter(|pin| pin.is_private_tree()) {
             rows.push(self.whole(pin, pin.commit(index)?)?);
         }
         if rows.is_empty() || own_index.gitlink_paths().next().is_some() {
             self.ensure_policy()?;
         }
-        let own = self.pins(&own_index, public).map_err(Error::withheld)?;
+        let own = self.pins(&own_index, public).map_err(Error::public_view)?;
         rows.extend(parallel::map(&own.pins, |pin: &Pin| {
             let twin = public.pins.iter().find(|it| it.name == pin.name);
             let name = Visibility::private_if(twin.is_none()).text(&pin.name);
-            let mut row = Beside::new(
+            let mut row = PrivateRow::new(
                 name,
                 twin.and_then(|twin| twin.commit(index).ok()),
                 pin.commit(&own_index).ok(),
             );
             let measured = twin.map_or(Ok(()), |twin| self.measure(&mut row, &own, pin, twin));
-            Beside { error: measured.err().map(Error::withheld), ..row }
+            PrivateRow { error: measured.err().map(Error::public_view), ..row }
         }));
         Ok(rows)
     }
 
     /// The tree itself, where the public repository pins it in a file.
-    fn whole(&self, pin: &Pin, pinned: Id) -> Result<Beside> {
+    fn whole(&self, pin: &Pin, pinned: Id) -> Result<PrivateRow> {
         let repo = &self.project.repo;
         if !self.has_policy() && repo.try_resolve(&pinned.to_string())?.is_none() {
             return Err(Error::invalid(format!(
@@ -119,10 +118,10 @@ impl PrivateTree {
             ))
             .hint("name the private repository's checkout, and run `git fetch` in it"));
         }
-        Ok(Beside::new(Visibility::Public.text(&pin.name), Some(pinned), Some(repo.head()?)))
+        Ok(PrivateRow::new(Visibility::Public.text(&pin.name), Some(pinned), Some(repo.head()?)))
     }
 
-    fn measure(&self, row: &mut Beside, own: &Pins, pin: &Pin, twin: &Pin) -> Result<()> {
+    fn measure(&self, row: &mut PrivateRow, own: &Pins, pin: &Pin, twin: &Pin) -> Result<()> {
         let (Some(theirs), Some(ours)) = (row.public, row.private) else { return Ok(()) };
         // The tree's own git settings may hold its key.
         let (cache, repo) = (self.project.cache()?, &self.project.repo);
@@ -132,7 +131,7 @@ impl PrivateTree {
 
         // A pin that is past the public one has commits of upstream that are no patches.
         let upstream = pin.upstream(repo).map_or(pin.source.clone(), |(_, source)| source);
-        let target = known.first().copied().map_or_else(|| upstream.tip(cache), Ok)?;
+        let target = known.first().copied().map_or_else(|| upstream.need_tip(cache), Ok)?;
         if let Some(distance) = pin.distance(cache, ours, &upstream, target, &known)? {
             row.patches = row.patches.map(|patches| patches.min(distance.patches));
             row.behind_pair = (!known.is_empty()).then_some(distance.behind);
@@ -141,9 +140,9 @@ impl PrivateTree {
     }
 }
 
-impl Beside {
-    fn new(name: Text, public: Option<Id>, private: Option<Id>) -> Beside {
+impl PrivateRow {
+    fn new(name: Text, public: Option<Id>, private: Option<Id>) -> PrivateRow {
         let (behind, behind_pair, patches, error) = Default::default();
-        Beside { name, public, private, behind, behind_pair, patches, error }
+        PrivateRow { name, public, private, behind, behind_pair, patches, error }
     }
 }

@@ -9,7 +9,7 @@ use crate::base::{Error, Result, disk};
 use crate::config::{self, Config, Span};
 use crate::git::{Cache, Content, Edit, Repo, Snapshot, Transport};
 
-const DEFAULT_PATIENCE: Duration = Duration::from_secs(120);
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
 /// About a month of llama.cpp, and a twentieth of its history. Few bumps reach further back.
 const DEFAULT_DEPTH: u32 = 500;
 
@@ -35,14 +35,14 @@ impl Project {
 
     pub fn cache(&self) -> Result<&Cache> {
         let open = || {
-            let patience = setting("ONEBIT_PINS_TIMEOUT", Span::try_from)?;
-            let patience = patience.map_or(DEFAULT_PATIENCE, |span| span.0);
+            let timeout = setting("ONEBIT_PINS_TIMEOUT", Span::try_from)?;
+            let timeout = timeout.map_or(DEFAULT_TIMEOUT, |span| span.0);
             let depth = setting("ONEBIT_PINS_DEPTH", parse_depth)?.unwrap_or(Some(DEFAULT_DEPTH));
-            let credentials = crate::github::Server::from_environment()?.git_settings();
+            let credentials = crate::forge::git_credentials()?;
             let settings = [self.repo.transport_settings()?, credentials].concat();
             Ok(Cache::new(
                 Cache::default_root()?,
-                Transport { offline: self.options.offline, patience, depth, settings },
+                Transport { offline: self.options.offline, timeout, depth, settings },
             ))
         };
         self.cache.get_or_init(open).as_ref().map_err(Error::clone)

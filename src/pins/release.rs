@@ -23,7 +23,7 @@ pub fn latest(cache: &Cache, url: &Url) -> Result<Option<RefName>> {
         return disk::read(&memo)?.and_then(|tag| tag.parse().ok()).map(Some).ok_or_else(offline);
     }
     let ask = || {
-        let tag = crate::github::latest_release(url)?;
+        let tag = crate::forge::latest_release(url)?;
         disk::write(&memo, tag.as_deref().unwrap_or_default()).map(|()| tag)
     };
     lock(&ASKED).entry(url.clone()).or_insert_with(ask).clone()

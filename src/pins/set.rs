@@ -63,15 +63,19 @@ impl Pins {
 
     /// By name, or by path.
     pub fn pin(&self, name: &str) -> Result<&Pin> {
+        self.find(name).unwrap_or_else(|| Err(Error::unknown_name("pin", name, self.names())))
+    }
+
+    /// The pin, or what is wrong with it. `None` for a name that means nothing here.
+    fn find(&self, name: &str) -> Option<Result<&Pin>> {
         let path = name.trim_end_matches('/');
-        let by_name = self.pins.iter().find(|pin| pin.name == name);
-        if let Some(pin) = by_name.or_else(|| self.at_path(path)) {
-            return Ok(pin);
-        }
-        match self.problems.iter().find(|problem| problem.name == name || problem.path == path) {
-            Some(problem) => Err(problem.error.clone()),
-            None => Err(Error::unknown_name("pin", name, self.pins.iter().map(|pin| &*pin.name))),
-        }
+        let pin = self.pins.iter().find(|pin| pin.name == name).or_else(|| self.at_path(path));
+        let problem = || self.problems.iter().find(|it| it.name == name || it.path == path);
+        pin.map(Ok).or_else(|| Some(Err(problem()?.error.clone())))
+    }
+
+    fn names(&self) -> impl Iterator<Item = &str> {
+        self.pins.iter().map(|pin| &*pin.name)
     }
 
     pub fn at_path(&self, path: &str) -> Option<&Pin> {
@@ -88,16 +92,9 @@ impl Pins {
         if let Some(pair) = self.pairs.iter().find(|pair| pair.name == name) {
             return Ok(Unit::Pair(pair));
         }
-        self.pin(name).map(Unit::Pin).map_err(|error| {
-            if self.problems.iter().any(|problem| problem.error.message == error.message) {
-                return error;
-            }
-            let names = self
-                .pairs
-                .iter()
-                .map(|pair| &*pair.name)
-                .chain(self.pins.iter().map(|pin| &*pin.name));
-            Error::unknown_name("pin or pair", name, names)
+        self.find(name).map(|found| found.map(Unit::Pin)).unwrap_or_else(|| {
+            let pairs = self.pairs.iter().map(|pair| &*pair.name);
+            Err(Error::unknown_name("pin or pair", name, pairs.chain(self.names())))
         })
     }
 

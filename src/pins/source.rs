@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use super::{Direction, Move};
 use crate::base::{Error, Result, Visibility};
 use crate::config::{Follow, Tags};
-use crate::git::{Cache, Graph, Id, RefName, Remote, Tag, Url};
+use crate::git::{Cache, History, Id, RefName, Remote, Tag, Url};
 
 /// A repository, and the ref that is followed in it: its HEAD, unless another is named.
 #[derive(Clone, Debug, PartialEq)]
@@ -56,7 +56,7 @@ impl Source {
         let with = |follow| Source { follow: Some(follow), fallbacks: Vec::new(), ..self.clone() };
         let remote = self.remote(cache);
         for name in std::iter::once(name).chain(&self.fallbacks) {
-            if remote.branch(Some(name))?.is_some() {
+            if remote.fetch_branch(Some(name))?.is_some() {
                 return Ok(with(Follow::Branch(name.clone())));
             }
         }
@@ -91,14 +91,16 @@ impl Source {
     }
 
     /// Fetches the followed branch or the highest followed tag, with its history.
-    pub fn newest(&self, cache: &Cache) -> Result<Option<Tip>> {
+    pub fn fetch_tip(&self, cache: &Cache) -> Result<Option<Tip>> {
         let remote = self.remote(cache);
         let Some(tags) = self.tags(cache)? else {
             let branch = match self.resolved(cache)?.follow {
                 Some(Follow::Branch(name)) => Some(name),
                 _ => None,
             };
-            return Ok(remote.branch(branch.as_ref())?.map(|commit| Tip { commit, tag: None }));
+            return Ok(remote
+                .fetch_branch(branch.as_ref())?
+                .map(|commit| Tip { commit, tag: None }));
         };
         for tag in tags {
             if let Some(commit) = remote.fetch_tag(&tag)? {
@@ -108,29 +110,35 @@ impl Source {
         Ok(None)
     }
 
-    pub fn tip(&self, cache: &Cache) -> Result<Id> {
-        Ok(self.newest(cache)?.ok_or_else(|| self.nothing_to_follow())?.commit)
+    pub fn need_tip(&self, cache: &Cache) -> Result<Id> {
+        Ok(self.fetch_tip(cache)?.ok_or_else(|| self.nothing_to_follow())?.commit)
     }
 
     pub fn nothing_to_follow(&self) -> Error {
-        let followed = self.followed();
-        Error::invalid(format!("{} has no {}", self.url, followed.trim_start_matches("the ")))
+        let missing = match &self.follow {
+            None => "default branch".to_owned(),
+            Some(Follow::LatestRelease { .. }) => "latest release".to_owned(),
+            Some(_) => self.followed(),
+        };
+        Error::invalid(format!("{} has no {missing}", self.url))
             .hint("name a ref that it has, as `branch` in .gitmodules or `follow` in pins.toml")
     }
 
     /// Whether the followed ref leads to `commit`. That the remote serves it proves nothing.
-    pub fn reaches(&self, cache: &Cache, commit: Id) -> Result<bool> {
+    pub fn fetch_reaches(&self, cache: &Cache, commit: Id) -> Result<bool> {
         let (remote, tags) = (self.remote(cache), self.tags(cache)?.unwrap_or_default());
         if tags.iter().any(|tag| tag.id == commit) {
             return Ok(true);
         }
-        let Some(tip) = self.newest(cache)? else { return Ok(false) };
-        if tip.commit == commit || Graph::new(&remote.objects()?).holds(tip.commit, commit)? {
+        let Some(tip) = self.fetch_tip(cache)? else { return Ok(false) };
+        if tip.commit == commit
+            || History::fetching(&remote.objects()?).contains(tip.commit, commit)?
+        {
             return Ok(true);
         }
         let Some(Follow::Tags(followed)) = self.resolved(cache)?.follow else { return Ok(false) };
         let tips = remote.fetch_tags(&tags, followed.pattern.prefix())?;
-        Graph::new(&remote.objects()?).any_holds(&tips, commit)
+        History::fetching(&remote.objects()?).any_contains(&tips, commit)
     }
 
     /// How the version of `from` compares with that of `to`, if tags of the followed shape name both.
@@ -138,7 +146,7 @@ impl Source {
         let family = match self.resolved(cache)?.follow {
             Some(Follow::Tags(tags)) => Some(tags),
             Some(Follow::LatestRelease { .. }) => {
-                self.newest(cache)?.and_then(|tip| Tags::like(&tip.tag?))
+                self.fetch_tip(cache)?.and_then(|tip| Tags::like(&tip.tag?))
             }
             _ => None,
         };

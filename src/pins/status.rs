@@ -3,19 +3,19 @@
 use serde::Serialize;
 
 use super::checkout::{NestedCheckout, nested_checkouts};
-use super::private_tree::{Beside, PrivateTree};
+use super::private_tree::{PrivateRow, PrivateTree};
 use super::{Direction, Move, Pin, Pins, Problem, Project, Skipped};
 use crate::base::text::count;
 use crate::base::{Error, Exit, Kind, Result, Text, clock, parallel};
-use crate::config::{Hold, Tags};
-use crate::git::{Cache, CheckoutState, Graph, Id, Snapshot, Url};
+use crate::config::{CommitNote, Tags};
+use crate::git::{Cache, CheckoutState, History, Id, Snapshot, Url};
 
 #[derive(Serialize)]
 pub struct Status {
     pub pins: Vec<Row>,
     pub problems: Vec<Problem>,
     /// With `--private`.
-    pub private: Vec<Beside>,
+    pub private: Vec<PrivateRow>,
 }
 
 #[derive(Serialize)]
@@ -40,7 +40,7 @@ pub struct Row {
     /// How many commits of its own branch a fork or a member of a pair lacks.
     pub behind_branch: Option<usize>,
     pub skipped: Vec<Skipped>,
-    pub hold: Option<Hold>,
+    pub hold: Option<CommitNote>,
     pub checkout: Option<CheckoutState>,
     /// The submodules inside the checkout.
     pub nested: Vec<NestedCheckout>,
@@ -52,7 +52,7 @@ impl Status {
     pub fn read(project: &Project, private: Option<&PrivateTree>) -> Result<Status> {
         let (snapshot, cache) = (project.repo.index()?, project.cache()?);
         let pins = project.pins(&snapshot)?;
-        let rows = cache.mending(|| {
+        let rows = cache.retry_if_damaged(|| {
             Ok(parallel::map(&pins.pins, |pin| Row::read(pin, &pins, &snapshot, cache)))
         })?;
         let private =
@@ -118,7 +118,7 @@ impl Row {
         let target = self.find_target(pin, pins, snapshot, cache);
         let remote = pin.remote(cache);
         // The age needs no target, so it is shown even when that is unknown.
-        let is_there = remote.has_commit(commit);
+        let is_there = remote.fetch_commit(commit);
         if let Ok(true) = is_there {
             self.age_seconds =
                 Some(clock::now()?.as_second() - remote.objects()?.commit(commit)?.time);
@@ -158,14 +158,16 @@ impl Row {
         commit: Id,
         target: Id,
     ) -> Result<()> {
-        let Some(tip) = pin.source.newest(cache)?.map(|tip| tip.commit) else { return Ok(()) };
-        let behind =
-            Graph::new(&pin.remote(cache).objects()?).difference(commit, tip)?.only_new.len();
+        let Some(tip) = pin.source.fetch_tip(cache)?.map(|tip| tip.commit) else { return Ok(()) };
+        let behind = History::fetching(&pin.remote(cache).objects()?)
+            .difference(commit, tip)?
+            .only_new
+            .len();
         self.behind_branch = Some(behind);
         if behind > 0 && tip != target {
-            let (behind, branch) = (count(behind, "commit"), pin.source.followed_at(cache));
-            self.notes
-                .push(format!("{behind} behind its own {}", branch.trim_start_matches("the ")));
+            let branch = pin.source.follow.as_ref().map(|_| pin.source.followed_at(cache));
+            let branch = branch.as_deref().unwrap_or("default branch");
+            self.notes.push(format!("{} behind its own {branch}", count(behind, "commit")));
         }
         Ok(())
     }
@@ -213,7 +215,7 @@ impl Row {
         self.skipped = skipped;
         let target = *self.target.insert(tested.map_or(commit, |tested| tested.pins[&pin.name]));
         // Brings most of the history in one request.
-        pin.source.newest(cache)?;
+        pin.source.fetch_tip(cache)?;
         Ok(target)
     }
 
@@ -229,7 +231,7 @@ impl Row {
         let (commit, upstream) = (pin.commit(snapshot)?, pin.upstream(snapshot.repo())?.1);
         let mut known = pins.named_for(cache, pin)?;
         if let Some(mirror) = pin.rules.fork.as_ref().and_then(|fork| fork.mirror.as_ref()) {
-            known.extend(pin.remote(cache).branch(Some(mirror))?);
+            known.extend(pin.remote(cache).fetch_branch(Some(mirror))?);
         }
         match pin.distance(cache, commit, &upstream, target, &known)? {
             None => {

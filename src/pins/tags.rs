@@ -1,7 +1,5 @@
 //! Which of a remote's tags a `follow` admits, and in what order.
 
-use std::collections::HashMap;
-
 use super::version::{Version, family_of};
 use crate::config::Tags;
 use crate::git::{Id, Tag};
@@ -14,29 +12,28 @@ impl Tags {
         Some(Tags { stable: all.version_of(tag).is_stable(), ..all })
     }
 
-    /// The stable tags of the largest family that has a tag on `commit`, and that tag.
+    /// The largest family that has a tag on `commit`, and that tag. It is the stable tags alone,
+    /// unless the family has none.
     pub fn around(listed: &[Tag], commit: Id) -> Option<(Tags, &Tag)> {
-        let mut sizes: HashMap<String, usize> = HashMap::new();
-        let family = |tag| {
-            let tags = Tags { stable: true, ..Tags::like(&Tag::clone(tag).name)? };
-            let size = *(sizes.entry(tags.pattern.written().to_owned()))
-                .or_insert_with(|| listed.iter().filter(|it| tags.admits(&it.name)).count());
-            (size > 0).then_some((
-                (tags.admits(&tag.name), tag.name.contains('.'), size),
-                tags,
-                tag,
-            ))
-        };
-        let families = listed.iter().filter(|tag| tag.id == commit).filter_map(family);
-        families.max_by_key(|(rank, ..)| *rank).map(|(_, tags, tag)| (tags, tag))
+        let on_commit = listed.iter().filter(|tag| tag.id == commit);
+        let mut families: Vec<(Tags, &Tag)> =
+            on_commit.filter_map(|tag| Some((Tags::like(&tag.name)?, tag))).collect();
+        families.dedup_by(|one, other| one.0 == other.0);
+        let size = |tags: &Tags| listed.iter().filter(|tag| tags.admits(&tag.name)).count();
+        let rank = |(tags, tag): &(Tags, &Tag)| (tags.stable, tag.name.contains('.'), size(tags));
+        let (tags, tag) = families.into_iter().max_by_key(rank)?;
+        let stable = Tags { stable: true, ..tags.clone() };
+        Some((if size(&stable) > 0 { stable } else { tags }, tag))
     }
 
     /// `name` must match the pattern, whose fixed start may hold digits of its own, as in "gfx11-v*".
     pub(super) fn version_of(&self, name: &str) -> Version {
-        let fixed = self
-            .pattern
-            .prefix()
-            .trim_end_matches(|c: char| !c.is_alphabetic() && c != '-' && c != '/');
+        let prefix = self.pattern.prefix();
+        // But in "v1.2.*" and "OpenSSL_1_1*", they are the start of the version.
+        let fixed = match prefix.ends_with(|c: char| c.is_ascii_digit() || c == '.') {
+            true => prefix.trim_end_matches(|c: char| c.is_ascii_digit() || "._".contains(c)),
+            false => prefix,
+        };
         let is_version = |rest: &&str| rest.contains(|c: char| c.is_ascii_digit());
         Version::of(name.strip_prefix(fixed).filter(is_version).unwrap_or(name))
     }

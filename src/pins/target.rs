@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::Pin;
 use crate::base::{Result, Text, clock};
 use crate::config::{KnownBad, Span};
-use crate::git::{Cache, Graph, Id, Tag};
+use crate::git::{Cache, History, Id, Tag};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Target {
@@ -21,11 +21,25 @@ pub struct Skipped {
     pub why: String,
 }
 
+impl Skipped {
+    /// Candidates that were passed over for one reason share a line.
+    pub fn describe_all(skipped: &[Skipped]) -> impl Iterator<Item = String> {
+        skipped.chunk_by(|a, b| a.why == b.why).map(|same| {
+            let (commit, why) = (same[0].commit.short(), &same[0].why);
+            match same.len() - 1 {
+                0 => format!("skipped {commit}: it {why}"),
+                more => format!("skipped {commit} and {more} before it: each {why}"),
+            }
+        })
+    }
+}
+
 impl Pin {
     /// `current` itself when the policy passes over everything newer.
     pub fn target(&self, cache: &Cache, current: Id) -> Result<Target> {
         let (remote, text) = (self.remote(cache), |name| self.source.visibility.text(name));
-        let newest = self.source.newest(cache)?.ok_or_else(|| self.source.nothing_to_follow())?;
+        let newest =
+            self.source.fetch_tip(cache)?.ok_or_else(|| self.source.nothing_to_follow())?;
         if self.rules.known_bad.is_empty() && self.rules.min_age.is_none() {
             return Ok(Target {
                 commit: newest.commit,
@@ -35,37 +49,40 @@ impl Pin {
         }
         // A fork's own commit is not upstream's to be asked for.
         let is_there = match self.rules.fork {
-            Some(_) => remote.is_in_fetched_history(current)?,
-            None => remote.has_commit(current)?,
+            Some(_) => remote.fetch_history_to(current)?,
+            None => remote.fetch_commit(current)?,
         };
         let objects = remote.objects()?;
-        let mut graph = Graph::new(&objects);
+        let mut history = History::fetching(&objects);
         let fetched = |tag: Tag| {
             Some(remote.fetch_tag(&tag).transpose()?.map(|id| (id, Some(text(tag.name)))))
         };
         let candidates: Box<dyn Iterator<Item = Result<(Id, Option<Text>)>>> =
             match self.source.tags(cache)? {
                 Some(tags) => Box::new(tags.into_iter().filter_map(fetched)),
-                None => Box::new(objects.first_parents(newest.commit).map(|it| Ok((it?.id, None)))),
+                None => Box::new(
+                    History::fetch_first_parents(&objects, newest.commit)
+                        .map(|it| Ok((it?.id, None))),
+                ),
             };
         let mut skipped = Vec::new();
         for candidate in candidates {
             let (commit, tag) = candidate?;
             let why =
-                match self.brings_known_bad(&mut graph, is_there.then_some(current), commit)? {
+                match self.brings_known_bad(&mut history, is_there.then_some(current), commit)? {
                     Some(bad) => Some(bad.describe()),
                     None => too_young(self.rules.min_age, objects.commit(commit)?.time)?,
                 };
             let passed_something = is_there && (why.is_some() || !skipped.is_empty());
-            if passed_something && graph.holds(current, commit)? {
+            if passed_something && history.contains(current, commit)? {
                 break;
             }
             match why {
                 Some(why) => skipped.push(Skipped { commit, why }),
                 // The pin came in by a merge that was passed over, so this would be a step aside.
                 None if passed_something
-                    && graph.holds(newest.commit, current)?
-                    && !graph.holds(commit, current)? =>
+                    && history.contains(newest.commit, current)?
+                    && !history.contains(commit, current)? =>
                 {
                     break;
                 }
@@ -78,14 +95,14 @@ impl Pin {
     /// A known-bad commit that `to` has without its fix, and that `from` doesn't already have.
     fn brings_known_bad(
         &self,
-        graph: &mut Graph<'_>,
+        history: &mut History<'_>,
         from: Option<Id>,
         to: Id,
     ) -> Result<Option<&KnownBad>> {
         for bad in &self.rules.known_bad {
             let mut suffers = |commit: Id| -> Result<bool> {
-                Ok(graph.holds(commit, bad.commit)?
-                    && !bad.fixed_by.map_or(Ok(false), |fix| graph.holds(commit, fix))?)
+                Ok(history.contains(commit, bad.commit)?
+                    && !bad.fixed_by.map_or(Ok(false), |fix| history.contains(commit, fix))?)
             };
             if suffers(to)? && !from.map_or(Ok(false), suffers)? {
                 return Ok(Some(bad));
@@ -95,7 +112,7 @@ impl Pin {
     }
 
     /// The same question for one move, fetching what it needs. A new pin has no `from`.
-    pub fn known_bad_in(
+    pub fn fetch_known_bad_in(
         &self,
         cache: &Cache,
         from: impl Into<Option<Id>>,
@@ -110,7 +127,7 @@ impl Pin {
             return Ok(None);
         }
         let from = from.filter(|from| !gone.contains(from));
-        self.brings_known_bad(&mut Graph::new(&remote.objects()?), from, to)
+        self.brings_known_bad(&mut History::fetching(&remote.objects()?), from, to)
     }
 }
 

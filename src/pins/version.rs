@@ -7,6 +7,8 @@ pub struct Version {
     letter: String,
     stage: Stage,
     suffix: Vec<(String, u128)>,
+    /// What follows a `+`, as in `21+35`. It only breaks ties.
+    build: Vec<(String, u128)>,
 }
 
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -20,7 +22,7 @@ impl Version {
     /// Whatever comes before the first digit is ignored.
     pub fn of(tag: &str) -> Version {
         let from_digits = tag.trim_start_matches(|c: char| !c.is_ascii_digit());
-        let without_build = from_digits.split('+').next().unwrap_or_default();
+        let (without_build, build) = from_digits.split_once('+').unwrap_or((from_digits, ""));
         let end = without_build.find(|c: char| c.is_alphabetic()).unwrap_or(without_build.len());
         let (release, suffix) = without_build.split_at(end);
         let mut numbers: Vec<u128> =
@@ -32,10 +34,10 @@ impl Version {
         let suffix = words(&suffix.to_lowercase());
         let stage = match suffix.first().map(|(word, _)| &**word) {
             None | Some("final" | "release" | "stable" | "ga" | "lts") => Stage::Final,
-            Some("post" | "patch" | "p" | "pl" | "sp" | "u" | "hotfix") => Stage::PostRelease,
+            Some("post" | "patch" | "p" | "pl" | "sp" | "u" | "r" | "hotfix") => Stage::PostRelease,
             Some(_) => Stage::PreRelease,
         };
-        Version { numbers, letter: letter.to_lowercase(), stage, suffix }
+        Version { numbers, letter: letter.to_lowercase(), stage, suffix, build: words(build) }
     }
 
     pub fn is_stable(&self) -> bool {
@@ -73,23 +75,19 @@ fn words(mut rest: &str) -> Vec<(String, u128)> {
 /// The glob for the tags that are shaped like this one. `None` for a tag with no version in it.
 pub fn family_of(tag: &str) -> Option<String> {
     let digits = || tag.match_indices(|c: char| c.is_ascii_digit()).map(|(at, _)| at);
-    // The name before the version may have digits of its own, as in `gfx11-v1.2` and `x264-1.0`.
-    let starts_a_word = |at: &usize| {
-        let before = &tag[..*at];
-        let before = before.strip_suffix(['v', 'V']).unwrap_or(before);
-        before.is_empty() || before.ends_with(['-', '_', '/', '@'])
-    };
-    let is_in_name = |at: usize| {
+    let is_dotted = |at: usize| {
         let rest = tag[at..].trim_start_matches(|c: char| c.is_ascii_digit());
-        let next = rest.trim_start_matches(char::is_alphanumeric);
-        let version = next.get(1..).unwrap_or_default().trim_start_matches('v');
-        next.starts_with(['-', '/', '@']) && version.starts_with(char::is_numeric)
+        rest.strip_prefix('.').is_some_and(|rest| rest.starts_with(char::is_numeric))
+    };
+    // The name before the version may have digits of its own, as in `gfx11-v2` and `x264-1.0`.
+    let follows_name = |&at: &usize| match tag[..at].strip_suffix(['v', 'V']) {
+        Some(name) => name.ends_with(['-', '_', '/', '@']),
+        None => tag[..at].ends_with(['-', '_', '/', '@']) && is_dotted(at),
     };
     let first = digits().next()?;
-    let start = digits().find(starts_a_word).filter(|_| is_in_name(first)).unwrap_or(first);
+    let start = digits().find(follows_name).filter(|_| !is_dotted(first)).unwrap_or(first);
     // This leaves out tags such as `v2`, which moves, and `20240101`.
-    let dots =
-        if tag[start..].trim_start_matches(char::is_numeric).starts_with('.') { ".*" } else { "" };
+    let dots = if is_dotted(start) { ".*" } else { "" };
     Some(format!("{}[0-9]*{dots}", globset::escape(&tag[..start])))
 }
 
@@ -115,6 +113,8 @@ mod tests {
             "v2.0",
             "v2.0.post1",
             "v2.0.1+x",
+            "v3+9",
+            "v3+35",
             "v10",
         ];
         assert!(ascending.map(Version::of).is_sorted_by(|earlier, later| earlier < later));
@@ -142,6 +142,8 @@ mod tests {
             ("core-1.0", "core-[0-9]*.*"),
             ("go1.21.0-2", "go[0-9]*.*"),
             ("gfx11-v1.2", "gfx11-v[0-9]*.*"),
+            ("k8s-client-1.0", "k8s-client-[0-9]*.*"),
+            ("lz4_v1.0", "lz4_v[0-9]*.*"),
             ("x264-1.0", "x264-[0-9]*.*"),
             ("OpenSSL_1_1_1w", "OpenSSL_[0-9]*"),
             ("2024-01-31", "[0-9]*"),

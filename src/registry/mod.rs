@@ -3,6 +3,7 @@
 
 mod build;
 mod converter;
+mod describe;
 mod diff;
 mod explain;
 mod file;
@@ -17,6 +18,7 @@ mod staged;
 mod tree;
 
 pub use build::{Built, Warning, build, configured, ensure_sources_exist};
+pub use describe::RowChange;
 pub use diff::{Change, Diff};
 pub use explain::{Explanation, Reason};
 pub use file::{Registry, Row, python_json};

@@ -1,11 +1,13 @@
 //! What a command adds to a GitHub Actions run: annotations, a step summary and step outputs.
 
 use std::io::Write;
+use std::path::Path;
 
-use super::inert;
+use crate::base::escape;
 use crate::base::text::clip;
 use crate::base::{Error, Exit, Result};
 use crate::check::Check;
+use crate::forge::CiEnvironment;
 
 /// A summary holds 1 MiB, and a character is at most four bytes.
 const SUMMARY_LIMIT: usize = 250_000;
@@ -14,8 +16,8 @@ const SUMMARY_LIMIT: usize = 250_000;
 pub struct Actions {
     /// Whether it is an error, its title, and its text.
     annotations: Vec<(bool, String, String)>,
-    pub summary: Option<String>,
-    pub outputs: Vec<(&'static str, String)>,
+    summary: Option<String>,
+    outputs: Vec<(&'static str, String)>,
 }
 
 impl Actions {
@@ -23,8 +25,12 @@ impl Actions {
         Actions { outputs, ..Actions::default() }
     }
 
+    pub fn summary(summary: Option<String>) -> Actions {
+        Actions { summary, ..Actions::default() }
+    }
+
     pub fn of_check(check: &Check) -> Actions {
-        if !crate::github::in_actions() {
+        if !CiEnvironment::get().is_github_actions {
             return Actions::default();
         }
         let mut actions = Actions {
@@ -36,8 +42,8 @@ impl Actions {
                 .details
                 .iter()
                 .take(20)
-                .chain(&finding.mend)
-                .map(|line| inert::line(line))
+                .chain(&finding.fixes)
+                .map(|line| escape::line(line))
                 .collect();
             let title = format!("{}: {}", finding.rule, finding.outcome.name());
             actions.annotations.push((
@@ -54,7 +60,7 @@ impl Actions {
 
     /// Does nothing outside Actions.
     pub fn emit(&self) -> Result<()> {
-        if !crate::github::in_actions() {
+        if !CiEnvironment::get().is_github_actions {
             return Ok(());
         }
         for (is_error, title, text) in &self.annotations {
@@ -69,26 +75,23 @@ impl Actions {
         }
         // A value is one line, so it needs no delimiter and can't forge another output.
         append(
-            "GITHUB_OUTPUT",
+            CiEnvironment::get().output_file.as_deref(),
             &self
                 .outputs
                 .iter()
-                .map(|(name, value)| format!("{name}={}\n", inert::line(value)))
+                .map(|(name, value)| format!("{name}={}\n", escape::line(value)))
                 .collect::<String>(),
         )?;
         append(
-            "GITHUB_STEP_SUMMARY",
+            CiEnvironment::get().summary_file.as_deref(),
             &self.summary.as_ref().map(|text| clip(text, SUMMARY_LIMIT) + "\n").unwrap_or_default(),
         )
     }
 }
 
-fn append(variable: &str, text: &str) -> Result<()> {
-    let Some(path) = std::env::var_os(variable).filter(|path| !path.is_empty() && !text.is_empty())
-    else {
-        return Ok(());
-    };
-    let file = std::fs::File::options().append(true).create(true).open(&path);
+fn append(path: Option<&Path>, text: &str) -> Result<()> {
+    let Some(path) = path.filter(|_| !text.is_empty()) else { return Ok(()) };
+    let file = std::fs::File::options().append(true).create(true).open(path);
     file.and_then(|mut file| file.write_all(text.as_bytes()))
-        .map_err(|cause| Error::io("append to", path.as_ref(), cause))
+        .map_err(|cause| Error::io("append to", path, cause))
 }

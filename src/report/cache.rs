@@ -5,7 +5,7 @@ use indicatif::DecimalBytes;
 use super::{Page, Report, Tone};
 use crate::base::clock;
 use crate::base::text::count;
-use crate::git::upkeep::{Cached, Inventory, Pruned};
+use crate::git::gc::{Cached, Inventory, Pruned};
 
 impl Report for Inventory {
     fn write(&self, page: &mut Page) {

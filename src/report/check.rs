@@ -21,7 +21,7 @@ impl Report for Check {
                 &finding.summary,
             );
             finding.details.iter().for_each(|detail| page.line(format!("    {detail}")));
-            finding.mend.iter().for_each(|mend| page.lead(Tone::Strong, "    mend:", mend));
+            finding.fixes.iter().for_each(|mend| page.lead(Tone::Strong, "    mend:", mend));
         }
         self.unreached.iter().for_each(|line| page.warning(line));
     }

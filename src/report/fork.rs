@@ -1,19 +1,22 @@
 //! `fork sync`.
 
 use super::{Page, Report, Tone};
-use crate::bump::fork::Sync;
+use crate::bump::fork::SyncOutcome;
 
-impl Report for Sync {
+impl Report for SyncOutcome {
     fn write(&self, page: &mut Page) {
-        let outcome = match (self.pushed, self.has_work()) {
+        let outcome = match (self.pushed, self.has_work) {
             (true, _) => "pushed",
             (false, true) => "would push; nothing was changed",
             (false, false) => "up to date",
         };
-        page.lead(Tone::Good, &format!("{}:", self.pin), outcome);
+        page.lead(Tone::Good, &format!("{}:", self.sync.pin), outcome);
         self.describe().iter().for_each(|line| page.line(format!("  {line}")));
-        if self.pushed && self.from != self.to {
-            page.line(format!("The pin has not moved; `onebit-pins bump {}` moves it.", self.pin));
+        if self.pushed && self.sync.from != self.sync.to {
+            page.line(format!(
+                "The pin has not moved; `onebit-pins bump {}` moves it.",
+                self.sync.pin
+            ));
         }
     }
 }

@@ -7,9 +7,9 @@ use super::{Page, Report, Tone};
 use crate::base::Exit;
 use crate::base::text::count;
 use crate::check::gate::Need;
+use crate::ci::Published;
+use crate::forge::State;
 use crate::gate::{Coverage, Plan, Recorded, Run, Verdict};
-use crate::git::Id;
-use crate::github::State;
 
 #[derive(Serialize)]
 pub struct GatePlan {
@@ -138,15 +138,11 @@ impl Report for Coverage {
     }
 }
 
-/// The commit status that was set.
+/// `gate report --publish`.
 #[derive(Serialize)]
-pub struct Published {
-    pub commit: Id,
-    pub context: String,
-    pub state: State,
-    pub description: String,
+pub struct GateStatus {
     #[serde(flatten)]
-    pub need: Need,
+    pub published: Published,
     #[serde(flatten)]
     pub table: Option<GateTable>,
 }
@@ -163,14 +159,14 @@ impl Published {
     }
 }
 
-impl Report for Published {
+impl Report for GateStatus {
     fn write(&self, page: &mut Page) {
         self.table.iter().for_each(|table| table.write(page));
-        page.lead(Tone::of(self.exit()), "published:", self.describe());
+        page.lead(Tone::of(self.exit()), "published:", self.published.describe());
     }
 
     fn exit(&self) -> Exit {
-        match self.state {
+        match self.published.state {
             State::Success => Exit::Fine,
             State::Failure => Exit::Finding,
             State::Pending | State::Error => Exit::CannotTell,

@@ -3,14 +3,14 @@
 use super::{Page, Report, Tone};
 use crate::base::Exit;
 use crate::base::text::count;
-use crate::check::headers::{MEND_MISSING, MEND_UNKNOWN, Survey};
+use crate::check::headers::{FIX_MISSING, FIX_UNKNOWN, HeaderReport};
 
-impl Report for Survey {
+impl Report for HeaderReport {
     fn write(&self, page: &mut Page) {
         self.fixed.iter().for_each(|path| page.lead(Tone::Good, "fixed", path));
         for (paths, fault, mend) in [
-            (&self.missing, "no licence header:", MEND_MISSING),
-            (&self.unknown_type, "no known comment style:", MEND_UNKNOWN),
+            (&self.missing, "no licence header:", FIX_MISSING),
+            (&self.unknown_type, "no known comment style:", FIX_UNKNOWN),
         ] {
             paths.iter().for_each(|path| page.lead(Tone::Bad, fault, path));
             if !paths.is_empty() {
@@ -22,6 +22,6 @@ impl Report for Survey {
     }
 
     fn exit(&self) -> Exit {
-        Survey::exit(self)
+        HeaderReport::exit(self)
     }
 }

@@ -1,6 +1,6 @@
 //! Pieces of Markdown that several views share.
 
-use super::inert;
+use crate::base::escape;
 use crate::git::Id;
 
 /// A shortened id, linked to the commit in its own repository when that has a home page.
@@ -25,7 +25,7 @@ pub fn list(items: impl ExactSizeIterator<Item = String>, limit: usize) -> Strin
 
 /// A list of plain text.
 pub fn text_list(items: &[String], limit: usize) -> String {
-    list(items.iter().map(|item| inert::markdown(item.trim())), limit)
+    list(items.iter().map(|item| escape::markdown(item.trim())), limit)
 }
 
 /// The first row is the heading. The cells are Markdown already.

@@ -7,14 +7,12 @@ mod bump;
 mod cache;
 mod check;
 pub mod checkout;
-pub mod commit_message;
 pub mod demo;
 mod fork;
 pub mod gate;
 mod gate_table;
 mod headers;
 mod hold;
-pub mod inert;
 mod init;
 pub mod manual;
 pub mod markdown;
@@ -22,7 +20,7 @@ pub mod out_file;
 mod page;
 mod problems;
 mod progress_line;
-pub mod pull_request;
+mod pull_request;
 pub mod registry;
 pub mod review;
 mod status;
@@ -32,9 +30,9 @@ mod wrap;
 
 use serde::Serialize;
 
-pub use bump::Bumps;
 pub use gate_table::GateTable;
 pub use page::{Page, Tone};
+pub use pull_request::ForgeMarkdown;
 pub use terminal::{Terminal, Verbosity};
 
 use crate::base::Exit;

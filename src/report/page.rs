@@ -3,7 +3,8 @@
 use anstyle::{AnsiColor, Style};
 use unicode_width::UnicodeWidthStr;
 
-use super::{inert, table, wrap};
+use super::{table, wrap};
+use crate::base::escape;
 use crate::base::{Error, Exit, unicode};
 
 /// A line continues under the words after its label, unless the label is longer than this.
@@ -37,7 +38,7 @@ impl Tone {
             Tone::Quiet => Style::new().dimmed(),
             Tone::Strong => Style::new().bold(),
         };
-        format!("{style}{}{style:#}", inert::line(text))
+        format!("{style}{}{style:#}", escape::line(text))
     }
 }
 
@@ -79,7 +80,7 @@ impl Page {
 
     /// The same with a second label, for lines that align as columns.
     pub fn lead_two(&mut self, tone: Tone, first: &str, second: &str, rest: &str) {
-        let text = format!("{} {}", tone.paint(first), inert::line(&format!("{second} {rest}")));
+        let text = format!("{} {}", tone.paint(first), escape::line(&format!("{second} {rest}")));
         let indent = first.width() + second.width() + 2;
         self.results += &wrap::paragraph(&text, self.results_width, indent);
     }
@@ -121,7 +122,7 @@ impl Page {
 }
 
 fn line(text: &str, width: Option<usize>) -> String {
-    let text = inert::line(text);
+    let text = escape::line(text);
     wrap::paragraph(&text, width, indent_under(&text))
 }
 
@@ -129,7 +130,7 @@ fn lead(tone: Tone, first: &str, rest: &str, width: Option<usize>) -> String {
     let gap = if rest.is_empty() { "" } else { " " };
     let is_label = !rest.is_empty() && first.width() <= LONGEST_LABEL;
     let indent = if is_label { first.width() + 1 } else { indent_under(first) };
-    wrap::paragraph(&format!("{}{gap}{}", tone.paint(first), inert::line(rest)), width, indent)
+    wrap::paragraph(&format!("{}{gap}{}", tone.paint(first), escape::line(rest)), width, indent)
 }
 
 fn indent_under(text: &str) -> usize {

@@ -7,9 +7,10 @@ use std::time::{Duration, Instant};
 
 use unicode_width::UnicodeWidthChar;
 
-use super::{Tone, inert, wrap};
+use super::{Tone, wrap};
+use crate::base::escape;
 use crate::base::parallel::lock;
-use crate::base::progress::{Counter, Task, Unseen};
+use crate::base::progress::{Counter, Hidden, Task};
 use crate::base::{interrupt, threads};
 
 const TICK: Duration = Duration::from_millis(100);
@@ -51,7 +52,7 @@ struct Count {
 pub fn task(label: &str) -> Box<dyn Task> {
     // With no handler, a signal would leave the line on the screen.
     if interrupt::install_handler().is_err() {
-        return Box::new(Unseen);
+        return Box::new(Hidden);
     }
     static TICKER: Once = Once::new();
     // If it can't start, the line still changes with each task.
@@ -59,7 +60,7 @@ pub fn task(label: &str) -> Box<dyn Task> {
     let mut line = lock(&LINE);
     let id = line.next_id;
     line.next_id += 1;
-    line.tasks.insert(id, Entry { label: inert::line(label), state: String::new() });
+    line.tasks.insert(id, Entry { label: escape::line(label), state: String::new() });
     line.started.get_or_insert_with(Instant::now);
     line.draw();
     Box::new(TaskHandle(id))
@@ -69,7 +70,7 @@ pub fn task(label: &str) -> Box<dyn Task> {
 pub fn counter(total: usize) -> Box<dyn Counter> {
     let mut line = lock(&LINE);
     if line.count.is_some() {
-        return Box::new(Unseen);
+        return Box::new(Hidden);
     }
     line.count = Some(Count { done: 0, total });
     Box::new(CountHandle)
@@ -155,7 +156,7 @@ struct TaskHandle(u64);
 
 impl Task for TaskHandle {
     fn update(&self, state: &str) {
-        lock(&LINE).tasks.entry(self.0).and_modify(|entry| entry.state = inert::line(state));
+        lock(&LINE).tasks.entry(self.0).and_modify(|entry| entry.state = escape::line(state));
     }
 }
 

@@ -6,42 +6,7 @@ use serde::Serialize;
 use super::{Page, Report, Tone};
 use crate::base::Exit;
 use crate::base::text::count;
-use crate::registry::{Diff, Explanation, Gaps, Recorded, Row, Warning};
-
-/// A heading, and an indented line for each row by name.
-pub fn diff_lines(diff: &Diff) -> Vec<String> {
-    let row = |row: &Row| {
-        let types: String =
-            row.model_types.iter().map(|(key, value)| format!(", {key} {value}")).collect();
-        format!(
-            "{} [{}]{types}",
-            if row.gguf.is_empty() { "no GGUF" } else { &row.gguf },
-            row.backends.join(", ")
-        )
-    };
-    let count = |(name, change): (&String, &crate::registry::Change<usize>)| match change.from
-        == change.to
-    {
-        true => format!("{name} {}", change.to),
-        false => format!("{name} {} → {}", change.from, change.to),
-    };
-    let counts: Vec<String> = diff.counts.iter().map(count).collect();
-    let mut lines = vec![format!(
-        "registry: {}{}",
-        if diff.pin_line_only { "pin line only; " } else { "" },
-        counts.join(", ")
-    )];
-    lines.extend(diff.added.iter().map(|(name, it)| format!("  + {name} → {}", row(it))));
-    lines.extend(diff.removed.iter().map(|(name, it)| format!("  - {name} → {}", row(it))));
-    lines.extend(
-        diff.changed
-            .iter()
-            .map(|(name, it)| format!("  ~ {name} → {}, was {}", row(&it.to), row(&it.from))),
-    );
-    lines.extend(diff.runtime_added.iter().map(|name| format!("  + runtime of {name}")));
-    lines.extend(diff.runtime_removed.iter().map(|name| format!("  - runtime of {name}")));
-    lines
-}
+use crate::registry::{Diff, Explanation, Gaps, Recorded, Warning};
 
 #[derive(Serialize)]
 pub struct Build {
@@ -146,7 +111,7 @@ impl Report for Diff {
                 [&change.from, &change.to].map(|id| id.as_deref().unwrap_or("nothing"));
             page.line(format!("{source}: {from:.12} → {to:.12}"));
         }
-        match &diff_lines(self)[..] {
+        match &self.lines()[..] {
             [_] if self.sources.is_empty() && self.counts.values().all(|it| it.from == it.to) => {
                 page.line("registry: no change")
             }

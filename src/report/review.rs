@@ -3,13 +3,14 @@
 use serde::Serialize;
 
 use super::markdown::{commit, list, table, text_list};
-use super::{Page, Report, inert};
+use super::{Page, Report};
 use crate::base::Exit;
+use crate::base::escape;
 use crate::check::{Check, Verdict};
 use crate::git::Id;
 use crate::pins::Move;
 use crate::pins::nested::NestedMove;
-use crate::registry::Diff;
+use crate::registry::{Diff, RowChange};
 
 /// Under the 65,536 characters of a pull request's body or comment, with room for a footer.
 const SIZE_LIMIT: usize = 60_000;
@@ -39,8 +40,7 @@ impl Report for Review {
 
 /// Shortens every list until the whole is at most `size_limit` bytes.
 pub fn render(check: &Check, size_limit: usize) -> String {
-    // A listed commit takes at least 20 bytes, so longer lists than this can't all fit.
-    let mut limit = (size_limit / 20 / check.moves.len().max(1)).min(512);
+    let mut limit = 512;
     loop {
         let text = with_lists_of(check, limit);
         if text.len() <= size_limit || limit == 0 {
@@ -68,7 +68,7 @@ fn with_lists_of(check: &Check, limit: usize) -> String {
         vec![
             finding.rule.to_owned(),
             format!("{emphasis}{}{emphasis}", finding.outcome.name()),
-            inert::markdown(&finding.summary),
+            escape::markdown(&finding.summary),
         ]
     });
     sections.push(format!(
@@ -77,7 +77,7 @@ fn with_lists_of(check: &Check, limit: usize) -> String {
     ));
     for finding in check.rules.iter().filter(|finding| !finding.details.is_empty()) {
         let mends =
-            finding.mend.iter().map(|mend| format!("To mend it: {mend}")).collect::<Vec<_>>();
+            finding.fixes.iter().map(|mend| format!("To mend it: {mend}")).collect::<Vec<_>>();
         sections.push(format!(
             "*{}*\n\n{}{}",
             finding.rule,
@@ -96,7 +96,7 @@ fn pin_section(step: &Move, limit: usize) -> String {
     let [old_page, new_page] = step.pages.each_ref().map(Option::as_deref);
     let (from, to) = (commit(step.from, old_page), commit(step.to, new_page));
     let mut text =
-        format!("### {}\n\n{from} → {to}, {}.\n", inert::markdown(&step.pin), step.describe());
+        format!("### {}\n\n{from} → {to}, {}.\n", escape::markdown(&step.pin), step.describe());
     let lists = [
         ("", &step.gained, new_page),
         ("**Lost:**\n\n", &step.lost, old_page),
@@ -105,7 +105,7 @@ fn pin_section(step: &Move, limit: usize) -> String {
     for (heading, commits, page) in lists {
         let public: Vec<(Id, &str)> =
             commits.iter().filter_map(|it| Some((it.id, it.subject.public()?))).collect();
-        let item = |&(id, subject)| format!("{} {}", commit(id, page), inert::markdown(subject));
+        let item = |&(id, subject)| format!("{} {}", commit(id, page), escape::markdown(subject));
         if !public.is_empty() {
             text += &format!("\n{heading}{}", list(public.iter().map(item), limit));
         }
@@ -118,22 +118,13 @@ fn pin_section(step: &Move, limit: usize) -> String {
 }
 
 fn registry_section(diff: &Diff, limit: usize) -> String {
-    let lines = super::registry::diff_lines(diff);
-    let row = |line: &String| {
-        let (mark, rest) = line.trim().split_at(1);
-        format!(
-            "{}{rest}",
-            if mark == "+" {
-                "gains"
-            } else if mark == "-" {
-                "loses"
-            } else {
-                "changes"
-            }
-        )
+    let row = |(change, row)| match change {
+        RowChange::Added => format!("gains {row}"),
+        RowChange::Removed => format!("loses {row}"),
+        RowChange::Changed => format!("changes {row}"),
     };
-    let rows: Vec<String> = lines[1..].iter().map(row).collect();
-    let counts = inert::markdown(lines[0].trim_start_matches("registry: "));
+    let rows: Vec<String> = diff.describe_rows().map(row).collect();
+    let counts = escape::markdown(&diff.describe_counts());
     format!(
         "### Registry\n\n{counts}.\n{}{}",
         if rows.is_empty() { "" } else { "\n" },

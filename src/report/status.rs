@@ -4,9 +4,9 @@ use super::{Page, Report, Tone};
 use crate::base::text::count;
 use crate::base::{Exit, clock};
 use crate::git::{CheckoutState, Id};
-use crate::pins::Direction;
-use crate::pins::private_tree::Beside;
+use crate::pins::private_tree::PrivateRow;
 use crate::pins::status::{Row, Status};
+use crate::pins::{Direction, Skipped};
 
 impl Report for Status {
     fn write(&self, page: &mut Page) {
@@ -38,9 +38,7 @@ impl Report for Status {
                     format!("held at {}, where it is not: the hold is stale", hold.commit.short())
                 }
             });
-            for note in
-                hold.chain(super::bump::skipped_lines(&row.skipped)).chain(row.notes.clone())
-            {
+            for note in hold.chain(Skipped::describe_all(&row.skipped)).chain(row.notes.clone()) {
                 page.lead(Tone::Quiet, &format!("{}:", row.name), note);
             }
             row.error.iter().for_each(|error| page.error(&error.clone().about(&row.name)));
@@ -116,11 +114,11 @@ fn state(row: &Row) -> (Tone, String) {
     if row.hold.is_some() { (Tone::Quiet, format!("held, {words}")) } else { (tone, words) }
 }
 
-fn write_private(page: &mut Page, rows: &[Beside]) {
+fn write_private(page: &mut Page, rows: &[PrivateRow]) {
     if rows.is_empty() {
         return;
     }
-    let cells = |row: &Beside| {
+    let cells = |row: &PrivateRow| {
         let state = match (row.behind, row.patches) {
             (Some(0), Some(patches)) => {
                 format!("has the public pin, carries {}", count(patches, "patch"))

@@ -2,7 +2,8 @@
 
 use unicode_width::UnicodeWidthStr;
 
-use super::{Tone, inert, wrap};
+use super::{Tone, wrap};
+use crate::base::escape;
 
 const GAP: usize = 2;
 /// A column that is narrowed further has a word a line, and a list reads better.
@@ -11,7 +12,7 @@ const NARROWEST: usize = 10;
 type Row = Vec<(Tone, String)>;
 
 pub fn render(rows: &[Row], width: Option<usize>) -> String {
-    let cleaned = |row: &Row| row.iter().map(|(tone, text)| (*tone, inert::line(text))).collect();
+    let cleaned = |row: &Row| row.iter().map(|(tone, text)| (*tone, escape::line(text))).collect();
     let rows: Vec<Row> = rows.iter().map(cleaned).collect();
     let width = width.unwrap_or(usize::MAX);
     match column_widths(&rows, width) {

@@ -7,8 +7,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use serde::Serialize;
 
 use super::out_file::Stream;
-use super::{Page, Report, inert, progress_line, wrap};
-use crate::base::progress::{self, Counter, Observer, Task, Unseen};
+use super::{Page, Report, progress_line, wrap};
+use crate::base::escape;
+use crate::base::progress::{self, Counter, Hidden, Observer, Task};
 use crate::base::{Error, Exit, Result, disk};
 
 /// Of every `--json` document. Keys may be added under it; none is removed or changes meaning.
@@ -47,9 +48,7 @@ impl Terminal {
 
     /// Whether only the person at this terminal sees what is printed.
     pub fn is_confidential(&self) -> bool {
-        let is_logged =
-            ["CI", "GITHUB_ACTIONS"].iter().any(|name| std::env::var_os(name).is_some());
-        std::io::stderr().is_terminal() && !is_logged
+        std::io::stderr().is_terminal() && !crate::forge::CiEnvironment::get().is_ci
     }
 
     pub fn is_json(&self) -> bool {
@@ -76,7 +75,7 @@ impl Terminal {
             let document = Document { version: JSON_VERSION, exit_code: exit.code(), body: report };
             let text = serde_json::to_string_pretty(&document)
                 .map_err(|cause| Error::system(cause.to_string()))?;
-            print(&(inert::json(&text) + "\n"))?;
+            print(&(escape::json(&text) + "\n"))?;
         } else if self.verbosity > Verbosity::Quiet || exit != Exit::Fine {
             print(&page.results)?;
         }
@@ -158,11 +157,11 @@ impl Progress {
 
 impl Observer for Progress {
     fn task(&self, label: &str) -> Box<dyn Task> {
-        if self.is_shown { progress_line::task(label) } else { Box::new(Unseen) }
+        if self.is_shown { progress_line::task(label) } else { Box::new(Hidden) }
     }
 
     fn counter(&self, total: usize) -> Box<dyn Counter> {
-        if self.is_shown { progress_line::counter(total) } else { Box::new(Unseen) }
+        if self.is_shown { progress_line::counter(total) } else { Box::new(Hidden) }
     }
 
     fn close(&self) {
@@ -185,6 +184,6 @@ impl Observer for Progress {
     }
 
     fn trace(&self, message: &str) {
-        self.say(Verbosity::Verbose, &format!("+ {}\n", inert::line(message)));
+        self.say(Verbosity::Verbose, &format!("+ {}\n", escape::line(message)));
     }
 }

@@ -1,6 +1,6 @@
 //! The engine preset: each part is written only if the repository has what it is about.
 
-use super::init::Draft;
+use super::draft::Draft;
 use crate::base::Result;
 use crate::config::edit::quoted;
 use crate::git::{GITMODULES, Repo, Snapshot};

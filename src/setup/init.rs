@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
+use super::draft::Draft;
 use crate::base::{Error, Result, disk, parallel};
 use crate::config::edit::{key, quoted};
 use crate::config::{Config, FILE_NAME, Tags};
@@ -23,15 +24,6 @@ pub struct Initialised {
     pub written: Vec<String>,
     pub notes: Vec<String>,
     pub problems: Vec<Problem>,
-}
-
-/// The file as it is being put together.
-pub(super) struct Draft {
-    pub tables: Vec<String>,
-    /// The submodules that have no table yet.
-    pub unlisted: Vec<Pin>,
-    pub names: HashSet<String>,
-    pub notes: Vec<String>,
 }
 
 pub fn init(project: &Project, preset: Option<Preset>) -> Result<Initialised> {
@@ -100,7 +92,7 @@ pub fn init(project: &Project, preset: Option<Preset>) -> Result<Initialised> {
 
 /// The tags to follow, and the one that the pin is on, unless a branch is declared.
 fn tag_family(cache: &Cache, pin: &Pin, index: &Snapshot) -> Result<Option<(Tags, String)>> {
-    if pin.stanza.as_ref().is_some_and(|stanza| stanza.branch.is_some()) {
+    if pin.section.as_ref().is_some_and(|section| section.branch.is_some()) {
         return Ok(None);
     }
     let listed = pin.remote(cache).tags()?;
@@ -121,7 +113,8 @@ fn distinct_name(path: &str, paths: &[&str], taken: &mut HashSet<String>) -> Str
     let ends = (1..=depth).filter(|&folders| folders == depth || !is_shared(folders));
     let mut names = (ends.map(|folders| end(path, folders)).chain([path.replace('=', "-")]))
         .chain((2..).map(|number| format!("{}-{number}", end(path, depth))));
-    names.find(|name| !name.is_empty() && taken.insert(name.clone())).unwrap_or_default()
+    let is_free = |name: &str| !name.is_empty() && (name == path || !paths.contains(&name));
+    names.find(|name| is_free(name) && taken.insert(name.clone())).unwrap_or_default()
 }
 
 /// The workflows for the policy that is there, or for a new one.
@@ -129,7 +122,11 @@ pub fn init_workflows(project: &Project, preset: Option<Preset>) -> Result<Initi
     let is_new = preset.is_some() || !project.config_path().exists();
     let mut done = if is_new { init(project, preset)? } else { Initialised::default() };
     let index = project.repo.index()?;
-    super::workflows::write(&index, &project.pins(&index)?, &mut done)?;
+    let workflows = super::workflows::write(&index, &project.pins(&index)?)?;
+    done.written.extend(workflows.written);
+    done.notes.extend(workflows.differing.iter().map(|path| {
+        format!("{path} exists and differs, so it stays; delete it to have it written anew.")
+    }));
     done.notes.push(
         "The bump workflows need the secret HRX_BUMP_TOKEN; \
          require the statuses that the others set."

@@ -1,6 +1,7 @@
 //! Files and repositories to start from: `init`, its presets, and the demo.
 
 pub mod demo;
+mod draft;
 mod engine;
 mod init;
 mod private_tree;

@@ -1,6 +1,6 @@
 //! `init` in the engine's private tree, whose `gpu.cmake` says which submodule is which.
 
-use super::init::Draft;
+use super::draft::Draft;
 use crate::base::Result;
 use crate::config::edit::quoted;
 use crate::git::{Snapshot, Url};

@@ -5,8 +5,6 @@ use crate::files::headers;
 use crate::git::Snapshot;
 use crate::pins::{Pins, Unit};
 
-use super::Initialised;
-
 const DAILY: &str = "17 6 * * *";
 const WEEKLY: &str = "41 6 * * 1";
 const SYNC_STEP: &str = "      - run: onebit-pins fork sync %NAME%
@@ -14,8 +12,16 @@ const SYNC_STEP: &str = "      - run: onebit-pins fork sync %NAME%
           HRX_BUMP_TOKEN: ${{ secrets.HRX_BUMP_TOKEN }}
 ";
 
-/// Never overwrites: a workflow that differs is named and left.
-pub fn write(index: &Snapshot, pins: &Pins, done: &mut Initialised) -> Result<()> {
+/// The paths of the workflows.
+#[derive(Default)]
+pub struct Workflows {
+    pub written: Vec<String>,
+    /// Those that exist with other content. They are never overwritten.
+    pub differing: Vec<String>,
+}
+
+pub fn write(index: &Snapshot, pins: &Pins) -> Result<Workflows> {
+    let mut done = Workflows::default();
     for (name, text) in render(index, pins)? {
         let path = format!(".github/workflows/{name}");
         let (file, text) = (
@@ -25,12 +31,10 @@ pub fn write(index: &Snapshot, pins: &Pins, done: &mut Initialised) -> Result<()
         match disk::read(&file)? {
             None => disk::write(&file, text).map(|()| done.written.push(path))?,
             Some(existing) if existing.lines().eq(text.lines()) => {}
-            Some(_) => done.notes.push(format!(
-                "{path} exists and differs, so it stays; delete it to have it written anew."
-            )),
+            Some(_) => done.differing.push(path),
         }
     }
-    Ok(())
+    Ok(done)
 }
 
 fn render(index: &Snapshot, pins: &Pins) -> Result<Vec<(String, String)>> {

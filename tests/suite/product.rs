@@ -4,9 +4,23 @@ use std::path::Path;
 
 use crate::support::Sandbox;
 
-const LAYERS: [&str; 13] = [
-    "base", "git", "config", "files", "github", "pins", "registry", "gate", "check", "bump",
-    "setup", "report", "cli",
+const LAYERS: [&str; 16] = [
+    "base",
+    "git",
+    "config",
+    "files",
+    "forge",
+    "pins",
+    "registry",
+    "gate",
+    "check",
+    "bump",
+    "bisect",
+    "public_view",
+    "ci",
+    "setup",
+    "report",
+    "cli",
 ];
 
 fn in_project(path: &str) -> std::path::PathBuf {
@@ -18,7 +32,9 @@ fn imports_point_down_and_each_outside_world_has_one_layer() {
     let monopolies = [
         ("git2::", "git"),
         ("Command::new(\"git\")", "git"),
-        ("octocrab::", "github"),
+        ("octocrab::", "forge"),
+        ("\"GITHUB_ACTIONS\"", "forge"),
+        ("impl PublicView", "public_view"),
         ("println!", "report"),
         ("io::stdout", "report"),
     ];
@@ -32,14 +48,32 @@ fn imports_point_down_and_each_outside_world_has_one_layer() {
                 .iter()
                 .filter(|(_, owner)| owner != layer)
                 .map(|(words, _)| (*words).to_owned());
-            let is_used = |words: &String| {
-                source
-                    .match_indices(words)
-                    .any(|(at, _)| !source[at + words.len()..].starts_with("hub"))
-            };
+            let is_used = |words: &String| source.contains(words);
             assert_eq!(above.chain(foreign).find(is_used), None, "in {}", file.path().display());
         }
     }
+}
+
+#[test]
+fn no_files_of_a_folder_import_each_other_in_a_circle() {
+    let import = regex::Regex::new(r"\bsuper::(\w+)::").unwrap();
+    let mut imports = std::collections::BTreeMap::new();
+    for file in walkdir::WalkDir::new(in_project("src")).into_iter().map(Result::unwrap) {
+        let source = std::fs::read_to_string(file.path()).unwrap_or_default();
+        let sibling =
+            |found: regex::Captures<'_>| file.path().with_file_name(format!("{}.rs", &found[1]));
+        imports.insert(
+            file.path().to_owned(),
+            import.captures_iter(&source).map(sibling).collect::<Vec<_>>(),
+        );
+    }
+    // Whatever imports nothing that is left can be in no circle.
+    while let Some(leaf) =
+        imports.keys().find(|it| imports[*it].iter().all(|it| !imports.contains_key(it)))
+    {
+        imports.remove(&leaf.clone());
+    }
+    assert!(imports.is_empty(), "{:#?}", imports.keys());
 }
 
 #[test]

@@ -7,11 +7,11 @@ use crate::git::{Conflict, Difference, Id, Merged};
 use crate::pins::fork::merge_subject;
 
 pub(super) fn merge(job: &Job<'_>, news: &Difference, sync: &mut Sync) -> Result<()> {
-    let natural = job.workshop.merge_bases(job.tip, job.target)?;
+    let natural = job.merge_repo.merge_bases(job.tip, job.target)?;
     let over = |base: Option<Id>| {
         let bases = base.map_or(natural.clone(), |base| vec![base]);
-        job.workshop.fetch_for_merge(&bases, job.tip, job.target)?;
-        (!bases.is_empty()).then(|| job.workshop.merge(base, job.tip, job.target)).transpose()
+        job.merge_repo.fetch_for_merge(&bases, job.tip, job.target)?;
+        (!bases.is_empty()).then(|| job.merge_repo.merge(base, job.tip, job.target)).transpose()
     };
     let mut merged = over(sync.rewritten_from)?;
     // Git's own result stands wherever it has one; a guess at the base is only for conflicts.
@@ -48,17 +48,17 @@ pub(super) fn merge(job: &Job<'_>, news: &Difference, sync: &mut Sync) -> Result
     }
     if !kept.is_empty() {
         let ours: Vec<_> = kept.iter().map(|it| (&*it.path, it.ours)).collect();
-        tree = job.workshop.tree_with(tree, &ours)?;
+        tree = job.merge_repo.tree_with(tree, &ours)?;
     }
     let choices: String =
         kept.iter().map(|it| format!("\nKeeps the fork's side of {:?}.", it.path)).collect();
     let message = format!("{subject}\n{choices}");
-    sync.to = job.workshop.commit(
+    sync.to = job.merge_repo.commit(
         tree,
         &[job.tip, job.target],
         &(message.trim_end().to_owned() + "\n"),
     )?;
-    sync.kept_ours = kept.into_iter().map(|it| job.workshop.visibility().text(it.path)).collect();
+    sync.kept_ours = kept.into_iter().map(|it| job.merge_repo.visibility().text(it.path)).collect();
     Ok(())
 }
 
@@ -66,9 +66,9 @@ pub(super) fn merge(job: &Job<'_>, news: &Difference, sync: &mut Sync) -> Result
 fn patches_in(job: &Job<'_>, files: &[String], base: Option<Id>) -> Result<String> {
     let upstreams: Vec<Id> = base.into_iter().chain([job.target]).collect();
     let patches =
-        job.workshop.objects()?.commits(&job.workshop.own_commits(job.tip, &upstreams)?)?;
-    job.workshop.fork.need_changes(&patches)?;
-    let (objects, mut names) = (job.workshop.objects()?, Vec::new());
+        job.merge_repo.objects()?.commits(&job.merge_repo.own_commits(job.tip, &upstreams)?)?;
+    job.merge_repo.fork.need_changes(&patches)?;
+    let (objects, mut names) = (job.merge_repo.objects()?, Vec::new());
     for patch in patches.iter().rev() {
         if names.len() < 5
             && objects

@@ -3,44 +3,27 @@
 mod leaks;
 mod merge;
 mod rebase;
+mod sync;
 mod upstream_base;
 
 use std::sync::Arc;
 
-use serde::Serialize;
-
+pub use self::sync::{Sync, SyncOutcome};
 use crate::base::text::{count, shell_word};
-use crate::base::{Error, Result, Text};
+use crate::base::{Error, Result};
 use crate::config::{Follow, Fork, Strategy};
-use crate::git::{Cache, Commit, Graph, Id, RefName, Repo, Update, Workshop};
+use crate::git::{Cache, History, Id, MergeRepo, RefName, Remote, Repo, Update};
 use crate::pins::{Pin, Pins};
 
-#[derive(Clone, Serialize)]
-pub struct Sync {
-    pub pin: String,
-    pub strategy: Strategy,
-    /// The upstream commit that is brought in.
-    pub upstream: Id,
-    /// The patched branch, before and after.
-    pub from: Id,
-    pub to: Id,
-    /// Conflicts that were settled for the fork's side.
-    pub kept_ours: Vec<Text>,
-    /// Patches that a rebase left out, because upstream has them.
-    pub taken: Vec<Commit>,
-    /// The upstream commit that the patches stood on, when upstream has since rewritten it.
-    pub rewritten_from: Option<Id>,
-    /// They keep the old tips of forced branches reachable.
-    pub tags: Vec<String>,
-    pub moves_mirror: bool,
-    pub pushed: bool,
-    #[serde(skip)]
+/// A sync whose commits have been made, and can be pushed.
+#[derive(Clone)]
+pub struct PreparedSync {
+    pub sync: Sync,
+    /// In an order that leaves the next run able to finish.
     updates: Vec<Update>,
     /// Upstream's commits that the patched branch lacked.
-    #[serde(skip)]
     gained: Vec<Id>,
-    #[serde(skip)]
-    workshop: Arc<Workshop>,
+    merge_repo: Arc<MergeRepo>,
 }
 
 /// What both strategies start from.
@@ -48,12 +31,12 @@ struct Job<'a> {
     pin: &'a Pin,
     fork: &'a Fork,
     branch: &'a RefName,
-    workshop: &'a Workshop,
+    merge_repo: &'a MergeRepo,
     tip: Id,
     target: Id,
 }
 
-impl Sync {
+impl PreparedSync {
     /// `target` must be in the cache of `pin.upstream()`. `hints` may be what the patches stand on.
     pub fn prepare(
         cache: &Cache,
@@ -62,7 +45,7 @@ impl Sync {
         pin: &Pin,
         target: Id,
         hints: &[Id],
-    ) -> Result<Sync> {
+    ) -> Result<PreparedSync> {
         let (fork, upstream) = pin.upstream(repo)?;
         let remote = pin.remote(cache);
         leaks::ensure_none(pins, pin, &remote, &upstream.url)?;
@@ -70,15 +53,15 @@ impl Sync {
             return Err(Error::invalid("a fork needs the name of its patched branch")
                 .hint("give it as `branch` in .gitmodules, or `follow` in pins.toml"));
         };
-        let tip = pin.source.tip(cache)?;
+        let tip = pin.source.need_tip(cache)?;
         // When the policy lets nothing of upstream through, the target is the fork's own tip.
-        let is_upstreams = target != tip || upstream.remote(cache).is_in_fetched_history(target)?;
+        let is_upstreams = target != tip || upstream.remote(cache).fetch_history_to(target)?;
         let mirror = fork
             .mirror
             .as_ref()
-            .map(|name| remote.branch(Some(name)).map(|tip| (name, tip)))
+            .map(|name| remote.fetch_branch(Some(name)).map(|tip| (name, tip)))
             .transpose()?;
-        let workshop = Workshop::open(cache, &remote, &upstream.remote(cache), repo.author()?)?;
+        let merge_repo = MergeRepo::fetch(cache, &remote, &upstream.remote(cache), repo.author()?)?;
         let mut sync = Sync {
             pin: pin.name.clone(),
             strategy: fork.strategy,
@@ -90,17 +73,14 @@ impl Sync {
             rewritten_from: None,
             tags: Vec::new(),
             moves_mirror: false,
-            pushed: false,
-            updates: Vec::new(),
-            gained: Vec::new(),
-            workshop: Arc::clone(&workshop),
         };
-        let objects = workshop.objects()?;
-        let mut graph = Graph::new(&objects);
-        let news = graph.difference(tip, target)?;
+        let (mut updates, mut gained) = (Vec::new(), Vec::new());
+        let objects = merge_repo.objects()?;
+        let mut history = History::fetching(&objects);
+        let news = history.difference(tip, target)?;
         if !news.only_new.is_empty() {
-            workshop.expect(tip, target)?;
-            let job = Job { pin, fork, branch, workshop: &workshop, tip, target };
+            merge_repo.expect_files_of(tip, target)?;
+            let job = Job { pin, fork, branch, merge_repo: &merge_repo, tip, target };
             let hints: Vec<Id> =
                 mirror.and_then(|(_, tip)| tip).into_iter().chain(hints.iter().copied()).collect();
             sync.rewritten_from = upstream_base::recorded(&job, &news, &hints)?;
@@ -109,89 +89,63 @@ impl Sync {
                 Strategy::Merge => merge::merge(&job, &news, &mut sync)?,
                 Strategy::Rebase => rebase::rebase(&job, &news, &mut sync)?,
             }
-            sync.updates.push(Update::branch(branch, Some(tip), Some(sync.to)));
+            if fork.strategy == Strategy::Rebase && !news.only_old.is_empty() {
+                // Every past pin must stay fetchable, so this goes first.
+                updates.extend(tag_old_tip(&remote, &mut sync, "patched", tip)?);
+            }
+            updates.push(Update::branch(branch, Some(tip), Some(sync.to)));
             remote.note_tips([sync.to]);
-            sync.gained = news.only_new;
+            gained = news.only_new;
         }
         // Last, because until the patched branch has moved, it says what the patches stand on.
         if let Some((name, old)) = mirror.filter(|(name, _)| is_upstreams && *name != branch)
-            && !old.map_or(Ok(false), |old| graph.holds(old, target))?
+            && !old.map_or(Ok(false), |old| history.contains(old, target))?
         {
             if let Some(old) = old
-                && !graph.holds(target, old)?
-                && !graph.holds(tip, old)?
+                && !history.contains(target, old)?
+                && !history.contains(tip, old)?
             {
-                sync.keep("mirror", old)?;
+                updates.extend(tag_old_tip(&remote, &mut sync, "mirror", old)?);
             }
-            sync.updates.push(Update::branch(name, old, Some(target)));
+            updates.push(Update::branch(name, old, Some(target)));
             sync.moves_mirror = true;
         }
-        Ok(sync)
-    }
-
-    /// Tags `tip`, unless an earlier run has.
-    fn keep(&mut self, prefix: &str, tip: Id) -> Result<()> {
-        let tag = format!("{prefix}-{}", tip.short());
-        if self.workshop.fork.tag(&tag)?.is_none_or(|it| it.id != tip) {
-            let name = format!("refs/tags/{tag}");
-            self.updates.push(Update { name, expected: None, new: Some(tip) });
-        }
-        self.tags.push(tag);
-        Ok(())
+        Ok(PreparedSync { sync, updates, gained, merge_repo: Arc::new(merge_repo) })
     }
 
     pub fn has_work(&self) -> bool {
         !self.updates.is_empty()
     }
 
-    /// One ref at a time, in an order that leaves the next run able to finish.
-    pub fn push(&mut self) -> Result<()> {
-        while let Some(update) = self.updates.first() {
-            self.workshop.push(update, &self.gained).map_err(|error| error.about(&self.pin))?;
-            self.updates.remove(0);
-            self.pushed = true;
-        }
-        Ok(())
+    /// The fork as it will be after the push.
+    pub(super) fn fork(&self) -> &Remote {
+        &self.merge_repo.fork
     }
 
-    /// What it does, a fact per line.
-    pub fn describe(&self) -> Vec<String> {
-        let (pin, upstream) = (&self.pin, self.upstream.short());
-        if self.pushed && self.has_work() {
-            return vec![format!("the fork of {pin} is pushed in part; the next run completes it")];
-        }
-        let mut lines = vec![match self.strategy {
-            _ if self.from == self.to => {
-                format!("the fork of {pin} already has upstream's {upstream}")
-            }
-            _ if self.to == self.upstream => {
-                format!("the fork of {pin} moves to upstream's {upstream}, with no patch on top")
-            }
-            Strategy::Merge => {
-                format!("the fork of {pin} merges upstream's {upstream}, as {}", self.to.short())
-            }
-            Strategy::Rebase => format!(
-                "the fork of {pin} is rebased on upstream's {upstream}, as {}",
-                self.to.short()
-            ),
-        }];
-        lines.extend(self.rewritten_from.map(|old| {
-            format!("upstream rewrote its history; the patches stood on {}", old.short())
-        }));
-        lines.extend(
-            self.kept_ours
-                .iter()
-                .map(|path| format!("keeps the fork's side of a conflict in {path}")),
-        );
-        lines.extend(self.taken.iter().map(|patch| {
-            format!("drops {} {}: upstream has taken it", patch.id.short(), patch.subject)
-        }));
-        lines.extend(
-            self.tags.iter().map(|tag| format!("the tag {tag} keeps the old tip reachable")),
-        );
-        lines.extend(self.moves_mirror.then(|| format!("the mirror branch moves to {upstream}")));
-        lines
+    pub(super) fn not_pushed(&self) -> SyncOutcome {
+        SyncOutcome { sync: self.sync.clone(), pushed: false, has_work: self.has_work() }
     }
+
+    /// One ref at a time. `outcome` says how far it got, even if it fails.
+    pub(super) fn push(&self, outcome: &mut SyncOutcome) -> Result<()> {
+        for update in &self.updates {
+            self.merge_repo
+                .push(update, &self.gained)
+                .map_err(|error| error.about(&self.sync.pin))?;
+            outcome.pushed = true;
+        }
+        outcome.has_work = false;
+        Ok(())
+    }
+}
+
+/// The update that tags `tip`, unless an earlier run has made it.
+fn tag_old_tip(fork: &Remote, sync: &mut Sync, prefix: &str, tip: Id) -> Result<Option<Update>> {
+    let tag = format!("{prefix}-{}", tip.short());
+    let is_new = fork.tag(&tag)?.is_none_or(|it| it.id != tip);
+    let update = Update { name: format!("refs/tags/{tag}"), expected: None, new: Some(tip) };
+    sync.tags.push(tag);
+    Ok(is_new.then_some(update))
 }
 
 impl Job<'_> {
@@ -203,14 +157,14 @@ impl Job<'_> {
 
         let (fork, upstream, branch) = (
             shell_word(&self.pin.source.url.to_string()),
-            shell_word(&self.workshop.upstream.url().to_string()),
+            shell_word(&self.merge_repo.upstream.url().to_string()),
             shell_word(self.branch),
         );
         Error::refused(format!(
             "the fork conflicts with upstream in {}, so nothing was pushed",
             count(files.len(), "file")
         ))
-        .detail(self.workshop.visibility().text(detail))
+        .detail(self.merge_repo.visibility().text(detail))
         .hint(format!(
             "to finish by hand, run `git clone --branch {branch} {fork} fork && cd fork && \
              git fetch {upstream} {} && {start}`, resolve the conflicts and `git add` them, \

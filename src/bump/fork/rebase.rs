@@ -15,17 +15,15 @@ pub(super) fn rebase(job: &Job<'_>, news: &Difference, sync: &mut Sync) -> Resul
         (replayed, sync.rewritten_from) = (replay(job, news, Some(base)), Some(base));
     }
     (sync.to, sync.taken) = replayed?;
-
-    // Every past pin must stay fetchable, so this goes first.
-    sync.keep("patched", job.tip)
+    Ok(())
 }
 
 /// The new tip, and the patches that upstream has taken.
 fn replay(job: &Job<'_>, news: &Difference, base: Option<Id>) -> Result<(Id, Vec<Commit>)> {
-    let workshop = job.workshop;
-    let objects = workshop.objects()?;
+    let merge_repo = job.merge_repo;
+    let objects = merge_repo.objects()?;
     let patches = objects.commits(
-        &workshop
+        &merge_repo
             .own_commits(job.tip, &[job.target].into_iter().chain(base).collect::<Vec<_>>())?,
     )?;
 
@@ -33,11 +31,11 @@ fn replay(job: &Job<'_>, news: &Difference, base: Option<Id>) -> Result<(Id, Vec
         .iter()
         .map(|patch| Ok((*patch.parents.first().ok_or_else(unrelated)?, patch.id)))
         .collect::<Result<_>>()?;
-    workshop.fetch_for_merges(&steps, job.target)?;
+    merge_repo.fetch_for_merges(&steps, job.target)?;
     let carried = match_patches(
-        &workshop.fork,
+        &merge_repo.fork,
         &patches,
-        &workshop.upstream,
+        &merge_repo.upstream,
         &objects.commits(&news.only_new)?,
     )?
     .carried;
@@ -48,7 +46,7 @@ fn replay(job: &Job<'_>, news: &Difference, base: Option<Id>) -> Result<(Id, Vec
             taken.push(patch);
             continue;
         }
-        let merged = workshop.merge(Some(parent), tip, patch.id)?;
+        let merged = merge_repo.merge(Some(parent), tip, patch.id)?;
         if !merged.conflicts.is_empty() {
             let doing = format!(
                 "the patch {} \"{}\" doesn't apply to {}",
@@ -70,7 +68,7 @@ fn replay(job: &Job<'_>, news: &Difference, base: Option<Id>) -> Result<(Id, Vec
         if merged.tree == tree && objects.tree_of(parent)? != patch.tree {
             taken.push(patch);
         } else {
-            (tip, tree) = (workshop.recommit(patch.id, merged.tree, tip)?, merged.tree);
+            (tip, tree) = (merge_repo.recommit(patch.id, merged.tree, tip)?, merged.tree);
         }
     }
     Ok((tip, taken))

@@ -6,13 +6,13 @@ use std::collections::HashSet;
 
 use super::Job;
 use crate::base::Result;
-use crate::git::{Difference, Graph, Id, match_patches};
+use crate::git::{Difference, History, Id, match_patches};
 use crate::pins::fork::upstream_parent;
 
 /// The upstream commit that the fork took last, if upstream has since dropped it. It is on record
 /// in the mirror branch, a tested pair, or one of our own merges.
 pub fn recorded(job: &Job<'_>, news: &Difference, hints: &[Id]) -> Result<Option<Id>> {
-    let objects = job.workshop.objects()?;
+    let objects = job.merge_repo.objects()?;
     let own: HashSet<Id> = news.only_old.iter().copied().collect();
     for commit in objects.commits(&news.only_old)? {
         let is_upstreams = |parent: &Id| {
@@ -20,7 +20,7 @@ pub fn recorded(job: &Job<'_>, news: &Difference, hints: &[Id]) -> Result<Option
         };
         // The newest merge of upstream supersedes every record before it.
         if let Some(merged) = commit.parents.get(1).copied().filter(is_upstreams) {
-            let since = Graph::new(&objects).difference(commit.id, job.tip)?.only_new;
+            let since = History::fetching(&objects).difference(commit.id, job.tip)?.only_new;
             let mut records = since.into_iter().chain([commit.id]).filter(|id| hints.contains(id));
             let later = records.find(|id| own.contains(id));
             return Ok(later.or(own.contains(&merged).then_some(merged)));
@@ -32,13 +32,14 @@ pub fn recorded(job: &Job<'_>, news: &Difference, hints: &[Id]) -> Result<Option
 /// With no record: the newest commit whose whole tree is in upstream's new history, or else the
 /// end of the run of oldest commits whose patches are.
 pub fn inferred(job: &Job<'_>, news: &Difference) -> Result<Option<Id>> {
-    let objects = job.workshop.objects()?;
+    let objects = job.merge_repo.objects()?;
     let (own, gained) = (objects.commits(&news.only_old)?, objects.commits(&news.only_new)?);
     let trees: HashSet<Id> = gained.iter().map(|commit| commit.tree).collect();
     if let Some(squashed) = own.iter().find(|commit| trees.contains(&commit.tree)) {
         return Ok(Some(squashed.id));
     }
-    let carried = match_patches(&job.workshop.fork, &own, &job.workshop.upstream, &gained)?.carried;
+    let carried =
+        match_patches(&job.merge_repo.fork, &own, &job.merge_repo.upstream, &gained)?.carried;
     Ok(own
         .iter()
         .rev()

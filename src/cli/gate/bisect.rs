@@ -1,13 +1,9 @@
 use super::SiteArgs;
 use crate::base::{Exit, Result};
-use crate::bump::bisect::{self, Bisection, Request};
-use crate::bump::{Plan, Planner, Workbench};
+use crate::bisect::{self, Request};
 use crate::cli::Context;
-use crate::git::Commit;
-use crate::pins::Project;
 use crate::report::actions::Actions;
 use crate::report::bisect::Bisected;
-use crate::report::commit_message;
 
 /// Find the upstream commit that made the gate fail; run it again to resume
 #[derive(clap::Args)]
@@ -32,39 +28,17 @@ pub struct Args {
 impl Args {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let project = context.settled_project()?;
-        if self.bump {
-            bisect::ensure_can_retreat(&project)?;
-        }
         let site = self.site.site(&project)?;
         let request = Request {
             base: self.base,
             only: self.site.only,
             repeats: self.repeat.into(),
             is_fresh: self.rerun,
+            then_bump: self.bump,
         };
-        let found = project.cache()?.mending(|| bisect::bisect(&project, &site, &request))?;
-        let mut report = Bisected::of(found);
-        if let Some(culprit) = report.found.first_bad.as_ref().filter(|_| self.bump) {
-            // What was found is worth showing, even if the commit then fails.
-            report.bump = Some(retreat(&project, &report.found, culprit).unwrap_or_else(|error| {
-                let mut plan = Plan::named(&report.found.pin);
-                plan.fail(error);
-                plan
-            }));
-        }
-        let mut actions = Actions::default();
-        actions.summary.clone_from(&report.upstream_report);
-        actions.emit()?;
+        let (found, bump) = bisect::run(&project, &site, &request)?;
+        let report = Bisected::of(found, bump);
+        Actions::summary(report.upstream_report.clone()).emit()?;
         context.show(&report)
     }
-}
-
-fn retreat(project: &Project, found: &Bisection, culprit: &Commit) -> Result<Plan> {
-    let (cache, mut bench) = (project.cache()?, Workbench::open(&project.repo)?);
-    let snapshot = Workbench::start(Some(&bench), &project.repo)?;
-    let pins = project.pins(&snapshot)?;
-    let mut plan = Planner { cache, pins: &pins, snapshot }.plan_retreat(found, culprit)?;
-    let message = commit_message::render(&plan);
-    bench.commit(cache, &pins, &mut plan, &message)?;
-    Ok(plan)
 }

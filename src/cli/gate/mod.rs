@@ -10,8 +10,11 @@ use std::path::{Path, PathBuf};
 
 use super::Context;
 use crate::base::{Error, Exit, Result};
+use crate::ci::{Markdown, Published};
 use crate::gate::{Coverage, Receipt, Site};
 use crate::pins::Project;
+use crate::report::ForgeMarkdown;
+use crate::report::actions::Actions;
 
 /// Build and test the pinned sources on real hardware, and keep a receipt
 #[derive(clap::Args)]
@@ -66,7 +69,7 @@ fn coverage(project: &Project, rev: Option<&str>) -> Result<Coverage> {
     let snapshot = rev.map_or_else(|| repo.working(), |rev| repo.at(repo.resolve(rev)?))?;
     let pins =
         if rev.is_some() { project.committed_pins(&snapshot)? } else { project.pins(&snapshot)? };
-    project.cache()?.mending(|| Coverage::find(project, &pins, &snapshot))
+    project.cache()?.retry_if_damaged(|| Coverage::find(project, &pins, &snapshot))
 }
 
 fn ran(coverage: Coverage) -> Result<Receipt> {
@@ -84,4 +87,10 @@ fn baseline(context: &Context, name: &str) -> Result<Receipt> {
     from_file
         .map_or_else(|| ran(coverage(&context.project()?, Some(name))?), Ok)
         .map_err(|error| error.about("--baseline"))
+}
+
+/// Puts what was published in the job's summary. Fails if the gate couldn't be judged.
+fn summarise(markdown: &ForgeMarkdown, published: &Published) -> Result<()> {
+    Actions::summary(Some(markdown.gate(published))).emit()?;
+    published.error.clone().map_or(Ok(()), Err)
 }

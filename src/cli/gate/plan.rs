@@ -1,15 +1,15 @@
 use std::sync::Arc;
 
-use super::SiteArgs;
+use super::{SiteArgs, summarise};
 use crate::base::{Exit, Result, progress};
 use crate::check::gate::Need;
 use crate::check::{Change, Range};
+use crate::ci::{self, Markdown, Subject};
 use crate::cli::Context;
-use crate::cli::publish::Subject;
 use crate::config::Config;
 use crate::gate::{self, Plan, Selection};
-use crate::github::State;
 use crate::pins::Project;
+use crate::report::ForgeMarkdown;
 use crate::report::actions::Actions;
 use crate::report::gate::GatePlan;
 
@@ -83,17 +83,17 @@ impl Args {
         outputs: &mut Vec<(&'static str, String)>,
     ) -> Result<(Arc<Config>, Option<Need>)> {
         let subject = Subject::find(project, Some(number), None)?;
-        let terms = subject.gate_terms(self.base.as_deref())?;
-        let is_by_hand =
-            std::env::var("GITHUB_EVENT_NAME").is_ok_and(|event| event == "workflow_dispatch");
-        let mut run = subject.wants_run(&terms.policy, is_by_hand) && !terms.is_edited;
-        if self.publish {
-            let published = subject.publish_gate(&terms, None, None)?;
+        let markdown = ForgeMarkdown::default();
+        let plan = ci::plan_gate(
+            &subject,
+            self.base.as_deref(),
+            self.publish.then_some(&markdown as &dyn Markdown),
+        )?;
+        if let Some(published) = &plan.published {
+            summarise(&markdown, published)?;
             progress::note(&published.describe());
-            // Content that has a verdict isn't built again, unless a person asks.
-            run &= is_by_hand || published.table.is_none() || published.state == State::Error;
         }
-        outputs.extend([("run", run.to_string()), ("head", subject.head.to_string())]);
-        Ok((terms.policy.config, Some(terms.need)))
+        outputs.extend([("run", plan.should_run.to_string()), ("head", subject.head.to_string())]);
+        Ok((plan.config, Some(plan.need)))
     }
 }

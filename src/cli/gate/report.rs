@@ -1,12 +1,13 @@
 use std::path::PathBuf;
 
-use super::{baseline, coverage, ran};
+use super::{baseline, coverage, ran, summarise};
+use crate::base::escape;
 use crate::base::{Error, Exit, Result};
+use crate::ci::{self, Subject};
 use crate::cli::Context;
-use crate::cli::publish::Subject;
-use crate::gate::{self, Coverage};
-use crate::github::in_actions;
-use crate::report::{GateTable, Report, inert};
+use crate::gate;
+use crate::report::gate::GateStatus;
+use crate::report::{ForgeMarkdown, GateTable, Report};
 
 /// Merge the receipts of shards, and show the build × cell table
 #[derive(clap::Args)]
@@ -54,21 +55,12 @@ impl Args {
     fn publish(self, context: &Context) -> Result<Exit> {
         let project = context.project()?;
         let subject = Subject::find(&project, self.pr, self.head.as_deref())?;
-        let terms = subject.gate_terms(self.base.as_deref())?;
         let baseline = self.baseline.map(|name| baseline(context, &name)).transpose()?;
-        let run = match self.receipts.is_empty() {
-            // On the box itself, a person may publish the run that they have just made.
-            true if !in_actions() => {
-                let here = Coverage::find(&project, &terms.policy, &project.repo.at(subject.head)?);
-                here.ok().filter(Coverage::has_run).map(|coverage| Ok(coverage.receipt))
-            }
-            true => None,
-            false => Some(
-                gate::merged(&self.receipts)
-                    .and_then(|it| it.ok_or_else(|| Error::invalid("the run left no receipt"))),
-            ),
-        };
-        context.show(&subject.publish_gate(&terms, run, baseline)?)
+        let markdown = ForgeMarkdown { baseline };
+        let published =
+            ci::publish_gate(&subject, &markdown, self.base.as_deref(), &self.receipts)?;
+        summarise(&markdown, &published)?;
+        context.show(&GateStatus { table: markdown.table_of(&published), published })
     }
 
     pub fn run(self, context: &Context) -> Result<Exit> {
@@ -94,7 +86,7 @@ impl Args {
             ReportFormat::Junit => table.junit(),
             ReportFormat::Html => table.html(),
             ReportFormat::Receipt => {
-                inert::json(&format!("{:#}\n", serde_json::json!(table.receipt)))
+                escape::json(&format!("{:#}\n", serde_json::json!(table.receipt)))
             }
         };
         match self.out {

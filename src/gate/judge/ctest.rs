@@ -15,7 +15,7 @@ const SIZE_LIMIT: usize = 16 << 20;
 const NODE_LIMIT: u32 = 100_000;
 
 #[derive(Default)]
-struct Tally {
+struct FindingBuilder {
     passed: usize,
     skipped: usize,
     known: usize,
@@ -38,7 +38,7 @@ pub fn judge(junit: impl Read, status: Status, check: &GateCheck) -> io::Result<
         Ok(document) => document,
         Err(cause) => return unusable(&format!("can't be read: {cause}")),
     };
-    let (mut tally, mut cases) = (Tally::default(), 0);
+    let (mut tally, mut cases) = (FindingBuilder::default(), 0);
     for case in document.descendants().filter(|node| node.has_tag_name("testcase")) {
         tally.add(case, check);
         cases += 1;
@@ -66,7 +66,7 @@ fn is_too_deep(xml: &str) -> bool {
     })
 }
 
-impl Tally {
+impl FindingBuilder {
     fn add(&mut self, case: Node, check: &GateCheck) {
         let name = case.attribute("name").unwrap_or_default();
         let child = |tag: &str| case.children().find(|node| node.has_tag_name(tag));

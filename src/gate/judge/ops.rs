@@ -10,7 +10,7 @@ use crate::gate::program::Status;
 
 /// What the run printed. The cases are those of the wanted device.
 #[derive(Default)]
-struct Tally {
+struct FindingBuilder {
     other_devices: Names,
     description: Option<String>,
     is_found: bool,
@@ -38,7 +38,7 @@ pub fn judge(
     device: &str,
     check: &GateCheck,
 ) -> io::Result<Judgement> {
-    let mut tally = Tally::default();
+    let mut tally = FindingBuilder::default();
     each_line(stdout, |line| tally.read(line.trim_start(), device, check))?;
     let mut judgement = tally.verdict(status, device, check);
     judgement.ending.failed = tally.failed.kept;
@@ -46,7 +46,7 @@ pub fn judge(
     Ok(judgement)
 }
 
-impl Tally {
+impl FindingBuilder {
     fn read(&mut self, line: &str, device: &str, check: &GateCheck) {
         if let Some((subject, said)) =
             line.strip_prefix("Backend ").and_then(|it| it.split_once(": "))

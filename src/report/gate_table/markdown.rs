@@ -2,9 +2,9 @@
 
 use super::grid::Grid;
 use super::{GateTable, Problem, described, short_name};
+use crate::base::escape;
 use crate::base::text::clip;
 use crate::gate::{CellResult, Outcome};
-use crate::report::inert;
 use crate::report::markdown::{list, table};
 
 const CUT: &str = "\nCut to fit. The receipt and the HTML report hold everything.\n";
@@ -52,18 +52,18 @@ impl GateTable {
         for remarks in self.remarks() {
             let item = |(cell, words): &(&CellResult, String)| match words.is_empty() {
                 true => code(&cell.name),
-                false => format!("{}: {}", code(&cell.name), inert::markdown(words)),
+                false => format!("{}: {}", code(&cell.name), escape::markdown(words)),
             };
             parts.push(format!("### {}\n", remarks.title));
             parts.push(list(remarks.items.iter().map(item), room.items));
         }
         if let Some(comparison) = self.comparison() {
-            let escaped = |row: &Vec<String>| row.iter().map(|it| inert::markdown(it)).collect();
-            parts.push(format!("### {}\n", inert::markdown(&comparison.title)));
+            let escaped = |row: &Vec<String>| row.iter().map(|it| escape::markdown(it)).collect();
+            parts.push(format!("### {}\n", escape::markdown(&comparison.title)));
             parts.push(cut_table(&comparison.rows.iter().map(escaped).collect::<Vec<_>>(), room));
         }
         let fact = |(name, value): (String, String)| {
-            format!("{}: {}", inert::markdown(&name), code(&value))
+            format!("{}: {}", escape::markdown(&name), code(&value))
         };
         let facts = list(self.facts().into_iter().map(fact), room.rows);
         parts.push(format!("<details><summary>What was tested</summary>\n\n{facts}\n</details>\n"));
@@ -73,13 +73,13 @@ impl GateTable {
 
     fn markdown_grid(&self) -> Vec<Vec<String>> {
         let layout = Grid::of(&self.receipt).layout();
-        let heading = |words: &Vec<&str>| inert::markdown(&words.join(" "));
+        let heading = |words: &Vec<&str>| escape::markdown(&words.join(" "));
         let outcome = |cell: &Option<&CellResult>| match cell {
             None => "-".to_owned(),
             Some(cell) => match cell.outcome {
                 Outcome::Fail | Outcome::Incomplete => format!("**{}**", cell.outcome.name()),
                 Outcome::Refused | Outcome::KnownFailure => {
-                    inert::markdown(&clip(&described(cell), 80))
+                    escape::markdown(&clip(&described(cell), 80))
                 }
                 outcome => short_name(outcome).to_owned(),
             },
@@ -108,7 +108,7 @@ fn more(total: usize, shown: usize) -> String {
 fn explained(problem: &Problem<'_>, room: Room) -> String {
     let cell = problem.cell;
     let mut text =
-        format!("**{}** {}\n", code(&problem.title()), inert::markdown(&described(cell)));
+        format!("**{}** {}\n", code(&problem.title()), escape::markdown(&described(cell)));
     if !cell.failed.is_empty() {
         text += &format!("\n{}", list(cell.failed.iter().map(|case| code(case)), room.items));
     }
@@ -116,7 +116,7 @@ fn explained(problem: &Problem<'_>, room: Room) -> String {
         text += &format!("\nLogs, on the box: {}\n", code(folder));
     }
     if let Some(tail) = cell.log_tail.as_ref().filter(|_| room.log_lines > 0) {
-        let lines: Vec<String> = tail.lines().map(inert::line).collect();
+        let lines: Vec<String> = tail.lines().map(escape::line).collect();
         let log = lines[lines.len().saturating_sub(room.log_lines)..].join("\n");
         let fence = "`".repeat(3.max(longest_backticks(&log) + 1));
         text += &format!(
@@ -129,7 +129,7 @@ fn explained(problem: &Problem<'_>, room: Room) -> String {
 
 /// A code span, in which GitHub links and pings nothing. Not for a table, where `|` ends a cell.
 fn code(text: &str) -> String {
-    let text = inert::line(text);
+    let text = escape::line(text);
     match longest_backticks(&text) {
         _ if text.trim().is_empty() => "-".to_owned(),
         0 => format!("`{text}`"),

@@ -1,11 +1,11 @@
 //! Others' text in XML or HTML.
 
-use crate::report::inert;
+use crate::base::escape;
 
 /// One line, safe in an element or in a quoted attribute.
 pub fn line(text: &str) -> String {
     let mut escaped = String::with_capacity(text.len());
-    for character in inert::line(text).chars() {
+    for character in escape::line(text).chars() {
         match character {
             '&' => escaped += "&amp;",
             '<' => escaped += "&lt;",

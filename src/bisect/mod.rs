@@ -1,0 +1,230 @@
+//! Finds the upstream commit that made the gate fail.
+//!
+//! Each trial is planned as a bump is: pins, companions and registry together.
+
+mod narrow;
+mod pairs;
+mod rollback;
+mod search;
+mod trial;
+
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use self::narrow::{Blame, Bounds, Searcher};
+use self::pairs::ForkCommits;
+use self::search::Mark;
+pub use self::trial::{State, describe};
+use self::trial::{Tester, Trial};
+use crate::base::disk::Lock;
+use crate::base::{Error, Result};
+use crate::bump::{Bump, Planner};
+use crate::check::{Change, Range};
+use crate::gate::{CellResult, Coverage, Outcome, Site};
+use crate::git::{Commit, History, Id};
+use crate::pins::{Pair, Pin, Pins, Project};
+
+/// What to search, and how.
+pub struct Request {
+    pub base: Option<String>,
+    pub only: Vec<String>,
+    pub repeats: usize,
+    /// Whether the trials of earlier searches are forgotten.
+    pub is_fresh: bool,
+    /// Whether a move to the newest good pins is committed at the end.
+    pub then_bump: bool,
+}
+
+/// What a search found.
+#[derive(Serialize)]
+pub struct Bisection {
+    pub pin: String,
+    /// `None` when several commits are left.
+    pub first_bad: Option<Commit>,
+    /// The commits of `pin` that may be the first bad one, oldest first.
+    pub suspects: Vec<Commit>,
+    /// Other pins that had to move with it, and so may be to blame instead.
+    pub moved_with: Vec<String>,
+    pub good: State,
+    pub bad: State,
+    /// The newest good pins that may be pinned: a tested pair, where the failing pins were one.
+    pub newest_good: State,
+    pub cells: Vec<String>,
+    pub failures: Vec<CellResult>,
+    pub runs: usize,
+    pub trials: Vec<Trial>,
+    /// What each failure's `log` is relative to.
+    pub folder: PathBuf,
+    /// The home page of the pin's repository, unless it is private.
+    #[serde(skip)]
+    pub page: Option<String>,
+    #[serde(skip)]
+    pub private_pins: Vec<String>,
+    /// This box's own folders, which a report leaves out.
+    #[serde(skip)]
+    pub local_folders: Vec<PathBuf>,
+}
+
+/// What upstream may be told of a [`Bisection`].
+pub struct Regression {
+    pub pin: String,
+    pub page: Option<String>,
+    pub first_bad: Option<Id>,
+    pub suspects: Vec<Commit>,
+    pub moved_with: Vec<String>,
+    pub good: State,
+    pub bad: State,
+    /// `None` stands for a cell of a private build.
+    pub failures: Vec<Option<CellResult>>,
+}
+
+pub fn run(project: &Project, site: &Site, request: &Request) -> Result<(Bisection, Option<Bump>)> {
+    if request.then_bump {
+        rollback::ensure_possible(project)?;
+    }
+    let found = project.cache()?.retry_if_damaged(|| bisect(project, site, request))?;
+    let bump = request.then_bump.then(|| rollback::commit(project, &found)).flatten();
+    Ok((found, bump))
+}
+
+fn bisect(project: &Project, site: &Site, request: &Request) -> Result<Bisection> {
+    let (cache, snapshot) = (project.cache()?, project.repo.index()?);
+    let pins = project.pins(&snapshot)?;
+    crate::gate::configured(&pins.config)?;
+    let ends = ends(project, request.base.clone())?;
+    let only = match request.only.is_empty() {
+        true => failing_cells(project, &pins)?,
+        false => request.only.clone(),
+    };
+    let _lock = Lock::wait(&site.work.join("bisect.lock"), "the bisection's work tree")?;
+    let planner = Planner { cache: cache.clone(), pins: &pins, snapshot };
+    let mut site = site.clone();
+    let local_folders = site.folders().into_iter().chain(dirs::home_dir()).collect();
+    // The user's private checkout stays at one commit, so a pin that moves needs one of ours.
+    if pins.pins.iter().any(|pin| pin.is_private_tree() && ends.good.contains_key(&pin.name)) {
+        site.private = None;
+    }
+    let mut tester = Tester::new(project, &planner, &site, only, request.repeats)?;
+    if request.is_fresh {
+        crate::gate::forget_receipts(&tester.site)?;
+    }
+    tester.confirm_ends(&ends.good, &ends.bad)?;
+    let (Blame { pin, suspects, bounds }, newest_good) =
+        narrow(&mut Searcher { planner: &planner, tester: &mut tester }, &ends)?;
+
+    let moved_with: Vec<String> =
+        bounds.differing().into_iter().filter(|name| *name != pin.name).collect();
+    // After a rewrite, the commit before the suspect may never have been tested.
+    let objects = pin.remote(cache).objects()?;
+    let is_new =
+        !History::fetching(&objects).contains(bounds.good[&pin.name], bounds.bad[&pin.name])?;
+    let follows_good = |commit: &&Commit| commit.parents.contains(&bounds.good[&pin.name]);
+    Ok(Bisection {
+        pin: pin.name.clone(),
+        first_bad: suspects
+            .first()
+            .filter(|_| suspects.len() == 1 && moved_with.is_empty() && is_new)
+            .filter(follows_good)
+            .cloned(),
+        suspects,
+        moved_with,
+        failures: tester.trial(&bounds.bad).map(|trial| trial.failures.clone()).unwrap_or_default(),
+        good: bounds.good,
+        bad: bounds.bad,
+        newest_good,
+        cells: tester.cells().to_vec(),
+        runs: tester.runs,
+        folder: tester.site.work.clone(),
+        trials: tester.trials,
+        local_folders,
+        page: pin.source.url.web_page().filter(|_| !pin.is_private()),
+        private_pins: pins
+            .pins
+            .iter()
+            .filter(|pin| pin.is_private())
+            .map(|pin| pin.name.clone())
+            .collect(),
+    })
+}
+
+/// The base's pins and the index's. All else is the index's at both ends, so only pins differ.
+fn ends(project: &Project, base: Option<String>) -> Result<Bounds> {
+    let change = Change::read(project, &Range { base, ..Range::default() }, true)?;
+    change.unreadable.first().map_or(Ok(()), |error| Err(error.clone()))?;
+    let mut ends = Bounds { good: State::new(), bad: State::new() };
+    for (moved, to) in change.arrivals() {
+        let Some((source, from)) = &moved.from else { continue };
+        if source.url != moved.pin.source.url {
+            return Err(Error::invalid(format!(
+                "{} changes its repository, so it has no one history to search",
+                moved.pin.name
+            )));
+        }
+        ends.good.insert(moved.pin.name.clone(), *from);
+        ends.bad.insert(moved.pin.name.clone(), to);
+    }
+    match ends.good.is_empty() {
+        true => Err(Error::invalid("no pin has moved since the base")
+            .hint("name a commit whose pins pass, as in --base HEAD~1")),
+        false => Ok(ends),
+    }
+}
+
+/// Those of the receipt for this content. With no receipt, none, which stands for all.
+fn failing_cells(project: &Project, pins: &Pins) -> Result<Vec<String>> {
+    let found = Coverage::advice(project, pins, &project.repo.working()?);
+    let cells = found.into_iter().flat_map(|coverage| coverage.receipt.cells);
+    Ok(cells.filter(|cell| cell.outcome == Outcome::Fail).map(|cell| cell.name).collect())
+}
+
+/// Narrows `ends` to one pin's commits, and says what the newest good pins are.
+fn narrow<'a>(searcher: &mut Searcher<'a, '_>, ends: &Bounds) -> Result<(Blame<'a>, State)> {
+    let moves = |pair: &&Pair| pair.paths.keys().any(|name| ends.good.contains_key(name));
+    let pairs: Vec<&Pair> = searcher.planner.pins.pairs.iter().filter(moves).collect();
+    let (mut bounds, mut good_pins) = (ends.clone(), Vec::new());
+    for &pair in &pairs {
+        bounds = searcher.among_pairs(pair, bounds, ForkCommits::Patched)?;
+        good_pins.push(bounds.good.clone());
+    }
+    let mut has_patches = true;
+    for &pair in &pairs {
+        if let Some(unpatched) = searcher.unpatched(pair, &bounds)? {
+            bounds = searcher.among_pairs(pair, unpatched, ForkCommits::Unpatched)?;
+            has_patches = false;
+        }
+    }
+    let blame = searcher.down_to_commits(bounds)?;
+    good_pins.extend(has_patches.then(|| blame.bounds.good.clone()));
+
+    // Pins between two tested pairs may be good, but `check` would refuse them.
+    for pair in pairs {
+        if searcher.pair_under(pair, &ends.bad)?.is_some() {
+            while let Some(newest) = good_pins.last()
+                && searcher.pair_under(pair, newest)?.is_none()
+            {
+                good_pins.pop();
+            }
+        }
+    }
+    let newest_good = good_pins.pop().unwrap_or_else(|| ends.good.clone());
+    let newest_good = with_innocent_pins(searcher, blame.pin, newest_good, &ends.bad)?;
+    Ok((searcher.within_merges(blame)?, newest_good))
+}
+
+/// Pins that have nothing to do with the culprit keep their move, if that passes.
+fn with_innocent_pins(
+    searcher: &mut Searcher<'_, '_>,
+    culprit: &Pin,
+    good: State,
+    failing: &State,
+) -> Result<State> {
+    let pair = searcher.planner.pins.pair_of(culprit);
+    let mut newer = failing.clone();
+    for (name, commit) in &mut newer {
+        if *name == culprit.name || pair.is_some_and(|pair| pair.paths.contains_key(name)) {
+            *commit = good[name];
+        }
+    }
+    Ok(if searcher.tester.test(&newer)? == Mark::Good { newer } else { good })
+}

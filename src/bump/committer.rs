@@ -1,0 +1,203 @@
+//! Applies plans to the user's repository: all of one, or none of it.
+
+use super::checkouts::Pending;
+use super::journal::{Journal, Step};
+use super::{Bump, Decision, Mode, Outcome, Plan, commit_message};
+use crate::base::disk::{self, Lock};
+use crate::base::{Error, Result, progress};
+use crate::git::{Cache, Edit, Entry, Id, Repo, Snapshot};
+use crate::pins::Pins;
+
+/// Applies plans to one work tree. Unless it is for a dry run, no other run can do so meanwhile.
+pub(super) struct Committer<'a> {
+    repo: &'a Repo,
+    cache: &'a Cache,
+    mode: Mode,
+    /// What the next plan must have started from.
+    head: Id,
+    /// The files of `head`.
+    tree: Snapshot,
+    lock: Option<Lock>,
+}
+
+impl<'a> Committer<'a> {
+    /// Waits for any other run, and finishes one that was killed.
+    pub fn open(repo: &'a Repo, cache: &'a Cache, mode: Mode) -> Result<Committer<'a>> {
+        let mut lock = None;
+        if mode != Mode::DryRun {
+            lock = Some(Lock::wait(&repo.git_dir().join("onebit-pins/lock"), "this repository")?);
+            Journal::recover(repo)?;
+        }
+        let head = repo.head()?;
+        Ok(Committer { repo, cache, mode, head, tree: repo.at(head)?, lock })
+    }
+
+    /// What the first plan starts from.
+    pub fn start(&self) -> &Snapshot {
+        &self.tree
+    }
+
+    /// Moves the checkouts that an earlier bump was killed before moving, or failed to.
+    pub fn finish_checkouts(&self, pins: &Pins) {
+        if self.mode != Mode::DryRun {
+            let warnings = Pending::follow(self.repo, self.cache, pins, |_| true);
+            warnings.iter().for_each(|warning| progress::warn(warning));
+        }
+    }
+
+    /// Commits the plan, if the mode says so. Staging waits for [`Committer::stage_all`].
+    pub fn apply(&mut self, plan: Plan, pins: &Pins) -> Bump {
+        let mut bump = Bump::from(plan);
+        let outcome = match (self.mode, bump.plan.decision()) {
+            (Mode::Commit, Decision::Edit(_)) => self.commit(&mut bump, pins),
+            // A sync that was pushed in part may have only its mirror left.
+            (Mode::Commit | Mode::Stage, Decision::UpToDate) => {
+                bump.push_forks().map(|()| Outcome::NotApplied)
+            }
+            _ => Ok(Outcome::NotApplied),
+        };
+        bump.conclude(outcome);
+        bump
+    }
+
+    /// Stages all the plans as one, if the mode says so, since they may write the same file.
+    pub fn stage_all(&self, bumps: &mut [Bump], pins: &Pins) {
+        let mut due: Vec<&mut Bump> = bumps.iter_mut().filter(|it| it.plan.has_edits()).collect();
+        if self.mode == Mode::Stage && !due.is_empty() {
+            let outcome = self.stage(&mut due, pins);
+            due.into_iter().for_each(|bump| bump.conclude(outcome.clone()));
+        }
+    }
+
+    /// Refuses if applying `edits` would overwrite something of the user's.
+    fn ensure_free(&self, edits: &[Edit]) -> Result<()> {
+        let (head, index) = (&self.tree, self.repo.index()?);
+        index.ensure_merged()?;
+        self.repo.ensure_idle()?;
+        for edit in edits {
+            let (path, sides) =
+                (&*edit.path, [head.entry(&edit.path)?, Some(head.entry_after(edit)?)]);
+            let refuse = |state: &str| {
+                let hint = match sides[0] {
+                    Some(_) => format!(
+                        "commit it, stash it, or undo it with \
+                         `git restore --staged --worktree {path}`"
+                    ),
+                    None => "commit it or delete it, then bump again".to_owned(),
+                };
+                Err(Error::refused(format!("{path} {state}, and the bump would overwrite it"))
+                    .hint(hint))
+            };
+            if !sides.contains(&index.entry(path)?) {
+                return refuse("has a staged change");
+            }
+            let is_file = sides[1].is_some_and(|new| new.mode.is_file());
+            let on_disk =
+                |side: Option<Entry>| self.repo.working_file_is(path, side.map(|entry| entry.id));
+            if is_file
+                && !on_disk(sides[0])?
+                && !(on_disk(None)? && self.repo.is_sparse(path)?)
+                && !self.is_on_disk(edit)?
+            {
+                return refuse(if sides[0].is_some() {
+                    "has been edited"
+                } else {
+                    "is not committed"
+                });
+            }
+        }
+        Ok(())
+    }
+
+    fn is_on_disk(&self, edit: &Edit) -> Result<bool> {
+        let crate::git::Content::Text(text) = &edit.content else { return Ok(false) };
+        self.repo.working_file_is(&edit.path, Some(Id::of_blob(text.as_bytes())?))
+    }
+
+    fn commit(&mut self, bump: &mut Bump, pins: &Pins) -> Result<Outcome> {
+        self.push_forks(bump)?;
+        let (edits, message) = (bump.plan.edits(), commit_message::render(&bump.plan));
+        let journal = self.prepare(pins, edits, &mut bump.warnings, true)?;
+        let entries: Vec<(String, Entry)> =
+            journal.steps.iter().map(|step| (step.path.clone(), step.new)).collect();
+        let commit = self.repo.commit(self.head, &entries, &message)?;
+        self.carry_out(&journal, Some((commit, message.lines().next().unwrap_or_default())))?;
+        self.head = commit;
+        edits.iter().try_for_each(|edit| self.tree.apply(edit))?;
+        bump.warnings.extend(self.move_checkouts(pins, &journal));
+        Ok(Outcome::Committed(commit))
+    }
+
+    fn stage(&self, bumps: &mut [&mut Bump], pins: &Pins) -> Result<Outcome> {
+        bumps.iter_mut().try_for_each(|bump| self.push_forks(bump))?;
+        let edits = bumps.iter().flat_map(|bump| bump.plan.edits());
+        let last_of_each: indexmap::IndexMap<_, _> =
+            edits.map(|it| (&it.path, it.clone())).collect();
+        let (edits, mut warnings) = (Vec::from_iter(last_of_each.into_values()), Vec::new());
+        let journal = self.prepare(pins, &edits, &mut warnings, false)?;
+        self.carry_out(&journal, None)?;
+        warnings.extend(self.move_checkouts(pins, &journal));
+        bumps.iter_mut().take(1).for_each(|first| first.warnings.append(&mut warnings));
+        Ok(Outcome::Staged)
+    }
+
+    fn move_checkouts(&self, pins: &Pins, journal: &Journal) -> Vec<String> {
+        let is_moved = |path: &str| journal.steps.iter().any(|step| step.path == path);
+        Pending::follow(self.repo, self.cache, pins, is_moved)
+    }
+
+    /// Nothing is pushed for a bump that is sure to be refused.
+    fn push_forks(&self, bump: &mut Bump) -> Result<()> {
+        if !bump.syncs.is_empty() {
+            self.ensure_free(bump.plan.edits())?;
+        }
+        bump.push_forks()
+    }
+
+    /// Everything that can be done, and can fail, while the user sees no change.
+    fn prepare(
+        &self,
+        pins: &Pins,
+        edits: &[Edit],
+        warnings: &mut Vec<String>,
+        is_committed: bool,
+    ) -> Result<Journal> {
+        if Journal::path(self.repo).exists() {
+            return Err(Error::system("an earlier bump is unfinished").hint("run it again"));
+        }
+        self.ensure_free(edits)?;
+        let step =
+            |(path, new): (String, Entry)| Ok(Step { old: self.tree.entry(&path)?, path, new });
+        let steps =
+            self.repo.store(&self.tree, edits)?.into_iter().map(step).collect::<Result<_>>()?;
+        warnings.extend(Pending::add(self.repo, pins, edits)?);
+        Ok(Journal { is_committed, steps })
+    }
+
+    fn carry_out(&self, journal: &Journal, commit: Option<(Id, &str)>) -> Result<()> {
+        let repo = self.repo;
+        journal.try_writes(repo)?;
+        disk::write_json(&Journal::path(self.repo), journal)?;
+        if let Some((id, subject)) = commit
+            && let Err(error) = repo.move_head(
+                self.head,
+                id,
+                &format!("onebit-pins: {subject}"),
+                self.lock.as_ref(),
+            )
+        {
+            return Journal::close(self.repo).and(Err(error));
+        }
+        if let Err(error) = journal.stage(repo) {
+            // If even the way back fails, the journal stays, and the next run goes forward.
+            commit.map_or(Ok(()), |(id, _)| {
+                repo.move_head(id, self.head, "onebit-pins: undo", self.lock.as_ref())
+            })?;
+            return Journal::close(self.repo).and(Err(error));
+        }
+        journal
+            .put_in_place(repo)
+            .map_err(|error| error.hint("the next `onebit-pins bump` finishes this one"))?;
+        Journal::close(self.repo)
+    }
+}

@@ -1,0 +1,60 @@
+//! Moves pins back before a bad commit, and records it as known-bad in the same commit.
+
+use indexmap::IndexMap;
+
+use super::{Decision, Draft, Edits, Plan, Planner};
+use crate::base::Result;
+use crate::config::{CommitNote, FILE_NAME, edit};
+use crate::git::{Id, RepoPath};
+use crate::pins::Move;
+
+/// What a bisection found.
+pub struct Rollback {
+    /// The pin that has the bad commit.
+    pub pin: String,
+    pub bad: CommitNote,
+    /// Where each pin is to go.
+    pub good: IndexMap<String, Id>,
+}
+
+impl Planner<'_> {
+    pub(super) fn plan_rollback(&self, rollback: &Rollback) -> Plan {
+        let mut draft = Draft::named(&rollback.pin);
+        let decision = self.draft_rollback(rollback, &mut draft);
+        draft.decide(decision)
+    }
+
+    fn draft_rollback(
+        &self,
+        Rollback { pin, bad, good }: &Rollback,
+        draft: &mut Draft,
+    ) -> Result<Decision> {
+        for (name, &to) in good {
+            let pin = self.pins.pin(name)?;
+            let from = pin.commit(&self.snapshot)?;
+            if from != to {
+                draft.moves.push(Move::between(
+                    &self.cache,
+                    name,
+                    (&pin.source, from),
+                    (&pin.source, to),
+                )?);
+            }
+        }
+        draft.notes.push(format!(
+            "{pin} {} is recorded as known-bad: it {}",
+            bad.commit.short(),
+            bad.why
+        ));
+        if self.pins.pin(pin)?.rules.fork.is_some() {
+            draft.warnings.push(format!(
+                "the fork of {pin} still has the bad commit, so it can't be bumped until \
+                 `fixed_by` in pins.toml names a fix or a revert"
+            ));
+        }
+        let mut edits = Edits::of(&self.snapshot);
+        let policy = self.snapshot.read(FILE_NAME)?.unwrap_or_default();
+        edits.write(RepoPath::known(FILE_NAME), edit::add_known_bad(&policy, pin, bad)?)?;
+        self.complete(draft, edits, true)
+    }
+}

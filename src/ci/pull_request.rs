@@ -1,0 +1,231 @@
+//! A bump as a pull request. Every step looks before it acts, so a rerun finishes or does nothing.
+
+use super::ROLLBACK_LABEL;
+use crate::base::{Error, Result, progress};
+use crate::bump::{Action, Plan, Proposal};
+use crate::forge::{Forge, NewPull, Pull};
+use crate::git::{Edit, Id, Origin, RefName, Repo, Snapshot, Update};
+use crate::pins::{Pins, Unit};
+
+/// Names the tree that we committed, so that even an amended commit is known to be a person's.
+const TREE_TRAILER: &str = "Onebit-Pins-Tree";
+const SUPERSEDED: &str = "<!-- onebit-pins:superseded -->";
+
+/// The text and labels of a pull request. The body is about its commit, so it is written later.
+pub struct Description<'a> {
+    pub message: String,
+    pub body: &'a dyn Fn(Id) -> Result<String>,
+    pub labels: Vec<&'static str>,
+    pub draft: bool,
+}
+
+/// Keeps the bump pull requests of one base branch.
+pub struct Bot<'a> {
+    pub repo: &'a Repo,
+    pub forge: &'a dyn Forge,
+    pub origin: Origin<'a>,
+    pub base_branch: RefName,
+    pub base: Id,
+}
+
+/// `bump-<name>/<12 hex>[-<12 hex>]`, with the id of every pin of the unit after the bump.
+pub fn branch_name(pins: &Pins, unit: Unit<'_>, before: &Snapshot, plan: &Plan) -> Result<RefName> {
+    let after = |pin: &crate::pins::Pin| {
+        plan.moves
+            .iter()
+            .find(|step| step.pin == pin.name)
+            .map_or_else(|| pin.commit(before), |step| Ok(step.to))
+    };
+    let ids: Vec<String> = pins
+        .members(unit)?
+        .into_iter()
+        .map(|pin| after(pin).map(Id::short))
+        .collect::<Result<_>>()?;
+    format!("{}{}", branch_prefix(&plan.name), ids.join("-")).parse().map_err(Error::invalid)
+}
+
+pub fn branch_prefix(name: &str) -> String {
+    let name = name.replace(|c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c), "-");
+    format!("bump-{}/", name.replace("..", "-").replace(".lock", "-lock"))
+}
+
+impl Bot<'_> {
+    pub fn propose(
+        &self,
+        plan: &Plan,
+        branch: RefName,
+        description: &Description<'_>,
+    ) -> Result<Proposal> {
+        let existing = self.forge.pull_from(&branch)?;
+        let was_superseded = |pull: &Pull| !pull.is_open && pull.body.starts_with(SUPERSEDED);
+        let (pull, action, commit) = match existing.filter(|pull| !was_superseded(pull)) {
+            Some(closed) if !closed.is_open => (closed, Action::Declined, None),
+            open => self.open_or_refresh(plan, &branch, open, description)?,
+        };
+        let (superseded, kept) = Default::default();
+        let mut proposal = Proposal {
+            action,
+            number: pull.number,
+            url: pull.url.clone(),
+            branch,
+            draft: pull.is_draft,
+            superseded,
+            kept,
+            commit,
+        };
+        if action != Action::Declined {
+            self.forge.add_labels(&pull, &description.labels)?;
+            self.supersede(&plan.name, &mut proposal)?;
+        }
+        Ok(proposal)
+    }
+
+    fn open_or_refresh(
+        &self,
+        plan: &Plan,
+        branch: &RefName,
+        open: Option<Pull>,
+        description: &Description<'_>,
+    ) -> Result<(Pull, Action, Option<Id>)> {
+        let pushed = self.origin.branch(branch)?;
+        let commit = match pushed {
+            Some(tip) if !self.is_stale(plan, tip, open.as_ref())? => tip,
+            _ => {
+                let commit = self.commit(plan, &description.message)?;
+                self.origin.push(&Update::branch(branch, pushed, Some(commit)))?;
+                commit
+            }
+        };
+        // The body names its commit, so one that lags a rebuilt branch is noticed.
+        let stamp = format!("<!-- onebit-pins:commit {commit} -->");
+        let body = || Ok::<_, Error>(format!("{stamp}\n{}", (description.body)(commit)?));
+        let Some(pull) = open else {
+            let title = crate::base::text::clip(
+                description.message.lines().next().unwrap_or_default(),
+                256,
+            );
+            let new = NewPull {
+                title: &title,
+                body: &body()?,
+                head: branch,
+                base: &self.base_branch,
+                draft: description.draft,
+            };
+            return Ok((self.forge.create_pull(&new)?, Action::Opened, Some(commit)));
+        };
+        let is_current = pull.body.contains(&stamp);
+        if !is_current && self.our_parent(commit)?.is_some() {
+            self.forge.edit_pull(pull.number, &body()?, false)?;
+        }
+        Ok((
+            pull,
+            if pushed == Some(commit) { Action::AlreadyOpen } else { Action::Rebuilt },
+            Some(commit),
+        ))
+    }
+
+    fn commit(&self, plan: &Plan, message: &str) -> Result<Id> {
+        let entries = self.repo.store(&self.repo.at(self.base)?, plan.edits())?;
+        let tree = self.repo.tree_with(Some(self.base), &entries)?;
+        let gap = if message
+            .lines()
+            .last()
+            .is_some_and(|line| line.starts_with(crate::check::REMOVAL_TRAILER))
+        {
+            ""
+        } else {
+            "\n"
+        };
+        self.repo.commit_tree(
+            tree,
+            Some(self.base),
+            &format!("{message}{gap}{TREE_TRAILER}: {tree}\n"),
+        )
+    }
+
+    /// Where a branch starts, if it is one commit of ours and nothing else.
+    fn our_parent(&self, tip: Id) -> Result<Option<Id>> {
+        let (tree, parents, message) = self.repo.commit_parts(tip)?;
+        let is_untouched = message.lines().any(|line| line == format!("{TREE_TRAILER}: {tree}"));
+        match parents[..] {
+            [parent] if is_untouched && self.repo.is_ancestor(parent, self.base)? => {
+                Ok(Some(parent))
+            }
+            _ => Ok(None),
+        }
+    }
+
+    /// Whether our commit conflicts with the base. A person's work is never rebuilt.
+    fn is_stale(&self, plan: &Plan, tip: Id, open: Option<&Pull>) -> Result<bool> {
+        let Some(parent) = self.our_parent(tip)?.filter(|&parent| parent != self.base) else {
+            return Ok(false);
+        };
+        let conflicts = |pull: &Pull| self.forge.pull(pull.number).map(|it| it.has_conflicts);
+        Ok(self.is_overtaken(parent, tip, plan.edits())? || open.map_or(Ok(false), conflicts)?)
+    }
+
+    /// Whether the base has since changed a path that our commit writes, or one of `more`.
+    fn is_overtaken(&self, parent: Id, tip: Id, more: &[Edit]) -> Result<bool> {
+        let [then, now, ours] = [parent, self.base, tip].map(|commit| self.repo.at(commit));
+        let (then, now, ours) = (then?, now?, ours?);
+        let differs = |one: &Snapshot, path: &str| one.entry(path).ok() != then.entry(path).ok();
+        let written = ours.entries().map(|(path, _)| path).filter(|path| differs(&ours, path));
+        Ok(written.chain(more.iter().map(|edit| &*edit.path)).any(|path| differs(&now, path)))
+    }
+
+    /// A unit's open pull requests, each with its parent and commit if it is ours alone.
+    fn open_bumps(&self, name: &str) -> Result<Vec<(Pull, Option<[Id; 2]>)>> {
+        let is_bump = |pull: &Pull| {
+            pull.head_branch.starts_with(&branch_prefix(name))
+                && pull.base_branch == *self.base_branch
+        };
+        let inspect = |pull: Pull| {
+            let tip = self.origin.branch(&pull.head_branch)?;
+            let parent = tip.map(|tip| self.our_parent(tip)).transpose()?.flatten();
+            Ok((pull, parent.zip(tip).map(Into::into)))
+        };
+        self.forge.open_pulls()?.into_iter().filter(is_bump).map(inspect).collect()
+    }
+
+    fn supersede(&self, name: &str, newer: &mut Proposal) -> Result<()> {
+        for (pull, ours) in self.open_bumps(name)? {
+            match ours {
+                _ if pull.number == newer.number => {}
+                None => newer.kept.push(pull.number),
+                Some([_, tip]) => {
+                    self.close(&pull, tip, &format!("Superseded by #{}.", newer.number))?;
+                    newer.superseded.push(pull.number);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// For a unit that is at its target: closes the bumps that the base has gone past.
+    pub fn close_overtaken(&self, name: &str) -> Result<Vec<u64>> {
+        let mut closed = Vec::new();
+        for (pull, ours) in self.open_bumps(name)? {
+            if let Some([parent, tip]) = ours
+                && self.is_overtaken(parent, tip, &[])?
+                && !pull.has_label(ROLLBACK_LABEL)
+            {
+                self.close(&pull, tip, "The base branch has reached the target in another way.")?;
+                closed.push(pull.number);
+            }
+        }
+        Ok(closed)
+    }
+
+    fn close(&self, pull: &Pull, tip: Id, why: &str) -> Result<()> {
+        self.forge.upsert_comment(pull.number, SUPERSEDED, &|_| why.to_owned())?;
+        let body = format!("{SUPERSEDED}\n{why}\n\n{}", pull.body);
+        self.forge.edit_pull(pull.number, &body, true)?;
+        let branch = &pull.head_branch;
+        let deletion =
+            Update { name: format!("refs/heads/{branch}"), expected: Some(tip), new: None };
+        if let Err(error) = self.origin.push(&deletion) {
+            progress::warn(&format!("{branch} stays: {error}"));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,29 @@
+//! A rule of `pins.toml` that is broken, and where.
+
+use super::Config;
+
+pub struct Fault {
+    /// The way to the offending value, which gives its line.
+    pub keys: Vec<String>,
+    pub message: String,
+}
+
+pub type Checked = Result<(), Fault>;
+
+pub fn ensure(condition: bool, keys: &[&str], message: impl Into<String>) -> Checked {
+    match condition {
+        true => Ok(()),
+        false => Err(Fault {
+            keys: keys.iter().map(|&key| key.into()).collect(),
+            message: message.into(),
+        }),
+    }
+}
+
+pub fn ensure_pin(config: &Config, name: &str, keys: &[&str]) -> Checked {
+    if config.pins.contains_key(name) {
+        return Ok(());
+    }
+    let known = config.pins.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
+    ensure(false, keys, format!("`{name}` has no [pins] table; expected one of: {known}"))
+}

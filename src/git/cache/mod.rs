@@ -1,0 +1,114 @@
+//! The folder of bare partial clones, one per URL. Deleting any of it is always safe.
+//!
+//! [`Objects`] reads only what is on disk. A method whose name starts with `fetch` or `need` may ask
+//! the remote, and so may any question to a [`History`]. The first fetch is shallow, so they may
+//! fetch the whole history, once. A `need` method fails where a `fetch` one answers no.
+
+mod fetch;
+pub mod gc;
+mod history;
+mod in_use;
+mod objects;
+pub(super) mod partial_clone;
+mod patches;
+mod presence;
+mod refs;
+pub(super) mod remote;
+mod routes;
+mod unpushed;
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use sha2::{Digest, Sha256};
+
+pub use self::history::{Difference, History};
+pub use self::objects::{Commit, Objects};
+pub use self::patches::{match_patches, sort_patches};
+pub use self::refs::Tag;
+pub use self::remote::Remote;
+pub use self::unpushed::Unpushed;
+use crate::base::parallel::lock;
+use crate::base::{Error, Result, Visibility, progress};
+use crate::git::{Transport, Url};
+
+/// Hands out one [`Remote`] per URL. Copies share them.
+#[derive(Clone)]
+pub struct Cache {
+    root: PathBuf,
+    transport: Arc<Transport>,
+    remotes: Arc<Mutex<HashMap<(Url, Visibility), Remote>>>,
+    /// Set only by [`Cache::with_unpushed`].
+    unpushed: Vec<Remote>,
+}
+
+impl Cache {
+    pub fn default_root() -> Result<PathBuf> {
+        let chosen = std::env::var_os("ONEBIT_PINS_CACHE").filter(|path| !path.is_empty());
+        let root =
+            chosen.map(PathBuf::from).or_else(|| Some(dirs::cache_dir()?.join("onebit-pins")));
+        let root = root.ok_or_else(|| {
+            Error::invalid("this system names no cache folder").hint("set ONEBIT_PINS_CACHE")
+        })?;
+        std::path::absolute(&root).map_err(|cause| Error::io("find", &root, cause))
+    }
+
+    pub fn new(root: PathBuf, transport: Transport) -> Cache {
+        Cache {
+            root,
+            transport: Arc::new(transport),
+            remotes: Arc::default(),
+            unpushed: Vec::new(),
+        }
+    }
+
+    /// The cache as it will be after a push. `remote` is from [`Remote::with_unpushed`].
+    pub fn with_unpushed(mut self, remote: &Remote) -> Cache {
+        self.unpushed.push(remote.clone());
+        self
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    pub fn transport(&self) -> &Transport {
+        &self.transport
+    }
+
+    pub fn remote(&self, url: &Url, visibility: Visibility) -> Remote {
+        if let Some(remote) = self.unpushed.iter().rfind(|remote| remote.url() == url) {
+            return remote.clone();
+        }
+        let open = || {
+            let name = url.slug().rsplit('/').next().unwrap_or_default();
+            let name: String = name.chars().filter(char::is_ascii_alphanumeric).take(32).collect();
+            let digest = hex::encode(&Sha256::digest(url.to_string())[..8]);
+            let folder = self.root.join(gc::CLONES).join(format!("{name}-{digest}.git"));
+            Remote::new(url.clone(), visibility, folder, Arc::clone(&self.transport))
+        };
+        lock(&self.remotes).entry((url.clone(), visibility)).or_insert_with(open).clone()
+    }
+
+    /// Runs `read`, and once more from fresh clones if it met a damaged one.
+    pub fn retry_if_damaged<T>(&self, read: impl Fn() -> Result<T>) -> Result<T> {
+        let first = read();
+        let damaged: Vec<Remote> = lock(&self.remotes)
+            .values()
+            .filter(|remote| remote.partial_clone().is_damaged())
+            .cloned()
+            .collect();
+        if damaged.is_empty() {
+            return first;
+        }
+        for remote in damaged {
+            progress::note(&format!(
+                "the cache of {} is damaged or stale; starting it anew",
+                remote.url()
+            ));
+            remote.wipe()?;
+        }
+        read()
+    }
+}

@@ -1,0 +1,239 @@
+//! One remote, as the cache knows it: fetch the commits, then the trees, then the blobs that are
+//! wanted, and nothing else.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+use super::fetch::{Want, refuses_id};
+use super::partial_clone::PartialClone;
+use super::presence::Confirmed;
+use crate::base::parallel::lock;
+use crate::base::{Error, Kind, Result, Visibility};
+use crate::git::failure::Failure;
+use crate::git::output::Output;
+use crate::git::{Commit, Id, Objects, Tag, Transport, Unpushed, Url};
+
+pub(super) const EVERY_REF: [&str; 2] =
+    ["+refs/heads/*:refs/branches/*", "+refs/tags/*:refs/tags/*"];
+
+/// A remote repository, read through its clone in the cache. Copies share what they have learned.
+#[derive(Clone)]
+pub struct Remote {
+    pub(super) shared: Arc<Shared>,
+    /// Set only by [`Remote::with_unpushed`].
+    unpushed: Option<Arc<Unpushed>>,
+}
+
+pub(super) struct Shared {
+    url: Url,
+    visibility: Visibility,
+    clone: PartialClone,
+    transport: Arc<Transport>,
+    pub asked: Mutex<Asked>,
+    pub confirmed: Mutex<Confirmed>,
+}
+
+/// What this run has learned, so that nothing is asked twice and no time-out is sat out twice.
+#[derive(Default)]
+pub(super) struct Asked {
+    /// Whether each refspec exists.
+    refspecs: HashMap<String, bool>,
+    pub tags: Option<Arc<[Tag]>>,
+    unreachable: Option<Error>,
+}
+
+impl Remote {
+    pub(super) fn new(
+        url: Url,
+        visibility: Visibility,
+        folder: PathBuf,
+        transport: Arc<Transport>,
+    ) -> Remote {
+        let (clone, (asked, confirmed)) =
+            (PartialClone::new(folder, url.clone()), Default::default());
+        let shared = Arc::new(Shared { url, visibility, clone, transport, asked, confirmed });
+        Remote { shared, unpushed: None }
+    }
+
+    /// The remote as it will be after a push. Other copies of it see no change.
+    pub fn with_unpushed(&self, unpushed: &Arc<Unpushed>) -> Remote {
+        Remote { unpushed: Some(Arc::clone(unpushed)), ..self.clone() }
+    }
+
+    /// Every folder that its objects are read from.
+    pub(super) fn object_folders(&self) -> Vec<PathBuf> {
+        let unpushed = self.unpushed.iter().flat_map(|it| it.object_folders());
+        std::iter::once(self.partial_clone().folder.join("objects")).chain(unpushed).collect()
+    }
+
+    pub fn url(&self) -> &Url {
+        &self.shared.url
+    }
+
+    pub fn visibility(&self) -> Visibility {
+        self.shared.visibility
+    }
+
+    pub(in crate::git) fn partial_clone(&self) -> &PartialClone {
+        &self.shared.clone
+    }
+
+    pub(in crate::git) fn transport(&self) -> &Transport {
+        &self.shared.transport
+    }
+
+    /// What is in the cache now.
+    pub fn objects(&self) -> Result<Objects> {
+        Objects::union_of(&[self])
+    }
+
+    /// Fetches the commits that the first fetch left out, if it left any.
+    pub(in crate::git) fn need_whole_history(&self) -> Result<()> {
+        let clone = self.partial_clone();
+        if !clone.is_shallow() {
+            return Ok(());
+        }
+        self.exclusively(&mut lock(&self.shared.asked), || {
+            // Any wanted commit will do, but some servers hand out only their refs.
+            for wanted in [clone.boundary(), EVERY_REF.map(String::from).to_vec()] {
+                if !clone.boundary().is_empty() {
+                    let output = self.request(Want::OlderCommits, &wanted)?;
+                    if !output.succeeded() && !refuses_id(&output) {
+                        return Err(self.failure(&output));
+                    }
+                }
+            }
+            if !clone.is_shallow() || clone.is_empty() {
+                return Ok(());
+            }
+            // What we had may have been force-pushed away, and then a new clone is whole.
+            clone.mark_damaged();
+            Err(Error::new(
+                Kind::Unreachable,
+                format!("{} sent only part of its history", self.url()),
+            )
+            .hint("if it is a shallow clone itself, run `git fetch --unshallow` there"))
+        })
+    }
+
+    /// Fetches every tree of these commits, which must be in the history that has been fetched.
+    pub fn need_trees(&self, commits: &[Id]) -> Result<()> {
+        let objects = self.objects()?;
+        if !objects.missing(commits).is_empty() {
+            self.need_whole_history()?;
+        }
+        // Asking by commit id gets nothing, since we have the commit.
+        let roots = commits.iter().map(|&commit| objects.tree_of(commit));
+        let Some(unsent) = self.fetch_objects(&roots.collect::<Result<Vec<Id>>>()?)? else {
+            return Ok(());
+        };
+        // A commit that we have was force-pushed away. A new clone will find it gone.
+        self.partial_clone().mark_damaged();
+        Err(self.not_sent(unsent))
+    }
+
+    /// Fetches the trees that show what each of these commits changed.
+    pub fn need_changes(&self, commits: &[Commit]) -> Result<()> {
+        let with_parents = commits.iter().flat_map(|it| it.parents.iter().copied().chain([it.id]));
+        self.need_trees(&with_parents.collect::<Vec<Id>>())
+    }
+
+    /// Fetches blobs, or trees without their blobs, in one request.
+    pub fn need_objects(&self, ids: &[Id]) -> Result<()> {
+        self.fetch_objects(ids)?.map_or(Ok(()), |unsent| Err(self.not_sent(unsent)))
+    }
+
+    fn not_sent(&self, id: Id) -> Error {
+        Error::new(Kind::Unreachable, format!("{} did not send the object {id}", self.url()))
+            .hint("if it is a partial clone itself, use a whole one")
+    }
+
+    /// Returns an object that the remote didn't send, if there is one.
+    fn fetch_objects(&self, ids: &[Id]) -> Result<Option<Id>> {
+        if let Some(unpushed) = &self.unpushed {
+            let mut incoming = self.objects()?.missing(ids);
+            incoming.retain(|id| unpushed.is_incoming(id));
+            unpushed.upstream.need_objects(&incoming)?;
+        }
+        let mut missing = self.objects()?.missing(ids);
+        if missing.is_empty() {
+            return Ok(None);
+        }
+        let wanted: Vec<String> = missing.iter().map(Id::to_string).collect();
+        let mut output = self.fetch(Want::Objects, &wanted)?;
+        if !output.succeeded()
+            && !refuses_id(&output)
+            && !output.failed_with(Failure::IncompletePack)
+        {
+            return Err(self.failure(&output));
+        }
+        let asked = lock(&self.shared.asked).refspecs.clone();
+        let followed = asked.into_iter().filter_map(|(refspec, exists)| exists.then_some(refspec));
+        for refspecs in [followed.collect(), EVERY_REF.map(String::from).to_vec()] {
+            // Exit 0 doesn't prove that the objects came.
+            missing = self.objects()?.missing(&missing);
+            if !missing.is_empty() && !refspecs.is_empty() {
+                output = self.fetch(Want::Everything, &refspecs)?;
+            }
+        }
+        match self.objects()?.missing(&missing).first() {
+            Some(_) if !output.succeeded() => Err(self.failure(&output)),
+            unsent => Ok(unsent.copied()),
+        }
+    }
+
+    /// Whether the remote has the ref.
+    pub(super) fn fetch_ref(&self, refspec: &str) -> Result<bool> {
+        let mut asked = lock(&self.shared.asked);
+        if let Some(&exists) = asked.refspecs.get(refspec) {
+            return Ok(exists);
+        }
+        let output =
+            self.exclusively(&mut asked, || self.request(Want::Commits, &[refspec.to_owned()]))?;
+        let exists = output.succeeded();
+        // A pattern that matches nothing fails without a word.
+        let absent = output.failed_with(Failure::NoSuchRef)
+            || refspec.contains('*') && output.failed_with(Failure::Silent);
+        if !exists && !absent {
+            return Err(asked.unreachable.insert(self.failure(&output)).clone());
+        }
+        asked.refspecs.insert(refspec.to_owned(), exists);
+        Ok(exists)
+    }
+
+    pub(super) fn fetch(&self, want: Want, refspecs: &[String]) -> Result<Output> {
+        self.exclusively(&mut lock(&self.shared.asked), || self.request(want, refspecs))
+    }
+
+    /// Runs requests under the clone's lock, unless the remote has already failed this run.
+    pub(super) fn exclusively<T>(
+        &self,
+        asked: &mut Asked,
+        requests: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        if let Some(error) = &asked.unreachable {
+            return Err(error.clone());
+        }
+        self.shared.clone.create()?;
+        let _lock = self.shared.clone.lock()?;
+        requests().inspect_err(|error| asked.unreachable = Some(error.clone()))
+    }
+
+    /// After a push.
+    pub(in crate::git) fn forget_refs(&self) {
+        *lock(&self.shared.asked) = Asked::default();
+        lock(&self.shared.confirmed).gone.clear();
+    }
+
+    pub(super) fn wipe(&self) -> Result<()> {
+        *lock(&self.shared.asked) = Asked::default();
+        *lock(&self.shared.confirmed) = Confirmed::default();
+        self.shared.clone.wipe()
+    }
+}
+
+/// A ref's name as one component, because a branch `a` may be succeeded by a branch `a/b`.
+pub(in crate::git) fn flat(name: &str) -> String {
+    name.replace('%', "%25").replace('/', "%2F")
+}

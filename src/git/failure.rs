@@ -1,0 +1,196 @@
+//! Why a git command failed. Its stderr is read here, once, and callers match on the result.
+
+/// The causes that some caller acts on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Failure {
+    /// Our own disk is full.
+    OutOfSpace,
+    /// A checkout left a file out. Git exits 0 all the same.
+    UnwrittenFile,
+    /// The remote has no ref of that name.
+    NoSuchRef,
+    /// The remote doesn't have the object, or serves nothing by id.
+    IdRefused,
+    FilterRefused,
+    ShallowRefused,
+    /// The fetch brought a pack without an object that was asked for.
+    IncompletePack,
+    /// The ref moved after we read it.
+    StaleLease,
+    /// The push needs objects that neither side has.
+    MissingObjects,
+    PushRejected,
+    /// The repository that git ran in is damaged, or has a stale lock file.
+    Corrupt,
+    /// Exit 1 and no message: "no", or a pattern that matches nothing.
+    Silent,
+    Other,
+}
+
+/// One line of stderr, without the prefixes that say who reports it.
+struct Message<'a> {
+    text: &'a str,
+    is_from_remote: bool,
+}
+
+/// In order of precedence.
+const PARSERS: [(fn(&Message<'_>) -> bool, Failure); 11] = [
+    (is_out_of_space, Failure::OutOfSpace),
+    (is_unwritten_file, Failure::UnwrittenFile),
+    (is_no_such_ref, Failure::NoSuchRef),
+    (is_filter_refused, Failure::FilterRefused),
+    (is_shallow_refused, Failure::ShallowRefused),
+    (is_id_refused, Failure::IdRefused),
+    (is_stale_lease, Failure::StaleLease),
+    (is_incomplete_pack, Failure::IncompletePack),
+    (is_missing_objects, Failure::MissingObjects),
+    (is_push_rejected, Failure::PushRejected),
+    (is_corrupt, Failure::Corrupt),
+];
+
+impl Failure {
+    /// `None` for a command that succeeded.
+    pub(super) fn parse(code: Option<i32>, stderr: &str) -> Option<Failure> {
+        let messages: Vec<Message<'_>> = stderr.split(['\r', '\n']).map(Message::of).collect();
+        if code == Some(0) {
+            return messages.iter().any(is_unwritten_file).then_some(Failure::UnwrittenFile);
+        }
+        let known = PARSERS.into_iter().find(|(is_it, _)| messages.iter().any(is_it));
+        let is_silent = code == Some(1) && stderr.trim().is_empty();
+        Some(known.map_or(if is_silent { Failure::Silent } else { Failure::Other }, |it| it.1))
+    }
+}
+
+impl<'a> Message<'a> {
+    fn of(line: &'a str) -> Message<'a> {
+        const PREFIXES: [&str; 6] =
+            ["remote:", "fatal:", "error:", "remote error:", "git upload-pack:", "upload-pack:"];
+        let mut text = line.trim();
+        while let Some(rest) = PREFIXES.iter().find_map(|prefix| text.strip_prefix(prefix)) {
+            text = rest.trim_start();
+        }
+        Message { text, is_from_remote: line.starts_with("remote:") }
+    }
+
+    fn starts_with_any(&self, starts: &[&str]) -> bool {
+        starts.iter().any(|start| self.text.starts_with(start))
+    }
+
+    /// Looks only at git's own words, since a URL or a path can hold any word.
+    fn says_any(&self, phrases: &[&str]) -> bool {
+        let own =
+            self.text.split(' ').filter(|word| !word.contains('/') && !word.starts_with('\''));
+        let own = own.collect::<Vec<_>>().join(" ");
+        phrases.iter().any(|phrase| own.contains(phrase))
+    }
+}
+
+/// `fatal: sha1 file '…' write error. Out of diskspace`
+fn is_out_of_space(message: &Message<'_>) -> bool {
+    !message.is_from_remote
+        && (message.says_any(&[
+            "No space left on device",
+            "Out of diskspace",
+            "Disk quota exceeded",
+        ]) || ["could not write '", "couldn't write '"]
+            .iter()
+            .any(|it| message.text.contains(it)))
+}
+
+/// `error: unable to write file src/main.c`
+fn is_unwritten_file(message: &Message<'_>) -> bool {
+    !message.is_from_remote
+        && message.starts_with_any(&["unable to write file", "unable to create file"])
+}
+
+/// `fatal: couldn't find remote ref refs/heads/next`
+fn is_no_such_ref(message: &Message<'_>) -> bool {
+    message.starts_with_any(&["couldn't find remote ref"])
+}
+
+/// `fatal: filter 'tree' not supported`, or `fatal: tree filter allows max depth 0, but got 1`
+fn is_filter_refused(message: &Message<'_>) -> bool {
+    message.starts_with_any(&[
+        "filter ",
+        "tree filter allows",
+        "invalid filter-spec",
+        "Invalid filter",
+    ]) || message.starts_with_any(&["filtering capability", "unexpected line: 'filter "])
+}
+
+/// `fatal: dumb http transport does not support shallow capabilities`
+fn is_shallow_refused(message: &Message<'_>) -> bool {
+    message.says_any(&["does not support shallow"])
+}
+
+/// `fatal: git upload-pack: not our ref 1a2b…`, or from JGit, `want 1a2b… not valid`
+fn is_id_refused(message: &Message<'_>) -> bool {
+    message.says_any(&["not our ref", "request for unadvertised object"])
+        || message.text.starts_with("want ") && message.text.ends_with("not valid")
+}
+
+/// `error: https://host/name did not send all necessary objects`
+fn is_incomplete_pack(message: &Message<'_>) -> bool {
+    message.says_any(&["did not send all necessary objects"])
+}
+
+/// `! [rejected]        1a2b… -> main (stale info)`
+fn is_stale_lease(message: &Message<'_>) -> bool {
+    message.text.starts_with("! [rejected]") && message.text.ends_with("(stale info)")
+}
+
+/// `fatal: bad tree object 1a2b…`, or `! [remote rejected] 1a2b… -> main (unpacker error)`
+fn is_missing_objects(message: &Message<'_>) -> bool {
+    message.starts_with_any(&["bad tree object", "unable to read", "missing blob"])
+        || message.text.ends_with("(unpacker error)")
+}
+
+/// `! [remote rejected] 1a2b… -> main (hook declined)`
+fn is_push_rejected(message: &Message<'_>) -> bool {
+    message.starts_with_any(&["! [rejected]", "! [remote rejected]"])
+}
+
+/// `fatal: bad object refs/followed/HEAD`, or `error: cannot lock ref '…': Unable to create '….lock'`
+fn is_corrupt(message: &Message<'_>) -> bool {
+    !message.is_from_remote
+        && (message.says_any(&["is corrupt", "corrupt loose", "bad object", "bad config"])
+            || message.says_any(&["index file", "cannot lock ref"])
+            || message.text.starts_with("Unable to create '") && message.text.contains(".lock'"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_message_gives_its_cause() {
+        for (stderr, failure) in [
+            ("fatal: couldn't find remote ref refs/heads/filter", Failure::NoSuchRef),
+            ("fatal: remote error: filter 'tree' not supported", Failure::FilterRefused),
+            ("fatal: Server does not support shallow clients", Failure::ShallowRefused),
+            ("fatal: remote error: upload-pack: not our ref 1a2b", Failure::IdRefused),
+            (" ! [rejected]  1a2b -> main (stale info)", Failure::StaleLease),
+            (" ! [remote rejected] 1a2b -> main (unpacker error)", Failure::MissingObjects),
+            (" ! [remote rejected] 1a2b -> main (hook declined)", Failure::PushRejected),
+            ("fatal: write error: No space left on device", Failure::OutOfSpace),
+            ("remote: fatal: write error: No space left on device", Failure::Other),
+            ("fatal: bad object refs/followed/HEAD", Failure::Corrupt),
+            ("", Failure::Silent),
+        ] {
+            assert_eq!(Failure::parse(Some(1), stderr), Some(failure), "{stderr}");
+        }
+        assert_eq!(Failure::parse(Some(0), "warning: filtering not recognized by server"), None);
+        assert_eq!(
+            Failure::parse(Some(0), "error: unable to write file a"),
+            Some(Failure::UnwrittenFile)
+        );
+    }
+
+    #[test]
+    fn words_in_a_url_are_not_taken_for_a_cause() {
+        for name in ["bloom-filter", "shallow", "corrupt", "index file"] {
+            let stderr = format!("fatal: '/srv/{name}.git' does not appear to be a git repository");
+            assert_eq!(Failure::parse(Some(128), &stderr), Some(Failure::Other), "{name}");
+        }
+    }
+}

@@ -1,0 +1,55 @@
+//! The blobs of the user's repository, and the files on disk that they stand for.
+
+use crate::base::{Error, Result};
+use crate::git::{Id, Repo};
+
+impl Repo {
+    pub fn blob(&self, id: Id) -> Result<Vec<u8>> {
+        self.git("cat-file").arg("blob").arg(id.to_string()).bytes()
+    }
+
+    /// Visits many blobs, each with its index, a batch at a time so that memory stays bounded.
+    pub fn each_blob(&self, ids: &[Id], mut visit: impl FnMut(usize, &[u8])) -> Result<()> {
+        const BATCH: usize = 256;
+        for (batch, ids) in ids.chunks(BATCH).enumerate() {
+            let request: String = ids.iter().map(|id| format!("{id}\n")).collect();
+            let output =
+                self.git("cat-file").arg("--batch=%(objectsize)").input(request).bytes()?;
+            let mut rest = &output[..];
+            for (index, id) in ids.iter().enumerate() {
+                let mut parts = rest.splitn(2, |&byte| byte == b'\n');
+                let size = parts.next().and_then(|line| str::from_utf8(line).ok()?.parse().ok());
+                let split = size.and_then(|size| parts.next()?.split_at_checked(size));
+                let (content, tail) =
+                    split.ok_or_else(|| Error::system(format!("git cannot read the blob {id}")))?;
+                visit(batch * BATCH + index, content);
+                rest = tail.get(1..).unwrap_or_default();
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether the file on disk is this blob, as it stands or as a checkout would write it.
+    /// `None` stands for nothing at that path, not even a link or a folder.
+    pub fn working_file_is(&self, path: &str, blob: Option<Id>) -> Result<bool> {
+        let file = self.file(path)?;
+        let (blob, found) = match (blob, file.symlink_metadata().ok()) {
+            (Some(blob), Some(found)) => (blob, found),
+            (blob, found) => return Ok(blob.is_none() && found.is_none()),
+        };
+        if !found.is_file() {
+            return Ok(false);
+        }
+        if Id::from_git(&self.git("hash-object").args(["--", path]).text()?)? == blob {
+            return Ok(true);
+        }
+        let bytes = std::fs::read(&file).map_err(|cause| Error::io("read", &file, cause))?;
+        Ok(Id::of_blob(&bytes)? == blob)
+    }
+
+    /// A blob's bytes with the line ends and filters that a checkout would give them.
+    pub fn checkout_bytes(&self, path: &str, blob: Id) -> Result<Vec<u8>> {
+        let git = self.git("cat-file").arg("--filters").arg(format!("--path={path}"));
+        git.arg(blob.to_string()).bytes()
+    }
+}

@@ -1,0 +1,178 @@
+//! The superproject's files and gitlinks at one moment: a commit, the index, or a plan on top.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde::Serialize;
+
+use crate::base::{Error, Result, disk};
+use crate::git::command::{Git, Running};
+use crate::git::output::records;
+use crate::git::{Entry, Id, Mode, Repo, RepoPath};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Content {
+    Gitlink(Id),
+    Text(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Edit {
+    pub path: RepoPath,
+    pub content: Content,
+}
+
+/// The ids of a path that is in a merge conflict. A side that deleted the path has none.
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub struct Conflicted {
+    pub ours: Option<Id>,
+    pub theirs: Option<Id>,
+}
+
+#[derive(Clone)]
+pub struct Snapshot {
+    repo: Repo,
+    entries: BTreeMap<String, Entry>,
+    conflicts: BTreeMap<String, Conflicted>,
+    /// Edited files, which git doesn't have yet.
+    texts: BTreeMap<String, String>,
+}
+
+impl Repo {
+    pub fn index(&self) -> Result<Snapshot> {
+        self.index_of(&[])
+    }
+
+    /// [`Repo::discover`] and [`Repo::index`] side by side, in the time of one git command.
+    pub fn discover_with_index(folder: &Path) -> Result<Snapshot> {
+        let git = Git::ours(folder, "ls-files").env("GIT_LITERAL_PATHSPECS", "0");
+        let listing = git.args(["--stage", "-z", "--full-name", "--", ":/"]).start();
+        let (repo, listing) = (Repo::discover(folder), listing.and_then(Running::bytes));
+        repo?.snapshot(&listing?, |fields| fields)
+    }
+
+    /// The index, narrowed to `paths` unless there are none.
+    pub fn index_of(&self, paths: &[&str]) -> Result<Snapshot> {
+        let listing = self.git("ls-files").args(["--stage", "-z", "--"]).args(paths).bytes()?;
+        self.snapshot(&listing, |fields| fields)
+    }
+
+    pub fn at(&self, commit: Id) -> Result<Snapshot> {
+        let git = self.git("ls-tree").args(["-r", "-z", "--full-tree"]).arg(commit.to_string());
+        self.snapshot(&git.bytes()?, |[mode, _kind, id]| [mode, id, "0"])
+    }
+
+    fn snapshot(
+        &self,
+        listing: &[u8],
+        fields: for<'a> fn([&'a str; 3]) -> [&'a str; 3],
+    ) -> Result<Snapshot> {
+        let (mut entries, mut conflicts) = (BTreeMap::new(), BTreeMap::<_, Conflicted>::new());
+        for record in records(listing) {
+            let Some((head, path)) = record.split_once('\t') else { continue };
+            let mut words = head.split(' ');
+            let [mode, id, stage] = fields([(); 3].map(|()| words.next().unwrap_or_default()));
+            if stage != "0" {
+                let sides = conflicts.entry(path.to_owned()).or_default();
+                match stage {
+                    "2" => sides.ours = Id::parse(id),
+                    "3" => sides.theirs = Id::parse(id),
+                    _ => {}
+                }
+            }
+            entries.extend(Entry::parse(mode, id)?.map(|entry| (path.to_owned(), entry)));
+        }
+        Ok(Snapshot { repo: self.clone(), entries, conflicts, texts: BTreeMap::new() })
+    }
+}
+
+impl Snapshot {
+    pub fn repo(&self) -> &Repo {
+        &self.repo
+    }
+
+    /// A path in conflict has no one value, so asking for it is an error.
+    pub fn entry(&self, path: &str) -> Result<Option<Entry>> {
+        if self.conflicts.contains_key(path) {
+            return Err(Error::invalid(format!("{path} is in a merge conflict"))
+                .hint(format!("resolve it, then run `git add {path}`")));
+        }
+        Ok(self.entries.get(path).copied())
+    }
+
+    pub fn gitlink(&self, path: &str) -> Result<Option<Id>> {
+        Ok(self.entry(path)?.and_then(Entry::gitlink))
+    }
+
+    pub fn entries(&self) -> impl Iterator<Item = (&str, Entry)> {
+        self.entries.iter().map(|(path, &entry)| (&**path, entry))
+    }
+
+    pub fn gitlink_paths(&self) -> impl Iterator<Item = &str> {
+        self.entries().filter(|(_, entry)| entry.mode == Mode::Gitlink).map(|(path, _)| path)
+    }
+
+    pub fn conflicts(&self) -> impl Iterator<Item = &str> {
+        self.conflicts.keys().map(|path| &**path)
+    }
+
+    pub fn conflict(&self, path: &str) -> Option<Conflicted> {
+        self.conflicts.get(path).copied()
+    }
+
+    pub fn ensure_merged(&self) -> Result<()> {
+        self.conflicts().try_for_each(|path| self.entry(path).map(drop))
+    }
+
+    pub fn read(&self, path: &str) -> Result<Option<String>> {
+        if let Some(text) = self.texts.get(path) {
+            return Ok(Some(text.clone()));
+        }
+        match self.entry(path)? {
+            None => Ok(None),
+            Some(entry) if entry.mode.is_file() => {
+                disk::decode(path, self.repo.blob(entry.id)?).map(Some)
+            }
+            Some(_) => Err(Error::invalid(format!("{path} is not a regular file"))),
+        }
+    }
+
+    /// The file as the user has it now. A sparse checkout may hold it only in git.
+    pub fn read_working(&self, path: &str) -> Result<Option<String>> {
+        match disk::read(&self.repo.file(path)?)? {
+            Some(text) => Ok(Some(text)),
+            None if self.entries.contains_key(path) && self.repo.is_sparse(path)? => {
+                self.read(path)
+            }
+            None => Ok(None),
+        }
+    }
+
+    /// The entry that `edit` would leave. A file keeps its executable bit.
+    pub fn entry_after(&self, edit: &Edit) -> Result<Entry> {
+        Ok(match &edit.content {
+            Content::Gitlink(id) => Entry { mode: Mode::Gitlink, id: *id },
+            Content::Text(text) => {
+                let kept =
+                    self.entries.get(&*edit.path).map(|old| old.mode).filter(|m| m.is_file());
+                Entry { mode: kept.unwrap_or(Mode::File), id: Id::of_blob(text.as_bytes())? }
+            }
+        })
+    }
+
+    pub(super) fn put(&mut self, path: &str, entry: Option<Entry>) {
+        match entry {
+            Some(entry) => self.entries.insert(path.to_owned(), entry),
+            None => self.entries.remove(path),
+        };
+    }
+
+    pub fn apply(&mut self, edit: &Edit) -> Result<()> {
+        let entry = self.entry_after(edit)?;
+        self.entries.insert(edit.path.to_string(), entry);
+        if let Content::Text(text) = &edit.content {
+            self.texts.insert(edit.path.to_string(), text.clone());
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,77 @@
+//! The tracked content as it is on disk, staged or not.
+
+use std::os::unix::ffi::OsStrExt;
+
+use crate::base::{Error, Result};
+use crate::git::output::records;
+use crate::git::{Entry, Id, Mode, Repo, Snapshot};
+
+impl Repo {
+    /// The index with every unstaged edit of a file laid over it. Gitlinks stay as staged.
+    pub fn working(&self) -> Result<Snapshot> {
+        let mut snapshot = self.index()?;
+        snapshot.ensure_merged()?;
+        let git = self.git("diff-files").args(["--raw", "-z", "--ignore-submodules=all"]);
+        let listing = git.bytes()?;
+        let fields: Vec<_> = records(&listing).collect();
+        let mut edited: Vec<(String, Option<Mode>)> = Vec::new();
+        for [raw, path] in fields.as_chunks().0 {
+            let bits = raw.split(' ').nth(1).and_then(|mode| u32::from_str_radix(mode, 8).ok());
+            edited.push((path.to_string(), bits.filter(|&bits| bits != 0).map(Mode::from_bits)));
+        }
+        // Git doesn't look at a file that is marked assume-unchanged or skip-worktree.
+        for record in records(&self.git("ls-files").args(["-v", "-z"]).bytes()?) {
+            let Some((_, path)) = record.split_once(' ').filter(|(mark, _)| *mark != "H") else {
+                continue;
+            };
+            let entry = snapshot.entry(path)?.filter(|_| self.root().join(path).is_file());
+            edited.extend(entry.map(|entry| (path.to_owned(), Some(entry.mode))));
+        }
+        for (path, mode) in edited {
+            if snapshot.gitlink(&path)?.is_none() {
+                snapshot
+                    .put(&path, mode.map(|mode| self.store_working_file(&path, mode)).transpose()?);
+            }
+        }
+        Ok(snapshot)
+    }
+
+    fn store_working_file(&self, path: &str, mode: Mode) -> Result<Entry> {
+        let file = self.root().join(path);
+        let id = match mode {
+            Mode::Symlink => {
+                let target = file.read_link().map_err(|cause| Error::io("read", &file, cause))?;
+                Id::of_blob(target.as_os_str().as_bytes())?
+            }
+            _ => Id::from_git(&self.git("hash-object").args(["-w", "--", path]).text()?)?,
+        };
+        Ok(Entry { mode, id })
+    }
+
+    /// Whether a sparse checkout leaves this tracked path out.
+    pub fn is_sparse(&self, path: &str) -> Result<bool> {
+        Ok(self.git("ls-files").args(["-t", "--", path]).text()?.starts_with('S'))
+    }
+
+    /// Tracked files, and untracked ones that aren't ignored.
+    pub fn working_files(&self, tracked: bool) -> Result<Vec<String>> {
+        let which: &[&str] =
+            if tracked { &["--cached"] } else { &["--others", "--exclude-standard"] };
+        Ok(records(&self.git("ls-files").arg("-z").args(which).bytes()?)
+            .map(String::from)
+            .collect())
+    }
+
+    /// Files that are neither tracked nor ignored. A folder of nothing else is listed as one.
+    pub fn untracked(&self) -> Result<Vec<String>> {
+        let options =
+            ["-z", "--others", "--exclude-standard", "--directory", "--no-empty-directory"];
+        Ok(records(&self.git("ls-files").args(options).bytes()?).map(String::from).collect())
+    }
+
+    /// Whether a build here would read exactly HEAD: no edit, no stray file, no moved submodule.
+    pub fn is_pristine(&self) -> Result<bool> {
+        let git = self.git("status").args(["--porcelain", "-unormal", "--ignore-submodules=none"]);
+        Ok(git.bytes()?.is_empty())
+    }
+}

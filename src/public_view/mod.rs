@@ -1,0 +1,204 @@
+//! All that may be shown of a private pin, a private tree or a private build.
+//!
+//! Each view is built by naming the fields that it keeps. A field that is added to one of these types
+//! is thus left at its default, or fails to compile here, until someone decides that it is public.
+//! Lower layers reach these lists through [`PublicView`] alone.
+
+use std::path::PathBuf;
+
+use crate::base::{Error, PublicView, Visibility};
+use crate::bisect::{Bisection, Regression, State};
+use crate::bump::fork::{Sync, SyncOutcome};
+use crate::bump::{Bump, Bumps, Decision, Draft, Outcome, PrivateBumps};
+use crate::gate::{self, CellResult};
+use crate::pins::{Move, Problem};
+
+/// Its kind. Every word of it becomes private text, which only a person's own terminal shows.
+impl PublicView for Error {
+    type View = Error;
+
+    fn public_view(self) -> Error {
+        let detail = self.detail.map(|said| format!(": {}", said.reveal())).unwrap_or_default();
+        let hint = self.hint.map(|hint| format!(" ({hint})")).unwrap_or_default();
+        Error::new(self.kind, "it failed in the private tree")
+            .detail(Visibility::Private.text(format!("{}{detail}{hint}", self.message)))
+            .hint("the cause is shown in a terminal, or by the same command run inside the private tree")
+    }
+}
+
+/// Ids and counts. Subjects and nested paths are private text already.
+impl PublicView for Move {
+    type View = Move;
+
+    fn public_view(self) -> Move {
+        let Move {
+            pin,
+            from,
+            to,
+            direction,
+            gained,
+            lost,
+            carried,
+            gone,
+            loss_allowed,
+            nested,
+            ..
+        } = self;
+        let empty = Move::new(&pin, from, to, direction);
+        Move { gained, lost, carried, gone, loss_allowed, nested, ..empty }
+    }
+}
+
+/// What pins.toml says of the cell, its outcome and its numbers. Nothing that its program printed.
+impl PublicView for CellResult {
+    type View = CellResult;
+
+    fn public_view(self) -> CellResult {
+        let summary = match self.outcome {
+            // These words come from pins.toml.
+            gate::Outcome::Refused | gate::Outcome::KnownFailure => self.summary,
+            _ => "a private build; its output stays on the machine".to_owned(),
+        };
+        CellResult {
+            name: self.name,
+            build: self.build,
+            check: self.check,
+            axes: self.axes,
+            private: self.private,
+            outcome: self.outcome,
+            summary,
+            metrics: self.metrics,
+            device: self.device,
+            toolchain: self.toolchain,
+            models: self.models,
+            private_commit: self.private_commit,
+            inputs: self.inputs,
+            finished: self.finished,
+            seconds: self.seconds,
+            log: self.log,
+            ..CellResult::default()
+        }
+    }
+}
+
+/// Ids, counts and outcomes, under the names that the public repository knows.
+impl PublicView for PrivateBumps {
+    type View = Bumps;
+
+    fn public_view(self) -> Bumps {
+        let problems = self.done.problems.into_iter().filter(|problem| !problem.is_leftover);
+        let problem = |problem: Problem| Problem {
+            name: String::new(),
+            path: String::new(),
+            error: problem.error.public_view(),
+            conflict: None,
+            is_leftover: false,
+        };
+        Bumps {
+            bumps: self.done.bumps.into_iter().map(|it| bump(it, &self.public_names)).collect(),
+            problems: problems.map(problem).collect(),
+            ..Bumps::default()
+        }
+    }
+}
+
+fn bump(bump: Bump, public_names: &[String]) -> Bump {
+    let name =
+        |name: &String| Visibility::private_if(!public_names.contains(name)).text(name).to_string();
+    let mut pair = bump.plan.pair.clone();
+    pair.iter_mut().for_each(|pair| pair.pins.retain(|name, _| public_names.contains(name)));
+    let step = |step: &Move| Move { pin: name(&step.pin), ..step.clone().public_view() };
+    let draft = Draft {
+        moves: bump.plan.moves.iter().map(step).collect(),
+        is_repoint: bump.plan.is_repoint,
+        pair,
+        tag: bump.plan.tag.clone(),
+        ..Draft::named(&name(&bump.plan.name))
+    };
+    let decision = match bump.plan.decision() {
+        Decision::Edit(_) => Ok(Decision::Edit(Vec::new())),
+        Decision::Failed(error) => Err(error.clone().public_view()),
+        plain @ (Decision::UpToDate | Decision::Ahead | Decision::Held | Decision::NotChecked) => {
+            Ok(plain.clone())
+        }
+    };
+    let has_warnings = bump.all_warnings().next().is_some();
+    let outcome = match bump.outcome {
+        Outcome::Failed(error) => Outcome::Failed(error.public_view()),
+        Outcome::Proposed(_) => Outcome::NotApplied,
+        plain @ (Outcome::NotApplied | Outcome::Staged | Outcome::Committed(_)) => plain,
+    };
+    let sync = |SyncOutcome { sync, pushed, has_work }: SyncOutcome| {
+        let Sync { strategy, upstream, from, to, rewritten_from, moves_mirror, .. } = sync;
+        // The paths and subjects are private text, and the tags are named by us.
+        let (pin, kept_ours, taken, tags) =
+            (name(&sync.pin), sync.kept_ours, sync.taken, sync.tags);
+        let sync = Sync {
+            pin,
+            strategy,
+            upstream,
+            from,
+            to,
+            kept_ours,
+            taken,
+            rewritten_from,
+            tags,
+            moves_mirror,
+        };
+        SyncOutcome { sync, pushed, has_work }
+    };
+    Bump {
+        plan: draft.decide(decision),
+        outcome,
+        syncs: bump.syncs.into_iter().map(sync).collect(),
+        notes: Vec::new(),
+        warnings: Vec::from_iter(
+            has_warnings.then(|| "the bump has warnings, which are private".into()),
+        ),
+    }
+}
+
+/// What upstream is told: public pins and public builds, without this machine's folders.
+impl PublicView for &Bisection {
+    /// `None` when the pin itself is private.
+    type View = Option<Regression>;
+
+    fn public_view(self) -> Option<Regression> {
+        let is_public = |name: &String| !self.private_pins.contains(name);
+        let public =
+            |state: &State| state.clone().into_iter().filter(|(name, _)| is_public(name)).collect();
+        let local = |text: &String| without_folders(text, &self.local_folders);
+        let failure = |cell: &CellResult| {
+            (!cell.private).then(|| CellResult {
+                name: cell.name.clone(),
+                summary: local(&cell.summary),
+                failed: cell.failed.iter().map(local).collect(),
+                device: cell.device.clone(),
+                device_description: cell.device_description.clone(),
+                toolchain: cell.toolchain.iter().map(local).collect(),
+                models: cell.models.clone(),
+                log_tail: cell.log_tail.as_ref().map(local),
+                ..CellResult::default()
+            })
+        };
+        is_public(&self.pin).then(|| Regression {
+            pin: self.pin.clone(),
+            page: self.page.clone(),
+            first_bad: self.first_bad.as_ref().map(|commit| commit.id),
+            suspects: self.suspects.clone(),
+            moved_with: self.moved_with.clone(),
+            good: public(&self.good),
+            bad: public(&self.bad),
+            failures: self.failures.iter().map(failure).collect(),
+        })
+    }
+}
+
+fn without_folders(text: &str, folders: &[PathBuf]) -> String {
+    let named = folders.iter().filter(|folder| folder.parent().is_some());
+    let mut names: Vec<_> =
+        named.map(|folder| folder.components().as_path().to_string_lossy()).collect();
+    // One may be inside another.
+    names.sort_by_key(|name| std::cmp::Reverse(name.len()));
+    names.iter().fold(text.to_owned(), |text, name| text.replace(&**name, "…"))
+}

@@ -1,0 +1,13 @@
+//! A `pins.toml` that `init` and its presets are putting together.
+
+use std::collections::HashSet;
+
+use crate::pins::Pin;
+
+pub(super) struct Draft {
+    pub tables: Vec<String>,
+    /// The submodules that have no table yet.
+    pub unlisted: Vec<Pin>,
+    pub names: HashSet<String>,
+    pub notes: Vec<String>,
+}
