@@ -1,4 +1,4 @@
-//! What must hold of our own parsers for any input. `scripts/fuzz` searches for input that breaks
+//! What must be true of our own parsers for any input. `scripts/fuzz` searches for input that breaks
 //! it, and the tests try mangled samples.
 
 use crate::{files, gate, git, registry};

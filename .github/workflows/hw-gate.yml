@@ -66,11 +66,11 @@ jobs:
           ref: ${{ needs.plan.outputs.head }}
           persist-credentials: false
       - run: cargo install --locked --path .
-      # The box names its own folders, in ONEBIT_PINS_MODELS and ONEBIT_PINS_PRIVATE.
+      # The machine names its own folders, in ONEBIT_PINS_MODELS and ONEBIT_PINS_PRIVATE.
       - run: onebit-pins gate run --shard "$SHARD" --out "$RUNNER_TEMP/receipt.json"
         env:
           SHARD: ${{ matrix.shard }}
-      # The receipt alone: logs can hold a private build's output.
+      # The receipt alone: logs can contain a private build's output.
       - if: ${{ !cancelled() }}
         uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
         with:

@@ -35,6 +35,7 @@ impl Exit {
     }
 }
 
+/// What went wrong, which decides the exit code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Kind {
@@ -51,6 +52,7 @@ pub enum Kind {
     System,
 }
 
+/// What happened, and what to do about it.
 #[derive(Clone, Debug, Serialize, thiserror::Error)]
 #[error("{message}{}", detail.as_ref().map(|said| format!(": {said}")).unwrap_or_default())]
 pub struct Error {

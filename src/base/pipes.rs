@@ -31,7 +31,7 @@ pub fn communicate(
     let mut last_heard = Instant::now();
     let status = loop {
         // Asked before reading, so that all it wrote is read. End of file may never come, since
-        // an ssh master can hold the pipes open long after the child has gone.
+        // an ssh master can keep the pipes open long after the child has gone.
         let exited = child.try_wait()?;
         write_available(&mut pipes.stdin, &mut input);
         let (results, diagnostics) = (

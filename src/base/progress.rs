@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::Visibility;
 
+/// Shows progress. The terminal provides it.
 pub trait Observer: Send + Sync {
     /// Shown until the task is dropped.
     fn task(&self, label: &str) -> Box<dyn Task>;
@@ -18,14 +19,17 @@ pub trait Observer: Send + Sync {
     fn trace(&self, message: &str);
 }
 
+/// One piece of work that is under way.
 pub trait Task: Send + Sync {
     fn update(&self, _state: &str) {}
 }
 
+/// How many of some side-by-side jobs have ended.
 pub trait Counter: Send + Sync {
     fn advance(&self) {}
 }
 
+/// A task or a counter that nobody sees.
 pub struct Hidden;
 
 impl Task for Hidden {}

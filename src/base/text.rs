@@ -36,7 +36,7 @@ pub fn with_line_ends_of(original: &str, text: &str) -> String {
     if original.contains("\r\n") { plain.replace('\n', "\r\n") } else { plain }
 }
 
-/// The line, counted from 1, that holds the byte at `offset`.
+/// The line, counted from 1, that has the byte at `offset`.
 pub fn line_at(text: &str, offset: usize) -> usize {
     1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count()
 }

@@ -21,7 +21,7 @@ use crate::base::disk::Lock;
 use crate::base::{Error, Result};
 use crate::bump::{Bump, Planner};
 use crate::check::{Change, Range};
-use crate::gate::{CellResult, Coverage, Outcome, Site};
+use crate::gate::{CellResult, Coverage, Outcome, Workspace};
 use crate::git::{Commit, History, Id};
 use crate::pins::{Pair, Pin, Pins, Project};
 
@@ -61,7 +61,7 @@ pub struct Bisection {
     pub page: Option<String>,
     #[serde(skip)]
     pub private_pins: Vec<String>,
-    /// This box's own folders, which a report leaves out.
+    /// This machine's own folders, which a report leaves out.
     #[serde(skip)]
     pub local_folders: Vec<PathBuf>,
 }
@@ -79,16 +79,20 @@ pub struct Regression {
     pub failures: Vec<Option<CellResult>>,
 }
 
-pub fn run(project: &Project, site: &Site, request: &Request) -> Result<(Bisection, Option<Bump>)> {
+pub fn run(
+    project: &Project,
+    workspace: &Workspace,
+    request: &Request,
+) -> Result<(Bisection, Option<Bump>)> {
     if request.then_bump {
         rollback::ensure_possible(project)?;
     }
-    let found = project.cache()?.retry_if_damaged(|| bisect(project, site, request))?;
+    let found = project.cache()?.retry_if_damaged(|| bisect(project, workspace, request))?;
     let bump = request.then_bump.then(|| rollback::commit(project, &found)).flatten();
     Ok((found, bump))
 }
 
-fn bisect(project: &Project, site: &Site, request: &Request) -> Result<Bisection> {
+fn bisect(project: &Project, workspace: &Workspace, request: &Request) -> Result<Bisection> {
     let (cache, snapshot) = (project.cache()?, project.repo.index()?);
     let pins = project.pins(&snapshot)?;
     crate::gate::configured(&pins.config)?;
@@ -97,17 +101,17 @@ fn bisect(project: &Project, site: &Site, request: &Request) -> Result<Bisection
         true => failing_cells(project, &pins)?,
         false => request.only.clone(),
     };
-    let _lock = Lock::wait(&site.work.join("bisect.lock"), "the bisection's work tree")?;
+    let _lock = Lock::wait(&workspace.work.join("bisect.lock"), "the bisection's work tree")?;
     let planner = Planner { cache: cache.clone(), pins: &pins, snapshot };
-    let mut site = site.clone();
-    let local_folders = site.folders().into_iter().chain(dirs::home_dir()).collect();
+    let mut workspace = workspace.clone();
+    let local_folders = workspace.folders().into_iter().chain(dirs::home_dir()).collect();
     // The user's private checkout stays at one commit, so a pin that moves needs one of ours.
     if pins.pins.iter().any(|pin| pin.is_private_tree() && ends.good.contains_key(&pin.name)) {
-        site.private = None;
+        workspace.private = None;
     }
-    let mut tester = Tester::new(project, &planner, &site, only, request.repeats)?;
+    let mut tester = Tester::new(project, &planner, &workspace, only, request.repeats)?;
     if request.is_fresh {
-        crate::gate::forget_receipts(&tester.site)?;
+        crate::gate::forget_receipts(&tester.workspace)?;
     }
     tester.confirm_ends(&ends.good, &ends.bad)?;
     let (Blame { pin, suspects, bounds }, newest_good) =
@@ -135,7 +139,7 @@ fn bisect(project: &Project, site: &Site, request: &Request) -> Result<Bisection
         newest_good,
         cells: tester.cells().to_vec(),
         runs: tester.runs,
-        folder: tester.site.work.clone(),
+        folder: tester.workspace.work.clone(),
         trials: tester.trials,
         local_folders,
         page: pin.source.url.web_page().filter(|_| !pin.is_private()),

@@ -23,6 +23,7 @@ pub struct Blame<'a> {
     pub bounds: Bounds,
 }
 
+/// Narrows two ends down by testing what lies between them.
 pub struct Searcher<'a, 'b> {
     pub planner: &'a Planner<'a>,
     pub tester: &'b mut Tester<'a>,

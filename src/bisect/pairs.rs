@@ -7,10 +7,10 @@ use crate::base::Result;
 use crate::git::{History, Id};
 use crate::pins::{Pair, Pin, TestedPair};
 
-/// What stands for a fork's half of a tested pair.
+/// What stands for a fork's commit in a tested pair.
 #[derive(Clone, Copy, PartialEq)]
 pub enum ForkCommits {
-    /// The fork's first commit that holds it.
+    /// The fork's first commit that contains it.
     Patched,
     /// Upstream's own commit. One merge can take many pairs, and only this tells them apart.
     Unpatched,
@@ -21,15 +21,17 @@ impl<'a> Searcher<'a, '_> {
         &mut self,
         pair: &'a Pair,
         bounds: Bounds,
-        halves: ForkCommits,
+        fork_commits: ForkCommits,
     ) -> Result<Bounds> {
         let mut between: Vec<(TestedPair, State)> = Vec::new();
         for tested in pair.history(&self.planner.cache)? {
-            let Some(state) = self.state_at(pair, &tested, &bounds, halves)? else { continue };
-            // A fork's commit belongs to the newest pair that it holds.
+            let Some(state) = self.state_at(pair, &tested, &bounds, fork_commits)? else {
+                continue;
+            };
+            // A fork's commit belongs to the newest pair that it contains.
             let is_overtaken = |(newer, theirs): &(TestedPair, State)| {
-                tested.pins.iter().any(|(name, half)| {
-                    state.get(name) == theirs.get(name) && *half != newer.pins[name]
+                tested.pins.iter().any(|(name, named)| {
+                    state.get(name) == theirs.get(name) && *named != newer.pins[name]
                 })
             };
             if !between.iter().any(is_overtaken) {
@@ -51,17 +53,17 @@ impl<'a> Searcher<'a, '_> {
     pub fn unpatched(&mut self, pair: &'a Pair, bounds: &Bounds) -> Result<Option<Bounds>> {
         let [good, bad] = [&bounds.good, &bounds.bad].map(|end| -> Result<Option<State>> {
             let Some(tested) = self.pair_under(pair, end)? else { return Ok(None) };
-            let half = |(name, commit): (&String, &Id)| {
+            let named = |(name, commit): (&String, &Id)| {
                 let moves = bounds.good[name] != bounds.bad[name];
                 (name.clone(), *tested.pins.get(name).filter(|_| moves).unwrap_or(commit))
             };
-            Ok(Some(end.iter().map(half).collect()))
+            Ok(Some(end.iter().map(named).collect()))
         });
         let Some((good, bad)) = good?.zip(bad?) else { return Ok(None) };
         let ends = Bounds { good, bad };
-        let is_news = ends.differing() == bounds.differing()
+        let is_new = ends.differing() == bounds.differing()
             && (ends.good != bounds.good || ends.bad != bounds.bad);
-        Ok((is_news && self.confirms(&ends)?).then_some(ends))
+        Ok((is_new && self.confirms(&ends)?).then_some(ends))
     }
 
     /// The newest tested pair that `state` is on.
@@ -83,15 +85,15 @@ impl<'a> Searcher<'a, '_> {
         pair: &'a Pair,
         tested: &TestedPair,
         bounds: &Bounds,
-        halves: ForkCommits,
+        fork_commits: ForkCommits,
     ) -> Result<Option<State>> {
         let mut state = bounds.good.clone();
         for (pin, good) in self.members(pair, &bounds.good)? {
             let (bad, named) =
                 (*bounds.bad.get(&pin.name).unwrap_or(&good), tested.pins[&pin.name]);
             let is_patched =
-                pin.rules.fork.is_some() && (halves == ForkCommits::Patched || good == bad);
-            match self.half_between(pin, [good, bad], named, is_patched)? {
+                pin.rules.fork.is_some() && (fork_commits == ForkCommits::Patched || good == bad);
+            match self.commit_between(pin, [good, bad], named, is_patched)? {
                 Some(commit) => state.entry(pin.name.clone()).and_modify(|it| *it = commit),
                 None => return Ok(None),
             };
@@ -99,7 +101,7 @@ impl<'a> Searcher<'a, '_> {
         Ok(Some(state))
     }
 
-    fn half_between(
+    fn commit_between(
         &self,
         pin: &Pin,
         [good, bad]: [Id; 2],

@@ -2,6 +2,7 @@
 
 use crate::base::Result;
 
+/// What testing one candidate showed.
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Mark {

@@ -8,13 +8,16 @@ use serde::Serialize;
 use super::search::Mark;
 use crate::base::{Error, Kind, Result, progress};
 use crate::bump::{Draft, Edits, Planner};
-use crate::gate::{self, CellResult, Outcome, Rerun, Run, RunRequest, Selection, Site, Verdict};
+use crate::gate::{
+    self, CellResult, Outcome, Rerun, Run, RunRequest, Selection, Verdict, Workspace,
+};
 use crate::git::{Id, ScratchTree};
 use crate::pins::Project;
 
 /// A commit for each pin that the change moves.
 pub type State = IndexMap<String, Id>;
 
+/// One set of pins that was tested.
 #[derive(Clone, Serialize)]
 pub struct Trial {
     pub pins: State,
@@ -24,12 +27,13 @@ pub struct Trial {
     pub failures: Vec<CellResult>,
 }
 
+/// Runs trials, and remembers their results.
 pub struct Tester<'a> {
     planner: &'a Planner<'a>,
     user: &'a Project,
     tree: ScratchTree,
     project: Project,
-    pub site: Site,
+    pub workspace: Workspace,
     request: RunRequest,
     repeats: usize,
     /// Whether the failure that we are after is that it doesn't build.
@@ -43,13 +47,14 @@ impl<'a> Tester<'a> {
     pub fn new(
         user: &'a Project,
         planner: &'a Planner<'a>,
-        site: &Site,
+        workspace: &Workspace,
         only: Vec<String>,
         repeats: usize,
     ) -> Result<Tester<'a>> {
-        let work = site.work.join("bisect");
+        let work = workspace.work.join("bisect");
         let tree = ScratchTree::open(&user.repo, &work.join("source"))?;
-        let site = Site { source: tree.repo.root().to_owned(), work, ..site.clone() };
+        let workspace =
+            Workspace { source: tree.repo.root().to_owned(), work, ..workspace.clone() };
         let request =
             RunRequest { selection: Selection { only, shard: None }, ..RunRequest::default() };
         let project = user.in_other_tree(tree.repo.clone())?;
@@ -58,7 +63,7 @@ impl<'a> Tester<'a> {
             user,
             tree,
             project,
-            site,
+            workspace,
             request,
             repeats,
             seeks_build_failure: false,
@@ -85,7 +90,7 @@ impl<'a> Tester<'a> {
             )
             .hint(
                 "name an older base with --base, or look at this repository's own changes; \
-                 if the box was at fault, add --rerun",
+                 if the machine was at fault, add --rerun",
             ));
         }
         self.note(good, Mark::Good, Vec::new());
@@ -181,7 +186,7 @@ impl<'a> Tester<'a> {
     fn run_gate(&mut self) -> Result<Run> {
         let mut request = self.request.clone();
         for left in (0..self.repeats).rev() {
-            let run = gate::run(&self.project, &self.site, &request)?;
+            let run = gate::run(&self.project, &self.workspace, &request)?;
             self.runs += usize::from(run.reused.len() < run.chosen.len());
             if left == 0 || run.verdict != Verdict::Pass {
                 return Ok(run);
@@ -208,7 +213,7 @@ fn failures(run: &Run) -> Vec<CellResult> {
     chosen(run).filter(|cell| cell.outcome == Outcome::Fail).cloned().collect()
 }
 
-/// What the box couldn't run is no commit's fault.
+/// What the machine couldn't run is no commit's fault.
 fn ensure_complete(run: &Run, state: &State) -> Result<()> {
     match chosen(run).find(|cell| cell.outcome.verdict() == Verdict::Incomplete) {
         None => Ok(()),
@@ -218,6 +223,6 @@ fn ensure_complete(run: &Run, state: &State) -> Result<()> {
             describe(state),
             cell.summary
         ))
-        .hint("mend the box, and run it again: it goes on from here")),
+        .hint("fix the machine, and run it again: it goes on from here")),
     }
 }

@@ -15,10 +15,10 @@ use crate::pins::{Pin, Pins};
 
 /// The checkouts that have yet to follow, by path. It is stored, so that the next bump can go on.
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Pending(BTreeMap<String, Move>);
+pub(super) struct Pending(BTreeMap<String, PendingMove>);
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
-struct Move {
+struct PendingMove {
     from: Id,
     to: Id,
 }
@@ -46,9 +46,9 @@ impl Pending {
                 continue;
             };
             match head_of(pin, repo) {
-                Ok(head) => pending
-                    .0
-                    .extend(head.map(|from| (edit.path.to_string(), Move { from, to: *to }))),
+                Ok(head) => pending.0.extend(
+                    head.map(|from| (edit.path.to_string(), PendingMove { from, to: *to })),
+                ),
                 Err(error) => warnings.push(stays(&error, pin, false)),
             }
         }
@@ -63,7 +63,7 @@ impl Pending {
         is_wanted: impl Fn(&str) -> bool,
     ) -> Vec<String> {
         let mut pending = Pending::read(repo);
-        let due: Vec<(String, Move)> =
+        let due: Vec<(String, PendingMove)> =
             pending.0.extract_if(.., |path, _| is_wanted(path)).collect();
         if due.is_empty() {
             return Vec::new();
@@ -98,7 +98,7 @@ fn head_of(pin: &Pin, repo: &Repo) -> Result<Option<Id>> {
 }
 
 /// The bump may never have landed, and the user may have moved the pin or the checkout since.
-fn is_still_due(pin: &Pin, index: &Snapshot, Move { from, to }: Move) -> bool {
+fn is_still_due(pin: &Pin, index: &Snapshot, PendingMove { from, to }: PendingMove) -> bool {
     pin.commit(index).is_ok_and(|commit| commit == to)
         && head_of(pin, index.repo()).is_ok_and(|head| head == Some(from) || head == Some(to))
 }

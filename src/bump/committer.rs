@@ -1,7 +1,7 @@
 //! Applies plans to the user's repository: all of one, or none of it.
 
 use super::checkouts::Pending;
-use super::journal::{Journal, Step};
+use super::journal::{Journal, PathUpdate};
 use super::{Bump, Decision, Mode, Outcome, Plan, commit_message};
 use crate::base::disk::{self, Lock};
 use crate::base::{Error, Result, progress};
@@ -166,8 +166,9 @@ impl<'a> Committer<'a> {
             return Err(Error::system("an earlier bump is unfinished").hint("run it again"));
         }
         self.ensure_free(edits)?;
-        let step =
-            |(path, new): (String, Entry)| Ok(Step { old: self.tree.entry(&path)?, path, new });
+        let step = |(path, new): (String, Entry)| {
+            Ok(PathUpdate { old: self.tree.entry(&path)?, path, new })
+        };
         let steps =
             self.repo.store(&self.tree, edits)?.into_iter().map(step).collect::<Result<_>>()?;
         warnings.extend(Pending::add(self.repo, pins, edits)?);

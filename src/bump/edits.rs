@@ -74,7 +74,7 @@ impl Planner<'_> {
         let is_it = |tag: &&Tag| tag.id == to && family.pattern.matches(&tag.name);
         let Some(tag) = followed.iter().chain(listed.iter()).find(is_it) else { return Ok(()) };
         let branch = declared.replace(name, &tag.name).parse().map_err(Error::invalid)?;
-        let text = edits.after.gitmodules_with(pin.place.path(), None, Some(&branch))?;
+        let text = edits.after.gitmodules_with(pin.location.path(), None, Some(&branch))?;
         edits.write(RepoPath::known(GITMODULES), text)
     }
 

@@ -8,8 +8,9 @@ use crate::config::{CommitNote, FILE_NAME, edit};
 use crate::files::{IdFile, headers};
 use crate::pins::Project;
 
+/// What `hold` or `unhold` did.
 #[derive(Serialize)]
-pub struct Holding {
+pub struct HoldResult {
     pub pin: String,
     pub hold: Option<CommitNote>,
     /// `None` when there was nothing to change.
@@ -17,7 +18,7 @@ pub struct Holding {
 }
 
 /// Holds the pin for a reason, or lets it go when there is none.
-pub fn set(project: &Project, name: &str, why: Option<&str>) -> Result<Holding> {
+pub fn set(project: &Project, name: &str, why: Option<&str>) -> Result<HoldResult> {
     let why = why.map(|why| why.split_whitespace().collect::<Vec<_>>().join(" "));
     if why.as_ref().is_some_and(String::is_empty) {
         return Err(Error::invalid("a hold needs a reason").hint("give it with --why"));
@@ -28,7 +29,7 @@ pub fn set(project: &Project, name: &str, why: Option<&str>) -> Result<Holding> 
     let hold =
         why.map(|why| pin.commit(&index).map(|commit| CommitNote { commit, why })).transpose()?;
     if hold == pin.hold {
-        return Ok(Holding { pin: pin.name.clone(), hold, file: None });
+        return Ok(HoldResult { pin: pin.name.clone(), hold, file: None });
     }
     let (shown, file) = match &pin.rules.hold_file {
         Some(path) => (path.to_string(), project.repo.file(path)?),
@@ -47,7 +48,7 @@ pub fn set(project: &Project, name: &str, why: Option<&str>) -> Result<Holding> 
         }
     };
     disk::write(&file, headers::ensure(pins.config.headers.as_ref(), &shown, &text))?;
-    Ok(Holding { pin: pin.name.clone(), hold, file: Some(shown) })
+    Ok(HoldResult { pin: pin.name.clone(), hold, file: Some(shown) })
 }
 
 /// The reason goes in a paragraph of its own above the id. Only a reason that we wrote is removed.

@@ -11,15 +11,17 @@ use serde::{Deserialize, Serialize};
 use crate::base::{Error, Result, disk, progress};
 use crate::git::{Entry, Repo};
 
+/// The paths that a bump is about to change.
 #[derive(Serialize, Deserialize)]
 pub struct Journal {
     /// Whether the entries are in a commit, or only to be staged.
     pub is_committed: bool,
-    pub steps: Vec<Step>,
+    pub steps: Vec<PathUpdate>,
 }
 
+/// One path, before and after.
 #[derive(Serialize, Deserialize)]
-pub struct Step {
+pub struct PathUpdate {
     pub path: String,
     pub old: Option<Entry>,
     pub new: Entry,
@@ -36,7 +38,7 @@ impl Journal {
             return Ok(());
         };
         let head = repo.at(repo.head()?)?;
-        let at_head = |side: fn(&Step) -> Option<Entry>| {
+        let at_head = |side: fn(&PathUpdate) -> Option<Entry>| {
             journal.steps.iter().all(|step| head.entry(&step.path).ok() == Some(side(step)))
         };
         if at_head(if journal.is_committed { |step| Some(step.new) } else { |step| step.old }) {

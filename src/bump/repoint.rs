@@ -8,7 +8,7 @@ use crate::base::{Error, Kind, Result, disk};
 use crate::config::{Config, FILE_NAME, Follow, edit};
 use crate::files::IdFile;
 use crate::git::{GITMODULES, RefName, Repo, RepoPath, Snapshot, Url};
-use crate::pins::{Move, Pin, Pins, Place, Project};
+use crate::pins::{Location, Move, Pin, Pins, Project};
 
 /// Where one pin is to come from.
 pub struct NewSource {
@@ -105,8 +105,8 @@ fn move_of(
 /// Runs `git submodule sync` where the URL changed. A URL that the user chose for this clone stays.
 pub(super) fn update_local_urls(repo: &Repo, before: &Pins, after: &Pins) {
     for old in before.pins.iter().filter(|pin| pin.local_url.is_none()) {
-        if after.at_path(old.place.path()).is_some_and(|new| new.source.url != old.source.url) {
-            repo.sync_submodule_url(old.place.path());
+        if after.at_path(old.location.path()).is_some_and(|new| new.source.url != old.source.url) {
+            repo.sync_submodule_url(old.location.path());
         }
     }
 }
@@ -116,15 +116,15 @@ fn declare(edits: &mut Edits, pin: &Pin, url: &Url, branch: Option<&RefName>) ->
     let after = &edits.after;
     if url.has_credentials() {
         return Err(Error::refused(
-            "the URL holds a user name or a password, which would be committed",
+            "the URL contains a user name or a password, which would be committed",
         )
         .hint("leave them out"));
     }
-    let (path, text) = match &pin.place {
-        Place::Gitlink(path) => {
+    let (path, text) = match &pin.location {
+        Location::Gitlink(path) => {
             (RepoPath::known(GITMODULES), after.gitmodules_with(path, Some(url), branch)?)
         }
-        Place::File(file) => {
+        Location::File(file) => {
             let text = after.read(&file.path)?.unwrap_or_default();
             let line = IdFile { path: &file.path, text: &text, key: Some("repo") };
             if line.value()? != Some(pin.source.url.slug()) {
@@ -145,7 +145,7 @@ fn update_policy(
     url: &Url,
     branch: Option<&RefName>,
 ) -> Result<String> {
-    let is_file = matches!(pin.place, Place::File(_));
+    let is_file = matches!(pin.location, Location::File(_));
     if is_file {
         policy = edit::set_key(&policy, &pin.name, "url", Some(url.to_string().into()))?;
     }

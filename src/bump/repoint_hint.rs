@@ -8,8 +8,8 @@ use crate::git::{RefName, Url};
 use crate::pins::{Pair, Pin, TestedPair, Unit};
 
 impl Planner<'_> {
-    /// It moves the other halves too, since one alone may not compile. `None` if `missing` has no
-    /// other home.
+    /// It moves the other members too, since one alone may not compile. `None` if `missing` has no
+    /// other repository.
     pub(super) fn repoint_command(
         &self,
         pair: &Pair,
@@ -23,7 +23,7 @@ impl Planner<'_> {
                 continue;
             }
             if pin.name == missing.name || !pin.remote(&self.cache).fetch_commit(named)? {
-                let Some((url, branch)) = self.other_home(pair, tested, pin)? else {
+                let Some((url, branch)) = self.other_source(pair, tested, pin)? else {
                     return Ok(None);
                 };
                 options.push(("--url", &pin.name, url.to_string()));
@@ -41,8 +41,8 @@ impl Planner<'_> {
         Ok(Some(format!("onebit-pins repoint {}", words.join(" "))))
     }
 
-    /// Where the pair repository takes this half from, and a branch there that has it.
-    fn other_home(
+    /// Where the pair repository takes this pin from, and a branch there that has it.
+    fn other_source(
         &self,
         pair: &Pair,
         tested: &TestedPair,

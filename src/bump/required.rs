@@ -30,7 +30,7 @@ pub(super) fn ensure_present(
             commit.short(),
             missing.join(", ")
         ))
-        .hint("pin a commit that has them with --to, or mend the list of required paths")),
+        .hint("pin a commit that has them with --to, or fix the list of required paths")),
     }
 }
 

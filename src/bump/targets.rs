@@ -14,6 +14,7 @@ pub struct Targets {
     pub allow_rollback: bool,
 }
 
+/// Where a pin or a pair should go.
 pub(super) enum Wanted<'p> {
     /// Each pin of the unit, with the commit that it should have.
     Commits(Vec<(&'p Pin, Id)>),
@@ -122,7 +123,7 @@ impl<'a> Planner<'a> {
                     bad.describe()
                 ))
                 .hint(
-                    "name the commit that mends it as `fixed_by` in pins.toml, or remove the entry",
+                    "name the commit that fixes it as `fixed_by` in pins.toml, or remove the entry",
                 ));
             }
         }
@@ -141,7 +142,7 @@ impl<'a> Planner<'a> {
         if let Some(rev) = rev {
             return self.resolve(pin, rev).map(Some);
         }
-        // A half of a pair only catches up: its upstream is the pair's business.
+        // A member of a pair only catches up: the pair decides what it takes from upstream.
         if pin.rules.fork.is_some() && self.pins.pair_of(pin).is_none() {
             let sync = self.sync(pin, None)?;
             if sync.has_work() {

@@ -8,9 +8,10 @@ use serde::Serialize;
 use super::past_moves::{self, Found};
 use crate::base::text::count;
 use crate::base::{Error, Exit, Result, parallel};
-use crate::git::{Cache, Entry, GITMODULES, History, Id, Objects, Remote, Step, Url};
-use crate::pins::{Direction, Move, Place, Project, Source};
+use crate::git::{Cache, Entry, GITMODULES, History, Id, LoggedCommit, Objects, Remote, Url};
+use crate::pins::{Direction, Location, Move, Project, Source};
 
+/// The result of `audit`.
 #[derive(Serialize)]
 pub struct Audit {
     pub total: usize,
@@ -22,6 +23,7 @@ pub struct Audit {
     pub cut_short: bool,
 }
 
+/// One move in the history.
 #[derive(Serialize)]
 pub struct Audited {
     pub commit: Id,
@@ -30,11 +32,13 @@ pub struct Audited {
     pub path: String,
     pub from: Id,
     pub to: Id,
-    pub rehomed: bool,
+    #[serde(rename = "rehomed")]
+    pub is_repoint: bool,
     #[serde(flatten)]
     pub judged: Judged,
 }
 
+/// Which way a move went.
 #[derive(Default, Serialize)]
 pub struct Judged {
     pub direction: Option<Direction>,
@@ -53,14 +57,14 @@ impl Audit {
         let is_pin_file = |path: &str| {
             pins.pins
                 .iter()
-                .any(|pin| matches!(&pin.place, Place::File(file) if &*file.path == path))
+                .any(|pin| matches!(&pin.location, Location::File(file) if &*file.path == path))
         };
         let steps = repo.steps(range, |change| {
             change.path == GITMODULES
                 || is_pin_file(&change.path)
                 || [change.old, change.new].iter().any(|it| it.and_then(Entry::gitlink).is_some())
         })?;
-        let parent = |step: &Step| repo.try_resolve(&format!("{}^", step.commit));
+        let parent = |step: &LoggedCommit| repo.try_resolve(&format!("{}^", step.commit));
         let start = steps.first().map(parent).transpose()?.flatten();
         let found = past_moves::find(repo, &pins, start, &steps)?;
         let moves = cache.retry_if_damaged(|| Ok(classify(cache, &found)))?;
@@ -100,15 +104,15 @@ fn classify(cache: &Cache, found: &[Found<'_>]) -> Vec<Audited> {
     });
     let absent: Absent<'_> = wanted.iter().map(|(source, _)| &source.url).zip(fetched).collect();
 
-    // One history per pin, over every home that it has had.
+    // One history per pin, over every URL that it has had.
     let mut results: Vec<Option<Result<Judged>>> = found.iter().map(|_| None).collect();
     let mut by_pin: IndexMap<&str, Vec<usize>> = IndexMap::new();
     found.iter().enumerate().for_each(|(index, it)| by_pin.entry(&it.pin).or_default().push(index));
     for indices in by_pin.into_values() {
         let mut seen = HashSet::new();
-        let homes = indices.iter().flat_map(|&index| found[index].sources.iter().flatten());
+        let remotes = indices.iter().flat_map(|&index| found[index].sources.iter().flatten());
         let remotes: Vec<_> =
-            homes.filter(|it| seen.insert(&it.url)).map(|it| it.remote(cache)).collect();
+            remotes.filter(|it| seen.insert(&it.url)).map(|it| it.remote(cache)).collect();
         let objects =
             (!remotes.is_empty()).then(|| Objects::union_of(&remotes.iter().collect::<Vec<_>>()));
         let mut history = objects.as_ref().map(|opened| opened.as_ref().map(History::fetching));
@@ -134,7 +138,7 @@ fn classify_one(
     history: &mut History<'_>,
     found: &Found<'_>,
     sources: &[Source; 2],
-    homes: &[Remote],
+    remotes: &[Remote],
     absent: &Absent<'_>,
 ) -> Result<Judged> {
     let ([old, new], [from, to]) =
@@ -142,7 +146,7 @@ fn classify_one(
     let mut gone = None;
     for (source, id) in sources.iter().zip(found.ids) {
         let answer = absent[&source.url].as_ref().map_err(Error::clone);
-        let is_elsewhere = || homes.iter().any(|it| it.fetch_history_to(id).unwrap_or(false));
+        let is_elsewhere = || remotes.iter().any(|it| it.fetch_history_to(id).unwrap_or(false));
         if !answer.as_ref().is_ok_and(|absent| !absent.contains(&id)) && !is_elsewhere() {
             gone = gone.or(Some(answer.map(|_| id)?));
         }
@@ -184,7 +188,7 @@ impl Audited {
             path: found.path.to_owned(),
             from: found.ids[0],
             to: found.ids[1],
-            rehomed: found.sources.as_ref().is_ok_and(|[old, new]| old.url != new.url),
+            is_repoint: found.sources.as_ref().is_ok_and(|[old, new]| old.url != new.url),
             judged: result.unwrap_or_else(|error| Judged {
                 summary: format!("cannot tell: {error}"),
                 error: Some(error),

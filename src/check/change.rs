@@ -3,12 +3,13 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::places::{Places, with_new_submodules};
+use super::locations::{Locations, with_new_submodules};
 use crate::base::{Error, Result, Visibility};
 use crate::config::{Config, FILE_NAME};
 use crate::git::{Cache, Id, RefName, Repo, Snapshot};
-use crate::pins::{Pin, Pins, Place, Project, Source};
+use crate::pins::{Location, Pin, Pins, Project, Source};
 
+/// The two revisions that are compared.
 #[derive(Clone, Default)]
 pub struct Range {
     /// The default is the default branch.
@@ -19,6 +20,7 @@ pub struct Range {
     pub branch: Option<RefName>,
 }
 
+/// A base and a head, with the pins that differ between them.
 pub struct Change<'a> {
     pub cache: &'a Cache,
     /// The merge base, so that a branch is not blamed for being behind.
@@ -43,6 +45,7 @@ pub struct Change<'a> {
     pub unreadable: Vec<Error>,
 }
 
+/// A pin that a change adds, moves or removes.
 pub struct Moved {
     pub pin: Pin,
     /// `None` for a pin that the change adds.
@@ -94,7 +97,7 @@ impl<'a> Change<'a> {
                 (config_of(side, &format!("{}:{FILE_NAME}", commit.short())), side.sections());
             if let Some(error) = config.as_ref().err().or(sections.as_ref().err()) {
                 if !allow_policy_change {
-                    let hint = "mend it in this change, and judge that with --allow-policy-change";
+                    let hint = "fix it in this change, and judge that with --allow-policy-change";
                     return Err(error.clone().hint(hint));
                 }
                 unreadable_base = Some(error.clone());
@@ -167,13 +170,13 @@ impl<'a> Change<'a> {
             self.policy = with_new_submodules(&tip.pins, &self.policy);
             self.has_newer_policy = tip.snapshot.entry(FILE_NAME)? != self.base.entry(FILE_NAME)?;
         }
-        let at_tip = Places::of(&tip.pins);
+        let at_tip = Locations::of(&tip.pins);
         for pin in &self.policy.pins {
-            let now = at_tip.get(&pin.place).and_then(|theirs| {
-                Some((theirs.source.clone(), theirs.place.commit_in(&tip.snapshot).ok()??))
+            let now = at_tip.get(&pin.location).and_then(|theirs| {
+                Some((theirs.source.clone(), theirs.location.commit_in(&tip.snapshot).ok()??))
             });
-            let is_this = |place: &Place| place.identity() == pin.place.identity();
-            match (self.moved.iter_mut().find(|moved| is_this(&moved.pin.place)), now) {
+            let is_this = |location: &Location| location.identity() == pin.location.identity();
+            match (self.moved.iter_mut().find(|moved| is_this(&moved.pin.location)), now) {
                 (Some(moved), Some(now)) => (moved.pin, moved.from) = (pin.clone(), Some(now)),
                 (None, Some((_, commit))) => {
                     // A file that only the base has yet is nothing for this change to agree with.
@@ -192,19 +195,19 @@ impl<'a> Change<'a> {
         if let Some(newer) = newer {
             known = with_new_submodules(&known, newer);
         }
-        let (at_base, in_policy) = (Places::of(&self.base_pins), Places::of(&self.policy));
+        let (at_base, in_policy) = (Locations::of(&self.base_pins), Locations::of(&self.policy));
         for pin in &known.pins {
-            let before = at_base.get(&pin.place).unwrap_or(pin);
-            // A malformed file pin at the base must not stand in the way of mending it.
+            let before = at_base.get(&pin.location).unwrap_or(pin);
+            // A malformed file pin at the base must not stand in the way of fixing it.
             let from = before
-                .place
+                .location
                 .commit_in(&self.base)
                 .ok()
                 .flatten()
                 .map(|id| (before.source.clone(), id));
-            let is_ours = in_policy.get(&pin.place).is_some();
-            match pin.place.commit_in(&self.head) {
-                Err(_) if !is_ours && !self.touches(pin.place.path()) => {}
+            let is_ours = in_policy.get(&pin.location).is_some();
+            match pin.location.commit_in(&self.head) {
+                Err(_) if !is_ours && !self.touches(pin.location.path()) => {}
                 Err(error) => self.unreadable.push(error.about(&pin.name)),
                 Ok(to)
                     if from.as_ref().map(|(source, id)| (&source.url, *id))
@@ -212,17 +215,18 @@ impl<'a> Change<'a> {
                 Ok(to) => self.moved.push(Moved { pin: pin.clone(), from, to }),
             }
         }
-        let moved: HashSet<&str> = self.moved.iter().map(|it| &**it.pin.place.path()).collect();
+        let moved: HashSet<&str> = self.moved.iter().map(|it| &**it.pin.location.path()).collect();
         for path in self.head.gitlink_paths() {
             let is_moved = self.touches(path) && self.head.entry(path).is_ok();
             if is_moved && !moved.contains(path) {
                 self.unreadable.push(
                     Error::invalid(format!("{path} moved, and no usable URL is declared for it"))
-                        .hint("mend its section in .gitmodules"),
+                        .hint("fix its section in .gitmodules"),
                 );
             }
         }
-        let is_pin = |path: &&str| self.policy.pins.iter().any(|pin| &**pin.place.path() == *path);
+        let is_pin =
+            |path: &&str| self.policy.pins.iter().any(|pin| &**pin.location.path() == *path);
         let conflicts = self.head.conflicts().filter(|path| !is_pin(path));
         self.unreadable.extend(conflicts.filter_map(|path| self.head.entry(path).err()));
     }
@@ -266,11 +270,11 @@ fn share_privacy(pins: Vec<&mut Pin>) {
     let private: Vec<Pin> =
         pins.iter().filter(|pin| pin.is_private()).map(|pin| Pin::clone(pin)).collect();
     for pin in pins {
-        let is_twin = |it: &Pin| {
-            it.place.identity() == pin.place.identity()
+        let is_same_pin = |it: &Pin| {
+            it.location.identity() == pin.location.identity()
                 || it.source.url.is_same_repository(&pin.source.url)
         };
-        if private.iter().any(is_twin) {
+        if private.iter().any(is_same_pin) {
             pin.source.visibility = Visibility::Private;
         }
     }

@@ -7,14 +7,14 @@ use crate::files::IdFile;
 use crate::gate::{Coverage, Outcome};
 
 pub fn judge(change: &Change<'_>, coverage: Option<&Coverage>) -> Finding {
-    let (mut tally, companions) =
+    let (mut finding, companions) =
         (FindingBuilder::new("companions", "file"), &change.policy.config.companions);
     for companion in
         companions.iter().filter(|it| change.moves(&it.pin) || change.touches(&it.path))
     {
-        tally.attempt(|tally| judge_file(tally, change, companion, coverage));
+        finding.attempt(|finding| judge_file(finding, change, companion, coverage));
     }
-    tally.finish(if companions.is_empty() {
+    finding.finish(if companions.is_empty() {
         "no file is configured"
     } else {
         "neither a file nor its pin changed"
@@ -22,7 +22,7 @@ pub fn judge(change: &Change<'_>, coverage: Option<&Coverage>) -> Finding {
 }
 
 fn judge_file(
-    tally: &mut FindingBuilder,
+    finding: &mut FindingBuilder,
     change: &Change<'_>,
     companion: &Companion,
     coverage: Option<&Coverage>,
@@ -30,7 +30,7 @@ fn judge_file(
     let Companion { path, pin, key, written_by, checks } = companion;
     let pinned = change.policy.pin(pin)?.commit(&change.head)?;
     let text = change.head.read(path)?.unwrap_or_default();
-    tally.compared(1);
+    finding.compared(1);
     let named = IdFile { path, text: &text, key: key.as_deref() }.id()?;
     let receipt = coverage.map(|it| &it.receipt).filter(|_| *written_by == Owner::Gate);
     let has_failed = |cell: &crate::gate::CellResult| {
@@ -38,29 +38,29 @@ fn judge_file(
             && matches!(cell.outcome, Outcome::Fail | Outcome::KnownFailure)
     };
     if let Some(receipt) = receipt.filter(|receipt| receipt.passed(checks)) {
-        tally.note(format!(
+        finding.note(format!(
             "{path} is satisfied: {} passed in receipt {}",
             checks.join(" and "),
             receipt.short_key()
         ));
     } else if receipt.is_some_and(|receipt| receipt.cells.iter().any(has_failed)) {
-        tally.fail(
+        finding.fail(
             format!("{path} needs {} to pass, and it failed at these pins", checks.join(" and ")),
             "onebit-pins gate report",
         );
     } else if named == Some(pinned) && *written_by == Owner::Gate {
-        tally.waive(format!(
+        finding.waive(format!(
             "{path} names the pin, but no receipt here shows that {} passed",
             checks.join(" and ")
         ));
     } else if named != Some(pinned) {
-        let mend = match written_by {
+        let fix = match written_by {
             Owner::Hand => format!("write {pinned} in {path}"),
             Owner::Gate => "onebit-pins gate run --record".to_owned(),
             Owner::Bump => format!("write {pinned} in {path}, as `onebit-pins bump {pin}` does"),
         };
         let named = named.map_or("no commit".to_owned(), |id| id.short());
-        tally.fail(format!("{path} names {named}, but {pin} is at {}", pinned.short()), mend);
+        finding.fail(format!("{path} names {named}, but {pin} is at {}", pinned.short()), fix);
     }
     Ok(())
 }

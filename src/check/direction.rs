@@ -1,6 +1,6 @@
 //! *direction*: no move loses commits.
 
-use super::places::Places;
+use super::locations::Locations;
 use super::{Change, Finding, FindingBuilder};
 use crate::base::parallel;
 use crate::pins::Move;
@@ -14,11 +14,11 @@ pub fn judge(change: &Change<'_>, allow_rollback: bool) -> (Finding, Vec<Move>) 
         let _ = moved.pin.source.fetch_tip(change.cache);
         Some(Move::between(change.cache, &moved.pin.name, (source, *from), (&moved.pin.source, to)))
     });
-    let (mut tally, mut moves) = (FindingBuilder::new("direction", "pin"), Vec::new());
-    let at_head = change.head_pins.as_ref().ok().map(Places::of);
+    let (mut finding, mut moves) = (FindingBuilder::new("direction", "pin"), Vec::new());
+    let at_head = change.head_pins.as_ref().ok().map(Locations::of);
     for (moved, classified) in change.moved.iter().zip(classified) {
         let (name, before) = (&moved.pin.name, moved.from.as_ref().map(|(source, _)| &source.url));
-        let declared = at_head.as_ref().and_then(|pins| pins.get(&moved.pin.place));
+        let declared = at_head.as_ref().and_then(|pins| pins.get(&moved.pin.location));
         if let Some((before, now)) =
             before.zip(declared.map(|pin| &pin.source.url)).filter(|(before, now)| before != now)
         {
@@ -28,53 +28,53 @@ pub fn judge(change: &Change<'_>, allow_rollback: bool) -> (Finding, Vec<Move>) 
                     "; until --allow-policy-change allows that, it is looked for at the old URL"
                 }
             };
-            tally.note(format!("{name} is re-homed from {before} to {now}{waiting}"));
+            finding.note(format!("{name} is repointed from {before} to {now}{waiting}"));
         }
-        tally.attempt_for(&moved.pin, |tally| {
+        finding.attempt_for(&moved.pin, |finding| {
             match (classified.transpose()?, moved.to) {
                 (Some(step), _) => {
-                    judge_move(tally, &step, allow_rollback);
+                    judge_move(finding, &step, allow_rollback);
                     moves.push(step);
                 }
-                (None, Some(to)) => tally.note(format!("{name} is added at {}", to.short())),
-                (None, None) => tally.note(format!("{name} is removed")),
+                (None, Some(to)) => finding.note(format!("{name} is added at {}", to.short())),
+                (None, None) => finding.note(format!("{name} is removed")),
             }
-            tally.compared(1);
+            finding.compared(1);
             Ok(())
         });
     }
-    change.unreadable.iter().for_each(|error| tally.error(error.clone()));
+    change.unreadable.iter().for_each(|error| finding.error(error.clone()));
     let idle = match change.is_empty() {
         true => "nothing differs from the base; --base REV names an earlier one",
         false => "no pin moved",
     };
-    (tally.finish(idle), moves)
+    (finding.finish(idle), moves)
 }
 
-fn judge_move(tally: &mut FindingBuilder, step: &Move, allow_rollback: bool) {
+fn judge_move(finding: &mut FindingBuilder, step: &Move, allow_rollback: bool) {
     if step.loss_allowed {
-        tally.note(format!(
+        finding.note(format!(
             "{} (a higher version, which `allow_diverged` permits)",
             step.headline()
         ));
     } else if step.is_forward() {
-        tally.note(step.headline());
+        finding.note(step.headline());
     } else if allow_rollback {
-        tally.waive(format!("{} (allowed as a rollback)", step.headline()));
+        finding.waive(format!("{} (allowed as a rollback)", step.headline()));
     } else {
-        let mend = format!(
+        let fix = format!(
             "onebit-pins bump {}, or if it is meant, --allow-rollback (the label `pin rollback`)",
             step.pin
         );
-        tally.fail(step.headline(), mend);
+        finding.fail(step.headline(), fix);
     }
-    step.nested.iter().for_each(|it| tally.note(format!("  its submodule {}", it.describe())));
+    step.nested.iter().for_each(|it| finding.note(format!("  its submodule {}", it.describe())));
     for (verb, commits) in [("loses", &step.lost), ("carries", &step.carried)] {
         for commit in commits.iter().take(LISTED) {
-            tally.note(format!("  {verb} {} {}", commit.id.short(), commit.subject));
+            finding.note(format!("  {verb} {} {}", commit.id.short(), commit.subject));
         }
         if commits.len() > LISTED {
-            tally.note(format!("  and {} more, which --json lists", commits.len() - LISTED));
+            finding.note(format!("  and {} more, which --json lists", commits.len() - LISTED));
         }
     }
 }

@@ -6,6 +6,7 @@ use crate::base::text::count;
 use crate::base::{Error, Exit, Result};
 use crate::pins::Pin;
 
+/// How a rule ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Outcome {
@@ -34,6 +35,7 @@ impl Outcome {
     }
 }
 
+/// The result of one rule.
 #[derive(Clone, Debug, Serialize)]
 pub struct Finding {
     pub rule: &'static str,
@@ -48,6 +50,7 @@ pub struct Finding {
     pub not_verified: Vec<String>,
 }
 
+/// Collects what a rule compares and finds, and derives its outcome from that.
 pub struct FindingBuilder {
     finding: Finding,
     noun: &'static str,
@@ -84,8 +87,8 @@ impl FindingBuilder {
         self.note(detail);
     }
 
-    pub fn fail(&mut self, detail: impl Into<String>, mend: impl Into<String>) {
-        self.error(Error::refused(detail).hint(mend));
+    pub fn fail(&mut self, detail: impl Into<String>, fix: impl Into<String>) {
+        self.error(Error::refused(detail).hint(fix));
     }
 
     pub fn error(&mut self, error: Error) {

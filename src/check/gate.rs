@@ -7,7 +7,7 @@ use crate::base::{Error, Result};
 use crate::gate::{Coverage, Outcome, Verdict};
 use crate::pins::{Pins, Project};
 
-const FIX: &str = "onebit-pins gate run, on a box with the hardware (the label `hw-gate`)";
+const FIX: &str = "onebit-pins gate run, on a machine with the hardware (the label `hw-gate`)";
 
 /// Whether a change needs the gate.
 #[derive(Clone, Serialize)]
@@ -33,16 +33,16 @@ impl Need {
                 .flat_map(|gate| &gate.pins)
                 .filter_map(|name| pins.pin(name).ok())
         });
-        let places: Vec<_> = gated.map(|pin| pin.place.identity()).collect();
+        let locations: Vec<_> = gated.map(|pin| pin.location.identity()).collect();
         let moved: Vec<String> = change
             .moved
             .iter()
-            .filter(|it| places.contains(&it.pin.place.identity()))
+            .filter(|it| locations.contains(&it.pin.location.identity()))
             .map(|it| it.pin.name.clone())
             .collect();
         // A pin that can't be read may have moved.
         Need {
-            needed: !moved.is_empty() || !places.is_empty() && !change.unreadable.is_empty(),
+            needed: !moved.is_empty() || !locations.is_empty() && !change.unreadable.is_empty(),
             moved,
         }
     }
@@ -68,18 +68,18 @@ pub(super) fn judge(
     evidence: Option<&Result<Coverage>>,
     is_required: bool,
 ) -> Finding {
-    let mut tally = FindingBuilder::new("gate", "cell");
+    let mut finding = FindingBuilder::new("gate", "cell");
     if !Need::of(change).needed {
         if is_required
             && change.policy.config.gate.as_ref().is_none_or(|gate| gate.pins.is_empty())
             && !change.moved.is_empty()
         {
-            tally.error(
+            finding.error(
                 Error::invalid("the gate is required, but no pin is gated")
                     .hint("list them as `pins` under [gate] in pins.toml"),
             );
         }
-        return tally.finish(if change.policy.config.gate.is_some() {
+        return finding.finish(if change.policy.config.gate.is_some() {
             "no gated pin moved"
         } else {
             "no gate is configured"
@@ -87,32 +87,32 @@ pub(super) fn judge(
     }
     let missing = match evidence {
         Some(Ok(coverage)) if coverage.verdict != Verdict::Incomplete => {
-            cite(&mut tally, change, coverage);
-            return tally.finish("");
+            cite(&mut finding, change, coverage);
+            return finding.finish("");
         }
         Some(Ok(coverage)) => Error::invalid(coverage.describe()),
         Some(Err(error)) => Error::invalid(format!("no receipt could be looked up: {error}")),
         None => Error::invalid("no receipt covers this content"),
     };
     match is_required {
-        true => tally.error(missing.hint(FIX)),
-        false => tally.waive(format!("{missing}; to get one: {FIX}")),
+        true => finding.error(missing.hint(FIX)),
+        false => finding.waive(format!("{missing}; to get one: {FIX}")),
     }
     let summary = if is_required {
         "no whole run covers it"
     } else {
         "no whole run covers it, and none is required"
     };
-    Finding { summary: summary.to_owned(), ..tally.finish("") }
+    Finding { summary: summary.to_owned(), ..finding.finish("") }
 }
 
-fn cite(tally: &mut FindingBuilder, change: &Change<'_>, coverage: &Coverage) {
+fn cite(finding: &mut FindingBuilder, change: &Change<'_>, coverage: &Coverage) {
     let receipt = &coverage.receipt;
-    tally.compared(receipt.cells.len());
-    tally.note(coverage.describe());
+    finding.compared(receipt.cells.len());
+    finding.note(coverage.describe());
     for (moved, to) in change.arrivals() {
         if let Some(tested) = receipt.pins.get(&moved.pin.name).filter(|&&tested| tested != to) {
-            tally.note(format!(
+            finding.note(format!(
                 "{} was tested at {}, which has the same tree",
                 moved.pin.name,
                 tested.short()
@@ -122,9 +122,9 @@ fn cite(tally: &mut FindingBuilder, change: &Change<'_>, coverage: &Coverage) {
     for cell in &receipt.cells {
         let line = format!("{}: {}: {}", cell.name, cell.outcome.name(), cell.summary);
         match cell.outcome {
-            Outcome::Fail => tally.fail(line, "onebit-pins gate report"),
-            Outcome::KnownFailure => tally.waive(line),
-            Outcome::Fixed => tally.note(line),
+            Outcome::Fail => finding.fail(line, "onebit-pins gate report"),
+            Outcome::KnownFailure => finding.waive(line),
+            Outcome::Fixed => finding.note(line),
             _ => {}
         }
     }

@@ -12,13 +12,14 @@ pub const FIX_MISSING: &str = "onebit-pins headers fix";
 pub const FIX_UNKNOWN: &str =
     "add the file's type to `styles` or `exempt` under [headers] in pins.toml";
 
+/// The files that lack the licence header, or were given it.
 #[derive(Default, Serialize)]
 pub struct HeaderReport {
     pub compared: usize,
     pub missing: Vec<String>,
     pub unknown_type: Vec<String>,
     pub fixed: Vec<String>,
-    /// Files that could not be read or mended.
+    /// Files that could not be read or fixed.
     pub errors: Vec<Error>,
 }
 
@@ -45,7 +46,9 @@ impl HeaderReport {
                     Verdict::UnknownType if !is_tracked => {}
                     Verdict::Missing if fix => {
                         survey.compared += 1;
-                        match mended(config, &path, content).and_then(|it| disk::write(&file, it)) {
+                        match with_header(config, &path, content)
+                            .and_then(|it| disk::write(&file, it))
+                        {
                             Ok(()) => survey.fixed.push(path),
                             Err(error) => survey.errors.push(error),
                         }
@@ -72,7 +75,7 @@ impl HeaderReport {
     }
 }
 
-fn mended(config: &Headers, path: &str, content: Vec<u8>) -> Result<String> {
+fn with_header(config: &Headers, path: &str, content: Vec<u8>) -> Result<String> {
     let text = headers::ensure(Some(config), path, &disk::decode(path, content)?);
     match headers::judge(config, path, text.as_bytes()) {
         Verdict::Present => Ok(text),
@@ -85,11 +88,11 @@ fn mended(config: &Headers, path: &str, content: Vec<u8>) -> Result<String> {
 }
 
 pub fn judge(change: &Change<'_>) -> Finding {
-    let mut tally = FindingBuilder::new("headers", "file");
+    let mut finding = FindingBuilder::new("headers", "file");
     let Some(config) = &change.policy.config.headers else {
-        return tally.finish("no header is configured");
+        return finding.finish("no header is configured");
     };
-    tally.attempt(|tally| {
+    finding.attempt(|finding| {
         let files = change
             .head
             .entries()
@@ -100,16 +103,15 @@ pub fn judge(change: &Change<'_>) -> Finding {
         change.head.repo().each_blob(&blobs, |index, content| {
             survey.add(paths[index].to_owned(), headers::judge(config, paths[index], content));
         })?;
-        tally.compared(survey.compared);
+        finding.compared(survey.compared);
         survey
             .missing
             .iter()
-            .for_each(|path| tally.fail(format!("{path} has no licence header"), FIX_MISSING));
-        survey
-            .unknown_type
-            .iter()
-            .for_each(|path| tally.fail(format!("{path} has no known comment style"), FIX_UNKNOWN));
+            .for_each(|path| finding.fail(format!("{path} has no licence header"), FIX_MISSING));
+        survey.unknown_type.iter().for_each(|path| {
+            finding.fail(format!("{path} has no known comment style"), FIX_UNKNOWN)
+        });
         Ok(())
     });
-    tally.finish("every file is exempt")
+    finding.finish("every file is exempt")
 }

@@ -20,7 +20,7 @@ pub(super) fn use_where_needed(change: &mut Change<'_>) -> Result<Vec<String>> {
             .transpose()?
             .flatten();
         // A URL that the change itself declares has to work.
-        let is_settled = (change.base_pins.at_path(pin.place.path()))
+        let is_settled = (change.base_pins.at_path(pin.location.path()))
             .is_some_and(|before| before.source.url == pin.source.url);
         let local = local.filter(|url| is_settled || url.is_same_repository(&pin.source.url));
         candidates.extend(local.map(|url| (pin.source.clone(), url)));

@@ -9,9 +9,9 @@ pub mod gate;
 pub mod headers;
 mod holds;
 mod local_urls;
+mod locations;
 mod pair;
 mod past_moves;
-mod places;
 mod policy;
 mod reachable;
 mod registry;
@@ -28,6 +28,7 @@ use crate::git::Id;
 use crate::pins::{Move, Project};
 use crate::registry::Diff;
 
+/// What to judge, and what is allowed.
 #[derive(Clone, Default)]
 pub struct Request {
     pub range: Range,
@@ -36,6 +37,7 @@ pub struct Request {
     pub require_gate: bool,
 }
 
+/// The result of every rule for one change.
 #[derive(Serialize)]
 pub struct Check {
     pub verdict: Verdict,
@@ -52,6 +54,7 @@ pub struct Check {
     pub unreached: Vec<String>,
 }
 
+/// The worst outcome among the rules.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Verdict {

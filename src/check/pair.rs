@@ -6,22 +6,22 @@ use crate::git::Id;
 use crate::pins::{Pair, Pin, TestedPair, Unit};
 
 pub fn judge(change: &Change<'_>) -> Finding {
-    let mut tally = FindingBuilder::new("pair", "pin");
+    let mut finding = FindingBuilder::new("pair", "pin");
     for pair in
         change.policy.pairs.iter().filter(|pair| pair.paths.keys().any(|pin| change.moves(pin)))
     {
-        tally.attempt(|tally| {
-            judge_pair(tally, change, pair).map_err(|error| error.about(&pair.name))
+        finding.attempt(|finding| {
+            judge_pair(finding, change, pair).map_err(|error| error.about(&pair.name))
         });
     }
-    tally.finish(if change.policy.pairs.is_empty() {
+    finding.finish(if change.policy.pairs.is_empty() {
         "no pair is configured"
     } else {
         "no pin of a pair moved"
     })
 }
 
-fn judge_pair(tally: &mut FindingBuilder, change: &Change<'_>, pair: &Pair) -> Result<()> {
+fn judge_pair(finding: &mut FindingBuilder, change: &Change<'_>, pair: &Pair) -> Result<()> {
     let mut bound = Vec::new();
     for pin in change.policy.members(Unit::Pair(pair))? {
         let commit = pin.commit(&change.landed)?;
@@ -30,11 +30,11 @@ fn judge_pair(tally: &mut FindingBuilder, change: &Change<'_>, pair: &Pair) -> R
             pin.hold.as_ref().filter(|hold| hold.commit == commit && !change.moves(&pin.name)),
             exception,
         ) {
-            (Some(hold), _) => tally.waive(format!(
+            (Some(hold), _) => finding.waive(format!(
                 "{} is held, so the pair is untested as pinned: {}",
                 pin.name, hold.why
             )),
-            (_, Some(it)) => tally.waive(format!(
+            (_, Some(it)) => finding.waive(format!(
                 "{} is off the pair, by a recorded exception: {}",
                 pin.name, it.why
             )),
@@ -45,19 +45,19 @@ fn judge_pair(tally: &mut FindingBuilder, change: &Change<'_>, pair: &Pair) -> R
         return Ok(());
     }
     let history = pair.history(change.cache)?;
-    tally.compared(bound.len());
+    finding.compared(bound.len());
     if let Some(age) = TestedPair::find(&history, change.cache, &bound)? {
         let (tested, url) = (&history[age], &pair.source.url);
         let named_in = tested.commit.short();
-        tally.note(format!("{} is the pair that {url} named in {named_in}", pair.name));
+        finding.note(format!("{} is the pair that {url} named in {named_in}", pair.name));
         return bound
             .iter()
             .filter(|(pin, commit)| tested.pins[&pin.name] != *commit)
-            .try_for_each(|&fork| note_fork(tally, change, fork, tested, &history[..age]));
+            .try_for_each(|&fork| note_fork(finding, change, fork, tested, &history[..age]));
     }
     let pinned: Vec<String> =
         bound.iter().map(|(pin, commit)| format!("{} {}", pin.name, commit.short())).collect();
-    tally.fail(
+    finding.fail(
         format!(
             "{} of {} never named {}",
             pair.source.followed(),
@@ -73,21 +73,25 @@ fn judge_pair(tally: &mut FindingBuilder, change: &Change<'_>, pair: &Pair) -> R
 }
 
 fn note_fork(
-    tally: &mut FindingBuilder,
+    finding: &mut FindingBuilder,
     change: &Change<'_>,
     (pin, commit): (&Pin, Id),
     tested: &TestedPair,
     newer_pairs: &[TestedPair],
 ) -> Result<()> {
-    let half = tested.pins[&pin.name];
-    tally.note(format!("{} is a fork that holds its half, {}", pin.name, half.short()));
-    // A fork holds every older half too, so the pair that fits may not be its own.
+    let named = tested.pins[&pin.name];
+    finding.note(format!(
+        "{} is a fork that contains the pair's commit, {}",
+        pin.name,
+        named.short()
+    ));
+    // A fork contains the commits of every older pair too, so the pair that fits may not be its own.
     for newer in newer_pairs.iter().map(|newer| newer.pins[&pin.name]) {
         if pin.fetch_contains(change.cache, commit, newer)?
-            && !pin.fetch_contains(change.cache, half, newer)?
+            && !pin.fetch_contains(change.cache, named, newer)?
         {
-            tally.waive(format!(
-                "{} also holds {}, the half of a newer pair that the rest is not on",
+            finding.waive(format!(
+                "{} also contains {}, from a newer pair that the other pins are not on",
                 pin.name,
                 newer.short()
             ));

@@ -5,12 +5,12 @@ use std::collections::HashMap;
 use crate::base::{Error, Result, Visibility, disk};
 use crate::config::{FilePin, Follow};
 use crate::files::IdFile;
-use crate::git::{Entry, GITMODULES, Id, Repo, Section, Step};
-use crate::pins::{Pins, Place, Source};
+use crate::git::{Entry, GITMODULES, Id, LoggedCommit, Repo, Section};
+use crate::pins::{Location, Pins, Source};
 
 /// A move that is not yet classified.
 pub struct Found<'a> {
-    pub step: &'a Step,
+    pub step: &'a LoggedCommit,
     pub pin: String,
     pub path: &'a str,
     pub ids: [Id; 2],
@@ -22,7 +22,7 @@ pub fn find<'a>(
     repo: &Repo,
     pins: &Pins,
     start: Option<Id>,
-    steps: &'a [Step],
+    steps: &'a [LoggedCommit],
 ) -> Result<Vec<Found<'a>>> {
     let text = |entry: Entry| disk::decode("a file in the history", repo.blob(entry.id)?);
     let sections = |entry: Option<Entry>| {
@@ -63,7 +63,7 @@ pub fn find<'a>(
                 }
             };
             let Some((old, from)) = earlier.filter(|&(_, from)| from != to) else { continue };
-            let known = pins.pins.iter().find(|pin| **pin.place.path() == *path);
+            let known = pins.pins.iter().find(|pin| **pin.location.path() == *path);
             found.push(Found {
                 step,
                 pin: known.map_or(path, |pin| &pin.name).to_owned(),
@@ -73,7 +73,7 @@ pub fn find<'a>(
             });
         }
         for pin in &pins.pins {
-            let Place::File(FilePin { path, key, .. }) = &pin.place else { continue };
+            let Location::File(FilePin { path, key, .. }) = &pin.location else { continue };
             let Some(change) = step.changes.iter().find(|it| it.path == **path) else { continue };
             let id = |entry: Option<Entry>| {
                 IdFile { path, text: &text(entry?).ok()?, key: key.as_deref() }.id().ok()?
@@ -107,7 +107,7 @@ fn source_at(repo: &Repo, pins: &Pins, sections: &[Section], path: &str) -> Resu
     let is_private = pins
         .pins
         .iter()
-        .any(|pin| pin.is_private() && (&**pin.place.path() == path || pin.source.url == url));
+        .any(|pin| pin.is_private() && (&**pin.location.path() == path || pin.source.url == url));
     let follow = section
         .and_then(|section| section.branch.as_deref().filter(|it| *it != "HEAD")?.parse().ok())
         .map(Follow::Branch);

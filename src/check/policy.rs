@@ -4,44 +4,44 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::places::Places;
+use super::locations::Locations;
 use super::{Change, Finding, FindingBuilder};
 use crate::config::{Config, Follow, Tags};
 use crate::files::IdFile;
 use crate::git::Tag;
-use crate::pins::{Pin, Pins, Place};
+use crate::pins::{Location, Pin, Pins};
 
 const FIX: &str = "a maintainer allows it with --allow-policy-change (the label `pin policy`)";
 
 pub fn judge(change: &Change<'_>, is_allowed: bool) -> Finding {
-    let mut tally = FindingBuilder::new("policy", "declaration");
-    tally.attempt(|tally| {
+    let mut finding = FindingBuilder::new("policy", "declaration");
+    finding.attempt(|finding| {
         let head = change.head_pins.as_ref().map_err(Clone::clone)?;
         // One for pins.toml, one for each pin's URL, branch and hold.
-        tally.compared(1 + change.base_pins.pins.len());
+        finding.compared(1 + change.base_pins.pins.len());
         for problem in &head.problems {
             match problem.is_leftover {
-                true => tally.note(problem.error.to_string()),
-                false => tally.error(problem.error.clone()),
+                true => finding.note(problem.error.to_string()),
+                false => finding.error(problem.error.clone()),
             }
         }
         if let Some(error) = &change.unreadable_base {
-            tally.waive(format!(
+            finding.waive(format!(
                 "the base can't be read, so the change's own files judge it: {error}"
             ));
         }
         if change.has_newer_policy {
-            tally.note("the base's pins.toml is newer than this branch's, and is what judges it");
+            finding.note("the base's pins.toml is newer than this branch's, and is what judges it");
         }
         for difference in differences(change, head) {
             match is_allowed {
-                true => tally.waive(format!("{difference} (allowed)")),
-                false => tally.fail(difference, FIX),
+                true => finding.waive(format!("{difference} (allowed)")),
+                false => finding.fail(difference, FIX),
             }
         }
         Ok(())
     });
-    tally.finish("")
+    finding.finish("")
 }
 
 fn differences(change: &Change<'_>, head: &Pins) -> Vec<String> {
@@ -49,19 +49,20 @@ fn differences(change: &Change<'_>, head: &Pins) -> Vec<String> {
     let [before, after] = [&*base.config, &without_tightening(&base.config, &head.config)]
         .map(|it| serde_json::to_value(it).unwrap_or_default());
     changed_keys("", &before, &after, &mut |key| found.push(format!("pins.toml changes {key}")));
-    let at_head = Places::of(head);
+    let at_head = Locations::of(head);
     for old in &base.pins {
-        let (name, path) = (&old.name, old.place.path());
-        let Some(new) = at_head.get(&old.place) else {
+        let (name, path) = (&old.name, old.location.path());
+        let Some(new) = at_head.get(&old.location) else {
             let is_linked = change.head.gitlink(path).is_ok_and(|it| it.is_some());
             let is_reported = head.problems.iter().any(|it| it.path == **path && !it.is_leftover);
             found.extend((is_linked && !is_reported).then(|| format!("{name} loses its URL")));
             continue;
         };
         if old.source.url != new.source.url {
-            found.push(format!("{name} is re-homed from {} to {}", old.source.url, new.source.url));
+            found
+                .push(format!("{name} is repointed from {} to {}", old.source.url, new.source.url));
         }
-        if matches!(old.place, Place::File(_)) {
+        if matches!(old.location, Location::File(_)) {
             // The build may fetch from the repository that the file names, not the one we checked.
             for key in ["repo", "url"] {
                 let [before, after] = [&change.base, &change.head].map(|side| {
@@ -89,7 +90,7 @@ fn differences(change: &Change<'_>, head: &Pins) -> Vec<String> {
     // Without a declaration at the base, the change's own would judge a pin that was there before.
     for problem in &base.problems {
         let was_there = change.base.entry(&problem.path).is_ok_and(|it| it.is_some());
-        if was_there && change.moved.iter().any(|it| **it.pin.place.path() == *problem.path) {
+        if was_there && change.moved.iter().any(|it| **it.pin.location.path() == *problem.path) {
             found.push(format!(
                 "{} moves, and the base can't judge it: {}",
                 problem.name, problem.error

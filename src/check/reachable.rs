@@ -11,16 +11,16 @@ use crate::pins::Pin;
 use crate::pins::nested::unfetchable;
 
 pub fn judge(change: &Change<'_>) -> Finding {
-    let mut tally = FindingBuilder::new("reachable", "pin");
+    let mut finding = FindingBuilder::new("reachable", "pin");
     for (moved, to) in change.arrivals() {
-        tally.attempt_for(&moved.pin, |tally| judge_pin(tally, change.cache, &moved.pin, to));
-        tally.attempt_for(&moved.pin, |tally| judge_nested(tally, change, &moved.pin, to));
+        finding.attempt_for(&moved.pin, |finding| judge_pin(finding, change.cache, &moved.pin, to));
+        finding.attempt_for(&moved.pin, |finding| judge_nested(finding, change, &moved.pin, to));
     }
-    tally.finish("no pin moved")
+    finding.finish("no pin moved")
 }
 
 fn judge_nested(
-    tally: &mut FindingBuilder,
+    finding: &mut FindingBuilder,
     change: &Change<'_>,
     pin: &Pin,
     commit: Id,
@@ -37,14 +37,14 @@ fn judge_nested(
             }
             _ => error.hint.clone(),
         };
-        tally.attempt_for(pin, |_| Err(Error { hint, ..error }));
+        finding.attempt_for(pin, |_| Err(Error { hint, ..error }));
     }
     Ok(())
 }
 
-fn judge_pin(tally: &mut FindingBuilder, cache: &Cache, pin: &Pin, commit: Id) -> Result<()> {
+fn judge_pin(finding: &mut FindingBuilder, cache: &Cache, pin: &Pin, commit: Id) -> Result<()> {
     let is_reached = pin.source.fetch_reaches(cache, commit)?;
-    tally.compared(1);
+    finding.compared(1);
     if is_reached {
         return Ok(());
     }
@@ -59,14 +59,14 @@ fn judge_pin(tally: &mut FindingBuilder, cache: &Cache, pin: &Pin, commit: Id) -
     if let Some(exception) =
         pin.rules.off_branch.iter().find(|exception| exception.commit == commit)
     {
-        tally.waive(format!("{fault}, by a recorded exception: {}", exception.why));
-    } else if let Some(twin) = twin_on_ref(cache, pin, commit)? {
-        tally.fail(
-            format!("{fault}, but {} is, with the same tree", twin.short()),
-            format!("onebit-pins bump {} --to {twin}", pin.name),
+        finding.waive(format!("{fault}, by a recorded exception: {}", exception.why));
+    } else if let Some(equivalent) = same_tree_on_ref(cache, pin, commit)? {
+        finding.fail(
+            format!("{fault}, but {} is, with the same tree", equivalent.short()),
+            format!("onebit-pins bump {} --to {equivalent}", pin.name),
         );
     } else {
-        tally.fail(
+        finding.fail(
             fault,
             format!(
                 "onebit-pins bump {}, or record the commit \
@@ -78,7 +78,7 @@ fn judge_pin(tally: &mut FindingBuilder, cache: &Cache, pin: &Pin, commit: Id) -
     Ok(())
 }
 
-fn twin_on_ref(cache: &Cache, pin: &Pin, commit: Id) -> Result<Option<Id>> {
+fn same_tree_on_ref(cache: &Cache, pin: &Pin, commit: Id) -> Result<Option<Id>> {
     let Some(tip) = pin.source.fetch_tip(cache)?.map(|tip| tip.commit) else { return Ok(None) };
     let objects = pin.remote(cache).objects()?;
     let (tree, newer) =
@@ -87,5 +87,5 @@ fn twin_on_ref(cache: &Cache, pin: &Pin, commit: Id) -> Result<Option<Id>> {
         .commits(&newer)?
         .into_iter()
         .rfind(|candidate| candidate.tree == tree)
-        .map(|twin| twin.id))
+        .map(|equivalent| equivalent.id))
 }

@@ -12,42 +12,42 @@ pub const REMOVAL_TRAILER: &str = "Registry-Removes";
 const REBUILD: &str = "onebit-pins registry build, then `git add` the file";
 
 pub fn judge(change: &Change<'_>) -> (Finding, Option<Diff>) {
-    let (mut tally, mut diff) = (FindingBuilder::new("registry", "row"), None);
+    let (mut finding, mut diff) = (FindingBuilder::new("registry", "row"), None);
     if let Some(config) = &change.policy.config.registry {
-        tally.attempt(|tally| judge_files(tally, change, config, &mut diff));
+        finding.attempt(|finding| judge_files(finding, change, config, &mut diff));
     }
-    (tally.finish("no registry is configured"), diff)
+    (finding.finish("no registry is configured"), diff)
 }
 
 fn judge_files(
-    tally: &mut FindingBuilder,
+    finding: &mut FindingBuilder,
     change: &Change<'_>,
     config: &RegistryConfig,
     diff: &mut Option<Diff>,
 ) -> Result<()> {
     let Some(text) = change.head.read(&config.path)? else {
-        tally.fail(format!("git has no {}", config.path), REBUILD);
+        finding.fail(format!("git has no {}", config.path), REBUILD);
         return Ok(());
     };
     let current = Registry::parse(&config.path, &text)?;
     let before =
         change.base.read(&config.path)?.and_then(|text| Registry::parse(&config.path, &text).ok());
     let between = Diff::between(&before.unwrap_or_default(), &current);
-    tally.compared(current.architectures.len());
+    finding.compared(current.architectures.len());
 
     let reviewed = |side: &Snapshot| {
         Reviewed::parse(&config.significant, side.read(&config.significant)?.as_deref())
     };
-    tally.attempt(|tally| {
+    finding.attempt(|finding| {
         let now = reviewed(&change.head)?;
         for name in now.gaps_in(&current).gaps {
-            tally.fail(Gaps::describe(&name), Gaps::mend(&config.significant));
+            finding.fail(Gaps::describe(&name), Gaps::mend(&config.significant));
         }
         let then = reviewed(&change.base).unwrap_or_default();
         let classes = then.classes.keys().filter(|name| !now.classes.contains_key(*name));
         let rows = between.lost().into_iter().map(|name| ("the row", name));
         judge_losses(
-            tally,
+            finding,
             change,
             rows.chain(classes.map(|name| ("the reviewed class", &**name))).collect(),
         )
@@ -59,7 +59,7 @@ fn judge_files(
             .into_iter()
             .filter(|it| !it.matches)
             .collect();
-        stale.iter().for_each(|recorded| tally.fail(recorded.describe(), REBUILD));
+        stale.iter().for_each(|recorded| finding.fail(recorded.describe(), REBUILD));
         if !stale.is_empty() {
             return Ok(());
         }
@@ -73,7 +73,7 @@ fn judge_files(
             registry::build(change.cache, &change.policy, &change.head, Some(&current.about))?
                 .registry;
         if !built.is_saved_as(&text)? {
-            tally.fail(
+            finding.fail(
                 format!(
                     "{} is not what the pinned sources give: {}",
                     config.path,
@@ -83,13 +83,13 @@ fn judge_files(
             );
         }
     } else {
-        tally.waive("not rebuilt, since neither the file nor its pins changed".to_owned());
+        finding.waive("not rebuilt, since neither the file nor its pins changed".to_owned());
     }
     Ok(())
 }
 
 fn judge_losses(
-    tally: &mut FindingBuilder,
+    finding: &mut FindingBuilder,
     change: &Change<'_>,
     lost: Vec<(&str, &str)>,
 ) -> Result<()> {
@@ -100,8 +100,8 @@ fn judge_losses(
         change.head.repo().trailers(change.base_commit, &change.heads, REMOVAL_TRAILER)?;
     for (what, name) in lost {
         match announced.iter().any(|it| it == name) {
-            true => tally.note(format!("loses {what} {name}, as a commit message announces")),
-            false => tally.fail(
+            true => finding.note(format!("loses {what} {name}, as a commit message announces")),
+            false => finding.fail(
                 format!("loses {what} {name}"),
                 format!(
                     "restore it, or announce it: git commit \

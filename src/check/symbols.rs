@@ -26,18 +26,18 @@ pub fn judge_between(
     sides: [&Snapshot; 2],
     moves: impl Fn(&str) -> bool,
 ) -> Finding {
-    let mut tally = FindingBuilder::new("symbols", "name");
+    let mut finding = FindingBuilder::new("symbols", "name");
     for (name, rule) in pins
         .config
         .symbols
         .iter()
         .filter(|(_, rule)| moves(&rule.used.pin) || moves(&rule.declared.pin))
     {
-        tally.attempt(|tally| {
-            judge_rule(tally, cache, pins, sides, rule).map_err(|error| error.about(name))
+        finding.attempt(|finding| {
+            judge_rule(finding, cache, pins, sides, rule).map_err(|error| error.about(name))
         });
     }
-    tally.finish(if pins.config.symbols.is_empty() {
+    finding.finish(if pins.config.symbols.is_empty() {
         "no rule is configured"
     } else {
         "neither pin of a rule moved"
@@ -45,7 +45,7 @@ pub fn judge_between(
 }
 
 fn judge_rule(
-    tally: &mut FindingBuilder,
+    finding: &mut FindingBuilder,
     cache: &Cache,
     pins: &Pins,
     [base, head]: [&Snapshot; 2],
@@ -66,9 +66,9 @@ fn judge_rule(
         );
         if read(base, &rule.used).is_ok_and(|before| mentions(&before)) {
             return Err(Error::invalid(format!("{nothing}, though it did before"))
-                .hint("if the code has moved, mend `paths` in pins.toml"));
+                .hint("if the code has moved, fix `paths` in pins.toml"));
         }
-        tally.note(nothing);
+        finding.note(nothing);
         return Ok(());
     }
     let declaring = read(head, &rule.declared)?;
@@ -90,7 +90,7 @@ fn judge_rule(
                 .or_insert_with(|| format!("{name} ({path}:{})", line_at(text, offset)));
         }
     }
-    tally.compared(used.len());
+    finding.compared(used.len());
     // The build may define such a macro on its command line, where we can't see it.
     let anywhere =
         using.iter().flat_map(|(_, text)| names(rule, c_source::live_tokens(text, |_| None)));
@@ -99,7 +99,7 @@ fn judge_rule(
         .filter(|name| !declared.contains(name) && !used.contains_key(name))
         .collect();
     if !guarded.is_empty() {
-        tally.waive(format!(
+        finding.waive(format!(
             "{} has {} behind a macro that neither pin defines",
             user.name,
             count(guarded.len(), "undeclared name")
@@ -107,24 +107,24 @@ fn judge_rule(
     }
     let missing: Vec<&String> =
         used.iter().filter(|(name, _)| !declared.contains(*name)).map(|(_, place)| place).collect();
-    let mend = match pins.pair_of(user) {
+    let fix = match pins.pair_of(user) {
         Some(pair) => format!("move both pins together: onebit-pins bump {}", pair.name),
         None => format!("pin a {} that declares them: onebit-pins bump {0}", declarer.name),
     };
     let visibility = user.source.visibility.max(declarer.source.visibility);
     for place in missing.iter().take(LISTED) {
-        tally.fail(
+        finding.fail(
             format!(
                 "{} uses {}, which {} doesn't declare",
                 user.name,
                 visibility.text(*place),
                 declarer.name
             ),
-            &mend,
+            &fix,
         );
     }
     if missing.len() > LISTED {
-        tally.note(format!("and {} more", missing.len() - LISTED));
+        finding.note(format!("and {} more", missing.len() - LISTED));
     }
     Ok(())
 }

@@ -70,7 +70,7 @@ impl Stage<'_> {
 
         engine.switch(&["--create", "bump", "main"])?;
         self.run(
-            "A bump moves both halves and the registry, in one commit.",
+            "A bump moves both pins of the pair and the registry, in one commit.",
             "bump hrx",
             Exit::Fine,
         )?;

@@ -1,4 +1,4 @@
-//! Holds the manual and `--help` to the program: every example must parse.
+//! Checks the manual and `--help` against the program: every example must parse.
 
 use std::path::Path;
 

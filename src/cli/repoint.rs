@@ -62,7 +62,7 @@ impl Args {
         })
     }
 
-    /// A value may itself hold `=`, so only the name of a listed pin counts as a prefix.
+    /// A value may itself contain `=`, so only the name of a listed pin counts as a prefix.
     fn value<T: FromStr<Err = String>>(
         &self,
         option: &str,

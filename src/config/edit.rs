@@ -8,7 +8,7 @@ use crate::base::{Error, Result};
 
 pub fn set_hold(text: &str, pin: &str, hold: Option<&CommitNote>) -> Result<String> {
     edit_pin(text, pin, |table| match hold {
-        Some(hold) => drop(table.insert("hold", toml_edit::value(reasoned(hold)))),
+        Some(hold) => drop(table.insert("hold", toml_edit::value(to_table(hold)))),
         None => drop(table.remove("hold")),
     })
 }
@@ -16,8 +16,8 @@ pub fn set_hold(text: &str, pin: &str, hold: Option<&CommitNote>) -> Result<Stri
 pub fn add_known_bad(text: &str, pin: &str, bad: &CommitNote) -> Result<String> {
     edit_pin(text, pin, |table| {
         match table.entry("known_bad").or_insert(toml_edit::value(Array::new())) {
-            Item::ArrayOfTables(tables) => tables.push(reasoned(bad).into_table()),
-            Item::Value(Value::Array(list)) => list.push(reasoned(bad)),
+            Item::ArrayOfTables(tables) => tables.push(to_table(bad).into_table()),
+            Item::Value(Value::Array(list)) => list.push(to_table(bad)),
             _ => {}
         }
     })
@@ -45,7 +45,7 @@ pub fn key(name: &str) -> String {
     toml_edit::Key::new(name).to_string()
 }
 
-fn reasoned(hold: &CommitNote) -> InlineTable {
+fn to_table(hold: &CommitNote) -> InlineTable {
     InlineTable::from_iter([("commit", hold.commit.to_string()), ("why", hold.why.clone())])
 }
 

@@ -2,6 +2,7 @@
 
 use super::Config;
 
+/// A value that breaks a rule.
 pub struct Fault {
     /// The way to the offending value, which gives its line.
     pub keys: Vec<String>,

@@ -17,7 +17,7 @@ pub struct GateConfig {
     pub sources: Option<Vec<String>>,
     /// Whether their own submodules are checked out too.
     pub recursive: bool,
-    /// How many boxes share a run in GitHub Actions. The default is 1.
+    /// How many machines share a run in GitHub Actions. The default is 1.
     pub shards: Option<usize>,
     /// The name of the commit status. The default is "hw-gate".
     pub status: Option<String>,
@@ -38,6 +38,7 @@ pub struct GateConfig {
     pub checks: IndexMap<String, GateCheck>,
 }
 
+/// What is known of a model file.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Model {
@@ -47,6 +48,7 @@ pub struct Model {
     pub arch: Option<String>,
 }
 
+/// One way of building the sources.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Build {
@@ -59,6 +61,7 @@ pub struct Build {
     pub timeout: Option<Span>,
 }
 
+/// Which judge reads a check's output.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum CheckKind {

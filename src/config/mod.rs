@@ -72,7 +72,7 @@ fn located(file: &str, text: &str, offset: Option<usize>, message: &str) -> Erro
     let number = line_at(text, offset.unwrap_or(0));
     let whole = text.lines().nth(number - 1).unwrap_or_default();
     let line = crate::base::text::clip(whole.trim(), 120);
-    // A URL on the line may hold a password.
+    // A URL on the line may contain a password.
     let shown = if line.is_empty() || line.contains("://") && line.contains('@') {
         String::new()
     } else {
@@ -84,7 +84,7 @@ fn located(file: &str, text: &str, offset: Option<usize>, message: &str) -> Erro
         Some(name) => Error::invalid(format!("{message}; the line has the character {name}"))
             .hint("type that line again, with plain spaces, quotes and signs"),
         None => {
-            Error::invalid(message).hint("mend that line; `onebit-pins schema` describes every key")
+            Error::invalid(message).hint("fix that line; `onebit-pins schema` describes every key")
         }
     }
 }

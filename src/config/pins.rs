@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Follow, Globs, Span};
 use crate::git::{Id, RefName, RepoPath, Url};
 
+/// The policy for one pin.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct PinConfig {
@@ -43,6 +44,7 @@ pub struct PinConfig {
     pub fork: Option<Fork>,
 }
 
+/// Where in a file a pin's commit id is written.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct FilePin {
@@ -72,7 +74,7 @@ pub struct KnownBad {
     #[schemars(with = "String")]
     pub commit: Id,
     pub why: String,
-    /// The commit that mends it.
+    /// The commit that fixes it.
     #[schemars(with = "Option<String>")]
     pub fixed_by: Option<Id>,
 }
@@ -95,6 +97,7 @@ pub struct Fork {
     pub mirror: Option<RefName>,
 }
 
+/// How a fork takes upstream's commits.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Strategy {
@@ -103,6 +106,7 @@ pub enum Strategy {
     Rebase,
 }
 
+/// Pins that another repository tests together.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct PairConfig {

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Globs, Pattern};
 use crate::git::RepoPath;
 
+/// Names that one pin uses and another must declare.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct SymbolRule {
@@ -19,6 +20,7 @@ pub struct SymbolRule {
     pub ignore: Globs,
 }
 
+/// Some files of one pin.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Side {
@@ -27,6 +29,7 @@ pub struct Side {
     pub paths: Globs,
 }
 
+/// A file that must name a pin's commit.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Companion {
@@ -42,6 +45,7 @@ pub struct Companion {
     pub checks: Vec<String>,
 }
 
+/// Who writes a companion file.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Owner {
@@ -59,7 +63,7 @@ pub enum Owner {
 pub struct Headers {
     /// Without comment marks.
     pub text: String,
-    /// What the first lines must hold. The default is the text's first three lines with words.
+    /// What the first lines must contain. The default is the text's first three lines with words.
     #[serde(default)]
     pub must_hold: Vec<String>,
     /// How many lines are looked at. The default is 20.

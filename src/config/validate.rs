@@ -79,7 +79,7 @@ fn validate_name(name: &str, keys: &[&str]) -> Checked {
     let fits = !name.is_empty()
         && !name.starts_with('-')
         && !name.contains(|c: char| c == '=' || c.is_control());
-    ensure(fits, keys, "expected a name that doesn't start with `-` and holds no `=`")
+    ensure(fits, keys, "expected a name that doesn't start with `-` and has no `=`")
 }
 
 fn validate_pin(name: &str, pin: &PinConfig) -> Checked {

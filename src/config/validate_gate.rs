@@ -115,7 +115,7 @@ fn validate_check(gate: &GateConfig, name: &str, check: &GateCheck) -> Checked {
         )?;
         ensure_known(values.iter().flat_map(Words::as_slice), &[], &at("matrix")).map_err(
             |mut fault| {
-                fault.message = "a matrix value can't hold a placeholder".to_owned();
+                fault.message = "a matrix value can't contain a placeholder".to_owned();
                 fault
             },
         )?;

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+/// A piece of C or C++ source.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Token<'a> {
     Name(&'a str),
@@ -42,7 +43,7 @@ pub fn tokens(source: &str) -> impl Iterator<Item = (usize, Token<'_>)> {
                     }
                 }
                 (first, _) if is_word(first) => {
-                    // A number may hold `'` as a digit separator.
+                    // A number may contain `'` as a digit separator.
                     let goes_on =
                         |&byte: &u8| is_word(byte) || byte == b'\'' && first.is_ascii_digit();
                     at += bytes[at..].iter().take_while(|byte| goes_on(byte)).count();
@@ -119,7 +120,7 @@ pub fn live_tokens<'a>(
     source: &'a str,
     is_defined: impl Fn(&str) -> Option<bool>,
 ) -> impl Iterator<Item = (usize, Token<'a>)> {
-    // Per open `#if`: whether an earlier branch surely ran. `off` holds the depths that are off.
+    // Per open `#if`: whether an earlier branch surely ran. `off` has the depths that are off.
     let (mut taken, mut off) = (Vec::<bool>::new(), HashSet::<usize>::new());
     tokens(source).filter(move |&(_, token)| {
         let Token::Directive(line) = token else { return off.is_empty() };

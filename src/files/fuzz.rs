@@ -1,4 +1,4 @@
-//! What holds of a file pin for any text.
+//! What is true of a file pin for any text.
 
 use super::IdFile;
 use crate::base::fuzz::reads_the_same_as_saved;

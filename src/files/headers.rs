@@ -20,6 +20,7 @@ const STYLES: [(&str, &str); 4] = [
     ("/* */", ".css .ld"),
 ];
 
+/// Whether a file has the licence header.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verdict {
     Present,

@@ -1,6 +1,6 @@
 //! A file that names a commit among `#` comments: alone on a line, or as the value of a key.
 //!
-//! Comments may hold other ids, so only the one value is ever touched.
+//! Comments may contain other ids, so only the one value is ever touched.
 
 use std::ops::Range;
 
@@ -8,6 +8,7 @@ use crate::base::text::{clip, line_at, with_line_ends_of};
 use crate::base::{Error, Result, unicode};
 use crate::git::Id;
 
+/// The text of a file with a commit id in it, alone on a line or as the value of `key`.
 #[derive(Clone, Copy)]
 pub struct IdFile<'a> {
     pub path: &'a str,
@@ -100,7 +101,7 @@ impl<'a> IdFile<'a> {
             (Some(first), Some(second)) => {
                 let [first, second] = [first, second].map(|range| line_at(self.text, range.start));
                 Err(Error::refused(format!(
-                    "{}: lines {first} and {second} both hold a value",
+                    "{}: lines {first} and {second} both have a value",
                     self.path
                 ))
                 .hint("keep one of them, and start any other line with `#`"))
@@ -153,7 +154,7 @@ mod tests {
     fn two_values_are_not_guessed_between() {
         let error =
             IdFile { path: "f", text: "sha=a\n\nsha=b\n", key: Some("sha") }.id().unwrap_err();
-        assert_eq!(error.message, "f: lines 1 and 3 both hold a value");
+        assert_eq!(error.message, "f: lines 1 and 3 both have a value");
     }
 
     proptest! {

@@ -11,11 +11,12 @@ use super::key::digest_of;
 use super::{Outcome, program};
 use crate::base::{Error, Result, disk, progress};
 
+/// Runs the steps of one build.
 pub struct Builder<'a> {
     pub name: &'a str,
     pub steps: Vec<Invocation>,
     pub folder: PathBuf,
-    /// Stands for the sources: the key, and the private tree's commit.
+    /// Identifies the sources: the key, and the private tree's commit.
     pub content: String,
     /// What cells will run from this folder.
     pub programs: Vec<PathBuf>,
@@ -27,7 +28,7 @@ pub struct Builder<'a> {
 struct Stamp {
     recipe: String,
     content: String,
-    /// As the last steps left them. Empty while steps run, so an interrupted build goes on.
+    /// The files as the last steps left them. Empty while steps run, so an interrupted build goes on.
     products: Products,
 }
 
@@ -43,7 +44,7 @@ impl Builder<'_> {
         // The stamp is written before the folder is made.
         if !stamp_file.exists() && self.folder.read_dir().is_ok_and(|mut it| it.next().is_some()) {
             let folder = self.folder.display();
-            return Err(Error::invalid(format!("{folder} holds files that the gate didn't make"))
+            return Err(Error::invalid(format!("{folder} has files that the gate didn't make"))
                 .hint(
                     "move them away, or set ONEBIT_PINS_GATE_DIR to a folder of the gate's own",
                 ));
@@ -86,7 +87,7 @@ impl Builder<'_> {
         is_untouched
     }
 
-    /// Code and options only: a check may rewrite its logs in the folder.
+    /// Lists only programs, libraries and options, since a check may rewrite its logs in the folder.
     fn products(&self) -> Products {
         let product = |entry: walkdir::DirEntry| {
             let (path, file) = (entry.path(), entry.path().metadata().ok()?);
@@ -113,11 +114,11 @@ impl Builder<'_> {
                 Ok(finished) if finished.succeeded() => continue,
                 Ok(finished) => {
                     let tail = finished.tail();
-                    let is_the_box =
+                    let is_machine_fault =
                         ["No space left on device", "Killed signal terminated program"]
                             .iter()
                             .any(|sign| tail.contains(sign));
-                    let outcome = if is_the_box || finished.timed_out() {
+                    let outcome = if is_machine_fault || finished.timed_out() {
                         Outcome::Incomplete
                     } else {
                         Outcome::Fail

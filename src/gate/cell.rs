@@ -98,7 +98,7 @@ fn overrule(mut judgement: Judgement, finished: &Finished, is_wrapped: bool) -> 
             (Outcome::Incomplete, "the wrapper never got a turn (exit 75)".to_owned())
         }
         Status::Exit(124) if is_wrapped => {
-            (Outcome::Incomplete, "the wrapper's hold expired (exit 124)".to_owned())
+            (Outcome::Incomplete, "the wrapper's time ran out (exit 124)".to_owned())
         }
         Status::Exit(77) if ending.failed.is_empty() => {
             (Outcome::Incomplete, format!("skipped (exit 77){last_words}"))

@@ -3,13 +3,14 @@
 use serde::Serialize;
 
 use super::key::content_key;
-use super::{Cell, Outcome, Receipt, Site, Verdict, matrix, shared_store, store};
+use super::{Cell, Outcome, Receipt, Verdict, Workspace, matrix, shared_store, store};
 use crate::base::Result;
 use crate::base::text::count;
 use crate::forge::CiEnvironment;
 use crate::git::Snapshot;
 use crate::pins::{Pins, Project};
 
+/// What the stored receipts say of some content.
 #[derive(Serialize)]
 pub struct Coverage {
     pub covered: bool,
@@ -28,10 +29,10 @@ impl Coverage {
         }
     }
 
-    /// By a local receipt too, which in CI proves nothing.
+    /// Also accepts a receipt from this machine, which CI doesn't trust.
     pub fn advice(project: &Project, pins: &Pins, snapshot: &Snapshot) -> Result<Coverage> {
-        let site = Site::new(&project.repo, None, None)?;
-        Coverage::by(project, pins, snapshot, |key| match store::local(&site, key)? {
+        let workspace = Workspace::new(&project.repo, None, None)?;
+        Coverage::by(project, pins, snapshot, |key| match store::local(&workspace, key)? {
             Some(local) if local.verdict() != Verdict::Incomplete => Ok(Some(local)),
             local => Ok(shared_store::find(project, key).ok().flatten().or(local)),
         })
@@ -59,7 +60,7 @@ impl Coverage {
     /// Saves working out a key, which can need the network, where no receipt could match it.
     pub fn may_exist(project: &Project) -> Result<bool> {
         let is_local = !CiEnvironment::get().is_ci
-            && store::has_any_local(&Site::new(&project.repo, None, None)?);
+            && store::has_any_local(&Workspace::new(&project.repo, None, None)?);
         Ok(is_local || shared_store::tip(project)?.is_some())
     }
 

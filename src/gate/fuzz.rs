@@ -1,4 +1,4 @@
-//! What holds of the judges for any output.
+//! What is true of the judges for any output.
 
 use std::sync::LazyLock;
 
@@ -14,7 +14,7 @@ static CHECK: LazyLock<GateCheck> =
 
 type Judge = fn(&str, Status) -> std::io::Result<Judgement>;
 
-/// Each with words that no passing output can lack.
+/// Each judge, with words that its output must have to pass.
 const JUDGES: [(Judge, &str); 6] = [
     (|output, status| judge::ops(output.as_bytes(), status, "CPU", &CHECK), "passed"),
     (|output, status| judge::bench(output.as_bytes(), status, "CPU", &CHECK, None), "{"),

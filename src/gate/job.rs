@@ -20,7 +20,7 @@ pub struct Invocation {
 }
 
 impl Invocation {
-    /// Upstream's code has no business with them.
+    /// Removes the forge's tokens from its environment, since it runs upstream's code.
     pub fn without_tokens(mut self) -> Invocation {
         for name in TOKEN_VARIABLES.into_iter().filter(|name| std::env::var_os(name).is_some()) {
             self.env.entry(name.to_owned()).or_default();
@@ -46,6 +46,7 @@ impl Invocation {
     }
 }
 
+/// All that is needed to run and judge one cell.
 pub struct Job<'a> {
     pub check: &'a GateCheck,
     /// Wrapper included. `{port}` and `{junit}` are still to be filled, in argv and env.

@@ -10,21 +10,23 @@ use sha2::{Digest, Sha256};
 use crate::base::{Error, Result, parallel};
 use crate::config::Owner;
 use crate::git::{Cache, Id, Snapshot};
-use crate::pins::{Pin, Pins, Place};
+use crate::pins::{Location, Pin, Pins};
 
 pub fn content_key(cache: &Cache, pins: &Pins, snapshot: &Snapshot) -> Result<String> {
     let (config, gate) = (&pins.config, super::configured(&pins.config)?);
     snapshot.ensure_merged()?;
     let mut public: Vec<(&Pin, Id)> = Vec::new();
-    for pin in
-        pins.pins.iter().filter(|pin| !pin.is_private() && matches!(pin.place, Place::Gitlink(_)))
+    for pin in pins
+        .pins
+        .iter()
+        .filter(|pin| !pin.is_private() && matches!(pin.location, Location::Gitlink(_)))
     {
-        public.extend(pin.place.commit_in(snapshot)?.map(|commit| (pin, commit)));
+        public.extend(pin.location.commit_in(snapshot)?.map(|commit| (pin, commit)));
     }
     let trees = parallel::map(&public, |&(pin, commit)| {
         let remote = pin.remote(cache);
         remote.need_content_of(commit).map_err(|error| error.about(&pin.name))?;
-        Ok((&**pin.place.path(), remote.objects()?.tree_of(commit)?))
+        Ok((&**pin.location.path(), remote.objects()?.tree_of(commit)?))
     });
     let trees: HashMap<&str, Id> = trees.into_iter().collect::<Result<_>>()?;
 
@@ -44,7 +46,7 @@ pub fn content_key(cache: &Cache, pins: &Pins, snapshot: &Snapshot) -> Result<St
             Some(&tree) => tree,
             None if names_pins && entry.mode.is_file() => {
                 let mask = |text: String, (pin, commit): &(&Pin, Id)| {
-                    text.replace(&commit.to_string(), &format!("\0{}\0", pin.place.path()))
+                    text.replace(&commit.to_string(), &format!("\0{}\0", pin.location.path()))
                 };
                 Id::of_blob(
                     public.iter().fold(snapshot.read(path)?.unwrap_or_default(), mask).as_bytes(),

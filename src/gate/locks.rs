@@ -1,4 +1,4 @@
-//! One lock per device, shared by every run and every user of the box.
+//! One lock per device, shared by every run and every user of the machine.
 
 use std::fs::File;
 use std::os::unix::fs::PermissionsExt;

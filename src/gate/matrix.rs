@@ -6,6 +6,7 @@ use super::CellResult;
 use crate::base::{Error, Result};
 use crate::config::{Config, Expect, GateCheck, GateConfig, Words, template};
 
+/// One check, on one build, with one value of each matrix axis.
 #[derive(Clone)]
 pub struct Cell<'a> {
     /// `build/check/value/…`.
@@ -51,11 +52,11 @@ pub fn expand(gate: &GateConfig) -> Result<Vec<Cell<'_>>> {
                     axes,
                 };
                 if !check.exclude.iter().any(|selector| cell.is_selected_by(selector))
-                    && let Some(twin) = cells.insert(cell.name.clone(), cell)
+                    && let Some(duplicate) = cells.insert(cell.name.clone(), cell)
                 {
                     return Err(Error::invalid(format!(
                         "two cells are both named `{}`",
-                        twin.name
+                        duplicate.name
                     ))
                     .hint("make their matrix values differ"));
                 }
@@ -65,7 +66,7 @@ pub fn expand(gate: &GateConfig) -> Result<Vec<Cell<'_>>> {
     match cells.is_empty() {
         true => {
             Err(Error::invalid("the gate has no cell")
-                .hint("mend `builds` or `exclude` in pins.toml"))
+                .hint("fix `builds` or `exclude` in pins.toml"))
         }
         false => Ok(cells.into_values().collect()),
     }

@@ -20,11 +20,11 @@ mod record;
 mod runner;
 mod selection;
 pub mod shared_store;
-mod site;
 mod sources;
 mod store;
 #[cfg(test)]
 mod testing;
+mod workspace;
 
 pub use coverage::Coverage;
 pub use matrix::{Cell, configured};
@@ -33,5 +33,5 @@ pub use receipt::{CellResult, Metric, Outcome, Receipt, Verdict};
 pub use record::{Recorded, record};
 pub use runner::{Rerun, Run, RunRequest, run};
 pub use selection::{Selection, Shard};
-pub use site::Site;
 pub use store::{forget_receipts, merged};
+pub use workspace::Workspace;

@@ -1,4 +1,4 @@
-//! Reads a program's logs in bounded memory, however large they are and whatever bytes they hold.
+//! Reads a program's logs in bounded memory, however large they are and whatever bytes are in them.
 
 use std::borrow::Cow;
 use std::fs::File;

@@ -3,19 +3,21 @@
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use super::{Selection, Site, matrix};
+use super::{Selection, Workspace, matrix};
 use crate::base::Result;
 use crate::config::{CheckKind, GateConfig};
 
+/// What `gate run` would do.
 #[derive(Serialize)]
 pub struct Plan {
     /// The steps of each build that a chosen cell needs.
     pub builds: IndexMap<String, Vec<String>>,
     pub cells: Vec<PlannedCell>,
-    /// The `--shard` of each box.
+    /// The `--shard` of each machine.
     pub shards: Vec<String>,
 }
 
+/// A cell with its exact command.
 #[derive(Serialize)]
 pub struct PlannedCell {
     pub name: String,
@@ -31,7 +33,7 @@ pub struct PlannedCell {
 impl Plan {
     pub fn of(
         gate: &GateConfig,
-        site: &Site,
+        workspace: &Workspace,
         selection: &Selection,
         shards: Option<usize>,
     ) -> Result<Plan> {
@@ -39,10 +41,14 @@ impl Plan {
         for cell in selection.apply(&matrix::expand(gate)?)? {
             if let Some(build) = gate.builds.get(&cell.build) {
                 builds.entry(cell.build.clone()).or_insert_with(|| {
-                    site.steps(gate, &cell.build, build).iter().map(|step| step.shown()).collect()
+                    workspace
+                        .steps(gate, &cell.build, build)
+                        .iter()
+                        .map(|step| step.shown())
+                        .collect()
                 });
             }
-            let (mut invocation, wrapper) = site.command(gate, &cell);
+            let (mut invocation, wrapper) = workspace.command(gate, &cell);
             invocation.argv.splice(0..0, wrapper);
             let expected = cell.expectation().map(|expect| match &expect.refused {
                 Some(message) => format!("refused: {message}"),

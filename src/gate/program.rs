@@ -12,6 +12,7 @@ use super::output::Logs;
 use crate::base::process::{Group, wait_timeout};
 use crate::base::{Error, Result, disk};
 
+/// How a program ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Status {
     Exit(i32),
@@ -21,6 +22,7 @@ pub enum Status {
     Stopped,
 }
 
+/// A program that has ended, and its logs.
 #[derive(Debug)]
 pub struct Finished {
     pub status: Status,
@@ -72,7 +74,7 @@ impl Running {
         self.timeout.saturating_sub(self.started.elapsed())
     }
 
-    /// Waits for at most `patience`, and says whether it has exited or run out of time.
+    /// Waits for at most `timeout`, and says whether it has exited or run out of time.
     pub fn wait(&mut self, timeout: Duration) -> bool {
         if self.status.is_none() {
             let timeout = timeout.min(self.time_left());

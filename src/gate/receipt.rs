@@ -11,7 +11,7 @@ use crate::git::Id;
 const VERSION: u32 = 1;
 const SIZE_LIMIT: u64 = 64 << 20;
 
-/// Safe to publish: a private build's cells hold their outcome and their numbers, and no text.
+/// Safe to publish: a private build's cells have their outcome and their numbers, and no text.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Receipt {
     pub version: u32,
@@ -24,6 +24,7 @@ pub struct Receipt {
     pub cells: Vec<CellResult>,
 }
 
+/// What a receipt records of one cell.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct CellResult {
@@ -50,7 +51,7 @@ pub struct CellResult {
     pub inputs: Option<String>,
     pub finished: Option<jiff::Timestamp>,
     pub seconds: f64,
-    /// The folder with the logs, under the gate's folder on the box that ran it.
+    /// The folder with the logs, under the gate's folder on the machine that ran it.
     pub log: Option<String>,
     pub log_tail: Option<String>,
 }
@@ -66,6 +67,7 @@ pub struct Metric {
     pub samples: Vec<f64>,
 }
 
+/// How a cell ended.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Outcome {
@@ -77,7 +79,7 @@ pub enum Outcome {
     /// A known failure that passed.
     Fixed,
     Fail,
-    /// The box couldn't run it, or it measured nothing.
+    /// The machine couldn't run it, or it measured nothing.
     Incomplete,
     #[default]
     NotRun,

@@ -5,13 +5,14 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{CellResult, Outcome, Receipt, Site, Verdict, matrix, models};
+use super::{CellResult, Outcome, Receipt, Verdict, Workspace, matrix, models};
 use crate::base::text::clip;
 use crate::base::{Result, disk};
 use crate::config::{CheckKind, GateConfig, Owner};
 use crate::files::{IdFile, headers};
 use crate::pins::Project;
 
+/// The files that `--record` wrote, and those that it left.
 #[derive(Default, Serialize)]
 pub struct Recorded {
     pub written: Vec<String>,
@@ -27,7 +28,7 @@ struct Checked {
     results: Vec<Map<String, Value>>,
 }
 
-pub fn record(project: &Project, site: &Site, receipt: &Receipt) -> Result<Recorded> {
+pub fn record(project: &Project, workspace: &Workspace, receipt: &Receipt) -> Result<Recorded> {
     let (config, index) = (project.config()?, project.repo.index()?);
     let gate = matrix::configured(&config)?;
     let (mut recorded, mut files) = (Recorded::default(), Vec::new());
@@ -37,7 +38,7 @@ pub fn record(project: &Project, site: &Site, receipt: &Receipt) -> Result<Recor
         .map(|text| disk::parse_json(&path, &text))
         .transpose()?
         .unwrap_or_default();
-    if update(&mut checked, gate, site, receipt) {
+    if update(&mut checked, gate, workspace, receipt) {
         files.push((&path, crate::registry::python_json(&checked)?));
     }
     for companion in
@@ -63,7 +64,12 @@ pub fn record(project: &Project, site: &Site, receipt: &Receipt) -> Result<Recor
 }
 
 /// One row per backend and model, from the public cells that serve that model on that device.
-fn update(checked: &mut Checked, gate: &GateConfig, site: &Site, receipt: &Receipt) -> bool {
+fn update(
+    checked: &mut Checked,
+    gate: &GateConfig,
+    workspace: &Workspace,
+    receipt: &Receipt,
+) -> bool {
     let serves = |cell: &&CellResult| {
         let kind = gate.checks.get(&cell.check).map(|check| check.kind);
         !cell.private
@@ -86,7 +92,7 @@ fn update(checked: &mut Checked, gate: &GateConfig, site: &Site, receipt: &Recei
         });
         let old = old.map(|at| checked.results.remove(at));
         let arch = (gate.models.get(model).and_then(|declared| declared.arch.clone()))
-            .or_else(|| models::gguf_architecture(&site.models.as_ref()?.join(model)))
+            .or_else(|| models::gguf_architecture(&workspace.models.as_ref()?.join(model)))
             .or_else(|| Some(old?.get("arch")?.as_str()?.to_owned()));
         let failing = cells
             .iter()

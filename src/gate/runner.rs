@@ -15,7 +15,7 @@ use super::job::{Ending, Invocation, Job};
 use super::key::content_key;
 use super::sources::Sources;
 use super::{
-    Cell, CellResult, Outcome, Receipt, Selection, Site, Verdict, cell, locks, matrix, store,
+    Cell, CellResult, Outcome, Receipt, Selection, Verdict, Workspace, cell, locks, matrix, store,
 };
 use crate::base::disk::{self, Lock};
 use crate::base::{Error, Kind, Result, Visibility, clock, progress};
@@ -26,6 +26,7 @@ use crate::pins::Project;
 /// Each save writes every cell, so a bigger matrix than this saves sub-second cells in batches.
 const QUICK_SAVES: usize = 100;
 
+/// Which cells to run, and what to compare their speed with.
 #[derive(Clone, Default)]
 pub struct RunRequest {
     pub selection: Selection,
@@ -44,6 +45,7 @@ pub enum Rerun {
     All,
 }
 
+/// The result of `gate run`.
 #[derive(Serialize)]
 pub struct Run {
     /// Of the chosen cells. The receipt's own is that of the whole matrix.
@@ -63,7 +65,7 @@ struct Runner<'a> {
     request: &'a RunRequest,
     gate: &'a GateConfig,
     sources: Sources<'a>,
-    site: Site,
+    workspace: Workspace,
     /// Why there is no private tree, if one is needed.
     private: Result<Option<Id>>,
     /// This run's log folder, under the site's.
@@ -75,7 +77,7 @@ struct Runner<'a> {
     run: Run,
 }
 
-/// A cell that has all that it needs from the box.
+/// A cell that has all that it needs from the machine.
 struct Ready<'a> {
     cell: &'a Cell<'a>,
     invocation: Invocation,
@@ -84,13 +86,13 @@ struct Ready<'a> {
     result: CellResult,
 }
 
-pub fn run(project: &Project, site: &Site, request: &RunRequest) -> Result<Run> {
+pub fn run(project: &Project, workspace: &Workspace, request: &RunRequest) -> Result<Run> {
     let (repo, cache) = (&project.repo, project.cache()?);
     let config = project.config()?;
     let gate = matrix::configured(&config)?;
     let cells = matrix::expand(gate)?;
     let chosen = request.selection.apply(&cells)?;
-    let _lock = Lock::wait(&site.work.join("lock"), "the gate's build folders")?;
+    let _lock = Lock::wait(&workspace.work.join("lock"), "the gate's build folders")?;
     let snapshot = repo.working()?;
     let pins = project.pins(&snapshot)?;
     let key =
@@ -106,23 +108,23 @@ pub fn run(project: &Project, site: &Site, request: &RunRequest) -> Result<Run> 
         commits,
         cells.iter().map(Cell::not_run).collect(),
     );
-    store::local(site, &receipt.key).ok().flatten().inspect(|earlier| receipt.adopt(earlier));
+    store::local(workspace, &receipt.key).ok().flatten().inspect(|earlier| receipt.adopt(earlier));
 
     let sources = Sources { cache, pins: &pins, snapshot: &snapshot, gate };
     sources.bring_to_pins().map_err(incomplete)?;
     sources.warn_of_untracked()?;
-    let mut site = site.clone();
+    let mut workspace = workspace.clone();
     let needs_private_tree = chosen
         .iter()
         .any(|cell| gate.builds.get(&cell.build).is_some_and(|build| build.uses_private_tree()));
     let private = (needs_private_tree
-        || site.private.is_some() && chosen.iter().any(|cell| cell.is_private))
-    .then(|| sources.private_tree(&site))
+        || workspace.private.is_some() && chosen.iter().any(|cell| cell.is_private))
+    .then(|| sources.private_tree(&workspace))
     .transpose();
-    site.private = private.clone().ok().flatten().map(|(folder, _)| folder);
+    workspace.private = private.clone().ok().flatten().map(|(folder, _)| folder);
     let (verdict, reused, unbuilt) = (Verdict::Incomplete, Vec::new(), Vec::new());
     let names = chosen.iter().map(|cell| cell.name.clone()).collect();
-    let logs = new_log_folder(&site)?;
+    let logs = new_log_folder(&workspace)?;
     let mut runner = Runner {
         project,
         request,
@@ -137,19 +139,19 @@ pub fn run(project: &Project, site: &Site, request: &RunRequest) -> Result<Run> 
             chosen: names,
             reused,
             unbuilt,
-            receipt_file: store::local_path(&site, &receipt.key),
-            log_folder: site.work.join(&logs),
+            receipt_file: store::local_path(&workspace, &receipt.key),
+            log_folder: workspace.work.join(&logs),
             receipt,
         },
         logs,
-        site,
+        workspace,
     };
     runner.run_all(&chosen)?;
     runner.run.verdict = Verdict::of(chosen.iter().map(|cell| runner.result(&cell.name)));
     Ok(runner.run)
 }
 
-/// Sources that can't be had say nothing against the pin.
+/// A failure to get the sources is cannot-tell, since it says nothing of the pin.
 fn incomplete(error: Error) -> Error {
     Error {
         kind: if error.exit() == crate::base::Exit::Finding { Kind::Invalid } else { error.kind },
@@ -158,9 +160,9 @@ fn incomplete(error: Error) -> Error {
 }
 
 /// A new one for every run, so that no log is ever overwritten.
-fn new_log_folder(site: &Site) -> Result<String> {
+fn new_log_folder(workspace: &Workspace) -> Result<String> {
     let (parent, time) =
-        (site.work.join("logs"), clock::now()?.strftime("%Y%m%d-%H%M%S").to_string());
+        (workspace.work.join("logs"), clock::now()?.strftime("%Y%m%d-%H%M%S").to_string());
     let name = (1..)
         .map(|serial| format!("{time}-{serial}"))
         .find(|name| !parent.join(name).exists())
@@ -179,7 +181,7 @@ impl Runner<'_> {
         for cell in &self.kept {
             stored.to_mut().cells[self.positions[&cell.name]] = cell.clone();
         }
-        store::save(&self.site, &stored)
+        store::save(&self.workspace, &stored)
     }
 
     fn run_all(&mut self, chosen: &[Cell<'_>]) -> Result<()> {
@@ -189,7 +191,7 @@ impl Runner<'_> {
                 .receipt
                 .forget(|cell| cell.private_commit.is_some_and(|other| other != commit));
         }
-        // All of it before the first build, which can take twenty minutes.
+        // Every input is checked before the first build, which can take twenty minutes.
         let mut by_build: IndexMap<&str, Vec<Ready<'_>>> = IndexMap::new();
         for cell in chosen {
             match self.prepare(cell) {
@@ -206,7 +208,7 @@ impl Runner<'_> {
                     };
                     let at = self.positions[&cell.name];
                     let earlier = std::mem::replace(&mut self.run.receipt.cells[at], result);
-                    if self.site.models.is_none() && !earlier.models.is_empty() {
+                    if self.workspace.models.is_none() && !earlier.models.is_empty() {
                         self.kept.push(earlier);
                     }
                 }
@@ -221,7 +223,7 @@ impl Runner<'_> {
     }
 
     fn run_build(&mut self, name: &str, cells: Vec<Ready<'_>>) -> Result<()> {
-        let folder = self.site.build_folder(name);
+        let folder = self.workspace.build_folder(name);
         let programs = self.built_programs(name, &cells)?;
         let content = format!(
             "{} {:?}",
@@ -230,8 +232,8 @@ impl Runner<'_> {
         );
         let builder = Builder { name, steps: self.steps(name), folder, content, programs };
         let build_logs = format!("{}/build-{name}", self.logs);
-        disk::create_dir(&self.site.work.join(&build_logs))?;
-        let failure = builder.build(&self.site.work.join(&build_logs))?;
+        disk::create_dir(&self.workspace.work.join(&build_logs))?;
+        let failure = builder.build(&self.workspace.work.join(&build_logs))?;
         let (mut left, mut saved_at) = (cells.len(), Instant::now());
         let batch = self.run.receipt.cells.len().div_ceil(QUICK_SAVES);
         for mut ready in cells {
@@ -288,7 +290,7 @@ impl Runner<'_> {
             .take(100)
             .collect();
         let log = format!("{}/{}-{readable}", self.logs, self.positions[&cell.name] + 1);
-        let logs = self.site.work.join(&log);
+        let logs = self.workspace.work.join(&log);
         disk::create_dir(&logs)?;
         let _locks = self
             .gate
@@ -317,7 +319,7 @@ impl Runner<'_> {
 
     /// A result counts only if the sources are still those that the key names.
     fn ensure_unchanged(&self) -> Result<()> {
-        let private_is_unchanged = match (&self.site.private, &self.private) {
+        let private_is_unchanged = match (&self.workspace.private, &self.private) {
             (Some(folder), Ok(Some(commit))) => super::sources::is_clean_at(folder, *commit)?,
             _ => true,
         };

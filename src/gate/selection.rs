@@ -5,6 +5,7 @@ use std::str::FromStr;
 use super::Cell;
 use crate::base::{Error, Result};
 
+/// The cells that `--only` and `--shard` choose.
 #[derive(Clone, Default)]
 pub struct Selection {
     pub only: Vec<String>,
@@ -56,7 +57,7 @@ impl Selection {
             .map(|(cell, _)| cell.clone())
             .collect();
         let Some(Shard { index, count }) = self.shard else { return Ok(chosen) };
-        // Neighbours share a build, which is the slow part, so a shard is a run of neighbours.
+        // Adjacent cells share a build, which is the slow part, so a shard is a run of adjacent cells.
         let part = &chosen
             [((index - 1) * chosen.len()).div_ceil(count)..(index * chosen.len()).div_ceil(count)];
         match part.is_empty() {

@@ -2,14 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use super::Site;
+use super::Workspace;
 use crate::base::text::clip;
 use crate::base::{Error, PublicView, Result, Visibility, progress};
 use crate::config::GateConfig;
 use crate::git::{Cache, Checkout, CheckoutState, Id, Repo, Snapshot, UpdateMode};
 use crate::pins::checkout::{Job, Nested, check_out};
-use crate::pins::{Pin, Pins, Place};
+use crate::pins::{Location, Pin, Pins};
 
+/// The submodules and the private tree that the gate builds.
 pub struct Sources<'a> {
     pub cache: &'a Cache,
     pub pins: &'a Pins,
@@ -24,10 +25,10 @@ impl Sources<'_> {
         let is_wanted = |pin: &Pin| {
             self.gate.pins.contains(&pin.name)
                 || !matches!(pin.update_mode(repo), Ok(UpdateMode::Skip(_)))
-                || repo.root().join(&**pin.place.path()).join(".git").exists()
+                || repo.root().join(&**pin.location.path()).join(".git").exists()
         };
         let is_source = |pin: &&Pin| {
-            matches!(pin.place, Place::Gitlink(_))
+            matches!(pin.location, Location::Gitlink(_))
                 && self
                     .gate
                     .sources
@@ -48,7 +49,7 @@ impl Sources<'_> {
             done.error.map_or(Ok(()), |error| Err(error.about(done.name)))?;
         }
         for pin in self.submodules() {
-            let path = pin.place.path();
+            let path = pin.location.path();
             if !Repo::open(&self.snapshot.repo().file(path)?)?.is_pristine()? {
                 return Err(Error::invalid(format!(
                     "the checkout in {path} has files that its pin doesn't"
@@ -91,17 +92,17 @@ impl Sources<'_> {
     }
 
     /// The private tree and its commit: the user's own checkout, or else one of ours at the pin.
-    pub fn private_tree(&self, site: &Site) -> Result<(PathBuf, Id)> {
+    pub fn private_tree(&self, workspace: &Workspace) -> Result<(PathBuf, Id)> {
         let pinned = self
             .private_pin()
             .map(|pin| pin.commit(self.snapshot).map(|commit| (pin, commit)))
             .transpose()?;
-        let folder = match (&site.private, pinned) {
-            // Behind a link that now leads elsewhere, older files would pass for already built.
+        let folder = match (&workspace.private, pinned) {
+            // Resolved, so that the build starts anew when a link is pointed at another folder.
             (Some(folder), _) => folder.canonicalize().unwrap_or_else(|_| folder.clone()),
             (None, None) => return Err(Error::invalid("the private build needs --private DIR")),
             (None, Some((pin, commit))) => {
-                let (folder, remote) = (site.work.join("private"), pin.remote(self.cache));
+                let (folder, remote) = (workspace.work.join("private"), pin.remote(self.cache));
                 let checkout = Checkout::new(folder.clone(), Visibility::Private);
                 checkout.move_to(&remote, commit, UpdateMode::Checkout)?;
                 folder

@@ -3,27 +3,27 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use super::{CellResult, Outcome, Receipt, Site};
+use super::{CellResult, Outcome, Receipt, Workspace};
 use crate::base::{Error, Result, disk};
 
-pub fn local_path(site: &Site, key: &str) -> PathBuf {
-    site.work.join("receipts").join(format!("{key}.json"))
+pub fn local_path(workspace: &Workspace, key: &str) -> PathBuf {
+    workspace.work.join("receipts").join(format!("{key}.json"))
 }
 
-pub fn local(site: &Site, key: &str) -> Result<Option<Receipt>> {
-    Ok(Receipt::read(&local_path(site, key))?.filter(|receipt| receipt.key == key))
+pub fn local(workspace: &Workspace, key: &str) -> Result<Option<Receipt>> {
+    Ok(Receipt::read(&local_path(workspace, key))?.filter(|receipt| receipt.key == key))
 }
 
-pub fn has_any_local(site: &Site) -> bool {
-    site.work.join("receipts").exists()
+pub fn has_any_local(workspace: &Workspace) -> bool {
+    workspace.work.join("receipts").exists()
 }
 
-pub fn forget_receipts(site: &Site) -> Result<()> {
-    disk::remove(&site.work.join("receipts"))
+pub fn forget_receipts(workspace: &Workspace) -> Result<()> {
+    disk::remove(&workspace.work.join("receipts"))
 }
 
-pub fn save(site: &Site, receipt: &Receipt) -> Result<()> {
-    disk::write_json(&local_path(site, &receipt.key), receipt)
+pub fn save(workspace: &Workspace, receipt: &Receipt) -> Result<()> {
+    disk::write_json(&local_path(workspace, &receipt.key), receipt)
 }
 
 /// Merges the receipts in files, and in the `.json` files of folders. `None` if there are none.
@@ -73,7 +73,7 @@ impl Receipt {
         }
     }
 
-    /// Where two boxes ran one cell, a failure stands, and a pass stands over an incomplete run.
+    /// Where two machines ran one cell, a failure stands, and a pass stands over an incomplete run.
     fn merge(&mut self, shard: Receipt, from: &Path) -> Result<()> {
         let mismatch = |what: &str| {
             Err(Error::invalid(format!(

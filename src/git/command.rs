@@ -27,6 +27,7 @@ const REPOSITORY_VARIABLES: [&str; 9] = [
     "GIT_PREFIX",
 ];
 
+/// A git command that is being put together.
 pub struct Git {
     command: Command,
     verb: String,
@@ -154,12 +155,13 @@ impl Git {
     }
 
     fn prepare(&mut self) {
-        // Arguments can hold private paths and branch names, so only the verb is traced.
+        // Arguments can contain private paths and branch names, so only the verb is traced.
         progress::trace(&format!("git {}", self.verb));
         self.command.stdout(Stdio::piped()).stderr(Stdio::piped());
     }
 }
 
+/// A git command that has been started.
 pub struct Running {
     child: Child,
     verb: String,

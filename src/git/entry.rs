@@ -65,13 +65,13 @@ impl Entry {
 
 /// One path that differs between two trees.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Change {
+pub struct TreeChange {
     pub path: String,
     pub old: Option<Entry>,
     pub new: Option<Entry>,
 }
 
-impl Change {
+impl TreeChange {
     pub fn blobs(&self) -> impl Iterator<Item = Id> {
         let sides = self.old.into_iter().chain(self.new);
         sides.filter(|entry| entry.mode != Mode::Gitlink).map(|entry| entry.id)

@@ -76,7 +76,7 @@ impl<'a> Message<'a> {
         starts.iter().any(|start| self.text.starts_with(start))
     }
 
-    /// Looks only at git's own words, since a URL or a path can hold any word.
+    /// Looks only at git's own words, since a URL or a path can contain any word.
     fn says_any(&self, phrases: &[&str]) -> bool {
         let own =
             self.text.split(' ').filter(|word| !word.contains('/') && !word.starts_with('\''));

@@ -1,4 +1,4 @@
-//! What holds of a URL for any text.
+//! What is true of a URL for any text.
 
 use super::Url;
 

@@ -24,14 +24,14 @@ pub use cache::{
     Cache, Commit, Difference, History, Objects, Remote, Tag, Unpushed, gc, match_patches,
     sort_patches,
 };
-pub use entry::{Change, Entry, Mode};
+pub use entry::{Entry, Mode, TreeChange};
 pub use id::Id;
 pub use merge::{Conflict, MergeRepo, Merged};
 pub use names::{RefName, RepoPath};
 pub use push::Update;
 pub use repo::{
-    Checkout, CheckoutState, Conflicted, Content, Edit, GITMODULES, Origin, Repo, SampleRepo,
-    ScratchTree, Section, Snapshot, Step, UpdateMode,
+    Checkout, CheckoutState, Conflicted, Content, Edit, GITMODULES, LoggedCommit, Origin, Repo,
+    SampleRepo, ScratchTree, Section, Snapshot, UpdateMode,
 };
 pub use transport::Transport;
 pub use url::Url;

@@ -64,9 +64,9 @@ impl TryFrom<String> for RepoPath {
         } else if parts.iter().any(|part| part.eq_ignore_ascii_case(".git")) {
             "is inside .git"
         } else if path.contains(char::is_control) {
-            "holds a control character"
+            "contains a control character"
         } else if path.contains('\\') {
-            "holds a backslash, where git uses `/`"
+            "contains a backslash, where git uses `/`"
         } else {
             return Ok(RepoPath(path));
         };

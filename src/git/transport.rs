@@ -15,6 +15,7 @@ pub(super) const REMOTE: &str = "onebit-pins";
 /// By default, sshd drops connections at random while more than ten are logging in.
 static SSH_LOGINS: Semaphore = Semaphore::new(8);
 
+/// The settings with which remotes are reached.
 #[derive(Clone)]
 pub struct Transport {
     pub offline: bool,

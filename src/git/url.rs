@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize, Serializer};
 
+/// The address of a repository, which is safe to hand to git and to print.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
 #[serde(try_from = "String")]
 pub struct Url(String);
@@ -129,7 +130,7 @@ impl TryFrom<String> for Url {
         } else if is_helper || matches!(parts.scheme, Some("ext" | "fd")) {
             "names a transport helper, which can run any command"
         } else if url.0.contains(char::is_control) {
-            "holds a control character"
+            "contains a control character"
         } else {
             return Ok(url);
         };

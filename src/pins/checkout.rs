@@ -95,7 +95,7 @@ fn check_out_to_depth(
     // One at a time, since each writes the repository's config.
     for (job, done) in jobs.iter().zip(&results) {
         if done[0].changed && !matches!(job.nested, Nested::MovedSince(_)) {
-            snapshot.repo().register_submodule(job.pin.place.path());
+            snapshot.repo().register_submodule(job.pin.location.path());
         }
     }
     results.into_iter().flatten().collect()
@@ -182,7 +182,7 @@ fn nested_job<'a>(
     let nested = match outer.nested {
         Nested::MovedSince(earlier) => {
             let has_moved =
-                parent.gitlink_in(earlier, pin.place.path())? != Some(pin.commit(index)?);
+                parent.gitlink_in(earlier, pin.location.path())? != Some(pin.commit(index)?);
             let checkout = pin.checkout(index.repo())?.filter(|_| has_moved);
             let Some(head) = checkout.map(|it| it.head()).transpose()?.flatten() else {
                 return Ok(None);
@@ -216,7 +216,7 @@ pub fn nested_checkouts(pin: &Pin, repo: &Repo) -> Result<Vec<NestedCheckout>> {
     };
     let mut found = Vec::new();
     for inner in &pins.pins {
-        let (path, commit) = (inner.place.path(), inner.commit(&index)?);
+        let (path, commit) = (inner.location.path(), inner.commit(&index)?);
         let Some(checkout) = inner.checkout(index.repo())? else { continue };
         let text = |path: String| pin.source.visibility.text(path);
         found.push(NestedCheckout {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::{Pair, Pin, Pins, Place, Problem, Source};
+use super::{Location, Pair, Pin, Pins, Problem, Source};
 use crate::base::{Error, Exit, Result, Visibility};
 use crate::config::{CommitNote, Config, Follow, PinConfig};
 use crate::files::IdFile;
@@ -107,12 +107,12 @@ fn load_pin(
     snapshot: &Snapshot,
 ) -> Result<Pin> {
     let repo = snapshot.repo();
-    let (place, url, section) = match (&rules.file, &rules.url) {
-        (Some(file), Some(url)) => (Place::File(file.clone()), repo.absolute_url(url)?, None),
+    let (location, url, section) = match (&rules.file, &rules.url) {
+        (Some(file), Some(url)) => (Location::File(file.clone()), repo.absolute_url(url)?, None),
         _ => {
             let checked = path.parse().map_err(|fault| Error::refused(fault).about(GITMODULES))?;
             let (url, section) = submodule(path, section, snapshot)?;
-            (Place::Gitlink(checked), url, Some(section))
+            (Location::Gitlink(checked), url, Some(section))
         }
     };
     let mut source = Source::new(url, None, Visibility::private_if(rules.private));
@@ -128,7 +128,7 @@ fn load_pin(
     };
     Ok(Pin {
         name: name.to_owned(),
-        place,
+        location,
         source,
         hold,
         rules,
@@ -158,7 +158,7 @@ fn submodule<'a>(
         }
         (None, None) => {
             return Err(Error::invalid(format!("there is no submodule at {path}"))
-                .hint("commit the submodule, or mend the path in pins.toml"));
+                .hint("commit the submodule, or fix the path in pins.toml"));
         }
     };
     let url = section
@@ -170,7 +170,7 @@ fn submodule<'a>(
 }
 
 fn in_section(error: Error, path: &str) -> Error {
-    let hint = error.hint.clone().unwrap_or("mend that section".to_owned());
+    let hint = error.hint.clone().unwrap_or("fix that section".to_owned());
     error.about(format!("{GITMODULES}, {path}")).hint(hint)
 }
 

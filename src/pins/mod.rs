@@ -19,7 +19,7 @@ mod version;
 
 pub use moves::{Direction, Move};
 pub use pair::{Pair, TestedPair};
-pub use pin::{Pin, Place};
+pub use pin::{Location, Pin};
 pub use project::{Options, Project};
 pub use set::{Pins, Problem, Unit};
 pub use source::Source;

@@ -8,6 +8,7 @@ use crate::base::Result;
 use crate::base::text::count;
 use crate::git::{Cache, Commit, History, Id, Objects, Remote, sort_patches};
 
+/// How a move's new commit relates to its old one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Direction {
@@ -37,6 +38,7 @@ impl Direction {
     }
 }
 
+/// One pin going from one commit to another.
 #[derive(Clone, Debug, Serialize)]
 pub struct Move {
     pub pin: String,
@@ -94,9 +96,9 @@ impl Move {
         step.pages = [old, new].map(|source| source.url.web_page());
         step.loss_allowed = new.allows_loss_in(cache, &step)?;
         if from != to && step.gone.is_none() {
-            let home = if remote.fetch_history_to(from)? { &remote } else { &left };
+            let source = if remote.fetch_history_to(from)? { &remote } else { &left };
             // The list is only for reading. `check` asks again for what it judges.
-            step.nested = NestedMove::between((home, from), (&remote, to)).unwrap_or_default();
+            step.nested = NestedMove::between((source, from), (&remote, to)).unwrap_or_default();
         }
         Ok(old.visibility.max(new.visibility).view(step))
     }
@@ -121,14 +123,14 @@ impl Move {
                 Direction::SameTree
             }
             (false, Some(_)) => {
-                // After a change of URL, either commit may have come from either home.
-                let home = |own: &'r Remote, other: &'r Remote, commit| -> Result<&'r Remote> {
+                // After a change of URL, either commit may have come from either repository.
+                let source = |own: &'r Remote, other: &'r Remote, commit| -> Result<&'r Remote> {
                     match !own.fetch_history_to(commit)? && other.fetch_history_to(commit)? {
                         true => Ok(other),
                         false => own.need_commit(commit).map(|()| own),
                     }
                 };
-                let (old, new) = (home(old, new, from)?, home(new, old, to)?);
+                let (old, new) = (source(old, new, from)?, source(new, old, to)?);
                 let patches = sort_patches(old, &found.lost, new, &found.gained)?;
                 if patches.carried.is_empty()
                     && !(patches.dropped.is_empty()

@@ -10,6 +10,7 @@ use crate::base::{Error, Result, Visibility};
 use crate::config::{Follow, PairConfig, Span};
 use crate::git::{Cache, History, Id, Objects, Repo, RepoPath, Url};
 
+/// Some of our pins, and the repository that names their tested commits.
 #[derive(Clone, Debug)]
 pub struct Pair {
     pub name: String,
@@ -36,7 +37,7 @@ impl TestedPair {
         pins: &[(&Pin, Id)],
     ) -> Result<Option<usize>> {
         let mut pins = pins.to_vec();
-        // Exact halves first: they cost no history.
+        // Pins that are no forks come first: they cost no history.
         pins.sort_by_key(|(pin, _)| pin.rules.fork.is_some());
         'pairs: for (position, tested) in history.iter().enumerate() {
             for &(pin, commit) in &pins {
@@ -71,7 +72,7 @@ impl Pair {
                 self.source.url,
                 commit.short()
             ))
-            .hint(format!("mend `pins` in [pairs.{}]: it maps our pin to their path", self.name))
+            .hint(format!("fix `pins` in [pairs.{}]: it maps our pin to their path", self.name))
         })
     }
 
@@ -126,16 +127,16 @@ impl Pair {
         }
         for pair in self.history(cache)? {
             let mut why = too_young(self.min_age, pair.time)?;
-            let mut is_news = false;
+            let mut is_new = false;
             for &(pin, commit) in current {
                 let named = pair.pins[&pin.name];
                 let bad = pin.fetch_known_bad_in(cache, commit, named)?;
                 why =
                     why.or(bad.map(|bad| format!("names a {} that {}", pin.name, bad.describe())));
                 why = why.or(too_young(pin.rules.min_age, pair.time)?);
-                is_news |= !pin.fetch_contains(cache, commit, named)?;
+                is_new |= !pin.fetch_contains(cache, commit, named)?;
             }
-            if !is_news && (why.is_some() || !skipped.is_empty()) {
+            if !is_new && (why.is_some() || !skipped.is_empty()) {
                 break;
             }
             match why {
@@ -146,7 +147,7 @@ impl Pair {
         Ok((None, skipped))
     }
 
-    /// Where the pair repository itself gets this half from, and the branch that it declares.
+    /// Where the pair repository itself gets this pin from, and the branch that it declares.
     pub fn own_source(
         &self,
         cache: &Cache,

@@ -9,11 +9,12 @@ use crate::git::{
     UpdateMode, Url,
 };
 
-/// Policy only. The commit comes from a snapshot, so that one side's policy can judge another's.
+/// One pinned dependency's policy. The commit comes from a snapshot, so that the base's policy
+/// can judge a change's commit.
 #[derive(Clone, Debug)]
 pub struct Pin {
     pub name: String,
-    pub place: Place,
+    pub location: Location,
     pub source: Source,
     pub hold: Option<CommitNote>,
     pub rules: PinConfig,
@@ -23,42 +24,43 @@ pub struct Pin {
     pub local_url: Option<Url>,
 }
 
+/// Where a pin's commit id is stored.
 #[derive(Clone, Debug)]
-pub enum Place {
+pub enum Location {
     Gitlink(RepoPath),
     File(FilePin),
 }
 
-impl Place {
-    pub fn of(name: &str, rules: &PinConfig) -> Result<Place> {
+impl Location {
+    pub fn of(name: &str, rules: &PinConfig) -> Result<Location> {
         match (&rules.file, &rules.path) {
-            (Some(file), _) => Ok(Place::File(file.clone())),
-            (None, Some(path)) => Ok(Place::Gitlink(path.clone())),
-            (None, None) => name.parse().map(Place::Gitlink).map_err(Error::invalid),
+            (Some(file), _) => Ok(Location::File(file.clone())),
+            (None, Some(path)) => Ok(Location::Gitlink(path.clone())),
+            (None, None) => name.parse().map(Location::Gitlink).map_err(Error::invalid),
         }
     }
 
     pub fn absent(&self, name: &str) -> Error {
         Error::invalid(format!("git has nothing at {}, where `{name}` is pinned", self.path()))
-            .hint("add and commit it, or mend the path in pins.toml")
+            .hint("add and commit it, or fix the path in pins.toml")
     }
 
     pub fn path(&self) -> &RepoPath {
         match self {
-            Place::Gitlink(path) | Place::File(FilePin { path, .. }) => path,
+            Location::Gitlink(path) | Location::File(FilePin { path, .. }) => path,
         }
     }
 
-    /// One file can hold several pins, under different keys.
+    /// One file can have several pins, under different keys.
     pub fn identity(&self) -> (&str, Option<&str>) {
-        (self.path(), if let Place::File(file) = self { file.key.as_deref() } else { None })
+        (self.path(), if let Location::File(file) = self { file.key.as_deref() } else { None })
     }
 
     /// `None` when the snapshot doesn't have this pin.
     pub fn commit_in(&self, snapshot: &Snapshot) -> Result<Option<Id>> {
         match self {
-            Place::Gitlink(path) => snapshot.gitlink(path),
-            Place::File(FilePin { path, key, .. }) => {
+            Location::Gitlink(path) => snapshot.gitlink(path),
+            Location::File(FilePin { path, key, .. }) => {
                 let read =
                     |text: String| IdFile { path, text: &text, key: key.as_deref() }.required_id();
                 snapshot.read(path)?.map(read).transpose()
@@ -78,31 +80,31 @@ impl Pin {
 
     /// Whether it pins a private repository that is checked out apart from this one, as by `--private`.
     pub fn is_private_tree(&self) -> bool {
-        self.is_private() && matches!(self.place, Place::File(_))
+        self.is_private() && matches!(self.location, Location::File(_))
     }
 
     pub fn commit(&self, snapshot: &Snapshot) -> Result<Id> {
-        self.place.commit_in(snapshot)?.ok_or_else(|| self.place.absent(&self.name))
+        self.location.commit_in(snapshot)?.ok_or_else(|| self.location.absent(&self.name))
     }
 
     /// The edit that moves this pin to `commit`.
     pub fn edit(&self, snapshot: &Snapshot, commit: Id) -> Result<Edit> {
-        let content = match &self.place {
-            Place::Gitlink(_) => Content::Gitlink(commit),
-            Place::File(FilePin { path, key, .. }) => {
-                let text = snapshot.read(path)?.ok_or_else(|| self.place.absent(&self.name))?;
+        let content = match &self.location {
+            Location::Gitlink(_) => Content::Gitlink(commit),
+            Location::File(FilePin { path, key, .. }) => {
+                let text = snapshot.read(path)?.ok_or_else(|| self.location.absent(&self.name))?;
                 Content::Text(
                     IdFile { path, text: &text, key: key.as_deref() }
                         .with_value(&commit.to_string())?,
                 )
             }
         };
-        Ok(Edit { path: self.place.path().clone(), content })
+        Ok(Edit { path: self.location.path().clone(), content })
     }
 
     /// A file pin has none.
     pub fn checkout(&self, repo: &Repo) -> Result<Option<Checkout>> {
-        let open = |section| repo.checkout(section, self.place.path(), self.source.visibility);
+        let open = |section| repo.checkout(section, self.location.path(), self.source.visibility);
         self.section.as_ref().map(open).transpose()
     }
 
@@ -111,7 +113,7 @@ impl Pin {
     }
 
     pub fn update_mode(&self, repo: &Repo) -> Result<UpdateMode> {
-        let mode = |section| repo.update_mode(section, self.place.path());
+        let mode = |section| repo.update_mode(section, self.location.path());
         self.section.as_ref().map_or(Ok(UpdateMode::Checkout), mode)
     }
 
@@ -129,7 +131,7 @@ impl Pin {
                 && History::fetching(&remote.objects()?).contains(commit, other)?)
     }
 
-    /// Whether a pin at `commit` is on a pair's commit: it is that commit or, as a fork, holds it.
+    /// Whether a pin at `commit` is on a pair's commit: it is that commit or, as a fork, contains it.
     pub fn fetch_is_on(&self, cache: &Cache, commit: Id, named: Id) -> Result<bool> {
         Ok(commit == named
             || self.rules.fork.is_some() && self.fetch_contains(cache, commit, named)?)

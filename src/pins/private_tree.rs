@@ -9,13 +9,14 @@ use crate::base::{Error, PublicView, Result, Text, Visibility, parallel};
 use crate::config::FILE_NAME;
 use crate::git::{Id, Repo, Snapshot, Url};
 
+/// The checkout that `--private` names.
 pub struct PrivateTree {
     pub project: Project,
     /// The public repository's own remote.
     public_origin: Url,
 }
 
-/// A private pin beside its public namesake. It holds ids and numbers only.
+/// A private pin beside the public pin of the same name. It has ids and numbers only.
 #[derive(Serialize)]
 pub struct PrivateRow {
     /// Private unless the public repository has a pin of this name.
@@ -94,14 +95,15 @@ impl PrivateTree {
         }
         let own = self.pins(&own_index, public).map_err(Error::public_view)?;
         rows.extend(parallel::map(&own.pins, |pin: &Pin| {
-            let twin = public.pins.iter().find(|it| it.name == pin.name);
-            let name = Visibility::private_if(twin.is_none()).text(&pin.name);
+            let public_pin = public.pins.iter().find(|it| it.name == pin.name);
+            let name = Visibility::private_if(public_pin.is_none()).text(&pin.name);
             let mut row = PrivateRow::new(
                 name,
-                twin.and_then(|twin| twin.commit(index).ok()),
+                public_pin.and_then(|public_pin| public_pin.commit(index).ok()),
                 pin.commit(&own_index).ok(),
             );
-            let measured = twin.map_or(Ok(()), |twin| self.measure(&mut row, &own, pin, twin));
+            let measured = public_pin
+                .map_or(Ok(()), |public_pin| self.measure(&mut row, &own, pin, public_pin));
             PrivateRow { error: measured.err().map(Error::public_view), ..row }
         }));
         Ok(rows)
@@ -121,12 +123,12 @@ impl PrivateTree {
         Ok(PrivateRow::new(Visibility::Public.text(&pin.name), Some(pinned), Some(repo.head()?)))
     }
 
-    fn measure(&self, row: &mut PrivateRow, own: &Pins, pin: &Pin, twin: &Pin) -> Result<()> {
+    fn measure(&self, row: &mut PrivateRow, own: &Pins, pin: &Pin, public_pin: &Pin) -> Result<()> {
         let (Some(theirs), Some(ours)) = (row.public, row.private) else { return Ok(()) };
-        // The tree's own git settings may hold its key.
+        // The tree's own git settings may name its key.
         let (cache, repo) = (self.project.cache()?, &self.project.repo);
         let known = own.named_for(cache, pin)?;
-        let distance = pin.distance(cache, ours, &twin.source, theirs, &known)?;
+        let distance = pin.distance(cache, ours, &public_pin.source, theirs, &known)?;
         (row.behind, row.patches) = distance.map(|it| (it.behind, it.patches)).unzip();
 
         // A pin that is past the public one has commits of upstream that are no patches.

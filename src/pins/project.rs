@@ -13,6 +13,7 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
 /// About a month of llama.cpp, and a twentieth of its history. Few bumps reach further back.
 const DEFAULT_DEPTH: u32 = 500;
 
+/// The options that every command takes.
 #[derive(Clone, Default)]
 pub struct Options {
     /// In place of the repository's own `pins.toml`.
@@ -20,6 +21,7 @@ pub struct Options {
     pub offline: bool,
 }
 
+/// A repository, with its policy and the cache.
 pub struct Project {
     pub repo: Repo,
     pub options: Options,

@@ -9,6 +9,7 @@ use crate::base::{Error, Exit, Result, Visibility};
 use crate::config::Config;
 use crate::git::{Conflicted, Id, Snapshot, Url};
 
+/// The pins and pairs of one snapshot.
 #[derive(Clone)]
 pub struct Pins {
     pub config: Arc<Config>,
@@ -20,6 +21,7 @@ pub struct Pins {
     pub public_elsewhere: Vec<Url>,
 }
 
+/// A submodule or a table of pins.toml that can't be used as a pin.
 #[derive(Clone, Debug, Serialize)]
 pub struct Problem {
     pub name: String,
@@ -27,7 +29,7 @@ pub struct Problem {
     pub error: Error,
     /// Both sides, when the fault is a merge conflict.
     pub conflict: Option<Conflicted>,
-    /// Half a submodule that `pins.toml` doesn't ask for: worth a word, and no failure.
+    /// A gitlink with no section, or the reverse, that `pins.toml` doesn't ask for: a warning, and no failure.
     #[serde(skip)]
     pub is_leftover: bool,
 }
@@ -79,7 +81,7 @@ impl Pins {
     }
 
     pub fn at_path(&self, path: &str) -> Option<&Pin> {
-        self.pins.iter().find(|pin| &**pin.place.path() == path)
+        self.pins.iter().find(|pin| &**pin.location.path() == path)
     }
 
     /// Whether only a person who names it moves it.

@@ -10,6 +10,7 @@ use crate::base::{Error, Exit, Kind, Result, Text, clock, parallel};
 use crate::config::{CommitNote, Tags};
 use crate::git::{Cache, CheckoutState, History, Id, Snapshot, Url};
 
+/// The result of `status`.
 #[derive(Serialize)]
 pub struct Status {
     pub pins: Vec<Row>,
@@ -18,6 +19,7 @@ pub struct Status {
     pub private: Vec<PrivateRow>,
 }
 
+/// Where one pin stands.
 #[derive(Serialize)]
 pub struct Row {
     pub name: String,
@@ -71,7 +73,7 @@ impl Row {
     fn read(pin: &Pin, pins: &Pins, snapshot: &Snapshot, cache: &Cache) -> Row {
         let mut row = Row {
             name: pin.name.clone(),
-            path: pin.place.path().to_string(),
+            path: pin.location.path().to_string(),
             url: pin.source.url.clone(),
             private: pin.is_private(),
             follows: pins
@@ -219,7 +221,7 @@ impl Row {
         Ok(target)
     }
 
-    /// A fork is never at its target: it holds it, or lacks some of it.
+    /// A fork is never at its target: it contains it, or lacks some of it.
     fn fill_fork(
         &mut self,
         pin: &Pin,

@@ -26,7 +26,7 @@ impl Tags {
         Some((if size(&stable) > 0 { stable } else { tags }, tag))
     }
 
-    /// `name` must match the pattern, whose fixed start may hold digits of its own, as in "gfx11-v*".
+    /// `name` must match the pattern, whose fixed start may have digits of its own, as in "gfx11-v*".
     pub(super) fn version_of(&self, name: &str) -> Version {
         let prefix = self.pattern.prefix();
         // But in "v1.2.*" and "OpenSSL_1_1*", they are the start of the version.

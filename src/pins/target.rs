@@ -7,6 +7,7 @@ use crate::base::{Result, Text, clock};
 use crate::config::{KnownBad, Span};
 use crate::git::{Cache, History, Id, Tag};
 
+/// The commit that a bump would take.
 #[derive(Clone, Debug, Serialize)]
 pub struct Target {
     pub commit: Id,
@@ -15,6 +16,7 @@ pub struct Target {
     pub skipped: Vec<Skipped>,
 }
 
+/// A commit that the policy passed over.
 #[derive(Clone, Debug, Serialize)]
 pub struct Skipped {
     pub commit: Id,

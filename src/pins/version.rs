@@ -1,5 +1,6 @@
 //! Orders tag names as versions: `v1.10` is after `v1.9`, and `v2.0-rc1` is before `v2.0`.
 
+/// A tag name in a form that sorts as versions do.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Version {
     numbers: Vec<u128>,

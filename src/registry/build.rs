@@ -135,12 +135,12 @@ impl Built {
         row
     }
 
-    /// Dozens of rows are chosen at run time, so only those that `is_news` accepts are named.
-    pub fn warnings(&self, is_news: impl Fn(&str) -> bool) -> Vec<Warning> {
+    /// Dozens of rows are chosen at run time, so only those that `is_new` accepts are named.
+    pub fn warnings(&self, is_new: impl Fn(&str) -> bool) -> Vec<Warning> {
         // A choice that a subclass only inherits, and only under a condition, is left to `explain`.
         let chooses = |name: &str, row: &Conversion| {
             let is_own = |it: &Choice| it.always || it.at.class == row.inheritance[0].class;
-            is_news(name) && row.chosen_at_run_time.iter().any(is_own)
+            is_new(name) && row.chosen_at_run_time.iter().any(is_own)
         };
         let is_unreachable = |_: &str, row: &Conversion| row.unreachable.is_some();
         type Applies<'a> = &'a dyn Fn(&str, &Conversion) -> bool;

@@ -6,7 +6,7 @@ use super::{Registry, configured};
 use crate::base::{Error, Result};
 use crate::config::Config;
 use crate::git::{Id, Snapshot};
-use crate::pins::Place;
+use crate::pins::Location;
 
 #[derive(Serialize)]
 pub struct Recorded {
@@ -24,7 +24,7 @@ pub fn recorded_pins(
 ) -> Result<Vec<Recorded>> {
     let mut found = Vec::new();
     for (backend, name) in configured(config)?.pinned() {
-        let place = Place::of(name, &config.pins[name])?;
+        let place = Location::of(name, &config.pins[name])?;
         let pinned = place.commit_in(snapshot)?.ok_or_else(|| place.absent(name))?;
         let recorded = registry.sources.get(&backend.source()).cloned();
         let matches = recorded == Some(pinned.to_string());

@@ -9,9 +9,10 @@ use crate::base::{Error, Exit, Result};
 use crate::check::Check;
 use crate::forge::CiEnvironment;
 
-/// A summary holds 1 MiB, and a character is at most four bytes.
+/// A summary may be 1 MiB, and a character is at most four bytes.
 const SUMMARY_LIMIT: usize = 250_000;
 
+/// What one command adds to a GitHub Actions job.
 #[derive(Default)]
 pub struct Actions {
     /// Whether it is an error, its title, and its text.

@@ -14,7 +14,11 @@ impl Report for Audit {
                 (Tone::Plain, format!("{} → {}", it.from.short(), it.to.short())),
                 (
                     Tone::of(it.judged.exit),
-                    format!("{}{}", it.judged.summary, if it.rehomed { ", re-homed" } else { "" }),
+                    format!(
+                        "{}{}",
+                        it.judged.summary,
+                        if it.is_repoint { ", repointed" } else { "" }
+                    ),
                 ),
             ]
         };

@@ -1,4 +1,4 @@
-//! `check`: one line per rule, with its details and its mend beneath.
+//! `check`: one line per rule, with its details and its fixes beneath.
 
 use super::{Page, Report, Tone};
 use crate::base::Exit;
@@ -21,7 +21,7 @@ impl Report for Check {
                 &finding.summary,
             );
             finding.details.iter().for_each(|detail| page.line(format!("    {detail}")));
-            finding.fixes.iter().for_each(|mend| page.lead(Tone::Strong, "    mend:", mend));
+            finding.fixes.iter().for_each(|fix| page.lead(Tone::Strong, "    fix:", fix));
         }
         self.unreached.iter().for_each(|line| page.warning(line));
     }

@@ -8,6 +8,7 @@ use crate::base::{Error, Exit};
 use crate::pins::Problem;
 use crate::pins::checkout::CheckedOut;
 
+/// The result of `checkout`.
 #[derive(Serialize)]
 pub struct Checkouts {
     pub checkouts: Vec<CheckedOut>,

@@ -6,12 +6,14 @@ use serde::Serialize;
 
 use super::{Page, Report, Tone};
 
+/// The result of `demo`.
 #[derive(Serialize)]
 pub struct Demo {
     pub folder: PathBuf,
     pub steps: Vec<Step>,
 }
 
+/// One command of the demo, and what it printed.
 #[derive(Serialize)]
 pub struct Step {
     pub story: &'static str,

@@ -11,6 +11,7 @@ use crate::ci::Published;
 use crate::forge::State;
 use crate::gate::{Coverage, Plan, Recorded, Run, Verdict};
 
+/// The result of `gate plan`.
 #[derive(Serialize)]
 pub struct GatePlan {
     /// Absent when there is no base to compare with.
@@ -66,6 +67,7 @@ impl Report for GatePlan {
     }
 }
 
+/// The result of `gate run`, with its table.
 #[derive(Serialize)]
 pub struct GateRun {
     #[serde(flatten)]
@@ -128,7 +130,7 @@ impl Report for Coverage {
             Verdict::Pass => {}
             Verdict::Fail => page.hint("`onebit-pins gate report` shows what failed"),
             Verdict::Incomplete => {
-                page.hint("run `onebit-pins gate run` on a box with the hardware")
+                page.hint("run `onebit-pins gate run` on a machine with the hardware")
             }
         }
     }

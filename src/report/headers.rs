@@ -8,13 +8,13 @@ use crate::check::headers::{FIX_MISSING, FIX_UNKNOWN, HeaderReport};
 impl Report for HeaderReport {
     fn write(&self, page: &mut Page) {
         self.fixed.iter().for_each(|path| page.lead(Tone::Good, "fixed", path));
-        for (paths, fault, mend) in [
+        for (paths, fault, fix) in [
             (&self.missing, "no licence header:", FIX_MISSING),
             (&self.unknown_type, "no known comment style:", FIX_UNKNOWN),
         ] {
             paths.iter().for_each(|path| page.lead(Tone::Bad, fault, path));
             if !paths.is_empty() {
-                page.hint(mend);
+                page.hint(fix);
             }
         }
         self.errors.iter().for_each(|error| page.error(error));

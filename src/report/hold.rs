@@ -1,9 +1,9 @@
 //! `hold` and `unhold`.
 
 use super::{Page, Report, Tone};
-use crate::bump::hold::Holding;
+use crate::bump::hold::HoldResult;
 
-impl Report for Holding {
+impl Report for HoldResult {
     fn write(&self, page: &mut Page) {
         let state = self.hold.as_ref().map_or("not held".to_owned(), |hold| {
             format!("held at {}: {}", hold.commit.short(), hold.why)

@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::{Page, Report};
 
+/// The result of `man`.
 #[derive(Serialize)]
 pub struct ManPages {
     pub folder: PathBuf,

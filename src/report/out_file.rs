@@ -12,7 +12,7 @@ pub enum Stream {
 }
 
 impl Stream {
-    /// Opening `/dev/stdout` anew would overwrite what a redirected stream already holds.
+    /// Opening `/dev/stdout` anew would overwrite what a redirected stream already has.
     pub fn at(path: &Path) -> Option<Stream> {
         // A terminal or /dev/null keeps no content, and has no reader that expects one format.
         let named = path.metadata().ok().filter(|it| !it.file_type().is_char_device())?;

@@ -1,4 +1,4 @@
-//! Terminal text. Everything that goes in is made inert, so no view has to remember to.
+//! Terminal text. Everything that goes in is escaped, so no view has to remember to.
 
 use anstyle::{AnsiColor, Style};
 use unicode_width::UnicodeWidthStr;
@@ -10,6 +10,7 @@ use crate::base::{Error, Exit, unicode};
 /// A line continues under the words after its label, unless the label is longer than this.
 const LONGEST_LABEL: usize = 16;
 
+/// The colour or weight of some text.
 #[derive(Clone, Copy)]
 pub enum Tone {
     Plain,

@@ -15,6 +15,7 @@ use crate::registry::{Diff, RowChange};
 /// Under the 65,536 characters of a pull request's body or comment, with room for a footer.
 const SIZE_LIMIT: usize = 60_000;
 
+/// The result of `review`.
 #[derive(Serialize)]
 pub struct Review {
     #[serde(flatten)]
@@ -76,13 +77,12 @@ fn with_lists_of(check: &Check, limit: usize) -> String {
         table(&std::iter::once(heading).chain(rows).collect::<Vec<_>>())
     ));
     for finding in check.rules.iter().filter(|finding| !finding.details.is_empty()) {
-        let mends =
-            finding.fixes.iter().map(|mend| format!("To mend it: {mend}")).collect::<Vec<_>>();
+        let fixes = finding.fixes.iter().map(|fix| format!("To fix it: {fix}")).collect::<Vec<_>>();
         sections.push(format!(
             "*{}*\n\n{}{}",
             finding.rule,
             text_list(&finding.details, limit.max(3)),
-            text_list(&mends, limit.max(3))
+            text_list(&fixes, limit.max(3))
         ));
     }
     if !check.not_verified.is_empty() {

@@ -128,7 +128,7 @@ fn write_private(page: &mut Page, rows: &[PrivateRow]) {
                 count(behind, "commit"),
                 count(patches, "patch")
             ),
-            _ if row.public.is_none() => "has no public twin".to_owned(),
+            _ if row.public.is_none() => "has no public pin of this name".to_owned(),
             _ if row.public == row.private => "at the public pin".to_owned(),
             _ if row.error.is_none() => "not at the public pin".to_owned(),
             _ => "cannot tell".to_owned(),

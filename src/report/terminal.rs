@@ -15,6 +15,7 @@ use crate::base::{Error, Exit, Result, disk};
 /// Of every `--json` document. Keys may be added under it; none is removed or changes meaning.
 const JSON_VERSION: u32 = 1;
 
+/// What `-q` and `-v` choose.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Verbosity {
     Quiet,
@@ -22,10 +23,11 @@ pub enum Verbosity {
     Verbose,
 }
 
+/// Prints results, as text or as JSON.
 pub struct Terminal {
     json: bool,
     verbosity: Verbosity,
-    /// Whether `--out` has written to stdout, which must then hold nothing else.
+    /// Whether `--out` has written to stdout, which must then have nothing else.
     is_stdout_taken: AtomicBool,
 }
 

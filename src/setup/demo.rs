@@ -11,12 +11,13 @@ use crate::git::{Id, SampleRepo};
 static FIXTURES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/fixtures");
 
 /// The commits that llama.cpp gains, each laying one folder of `fixtures/updates` over the tree.
-const LLAMA_NEWS: [(&str, &str); 3] = [
+const LLAMA_UPDATES: [(&str, &str); 3] = [
     ("updates/llama-1", "ggml-hrx: release the link index builder (#7)"),
     ("updates/llama-2", "convert: add Zamba2-VL (#12)"),
     ("updates/llama-3", "docs: list the supported models"),
 ];
 
+/// The demo's engine and its upstream repositories.
 pub struct World {
     pub folder: PathBuf,
     pub engine: SampleRepo,
@@ -64,7 +65,7 @@ impl World {
             &self.hrx_system,
             ("updates/hrx-system-1", "loom: rename the builder's free to release"),
         )?;
-        let [.., llama] = LLAMA_NEWS.map(|news| commit(&self.llama, news));
+        let [.., llama] = LLAMA_UPDATES.map(|update| commit(&self.llama, update));
         let pins = [llama?, hrx_system];
         self.name_pair(pins, "Bump integration submodules")?;
         Ok(pins)

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use crate::pins::Pin;
 
+/// The tables so far, and the submodules that are left.
 pub(super) struct Draft {
     pub tables: Vec<String>,
     /// The submodules that have no table yet.

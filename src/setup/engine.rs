@@ -41,7 +41,7 @@ const SUBMODULES: [(&str, &str, &str, &str, &str); 3] = [
 /// Adds the engine's pins to `draft`, and returns the tables that go after all pins.
 pub fn fit(draft: &mut Draft, index: &Snapshot) -> Result<Vec<String>> {
     for (name, path, _, keys, _) in SUBMODULES {
-        let Some(at) = draft.unlisted.iter().position(|pin| &**pin.place.path() == path) else {
+        let Some(at) = draft.unlisted.iter().position(|pin| &**pin.location.path() == path) else {
             draft.notes.push(format!(
                 "There is no submodule at {path}, so {name} is left out, with all that needs it."
             ));
@@ -66,7 +66,7 @@ pub fn fit(draft: &mut Draft, index: &Snapshot) -> Result<Vec<String>> {
     let has = |name: &str| draft.names.contains(name);
     let is_paired = has("llama") && has("hrx-system");
     let is_validated = has("hrx-system") && index.entry(VALIDATED_PIN)?.is_some();
-    // Without both halves there is no HRX build, so no gate to write that file.
+    // Without both pins there is no HRX build, so no gate to write that file.
     let written_by =
         if is_paired { "written_by = \"gate\"\nchecks = [\"long-prompt\"]\n" } else { "" };
     let parts = [

@@ -13,12 +13,14 @@ use crate::files::headers;
 use crate::git::{Cache, Snapshot};
 use crate::pins::{Pin, Pins, Problem, Project};
 
+/// A known project whose policy `init` can write.
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Preset {
     /// The 1bit engine: its pins, AMD's tested pair, the registry and the hardware gate
     Engine,
 }
 
+/// The result of `init`.
 #[derive(Default, Serialize)]
 pub struct Initialised {
     pub written: Vec<String>,
@@ -51,11 +53,11 @@ pub fn init(project: &Project, preset: Option<Preset>) -> Result<Initialised> {
     };
     let unlisted = std::mem::take(&mut draft.unlisted);
     let cache = project.cache()?;
-    let paths: Vec<&str> = unlisted.iter().map(|pin| &**pin.place.path()).collect();
+    let paths: Vec<&str> = unlisted.iter().map(|pin| &**pin.location.path()).collect();
     for (pin, tags) in
         unlisted.iter().zip(parallel::map(&unlisted, |pin| tag_family(cache, pin, &index)))
     {
-        let name = distinct_name(pin.place.path(), &paths, &mut draft.names);
+        let name = distinct_name(pin.location.path(), &paths, &mut draft.names);
         let follow = match tags {
             Ok(Some((tags, tag))) => {
                 draft.notes.push(format!(
@@ -75,7 +77,7 @@ pub fn init(project: &Project, preset: Option<Preset>) -> Result<Initialised> {
         draft.tables.push(format!(
             "[pins.{}]\npath = {}\n{follow}",
             key(&name),
-            quoted(pin.place.path())
+            quoted(pin.location.path())
         ));
     }
     let text = [draft.tables, rules].concat().join("\n");

@@ -26,7 +26,7 @@ pub fn fit(draft: &mut Draft, index: &Snapshot) -> Result<Option<Vec<String>>> {
                     || path.ends_with(&format!("/{named}"))
                     || named.ends_with(&format!("/{path}")))
         };
-        let Some(at) = draft.unlisted.iter().position(|pin| fits(pin.place.path())) else {
+        let Some(at) = draft.unlisted.iter().position(|pin| fits(pin.location.path())) else {
             draft.notes.push(format!(
                 "{variable} in {CMAKE_FILE} names no submodule, so {name} is left out."
             ));
@@ -35,7 +35,7 @@ pub fn fit(draft: &mut Draft, index: &Snapshot) -> Result<Option<Vec<String>>> {
         let pin = draft.unlisted.remove(at);
         let mut table = format!(
             "[pins.{name}]\npath = {}\nrequires = [\"CMakeLists.txt\"]\n",
-            quoted(pin.place.path())
+            quoted(pin.location.path())
         );
         let (upstream, fork_table) = super::engine::fork_table(name);
         if !upstream.parse::<Url>().is_ok_and(|url| url.is_same_repository(&pin.source.url)) {

@@ -69,7 +69,7 @@ fn render(index: &Snapshot, pins: &Pins) -> Result<Vec<(String, String)>> {
         let is_plain = unit.name().chars().all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c));
         let schedule = match unit {
             Unit::Pair(_) => DAILY,
-            // Moved by hand, after a run on the box that can read it.
+            // Moved by hand, after a run on the machine that can read it.
             Unit::Pin(pin) if pin.is_private() || !is_plain => continue,
             Unit::Pin(_) => WEEKLY,
         };

@@ -24,19 +24,19 @@ pub(super) fn ensure_none(pins: &Pins, pin: &Pin, fork: &Remote, upstream: &Url)
     let refuse = |fault: &str| {
         Error::refused(format!("nothing is pushed to the fork of {}: {fault}", pin.name))
     };
-    let rehome = "give the fork a repository of its own with `onebit-pins repoint`, \
-                  or mend git's `insteadOf` rules";
+    let advice = "give the fork a repository of its own with `onebit-pins repoint`, \
+                  or fix git's `insteadOf` rules";
     if own.meets(&source) {
-        return Err(refuse("its URL leads to upstream's own repository").hint(rehome));
+        return Err(refuse("its URL leads to upstream's own repository").hint(advice));
     }
     for url in forbidden {
         if route.meets(&fork.route_to(url)?) {
-            return Err(refuse(why).hint(rehome));
+            return Err(refuse(why).hint(advice));
         }
     }
     if own.pushes_elsewhere() {
         return Err(refuse("git would push to another repository than it fetches from")
-            .hint("mend the `pushInsteadOf` rule that matches its URL"));
+            .hint("fix the `pushInsteadOf` rule that matches its URL"));
     }
     Ok(())
 }

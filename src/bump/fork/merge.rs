@@ -6,7 +6,7 @@ use crate::base::Result;
 use crate::git::{Conflict, Difference, Id, Merged};
 use crate::pins::fork::merge_subject;
 
-pub(super) fn merge(job: &Job<'_>, news: &Difference, sync: &mut Sync) -> Result<()> {
+pub(super) fn merge(job: &Job<'_>, difference: &Difference, sync: &mut Sync) -> Result<()> {
     let natural = job.merge_repo.merge_bases(job.tip, job.target)?;
     let over = |base: Option<Id>| {
         let bases = base.map_or(natural.clone(), |base| vec![base]);
@@ -17,7 +17,7 @@ pub(super) fn merge(job: &Job<'_>, news: &Difference, sync: &mut Sync) -> Result
     // Git's own result stands wherever it has one; a guess at the base is only for conflicts.
     if sync.rewritten_from.is_none()
         && merged.as_ref().is_none_or(|it| !it.conflicts.is_empty())
-        && let Some(base) = inferred(job, news)?
+        && let Some(base) = inferred(job, difference)?
         && let Some(better) = over(Some(base))?
         && merged.as_ref().is_none_or(|it| better.conflicts.len() < it.conflicts.len())
     {

@@ -77,25 +77,25 @@ impl PreparedSync {
         let (mut updates, mut gained) = (Vec::new(), Vec::new());
         let objects = merge_repo.objects()?;
         let mut history = History::fetching(&objects);
-        let news = history.difference(tip, target)?;
-        if !news.only_new.is_empty() {
+        let difference = history.difference(tip, target)?;
+        if !difference.only_new.is_empty() {
             merge_repo.expect_files_of(tip, target)?;
             let job = Job { pin, fork, branch, merge_repo: &merge_repo, tip, target };
             let hints: Vec<Id> =
                 mirror.and_then(|(_, tip)| tip).into_iter().chain(hints.iter().copied()).collect();
-            sync.rewritten_from = upstream_base::recorded(&job, &news, &hints)?;
+            sync.rewritten_from = upstream_base::recorded(&job, &difference, &hints)?;
             match fork.strategy {
-                _ if news.only_old.is_empty() => sync.to = target,
-                Strategy::Merge => merge::merge(&job, &news, &mut sync)?,
-                Strategy::Rebase => rebase::rebase(&job, &news, &mut sync)?,
+                _ if difference.only_old.is_empty() => sync.to = target,
+                Strategy::Merge => merge::merge(&job, &difference, &mut sync)?,
+                Strategy::Rebase => rebase::rebase(&job, &difference, &mut sync)?,
             }
-            if fork.strategy == Strategy::Rebase && !news.only_old.is_empty() {
+            if fork.strategy == Strategy::Rebase && !difference.only_old.is_empty() {
                 // Every past pin must stay fetchable, so this goes first.
                 updates.extend(tag_old_tip(&remote, &mut sync, "patched", tip)?);
             }
             updates.push(Update::branch(branch, Some(tip), Some(sync.to)));
             remote.note_tips([sync.to]);
-            gained = news.only_new;
+            gained = difference.only_new;
         }
         // Last, because until the patched branch has moved, it says what the patches stand on.
         if let Some((name, old)) = mirror.filter(|(name, _)| is_upstreams && *name != branch)

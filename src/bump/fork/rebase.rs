@@ -5,21 +5,21 @@ use super::{Job, Sync, unrelated};
 use crate::base::{Kind, Result};
 use crate::git::{Commit, Difference, Id, match_patches};
 
-pub(super) fn rebase(job: &Job<'_>, news: &Difference, sync: &mut Sync) -> Result<()> {
-    let mut replayed = replay(job, news, sync.rewritten_from);
+pub(super) fn rebase(job: &Job<'_>, difference: &Difference, sync: &mut Sync) -> Result<()> {
+    let mut replayed = replay(job, difference, sync.rewritten_from);
     // Git's own result stands wherever it has one; a guess at the base is only for conflicts.
     if sync.rewritten_from.is_none()
         && replayed.as_ref().is_err_and(|error| error.kind == Kind::Refused)
-        && let Some(base) = inferred(job, news)?
+        && let Some(base) = inferred(job, difference)?
     {
-        (replayed, sync.rewritten_from) = (replay(job, news, Some(base)), Some(base));
+        (replayed, sync.rewritten_from) = (replay(job, difference, Some(base)), Some(base));
     }
     (sync.to, sync.taken) = replayed?;
     Ok(())
 }
 
 /// The new tip, and the patches that upstream has taken.
-fn replay(job: &Job<'_>, news: &Difference, base: Option<Id>) -> Result<(Id, Vec<Commit>)> {
+fn replay(job: &Job<'_>, difference: &Difference, base: Option<Id>) -> Result<(Id, Vec<Commit>)> {
     let merge_repo = job.merge_repo;
     let objects = merge_repo.objects()?;
     let patches = objects.commits(
@@ -36,7 +36,7 @@ fn replay(job: &Job<'_>, news: &Difference, base: Option<Id>) -> Result<(Id, Vec
         &merge_repo.fork,
         &patches,
         &merge_repo.upstream,
-        &objects.commits(&news.only_new)?,
+        &objects.commits(&difference.only_new)?,
     )?
     .carried;
 

@@ -11,10 +11,10 @@ use crate::pins::fork::upstream_parent;
 
 /// The upstream commit that the fork took last, if upstream has since dropped it. It is on record
 /// in the mirror branch, a tested pair, or one of our own merges.
-pub fn recorded(job: &Job<'_>, news: &Difference, hints: &[Id]) -> Result<Option<Id>> {
+pub fn recorded(job: &Job<'_>, difference: &Difference, hints: &[Id]) -> Result<Option<Id>> {
     let objects = job.merge_repo.objects()?;
-    let own: HashSet<Id> = news.only_old.iter().copied().collect();
-    for commit in objects.commits(&news.only_old)? {
+    let own: HashSet<Id> = difference.only_old.iter().copied().collect();
+    for commit in objects.commits(&difference.only_old)? {
         let is_upstreams = |parent: &Id| {
             !own.contains(parent) || hints.contains(parent) || upstream_parent(&commit).is_some()
         };
@@ -26,14 +26,15 @@ pub fn recorded(job: &Job<'_>, news: &Difference, hints: &[Id]) -> Result<Option
             return Ok(later.or(own.contains(&merged).then_some(merged)));
         }
     }
-    Ok(news.only_old.iter().copied().find(|id| hints.contains(id)))
+    Ok(difference.only_old.iter().copied().find(|id| hints.contains(id)))
 }
 
 /// With no record: the newest commit whose whole tree is in upstream's new history, or else the
 /// end of the run of oldest commits whose patches are.
-pub fn inferred(job: &Job<'_>, news: &Difference) -> Result<Option<Id>> {
+pub fn inferred(job: &Job<'_>, difference: &Difference) -> Result<Option<Id>> {
     let objects = job.merge_repo.objects()?;
-    let (own, gained) = (objects.commits(&news.only_old)?, objects.commits(&news.only_new)?);
+    let (own, gained) =
+        (objects.commits(&difference.only_old)?, objects.commits(&difference.only_new)?);
     let trees: HashSet<Id> = gained.iter().map(|commit| commit.tree).collect();
     if let Some(squashed) = own.iter().find(|commit| trees.contains(&commit.tree)) {
         return Ok(Some(squashed.id));

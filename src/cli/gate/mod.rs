@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use super::Context;
 use crate::base::{Error, Exit, Result};
 use crate::ci::{Markdown, Published};
-use crate::gate::{Coverage, Receipt, Site};
+use crate::gate::{Coverage, Receipt, Workspace};
 use crate::pins::Project;
 use crate::report::ForgeMarkdown;
 use crate::report::actions::Actions;
@@ -46,7 +46,7 @@ impl Args {
 }
 
 #[derive(clap::Args)]
-pub struct SiteArgs {
+pub struct WorkspaceArgs {
     /// Only the cells, builds or checks that match; may be repeated
     #[arg(long, value_name = "GLOB")]
     pub only: Vec<String>,
@@ -58,9 +58,9 @@ pub struct SiteArgs {
     private: Option<PathBuf>,
 }
 
-impl SiteArgs {
-    pub fn site(&self, project: &Project) -> Result<Site> {
-        Site::new(&project.repo, self.models.as_deref(), self.private.as_deref())
+impl WorkspaceArgs {
+    pub fn workspace(&self, project: &Project) -> Result<Workspace> {
+        Workspace::new(&project.repo, self.models.as_deref(), self.private.as_deref())
     }
 }
 

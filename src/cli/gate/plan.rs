@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use super::{SiteArgs, summarise};
+use super::{WorkspaceArgs, summarise};
 use crate::base::{Exit, Result, progress};
 use crate::check::gate::Need;
 use crate::check::{Change, Range};
@@ -18,13 +18,13 @@ use crate::report::gate::GatePlan;
 #[command(after_help = "Example:\n  onebit-pins gate plan --base origin/main")]
 pub struct Args {
     #[command(flatten)]
-    site: SiteArgs,
+    workspace: WorkspaceArgs,
     /// Compare with the merge base of REV [default: the default branch]
     #[arg(long, value_name = "REV")]
     base: Option<String>,
     #[arg(long, default_value = "text")]
     format: PlanFormat,
-    /// Share the cells among N boxes [default: `shards` in pins.toml, or 1]
+    /// Share the cells among N machines [default: `shards` in pins.toml, or 1]
     #[arg(long, value_name = "N")]
     shards: Option<usize>,
     /// Plan for this pull request, by the default branch's policy
@@ -59,10 +59,10 @@ impl Args {
                 }
             }
         };
-        let selection = Selection { only: self.site.only.clone(), shard: None };
+        let selection = Selection { only: self.workspace.only.clone(), shard: None };
         let plan = Plan::of(
             gate::configured(&config)?,
-            &self.site.site(&project)?,
+            &self.workspace.workspace(&project)?,
             &selection,
             self.shards,
         )?;

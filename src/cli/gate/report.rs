@@ -71,7 +71,7 @@ impl Args {
             Some(receipt) => receipt,
             None if self.receipts.is_empty() => ran(coverage(&context.settled_project()?, None)?)?,
             None => {
-                return Err(Error::invalid("those folders hold no receipt")
+                return Err(Error::invalid("those folders have no receipt")
                     .hint("`gate run --out FILE` writes one"));
             }
         };

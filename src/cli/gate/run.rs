@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use super::{SiteArgs, baseline};
+use super::{WorkspaceArgs, baseline};
 use crate::base::{Exit, Result, disk};
 use crate::cli::Context;
 use crate::gate::{self, Rerun, RunRequest, Selection, Shard};
@@ -14,7 +14,7 @@ use crate::report::gate::GateRun;
 )]
 pub struct Args {
     #[command(flatten)]
-    site: SiteArgs,
+    workspace: WorkspaceArgs,
     /// Only the I-th of N equal parts
     #[arg(long, value_name = "I/N")]
     shard: Option<Shard>,
@@ -36,19 +36,19 @@ pub struct Args {
 impl Args {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let project = context.settled_project()?;
-        let site = self.site.site(&project)?;
+        let workspace = self.workspace.workspace(&project)?;
         let baseline = self.baseline.map(|name| baseline(context, &name)).transpose()?;
         let request = RunRequest {
-            selection: Selection { only: self.site.only, shard: self.shard },
+            selection: Selection { only: self.workspace.only, shard: self.shard },
             rerun: self.rerun,
             baseline,
         };
-        let run = gate::run(&project, &site, &request)?;
+        let run = gate::run(&project, &workspace, &request)?;
         if let Some(file) = &self.out {
             context.terminal.write_out(file, &disk::json_text(file, &run.receipt)?)?;
         }
         let recorded =
-            self.record.then(|| gate::record(&project, &site, &run.receipt)).transpose()?;
+            self.record.then(|| gate::record(&project, &workspace, &run.receipt)).transpose()?;
         context.show(&GateRun {
             table: GateTable { receipt: run.receipt.clone(), baseline: request.baseline },
             run,

@@ -16,6 +16,7 @@ const ATTEMPTS: u32 = 4;
 const LONGEST_WAIT: Duration = Duration::from_mins(5);
 const PAGE_LIMIT: usize = 100;
 
+/// A connection to one GitHub server.
 pub struct Client {
     crab: octocrab::Octocrab,
     runtime: tokio::runtime::Runtime,

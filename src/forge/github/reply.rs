@@ -12,6 +12,7 @@ use crate::base::{Error, Kind, Result};
 
 pub const PERMISSIONS: &str = "write access to contents, pull requests, issues and commit statuses";
 
+/// One HTTP response.
 pub struct Reply {
     pub status: StatusCode,
     pub headers: HeaderMap,
@@ -70,7 +71,7 @@ impl Reply {
                          the repository"
                 .to_owned(),
             (_, 500..) => "this is GitHub's trouble; it is safe to run it again".to_owned(),
-            _ => "mend what GitHub's message names, then run it again".to_owned(),
+            _ => "fix what GitHub's message names, then run it again".to_owned(),
         };
         let said = if said.is_empty() { "no message".to_owned() } else { clip(&said, 400) };
         let route = path.split('?').next().unwrap_or(path);

@@ -32,7 +32,7 @@ impl Server {
         });
         let token = TOKEN_VARIABLES.into_iter().find_map(|name| Some((name, variable(name)?)));
         if let Some((name, _)) = token.as_ref().filter(|(_, token)| !is_token(token)) {
-            return Err(Error::invalid(format!("{name} holds characters that no token has"))
+            return Err(Error::invalid(format!("{name} has characters that no token has"))
                 .hint("set it to the token alone"));
         }
         Ok(Server {

@@ -10,6 +10,7 @@ use crate::gate::program::Status;
 /// What the long prompt hides.
 pub const CODE: &str = "7341";
 
+/// One request of a chat check.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Step {
     Health,
@@ -19,6 +20,7 @@ pub enum Step {
     LongPrompt,
 }
 
+/// The server's answer to one step.
 #[derive(Clone, Debug, Default)]
 pub struct Reply {
     /// `None` when no response came.

@@ -45,7 +45,7 @@ pub fn judge(junit: impl Read, status: Status, check: &GateCheck) -> io::Result<
     }
     let claimed = document.root_element().attribute("tests");
     if tally.failed.count == 0 && claimed.is_some_and(|claimed| claimed.parse() != Ok(cases)) {
-        return unusable(&format!("holds {}, which is not its total", count(cases, "test")));
+        return unusable(&format!("has {}, which is not its total", count(cases, "test")));
     }
     let mut judgement = tally.verdict(status, check);
     judgement.ending.failed = tally.failed.kept;

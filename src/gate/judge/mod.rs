@@ -19,6 +19,7 @@ use super::program::Status;
 use crate::base::text::{clip, count};
 use crate::config::{GateCheck, Globs};
 
+/// What a judge makes of a program's output.
 #[derive(Debug, Default)]
 pub struct Judgement {
     pub ending: Ending,

@@ -1,4 +1,4 @@
-//! What a cell needs from the box, and whether any of it changed since the cell last ran.
+//! What a cell needs from the machine, and whether any of it changed since the cell last ran.
 
 use std::path::PathBuf;
 
@@ -14,13 +14,13 @@ use crate::gate::{Cell, CellResult, Metric, Verdict, matrix, models, program};
 impl Runner<'_> {
     pub(super) fn ask_toolchain(&self) -> Result<Vec<String>> {
         let mut lines = vec![format!("{} {}", std::env::consts::OS, std::env::consts::ARCH)];
-        let logs = self.site.work.join(&self.logs);
+        let logs = self.workspace.work.join(&self.logs);
         for (index, argv) in self.gate.toolchain.iter().enumerate() {
             let timeout = std::time::Duration::from_mins(1);
             let invocation = Invocation {
                 argv: argv.clone(),
                 env: IndexMap::new(),
-                folder: self.site.source.clone(),
+                folder: self.workspace.source.clone(),
                 timeout,
             };
             let name = format!("toolchain-{}", index + 1);
@@ -44,7 +44,7 @@ impl Runner<'_> {
         if cell.is_private {
             result.private_commit = self.private.clone()?;
         }
-        let (mut invocation, wrapper) = self.site.command(self.gate, cell);
+        let (mut invocation, wrapper) = self.workspace.command(self.gate, cell);
         let program = invocation.argv.first().cloned().unwrap_or_default();
         let steps = self.steps(&cell.build);
         let own =
@@ -54,7 +54,7 @@ impl Runner<'_> {
         let needed = steps.iter().map(|step| (step, &step.argv[0])).chain(own).enumerate();
         for (index, (invocation, program)) in needed {
             let is_in_build =
-                program.starts_with(&*self.site.build_folder(&cell.build).to_string_lossy());
+                program.starts_with(&*self.workspace.build_folder(&cell.build).to_string_lossy());
             if !(index > 0 && is_made(program) && is_in_build)
                 && invocation.locate(program).is_none()
             {
@@ -63,11 +63,11 @@ impl Runner<'_> {
                 )));
             }
         }
-        for name in self.site.models_of(self.gate, cell) {
+        for name in self.workspace.models_of(self.gate, cell) {
             let digest = models::verified_digest(
                 self.sources.cache.root(),
                 self.gate,
-                self.site.models.as_deref(),
+                self.workspace.models.as_deref(),
                 &name,
             )?;
             result.models.insert(name, digest);
@@ -88,7 +88,7 @@ impl Runner<'_> {
         // A program from outside the build and the key's reach is an input too.
         let outside = invocation
             .locate(&program)
-            .filter(|path| !path.starts_with(self.site.build_folder(&cell.build)));
+            .filter(|path| !path.starts_with(self.workspace.build_folder(&cell.build)));
         let program_digest =
             outside.and_then(|path| models::of_file(self.sources.cache.root(), &path).ok());
         let is_wrapped = !wrapper.is_empty();
@@ -113,7 +113,7 @@ impl Runner<'_> {
         self.gate
             .builds
             .get(build)
-            .map(|rules| self.site.steps(self.gate, build, rules))
+            .map(|rules| self.workspace.steps(self.gate, build, rules))
             .unwrap_or_default()
     }
 
@@ -138,11 +138,11 @@ impl Runner<'_> {
         stands && earlier.inputs == planned.inputs
     }
 
-    /// What these cells start, and what any cell of the build is handed, as a script is a server.
+    /// The executables in the build folder that cells run, or receive as arguments.
     pub(super) fn built_programs(&self, build: &str, cells: &[Ready<'_>]) -> Result<Vec<PathBuf>> {
-        let (folder, all) = (self.site.build_folder(build), matrix::expand(self.gate)?);
+        let (folder, all) = (self.workspace.build_folder(build), matrix::expand(self.gate)?);
         let of_build = all.iter().filter(|cell| cell.build == build);
-        let words = of_build.flat_map(|cell| self.site.command(self.gate, cell).0.argv);
+        let words = of_build.flat_map(|cell| self.workspace.command(self.gate, cell).0.argv);
         let handed = words.map(PathBuf::from).filter(|path| is_program(path));
         let is_inside = |program: &PathBuf| {
             program.starts_with(&folder) && !program.components().any(|it| it.as_os_str() == "..")

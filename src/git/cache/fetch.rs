@@ -7,6 +7,7 @@ use crate::git::failure::Failure;
 use crate::git::output::Output;
 use crate::git::transport::{REMOTE, unreachable};
 
+/// What a fetch asks for.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Want {
     /// Commits alone. An empty clone gets only the newest.
@@ -32,7 +33,7 @@ impl Want {
 }
 
 impl Remote {
-    /// For a caller that holds the clone's lock. A failure of git itself is left to it.
+    /// For a caller that has the clone's lock. A failure of git itself is left to it.
     pub(super) fn request(&self, want: Want, refspecs: &[String]) -> Result<Output> {
         let clone = self.partial_clone();
         let depth = self.transport().depth.filter(|_| want == Want::Commits && clone.is_empty());
@@ -61,7 +62,7 @@ impl Remote {
             let git = (self.partial_clone().git("fetch"))
                 .config(&format!("remote.{REMOTE}.promisor"), "true")
                 .config(&format!("remote.{REMOTE}.partialclonefilter"), "blob:none")
-                // One pack appears whole or not at all; loose objects can arrive by halves.
+                // One pack appears whole or not at all; loose objects can arrive in part.
                 .config("fetch.unpackLimit", "1")
                 .config("fetch.writeCommitGraph", "false")
                 .config("pack.writeReverseIndex", "false")

@@ -16,11 +16,12 @@ use crate::git::transport::REMOTE;
 
 /// The folder of the clones, under the cache's root.
 pub(super) const CLONES: &str = "git";
-/// Holds a clone's URL, and is dated with its last use.
+/// Has a clone's URL, and is dated with its last use.
 pub(super) const DESCRIPTION: &str = "description";
 /// Each fetch adds a pack, and each look-up of a missing object opens them all.
 const PACK_LIMIT: usize = 32;
 
+/// The clones in the cache.
 #[derive(Serialize)]
 pub struct Inventory {
     pub folder: String,
@@ -29,6 +30,7 @@ pub struct Inventory {
     pub total_bytes: u64,
 }
 
+/// One clone, with its size and last use.
 #[derive(Serialize)]
 pub struct Cached {
     /// `None` for a clone too damaged to say.
@@ -40,6 +42,7 @@ pub struct Cached {
     folder: PathBuf,
 }
 
+/// What `cache prune` removed.
 #[derive(Serialize)]
 pub struct Pruned {
     pub removed: Vec<Cached>,
@@ -137,7 +140,7 @@ pub(super) fn count_packs(folder: &Path) -> usize {
     files.filter(|file| file.path().extension().is_some_and(|it| it == "pack")).count()
 }
 
-/// For a caller that holds the lock. Git removes the old packs last, so this may fail.
+/// For a caller that has the lock. Git removes the old packs last, so this may fail.
 pub(super) fn repack_if_scattered(folder: &Path) {
     if count_packs(folder) > PACK_LIMIT {
         // Trees and blobs are fetched by id, so no ref need lead to them.

@@ -12,7 +12,7 @@ use git2::{ErrorCode, Repository};
 use serde::Serialize;
 
 use crate::base::{Error, Result, Text, Visibility};
-use crate::git::{Change, Entry, Id, Mode, Remote};
+use crate::git::{Entry, Id, Mode, Remote, TreeChange};
 
 /// The objects that are on disk for one remote, or for several.
 pub struct Objects {
@@ -195,7 +195,7 @@ impl Objects {
     }
 
     /// Needs the trees only. `None` stands for the empty tree.
-    pub fn changes(&self, old: Option<Id>, new: Id) -> Result<Vec<Change>> {
+    pub fn changes(&self, old: Option<Id>, new: Id) -> Result<Vec<TreeChange>> {
         let tree = |commit| self.checked(self.repository.find_tree(self.tree_of(commit)?.0));
         let (old, new) = (old.map(tree).transpose()?, tree(new)?);
         let mut options = git2::DiffOptions::new();
@@ -205,7 +205,7 @@ impl Objects {
             let mode = Mode::from_bits(i32::from(file.mode()).cast_unsigned());
             file.exists().then(|| Entry { mode, id: Id(file.id()) })
         };
-        let change = |delta: git2::DiffDelta<'_>| Change {
+        let change = |delta: git2::DiffDelta<'_>| TreeChange {
             path: String::from_utf8_lossy(delta.new_file().path_bytes().unwrap_or_default()).into(),
             old: side(delta.old_file()),
             new: side(delta.new_file()),

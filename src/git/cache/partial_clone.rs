@@ -14,10 +14,11 @@ use crate::git::Url;
 use crate::git::command::Git;
 
 /// Exists while older commits may be missing. Git writes its own `shallow` only after the pack,
-/// so a kill between the two would leave a cut history that passes for a whole one.
-const CUT: &str = "cut";
+/// so a kill between the two would leave a shallow history that passes for a whole one.
+const MAYBE_SHALLOW: &str = "cut";
 const SHALLOW: &str = "shallow";
 
+/// One remote's folder in the cache.
 pub(in crate::git) struct PartialClone {
     pub folder: PathBuf,
     url: Url,
@@ -50,7 +51,7 @@ impl PartialClone {
         let made = config.and_then(|file| file.modified()).unwrap_or(SystemTime::UNIX_EPOCH);
         match seen.replace(made) {
             None => gc::note_use(&self.folder),
-            // Deleted meanwhile, so what this run has learned no longer holds.
+            // Deleted meanwhile, so what this run has learned is out of date.
             Some(earlier) if earlier != made => self.mark_damaged(),
             Some(_) => {}
         }
@@ -81,11 +82,11 @@ impl PartialClone {
     }
 
     pub fn is_shallow(&self) -> bool {
-        [CUT, SHALLOW].iter().any(|name| self.folder.join(name).exists())
+        [MAYBE_SHALLOW, SHALLOW].iter().any(|name| self.folder.join(name).exists())
     }
 
     pub fn set_shallow(&self, is_shallow: bool) -> Result<()> {
-        let marker = self.folder.join(CUT);
+        let marker = self.folder.join(MAYBE_SHALLOW);
         if is_shallow { disk::write(&marker, "") } else { disk::remove(&marker) }
     }
 

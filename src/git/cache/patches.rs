@@ -5,8 +5,9 @@ use std::collections::{HashMap, HashSet};
 use sha2::{Digest, Sha256};
 
 use crate::base::Result;
-use crate::git::{Change, Commit, History, Id, Mode, Objects, Remote};
+use crate::git::{Commit, History, Id, Mode, Objects, Remote, TreeChange};
 
+/// Old commits, by whether the new history has their changes.
 #[derive(Default)]
 pub struct Patches {
     pub carried: Vec<Commit>,
@@ -30,7 +31,7 @@ impl Identity {
 
 struct Patch {
     commit: Commit,
-    changes: Vec<Change>,
+    changes: Vec<TreeChange>,
 }
 
 impl Patch {
@@ -68,14 +69,14 @@ fn are_absorbed(
     }
     for patch in patches(old, &open)? {
         // Its own new version, before later commits edit the same lines.
-        let is_namesake =
+        let has_same_subject =
             |commit: &&Commit| commit.subject.reveal() == patch.commit.subject.reveal();
-        let is_unique = lost.iter().filter(is_namesake).count() == 1;
-        let namesake = gained.iter().find(is_namesake).filter(|_| is_unique);
+        let is_unique = lost.iter().filter(has_same_subject).count() == 1;
+        let same_subject = gained.iter().find(has_same_subject).filter(|_| is_unique);
         let carries_it = |commit: &Commit| -> Result<bool> {
             Ok(is_in(old, &patch, new, commit.id)? || is_renamed(old, &patch, new, commit)?)
         };
-        if !is_in(old, &patch, new, tip.id)? && !namesake.map_or(Ok(false), carries_it)? {
+        if !is_in(old, &patch, new, tip.id)? && !same_subject.map_or(Ok(false), carries_it)? {
             return Ok(false);
         }
     }
@@ -84,15 +85,15 @@ fn are_absorbed(
 
 /// Whether `commit` of `new` makes the change of `patch` in files that have been renamed.
 fn is_renamed(old: &Remote, patch: &Patch, new: &Remote, commit: &Commit) -> Result<bool> {
-    let twin = patches(new, std::slice::from_ref(commit))?.remove(0);
+    let equivalent = patches(new, std::slice::from_ref(commit))?.remove(0);
     let objects = new.objects()?;
-    for path in patch.paths().into_iter().filter(|path| !twin.paths().contains(path)) {
+    for path in patch.paths().into_iter().filter(|path| !equivalent.paths().contains(path)) {
         if objects.entry(commit.id, path)?.is_some() {
             return Ok(false);
         }
     }
     let ours = identities(old, &[patch])?[&patch.commit.id];
-    Ok(ours.without_paths == identities(new, &[&twin])?[&commit.id].without_paths)
+    Ok(ours.without_paths == identities(new, &[&equivalent])?[&commit.id].without_paths)
 }
 
 /// Whether applying `patch` to `commit` of `new` would change nothing.
@@ -142,16 +143,16 @@ pub fn match_patches(
 
     let mut sorted = Patches::default();
     for patch in ours.iter().filter(|patch| !patch.changes.is_empty()) {
-        let twin = ours_by_id
+        let equivalent = ours_by_id
             .get(&patch.commit.id)
             .and_then(|id| unclaimed.iter().position(|u| u.matches(id)));
         if patch.commit.parents.len() > 1 {
             if !is_plain_merge(old, &patch.commit)? {
                 sorted.dropped.push(patch.commit.clone());
             }
-        } else if let Some(twin) = twin {
+        } else if let Some(equivalent) = equivalent {
             // Claimed once: a change made, reverted and made again needs both its copies.
-            unclaimed.swap_remove(twin);
+            unclaimed.swap_remove(equivalent);
             sorted.carried.push(patch.commit.clone());
         } else {
             sorted.dropped.push(patch.commit.clone());
@@ -177,7 +178,7 @@ fn patches(remote: &Remote, commits: &[Commit]) -> Result<Vec<Patch>> {
 
 fn identities(remote: &Remote, patches: &[&Patch]) -> Result<HashMap<Id, Identity>> {
     let changes = patches.iter().flat_map(|patch| &patch.changes);
-    remote.need_objects(&changes.flat_map(Change::blobs).collect::<Vec<Id>>())?;
+    remote.need_objects(&changes.flat_map(TreeChange::blobs).collect::<Vec<Id>>())?;
     let objects = remote.objects()?;
     patches.iter().map(|patch| Ok((patch.commit.id, identity(&objects, patch)?))).collect()
 }

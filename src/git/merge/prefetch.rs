@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::MergeRepo;
 use crate::base::Result;
-use crate::git::{Change, Id, Objects, Remote};
+use crate::git::{Id, Objects, Remote, TreeChange};
 
 impl MergeRepo {
     /// From now on, reading the fork gets from upstream the files that only `target` has.
@@ -28,7 +28,7 @@ impl MergeRepo {
                 objects
                     .changes(commit.parents.first().copied(), commit.id)?
                     .iter()
-                    .flat_map(Change::blobs),
+                    .flat_map(TreeChange::blobs),
             );
         }
         remote.need_objects(&objects.missing(&blobs))
@@ -66,14 +66,14 @@ impl MergeRepo {
             let (own, upstream) =
                 (objects.changes(Some(base), patched)?, objects.changes(Some(base), target)?);
             let paths: HashSet<&str> = own.iter().map(|change| &*change.path).collect();
-            ours.extend(own.iter().flat_map(Change::blobs));
+            ours.extend(own.iter().flat_map(TreeChange::blobs));
             // Finding a rename that changed the file reads all files that came and went.
             let seeks_renames = may_be_renamed(&objects, &paths, &upstream, base, target)?;
             for change in upstream.iter().filter(|it| {
                 paths.contains(&*it.path) || seeks_renames && (it.old.is_none() || it.new.is_none())
             }) {
-                ours.extend(Change { new: None, ..change.clone() }.blobs());
-                theirs.extend(Change { old: None, ..change.clone() }.blobs());
+                ours.extend(TreeChange { new: None, ..change.clone() }.blobs());
+                theirs.extend(TreeChange { old: None, ..change.clone() }.blobs());
             }
         }
         self.upstream.need_objects(&objects.missing(&theirs))?;
@@ -85,7 +85,7 @@ impl MergeRepo {
 fn may_be_renamed(
     objects: &Objects,
     paths: &HashSet<&str>,
-    upstream: &[Change],
+    upstream: &[TreeChange],
     base: Id,
     target: Id,
 ) -> Result<bool> {

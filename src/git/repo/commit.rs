@@ -97,7 +97,7 @@ impl Repo {
         self.commit_tree(self.tree_with(Some(parent), entries)?, Some(parent), message)
     }
 
-    /// A commit that makes `name` hold `text`, on top of `parent` or as a root. No ref names it.
+    /// A commit that writes `text` to the file `name`, on top of `parent` or as a root. No ref names it.
     pub fn commit_file(
         &self,
         parent: Option<Id>,

@@ -2,13 +2,13 @@
 
 use crate::base::{Error, Result, Visibility};
 use crate::git::output::records;
-use crate::git::{Change, Entry, Id, Repo};
+use crate::git::{Entry, Id, Repo, TreeChange};
 
 /// One commit, against its first parent.
-pub struct Step {
+pub struct LoggedCommit {
     pub commit: Id,
     pub subject: String,
-    pub changes: Vec<Change>,
+    pub changes: Vec<TreeChange>,
 }
 
 impl Repo {
@@ -53,7 +53,11 @@ impl Repo {
     }
 
     /// The first-parent commits of `range`, oldest first, with the changes that `keep` accepts.
-    pub fn steps(&self, range: &str, keep: impl Fn(&Change) -> bool) -> Result<Vec<Step>> {
+    pub fn steps(
+        &self,
+        range: &str,
+        keep: impl Fn(&TreeChange) -> bool,
+    ) -> Result<Vec<LoggedCommit>> {
         let git = (self.git("log").config("log.showSignature", "false"))
             .args(["--first-parent", "--diff-merges=first-parent", "--reverse", "--root", "-z"])
             .args(["--raw", "--no-abbrev", "--no-renames", "--no-relative", "--no-color"])
@@ -64,7 +68,7 @@ impl Repo {
                 .detail(Visibility::Public.text(output.complaint()));
             return Err(self.with_fetch_hint(error, "write it like `main` or `v1.0..HEAD`"));
         }
-        let (mut steps, mut records) = (Vec::<Step>::new(), records(&output.stdout));
+        let (mut steps, mut records) = (Vec::<LoggedCommit>::new(), records(&output.stdout));
         while let Some(record) = records.next() {
             let record = record.trim_start_matches('\n');
             if let (Some(raw), Some(step)) = (record.strip_prefix(':'), steps.last_mut()) {
@@ -72,7 +76,7 @@ impl Repo {
                 let [old_mode, new_mode, old, new] =
                     [(); 4].map(|()| words.next().unwrap_or_default());
                 let path = records.next().unwrap_or_default().into_owned();
-                let change = Change {
+                let change = TreeChange {
                     path,
                     old: Entry::parse(old_mode, old)?,
                     new: Entry::parse(new_mode, new)?,
@@ -80,7 +84,7 @@ impl Repo {
                 step.changes.extend(keep(&change).then_some(change));
             } else if let Some((commit, subject)) = record.split_once(' ') {
                 let (commit, subject) = (Id::from_git(commit)?, subject.to_owned());
-                steps.push(Step { commit, subject, changes: Vec::new() });
+                steps.push(LoggedCommit { commit, subject, changes: Vec::new() });
             }
         }
         Ok(steps)

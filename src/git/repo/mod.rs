@@ -20,7 +20,7 @@ use std::sync::{Arc, OnceLock};
 pub use self::checkout::{Checkout, CheckoutState};
 use self::commit::Author;
 pub use self::gitmodules::{GITMODULES, Section};
-pub use self::log::Step;
+pub use self::log::LoggedCommit;
 pub use self::origin::Origin;
 pub use self::sample::SampleRepo;
 pub use self::scratch_tree::ScratchTree;

@@ -6,6 +6,7 @@ use crate::git::push::push_result;
 use crate::git::transport::{REMOTE, Transport, unreachable};
 use crate::git::{Id, RefName, Repo, Update, Url};
 
+/// The remote of the user's own repository.
 pub struct Origin<'a> {
     repo: &'a Repo,
     url: Url,

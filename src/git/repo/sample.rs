@@ -6,6 +6,7 @@ use crate::base::{Result, disk};
 use crate::git::command::Git;
 use crate::git::{Id, Repo};
 
+/// One repository of the demo.
 pub struct SampleRepo {
     folder: PathBuf,
 }

@@ -44,7 +44,7 @@ impl Repo {
         Ok(found.map(|it| (&*it.key, &*it.value)).collect())
     }
 
-    /// The rules for reaching remotes that hold here, and that git wouldn't apply in our cache.
+    /// The rules for reaching remotes that apply here, and that git wouldn't apply in our cache.
     pub fn transport_settings(&self) -> Result<Vec<(String, String)>> {
         const SECTIONS: [&str; 8] = [
             "url.",

@@ -10,12 +10,14 @@ use crate::git::command::{Git, Running};
 use crate::git::output::records;
 use crate::git::{Entry, Id, Mode, Repo, RepoPath};
 
+/// What an edit puts at a path.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Content {
     Gitlink(Id),
     Text(String),
 }
 
+/// A change to one path.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Edit {
     pub path: RepoPath,
@@ -29,6 +31,7 @@ pub struct Conflicted {
     pub theirs: Option<Id>,
 }
 
+/// Every path of the repository, with its entry.
 #[derive(Clone)]
 pub struct Snapshot {
     repo: Repo,
@@ -137,7 +140,7 @@ impl Snapshot {
         }
     }
 
-    /// The file as the user has it now. A sparse checkout may hold it only in git.
+    /// The file as the user has it now. A sparse checkout may have it only in git.
     pub fn read_working(&self, path: &str) -> Result<Option<String>> {
         match disk::read(&self.repo.file(path)?)? {
             Some(text) => Ok(Some(text)),

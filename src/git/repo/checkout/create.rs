@@ -15,7 +15,7 @@ impl Checkout {
             return Ok(());
         }
         if self.folder.read_dir().is_ok_and(|mut files| files.next().is_some()) {
-            return Err(Error::refused(format!("{} holds files but no checkout", self.name))
+            return Err(Error::refused(format!("{} has files but no checkout", self.name))
                 .hint("move them away"));
         }
         disk::create_dir(&self.folder)?;
@@ -29,7 +29,7 @@ impl Checkout {
     }
 
     fn init(&self, module: Option<&Path>, remote: &Remote) -> Result<()> {
-        // The user's other defaults apply, but a repository with another hash can't hold the pin.
+        // The user's other defaults apply, but a repository with another hash can't store the pin.
         let mut init = Git::other(&self.folder, "init").args(["--quiet", "--object-format=sha1"]);
         if let Some(module) = module {
             module.parent().map(disk::create_dir).transpose()?;

@@ -26,6 +26,7 @@ pub struct Checkout {
     starts_shallow: bool,
 }
 
+/// How a checkout compares with its pin.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(tag = "state", rename_all = "kebab-case")]
 pub enum CheckoutState {
@@ -152,7 +153,7 @@ impl Checkout {
         let depth = (stays_shallow && mode != UpdateMode::MergeOrRebase).then_some("--depth=1");
         let fetch = |options: Option<&str>, wanted: &str| {
             let git = self.git("fetch").args(["--progress", "--no-tags", "--no-prune"]);
-            // Loose objects can arrive by halves, and the commit would then seem to be here.
+            // Loose objects can arrive in part, and the commit would then seem to be here.
             let git = git.arg("--no-recurse-submodules").config("fetch.unpackLimit", "1");
             remote.transport().run(
                 git.args(options).args([REMOTE, wanted]),

@@ -1,7 +1,7 @@
 //! Puts a checkout in order after a move that stopped part-way.
 //!
 //! A journal in its git folder names the two commits while git is at work. Only paths that differ
-//! between them are touched, and only while they hold one of the two versions or nothing.
+//! between them are touched, and only while they have one of the two versions or nothing.
 
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -13,6 +13,7 @@ use super::obstacles::{PathChange, blob_of};
 use crate::base::{Error, Result, disk};
 use crate::git::Id;
 
+/// The move that git is making.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Journal {
     /// `None` for a checkout that had no files.

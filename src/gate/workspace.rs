@@ -1,4 +1,4 @@
-//! Where things are on this box, and the exact commands that follow from that.
+//! Where things are on this machine, and the exact commands that follow from that.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -14,8 +14,9 @@ use crate::git::Repo;
 const STEP_TIMEOUT: Duration = Duration::from_hours(4);
 const CHECK_TIMEOUT: Duration = Duration::from_mins(30);
 
+/// The folders that a run of the gate uses on this machine.
 #[derive(Clone)]
-pub struct Site {
+pub struct Workspace {
     pub source: PathBuf,
     /// Builds, logs and receipts.
     pub work: PathBuf,
@@ -23,8 +24,8 @@ pub struct Site {
     pub private: Option<PathBuf>,
 }
 
-impl Site {
-    pub fn new(repo: &Repo, models: Option<&Path>, private: Option<&Path>) -> Result<Site> {
+impl Workspace {
+    pub fn new(repo: &Repo, models: Option<&Path>, private: Option<&Path>) -> Result<Workspace> {
         let absolute =
             |path: &Path| std::path::absolute(path).map_err(|cause| Error::io("find", path, cause));
         // Inside .git, where no clean-up of the work tree takes a twenty-minute build away.
@@ -32,7 +33,7 @@ impl Site {
             Some(path) => absolute(Path::new(&path))?,
             None => repo.git_dir().join("onebit-pins/gate"),
         };
-        Ok(Site {
+        Ok(Workspace {
             source: repo.root().to_owned(),
             work,
             models: models.map(absolute).transpose()?,
@@ -104,7 +105,7 @@ impl Site {
 
     /// The paths in the models folder that the cell's command or environment names.
     pub fn models_of(&self, gate: &GateConfig, cell: &Cell<'_>) -> Vec<String> {
-        let (invocation, _) = Site { models: None, ..self.clone() }.command(gate, cell);
+        let (invocation, _) = Workspace { models: None, ..self.clone() }.command(gate, cell);
         let words = invocation.argv.iter().chain(invocation.env.values());
         words.filter_map(|word| Some(word.split_once("{models}/")?.1.to_owned())).collect()
     }
