@@ -83,7 +83,10 @@ fn assert_whole(path: &str, stored: &Value, today: &Value) {
 fn assert_opens(folder: &Path) {
     let (app, llama) = empty_repositories();
     for (name, repo) in [("app", &app), ("llama", &llama)] {
-        repo.write(".git/stream", std::fs::read(folder.join(format!("{name}.fast-export"))).unwrap());
+        repo.write(
+            ".git/stream",
+            std::fs::read(folder.join(format!("{name}.fast-export"))).unwrap(),
+        );
         repo.shell("git fast-import --quiet <.git/stream && git reset --quiet --hard").exits(0);
     }
     for line in ["registry check-pins", "registry build --check", "registry diff HEAD"] {
