@@ -217,5 +217,19 @@ mod tests {
         ) {
             crate::git::fuzz::urls(&text);
         }
+
+        #[test]
+        fn no_password_is_shown(
+            scheme in "https?|HTTPS|ssh|ftp",
+            user in "[a@.]{0,3}",
+            around in "[a:@%]{0,3}",
+            rest in "[a:@/]{0,6}",
+        ) {
+            let shown = match Url::try_from(format!("{scheme}://{user}:{around}SECRET{around}@host/{rest}")) {
+                Ok(url) => format!("{url} {url:?} {:?} {}", url.web_page(), url.slug()),
+                Err(refusal) => refusal,
+            };
+            prop_assert!(!shown.contains("SECRET"), "{shown}");
+        }
     }
 }

@@ -166,10 +166,13 @@ impl Row {
             .only_new
             .len();
         self.behind_branch = Some(behind);
-        if behind > 0 && tip != target {
+        // A member that lags its pair has enough to say already.
+        if behind > 0 && (pin.rules.fork.is_some() || commit == target) {
             let branch = pin.source.follow.as_ref().map(|_| pin.source.followed_at(cache));
             let branch = branch.as_deref().unwrap_or("default branch");
-            self.notes.push(format!("{} behind its own {branch}", count(behind, "commit")));
+            let why =
+                if pin.rules.fork.is_some() { "" } else { ", whose tip the pair doesn't name" };
+            self.notes.push(format!("{} behind its own {branch}{why}", count(behind, "commit")));
         }
         Ok(())
     }

@@ -131,7 +131,7 @@ pub fn init_workflows(project: &Project, preset: Option<Preset>) -> Result<Initi
     }));
     done.notes.push(
         "The bump workflows need the secret HRX_BUMP_TOKEN; \
-         require the statuses that the others set."
+         in the branch rules, require the status `pins`, and `hw-gate` if there is a gate."
             .to_owned(),
     );
     Ok(done)

@@ -32,8 +32,8 @@ fn each_move_is_judged_at_the_urls_of_its_time() {
     solo.commit_pin(&fork.change("patch"));
     solo.app.replace(".gitmodules", &fork.url, &solo.lib.url);
     solo.commit_pin(&solo.lib.change("D"));
-    let run = solo.app.run("audit").exits(1).says("ahead by 1 commit, re-homed");
-    run.says("diverged: gains 1 commit, loses 1 commit, re-homed");
+    let run = solo.app.run("audit").exits(1).says("ahead by 1 commit, repointed");
+    run.says("diverged: gains 1 commit, loses 1 commit, repointed");
 
     std::fs::remove_dir_all(&fork.folder).unwrap();
     std::fs::remove_dir_all(solo.sandbox.path("cache")).unwrap();

@@ -25,7 +25,7 @@ fn every_submodule_gets_its_pin_and_no_history() {
 fn no_edit_commit_or_untracked_file_is_discarded() {
     let solo = Solo::new();
     solo.app.write("lib/stray", "mine");
-    solo.app.run("checkout").exits(1).says("holds files but no checkout");
+    solo.app.run("checkout").exits(1).says("has files but no checkout");
     std::fs::remove_file(solo.app.folder.join("lib/stray")).unwrap();
     solo.app.run("checkout").exits(0);
     solo.commit_pin(&solo.lib.change("D"));

@@ -204,3 +204,14 @@ fn a_cached_commit_that_the_remote_has_since_lost_is_gone() {
     app.run("bump lib --allow-rollback").exits(0);
     assert_eq!(app.pin("lib"), tip);
 }
+
+#[test]
+fn a_missing_remote_is_asked_once_whatever_words_are_in_its_name() {
+    for name in ["bloom-filter", "shallow", "corrupt"] {
+        let Single { app, .. } = Single::new();
+        app.replace(".gitmodules", "org/lib", name);
+        app.git("add .gitmodules");
+        let run = app.run("status -v").exits(2);
+        assert_eq!(run.stderr.matches("+ fetching").count(), 1, "{run}");
+    }
+}

@@ -22,6 +22,7 @@ mod headers;
 mod init;
 mod invisible_characters;
 mod limits;
+mod local_urls;
 mod manual;
 mod operations;
 mod out_file;

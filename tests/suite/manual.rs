@@ -57,3 +57,22 @@ fn the_gate_from_plan_to_page() {
     follow(&engine, &block("docs/gate.md", "gate plan --base")).says("covered:");
     assert!(engine.read("gate.html").contains("<title>Hardware gate: pass"));
 }
+
+#[test]
+fn the_tutorial_sets_up_a_pair_a_fork_and_a_gate() {
+    let path = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/tutorial.md");
+    let page = std::fs::read_to_string(path).unwrap();
+    let mut script = String::new();
+    for (language, text) in
+        page.split("```").skip(1).step_by(2).filter_map(|it| it.split_once('\n'))
+    {
+        let typed = text
+            .lines()
+            .filter_map(|line| if language == "sh" { Some(line) } else { line.strip_prefix("$ ") });
+        script.extend(typed.map(|line| format!("{line}\n")));
+    }
+    let sandbox = crate::support::Sandbox::new();
+    let app = sandbox.repo("home");
+    follow(&app, &script).says("sdk: committed").says("the fork of codec merges");
+    app.beside("home/practice/app").run("check --require-gate").exits(0).rule("gate", "pass");
+}

@@ -70,3 +70,15 @@ fn a_remote_that_is_down_is_cannot_tell() {
     solo.app.run("review").exits(2).says("## CANNOT TELL").says("### Not verified");
     solo.app.run("review --offline").exits(0).says("This run was offline");
 }
+
+#[test]
+fn one_long_list_among_many_short_ones_is_whole_if_it_fits() {
+    let solo = Solo::new();
+    let others: Vec<String> = (0..11).map(|number| format!("other{number}")).collect();
+    others.iter().for_each(|path| solo.app.add_submodule(path, &solo.lib));
+    solo.app.commit("Add more");
+    let commits = solo.lib.grow(300, &[]);
+    others.iter().for_each(|path| solo.app.link(path, &commits[1]));
+    solo.app.link("lib", &commits[300]);
+    solo.app.run("review").exits(0).says("step 2\n").never_says("cut to fit");
+}

@@ -17,10 +17,14 @@ fn swap_url(solo: &Solo, start: &str) -> TestRepo {
 fn a_swapped_url_is_flagged_and_the_pin_is_judged_at_the_old_one() {
     let solo = Solo::new();
     let copy = swap_url(&solo, &solo.abc[2]);
-    solo.app.run("check").exits(1).says("lib is re-homed");
+    solo.app.run("check").exits(1).says("lib is repointed");
     let run = solo.check_at(&copy.head(), "--allow-rollback").exits(1);
     run.rule("reachable", "fail").rule("policy", "fail");
-    solo.app.run("check --allow-policy-change").exits(0).says("re-homed").says("ahead by 1 commit");
+    solo.app
+        .run("check --allow-policy-change")
+        .exits(0)
+        .says("repointed")
+        .says("ahead by 1 commit");
 }
 
 #[test]

@@ -68,7 +68,7 @@ fn a_fork_that_contains_the_pairs_commit_counts_and_a_newer_pair_is_pointed_out(
     world.engine.run("check").exits(0).says("a fork that holds its half").never_says("newer pair");
     world.hrx_system.change("newer");
     world.name_pair();
-    world.engine.run("check").exits(0).says("the half of a newer pair");
+    world.engine.run("check").exits(0).says("from a newer pair");
 }
 
 #[test]

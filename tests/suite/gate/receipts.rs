@@ -130,3 +130,23 @@ fn the_validated_pin_is_recorded_only_when_its_check_passed() {
     rig.app.commit("Write it by hand");
     rig.run("check").exits(1).says("validated needs long to pass");
 }
+
+#[test]
+fn no_ci_system_trusts_a_receipt_from_its_own_machine() {
+    let rig = Rig::new(&script("smoke", "true"));
+    rig.run("gate run").exits(0);
+    for (name, value, code) in [("CI", "true", 2), ("JENKINS_URL", "/ci", 2), ("CI", "false", 0)] {
+        let status = rig.sandbox.tool(&rig.app.folder, "gate status").env(name, value).output();
+        rig.sandbox.finished(status.unwrap()).exits(code);
+    }
+}
+
+#[test]
+fn a_build_folder_that_the_gate_did_not_make_is_not_emptied() {
+    let rig =
+        Rig::new(&format!("[gate.builds.main]\nsteps = [['true']]\n{}", script("smoke", "true")));
+    rig.write("mine/build/main/notes.txt", "mine");
+    rig.sandbox.set_env("ONEBIT_PINS_GATE_DIR", rig.sandbox.path("mine").to_str().unwrap());
+    rig.run("gate run").exits(2).says("files that the gate didn't make");
+    assert_eq!(rig.app.read("../mine/build/main/notes.txt"), "mine");
+}
