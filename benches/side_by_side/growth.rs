@@ -60,10 +60,10 @@ pub fn submodules(lab: &Lab) -> Result<()> {
     let sizes = Sizes::new("submodules", 50, |size| {
         let submodules = lab.submodules(&format!("lib{size}"), size, &base)?;
         let app = lab.project(&format!("app{size}"), "", &submodules)?;
-        lab.tool(&app, "status")?;
         let tip = lab.git(&lab.path(&format!("served/lib{size}.git")), "rev-parse main")?;
         let moves = submodules.iter().map(|it| format!(" --cacheinfo 160000,{tip},{}", it.path));
         lab.git(&app, &format!("update-index{}", moves.collect::<String>()))?;
+        lab.tool(&app, "check")?;
         Ok(app)
     })?;
     // Fetching is one git process a remote, and would hide how our own share grows.

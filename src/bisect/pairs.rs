@@ -108,11 +108,11 @@ impl<'a> Searcher<'a, '_> {
         named: Id,
         is_patched: bool,
     ) -> Result<Option<Id>> {
-        let objects = pin.remote(&self.planner.cache).objects()?;
+        let remote = pin.remote(&self.planner.cache);
+        remote.need_content_of(bad)?;
+        let objects = remote.objects()?;
         let mut history = History::fetching(&objects);
-        if !pin.remote(&self.planner.cache).fetch_history_to(bad)?
-            || !history.contains(bad, named)?
-        {
+        if !history.contains(bad, named)? {
             return Ok(None);
         }
         if !is_patched {

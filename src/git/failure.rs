@@ -155,6 +155,8 @@ fn is_corrupt(message: &Message<'_>) -> bool {
     !message.is_from_remote
         && (message.says_any(&["is corrupt", "corrupt loose", "bad object", "bad config"])
             || message.says_any(&["index file", "cannot lock ref"])
+            || message.starts_with_any(&["packfile ", "object file ", "unexpected line in "])
+            || message.text.contains("/objects/pack/pack-")
             || message.text.starts_with("Unable to create '") && message.text.contains(".lock'"))
 }
 
@@ -175,6 +177,7 @@ mod tests {
             ("fatal: write error: No space left on device", Failure::OutOfSpace),
             ("remote: fatal: write error: No space left on device", Failure::Other),
             ("fatal: bad object refs/followed/HEAD", Failure::Corrupt),
+            ("fatal: packfile /c/objects/pack/pack-1a.pack does not match index", Failure::Corrupt),
             ("", Failure::Silent),
         ] {
             assert_eq!(Failure::parse(Some(1), stderr), Some(failure), "{stderr}");

@@ -197,7 +197,10 @@ fn what_a_trial_or_a_kill_leaves_in_its_work_tree_stops_no_other() {
     app.run("bump lib").exits(0);
     app.run("gate bisect --only answer").exits(0).says(&commits[3]);
     let checkout = app.beside("app/.git/onebit-pins/gate/bisect/source/lib");
-    for damage in ["echo edit >count; touch .git/index.lock .git/HEAD.lock", "rm .git/HEAD"] {
+    for damage in [
+        "echo edit >count; cd ../.git/modules/lib; touch index.lock HEAD.lock",
+        "rm ../.git/modules/lib/HEAD",
+    ] {
         checkout.shell(damage).exits(0);
         app.run("gate bisect --only answer --rerun").exits(0).says(&commits[3]);
     }

@@ -65,7 +65,12 @@ fn a_fork_that_contains_the_pairs_commit_counts_and_a_newer_pair_is_pointed_out(
     world.engine.git("reset --quiet --hard");
     add_llama_keys(&world, "fork = { upstream = \"https://example.test/upstream.git\" }");
     stage_llama(&world);
-    world.engine.run("check").exits(0).says("a fork that holds its half").never_says("newer pair");
+    world
+        .engine
+        .run("check")
+        .exits(0)
+        .says("a fork that contains the pair's commit")
+        .never_says("newer pair");
     world.hrx_system.change("newer");
     world.name_pair();
     world.engine.run("check").exits(0).says("from a newer pair");

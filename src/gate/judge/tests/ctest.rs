@@ -49,7 +49,7 @@ fn a_file_with_no_trustworthy_result_is_incomplete() {
     assert_eq!(told(&judged(&one(1), FAILED, "")), "Fail: exit 8");
     for (xml, why) in [
         (sample("ctest-none.xml"), "0/0 passed"),
-        (one(2), "holds 1 test, which is not its total"),
+        (one(2), "has 1 test, which is not its total"),
         ("<a>".repeat(100_000), "nested too deeply"),
         (format!("<a>{}</a>", "<b/>".repeat(100_000)), "nodes limit"),
         (" ".repeat(17 << 20), "over the limit of 16 MiB"),
