@@ -18,12 +18,7 @@ fn the_demo_catches_a_bad_bump_and_makes_a_good_one() {
 #[test]
 fn without_cmake_the_demo_says_what_to_install() {
     let sandbox = Sandbox::new();
-    std::fs::create_dir(sandbox.path("bin")).unwrap();
-    for program in ["git", "sh"] {
-        let link = sandbox.path("bin").join(program);
-        std::os::unix::fs::symlink(which::which(program).unwrap(), link).unwrap();
-    }
-    sandbox.set_env("PATH", sandbox.path("bin").to_str().unwrap());
+    sandbox.keep_only_on_path(&["git", "sh"]);
     sandbox
         .run(&sandbox.path(""), "demo play")
         .exits(0)

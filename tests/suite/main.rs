@@ -16,6 +16,7 @@ mod check_policy;
 mod check_rules;
 mod checkout;
 mod checkout_safety;
+mod compatibility;
 mod conflicts;
 mod cut_history;
 mod demo;

@@ -28,6 +28,8 @@ struct Shared {
     root: PathBuf,
     clock: Cell<u64>,
     variables: RefCell<BTreeMap<String, String>>,
+    /// The folder of `onebit-pins` and `registry`.
+    programs: RefCell<PathBuf>,
 }
 
 impl Sandbox {
@@ -61,7 +63,9 @@ impl Sandbox {
         ];
         let variables =
             RefCell::new(variables.map(|(name, value)| (name.to_owned(), value)).into());
-        Sandbox(Rc::new(Shared { _folder: folder, root, clock: Cell::new(START), variables }))
+        let programs = Path::new(env!("CARGO_BIN_EXE_onebit-pins")).parent().unwrap();
+        let (clock, programs) = (Cell::new(START), RefCell::new(programs.to_owned()));
+        Sandbox(Rc::new(Shared { _folder: folder, root, clock, variables, programs }))
     }
 
     pub fn path(&self, relative: &str) -> PathBuf {
@@ -71,6 +75,20 @@ impl Sandbox {
     /// For every later command.
     pub fn set_env(&self, name: &str, value: &str) {
         self.0.variables.borrow_mut().insert(name.to_owned(), value.to_owned());
+    }
+
+    pub fn use_programs_in(&self, folder: &Path) {
+        self.0.programs.replace(folder.canonicalize().unwrap());
+    }
+
+    /// As on a machine that has no other programs.
+    pub fn keep_only_on_path(&self, programs: &[&str]) {
+        std::fs::create_dir(self.path("bin")).unwrap();
+        for program in programs {
+            let link = self.path("bin").join(program);
+            std::os::unix::fs::symlink(which::which(program).unwrap(), link).unwrap();
+        }
+        self.set_env("PATH", self.path("bin").to_str().unwrap());
     }
 
     pub fn command(&self, program: &str, folder: &Path) -> Command {
@@ -91,10 +109,11 @@ impl Sandbox {
     /// `onebit-pins`, or `registry` when the line starts with that word, ready to spawn.
     pub fn tool(&self, folder: &Path, line: &str) -> Command {
         let (program, arguments) = match line.strip_prefix("registry") {
-            Some(rest) => (env!("CARGO_BIN_EXE_registry"), rest),
-            None => (env!("CARGO_BIN_EXE_onebit-pins"), line),
+            Some(rest) => ("registry", rest),
+            None => ("onebit-pins", line),
         };
-        let mut command = self.command(program, folder);
+        let program = self.0.programs.borrow().join(program);
+        let mut command = self.command(program.to_str().unwrap(), folder);
         command.args(shlex::split(arguments).unwrap());
         command
     }
