@@ -69,6 +69,7 @@ fn a_gone_commit_or_a_shallow_history_is_not_green() {
     let solo = Solo::new();
     solo.commit_pin(&"1".repeat(40));
     solo.app.run("audit").exits(2).says("1 gone");
-    solo.app.git(&format!("clone --quiet --depth 1 file://{} ../cut", solo.app.folder.display()));
-    solo.sandbox.run(&solo.sandbox.path("cut"), "audit").exits(2).says("git fetch --unshallow");
+    solo.app
+        .git(&format!("clone --quiet --depth 1 file://{} ../shallow", solo.app.folder.display()));
+    solo.sandbox.run(&solo.sandbox.path("shallow"), "audit").exits(2).says("git fetch --unshallow");
 }

@@ -13,7 +13,7 @@ pins = ["lib"]
 steps = [["sh", "-c", "echo >> $HOME/builds; ! grep -s . lib/broken"]]
 [gate.checks.answer]
 kind = "script"
-run = ["sh", "-c", "test ! -e $HOME/unplugged -o ! -e lib/needs-box || exit 77; ! grep -hs . */bad"]
+run = ["sh", "-c", "test ! -e $HOME/unplugged -o ! -e lib/needs-gpu || exit 77; ! grep -hs . */bad"]
 [gate.checks.other]
 kind = "script"
 run = ["sh", "-c", "echo >> $HOME/others"]
@@ -69,7 +69,7 @@ fn it_names_the_bad_commit_among_300_and_lands_on_its_parent() {
 #[test]
 fn an_incomplete_run_blames_nothing_and_the_search_resumes() {
     let (app, lib) = app_with(GATE);
-    let commits = lib.grow(16, &[(8, "needs-box", "x"), (13, "bad", "wrong")]);
+    let commits = lib.grow(16, &[(8, "needs-gpu", "x"), (13, "bad", "wrong")]);
     app.run("bump lib").exits(0);
     app.run("gate bisect --only other").exits(2).says("nothing to find");
 
@@ -169,7 +169,7 @@ fn it_looks_inside_a_merge() {
 #[test]
 fn an_incomplete_good_end_is_not_nothing_to_find() {
     let (app, lib) = app_with(GATE);
-    lib.grow(1, &[(1, "needs-box", "x")]);
+    lib.grow(1, &[(1, "needs-gpu", "x")]);
     app.run("bump lib").exits(0);
     lib.grow(4, &[(3, "bad", "wrong")]);
     app.run("bump lib").exits(0);
@@ -178,7 +178,7 @@ fn an_incomplete_good_end_is_not_nothing_to_find() {
 }
 
 #[test]
-fn a_failure_that_was_the_boxs_can_be_forgotten() {
+fn a_failure_that_was_the_machines_can_be_forgotten() {
     let (app, lib) =
         app_with(&GATE.replace("! grep -hs . */bad", "! cat */bad $HOME/overheated | grep ."));
     let commits = lib.grow(4, &[(3, "bad", "wrong")]);

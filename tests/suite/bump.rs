@@ -1,5 +1,9 @@
 //! `bump`: where pins go, and its flags.
 
+mod faults;
+mod policy;
+mod workspace;
+
 use insta::assert_snapshot;
 
 use crate::support::{Single, World, without_ids};

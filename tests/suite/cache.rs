@@ -1,5 +1,9 @@
 //! `cache`, `cache prune`, and the repacking of clones.
 
+mod answers;
+mod random_remotes;
+mod shallow;
+
 use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::path::PathBuf;

@@ -1,5 +1,9 @@
 //! `checkout`.
 
+mod nested;
+mod random_work;
+mod safety;
+
 use crate::support::{Solo, World};
 
 #[test]

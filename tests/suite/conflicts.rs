@@ -74,25 +74,25 @@ fn status_shows_the_other_pins_while_one_gitlink_conflicts() {
 }
 
 #[test]
-fn a_change_that_mends_a_gitmodules_that_git_cannot_parse_can_pass() {
+fn a_change_that_fixes_a_gitmodules_that_git_cannot_parse_can_pass() {
     let Single { app, .. } = Single::new();
     let good = app.read(".gitmodules");
     app.write(".gitmodules", good.replace("path = lib", "path = static\\kb"));
     app.git("commit --quiet --message 'Edit on Windows' .gitmodules");
-    app.git("switch --quiet --create mend");
+    app.git("switch --quiet --create fix");
     app.write(".gitmodules", good);
-    app.commit("Mend it");
+    app.commit("Fix it");
     assert_ne!(app.run("check").code, Some(0));
     app.run("check --allow-policy-change").exits(0);
 }
 
 #[test]
-fn mending_gitmodules_hides_no_rollback() {
+fn fixing_gitmodules_hides_no_rollback() {
     let solo = Solo::new();
     let good = solo.app.read(".gitmodules");
     solo.app.append(".gitmodules", "[broken\n");
     solo.app.git("commit --quiet --message Mistype .gitmodules");
-    solo.app.git("switch --quiet --create mend");
+    solo.app.git("switch --quiet --create fix");
     solo.app.write(".gitmodules", good);
     solo.commit_pin(&solo.abc[0]);
     solo.app.run("check --allow-policy-change").exits(1).rule("direction", "fail");

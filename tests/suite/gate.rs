@@ -73,7 +73,7 @@ fn outcomes(repo: &TestRepo) -> String {
     cells(repo).iter().map(|cell| cell["outcome"].as_str().unwrap()).collect::<Vec<_>>().join(" ")
 }
 
-/// Everything that a cell's programs printed, from its folder on the box.
+/// Everything that a cell's programs printed, from its folder on the machine.
 fn logs_of(repo: &TestRepo, cell: &Value) -> String {
     let folder = repo.folder.join(".git/onebit-pins/gate").join(cell["log"].as_str().unwrap());
     let files = std::fs::read_dir(folder).unwrap().map(|file| file.unwrap().path());

@@ -59,7 +59,7 @@ fn unignored_files_count_and_a_tracked_one_of_unknown_type_fails() {
 }
 
 #[test]
-fn a_file_that_cannot_be_mended_is_left_alone_and_stops_no_other() {
+fn a_file_that_cannot_be_fixed_is_left_alone_and_stops_no_other() {
     let repo = project();
     let long = format!("---\n{}---\n", "key: value\n".repeat(30));
     repo.write("a.c", b"// caf\xe9\n");

@@ -1,5 +1,7 @@
 //! The `registry` commands.
 
+mod hook;
+
 use insta::assert_snapshot;
 
 use crate::support::{World, without_ids};

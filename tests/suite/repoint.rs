@@ -93,7 +93,7 @@ fn a_file_pin_moves_in_pins_toml_and_in_its_own_file() {
 }
 
 #[test]
-fn the_command_that_bump_prints_for_a_moved_half_runs() {
+fn the_command_that_bump_prints_for_a_moved_member_of_a_pair_runs() {
     let mut world = World::new();
     let old_url = world.llama.url.clone();
     world.llama = world.llama.forked_as("rocm/llama");
@@ -113,12 +113,12 @@ fn the_command_that_bump_prints_for_a_moved_half_runs() {
 
 /// Three pins move at once, two of them from forks to upstream, and the private tree follows.
 #[test]
-fn bump_5_then_a_private_bump() {
+fn three_pins_move_in_one_commit_and_the_private_tree_follows() {
     let world = World::new();
     let (engine, private) = (&world.engine, Private::new(&world));
     engine.add_submodule("third_party/fpx", &private.rocmfpx_upstream);
     engine.append("pins.toml", "\n[pins.rocmfpx]\npath = \"third_party/fpx\"\n");
-    world.fork_halves("");
+    world.fork_the_pair("");
     world.move_upstream();
     private.rocmfpx_upstream.change("Add a type");
     let line = format!(

@@ -79,7 +79,7 @@ fn with_no_branch_the_remotes_head_is_followed() {
 }
 
 #[test]
-fn half_a_submodule_is_named_and_the_others_go_on() {
+fn a_partly_declared_submodule_is_named_and_the_others_go_on() {
     let Single { app, lib, .. } = Single::new();
     app.append(".gitmodules", "[submodule \"ghost\"]\npath = ghost\nurl = ../ghost\n");
     app.link("stray", &lib.head());

@@ -227,7 +227,7 @@ fn to_takes_the_head_of_a_pull_request_as_it_is_now() {
 #[test]
 fn status_says_how_far_a_fork_in_a_pair_is_behind_its_own_branch() {
     let world = World::new();
-    let [llama, _] = world.fork_halves("");
+    let [llama, _] = world.fork_the_pair("");
     llama.grow(3, &[]);
     world.engine.run("status").exits(0).says("3 commits behind");
 }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{GATE, app_with};
 use crate::support::TestRepo;
 
-/// The halves build together only while their `abi` files agree.
+/// The members of the pair build together only while their `abi` files agree.
 const MATCHED: &str = "test x$(cat lib/abi) = x$(cat runtime/abi)";
 
 struct Paired {
@@ -71,7 +71,7 @@ impl Paired {
 }
 
 #[test]
-fn tested_pairs_come_first_then_the_half_that_matters() {
+fn tested_pairs_come_first_then_the_member_that_matters() {
     let paired = Paired::new();
     let libs = paired.lib.grow(16, &[]);
     let runtimes = paired.runtime.grow(16, &[(11, "bad", "wrong")]);
@@ -87,7 +87,7 @@ fn tested_pairs_come_first_then_the_half_that_matters() {
 }
 
 #[test]
-fn halves_that_build_only_together_are_both_searched() {
+fn members_that_build_only_together_are_both_searched() {
     for culprit in ["lib", "runtime"] {
         let paired = Paired::new();
         let marks = |pin| [(1, "abi", "2"), (if pin == culprit { 3 } else { 0 }, "bad", "wrong")];
@@ -114,7 +114,7 @@ fn pairs_that_a_fork_took_in_one_merge_are_tried_without_its_patches() {
 }
 
 #[test]
-fn a_fork_that_needs_its_patches_retreats_to_a_tested_pair() {
+fn a_fork_that_needs_its_patches_goes_back_to_a_tested_pair() {
     let paired = Paired::new();
     let patched = paired.fork_lib();
     paired.app.replace("pins.toml", MATCHED, "test -e lib/our-patch.txt");

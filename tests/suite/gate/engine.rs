@@ -36,7 +36,7 @@ impl Engine {
 const KERNELS: &str = "ggml/src/ggml-hrx/kernels.c";
 
 #[test]
-fn bump_5s_table_comes_out_of_the_engine_and_the_review_cites_its_receipt() {
+fn the_table_has_every_build_and_cell_and_the_review_cites_its_receipt() {
     let engine = Engine::new();
     let repo = &engine.world.engine;
     engine.world.move_upstream();
@@ -53,7 +53,7 @@ fn bump_5s_table_comes_out_of_the_engine_and_the_review_cites_its_receipt() {
 }
 
 #[test]
-fn g1_g7_a_box_with_no_gpu_is_incomplete_though_its_programs_exit_0() {
+fn a_machine_with_no_gpu_is_incomplete_though_its_programs_exit_0() {
     let engine = Engine::new();
     engine.world.sandbox.set_env("SAMPLE_NO_GPU", "1");
     engine.gate("--only public").exits(2).says("HRX0").says("skip: no GPU");
@@ -86,7 +86,7 @@ fn a_pair_that_does_not_compile_fails_with_the_compilers_words() {
 }
 
 #[test]
-fn bump_4_a_flag_that_breaks_the_server_fails_its_own_cell() {
+fn a_flag_that_breaks_the_server_fails_its_own_cell() {
     let engine = Engine::new();
     let repo = &engine.world.engine;
     repo.replace("pins.toml", "args = [[], ", r#"args = [[], ["-fa", "off"], "#);
@@ -98,7 +98,7 @@ fn bump_4_a_flag_that_breaks_the_server_fails_its_own_cell() {
 }
 
 #[test]
-fn t6_a_private_compiler_error_reaches_no_report() {
+fn a_private_compiler_error_reaches_no_report() {
     let engine = Engine::new();
     let repo = &engine.world.engine;
     engine.private.append("addons/gpu/llama.cpp/secret-kernels.c", "int secret_trick = ;\n");
@@ -107,7 +107,7 @@ fn t6_a_private_compiler_error_reaches_no_report() {
     for format in ["text", "text --json", "markdown", "junit", "html", "receipt"] {
         repo.run(&format!("gate report --format {format}")).exits(1).never_says("secret");
     }
-    assert!(logs_of(repo, &cells(repo)[5]).contains("secret_trick"), "the box keeps it");
+    assert!(logs_of(repo, &cells(repo)[5]).contains("secret_trick"), "the machine keeps it");
 }
 
 #[test]

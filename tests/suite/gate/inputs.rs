@@ -15,7 +15,7 @@ fn built() -> Rig {
 }
 
 #[test]
-fn g10_a_checkout_at_another_commit_is_moved_to_its_pin_and_rebuilt() {
+fn a_checkout_at_another_commit_is_moved_to_its_pin_and_rebuilt() {
     let rig = built();
     rig.run("gate run").exits(0);
     rig.run("gate run --rerun").exits(0);
@@ -26,7 +26,7 @@ fn g10_a_checkout_at_another_commit_is_moved_to_its_pin_and_rebuilt() {
 }
 
 #[test]
-fn g10_an_edited_checkout_or_a_stray_file_in_it_is_never_tested() {
+fn an_edited_checkout_or_a_stray_file_in_it_is_never_tested() {
     let rig = built();
     rig.bump_to("bad");
     rig.app.write("lib/answer", "good\n");
@@ -40,7 +40,7 @@ fn g10_an_edited_checkout_or_a_stray_file_in_it_is_never_tested() {
 }
 
 #[test]
-fn g10_a_program_that_was_put_in_the_build_folder_is_never_tested() {
+fn a_program_that_was_put_in_the_build_folder_is_never_tested() {
     let rig = built();
     rig.bump_to("bad");
     rig.run("gate run").exits(1);
@@ -49,7 +49,7 @@ fn g10_a_program_that_was_put_in_the_build_folder_is_never_tested() {
 }
 
 #[test]
-fn g10_a_program_that_the_new_sources_do_not_make_is_never_tested() {
+fn a_program_that_the_new_sources_do_not_make_is_never_tested() {
     let step = "grep -q good lib/answer && cp /bin/true {build}/app; true";
     let build = format!("[gate.builds.main]\nsteps = [['sh', '-c', '{step}']]\n");
     let rig = Rig::new(&(build + &script("a", "$0").replace("''']", "''', '{build}/app']")));
@@ -59,7 +59,7 @@ fn g10_a_program_that_the_new_sources_do_not_make_is_never_tested() {
 }
 
 #[test]
-fn g10_sources_that_change_during_the_run_void_its_result() {
+fn sources_that_change_during_the_run_void_its_result() {
     for file in ["lib/answer", "README"] {
         let rig = Rig::new(&script("a", &format!("echo more >> {file}")));
         rig.run("gate run").exits(2).says("changed during the run");
@@ -75,7 +75,7 @@ fn a_run_names_the_files_that_its_key_leaves_out() {
 }
 
 #[test]
-fn g7_a_missing_program_or_model_is_incomplete_before_anything_builds() {
+fn a_missing_program_or_model_is_incomplete_before_anything_builds() {
     for (run, arguments, said) in [
         ("'no-such-program'", "", "no-such-program is missing"),
         ("'cat', '{models}/m.gguf'", "", "needs --models"),
@@ -116,7 +116,7 @@ fn a_changed_model_repeats_only_the_cells_that_read_it() {
 }
 
 #[test]
-fn the_private_tree_must_be_given_and_clean_and_its_words_stay_on_the_box() {
+fn the_private_tree_must_be_given_and_clean_and_its_words_stay_on_the_machine() {
     let builds = "[gate.builds.public]\nsteps = [['touch', '{build}/out']]\n\
                   [gate.builds.private]\nsteps = [['cp', '{private}/kernel', '{build}/out']]\n";
     let rig = Rig::new(
@@ -138,7 +138,7 @@ fn the_private_tree_must_be_given_and_clean_and_its_words_stay_on_the_box() {
 }
 
 #[test]
-fn g10_a_link_to_another_private_tree_starts_the_build_again() {
+fn a_link_to_another_private_tree_starts_the_build_again() {
     let step = "[ {build}/out -nt {private}/kernel ] || cp {private}/kernel {build}/out";
     let build = format!("[gate.builds.private]\nsteps = [['sh', '-c', '{step}']]\n");
     let rig = Rig::new(&(build + &script("a", "grep -q good {build}/out")));

@@ -43,8 +43,8 @@ fn the_engine_preset_plans_the_whole_matrix() {
 fn the_engine_preset_fits_the_pins_that_exist() {
     let pair = preset_for(&["llama.cpp", "hrx-system"], &[]);
     pair.run("gate plan").exits(0).says("-DONEBIT_HRX=ON").never_says("LEAN").never_says("/lean");
-    let half = preset_for(&["hrx-system"], &["hrx-long-prompt-validated-pin"]);
-    half.run("gate plan").exits(2).says("no gate is configured");
+    let partial = preset_for(&["hrx-system"], &["hrx-long-prompt-validated-pin"]);
+    partial.run("gate plan").exits(2).says("no gate is configured");
 }
 
 #[test]

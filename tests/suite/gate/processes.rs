@@ -55,7 +55,7 @@ fn is_free(rig: &Rig, device: &str) -> bool {
 }
 
 #[test]
-fn g9_a_time_out_ends_the_whole_group_keeps_the_log_and_goes_on() {
+fn a_time_out_ends_the_whole_group_keeps_the_log_and_goes_on() {
     let hang = script("a", HANG) + "timeout = '3s'\ndevice = 'gpu'\n";
     let rig = Rig::new(&(hang + &script("b", "true") + "device = 'gpu'"));
     rig.run("gate run").exits(1).says("timed out after 3s");
@@ -65,7 +65,7 @@ fn g9_a_time_out_ends_the_whole_group_keeps_the_log_and_goes_on() {
 }
 
 #[test]
-fn g9_ctrl_c_leaves_no_process_and_no_lock_and_the_next_run_resumes() {
+fn ctrl_c_leaves_no_process_and_no_lock_and_the_next_run_resumes() {
     let first = script("a", "echo a >> $HOME/ran");
     let second = script("b", &format!("test -e $HOME/pid && exit; {HANG}"));
     let rig = Rig::new(&format!("{first}{second}device = 'gpu'"));
@@ -81,7 +81,7 @@ fn g9_ctrl_c_leaves_no_process_and_no_lock_and_the_next_run_resumes() {
 }
 
 #[test]
-fn g9_a_cancelled_job_ends_its_build_too() {
+fn a_cancelled_job_ends_its_build_too() {
     let build = format!("[gate.builds.main]\nsteps = [['sh', '-c', '''{HANG} ''']]\n");
     let rig = Rig::new(&(build + &script("a", "true")));
     let run = start(&rig);

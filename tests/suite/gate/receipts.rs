@@ -11,7 +11,7 @@ fn on_a_branch(gate: &str) -> Rig {
 }
 
 #[test]
-fn g14_a_moved_pin_with_no_receipt_or_a_failed_one_is_not_green() {
+fn a_moved_pin_with_no_receipt_or_a_failed_one_is_not_green() {
     let rig = on_a_branch(&script("a", IS_GOOD));
     rig.run("gate run").exits(0);
     rig.app.change("Write docs");
@@ -42,7 +42,7 @@ fn a_change_cannot_weaken_the_gate_that_judges_it() {
 }
 
 #[test]
-fn bump_3_a_merge_with_the_tested_tree_is_covered_and_one_byte_is_not() {
+fn a_merge_with_the_tested_tree_is_covered_and_one_byte_is_not() {
     let rig = Rig::new(&script("a", IS_GOOD));
     rig.app.git("switch --quiet --create bump");
     rig.lib.git("switch --quiet --create feature");

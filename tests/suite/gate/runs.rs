@@ -40,10 +40,10 @@ fn a_rerun_repeats_only_what_is_asked_and_overwrites_no_log() {
 }
 
 #[test]
-fn shards_from_two_boxes_merge_and_a_missing_one_is_not_green() {
+fn shards_from_two_machines_merge_and_a_missing_one_is_not_green() {
     let rig = three_cells();
     let shard = |index: usize| {
-        rig.sandbox.set_env("ONEBIT_PINS_GATE_DIR", &format!("../box-{index}"));
+        rig.sandbox.set_env("ONEBIT_PINS_GATE_DIR", &format!("../machine-{index}"));
         rig.run(&format!("gate run --shard {index}/2 --out ../shards/{index}.json")).exits(0);
     };
     shard(1);
@@ -76,7 +76,7 @@ fn a_broken_receipt_is_an_error_that_names_it() {
 }
 
 #[test]
-fn bump_3_the_report_shows_before_and_after_and_g13_slower_fails() {
+fn the_report_shows_before_and_after_and_a_slowdown_fails() {
     let rig = Rig::new(
         "[gate.checks.speed]\nkind = 'bench'\ndevice = 'HRX0'\nrun = ['cat', 'lib/answer']",
     );
@@ -100,7 +100,7 @@ fn bump_3_the_report_shows_before_and_after_and_g13_slower_fails() {
 }
 
 #[test]
-fn g11_a_known_failure_that_passes_is_reported_and_another_failure_fails() {
+fn a_known_failure_that_passes_is_reported_and_another_failure_fails() {
     let expect = "expect = [{ fails_with = 'compute error', why = 'no kernel' }]";
     let rig = Rig::new(&(script("a", "cat lib/answer; grep -q good lib/answer") + expect));
     rig.run("gate run").exits(0).says("Known failures that now pass");

@@ -82,8 +82,8 @@ impl World {
         self.engine.commit("Pin gpu-kernels");
     }
 
-    /// Re-homes both halves to forks with one patch each, at `ours/`.
-    pub fn fork_halves(&self, keys: &str) -> [TestRepo; 2] {
+    /// Moves both members of the pair to forks with one patch each, at `ours/`.
+    pub fn fork_the_pair(&self, keys: &str) -> [TestRepo; 2] {
         let forks = [
             ("llama", World::LLAMA, &self.llama),
             ("hrx-system", World::HRX_SYSTEM, &self.hrx_system),

@@ -29,7 +29,7 @@ fn floors_judge_speed_and_the_summary_says_what_was_not_judged() {
 }
 
 #[test]
-fn g6_the_result_must_name_the_wanted_device() {
+fn the_result_must_name_the_wanted_device() {
     let unsaid = "it doesn't say which device did the work; pass `-dev HRX0`";
     let on_cpu = "it ran on the CPU, not on HRX0";
     for (changes, device, objection) in [
@@ -57,7 +57,7 @@ fn g6_the_result_must_name_the_wanted_device() {
 }
 
 #[test]
-fn g13_the_median_is_compared_with_the_baseline() {
+fn the_median_is_compared_with_the_baseline() {
     let run = |samples: &[f64]| row(json!({"samples_ts": samples}));
     let baseline = judged(&run(&[370.0, 9000.0, 360.0]), "CPU", "").ending.metrics;
     let against = |samples, keys| {

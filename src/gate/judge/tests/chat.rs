@@ -49,7 +49,7 @@ fn the_answer_must_be_paris_each_time() {
 }
 
 #[test]
-fn g8_a_stream_must_say_paris_and_reach_done_without_an_error() {
+fn a_stream_must_say_paris_and_reach_done_without_an_error() {
     let killed = sample("server-chat-stream-killed.sse");
     assert_eq!(with(3, ok(&killed)), "Fail: stream: it ended without [DONE]");
     assert_eq!(

@@ -18,7 +18,7 @@ fn a_test_whose_program_is_missing_has_failed() {
 }
 
 #[test]
-fn g11_known_failures_may_fail_and_one_that_passes_is_named() {
+fn known_failures_may_fail_and_one_that_passes_is_named() {
     assert_eq!(
         mixed(FAILED, "known_failures = ['rope', 'un*', 'sampler']"),
         "Pass: 2/4 passed, 2 known failures, 2 skipped; known to fail, but passed: sampler"
@@ -28,7 +28,7 @@ fn g11_known_failures_may_fail_and_one_that_passes_is_named() {
 }
 
 #[test]
-fn g3_skipped_tests_do_not_count_toward_min_tests() {
+fn skipped_tests_do_not_count_toward_min_tests() {
     assert_eq!(
         mixed(FAILED, "known_failures = ['*']\nmin_tests = 5"),
         "Fail: only 4 tests ran; min_tests is 5"
@@ -36,7 +36,7 @@ fn g3_skipped_tests_do_not_count_toward_min_tests() {
 }
 
 #[test]
-fn g12_only_listed_tests_earn_a_retry() {
+fn only_listed_tests_earn_a_retry() {
     let earns = |keys| judged(&sample("ctest-mixed.xml"), FAILED, keys).earns_retry;
     assert!(earns("flaky = ['rope', 'unbuilt']") && !earns("flaky = ['rope']"));
 }

@@ -30,7 +30,7 @@ fn each_limit_counts_alone() {
 }
 
 #[test]
-fn g5_a_missing_number_or_nan_never_passes() {
+fn a_missing_number_or_nan_never_passes() {
     assert_eq!(
         told(&judged(&sample("kld-truncated-base.txt"), "")),
         "Incomplete: it printed no mean KLD"
@@ -43,7 +43,7 @@ fn g5_a_missing_number_or_nan_never_passes() {
 }
 
 #[test]
-fn g5_a_tiny_negative_passes() {
+fn a_tiny_negative_passes() {
     assert!(told(&judged(&sample("kld-self.txt"), "")).starts_with("Pass: mean KLD -0.000001,"));
 }
 

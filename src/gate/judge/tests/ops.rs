@@ -24,7 +24,7 @@ fn real_passes_count_the_cases_that_ran_on_the_device() {
 }
 
 #[test]
-fn g1_ok_without_the_device_is_incomplete() {
+fn ok_without_the_device_is_incomplete() {
     assert_eq!(
         on("HRX0", "ops-missing-backend.txt"),
         "Incomplete: there is no device HRX0, only CPU"
@@ -35,7 +35,7 @@ fn g1_ok_without_the_device_is_incomplete() {
 }
 
 #[test]
-fn g2_no_tests_is_incomplete_even_under_min_tests() {
+fn no_tests_is_incomplete_even_under_min_tests() {
     assert_eq!(
         on("CPU", "ops-all-unsupported.txt"),
         "Incomplete: 0/0 tests on CPU: 4 not supported"
@@ -45,14 +45,14 @@ fn g2_no_tests_is_incomplete_even_under_min_tests() {
 }
 
 #[test]
-fn g3_a_suite_that_shrank_fails() {
+fn a_suite_that_shrank_fails() {
     let with = |keys| told(&judged(&sample("ops-some-unsupported.txt"), OK, "CPU", keys));
     assert_eq!(with("min_tests = 5"), "Fail: only 4 tests ran; min_tests is 5");
     assert!(with("min_tests = 4").starts_with("Pass"));
 }
 
 #[test]
-fn g4_failing_cases_are_named_past_colours_and_diagnostics() {
+fn failing_cases_are_named_past_colours_and_diagnostics() {
     let names =
         ["10,5,4,3", "7,1,5,3", "1024,1024,1,1"].map(|ne| format!("SQR(type=f32,ne=[{ne}])"));
     let output = sample("ops-fail-err.txt");
@@ -70,14 +70,14 @@ fn g4_failing_cases_are_named_past_colours_and_diagnostics() {
 }
 
 #[test]
-fn g4_a_diagnostic_may_come_between_a_case_and_its_verdict() {
+fn a_diagnostic_may_come_between_a_case_and_its_verdict() {
     let output =
         sample("ops-ggml027-cpu-sqr.txt").replacen("): ", "): compiling a kernel\ndone\n", 2);
     assert_eq!(on_cpu(&output), "Pass: 6/6 on CPU");
 }
 
 #[test]
-fn g4_a_run_that_is_cut_short_fails() {
+fn a_run_that_is_cut_short_fails() {
     let ended = |name, signal| told(&judged(&sample(name), Status::Signal(signal), "CPU", ""));
     assert_eq!(ended("ops-abort.txt", 6), "Fail: cut short (signal 6) after 3 passed");
     assert!(ended("ops-killed.txt", 9).contains(" passed, in ADD(type=f16,ne=[640,1,1,1],"));
@@ -85,7 +85,7 @@ fn g4_a_run_that_is_cut_short_fails() {
 }
 
 #[test]
-fn g4_the_totals_must_agree_with_the_cases() {
+fn the_totals_must_agree_with_the_cases() {
     let good = sample("ops-ggml027-cpu-sqr.txt");
     assert_eq!(
         on_cpu(&good.replace("6/6", "790/790")),
@@ -106,7 +106,7 @@ fn several_runs_in_one_output_add_up_and_each_must_be_whole() {
 }
 
 #[test]
-fn g12_an_unlisted_failure_counts_even_past_the_names_that_are_kept() {
+fn an_unlisted_failure_counts_even_past_the_names_that_are_kept() {
     let output = |last| {
         let cases = "  SQR(a): FAIL\n".repeat(5000);
         format!(

@@ -1,4 +1,4 @@
-//! GitHub's own OpenAPI description, cut down to the operations that the stand-in serves.
+//! GitHub's own OpenAPI description, reduced to the operations that the stand-in serves.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -29,7 +29,7 @@ const SERVED: [&str; 17] = [
 pub static DESCRIPTION: LazyLock<Result<Description, String>> = LazyLock::new(|| {
     let text = std::fs::read_to_string(format!("{}/{FILE}", env!("CARGO_MANIFEST_DIR")))
         .map_err(|cause| format!("cannot read {FILE}: {cause}. Run scripts/test to fetch it"))?;
-    Ok(Description::cut_from(&serde_json::from_str(&text).unwrap()))
+    Ok(Description::extract_from(&serde_json::from_str(&text).unwrap()))
 });
 
 pub struct Operation {
@@ -53,7 +53,7 @@ fn key(operation: &str, part: impl std::fmt::Display) -> String {
 }
 
 impl Description {
-    fn cut_from(whole: &Value) -> Description {
+    fn extract_from(whole: &Value) -> Description {
         let follow = |node: &Value| match node["$ref"].as_str() {
             Some(pointer) => whole.pointer(&pointer[1..]).unwrap().clone(),
             None => node.clone(),

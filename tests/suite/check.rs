@@ -1,0 +1,6 @@
+//! `check`, by the kind of question that it answers.
+
+mod direction;
+mod graphs;
+mod policy;
+mod rules;

@@ -1,0 +1,4 @@
+//! Pins that are patched forks.
+
+mod history;
+mod sync;

@@ -1,0 +1,5 @@
+//! Private pins and private trees.
+
+mod access;
+mod leaks;
+mod tree;
