@@ -1,5 +1,8 @@
 //! The engine of `fixtures/`, with its upstreams and the repository that names their tested pair.
 
+use std::sync::LazyLock;
+
+use super::template::Template;
 use super::{Sandbox, TestRepo};
 
 pub struct World {
@@ -17,6 +20,14 @@ impl World {
 
     /// The engine is on `main`, at the tested pair, with its registry committed.
     pub fn new() -> World {
+        static BUILT: LazyLock<Template> = LazyLock::new(|| Template::of(&World::build().sandbox));
+        let sandbox = BUILT.copy();
+        let [llama, hrx_system, pair] = ["llama.cpp", "hrx-system", "pair"]
+            .map(|name| sandbox.existing_repo(&format!("remotes/amd/{name}.git")));
+        World { engine: sandbox.existing_repo("engine"), sandbox, llama, hrx_system, pair }
+    }
+
+    fn build() -> World {
         let sandbox = Sandbox::new();
         let [llama, hrx_system, pair] = ["llama.cpp", "hrx-system", "pair"].map(|name| {
             let remote = sandbox.remote(&format!("amd/{name}"));

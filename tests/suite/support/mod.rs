@@ -12,6 +12,7 @@ mod seeds;
 mod single;
 mod solo;
 mod sshd;
+mod template;
 
 pub use engine::World;
 pub use forked::Forked;

@@ -17,10 +17,14 @@ pub struct TestRepo {
 }
 
 impl Sandbox {
+    pub fn existing_repo(&self, relative: &str) -> TestRepo {
+        let url = relative.replace("remotes/", "https://example.test/");
+        TestRepo { sandbox: self.clone(), folder: self.path(relative), url }
+    }
+
     /// An empty repository at `relative`.
     pub fn repo(&self, relative: &str) -> TestRepo {
-        let url = relative.replace("remotes/", "https://example.test/");
-        let repo = TestRepo { sandbox: self.clone(), folder: self.path(relative), url };
+        let repo = self.existing_repo(relative);
         std::fs::create_dir_all(&repo.folder).unwrap();
         repo.git("init --quiet --template=");
         repo
@@ -29,7 +33,8 @@ impl Sandbox {
     /// An empty repository at `https://example.test/NAME.git`, which takes pushes to any branch.
     pub fn remote(&self, name: &str) -> TestRepo {
         let remote = self.repo(&format!("remotes/{name}.git"));
-        remote.git("config receive.denyCurrentBranch updateInstead");
+        remote.append(".git/config", "[receive]\n\tdenyCurrentBranch = updateInstead\n");
+        self.advance_clock(60);
         remote
     }
 }
@@ -49,7 +54,21 @@ impl TestRepo {
     }
 
     pub fn head(&self) -> String {
-        self.git("rev-parse HEAD")
+        match self.loose_head() {
+            Some(id) => {
+                self.sandbox.advance_clock(60);
+                id
+            }
+            None => self.git("rev-parse HEAD"),
+        }
+    }
+
+    /// Saves a git process in the usual case, a branch that is a file of its own.
+    fn loose_head(&self) -> Option<String> {
+        let read = |name: &str| std::fs::read_to_string(self.folder.join(".git").join(name)).ok();
+        let id = read(read("HEAD")?.strip_prefix("ref: ")?.trim_end())?;
+        let id = id.trim_end();
+        id.bytes().all(|byte| byte.is_ascii_hexdigit()).then(|| id.to_owned())
     }
 
     pub fn read(&self, path: &str) -> String {

@@ -93,7 +93,9 @@ impl Sandbox {
 
     pub fn command(&self, program: &str, folder: &Path) -> Command {
         let time = format!("{} +0000", self.0.clock.get());
-        let mut command = Command::new(program);
+        // Given a bare name and a new PATH, Rust forks this large process instead of spawning.
+        let found = which::which_in(program, self.0.variables.borrow().get("PATH"), folder);
+        let mut command = Command::new(found.unwrap_or_else(|_| program.into()));
         command.current_dir(folder).stdin(Stdio::null()).env_clear();
         command.envs([("GIT_AUTHOR_DATE", &time), ("GIT_COMMITTER_DATE", &time)]);
         // scripts/test sets it on a machine without make.
@@ -104,6 +106,10 @@ impl Sandbox {
 
     pub fn advance_clock(&self, seconds: u64) {
         self.0.clock.set(self.0.clock.get() + seconds);
+    }
+
+    pub fn seconds_passed(&self) -> u64 {
+        self.0.clock.get() - START
     }
 
     /// `onebit-pins`, or `registry` when the line starts with that word, ready to spawn.
