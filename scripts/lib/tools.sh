@@ -7,16 +7,16 @@ export PATH="$PATH:$tools/python/bin"
 need_python_tools() {
     local name
     for name in "$@"; do
-        [ -x "$tools/python/bin/$name" ] || need_python_packages "$name"
+        [ -x "$tools/python/bin/$name" ] || need_python_packages "$name" || return
     done
     export PATH="$tools/python/bin:$PATH"
 }
 
 # For libraries, which have no program to look for.
 need_python_packages() {
-    [ -x "$tools/python/bin/pip" ] || python3 -m venv "$tools/python"
+    [ -x "$tools/python/bin/pip" ] || python3 -m venv "$tools/python" || return
     "$tools/python/bin/pip" install --quiet --disable-pip-version-check \
-        --constraint scripts/lib/requirements.txt "$@"
+        --constraint scripts/lib/requirements.txt "$@" || return
     export PATH="$tools/python/bin:$PATH"
 }
 
@@ -26,12 +26,12 @@ need_github_description() {
     local folder="$tools/openapi-$version"
     [ -f "$folder/$file" ] && return
     if ! command -v npm >/dev/null; then
-        echo "error: the tests need npm, to fetch @octokit/openapi; install Node.js" >&2
+        echo "cannot fetch @octokit/openapi without npm; install Node.js" >&2
         return 2
     fi
     mkdir -p "$folder"
-    npm pack --silent --pack-destination "$folder" "@octokit/openapi@$version" >/dev/null
-    tar -xzOf "$folder"/*.tgz "package/generated/$file" >"$folder/partial"
+    npm pack --silent --pack-destination "$folder" "@octokit/openapi@$version" >/dev/null || return
+    tar -xzOf "$folder"/*.tgz "package/generated/$file" >"$folder/partial" || return
     mv "$folder/partial" "$folder/$file"
     rm "$folder"/*.tgz
 }
