@@ -75,7 +75,7 @@ fn setting_up_keeps_its_exit_codes_and_keys() {
     let mut it = Transcript::of(&app);
     it.run("no pins.toml", &["headers check", "gate plan", "registry build", "init"]);
     it.run("a pins.toml", &["init", "init --workflows", "man ../pages", "completions bash"]);
-    app.append("pins.toml", "\n[headers]\ntext = 'Copyright Us'\n");
+    app.append("pins.toml", "\n[headers]\ntext = 'Copyright Us'\nexempt = ['*.txt', '.git*']\n");
     app.write("main.c", "int main;\n");
     it.run("no headers", &["headers check", "headers fix"]);
     it.run("headers", &["headers check"]);

@@ -17,10 +17,14 @@ pub struct TestRepo {
 }
 
 impl Sandbox {
+    pub fn existing_repo(&self, relative: &str) -> TestRepo {
+        let url = relative.replace("remotes/", "https://example.test/");
+        TestRepo { sandbox: self.clone(), folder: self.path(relative), url }
+    }
+
     /// An empty repository at `relative`.
     pub fn repo(&self, relative: &str) -> TestRepo {
-        let url = relative.replace("remotes/", "https://example.test/");
-        let repo = TestRepo { sandbox: self.clone(), folder: self.path(relative), url };
+        let repo = self.existing_repo(relative);
         std::fs::create_dir_all(&repo.folder).unwrap();
         repo.git("init --quiet --template=");
         repo

@@ -108,6 +108,10 @@ impl Sandbox {
         self.0.clock.set(self.0.clock.get() + seconds);
     }
 
+    pub fn seconds_passed(&self) -> u64 {
+        self.0.clock.get() - START
+    }
+
     /// `onebit-pins`, or `registry` when the line starts with that word, ready to spawn.
     pub fn tool(&self, folder: &Path, line: &str) -> Command {
         let (program, arguments) = match line.strip_prefix("registry") {
