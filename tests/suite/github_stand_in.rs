@@ -8,16 +8,21 @@ use crate::support::github::GitHub;
 /// The status, the `Link` header and the body.
 fn call(github: &GitHub, method: &str, path: &str, body: Value) -> (u16, String, Value) {
     let path = path.replace('~', "/repos/onebit/engine");
-    let request = ureq::http::Request::builder()
-        .method(method)
-        .uri(format!("{}{path}", github.api_url))
-        .header("authorization", format!("Bearer {}", GitHub::BOT_TOKEN))
+    #[expect(deprecated, reason = "the other provider needs a long C build")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
+    let request = client
+        .request(method.parse().unwrap(), format!("{}{path}", github.api_url))
+        .header("user-agent", "test")
+        .bearer_auth(GitHub::BOT_TOKEN)
         .body(if body.is_null() { String::new() } else { body.to_string() });
-    let agent = ureq::Agent::config_builder().proxy(None).http_status_as_error(false).build();
-    let mut reply = agent.new_agent().run(request.unwrap()).unwrap();
-    let link = reply.headers().get("link").map_or("", |it| it.to_str().unwrap()).to_owned();
-    let body = serde_json::from_str(&reply.body_mut().read_to_string().unwrap()).unwrap();
-    (reply.status().as_u16(), link, body)
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    runtime.block_on(async {
+        let reply = request.send().await.unwrap();
+        let link = reply.headers().get("link").map_or("", |it| it.to_str().unwrap()).to_owned();
+        let status = reply.status().as_u16();
+        (status, link, serde_json::from_slice(&reply.bytes().await.unwrap()).unwrap())
+    })
 }
 
 #[test]

@@ -1,59 +1,55 @@
 //! HTTP to one loopback address: no proxy and no redirects, so no request goes anywhere else.
 
-use std::io::Read;
 use std::net::SocketAddr;
 use std::time::Duration;
 
+use reqwest::RequestBuilder;
+use reqwest::header::CONTENT_TYPE;
+use reqwest::redirect::Policy;
 use serde_json::Value;
-use ureq::config::Config;
-use ureq::http::{Response, Uri};
-use ureq::unversioned::resolver::{ResolvedSocketAddrs, Resolver};
-use ureq::unversioned::transport::{DefaultConnector, NextTimeout};
-use ureq::{Agent, Body};
+use tokio::runtime::{self, Runtime};
 
+use crate::base::{Error, Result};
 use crate::gate::judge::chat::Reply;
 
 /// Far more than the few tokens that we ask for.
-const BODY_LIMIT: u64 = 256 << 10;
+const BODY_LIMIT: usize = 256 << 10;
 
+/// A blocking client that starts no thread: the runtime runs on the caller's, and a numeric
+/// address needs no resolver.
 pub struct Client {
-    agent: Agent,
+    http: reqwest::Client,
+    runtime: Runtime,
     address: SocketAddr,
 }
 
-/// The default resolver starts a thread even for a numeric address, and panics when it can't.
-#[derive(Debug)]
-struct FixedResolver(SocketAddr);
-
-impl Resolver for FixedResolver {
-    fn resolve(
-        &self,
-        _: &Uri,
-        _: &Config,
-        _: NextTimeout,
-    ) -> Result<ResolvedSocketAddrs, ureq::Error> {
-        let mut addresses = self.empty();
-        addresses.push(self.0);
-        Ok(addresses)
-    }
-}
-
 impl Client {
-    pub fn new(address: SocketAddr) -> Client {
-        let config = Agent::config_builder()
-            .proxy(None)
-            .max_redirects(0)
-            .http_status_as_error(false)
+    pub fn new(address: SocketAddr) -> Result<Client> {
+        let failed = |cause: &dyn std::error::Error| {
+            Error::system(format!("cannot set up an HTTP client: {}", root_cause(cause)))
+        };
+        let runtime = runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()
+            .map_err(|it| failed(&it))?;
+        // reqwest wants a TLS provider even for plain HTTP. This fails only if there is one.
+        #[expect(deprecated, reason = "the other provider needs a long C build")]
+        let _ = rustls::crypto::ring::default_provider().install_default();
+        let http = reqwest::Client::builder()
+            .user_agent(concat!("onebit-pins/", env!("CARGO_PKG_VERSION")))
+            .no_proxy()
+            .redirect(Policy::none())
+            // The system's certificates aren't needed, and a machine may have none.
+            .tls_certs_only([])
             // A kept connection that the server has just closed would look like its fault.
-            .max_idle_connections(0);
-        let agent =
-            Agent::with_parts(config.build(), DefaultConnector::new(), FixedResolver(address));
-        Client { agent, address }
+            .pool_max_idle_per_host(0)
+            .build()
+            .map_err(|it| failed(&it))?;
+        Ok(Client { http, runtime, address })
     }
 
     pub fn get(&self, path: &str, timeout: Duration) -> Reply {
-        let request = self.agent.get(format!("http://{}{path}", self.address));
-        read(request.config().timeout_global(Some(timeout)).build().call())
+        self.send(self.http.get(format!("http://{}{path}", self.address)), timeout)
     }
 
     /// The first model that the server lists. Some servers want it named in each request.
@@ -63,25 +59,46 @@ impl Client {
     }
 
     pub fn complete(&self, body: &Value, timeout: Duration) -> Reply {
-        let request = self.agent.post(format!("http://{}/v1/chat/completions", self.address));
-        let request = request.config().timeout_global(Some(timeout)).build();
-        read(request.content_type("application/json").send(body.to_string()))
+        let request = self.http.post(format!("http://{}/v1/chat/completions", self.address));
+        self.send(request.header(CONTENT_TYPE, "application/json").body(body.to_string()), timeout)
+    }
+
+    /// `timeout` covers everything from connecting to the end of the body.
+    fn send(&self, request: RequestBuilder, timeout: Duration) -> Reply {
+        self.runtime.block_on(async {
+            let reply = exchange(request.timeout(timeout)).await;
+            // Lets the connection's task close the socket, which tells the server to stop writing.
+            tokio::task::yield_now().await;
+            reply
+        })
     }
 }
 
-fn read(response: Result<Response<Body>, ureq::Error>) -> Reply {
-    let response = match response {
+/// Keeps what arrived of a body that broke off.
+async fn exchange(request: RequestBuilder) -> Reply {
+    let mut response = match request.send().await {
         Ok(response) => response,
         Err(cause) => {
-            return Reply { broken: Some(format!("no response: {cause}")), ..Reply::default() };
+            let broken = Some(format!("no response: {}", root_cause(&cause)));
+            return Reply { broken, ..Reply::default() };
         }
     };
     let (status, mut bytes) = (Some(response.status().as_u16()), Vec::new());
-    let broken =
-        match response.into_body().into_reader().take(BODY_LIMIT + 1).read_to_end(&mut bytes) {
-            Ok(length) if length as u64 <= BODY_LIMIT => None,
-            Ok(_) => Some("the reply is over the limit of 256 KiB".to_owned()),
-            Err(cause) => Some(format!("the reply broke off: {cause}")),
-        };
+    let broken = loop {
+        match response.chunk().await {
+            Ok(Some(chunk)) => bytes.extend_from_slice(&chunk),
+            Ok(None) => break None,
+            Err(cause) => break Some(format!("the reply broke off: {}", root_cause(&cause))),
+        }
+        if bytes.len() > BODY_LIMIT {
+            bytes.truncate(BODY_LIMIT);
+            break Some("the reply is over the limit of 256 KiB".to_owned());
+        }
+    };
     Reply { status, body: String::from_utf8_lossy(&bytes).into_owned(), broken }
+}
+
+/// reqwest's own message says only that a request failed.
+fn root_cause(error: &dyn std::error::Error) -> String {
+    error.source().map_or_else(|| error.to_string(), root_cause)
 }

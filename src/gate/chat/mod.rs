@@ -1,4 +1,4 @@
-//! Starts an OpenAI-style server on loopback, questions it, and ends it.
+//! Starts an OpenAI-style server on loopback, sends it the check's prompts, and stops it.
 
 mod client;
 mod prompt;
@@ -30,11 +30,12 @@ pub fn free_port() -> Result<u16> {
 
 pub fn run(job: &Job, server: &Invocation, port: u16, name: &str) -> Result<(Judgement, Finished)> {
     let address = SocketAddr::from((Ipv4Addr::LOCALHOST, port));
+    let client = Client::new(address)?;
     let mut server = program::start(server, &job.logs, name)?;
-    let replies = question(&mut server, &Client::new(address), job.check);
+    let replies = question(&mut server, &client, job.check);
     let finished = server.stop();
     record(job, &replies, &finished, name)?;
-    // Our server has ended, so whatever still listens is another's, and so were the answers.
+    // Our server has ended, so whatever still listens is another process, and it gave the answers.
     let judgement = match stays_open(address) {
         true => Judgement::incomplete(format!(
             "port {port} still answers after the server was ended, so another process has it"
@@ -44,7 +45,7 @@ pub fn run(job: &Job, server: &Invocation, port: u16, name: &str) -> Result<(Jud
     Ok((judgement, finished))
 }
 
-/// A reply for each step, up to the first that isn't a whole 200.
+/// A reply for each step, up to the first that isn't a complete HTTP 200.
 fn question(server: &mut Running, client: &Client, check: &GateCheck) -> Vec<Reply> {
     let (mut replies, mut model) = (Vec::new(), None);
     for step in Step::all(check) {
@@ -103,9 +104,9 @@ fn record(job: &Job, replies: &[Reply], finished: &Finished, name: &str) -> Resu
         let is_error = |line: &&str| {
             reply.status != Some(200) || line.starts_with("error:") || line.contains("\"error\":")
         };
-        let said: Vec<&str> = reply.body.lines().filter(is_error).collect();
-        if !said.is_empty() {
-            errors += &format!("\n{heading}: {}\n", said.join("\n"));
+        let error_lines: Vec<&str> = reply.body.lines().filter(is_error).collect();
+        if !error_lines.is_empty() {
+            errors += &format!("\n{heading}: {}\n", error_lines.join("\n"));
         }
     }
     disk::write(&job.logs.join(format!("{name}.http")), all)?;

@@ -7,6 +7,7 @@ use crate::gate::{CellResult, Metric};
 
 pub const SPEED: &str = "tok/s";
 
+/// One metric of one cell, with the baseline's value if it has one.
 pub struct Measured<'a> {
     pub cell: &'a str,
     pub name: &'a str,

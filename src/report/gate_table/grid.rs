@@ -7,16 +7,18 @@ use indexmap::{IndexMap, IndexSet};
 use crate::gate::{CellResult, Receipt};
 
 /// With more than this, a table is easier to read with its cells as rows.
-const MOST_COLUMNS: usize = 7;
+const MAX_COLUMNS: usize = 7;
 
+/// A receipt's cells, arranged by build and by what they test.
 pub struct Grid<'a> {
     builds: IndexSet<&'a str>,
-    /// A cell's name without its build = its heading.
+    /// The heading for each cell name, less its build.
     tests: IndexMap<&'a str, Vec<&'a str>>,
     cells: HashMap<(&'a str, &'a str), &'a CellResult>,
 }
 
-/// A grid, one way round. Each heading is a list of words, such as a check, a model and a device.
+/// A grid with its rows and columns chosen. Each heading is a list of words, such as a check,
+/// a model and a device.
 pub struct Layout<'a> {
     pub corner: &'static str,
     pub columns: Vec<Vec<&'a str>>,
@@ -41,7 +43,7 @@ impl<'a> Grid<'a> {
 
     /// Builds are rows, unless there are too many cells for that.
     pub fn layout(&self) -> Layout<'a> {
-        if self.tests.len() > MOST_COLUMNS {
+        if self.tests.len() > MAX_COLUMNS {
             return self.turned();
         }
         let row = |&build| (vec![build], self.tests.keys().map(|it| self.at(build, it)).collect());

@@ -1,75 +1,64 @@
 //! JUnit XML: a suite for each build, and a case for each cell.
 
-use indexmap::IndexMap;
+use std::time::Duration;
 
-use super::{GateTable, described, markup};
+use indexmap::IndexMap;
+use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
+
+use super::printable::{line, lines};
+use super::{GateTable, changes, described};
 use crate::gate::{CellResult, Outcome};
 
 impl GateTable {
     pub fn junit(&self) -> String {
-        // A reader of JUnit takes no tests for a pass.
+        // CI systems show a report without tests as a pass.
         let nothing = [CellResult { name: "no cells".to_owned(), ..CellResult::default() }];
         let cells = if self.receipt.cells.is_empty() { &nothing[..] } else { &self.receipt.cells };
         let mut builds: IndexMap<&str, Vec<&CellResult>> = IndexMap::new();
         cells.iter().for_each(|cell| builds.entry(&cell.build).or_default().push(cell));
 
-        let mut xml = format!(
-            "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"gate {}\" {}>\n",
-            markup::line(&self.receipt.short_key()),
-            counts(&cells.iter().collect::<Vec<_>>())
-        );
-        for (build, cells) in builds {
-            xml += &format!("  <testsuite name=\"{}\" {}>\n", markup::line(build), counts(&cells));
-            xml.extend(cells.into_iter().map(case));
-            xml += "  </testsuite>\n";
-        }
-        xml + "</testsuites>\n"
+        let mut report = Report::new(format!("gate {}", line(&self.receipt.short_key())));
+        report.set_time(total_time(cells));
+        report.add_test_suites(builds.iter().map(|(build, cells)| suite(build, cells)));
+        report.to_string().expect("writing UTF-8 to memory cannot fail")
     }
 }
 
-/// A cell that didn't run is an error, since a skip would show as green.
-fn element(outcome: Outcome) -> Option<&'static str> {
-    match outcome {
-        Outcome::Pass | Outcome::Refused | Outcome::Fixed => None,
-        Outcome::KnownFailure => Some("skipped"),
-        Outcome::Fail => Some("failure"),
-        Outcome::Incomplete | Outcome::NotRun => Some("error"),
-    }
+fn suite(build: &str, cells: &[&CellResult]) -> TestSuite {
+    let mut suite = TestSuite::new(line(build));
+    suite.set_time(total_time(cells.iter().copied()));
+    suite.add_test_cases(cells.iter().copied().map(case));
+    suite
 }
 
-fn counts(cells: &[&CellResult]) -> String {
-    let with = |name| cells.iter().filter(|cell| element(cell.outcome) == Some(name)).count();
-    format!(
-        "tests=\"{}\" failures=\"{}\" errors=\"{}\" skipped=\"{}\" time=\"{:.3}\"",
-        cells.len(),
-        with("failure"),
-        with("error"),
-        with("skipped"),
-        cells.iter().map(|cell| cell.seconds).sum::<f64>()
-    )
-}
-
-fn case(cell: &CellResult) -> String {
-    let mut xml = format!(
-        "    <testcase classname=\"{}\" name=\"{}\" time=\"{:.3}\">\n",
-        markup::line(&cell.build),
-        markup::line(&cell.name),
-        cell.seconds
-    );
-    if let Some(element) = element(cell.outcome) {
-        let (message, cases) =
-            (markup::line(&described(cell)), markup::lines(&cell.failed.join("\n")));
-        xml += &format!("      <{element} message=\"{message}\">{cases}</{element}>\n");
-    }
+fn case(cell: &CellResult) -> TestCase {
     let mut output = vec![described(cell)];
     output.extend(cell.retried.iter().map(|case| format!("retried: {case}")));
-    output.extend(
-        cell.metrics.iter().map(|(name, it)| format!("{name}: {}", super::changes::shown(it))),
-    );
+    output.extend(cell.metrics.iter().map(|(name, it)| format!("{name}: {}", changes::shown(it))));
     output.extend(cell.log.iter().map(|folder| format!("logs: {folder}")));
     output.extend(cell.log_tail.clone());
-    xml + &format!(
-        "      <system-out>{}</system-out>\n    </testcase>\n",
-        markup::lines(&output.join("\n"))
-    )
+
+    let mut case = TestCase::new(line(&cell.name), status(cell));
+    case.set_classname(line(&cell.build))
+        .set_time(total_time([cell]))
+        .set_system_out(lines(&output.join("\n")));
+    case
+}
+
+fn status(cell: &CellResult) -> TestCaseStatus {
+    let mut status = match cell.outcome {
+        Outcome::Pass | Outcome::Refused | Outcome::Fixed => return TestCaseStatus::success(),
+        Outcome::KnownFailure => TestCaseStatus::skipped(),
+        Outcome::Fail => TestCaseStatus::non_success(NonSuccessKind::Failure),
+        // A skip would show as green.
+        Outcome::Incomplete | Outcome::NotRun => TestCaseStatus::non_success(NonSuccessKind::Error),
+    };
+    status.set_message(line(&described(cell))).set_description(lines(&cell.failed.join("\n")));
+    status
+}
+
+/// Zero if a damaged receipt holds a time that is negative or too long.
+fn total_time<'a>(cells: impl IntoIterator<Item = &'a CellResult>) -> Duration {
+    Duration::try_from_secs_f64(cells.into_iter().map(|cell| cell.seconds).sum())
+        .unwrap_or_default()
 }

@@ -113,7 +113,7 @@ fn explained(problem: &Problem<'_>, room: Room) -> String {
         text += &format!("\n{}", list(cell.failed.iter().map(|case| code(case)), room.items));
     }
     if let Some(folder) = &cell.log {
-        text += &format!("\nLogs, on the box: {}\n", code(folder));
+        text += &format!("\nLogs, on the machine: {}\n", code(folder));
     }
     if let Some(tail) = cell.log_tail.as_ref().filter(|_| room.log_lines > 0) {
         let lines: Vec<String> = tail.lines().map(inert::line).collect();

@@ -6,7 +6,7 @@ mod grid;
 mod html;
 mod junit;
 mod markdown;
-mod markup;
+mod printable;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -29,6 +29,7 @@ const OUTCOMES: [Outcome; 7] = [
     Outcome::Pass,
 ];
 
+/// The report of a gate run: its receipt, and optionally an earlier one to compare it with.
 pub struct GateTable {
     pub receipt: Receipt,
     pub baseline: Option<Receipt>,

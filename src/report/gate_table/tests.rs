@@ -4,7 +4,7 @@ use super::*;
 use crate::gate::Metric;
 
 const HOSTILE: &str =
-    "<script>x</script> ]]> \"|` ``` @name #12 ##[error] \0\x1b[2J\u{ffff}\n::error::x";
+    "<script>x</script> ]]> \"|` ``` @name #12 ##[error] \0\x1b[2J\u{ffff}\u{202e}\n::error::x";
 
 fn cell(name: &str, outcome: Outcome, summary: &str) -> CellResult {
     let words: Vec<String> = name.split('/').map(str::to_owned).collect();
@@ -128,11 +128,11 @@ fn markdown_fits_any_limit_and_says_when_it_was_cut() {
 }
 
 #[test]
-fn others_text_stays_text() {
+fn untrusted_text_is_escaped_in_every_view() {
     let table = hostile();
     let (markdown, junit, html) = (table.markdown(usize::MAX), table.junit(), table.html());
     for view in [&terminal(&table, 100), &markdown, &junit, &html] {
-        assert!(!view.contains(['\0', '\x1b']) && !view.contains("##["), "{view}");
+        assert!(!view.contains(['\0', '\x1b', '\u{202e}']) && !view.contains("##["), "{view}");
         assert!(view.lines().all(|line| !line.trim_start().starts_with("::")), "{view}");
     }
     assert!(
