@@ -1,7 +1,7 @@
 //! The only code that runs git or uses git2.
 //!
 //! The user's repository and all transport go through the `git` program. Our own bare caches are
-//! read in process.
+//! read in process, as is an ordinary index in [`plain_repo`].
 
 mod blobs;
 mod cache;
@@ -23,6 +23,7 @@ mod origin;
 mod output;
 mod partial_clone;
 mod patches;
+mod plain_repo;
 mod presence;
 mod refs;
 mod remote;

@@ -44,9 +44,12 @@ impl Repo {
                 .detail(Visibility::Public.text(output.complaint()))
                 .hint("run it inside a repository, or name one with -C DIR"));
         };
-        let (root, git_dir) = (root.into(), Path::new("/").join(git_dir));
+        Ok(Repo::new(root.into(), Path::new("/").join(git_dir), inherits_environment))
+    }
+
+    pub(super) fn new(root: PathBuf, git_dir: PathBuf, inherits_environment: bool) -> Repo {
         let (settings, origin, author) = Default::default();
-        Ok(Repo(Arc::new(Shared { root, git_dir, inherits_environment, settings, origin, author })))
+        Repo(Arc::new(Shared { root, git_dir, inherits_environment, settings, origin, author }))
     }
 
     pub(super) fn git(&self, verb: &str) -> Git {

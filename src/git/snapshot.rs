@@ -99,8 +99,11 @@ impl Repo {
         self.index_of(&[])
     }
 
-    /// [`Repo::discover`] and [`Repo::index`] side by side, in the time of one git command.
+    /// [`Repo::discover`] and [`Repo::index`] at once, in at most the time of one git command.
     pub fn discover_with_index(folder: &Path) -> Result<Snapshot> {
+        if let Some(index) = super::plain_repo::read_index(folder) {
+            return Ok(index);
+        }
         let git = Git::ours(folder, "ls-files").env("GIT_LITERAL_PATHSPECS", "0");
         let listing = git.args(["--stage", "-z", "--full-name", "--", ":/"]).start();
         let (repo, listing) = (Repo::discover(folder), listing.and_then(Running::bytes));
@@ -143,6 +146,10 @@ impl Repo {
 }
 
 impl Snapshot {
+    pub(super) fn new(repo: Repo, entries: BTreeMap<String, Entry>) -> Snapshot {
+        Snapshot { repo, entries, conflicts: BTreeMap::new(), texts: BTreeMap::new() }
+    }
+
     pub fn repo(&self) -> &Repo {
         &self.repo
     }
