@@ -41,7 +41,7 @@ fn judge_files(
     tally.attempt(|tally| {
         let now = reviewed(&change.head)?;
         for name in now.gaps_in(&current).gaps {
-            tally.fail(Gaps::describe(&name), Gaps::mend(&config.significant));
+            tally.fail(Gaps::describe(&name), Gaps::advice(&config.significant));
         }
         let then = reviewed(&change.base).unwrap_or_default();
         let classes = then.classes.keys().filter(|name| !now.classes.contains_key(*name));

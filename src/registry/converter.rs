@@ -15,6 +15,7 @@ pub const ENTRY_SCRIPT: &str = "convert_hf_to_gguf.py";
 pub const PACKAGE: &str = "conversion";
 const PACKAGE_INIT: &str = "conversion/__init__.py";
 
+/// How the converter handles one Hugging Face architecture.
 #[derive(Clone, Debug, Serialize)]
 pub struct Conversion {
     pub gguf: String,
@@ -25,6 +26,7 @@ pub struct Conversion {
     pub chosen_at_run_time: Vec<Choice>,
 }
 
+/// A line in one of the converter's classes.
 #[derive(Clone, Debug, Serialize)]
 pub struct Location {
     pub class: String,
@@ -32,6 +34,7 @@ pub struct Location {
     pub line: usize,
 }
 
+/// A place where a method picks the GGUF architecture at run time.
 #[derive(Clone, Debug, Serialize)]
 pub struct Choice {
     #[serde(flatten)]
@@ -41,6 +44,7 @@ pub struct Choice {
     pub always: bool,
 }
 
+/// The architectures that one tree's converter registers.
 #[derive(Default)]
 pub struct Converter {
     pub rows: BTreeMap<String, Conversion>,
@@ -61,12 +65,12 @@ impl Converter {
             .iter()
             .flat_map(|(file, module)| module.classes.iter().map(move |class| (&**file, class)));
         let classes: Classes<'_> = placed.map(|placed| (&*placed.1.name, placed)).collect();
-        let reach = Reach::new(modules);
+        let reach = Reachability::new(modules);
         let mut converter = Converter::default();
         for &(file, class) in classes.values().filter(|(_, class)| !class.registers.is_empty()) {
-            let lineage = lineage(&classes, (file, class));
-            let declaring = lineage.iter().position(|((_, class), _)| class.arch.is_some());
-            let member = declaring.and_then(|index| lineage[index].0.1.arch.as_deref());
+            let ancestors = ancestors(&classes, (file, class));
+            let declaring = ancestors.iter().position(|((_, class), _)| class.arch.is_some());
+            let member = declaring.and_then(|index| ancestors[index].0.1.arch.as_deref());
             let gguf = member
                 .filter(|member| *member != "MMPROJ")
                 .and_then(|member| arch_names.get(member));
@@ -86,17 +90,17 @@ impl Converter {
                     continue;
                 };
                 converter.rows.entry(name.clone()).or_insert_with(|| {
-                    let path = std::iter::successors(declaring, |&index| lineage[index].1);
+                    let path = std::iter::successors(declaring, |&index| ancestors[index].1);
                     let mut inheritance: Vec<_> = path
-                        .map(|index| lineage[index].0)
+                        .map(|index| ancestors[index].0)
                         .map(|at| locate(at, at.1.line))
                         .collect();
                     inheritance.reverse();
-                    let chosen_at_run_time = choices(&lineage, arch_names);
+                    let chosen_at_run_time = choices(&ancestors, arch_names);
                     Conversion {
                         gguf: gguf.clone(),
                         inheritance,
-                        unreachable: reach.obstacle(name, file),
+                        unreachable: reach.why_unreachable(name, file),
                         chosen_at_run_time,
                     }
                 });
@@ -111,7 +115,7 @@ fn locate((file, class): Placed<'_>, line: usize) -> Location {
 }
 
 /// A class and its ancestors, depth first from the left, each with the index of its child.
-fn lineage<'a>(classes: &Classes<'a>, start: Placed<'a>) -> Vec<(Placed<'a>, Option<usize>)> {
+fn ancestors<'a>(classes: &Classes<'a>, start: Placed<'a>) -> Vec<(Placed<'a>, Option<usize>)> {
     let (mut found, mut seen, mut stack) = (Vec::new(), HashSet::new(), vec![(start, None)]);
     while let Some((placed, child)) = stack.pop() {
         if seen.insert(&placed.1.name) {
@@ -124,7 +128,7 @@ fn lineage<'a>(classes: &Classes<'a>, start: Placed<'a>) -> Vec<(Placed<'a>, Opt
 }
 
 fn choices(
-    lineage: &[(Placed<'_>, Option<usize>)],
+    ancestors: &[(Placed<'_>, Option<usize>)],
     arch_names: &HashMap<String, String>,
 ) -> Vec<Choice> {
     let of_class = |&(placed, _): &(Placed<'_>, _)| -> Vec<Choice> {
@@ -139,20 +143,20 @@ fn choices(
         };
         placed.1.reassigns.iter().map(choice).collect()
     };
-    lineage.iter().flat_map(of_class).collect()
+    ancestors.iter().flat_map(of_class).collect()
 }
 
 /// Which classes the entry script can get to.
-struct Reach<'a> {
+struct Reachability<'a> {
     modules: &'a IndexMap<String, Module>,
     /// The files that starting the script imports.
     loaded: HashSet<&'a str>,
     text_model_map: Option<HashMap<&'a str, &'a str>>,
 }
 
-impl<'a> Reach<'a> {
-    fn new(modules: &'a IndexMap<String, Module>) -> Reach<'a> {
-        let mut reach = Reach { modules, loaded: HashSet::new(), text_model_map: None };
+impl<'a> Reachability<'a> {
+    fn new(modules: &'a IndexMap<String, Module>) -> Reachability<'a> {
+        let mut reach = Reachability { modules, loaded: HashSet::new(), text_model_map: None };
         reach.loaded = reach.imported_by(ENTRY_SCRIPT);
         let package = modules.get(PACKAGE_INIT).filter(|_| reach.loaded.contains(PACKAGE_INIT));
         let map = package.and_then(|package| package.text_model_map.as_ref());
@@ -184,7 +188,7 @@ impl<'a> Reach<'a> {
         found
     }
 
-    fn obstacle(&self, name: &str, file: &str) -> Option<String> {
+    fn why_unreachable(&self, name: &str, file: &str) -> Option<String> {
         let registers_it = |file: &&str| {
             self.modules[*file]
                 .classes

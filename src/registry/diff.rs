@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::{Registry, Row};
 
+/// The differences between an older registry and a newer one.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Diff {
     pub sources: IndexMap<String, Change<Option<String>>>,
@@ -22,6 +23,7 @@ pub struct Diff {
     pub pin_line_only: bool,
 }
 
+/// A value before and after.
 #[derive(Clone, Debug, Serialize)]
 pub struct Change<T> {
     pub from: T,

@@ -6,6 +6,7 @@ use super::converter::Conversion;
 use super::{Built, Row};
 use crate::base::{Error, Result};
 
+/// What `registry explain` says about one architecture.
 #[derive(Serialize)]
 pub struct Explanation {
     pub architecture: String,
@@ -16,6 +17,7 @@ pub struct Explanation {
     pub backends: Vec<Reason>,
 }
 
+/// Whether one backend accepts the architecture, and why.
 #[derive(Serialize)]
 pub struct Reason {
     pub name: String,
@@ -57,16 +59,16 @@ impl Built {
             return Error::refused(format!("`{name}` has no row: its class {why}"));
         }
         let (rows, wanted) = (&self.registry.architectures, name.to_lowercase());
-        let likeness = |(known, row): (&String, &Row)| match row.gguf == wanted
+        let similarity = |(known, row): (&String, &Row)| match row.gguf == wanted
             || known.to_lowercase().starts_with(&wanted)
         {
             true => 1.0,
             false => strsim::normalized_damerau_levenshtein(&known.to_lowercase(), &wanted),
         };
         let mut near: Vec<(f64, &str)> =
-            rows.iter().map(|entry| (likeness(entry), &**entry.0)).collect();
+            rows.iter().map(|entry| (similarity(entry), &**entry.0)).collect();
         near.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let best = near.first().map_or(0.0, |&(likeness, _)| likeness).max(0.7);
+        let best = near.first().map_or(0.0, |&(similarity, _)| similarity).max(0.7);
         let near: Vec<&str> = near
             .into_iter()
             .take(5)

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::{Error, Result, disk};
 
+/// The content of the registry file.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(expecting = "a JSON object")]
 pub struct Registry {
@@ -22,6 +23,7 @@ pub struct Registry {
     pub gguf_architectures: IndexMap<String, Vec<String>>,
 }
 
+/// One Hugging Face architecture: its GGUF name, and the backends that accept it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(expecting = "an object with \"gguf\" and \"backends\"")]
 pub struct Row {

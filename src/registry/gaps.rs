@@ -6,13 +6,14 @@ use serde::{Deserialize, Serialize};
 use super::Registry;
 use crate::base::{Result, disk};
 
-/// `significant.json`.
+/// The reviewed classes, as `significant.json` lists them.
 #[derive(Default, Deserialize)]
 #[serde(expecting = "a JSON object")]
 pub struct Reviewed {
     pub classes: IndexMap<String, Review>,
 }
 
+/// One class in `significant.json`.
 #[derive(Deserialize)]
 #[serde(expecting = "an object that describes the class")]
 pub struct Review {
@@ -20,6 +21,7 @@ pub struct Review {
     mapped_ok: serde_json::Value,
 }
 
+/// How many classes were reviewed, and those that have a row without a reason.
 #[derive(Serialize)]
 pub struct Gaps {
     pub reviewed: usize,
@@ -33,11 +35,11 @@ impl Reviewed {
     }
 
     pub fn gaps_in(&self, registry: &Registry) -> Gaps {
-        let is_excused = |review: &Review| {
+        let has_reason = |review: &Review| {
             review.mapped_ok.as_str().is_some_and(|reason| !reason.trim().is_empty())
         };
         let gaps = self.classes.iter().filter(|(name, review)| {
-            registry.architectures.contains_key(*name) && !is_excused(review)
+            registry.architectures.contains_key(*name) && !has_reason(review)
         });
         Gaps { reviewed: self.classes.len(), gaps: gaps.map(|(name, _)| name.clone()).collect() }
     }
@@ -48,7 +50,7 @@ impl Gaps {
         format!("{name} has a row, but was reviewed as no alias of a known architecture")
     }
 
-    pub fn mend(significant: &str) -> String {
+    pub fn advice(significant: &str) -> String {
         format!(
             "check that the pinned backend implements it, \
              then give the reason as \"mapped_ok\" in {significant}"

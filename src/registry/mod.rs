@@ -14,6 +14,7 @@ mod python_parser;
 mod recorded;
 mod runtime;
 mod staged;
+mod target;
 mod tree;
 
 pub use build::{Built, Warning, build, configured, ensure_sources_exist};
@@ -22,4 +23,4 @@ pub use explain::{Explanation, Reason};
 pub use file::{Registry, Row, python_json};
 pub use gaps::{Gaps, Reviewed};
 pub use recorded::{Recorded, recorded_pins};
-pub use staged::{Version, check_for_commit};
+pub use target::{BuildSummary, GapCheck, OutFile, PinCheck, Target};

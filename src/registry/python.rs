@@ -9,6 +9,7 @@ use super::python_parser::parse;
 use crate::base::Result;
 use crate::base::text::{line_at, without_bom};
 
+/// The classes, imports and tables of one Python file.
 #[derive(Default)]
 pub struct Module {
     pub classes: Vec<Class>,
@@ -20,6 +21,7 @@ pub struct Module {
     pub arch_names: Option<Vec<(String, String)>>,
 }
 
+/// A class definition, reduced to what decides its architecture.
 #[derive(Clone, Debug)]
 pub struct Class {
     pub name: String,

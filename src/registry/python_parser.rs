@@ -13,13 +13,13 @@ const NESTING_LIMIT: usize = 200;
 const OPERATOR_LIMIT: usize = 2_000;
 /// Holds the deepest tree that the two limits allow.
 pub const STACK_SIZE: usize = 64 << 20;
-/// The stack also holds any tree that this many bytes can spell.
-const HARMLESS_SIZE: usize = 32 << 10;
+/// The stack also holds a tree of this depth.
+const SAFE_DEPTH: usize = 32 << 10;
 
-/// Only a long file needs a pass of its own for the limits. A short one shows the parser's tokens.
+/// Only a very long file is lexed first, for the limits. Others are checked on the parser's tokens.
 pub fn parse(path: &str, source: &str) -> Result<Parsed<ast::ModModule>> {
     let over = |limit| Error::invalid(format!("{path} is over the limit of {limit}"));
-    if source.len() <= HARMLESS_SIZE
+    if (source.len() <= SAFE_DEPTH || depth_bound(source) <= SAFE_DEPTH)
         && let Ok(parsed) = parse_module(source)
     {
         check_limits(parsed.tokens().iter().map(|token| token.kind())).map_err(over)?;
@@ -34,7 +34,17 @@ pub fn parse(path: &str, source: &str) -> Result<Parsed<ast::ModModule>> {
     })
 }
 
-/// Counts of operators.
+/// Counts words and punctuation marks, since each level of a tree takes at least one.
+fn depth_bound(source: &str) -> usize {
+    let is_letter = |byte: u8| byte.is_ascii_alphabetic() || byte == b'_';
+    let starts_token = |(before, byte): (u8, u8)| match is_letter(byte) {
+        true => !is_letter(before),
+        false => byte.is_ascii_punctuation(),
+    };
+    1 + source.bytes().zip(source.bytes().skip(1)).filter(|&pair| starts_token(pair)).count()
+}
+
+/// An open bracket, with the operator count before it and the highest count of its items.
 struct Bracket {
     at_start: usize,
     deepest: usize,

@@ -8,6 +8,7 @@ use crate::config::Config;
 use crate::git::{Id, Snapshot};
 use crate::pins::Place;
 
+/// One source: the commit that is pinned, and the one that the registry records.
 #[derive(Serialize)]
 pub struct Recorded {
     pub source: String,

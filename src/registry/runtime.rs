@@ -10,6 +10,7 @@ pub const NAMES_FILE: &str = "src/llama-arch.cpp";
 pub const MAPPING_FILE: &str = "src/llama-model.cpp";
 const MAPPING: &str = "llama_model_mapping";
 
+/// The architectures that one tree's C++ code names and can load.
 pub struct Runtime {
     /// Each GGUF name, with its constant.
     named: BTreeMap<String, String>,

@@ -1,9 +1,10 @@
 //! The files that the offline checks read, as they are on disk and as a commit would hold them.
 
 use crate::base::text::shell_word;
-use crate::base::{Error, Result, progress};
-use crate::git::{Id, Mode, Snapshot};
+use crate::base::{Error, Result, disk, progress};
+use crate::git::{Content, Edit, Id, Mode, Snapshot};
 
+/// Which copy of a file to read: the work tree's or the index's.
 #[derive(Clone, Copy)]
 pub enum Version {
     Working,
@@ -38,13 +39,23 @@ pub fn check_for_commit<T>(
     if working.as_ref().is_ok_and(&passes) && !staged.as_ref().is_ok_and(&passes) {
         let fault = format!("{} passes on disk, but not as staged", unstaged.join(" with "));
         let words: Vec<String> = unstaged.into_iter().map(shell_word).collect();
-        let mend = format!("run `git add {}` before you commit", words.join(" "));
+        let fix = format!("run `git add {}` before you commit", words.join(" "));
         if is_hook {
-            return Err(Error::refused(fault).hint(mend));
+            return Err(Error::refused(fault).hint(fix));
         }
-        progress::warn(&format!("{fault}; {mend}"));
+        progress::warn(&format!("{fault}; {fix}"));
     }
     if is_hook { staged } else { working }
+}
+
+/// A copy of `index` that needs no git process to read `path`, if the work tree has the same bytes.
+pub fn preloaded(index: &Snapshot, path: &str) -> Option<Snapshot> {
+    let staged = index.entry(path).ok()?.filter(|entry| entry.mode.is_file())?;
+    let file = index.repo().file(path).ok().filter(|file| file.is_file())?;
+    let text = disk::read(&file).ok()??;
+    let mut copy = index.clone();
+    copy.apply(&Edit { path: path.parse().ok()?, content: Content::Text(text) }).ok()?;
+    (copy.entry(path).ok()? == Some(staged)).then_some(copy)
 }
 
 /// Compares ids, which takes no git process.

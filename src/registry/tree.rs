@@ -14,6 +14,7 @@ use crate::git::{Id, Remote};
 const CONSTANTS_FILE: &str = "gguf-py/gguf/constants.py";
 const FILE_SIZE_LIMIT: usize = 4 << 20;
 
+/// The converter and the runtime of one llama.cpp commit.
 pub struct Tree {
     pub converter: Converter,
     pub runtime: Runtime,

@@ -1,12 +1,11 @@
 //! The `registry` commands.
 
-use indexmap::IndexMap;
-use serde::Serialize;
+use std::path::Path;
 
-use super::{Page, Report, Tone};
-use crate::base::Exit;
+use super::{Page, Report, Terminal, Tone, out_file};
 use crate::base::text::count;
-use crate::registry::{Diff, Explanation, Gaps, Recorded, Row, Warning};
+use crate::base::{Exit, Result};
+use crate::registry::{BuildSummary, Diff, Explanation, GapCheck, Gaps, OutFile, PinCheck, Row};
 
 /// A heading, and an indented line for each row by name.
 pub fn diff_lines(diff: &Diff) -> Vec<String> {
@@ -43,18 +42,17 @@ pub fn diff_lines(diff: &Diff) -> Vec<String> {
     lines
 }
 
-#[derive(Serialize)]
-pub struct Build {
-    pub path: String,
-    pub up_to_date: bool,
-    pub written: bool,
-    pub counts: IndexMap<String, usize>,
-    pub diff: Diff,
-    pub warnings: Vec<Warning>,
-    pub gaps: Vec<String>,
+impl OutFile for Terminal {
+    fn has_content(&self, path: &Path) -> bool {
+        out_file::has_content(path)
+    }
+
+    fn write(&self, path: &Path, text: &str) -> Result<()> {
+        self.write_out(path, text)
+    }
 }
 
-impl Report for Build {
+impl Report for BuildSummary {
     fn write(&self, page: &mut Page) {
         let counts: Vec<String> =
             self.counts.iter().map(|(name, count)| format!("{name} {count}")).collect();
@@ -84,12 +82,7 @@ impl Report for Build {
     }
 }
 
-#[derive(Serialize)]
-pub struct RecordedPins {
-    pub sources: Vec<Recorded>,
-}
-
-impl Report for RecordedPins {
+impl Report for PinCheck {
     fn write(&self, page: &mut Page) {
         for source in &self.sources {
             let (tone, word) =
@@ -102,15 +95,8 @@ impl Report for RecordedPins {
     }
 
     fn exit(&self) -> Exit {
-        Exit::finding_if(self.sources.iter().any(|source| !source.matches))
+        Exit::finding_if(!self.passes())
     }
-}
-
-#[derive(Serialize)]
-pub struct GapCheck {
-    pub significant: String,
-    #[serde(flatten)]
-    pub found: Gaps,
 }
 
 impl Report for GapCheck {
@@ -130,12 +116,12 @@ impl Report for GapCheck {
                     count(reviewed, "reviewed class")
                 ),
             ),
-            (_, false) => page.hint(&Gaps::mend(&self.significant)),
+            (_, false) => page.hint(&Gaps::advice(&self.significant)),
         }
     }
 
     fn exit(&self) -> Exit {
-        Exit::finding_if(!self.found.gaps.is_empty())
+        Exit::finding_if(!self.passes())
     }
 }
 

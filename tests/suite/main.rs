@@ -48,6 +48,7 @@ mod random_remotes;
 mod random_work;
 mod registry;
 mod registry_hook;
+mod registry_index;
 mod repoint;
 mod repository;
 mod review;
