@@ -28,10 +28,13 @@ pub fn registry(lab: &Lab, llama: &Llama) -> Result<()> {
         std::fs::remove_file(app.join(REGISTRY))?;
         Ok(lab.tool(&app, "registry build")?.0)
     };
-    let [ours, theirs] = in_turn(9, [&mut build, &mut || run(&mut script)])?;
+    let mut rebuild = || lab.time(&app, "registry build", "matches the pinned sources");
+    let [ours, again, theirs] = in_turn(15, [&mut build, &mut rebuild, &mut || run(&mut script)])?;
     println!("registry: {our_rows} rows, and {their_rows} by the script");
     show(&[("registry build", ours), ("scan_baseline.py", theirs)]);
-    faster(ours, theirs, 15.0);
+    faster(ours, theirs, 20.0);
+    show(&[("the same, over the file", again)]);
+    faster(again, theirs, 20.0);
     Ok(())
 }
 
@@ -78,7 +81,7 @@ pub fn check_pins(lab: &Lab, llama: &Llama) -> Result<()> {
     println!("check-pins:");
     show(&[("registry check-pins", ours), ("git ls-files -s", theirs)]);
     let ratio = ours.time.div_duration_f64(theirs.time);
-    println!("  {ratio:.1}× its time; at most 4×: {}", met(ratio <= 4.0));
+    println!("  {ratio:.1}× its time; at most 2×: {}", met(ratio <= 2.0));
     Ok(())
 }
 
