@@ -7,8 +7,8 @@ use std::sync::{Arc, LazyLock, Mutex};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
-use super::parallel::lock;
-use super::{process, progress, threads};
+use super::mutex::lock;
+use super::{children, progress, threads};
 
 static IS_INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
@@ -25,7 +25,7 @@ pub fn install_handler() -> io::Result<()> {
     threads::spawn(move || {
         if let Some(signal) = signals.forever().next() {
             progress::close();
-            process::end_all_and_exit(128 + signal);
+            children::end_all_and_exit(128 + signal);
         }
     })?;
     for signal in [SIGINT, SIGTERM, SIGHUP] {

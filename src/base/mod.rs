@@ -1,5 +1,6 @@
 //! What every layer shares. Nothing here knows about git or pins.
 
+mod children;
 pub mod clock;
 pub mod disk;
 mod error;
@@ -7,13 +8,12 @@ pub mod escape;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
 pub mod interrupt;
-mod lock;
+pub mod mutex;
 pub mod parallel;
 pub mod pipes;
 mod privacy;
 pub mod process;
 pub mod progress;
-mod replace;
 pub mod text;
 pub mod threads;
 pub mod unicode;

@@ -1,8 +1,9 @@
 //! Side-by-side work, on as many threads as can be had.
 
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Condvar, Mutex, PoisonError};
 use std::thread;
 
+use super::mutex::lock;
 use super::threads::{self, DEFAULT_STACK};
 use super::{Error, Result, progress};
 
@@ -92,11 +93,6 @@ impl Semaphore {
         self.freed.notify_one();
         result
     }
-}
-
-/// Our mutexes guard plain data that a panic elsewhere leaves usable.
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 #[cfg(test)]

@@ -3,22 +3,14 @@
 use std::io;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, ExitStatus};
-use std::sync::Mutex;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use nix::sys::signal::{Signal, killpg};
-use nix::sys::wait::{WaitPidFlag, waitpid};
 use nix::unistd::Pid;
 
+use super::children::{GRACE, LONGEST_POLL, RUNNING, end_groups};
 use super::interrupt;
-use super::parallel::lock;
-
-/// The time between TERM and KILL.
-const GRACE: Duration = Duration::from_secs(5);
-const LONGEST_POLL: Duration = Duration::from_millis(10);
-
-static RUNNING: Mutex<Vec<Pid>> = Mutex::new(Vec::new());
+use super::mutex::lock;
 
 /// A process group that ends with us when we are interrupted.
 pub struct Group(Pid);
@@ -57,34 +49,5 @@ pub fn wait_timeout(child: &mut Child, timeout: Duration) -> io::Result<Option<E
         }
         thread::sleep(pause.min(time_left));
         pause = LONGEST_POLL.min(pause * 2);
-    }
-}
-
-pub(super) fn end_all_and_exit(code: i32) -> ! {
-    // Kept locked to the end: no thread may start a child, or get past dropping its group and
-    // mistake the child's death for a result.
-    let running = lock(&RUNNING);
-    end_groups(&running, || {
-        for &leader in running.iter() {
-            let _ = waitpid(leader, Some(WaitPidFlag::WNOHANG));
-        }
-    });
-    std::process::exit(code)
-}
-
-/// `reap` collects the leaders that have exited, since a zombie still counts as a member.
-fn end_groups(leaders: &[Pid], mut reap: impl FnMut()) {
-    let any_receives = |signal: Option<Signal>| {
-        leaders.iter().filter(|&&leader| killpg(leader, signal).is_ok()).count() > 0
-    };
-    let deadline = Instant::now() + GRACE;
-    let mut alive = any_receives(Some(Signal::SIGTERM));
-    while alive && Instant::now() < deadline {
-        thread::sleep(LONGEST_POLL);
-        reap();
-        alive = any_receives(None);
-    }
-    if alive {
-        any_receives(Some(Signal::SIGKILL));
     }
 }

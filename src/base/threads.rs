@@ -6,7 +6,7 @@ use std::thread::{self, Scope, ScopedJoinHandle};
 
 use nix::sys::resource::{RLIM_INFINITY, Resource, getrlimit};
 
-use super::parallel::lock;
+use super::mutex::lock;
 
 pub const DEFAULT_STACK: usize = 2 << 20;
 /// The address space that the program takes before it starts any thread, with a margin.

@@ -94,11 +94,8 @@ impl<'a> Committer<'a> {
             let is_file = sides[1].is_some_and(|new| new.mode.is_file());
             let on_disk =
                 |side: Option<Entry>| self.repo.working_file_is(path, side.map(|entry| entry.id));
-            if is_file
-                && !on_disk(sides[0])?
-                && !(on_disk(None)? && self.repo.is_sparse(path)?)
-                && !self.is_on_disk(edit)?
-            {
+            let is_left_out = || Ok::<_, Error>(on_disk(None)? && self.repo.is_sparse(path)?);
+            if is_file && !(on_disk(sides[0])? || is_left_out()? || self.is_on_disk(edit)?) {
                 return refuse(if sides[0].is_some() {
                     "has been edited"
                 } else {

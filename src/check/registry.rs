@@ -41,7 +41,7 @@ fn judge_files(
     finding.attempt(|finding| {
         let now = reviewed(&change.head)?;
         for name in now.gaps_in(&current).gaps {
-            finding.fail(Gaps::describe(&name), Gaps::mend(&config.significant));
+            finding.fail(Gaps::describe(&name), Gaps::advice(&config.significant));
         }
         let then = reviewed(&change.base).unwrap_or_default();
         let classes = then.classes.keys().filter(|name| !now.classes.contains_key(*name));

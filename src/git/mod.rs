@@ -1,6 +1,6 @@
 //! The only code that runs git or uses git2.
 //!
-//! - [`repo`] is the user's repository and its checkouts, always reached through the `git` program.
+//! - [`repo`] is the user's repository and its checkouts, reached through the `git` program.
 //! - [`cache`] is our own bare clones of remotes. Git fetches into them, and git2 reads them.
 //! - [`merge`] is a temporary repository in which a fork is merged with its upstream.
 
@@ -14,7 +14,6 @@ mod id;
 mod merge;
 mod names;
 mod output;
-
 mod push;
 mod repo;
 mod transport;

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 
 use sha2::{Digest, Sha256};
 
-use crate::base::parallel::lock;
+use crate::base::mutex::lock;
 use crate::base::{Error, Kind, Result, disk};
 use crate::git::{Cache, RefName, Url};
 

@@ -9,7 +9,7 @@ use unicode_width::UnicodeWidthChar;
 
 use super::{Tone, wrap};
 use crate::base::escape;
-use crate::base::parallel::lock;
+use crate::base::mutex::lock;
 use crate::base::progress::{Counter, Hidden, Task};
 use crate::base::{interrupt, threads};
 

@@ -1,6 +1,7 @@
 //! The `registry` commands.
 
 mod hook;
+mod index;
 
 use insta::assert_snapshot;
 

@@ -14,7 +14,7 @@ use nix::fcntl::{FcntlArg, fcntl};
 use nix::libc;
 use sha2::{Digest, Sha256};
 
-use crate::base::parallel::lock;
+use crate::base::mutex::lock;
 
 /// Marks the clone as in use until this process ends, after waiting for a prune that is removing it.
 ///

@@ -29,7 +29,7 @@ pub use self::patches::{match_patches, sort_patches};
 pub use self::refs::Tag;
 pub use self::remote::Remote;
 pub use self::unpushed::Unpushed;
-use crate::base::parallel::lock;
+use crate::base::mutex::lock;
 use crate::base::{Error, Result, Visibility, progress};
 use crate::git::{Transport, Url};
 

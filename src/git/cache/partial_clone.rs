@@ -8,7 +8,7 @@ use std::time::SystemTime;
 
 use super::{gc, in_use};
 use crate::base::disk::{self, Lock};
-use crate::base::parallel::lock;
+use crate::base::mutex::lock;
 use crate::base::{Error, Result};
 use crate::git::Url;
 use crate::git::command::Git;

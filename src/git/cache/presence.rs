@@ -7,7 +7,7 @@ use std::collections::{HashSet, VecDeque};
 use std::sync::Arc;
 
 use super::fetch::{Want, refuses_id};
-use crate::base::parallel::lock;
+use crate::base::mutex::lock;
 use crate::base::{Error, Kind, Result, disk};
 use crate::git::output::Output;
 use crate::git::transport::offline;

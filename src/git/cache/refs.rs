@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::remote::{EVERY_REF, flat};
-use crate::base::parallel::lock;
+use crate::base::mutex::lock;
 use crate::base::{Error, Kind, Result, disk};
 use crate::git::transport::{REMOTE, unreachable};
 use crate::git::{Id, RefName, Remote};

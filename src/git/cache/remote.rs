@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 use super::fetch::{Want, refuses_id};
 use super::partial_clone::PartialClone;
 use super::presence::Confirmed;
-use crate::base::parallel::lock;
+use crate::base::mutex::lock;
 use crate::base::{Error, Kind, Result, Visibility};
 use crate::git::failure::Failure;
 use crate::git::output::Output;

@@ -7,6 +7,7 @@ mod gitmodules;
 mod log;
 mod operation;
 mod origin;
+mod plain;
 mod sample;
 mod scratch_tree;
 mod settings;
@@ -68,9 +69,12 @@ impl Repo {
                 .detail(Visibility::Public.text(output.complaint()))
                 .hint("run it inside a repository, or name one with -C DIR"));
         };
-        let (root, git_dir) = (root.into(), Path::new("/").join(git_dir));
+        Ok(Repo::new(root.into(), Path::new("/").join(git_dir), inherits_environment))
+    }
+
+    fn new(root: PathBuf, git_dir: PathBuf, inherits_environment: bool) -> Repo {
         let (settings, origin, author, once_declared) = Default::default();
-        Ok(Repo(Arc::new(Shared {
+        Repo(Arc::new(Shared {
             root,
             git_dir,
             inherits_environment,
@@ -78,7 +82,7 @@ impl Repo {
             origin,
             author,
             once_declared,
-        })))
+        }))
     }
 
     pub(super) fn git(&self, verb: &str) -> Git {

@@ -32,8 +32,11 @@ impl Repo {
             }
         };
         let local = self.submodule_setting(section, "url")?.map(parse).transpose()?;
-        let is_chosen =
-            |url: &Url| url.is_same_repository(declared) || !self.once_declared().contains(url);
+        // A relative URL leads nowhere in a fork, and the remedy is the absolute one that it replaced.
+        let is_relative = section.url.as_deref().is_some_and(|url| url.starts_with('.'));
+        let is_chosen = |url: &Url| {
+            is_relative || url.is_same_repository(declared) || !self.once_declared().contains(url)
+        };
         Ok(local.filter(|url| url != declared && is_chosen(url)))
     }
 

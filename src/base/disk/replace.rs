@@ -5,8 +5,8 @@ use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::{FileExt, MetadataExt, PermissionsExt, fchown};
 use std::path::Path;
 
-use super::disk::create_dir;
-use super::{Error, Result};
+use super::folders::create_dir;
+use crate::base::{Error, Result};
 
 /// Replaces the file in one step, keeping its permissions, so that no reader sees half of it.
 ///

@@ -1,4 +1,4 @@
-//! File operations whose errors name the file.
+//! Reads and writes files of text and JSON.
 
 use std::fs;
 use std::io::ErrorKind;
@@ -7,10 +7,9 @@ use std::path::Path;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-pub use super::lock::Lock;
-pub use super::replace::{write, write_through};
-use super::text::{line_at, without_bom};
-use super::{Error, Result};
+use super::replace::write;
+use crate::base::text::{line_at, without_bom};
+use crate::base::{Error, Result};
 
 /// The file's text, or `None` when there is no such file.
 pub fn read(path: &Path) -> Result<Option<String>> {
@@ -49,23 +48,4 @@ pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
 pub fn json_text(path: &Path, value: &impl Serialize) -> Result<String> {
     let text = serde_json::to_string_pretty(value).map_err(|e| Error::io("write", path, e))?;
     Ok(text + "\n")
-}
-
-pub fn create_dir(path: &Path) -> Result<()> {
-    fs::create_dir_all(path).map_err(|cause| Error::io("create", path, cause))
-}
-
-/// Removes a file or a whole folder. One that is already absent is fine.
-pub fn remove(path: &Path) -> Result<()> {
-    let removed = match fs::symlink_metadata(path) {
-        Ok(found) if found.is_dir() => fs::remove_dir_all(path),
-        Ok(_) => fs::remove_file(path),
-        Err(_) => Ok(()),
-    };
-    removed.map_err(|cause| Error::io("remove", path, cause))
-}
-
-pub fn temp_dir_in(parent: &Path) -> Result<tempfile::TempDir> {
-    create_dir(parent)?;
-    tempfile::tempdir_in(parent).map_err(|cause| Error::io("create a folder in", parent, cause))
 }

@@ -4,8 +4,8 @@ use std::fs::{File, TryLockError};
 use std::io;
 use std::path::Path;
 
-use super::disk::create_dir;
-use super::{Error, Result, progress};
+use super::folders::create_dir;
+use crate::base::{Error, Result, progress};
 
 /// Held until dropped. The kernel lets go of it when the process dies, so it is never stale.
 pub struct Lock {
