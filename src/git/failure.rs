@@ -33,8 +33,10 @@ struct Message<'a> {
     is_from_remote: bool,
 }
 
+type Parser = fn(&Message<'_>) -> bool;
+
 /// In order of precedence.
-const PARSERS: [(fn(&Message<'_>) -> bool, Failure); 11] = [
+const PARSERS: [(Parser, Failure); 11] = [
     (is_out_of_space, Failure::OutOfSpace),
     (is_unwritten_file, Failure::UnwrittenFile),
     (is_no_such_ref, Failure::NoSuchRef),

@@ -1,7 +1,10 @@
 //! `.gitmodules`, which git parses for us.
 
+use std::sync::Mutex;
+
 use indexmap::IndexMap;
 
+use crate::base::mutex::lock;
 use crate::base::text::{with_line_ends_of, without_bom};
 use crate::base::unicode::first_confusable;
 use crate::base::{Error, Result, Visibility, disk};
@@ -81,7 +84,17 @@ impl Repo {
         let _ = git.args(["--quiet", verb, "--", path]).run();
     }
 
+    /// The sides of a change mostly have the same file, so the last answer is kept.
     pub fn parse_gitmodules(&self, text: &str) -> Result<Vec<Section>> {
+        static LAST: Mutex<(String, Vec<Section>)> = Mutex::new((String::new(), Vec::new()));
+        let mut last = lock(&LAST);
+        if last.0 != text {
+            *last = (text.to_owned(), self.sections_in(text)?);
+        }
+        Ok(last.1.clone())
+    }
+
+    fn sections_in(&self, text: &str) -> Result<Vec<Section>> {
         let git = self.git("config").args(["--no-includes", "--file", "-", "--list", "-z"]);
         let output = git.input(without_bom(text)).output()?;
         if !output.succeeded() {

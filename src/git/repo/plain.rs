@@ -1,5 +1,5 @@
-//! Finds an ordinary repository and reads its index in process, since starting git takes longer
-//! than all the rest of `registry check-pins`.
+//! Reads an ordinary repository's index and blobs in process, since starting git takes longer than
+//! all the rest of `registry check-pins`.
 //!
 //! Every function here gives `None` for anything unusual, and the caller then asks git. So git
 //! still has the last word on ownership, formats and errors.
@@ -31,6 +31,14 @@ pub(super) fn read_index(folder: &Path) -> Option<Snapshot> {
         (it.flags & STAGE_MASK == 0).then_some((String::from_utf8(it.path).ok()?, entry))
     });
     Some(Snapshot::new(Repo::new(root, git_dir, true), entries.collect::<Option<_>>()?))
+}
+
+/// A blob that is already on disk. libgit2 checks it against its id.
+pub(super) fn read_blob(git_dir: &Path, id: Id) -> Option<Vec<u8>> {
+    let objects = git2::Odb::new().ok()?;
+    objects.add_disk_alternate(git_dir.join("objects").to_str()?).ok()?;
+    let object = objects.read(id.0).ok()?;
+    (object.kind() == git2::ObjectType::Blob).then(|| object.data().to_vec())
 }
 
 /// The nearest folder that has a `.git`, unless git might stop before it.

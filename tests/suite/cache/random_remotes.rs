@@ -203,5 +203,5 @@ fn play(trial: &mut Trial) {
 
 #[test]
 fn a_warm_cache_gives_the_verdicts_of_an_empty_one() {
-    trials(5).for_each(|mut trial| play(&mut trial));
+    trials(1, 6).for_each(|mut trial| play(&mut trial));
 }

@@ -221,5 +221,5 @@ fn play(trial: &mut Trial) {
 
 #[test]
 fn no_work_in_a_checkout_is_lost_whatever_upstream_does() {
-    trials(25).for_each(|mut trial| play(&mut trial));
+    trials(5, 40).for_each(|mut trial| play(&mut trial));
 }

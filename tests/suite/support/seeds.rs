@@ -10,10 +10,14 @@ pub struct Trial {
     steps: Vec<String>,
 }
 
-/// A trial for each of `count` seeds. The variable gives another count, or a range such as `7..8`.
-pub fn trials(count: u64) -> impl Iterator<Item = Trial> {
-    let wanted = std::env::var(VARIABLE).ok().filter(|it| !it.is_empty());
-    let wanted = wanted.unwrap_or_else(|| count.to_string());
+/// A trial for each of `quick` seeds. The variable gives another count, a range such as `7..8`, or
+/// `all` for the `thorough` count that CI runs.
+pub fn trials(quick: u64, thorough: u64) -> impl Iterator<Item = Trial> {
+    let wanted = match std::env::var(VARIABLE).unwrap_or_default().as_str() {
+        "" => quick.to_string(),
+        "all" => thorough.to_string(),
+        other => other.to_owned(),
+    };
     let (start, end) = wanted.split_once("..").unwrap_or(("0", &wanted));
     let [start, end] = [start, end].map(|it| it.parse::<u64>().expect(VARIABLE));
     (start..end).map(|seed| Trial { rng: Rng::with_seed(seed), seed, steps: Vec::new() })
