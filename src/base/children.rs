@@ -20,7 +20,8 @@ pub(super) fn end_all_and_exit(code: i32) -> ! {
     // Kept locked to the end: no thread may start a child, or get past dropping its group and
     // mistake the child's death for a result.
     let running = lock(&RUNNING);
-    end_groups(&running, || {
+    // A supervisor needs the whole of its own grace, and a moment more.
+    end_groups(&running, GRACE * 2, || {
         for &leader in running.iter() {
             let _ = waitpid(leader, Some(WaitPidFlag::WNOHANG));
         }
@@ -29,11 +30,11 @@ pub(super) fn end_all_and_exit(code: i32) -> ! {
 }
 
 /// `reap` collects the leaders that have exited, since a zombie still counts as a member.
-pub(super) fn end_groups(leaders: &[Pid], mut reap: impl FnMut()) {
+pub(super) fn end_groups(leaders: &[Pid], grace: Duration, mut reap: impl FnMut()) {
     let any_receives = |signal: Option<Signal>| {
         leaders.iter().filter(|&&leader| killpg(leader, signal).is_ok()).count() > 0
     };
-    let deadline = Instant::now() + GRACE;
+    let deadline = Instant::now() + grace;
     let mut alive = any_receives(Some(Signal::SIGTERM));
     while alive && Instant::now() < deadline {
         thread::sleep(LONGEST_POLL);

@@ -27,7 +27,7 @@ impl Group {
 
     /// Ends every member, and reaps `leader`.
     pub fn end(&self, leader: &mut Child) {
-        end_groups(&[self.0], || drop(leader.try_wait()));
+        end_groups(&[self.0], GRACE, || drop(leader.try_wait()));
         // Bounded, since a process that is stuck in a driver outlives even KILL.
         let _ = wait_timeout(leader, GRACE);
     }

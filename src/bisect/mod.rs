@@ -104,7 +104,12 @@ fn bisect(project: &Project, workspace: &Workspace, request: &Request) -> Result
     let _lock = Lock::wait(&workspace.work.join("bisect.lock"), "the bisection's work tree")?;
     let planner = Planner { cache: cache.clone(), pins: &pins, snapshot };
     let mut workspace = workspace.clone();
-    let local_folders = workspace.folders().into_iter().chain(dirs::home_dir()).collect();
+    let local_folders = workspace
+        .folders()
+        .into_iter()
+        .chain([project.repo.root().to_owned()])
+        .chain(dirs::home_dir())
+        .collect();
     // The user's private checkout stays at one commit, so a pin that moves needs one of ours.
     if pins.pins.iter().any(|pin| pin.is_private_tree() && ends.good.contains_key(&pin.name)) {
         workspace.private = None;

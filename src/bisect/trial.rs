@@ -9,9 +9,9 @@ use super::search::Mark;
 use crate::base::{Error, Kind, Result, progress};
 use crate::bump::{Draft, Edits, Planner};
 use crate::gate::{
-    self, CellResult, Outcome, Rerun, Run, RunRequest, Selection, Verdict, Workspace,
+    self, CellResult, Compare, Outcome, Rerun, Run, RunRequest, Selection, Verdict, Workspace,
 };
-use crate::git::{Id, ScratchTree};
+use crate::git::{Id, Snapshot};
 use crate::pins::Project;
 
 /// A commit for each pin that the change moves.
@@ -30,9 +30,7 @@ pub struct Trial {
 /// Runs trials, and remembers their results.
 pub struct Tester<'a> {
     planner: &'a Planner<'a>,
-    user: &'a Project,
-    tree: ScratchTree,
-    project: Project,
+    project: &'a Project,
     pub workspace: Workspace,
     request: RunRequest,
     repeats: usize,
@@ -45,23 +43,18 @@ pub struct Tester<'a> {
 
 impl<'a> Tester<'a> {
     pub fn new(
-        user: &'a Project,
+        project: &'a Project,
         planner: &'a Planner<'a>,
         workspace: &Workspace,
         only: Vec<String>,
         repeats: usize,
     ) -> Result<Tester<'a>> {
-        let work = workspace.work.join("bisect");
-        let tree = ScratchTree::open(&user.repo, &work.join("source"))?;
-        let workspace =
-            Workspace { source: tree.repo.root().to_owned(), work, ..workspace.clone() };
+        let workspace = Workspace { work: workspace.work.join("bisect"), ..workspace.clone() }
+            .isolated_if(true);
         let request =
             RunRequest { selection: Selection { only, shard: None }, ..RunRequest::default() };
-        let project = user.in_other_tree(tree.repo.clone())?;
         Ok(Tester {
             planner,
-            user,
-            tree,
             project,
             workspace,
             request,
@@ -97,8 +90,8 @@ impl<'a> Tester<'a> {
         // A slowdown is a failure against the good end's speed.
         self.request = RunRequest {
             selection: Selection { only: passing, shard: None },
-            baseline: Some(before.receipt.clone()),
-            rerun: Rerun::Incomplete,
+            compare: Compare::Receipt(before.receipt.clone()),
+            ..RunRequest::default()
         };
 
         let after = self.run(bad)?;
@@ -127,10 +120,10 @@ impl<'a> Tester<'a> {
         if let Some(trial) = self.trial(state) {
             return Ok(trial.mark);
         }
-        if self.check_out(state)?.is_err() {
+        let Ok(content) = self.content_at(state)? else {
             return Ok(self.note(state, Mark::Skipped, Vec::new()));
-        }
-        let run = match self.run_gate() {
+        };
+        let run = match self.run_gate(&content) {
             // Its sources can't be checked out.
             Err(error) if error.kind == Kind::Refused => {
                 return Ok(self.note(state, Mark::Skipped, Vec::new()));
@@ -161,11 +154,11 @@ impl<'a> Tester<'a> {
 
     /// For one of the two ends, which must be testable.
     fn run(&mut self, state: &State) -> Result<Run> {
-        self.check_out(state)?.and_then(|()| self.run_gate())
+        self.content_at(state)?.and_then(|content| self.run_gate(&content))
     }
 
-    /// Puts the work tree at `state`. The inner error is a fault of the sources at those commits.
-    fn check_out(&self, state: &State) -> Result<Result<()>> {
+    /// The index, bumped to `state`. The inner error is a fault of the sources at those commits.
+    fn content_at(&self, state: &State) -> Result<Result<Snapshot>> {
         let planner = self.planner;
         let (mut draft, mut edits) = (Draft::default(), Edits::of(&planner.snapshot));
         for (name, &commit) in state {
@@ -179,14 +172,14 @@ impl<'a> Tester<'a> {
                 built => built?,
             }
         }
-        self.tree.check_out(&self.user.repo, &edits.list).map(Ok)
+        Ok(Ok(edits.after))
     }
 
     /// Repeats while it passes: one failure of a flaky cell is enough.
-    fn run_gate(&mut self) -> Result<Run> {
+    fn run_gate(&mut self, content: &Snapshot) -> Result<Run> {
         let mut request = self.request.clone();
         for left in (0..self.repeats).rev() {
-            let run = gate::run(&self.project, &self.workspace, &request)?;
+            let run = gate::run(self.project, &self.workspace, Some(content.clone()), &request)?;
             self.runs += usize::from(run.reused.len() < run.chosen.len());
             if left == 0 || run.verdict != Verdict::Pass {
                 return Ok(run);

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::locations::{Locations, with_new_submodules};
 use crate::base::{Error, Result, Visibility};
 use crate::config::{Config, FILE_NAME};
-use crate::git::{Cache, Id, RefName, Repo, Snapshot};
+use crate::git::{Cache, Id, RefName, Snapshot};
 use crate::pins::{Location, Pin, Pins, Project, Source};
 
 /// The two revisions that are compared.
@@ -32,6 +32,8 @@ pub struct Change<'a> {
     pub head: Snapshot,
     /// `head`, with the other pins where the base has put them since.
     pub landed: Snapshot,
+    /// The base's tip, if it has put a gated pin elsewhere since the merge base.
+    pub overtaken_by: Option<Id>,
     pub base_pins: Pins,
     pub head_pins: Result<Pins>,
     /// The base's policy unless a change to it is allowed, plus the submodules that are new.
@@ -56,6 +58,7 @@ pub struct Moved {
 
 /// The base as it is now, when it has moved on since the change branched off.
 struct BaseTip {
+    commit: Id,
     snapshot: Snapshot,
     pins: Pins,
 }
@@ -69,7 +72,7 @@ impl<'a> Change<'a> {
         let repo = &project.repo;
         let head_commit = range.head.as_deref().map(|rev| repo.resolve(rev)).transpose()?;
         let heads = head_commit.map_or_else(|| repo.next_parents(), |id| Ok(vec![id]))?;
-        let [tip_commit, base_commit] = tip_and_merge_base(repo, range.base.as_deref(), &heads)?;
+        let [tip_commit, base_commit] = repo.tip_and_merge_base(range.base.as_deref(), &heads)?;
         let branch = match (&range.branch, &range.base) {
             (None, Some(rev)) => repo.branch_named_by(rev)?,
             (branch, _) => branch.clone(),
@@ -112,7 +115,13 @@ impl<'a> Change<'a> {
         };
         let mut base_pins = load_base(&base, base_commit)?;
         let mut tip = tip
-            .map(|snapshot| load_base(&snapshot, tip_commit).map(|pins| BaseTip { snapshot, pins }))
+            .map(|snapshot| {
+                load_base(&snapshot, tip_commit).map(|pins| BaseTip {
+                    commit: tip_commit,
+                    snapshot,
+                    pins,
+                })
+            })
             .transpose()?;
         let others = head_pins.iter_mut().chain(tip.iter_mut().map(|tip| &mut tip.pins));
         share_privacy(others.chain([&mut base_pins]).flat_map(|it| &mut it.pins).collect());
@@ -129,6 +138,7 @@ impl<'a> Change<'a> {
             heads,
             base,
             landed: head.clone(),
+            overtaken_by: None,
             head,
             base_pins,
             head_pins,
@@ -175,6 +185,13 @@ impl<'a> Change<'a> {
             let now = at_tip.get(&pin.location).and_then(|theirs| {
                 Some((theirs.source.clone(), theirs.location.commit_in(&tip.snapshot).ok()??))
             });
+            let is_gated =
+                self.policy.config.gate.as_ref().is_some_and(|it| it.pins.contains(&pin.name));
+            let [before, ours, theirs] = [&self.base, &self.head, &tip.snapshot]
+                .map(|side| pin.location.commit_in(side).ok());
+            if is_gated && theirs != before && theirs != ours {
+                self.overtaken_by = Some(tip.commit);
+            }
             let is_this = |location: &Location| location.identity() == pin.location.identity();
             match (self.moved.iter_mut().find(|moved| is_this(&moved.pin.location)), now) {
                 (Some(moved), Some(now)) => (moved.pin, moved.from) = (pin.clone(), Some(now)),
@@ -249,20 +266,6 @@ impl<'a> Change<'a> {
             }
         }
     }
-}
-
-fn tip_and_merge_base(repo: &Repo, base: Option<&str>, heads: &[Id]) -> Result<[Id; 2]> {
-    let name = match base {
-        Some(name) => name.to_owned(),
-        None => repo.default_branch()?.map(|(_, full)| full).ok_or_else(|| {
-            repo.with_fetch_hint(
-                Error::invalid("there is no default branch to compare with"),
-                "name the base with --base REV",
-            )
-        })?,
-    };
-    let tip = repo.resolve(&name)?;
-    Ok([tip, repo.merge_base(&name, tip, heads)?])
 }
 
 /// What any side calls private is private, whichever side's policy judges.

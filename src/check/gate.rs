@@ -5,6 +5,7 @@ use serde::Serialize;
 use super::{Change, Finding, FindingBuilder};
 use crate::base::{Error, Result};
 use crate::gate::{Coverage, Outcome, Verdict};
+use crate::git::{Id, Snapshot};
 use crate::pins::{Pins, Project};
 
 const FIX: &str = "onebit-pins gate run, on a machine with the hardware (the label `hw-gate`)";
@@ -60,7 +61,37 @@ pub(super) fn evidence(project: &Project, change: &Change<'_>) -> Option<Result<
     let exists = is_wanted
         && change.policy.config.gate.is_some()
         && Coverage::may_exist(project).unwrap_or(true);
-    exists.then(|| Coverage::find(project, &change.policy, &change.head))
+    exists.then(|| {
+        let own = Coverage::find(project, &change.policy, &change.head)?;
+        let Some(landing) =
+            landing(project, &change.policy, change.overtaken_by, &change.head, &change.heads)
+        else {
+            return Ok(own);
+        };
+        match landing {
+            Ok(landing) if landing.verdict != Verdict::Incomplete => Ok(landing),
+            _ if own.verdict == Verdict::Fail => Ok(own),
+            landing => landing,
+        }
+    })
+}
+
+/// What is known of the merge with `tip`, the base that has overtaken a change.
+pub fn landing(
+    project: &Project,
+    policy: &Pins,
+    tip: Option<Id>,
+    head: &Snapshot,
+    heads: &[Id],
+) -> Option<Result<Coverage>> {
+    let conflict = || Error::invalid("the change conflicts with the base");
+    tip.map(|tip| {
+        Coverage::find(
+            project,
+            policy,
+            &project.repo.merged(head, heads, tip)?.ok_or_else(conflict)?,
+        )
+    })
 }
 
 pub(super) fn judge(
@@ -94,9 +125,16 @@ pub(super) fn judge(
         Some(Err(error)) => Error::invalid(format!("no receipt could be looked up: {error}")),
         None => Error::invalid("no receipt covers this content"),
     };
+    let (missing, fix) = match change.overtaken_by {
+        None => (missing, FIX.to_owned()),
+        Some(_) => (
+            missing.about("the base has moved a gated pin since, so it is the merge that counts"),
+            format!("merge the base, then {FIX}"),
+        ),
+    };
     match is_required {
-        true => finding.error(missing.hint(FIX)),
-        false => finding.waive(format!("{missing}; to get one: {FIX}")),
+        true => finding.error(missing.hint(fix)),
+        false => finding.waive(format!("{missing}; to get one: {fix}")),
     }
     let summary = if is_required {
         "no whole run covers it"
@@ -128,4 +166,5 @@ fn cite(finding: &mut FindingBuilder, change: &Change<'_>, coverage: &Coverage) 
             _ => {}
         }
     }
+    receipt.caveats().into_iter().for_each(|caveat| finding.waive(caveat));
 }

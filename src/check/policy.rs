@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::locations::Locations;
 use super::{Change, Finding, FindingBuilder};
-use crate::config::{Config, Follow, Tags};
+use crate::config::{Config, FILE_NAME, Follow, Tags};
 use crate::files::IdFile;
 use crate::git::Tag;
 use crate::pins::{Location, Pin, Pins};
@@ -24,6 +24,12 @@ pub fn judge(change: &Change<'_>, is_allowed: bool) -> Finding {
                 true => finding.note(problem.error.to_string()),
                 false => finding.error(problem.error.clone()),
             }
+        }
+        if head.config.gate.as_ref().is_some_and(|gate| !gate.checks.is_empty())
+            && change.touches(FILE_NAME)
+            && let Err(error) = crate::gate::configured(&head.config)
+        {
+            finding.error(error);
         }
         if let Some(error) = &change.unreadable_base {
             finding.waive(format!(
@@ -48,7 +54,8 @@ fn differences(change: &Change<'_>, head: &Pins) -> Vec<String> {
     let (base, mut found) = (&change.base_pins, Vec::new());
     let [before, after] = [&*base.config, &without_tightening(&base.config, &head.config)]
         .map(|it| serde_json::to_value(it).unwrap_or_default());
-    changed_keys("", &before, &after, &mut |key| found.push(format!("pins.toml changes {key}")));
+    let keys = changed_keys("", &before, &after);
+    found.extend(keys.iter().map(|key| format!("pins.toml changes {key}")));
     let at_head = Locations::of(head);
     for old in &base.pins {
         let (name, path) = (&old.name, old.location.path());
@@ -125,22 +132,30 @@ fn without_tightening(base: &Config, head: &Config) -> Config {
     head
 }
 
-/// An empty table or list, `false`, and no value at all are the same policy.
-fn changed_keys(key: &str, before: &Value, after: &Value, report: &mut impl FnMut(&str)) {
-    let is_unset = |value: &Value| {
-        value.is_null() || *value == false || value.as_array().is_some_and(Vec::is_empty)
-    };
-    if [before, after].iter().all(|side| side.is_object() || side.is_null()) {
-        let keys: BTreeSet<&String> = [before, after]
-            .iter()
-            .filter_map(|side| side.as_object())
-            .flat_map(|it| it.keys())
-            .collect();
-        for inner in keys {
-            let path = if key.is_empty() { inner.clone() } else { format!("{key}.{inner}") };
-            changed_keys(&path, &before[inner], &after[inner], report);
-        }
-    } else if before != after && !(is_unset(before) && is_unset(after)) {
-        report(key);
+/// `sources = []` and `wrapper = []` don't mean what leaving them out does, so they count.
+fn changed_keys(key: &str, before: &Value, after: &Value) -> Vec<String> {
+    if ![before, after].iter().all(|side| side.is_object() || side.is_null()) {
+        return Vec::from_iter((before != after).then(|| key.to_owned()));
     }
+    let is_on_one_side = before.is_null() != after.is_null();
+    let is_default = |value: &Value| {
+        value.is_null()
+            || *value == false
+            || value.as_array().is_some_and(Vec::is_empty)
+            || value.as_object().is_some_and(|it| it.is_empty())
+    };
+    let tables = [before, after].into_iter().filter_map(|side| side.as_object());
+    let mut found = Vec::new();
+    for inner in tables.flat_map(|it| it.keys()).collect::<BTreeSet<_>>() {
+        let (before, after) = (&before[inner], &after[inner]);
+        if !(is_on_one_side && is_default(before) && is_default(after)) {
+            let path = if key.is_empty() { inner.clone() } else { format!("{key}.{inner}") };
+            found.extend(changed_keys(&path, before, after));
+        }
+    }
+    // An empty table is a new build, say. But a submodule is a pin with or without one.
+    if is_on_one_side && found.is_empty() && key.starts_with("gate") {
+        found.push(key.to_owned());
+    }
+    found
 }

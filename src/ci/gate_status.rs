@@ -9,7 +9,7 @@ use super::comment::Part;
 use super::trust::{Requirement, receipt_to_publish};
 use super::{GATE_LABEL, Markdown, POLICY_LABEL, Subject};
 use crate::base::{Error, Result};
-use crate::check::gate::Need;
+use crate::check::gate::{Need, landing};
 use crate::config::Config;
 use crate::forge::{CiEnvironment, State};
 use crate::gate::{Coverage, Receipt, Verdict, shared_store};
@@ -112,11 +112,10 @@ fn judge(
             "the run tested other content or other gate commands than this commit must pass",
         )
         .hint("merge the default branch, and run the gate on the result")),
-        Some(run) => Ok(Some(run)),
-        None => shared_store::find(project, key),
+        run => Ok(shared_store::find(project, key)?.into_iter().chain(run).collect()),
     };
-    let coverage =
-        Coverage::by(project, &requirement.policy, &project.repo.at(subject.head)?, receipt)?;
+    let head = project.repo.at(subject.head)?;
+    let coverage = Coverage::by(project, &requirement.policy, &head, receipt)?;
     if !coverage.has_run() {
         let how = match subject.pull.as_ref().is_some_and(|pull| pull.is_from_fork) {
             true => "a fork gets none, so a maintainer runs this commit from a branch here".into(),
@@ -126,6 +125,12 @@ fn judge(
     }
     if is_new {
         shared_store::publish(&project.repo, &subject.origin, &coverage.receipt)?;
+    }
+    let landing =
+        landing(project, &requirement.policy, requirement.overtaken_by, &head, &[subject.head]);
+    if coverage.covered && landing.is_some_and(|it| !it.is_ok_and(|merge| merge.covered)) {
+        let why = "it passed, but the base has moved a gated pin since; merge the base to test the two together";
+        return Ok((State::Pending, why.to_owned(), Some(coverage.receipt)));
     }
     let state = match coverage.verdict {
         Verdict::Pass => State::Success,

@@ -21,6 +21,8 @@ pub(super) struct Requirement {
     pub status: String,
     /// The change edits what would judge it, and no maintainer has allowed that.
     pub edits_gate: bool,
+    /// The base's tip, if it has moved a gated pin since the change branched off.
+    pub overtaken_by: Option<Id>,
 }
 
 impl Subject<'_> {
@@ -47,13 +49,14 @@ impl Subject<'_> {
             need = Need::under(&change, Some(&trusted));
         }
         let edits_gate = !is_allowed && edits_gate(&change, &trusted);
+        let overtaken_by = change.overtaken_by;
         let status = trusted.config.gate.as_ref().map(|gate| gate.status_name().to_owned());
         let policy = match is_allowed && change.policy.config.gate.is_some() {
             true => change.policy,
             false => Pins::load(trusted.config, &change.head)?,
         };
         let status = status.unwrap_or(gate::configured(&policy.config)?.status_name().to_owned());
-        Ok(Requirement { policy, need, status, edits_gate })
+        Ok(Requirement { policy, need, status, edits_gate, overtaken_by })
     }
 
     /// Whether the pull request asks for a run on our own hardware, and may have one.

@@ -73,6 +73,7 @@ struct RegistryCli {
 
 /// Runs `onebit-pins` with this process's arguments.
 pub fn main() -> ExitCode {
+    crate::base::supervisor::serve_if_asked();
     let Cli { command, global } = Cli::parse();
     run(global, |context| match command {
         Command::Init(args) => args.run(context),

@@ -13,7 +13,9 @@ use crate::git::RepoPath;
 pub struct GateConfig {
     /// Moving one of these needs a receipt.
     pub pins: Vec<String>,
-    /// The submodules that a run checks out. The default is all of them.
+    /// Builds in a tree of the gate's own, made from the tracked files and the pins.
+    pub isolated: bool,
+    /// The submodules that a run checks out, the gated ones among them. The default is all.
     pub sources: Option<Vec<String>>,
     /// Whether their own submodules are checked out too.
     pub recursive: bool,
@@ -28,7 +30,9 @@ pub struct GateConfig {
     pub toolchain: Vec<Vec<String>>,
     /// For every build step and check.
     pub env: IndexMap<String, String>,
-    /// A site's own command that each check runs under.
+    /// Exit codes of any step or check that mean the machine is at fault, and not the code.
+    pub incomplete_exits: Vec<u8>,
+    /// A command of your own that each check runs under.
     pub wrapper: Vec<String>,
     /// One lock for all devices, when their names stand for the same hardware.
     pub lock: Option<String>,
@@ -59,6 +63,8 @@ pub struct Build {
     pub env: IndexMap<String, String>,
     /// For each step. The default is "4h".
     pub timeout: Option<Span>,
+    /// More exit codes that mean the machine is at fault, for these steps.
+    pub incomplete_exits: Vec<u8>,
 }
 
 /// Which judge reads a check's output.
@@ -102,6 +108,12 @@ pub struct GateCheck {
     pub env: IndexMap<String, String>,
     /// In place of the gate's wrapper.
     pub wrapper: Option<Vec<String>>,
+    /// More exit codes that mean the machine is at fault, for this check.
+    #[serde(default)]
+    pub incomplete_exits: Vec<u8>,
+    /// A cell is incomplete unless its processes are seen to open an accelerator.
+    #[serde(default)]
+    pub prove_device: bool,
     /// Cells that aren't expected to pass.
     #[serde(default)]
     pub expect: Vec<Expect>,
@@ -198,6 +210,13 @@ impl GateConfig {
             self.builds = self.all_builds();
             self.builds.values_mut().for_each(|build| build.private = true);
         }
+    }
+
+    /// A gated submodule that `sources` leaves out, and that would thus be tested at any commit.
+    pub fn unbuilt_pin(&self, pins: &IndexMap<String, PinConfig>) -> Option<&String> {
+        let sources = self.sources.as_ref()?;
+        let is_submodule = |name: &str| pins.get(name).is_none_or(|pin| pin.file.is_none());
+        self.pins.iter().find(|name| is_submodule(name) && !sources.contains(name))
     }
 
     pub fn checked_path(&self) -> RepoPath {

@@ -24,6 +24,7 @@ pub fn validate(config: &Config, gate: &GateConfig) -> Checked {
         &["gate", "toolchain"],
         "expected a program",
     )?;
+    ensure_failures(&gate.incomplete_exits, &["gate", "incomplete_exits"])?;
     ensure_known(gate.env.values(), &BUILD_PLACEHOLDERS, &["gate", "env"])?;
     for (name, model) in &gate.models {
         let is_digest =
@@ -43,6 +44,7 @@ pub fn validate(config: &Config, gate: &GateConfig) -> Checked {
             "expected a program in every step",
         )?;
         ensure_known(build.steps.iter().flatten(), &BUILD_PLACEHOLDERS, &at("steps"))?;
+        ensure_failures(&build.incomplete_exits, &at("incomplete_exits"))?;
         ensure_known(build.env.values(), &BUILD_PLACEHOLDERS, &at("env"))?;
     }
     let mut cells = 0_usize;
@@ -61,6 +63,10 @@ pub fn validate(config: &Config, gate: &GateConfig) -> Checked {
         )?;
     }
     Ok(())
+}
+
+fn ensure_failures(codes: &[u8], keys: &[&str]) -> Checked {
+    ensure(!codes.contains(&0), keys, "expected exit codes from 1 to 255")
 }
 
 fn ensure_name(name: &str, keys: &[&str]) -> Checked {
@@ -90,6 +96,7 @@ fn validate_check(gate: &GateConfig, name: &str, check: &GateCheck) -> Checked {
     let builds = gate.all_builds();
     ensure_name(name, &at(""))?;
     ensure(!check.run.is_empty(), &at("run"), "expected a program")?;
+    ensure_failures(&check.incomplete_exits, &at("incomplete_exits"))?;
     let known_builds = builds.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
     for build in check.builds.iter().flatten() {
         ensure(

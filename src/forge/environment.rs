@@ -24,6 +24,8 @@ pub struct CiEnvironment {
     pub is_github_actions: bool,
     /// Whether a person started the job.
     pub is_manual: bool,
+    /// Whether a person started the job, or started it again.
+    pub wants_fresh_run: bool,
     /// The branch that the job's pull request is to land on.
     pub base_branch: Option<RefName>,
     /// `owner/name`.
@@ -44,10 +46,13 @@ impl CiEnvironment {
         let is_on =
             |name| variable(name).is_some_and(|it| !["false", "0"].contains(&&*it.to_lowercase()));
         let path = |name| std::env::var_os(name).filter(|it| !it.is_empty()).map(PathBuf::from);
+        let is_manual = variable("GITHUB_EVENT_NAME").is_some_and(|it| it == "workflow_dispatch");
         CiEnvironment {
             is_ci: CI_VARIABLES.into_iter().any(is_on),
             is_github_actions: variable("GITHUB_ACTIONS").is_some_and(|it| it == "true"),
-            is_manual: variable("GITHUB_EVENT_NAME").is_some_and(|it| it == "workflow_dispatch"),
+            is_manual,
+            wants_fresh_run: is_manual
+                || variable("GITHUB_RUN_ATTEMPT").is_some_and(|it| it != "1"),
             base_branch: variable("GITHUB_BASE_REF").and_then(|name| name.parse().ok()),
             repository: variable("GITHUB_REPOSITORY"),
             run_id: variable("GITHUB_RUN_ID").and_then(|id| id.parse().ok()),

@@ -1,4 +1,7 @@
-//! Builds one variant, incrementally, in a folder of its own.
+//! Builds one variant in a folder of its own.
+//!
+//! Build tools keep old options and old products, so a folder is used again only if it holds a
+//! finished build of exactly the same inputs. Otherwise it starts empty.
 
 use std::collections::BTreeMap;
 use std::os::unix::fs::MetadataExt;
@@ -8,18 +11,33 @@ use serde::{Deserialize, Serialize};
 
 use super::job::{Ending, Invocation};
 use super::key::digest_of;
-use super::{Outcome, program};
-use crate::base::{Error, Result, disk, progress};
+use super::program::{self, Finished, Status};
+use super::sources::Sources;
+use super::workspace::stamp_file;
+use super::{Outcome, Workspace, ccache, models};
+use crate::base::{Result, disk, progress};
+
+/// When a build folder is used again.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Reuse {
+    #[default]
+    IfSame,
+    /// Not even ccache's objects are.
+    Never,
+    /// Whatever the sources were. The result proves nothing.
+    Incremental,
+}
 
 /// Runs the steps of one build.
 pub struct Builder<'a> {
     pub name: &'a str,
+    pub workspace: &'a Workspace,
     pub steps: Vec<Invocation>,
-    pub folder: PathBuf,
-    /// Identifies the sources: the key, and the private tree's commit.
+    /// Identifies the sources.
     pub content: String,
-    /// What cells will run from this folder.
-    pub programs: Vec<PathBuf>,
+    /// Identifies the compilers.
+    pub toolchain: &'a str,
+    pub reuse: Reuse,
 }
 
 /// What a build folder was last used for.
@@ -27,57 +45,67 @@ pub struct Builder<'a> {
 #[serde(default)]
 struct Stamp {
     recipe: String,
-    content: String,
-    /// The files as the last steps left them. Empty while steps run, so an interrupted build goes on.
-    products: Products,
+    /// `None` unless the folder has a whole build, which started empty.
+    finished: Option<FinishedBuild>,
 }
 
-/// Size and modification time, by path in the build folder.
-type Products = BTreeMap<String, (u64, i64, i64)>;
+#[derive(Serialize, Deserialize)]
+struct FinishedBuild {
+    content: String,
+    toolchain: String,
+    files: Versions,
+    /// The machine's programs and libraries that CMake chose.
+    tools: Versions,
+}
+
+/// By path.
+type Versions = BTreeMap<String, String>;
 
 impl Builder<'_> {
     /// `None` when it built; otherwise how that leaves each of its cells.
-    pub fn build(&self, logs: &Path) -> Result<Option<Ending>> {
-        let commands = self.steps.iter().map(|step| (&step.argv, &step.env, &step.folder));
-        let recipe = digest_of(&commands.collect::<Vec<_>>())?;
-        let stamp_file = self.folder.with_added_extension("json");
-        // The stamp is written before the folder is made.
-        if !stamp_file.exists() && self.folder.read_dir().is_ok_and(|mut it| it.next().is_some()) {
-            let folder = self.folder.display();
-            return Err(Error::invalid(format!("{folder} has files that the gate didn't make"))
-                .hint(
-                    "move them away, or set ONEBIT_PINS_GATE_DIR to a folder of the gate's own",
-                ));
+    pub fn build(&self, sources: &Sources<'_>, logs: &Path) -> Result<Option<Ending>> {
+        let folder = self.workspace.build_folder(self.name);
+        let stamp_file = stamp_file(&folder)?;
+        let recipe = digest_of(
+            &self.steps.iter().map(|it| (&it.argv, &it.env, &it.folder)).collect::<Vec<_>>(),
+        )?;
+        let before =
+            disk::read_json::<Stamp>(&stamp_file).ok().flatten().filter(|it| it.recipe == recipe);
+        let finished = before.as_ref().and_then(|stamp| stamp.finished.as_ref());
+        if self.reuse == Reuse::IfSame && finished.is_some_and(|it| self.is_current(it, &folder)) {
+            return Ok(None);
         }
-        let before: Stamp = disk::read_json(&stamp_file).ok().flatten().unwrap_or_default();
-        let is_reused =
-            before.recipe == recipe && !self.steps.is_empty() && self.is_as_left(&before.products);
-        if !is_reused {
-            // Another recipe's cached options, such as the private tree, would live on.
-            disk::remove(&self.folder)?;
-        } else if before.content != self.content {
-            // A program that the new sources don't make again must not be there to be tested.
-            self.programs.iter().try_for_each(|program| disk::remove(program))?;
+        let mut stamp = Stamp { recipe, finished: None };
+        if self.reuse != Reuse::Incremental || before.is_none() {
+            disk::write_json(&stamp_file, &Stamp::default())?;
+            disk::remove(&folder)?;
         }
-        let stamp = Stamp { recipe, content: self.content.clone(), products: Products::new() };
         disk::write_json(&stamp_file, &stamp)?;
-        let mut failure = self.run_steps(logs, "step")?;
-        if failure.is_none() && is_reused && self.programs.iter().any(|program| !program.exists()) {
-            progress::note(&format!(
-                "the incremental build of {} left a program out; building it anew",
-                self.name
-            ));
-            disk::remove(&self.folder)?;
-            failure = self.run_steps(logs, "clean-step")?;
+        disk::create_dir(&folder)?;
+        let failure = self.run_steps(logs);
+        sources.ensure_unchanged()?;
+        // What the steps wrote among the sources may be gone by the next run.
+        let is_whole = failure.is_none() && !self.steps.is_empty() && !sources.has_leftovers()?;
+        if is_whole && self.reuse != Reuse::Incremental {
+            let (content, toolchain) = (self.content.clone(), self.toolchain.to_owned());
+            let (files, tools) = (files_in(&folder), self.tools_of(&folder));
+            stamp.finished = Some(FinishedBuild { content, toolchain, files, tools });
+            disk::write_json(&stamp_file, &stamp)?;
         }
-        disk::write_json(&stamp_file, &Stamp { products: self.products(), ..stamp })?;
         Ok(failure)
     }
 
-    /// A build tool takes a file that someone put there for up to date, since it is newer.
-    fn is_as_left(&self, left: &Products) -> bool {
-        let is_edited = |(path, now): &(String, _)| left.get(path).is_some_and(|then| then != now);
-        let is_untouched = !self.products().into_iter().any(|product| is_edited(&product));
+    fn is_current(&self, built: &FinishedBuild, folder: &Path) -> bool {
+        if built.content != self.content
+            || built.toolchain != self.toolchain
+            || !built.has_same_tools()
+        {
+            return false;
+        }
+        // A check may add its logs, but a new program or library could be loaded.
+        let now = files_in(folder);
+        let is_untouched = built.files.iter().all(|(path, then)| now.get(path) == Some(then))
+            && !now.keys().any(|path| !built.files.contains_key(path) && is_code(Path::new(path)));
         if !is_untouched {
             progress::note(&format!(
                 "the build folder of {} was edited; building it anew",
@@ -87,56 +115,77 @@ impl Builder<'_> {
         is_untouched
     }
 
-    /// Lists only programs, libraries and options, since a check may rewrite its logs in the folder.
-    fn products(&self) -> Products {
-        let product = |entry: walkdir::DirEntry| {
-            let (path, file) = (entry.path(), entry.path().metadata().ok()?);
-            let is_product = is_program(path)
-                || path.extension().is_some_and(|it| it == "o" || it == "a" || it == "so")
-                || entry.file_name() == "CMakeCache.txt";
-            let name = path.strip_prefix(&self.folder).ok()?.to_string_lossy().into_owned();
-            is_product.then_some((name, (file.len(), file.mtime(), file.mtime_nsec())))
-        };
-        walkdir::WalkDir::new(&self.folder).into_iter().flatten().filter_map(product).collect()
+    fn tools_of(&self, folder: &Path) -> Versions {
+        let entries = walkdir::WalkDir::new(folder).into_iter().flatten();
+        let caches = entries.filter(|entry| entry.file_name() == "CMakeCache.txt");
+        let text: String = caches.filter_map(|entry| disk::read(entry.path()).ok()?).collect();
+        let paths = text.lines().filter_map(|line| Some(PathBuf::from(line.split_once('=')?.1)));
+        let tools =
+            paths.filter(|it| it.is_absolute() && !self.workspace.contains(it) && it.is_file());
+        tools.filter_map(|it| Some((it.display().to_string(), models::version_of(&it)?))).collect()
     }
 
-    fn run_steps(&self, logs: &Path, prefix: &str) -> Result<Option<Ending>> {
-        disk::create_dir(&self.folder)?;
-        for (index, step) in self.steps.iter().enumerate() {
+    fn run_steps(&self, logs: &Path) -> Option<Ending> {
+        self.steps.iter().enumerate().find_map(|(index, step)| {
             let place = format!("step {} of {}", index + 1, self.steps.len());
             progress::note(&format!("building {}, {place}", self.name));
             let _task = progress::task(&format!("building {}", self.name));
-            let (outcome, summary, log_tail) = match program::run(
-                &step.clone().without_tokens(),
-                logs,
-                &format!("{prefix}-{}", index + 1),
-            ) {
-                Ok(finished) if finished.succeeded() => continue,
-                Ok(finished) => {
-                    let tail = finished.tail();
-                    let is_machine_fault =
-                        ["No space left on device", "Killed signal terminated program"]
-                            .iter()
-                            .any(|sign| tail.contains(sign));
-                    let outcome = if is_machine_fault || finished.timed_out() {
-                        Outcome::Incomplete
-                    } else {
-                        Outcome::Fail
-                    };
-                    (
-                        outcome,
+            let mut step = step.clone().without_tokens();
+            ccache::apply(&mut step, self.toolchain, self.reuse == Reuse::Never);
+            let (outcome, summary, log_tail) =
+                match program::run(&step, logs, &format!("step-{}", index + 1)) {
+                    Ok(finished) if finished.succeeded() => return None,
+                    Ok(finished) => (
+                        if is_machine_fault(&step, &finished) {
+                            Outcome::Incomplete
+                        } else {
+                            Outcome::Fail
+                        },
                         format!("the build failed at {place}: {}", finished.describe()),
-                        Some(tail),
-                    )
-                }
-                Err(error) => (Outcome::Incomplete, error.to_string(), None),
-            };
-            return Ok(Some(Ending { outcome, summary, log_tail, ..Ending::default() }));
-        }
-        Ok(None)
+                        Some(finished.tail()),
+                    ),
+                    Err(error) => (Outcome::Incomplete, error.to_string(), None),
+                };
+            Some(Ending { outcome, summary, log_tail, ..Ending::default() })
+        })
     }
 }
 
-pub fn is_program(path: &Path) -> bool {
-    path.metadata().is_ok_and(|file| file.is_file() && file.mode() & 0o111 != 0)
+impl FinishedBuild {
+    fn has_same_tools(&self) -> bool {
+        self.tools
+            .iter()
+            .all(|(path, then)| models::version_of(Path::new(path)).as_ref() == Some(then))
+    }
+}
+
+/// Whether a program or library that CMake chose for this build has changed since.
+pub fn has_new_tools(workspace: &Workspace, build: &str) -> bool {
+    let stamp =
+        stamp_file(&workspace.build_folder(build)).and_then(|it| disk::read_json::<Stamp>(&it));
+    stamp.ok().flatten().and_then(|stamp| stamp.finished).is_some_and(|it| !it.has_same_tools())
+}
+
+fn is_machine_fault(step: &Invocation, finished: &Finished) -> bool {
+    const SIGNS: [&str; 3] =
+        ["No space left on device", "Disk quota exceeded", "Killed signal terminated program"];
+    let tail = finished.tail();
+    finished.timed_out()
+        || finished.status == Status::Signal(nix::libc::SIGKILL)
+        || finished.status.is_among(&step.incomplete_exits)
+        || SIGNS.iter().any(|sign| tail.contains(sign))
+}
+
+fn files_in(folder: &Path) -> Versions {
+    let entries = walkdir::WalkDir::new(folder).into_iter().flatten();
+    let version = |entry: walkdir::DirEntry| {
+        let path = Some(entry.path()).filter(|_| !entry.file_type().is_dir())?;
+        Some((path.display().to_string(), models::version_of(path).unwrap_or_default()))
+    };
+    entries.filter_map(version).collect()
+}
+
+fn is_code(path: &Path) -> bool {
+    path.metadata().is_ok_and(|file| file.mode() & 0o111 != 0)
+        || path.extension().is_some_and(|it| it == "so" || it == "dylib")
 }

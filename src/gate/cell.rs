@@ -1,11 +1,12 @@
 //! Runs one cell: its program, its judge, the retries that it earns, and what was expected of it.
 
-use std::io::{self, ErrorKind, Read};
+use std::io::{self, ErrorKind};
 use std::path::Path;
 
 use super::job::{Ending, Invocation, Job};
-use super::judge::{self, Judgement};
+use super::judge::{self, Judgement, device, speed};
 use super::program::{self, Finished, Status};
+use super::receipt::Metrics;
 use super::{Outcome, chat, output};
 use crate::base::text::{clip, count};
 use crate::base::{Error, Result};
@@ -29,6 +30,18 @@ pub fn run(job: &Job) -> Ending {
 
 fn run_with_retries(job: &Job) -> Result<Ending> {
     let (mut judgement, mut finished) = attempt(job, "run")?;
+    let mut runs = vec![judgement.ending.metrics.clone()];
+    while judgement.is_unsure && runs.len() < speed::MOST_RUNS {
+        (judgement, finished) = attempt(job, &format!("again-{}", runs.len()))?;
+        if judgement.ending.metrics.is_empty() {
+            break;
+        }
+        runs.push(std::mem::take(&mut judgement.ending.metrics));
+        let description = judgement.ending.device_description;
+        let baseline = job.baseline.and_then(|it| it.on(description.as_deref()));
+        judgement = speed::judge(&runs, job.check, baseline);
+        judgement.ending.device_description = description;
+    }
     let (mut retries, mut retried) = (0, Vec::new());
     while judgement.earns_retry && retries < job.check.retries.unwrap_or(DEFAULT_RETRIES) {
         retries += 1;
@@ -46,10 +59,37 @@ fn run_with_retries(job: &Job) -> Result<Ending> {
     if let Some(expect) = job.expect {
         apply(expect, &mut ending, &finished).map_err(unreadable(&job.logs))?;
     }
+    if let Some(fault) = device_fault(job, &ending, &finished).map_err(unreadable(&job.logs))? {
+        ending = Ending { outcome: Outcome::Incomplete, summary: fault, ..Ending::default() };
+    }
+    ending.devices_opened = finished.devices.clone();
     if !ending.outcome.worked() {
         ending.log_tail = Some(finished.tail()).filter(|tail| !tail.is_empty());
     }
     Ok(ending)
+}
+
+/// Why the result says nothing of the code on its device, if that is so.
+fn device_fault(job: &Job, ending: &Ending, finished: &Finished) -> io::Result<Option<String>> {
+    // A program that must refuse needs no device to do it.
+    if matches!(ending.outcome, Outcome::Refused | Outcome::Incomplete) {
+        return Ok(None);
+    }
+    let has_failed = ending.outcome == Outcome::Fail;
+    // These name the device that did the work, or judge each test's own output.
+    let is_accounted_for = match job.check.kind {
+        CheckKind::Ops | CheckKind::Bench => !has_failed || !ending.failed.is_empty(),
+        CheckKind::Ctest => !ending.failed.is_empty(),
+        CheckKind::Script | CheckKind::Chat | CheckKind::Kld => false,
+    };
+    if !is_accounted_for
+        && let Some(line) = device::first_sign(finished.logs.both()?, job.device, has_failed)?
+    {
+        return Ok(Some(format!("the device is missing: {line}")));
+    }
+    Ok((job.check.prove_device && finished.devices.is_empty()).then(|| {
+        format!("it was not seen to open an accelerator (prove_device); {}", ending.summary)
+    }))
 }
 
 fn attempt(job: &Job, name: &str) -> Result<(Judgement, Finished)> {
@@ -66,7 +106,7 @@ fn attempt(job: &Job, name: &str) -> Result<(Judgement, Finished)> {
         let finished = program::run(&invocation, &job.logs, name)?;
         (judge_logs(job, &finished, &junit).map_err(unreadable(&job.logs))?, finished)
     };
-    Ok((overrule(judgement, &finished, job.is_wrapped), finished))
+    Ok((overrule(judgement, &finished, job), finished))
 }
 
 fn judge_logs(job: &Job, finished: &Finished, junit: &Path) -> io::Result<Judgement> {
@@ -75,29 +115,30 @@ fn judge_logs(job: &Job, finished: &Finished, junit: &Path) -> io::Result<Judgem
     match check.kind {
         CheckKind::Ops => judge::ops(out, status, device, check),
         CheckKind::Bench => judge::bench(out, status, device, check, job.baseline),
-        CheckKind::Kld => judge::kld(out, status, check),
+        CheckKind::Kld => judge::kld(finished.logs.both()?, status, check),
         CheckKind::Ctest => match output::open(junit) {
             Err(cause) if cause.kind() == ErrorKind::NotFound => {
                 Ok(Judgement::unmeasured(status, "ctest wrote no JUnit file"))
             }
-            file => judge::ctest(file?, status, check),
+            file => judge::ctest(file?, status, job.device, check),
         },
-        CheckKind::Script | CheckKind::Chat => {
-            judge::script(out.chain(&b"\n"[..]).chain(output::open(&finished.logs.err)?), status)
-        }
+        CheckKind::Script | CheckKind::Chat => judge::script(finished.logs.both()?, status),
     }
 }
 
 /// Some ways of ending mean the same for every kind, whatever was printed before.
-fn overrule(mut judgement: Judgement, finished: &Finished, is_wrapped: bool) -> Judgement {
+fn overrule(mut judgement: Judgement, finished: &Finished, job: &Job) -> Judgement {
     let last_words = finished.logs.last_words().map(|said| format!(": {said}")).unwrap_or_default();
     let ending = &mut judgement.ending;
     (ending.outcome, ending.summary) = match finished.status {
         Status::TimedOut(_) => (Outcome::Fail, finished.describe()),
-        Status::Exit(75) if is_wrapped => {
+        status if status.is_among(&job.invocation.incomplete_exits) => {
+            (Outcome::Incomplete, format!("{status}, which is in incomplete_exits{last_words}"))
+        }
+        Status::Exit(75) if job.is_wrapped => {
             (Outcome::Incomplete, "the wrapper never got a turn (exit 75)".to_owned())
         }
-        Status::Exit(124) if is_wrapped => {
+        Status::Exit(124) if job.is_wrapped => {
             (Outcome::Incomplete, "the wrapper's time ran out (exit 124)".to_owned())
         }
         Status::Exit(77) if ending.failed.is_empty() => {
@@ -110,7 +151,10 @@ fn overrule(mut judgement: Judgement, finished: &Finished, is_wrapped: bool) -> 
             return judgement;
         }
     };
-    Judgement { earns_retry: false, ..judgement }
+    Judgement {
+        ending: Ending { metrics: Metrics::new(), ..judgement.ending },
+        ..Judgement::default()
+    }
 }
 
 fn apply(expect: &Expect, ending: &mut Ending, finished: &Finished) -> io::Result<()> {

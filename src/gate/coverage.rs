@@ -3,7 +3,9 @@
 use serde::Serialize;
 
 use super::key::content_key;
-use super::{Cell, Outcome, Receipt, Verdict, Workspace, matrix, shared_store, store};
+use super::{
+    Cell, CellResult, Flaky, Outcome, Receipt, Verdict, Workspace, matrix, shared_store, store,
+};
 use crate::base::Result;
 use crate::base::text::count;
 use crate::forge::CiEnvironment;
@@ -16,6 +18,7 @@ pub struct Coverage {
     pub covered: bool,
     pub verdict: Verdict,
     pub key: String,
+    pub flaky: Vec<Flaky>,
     /// Its cells are those of the policy, whatever the stored one lists.
     pub receipt: Receipt,
 }
@@ -24,7 +27,9 @@ impl Coverage {
     /// By the receipt that is kept for this content, if any is.
     pub fn find(project: &Project, pins: &Pins, snapshot: &Snapshot) -> Result<Coverage> {
         match CiEnvironment::get().is_ci {
-            true => Coverage::by(project, pins, snapshot, |key| shared_store::find(project, key)),
+            true => Coverage::by(project, pins, snapshot, |key| {
+                Ok(Vec::from_iter(shared_store::find(project, key)?))
+            }),
             false => Coverage::advice(project, pins, snapshot),
         }
     }
@@ -32,29 +37,32 @@ impl Coverage {
     /// Also accepts a receipt from this machine, which CI doesn't trust.
     pub fn advice(project: &Project, pins: &Pins, snapshot: &Snapshot) -> Result<Coverage> {
         let workspace = Workspace::new(&project.repo, None, None)?;
-        Coverage::by(project, pins, snapshot, |key| match store::local(&workspace, key)? {
-            Some(local) if local.verdict() != Verdict::Incomplete => Ok(Some(local)),
-            local => Ok(shared_store::find(project, key).ok().flatten().or(local)),
+        Coverage::by(project, pins, snapshot, |key| {
+            let published = shared_store::find(project, key).ok().flatten();
+            Ok(published.into_iter().chain(store::local(&workspace, key)?).collect())
         })
     }
 
-    /// Recomputes the key and the list of cells, and believes the receipt for their results only.
+    /// Recomputes the key and the list of cells, and believes the receipts for their results only.
     pub fn by(
         project: &Project,
         pins: &Pins,
         snapshot: &Snapshot,
-        find: impl FnOnce(&str) -> Result<Option<Receipt>>,
+        find: impl FnOnce(&str) -> Result<Vec<Receipt>>,
     ) -> Result<Coverage> {
         let cells =
             matrix::expand(matrix::configured(&pins.config)?)?.iter().map(Cell::not_run).collect();
         let key = content_key(project.cache()?, pins, snapshot)?;
         let mut receipt = Receipt::new(key.clone(), None, indexmap::IndexMap::new(), cells);
-        if let Some(found) = find(&key)?.filter(|found| found.key == key) {
-            receipt.adopt(&found);
-            (receipt.commit, receipt.pins) = (found.commit, found.pins);
-        }
+        find(&key)?.iter().filter(|found| found.key == key).for_each(|found| receipt.absorb(found));
         let verdict = receipt.verdict();
-        Ok(Coverage { covered: verdict == Verdict::Pass, verdict, key, receipt })
+        Ok(Coverage {
+            covered: verdict == Verdict::Pass,
+            verdict,
+            key,
+            flaky: receipt.flaky(),
+            receipt,
+        })
     }
 
     /// Saves working out a key, which can need the network, where no receipt could match it.
@@ -88,7 +96,36 @@ impl Receipt {
         self.cells.iter().for_each(|cell| *counts.entry(cell.outcome.name()).or_default() += 1);
         let counts: Vec<String> =
             counts.iter().map(|(outcome, cells)| format!("{cells} {outcome}")).collect();
-        format!("{}: {}", count(self.cells.len(), "cell"), counts.join(", "))
+        format!("{}: {}{}", count(self.cells.len(), "cell"), counts.join(", "), self.flaky_tally())
+    }
+
+    /// ", 2 of them flaky", or nothing.
+    pub fn flaky_tally(&self) -> String {
+        match self.flaky().len() {
+            0 => String::new(),
+            cells => format!(", {cells} of them flaky"),
+        }
+    }
+
+    /// What its passes don't prove, a sentence each.
+    pub fn caveats(&self) -> Vec<String> {
+        let flaky =
+            self.flaky().into_iter().map(|it| format!("{} is flaky: {}", it.cell, it.describe()));
+        let unjudged = self.cells.iter().filter_map(|cell| {
+            Some(format!("the speed of {} was not judged: {}", cell.name, cell.unjudged_speeds()?))
+        });
+        let untracked = Some(self.untracked()).filter(|paths| !paths.is_empty()).map(|paths| {
+            format!(
+                "the run could read untracked files, which a fresh clone lacks: {}",
+                paths.join(", ")
+            )
+        });
+        flaky.chain(unjudged).chain(untracked).collect()
+    }
+
+    pub fn untracked(&self) -> Vec<&str> {
+        let paths = self.cells.iter().flat_map(|cell| &cell.untracked).map(String::as_str);
+        paths.collect::<indexmap::IndexSet<_>>().into_iter().collect()
     }
 
     /// Whether each of these checks really passed. A known failure doesn't vouch for a pin.
@@ -101,5 +138,18 @@ impl Receipt {
                 .peekable();
             cells.peek().is_some() && cells.all(|cell| cell.outcome.worked())
         })
+    }
+}
+
+impl CellResult {
+    /// Says which of a passing cell's speeds nothing judged, if there are any.
+    pub fn unjudged_speeds(&self) -> Option<String> {
+        let names = match self.unjudged.is_empty() {
+            false => self.unjudged.join(", "),
+            // The first release kept this in the summary alone.
+            true => self.summary.split_once(" not judged (no floor or baseline)")?.0.to_owned(),
+        };
+        let lacks = if self.baseline.is_some() { "no usable baseline" } else { "no baseline" };
+        self.outcome.worked().then(|| format!("no floor and {lacks} for {names}"))
     }
 }

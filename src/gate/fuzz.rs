@@ -19,7 +19,7 @@ const JUDGES: [(Judge, &str); 6] = [
     (|output, status| judge::ops(output.as_bytes(), status, "CPU", &CHECK), "passed"),
     (|output, status| judge::bench(output.as_bytes(), status, "CPU", &CHECK, None), "{"),
     (|output, status| judge::kld(output.as_bytes(), status, &CHECK), "%"),
-    (|output, status| judge::ctest(output.as_bytes(), status, &CHECK), "testcase"),
+    (|output, status| judge::ctest(output.as_bytes(), status, None, &CHECK), "testcase"),
     (|output, status| judge::script(output.as_bytes(), status), ""),
     (|output, status| Ok(chat(output, status)), "[DONE]"),
 ];

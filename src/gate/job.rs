@@ -1,22 +1,29 @@
 //! One cell, ready to run: what the runner hands over, and what it gets back.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use indexmap::IndexMap;
+use sha2::{Digest, Sha256};
 
-use super::{Metric, Outcome};
+use super::receipt::{Baseline, Metrics};
+use super::{CellResult, Outcome};
 use crate::base::text::shell_word;
 use crate::config::{Expect, GateCheck};
 use crate::forge::TOKEN_VARIABLES;
 
 /// A program to run, with no shell.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Invocation {
     pub argv: Vec<String>,
     pub env: IndexMap<String, String>,
     pub folder: PathBuf,
     pub timeout: Duration,
+    /// Exit codes that mean the machine is at fault.
+    pub incomplete_exits: Vec<u8>,
+    /// Whether to look for the accelerators that it opens.
+    pub watches_devices: bool,
 }
 
 impl Invocation {
@@ -30,8 +37,12 @@ impl Invocation {
 
     /// Where `program` would be found, if it is there and can be run.
     pub fn locate(&self, program: &str) -> Option<PathBuf> {
-        let path = self.env.get("PATH").map(Into::into).or_else(|| std::env::var_os("PATH"));
-        which::which_in(program, path, &self.folder).ok()
+        which::which_in(program, self.variable("PATH"), &self.folder).ok()
+    }
+
+    /// The value that the program would get.
+    pub fn variable(&self, name: &str) -> Option<OsString> {
+        self.env.get(name).map(Into::into).or_else(|| std::env::var_os(name))
     }
 
     /// As it would be typed in a shell.
@@ -51,12 +62,11 @@ pub struct Job<'a> {
     pub check: &'a GateCheck,
     /// Wrapper included. `{port}` and `{junit}` are still to be filled, in argv and env.
     pub invocation: Invocation,
-    /// Whether a site wrapper runs it, so that exit 75 and 124 are the wrapper's.
+    /// Whether a wrapper runs it, so that exit 75 and 124 are the wrapper's.
     pub is_wrapped: bool,
     pub device: Option<&'a str>,
     pub expect: Option<&'a Expect>,
-    /// The same cell's metrics in the baseline run.
-    pub baseline: Option<&'a IndexMap<String, Metric>>,
+    pub baseline: Option<&'a Baseline>,
     /// A new, empty folder for this cell's logs.
     pub logs: PathBuf,
 }
@@ -75,7 +85,30 @@ pub struct Ending {
     pub said: Option<String>,
     /// The hardware, as the program describes it.
     pub device_description: Option<String>,
-    pub metrics: IndexMap<String, Metric>,
+    pub devices_opened: Vec<String>,
+    pub metrics: Metrics,
+    /// The speeds that nothing judged.
+    pub unjudged: Vec<String>,
     /// The end of the output, unless it passed: at most 8 KiB, without colour codes.
     pub log_tail: Option<String>,
+}
+
+impl Baseline {
+    /// Its speeds, if they hold for the device that a program describes in these words.
+    pub fn on(&self, description: Option<&str>) -> Option<&Metrics> {
+        let is_same =
+            self.device_digest.is_none() || self.device_digest == description.map(device_digest);
+        is_same.then_some(&self.metrics)
+    }
+}
+
+impl CellResult {
+    /// Whether `baseline` holds for the device that this cell ran on.
+    pub fn fits(&self, baseline: &Baseline) -> bool {
+        baseline.device_digest.is_none() || baseline.device_digest == self.device_digest
+    }
+}
+
+pub fn device_digest(description: &str) -> String {
+    hex::encode(&Sha256::digest(description.split_whitespace().collect::<String>())[..8])
 }

@@ -20,10 +20,18 @@ pub struct Cell<'a> {
 
 pub fn configured(config: &Config) -> Result<&GateConfig> {
     let gate = config.gate.as_ref().filter(|gate| !gate.checks.is_empty());
-    gate.ok_or_else(|| {
+    let gate = gate.ok_or_else(|| {
         Error::invalid("no gate is configured here")
             .hint("add a [gate.checks.NAME] table to pins.toml")
-    })
+    })?;
+    // Not refused when the file is read, since the first release accepted it for every command.
+    match gate.unbuilt_pin(&config.pins) {
+        None => Ok(gate),
+        Some(pin) => Err(Error::invalid(format!(
+            "pins.toml: gate.sources leaves out the gated pin `{pin}`, so a run wouldn't test its commit"
+        ))
+        .hint("add it to `sources`, or take it out of `pins`")),
+    }
 }
 
 pub fn expand(gate: &GateConfig) -> Result<Vec<Cell<'_>>> {

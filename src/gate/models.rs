@@ -4,27 +4,91 @@ use std::fs::File;
 use std::io::Read;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
+use std::sync::LazyLock;
 
+use indexmap::IndexMap;
+use regex::Regex;
+use serde::Serialize;
 use sha2::{Digest, Sha256};
 
 use crate::base::{Error, Result, disk, progress};
 use crate::config::GateConfig;
 
+/// The models that a cell reads.
+#[derive(Default, PartialEq, Serialize)]
+pub struct Models {
+    /// SHA-256, by path in the models folder.
+    pub digests: IndexMap<String, String>,
+    /// Stands for the whole folder, where a command may pick from it. Hashing that could take hours.
+    listing: Option<String>,
+}
+
+impl Models {
+    /// Each of `references` is the rest of an argument, after `{models}`.
+    pub fn read(
+        cache_root: &Path,
+        gate: &GateConfig,
+        folder: Option<&Path>,
+        references: &[String],
+    ) -> Result<Models> {
+        let mut models = Models::default();
+        for reference in references {
+            let name = reference.strip_prefix('/').map_or("", |rest| name_in(folder, rest));
+            let Some(folder) = folder else {
+                let what =
+                    if name.is_empty() { "command".to_owned() } else { format!("model {name}") };
+                return Err(Error::invalid(format!("the {what} needs --models DIR")));
+            };
+            if name.is_empty() || name.contains(['*', '?', '$']) && !folder.join(name).exists() {
+                models.listing =
+                    Some(of_folder(folder, |file| Ok(version_of(file).unwrap_or_default()))?);
+                continue;
+            }
+            for name in std::iter::once(name.to_owned()).chain(shards_of(name)) {
+                let digest = verified_digest(cache_root, gate, folder, &name)?;
+                models.digests.insert(name, digest);
+            }
+        }
+        Ok(models)
+    }
+}
+
+/// The longest start of `text` that names a model, since a list or a line of shell may go on.
+fn name_in<'a>(folder: Option<&Path>, text: &'a str) -> &'a str {
+    let ends = text.match_indices(|c: char| c.is_whitespace() || ",;:'\"|&<>()".contains(c));
+    let names: Vec<&str> = ends.map(|(at, _)| &text[..at]).chain([text]).collect();
+    let exists = |name: &&&str| folder.is_some_and(|folder| folder.join(name).exists());
+    names.iter().rfind(exists).unwrap_or(&names[0])
+}
+
+/// llama.cpp is given `big-00001-of-00003.gguf`, and finds the other two by itself.
+fn shards_of(name: &str) -> Vec<String> {
+    static SHARD: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"^(.*)-\d{5}-of-(\d{5})(\.\w+)$").expect("it is a valid pattern")
+    });
+    let Some((_, [stem, count, extension])) = SHARD.captures(name).map(|it| it.extract()) else {
+        return Vec::new();
+    };
+    let numbers = 1..=count.parse().unwrap_or(0);
+    numbers.map(|number| format!("{stem}-{number:05}-of-{count}{extension}")).collect()
+}
+
 /// The digest of a model, which must be the declared one if there is one.
-pub fn verified_digest(
+fn verified_digest(
     cache_root: &Path,
     gate: &GateConfig,
-    folder: Option<&Path>,
+    folder: &Path,
     name: &str,
 ) -> Result<String> {
-    let folder =
-        folder.ok_or_else(|| Error::invalid(format!("the model {name} needs --models DIR")))?;
     let path = folder.join(name);
     if !path.exists() {
         return Err(Error::invalid(format!("the model {name} is not in the models folder")));
     }
-    let digest =
-        if path.is_dir() { of_folder(cache_root, &path)? } else { of_file(cache_root, &path)? };
+    let digest = if path.is_dir() {
+        of_folder(&path, |file| of_file(cache_root, file))?
+    } else {
+        of_file(cache_root, &path)?
+    };
     match gate.models.get(name).and_then(|model| model.sha256.as_ref()) {
         Some(declared) if !declared.eq_ignore_ascii_case(&digest) => Err(Error::invalid(format!(
             "the model {name} has the sha256 {digest}, not the one in pins.toml"
@@ -34,12 +98,15 @@ pub fn verified_digest(
 }
 
 /// The digest of what `sha256sum` prints for its files, in order of name.
-fn of_folder(cache_root: &Path, folder: &Path) -> Result<String> {
+fn of_folder(folder: &Path, digest_of: impl Fn(&Path) -> Result<String>) -> Result<String> {
     let mut hash = Sha256::new();
     for entry in walkdir::WalkDir::new(folder).follow_links(true).sort_by_file_name() {
         let entry = entry.map_err(|cause| Error::io("read", folder, cause))?;
         if let (true, Ok(name)) = (entry.file_type().is_file(), entry.path().strip_prefix(folder)) {
-            hash.update(format!("{}  {}\n", of_file(cache_root, entry.path())?, name.display()));
+            let digest = digest_of(entry.path())?;
+            hash.update(
+                [digest.as_bytes(), b"  ", name.as_os_str().as_encoded_bytes(), b"\n"].concat(),
+            );
         }
     }
     Ok(hex::encode(hash.finalize()))
@@ -49,9 +116,7 @@ pub(super) fn of_file(cache_root: &Path, path: &Path) -> Result<String> {
     let failed = |cause| Error::io("read", path, cause);
     let mut file = File::open(path).map_err(failed)?;
     let found = file.metadata().map_err(failed)?;
-    // The change time can't be set back, as the modification time can.
-    let stamp =
-        format!("{} {} {}.{} ", found.len(), found.ino(), found.ctime(), found.ctime_nsec());
+    let stamp = version_of(path).unwrap_or_default() + " ";
     let memo = cache_root
         .join("digests")
         .join(hex::encode(Sha256::digest(path.as_os_str().as_encoded_bytes())));
@@ -73,6 +138,12 @@ pub(super) fn of_file(cache_root: &Path, path: &Path) -> Result<String> {
     let digest = hex::encode(hash.finalize());
     disk::write(&memo, stamp + &digest)?;
     Ok(digest)
+}
+
+/// Changes whenever the file does. The change time can't be set back, as the modification time can.
+pub fn version_of(path: &Path) -> Option<String> {
+    let file = path.metadata().ok()?;
+    Some(format!("{} {} {}.{}", file.len(), file.ino(), file.ctime(), file.ctime_nsec()))
 }
 
 /// The architecture that a GGUF file names, which converters put at its very start.

@@ -25,6 +25,11 @@ impl Logs {
         File::options().append(true).open(&self.err)?.write_all(text.as_bytes())
     }
 
+    /// All of stdout, then all of stderr.
+    pub fn both(&self) -> io::Result<impl BufRead + use<>> {
+        Ok(open(&self.out)?.chain(&b"\n"[..]).chain(open(&self.err)?))
+    }
+
     pub fn mention(&self, message: &str) -> io::Result<bool> {
         Ok(contains(open(&self.err)?, message)? || contains(open(&self.out)?, message)?)
     }

@@ -1,15 +1,16 @@
-//! Runs one program in a process group of its own, with its output going straight to log files.
+//! Runs one program under a supervisor, with its output going straight to log files.
 
 use std::fmt;
 use std::fs::File;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::process::ExitStatus;
 use std::time::{Duration, Instant};
 
+use super::accelerators::Watch;
 use super::job::Invocation;
 use super::output::Logs;
-use crate::base::process::{Group, wait_timeout};
+use crate::base::supervisor::{Launch, Supervised};
 use crate::base::{Error, Result, disk};
 
 /// How a program ended.
@@ -27,19 +28,21 @@ pub enum Status {
 pub struct Finished {
     pub status: Status,
     pub logs: Logs,
+    /// The accelerators that it was seen to open, if it was watched.
+    pub devices: Vec<String>,
 }
 
-/// Dropping it ends the whole group.
+/// Dropping it ends the program and all that it started.
 pub struct Running {
-    group: Group,
-    child: Child,
+    child: Supervised,
+    watch: Option<Watch>,
     status: Option<Status>,
     started: Instant,
     timeout: Duration,
     logs: Logs,
 }
 
-/// Writes the new files `name.out` and `name.err` in `logs`. Leaves no process of the group behind.
+/// Writes the new files `name.out` and `name.err` in `logs`. Leaves no process behind.
 pub fn run(invocation: &Invocation, logs: &Path, name: &str) -> Result<Finished> {
     let mut running = start(invocation, logs, name)?;
     running.wait(invocation.timeout);
@@ -61,12 +64,20 @@ pub fn start(invocation: &Invocation, folder: &Path, name: &str) -> Result<Runni
         let file = File::options().append(true).create_new(true).open(path);
         file.map_err(|cause| Error::io("create", path, cause))
     };
-    let mut command = Command::new(path);
-    command.args(arguments).envs(&invocation.env).current_dir(&invocation.folder);
-    command.stdin(Stdio::null()).stdout(create(&logs.out)?).stderr(create(&logs.err)?);
-    let (group, child) = Group::spawn(&mut command).map_err(cannot_start)?;
-    let timeout = invocation.timeout;
-    Ok(Running { group, child, status: None, started: Instant::now(), timeout, logs })
+    let variables = invocation.env.clone().into_iter().collect();
+    let launch = Launch { program: path.into(), arguments: arguments.to_vec(), variables };
+    let child =
+        Supervised::start(&launch, &invocation.folder, create(&logs.out)?, create(&logs.err)?)
+            .map_err(cannot_start)?;
+    let watch = invocation.watches_devices.then(|| Watch::start(child.root())).transpose()?;
+    Ok(Running {
+        child,
+        watch,
+        status: None,
+        started: Instant::now(),
+        timeout: invocation.timeout,
+        logs,
+    })
 }
 
 impl Running {
@@ -78,7 +89,7 @@ impl Running {
     pub fn wait(&mut self, timeout: Duration) -> bool {
         if self.status.is_none() {
             let timeout = timeout.min(self.time_left());
-            self.status = match wait_timeout(&mut self.child, timeout) {
+            self.status = match self.child.wait(timeout) {
                 Ok(Some(exit)) => Some(exit.into()),
                 Ok(None) => self.time_left().is_zero().then_some(Status::TimedOut(self.timeout)),
                 Err(_) => Some(Status::Exit(-1)),
@@ -89,13 +100,8 @@ impl Running {
 
     pub fn stop(mut self) -> Finished {
         self.wait(Duration::ZERO);
-        Finished { status: self.status.unwrap_or(Status::Stopped), logs: self.logs.clone() }
-    }
-}
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        self.group.end(&mut self.child);
+        let devices = self.watch.map(Watch::finish).unwrap_or_default();
+        Finished { status: self.status.unwrap_or(Status::Stopped), logs: self.logs, devices }
     }
 }
 
@@ -121,6 +127,16 @@ impl Finished {
 impl Status {
     pub fn is_success(self) -> bool {
         self == Status::Exit(0)
+    }
+
+    /// A signal counts as a shell reports it, which is 128 plus its number.
+    pub fn is_among(self, codes: &[u8]) -> bool {
+        let code = match self {
+            Status::Exit(code) => code,
+            Status::Signal(signal) => 128 + signal,
+            Status::TimedOut(_) | Status::Stopped => return false,
+        };
+        codes.iter().any(|&listed| i32::from(listed) == code)
     }
 }
 

@@ -39,7 +39,7 @@ pub struct CellResult {
     pub failed: Vec<String>,
     pub retried: Vec<String>,
     pub said: Option<String>,
-    pub metrics: IndexMap<String, Metric>,
+    pub metrics: Metrics,
     pub device: Option<String>,
     pub device_description: Option<String>,
     pub toolchain: Vec<String>,
@@ -54,10 +54,53 @@ pub struct CellResult {
     /// The folder with the logs, under the gate's folder on the machine that ran it.
     pub log: Option<String>,
     pub log_tail: Option<String>,
+    /// Tells one model of device from another, also where the description is withheld.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub device_digest: Option<String>,
+    /// The accelerators' device files that its processes had open, if it was to prove any.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub devices_opened: Vec<String>,
+    /// What its speed was compared with.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub baseline: Option<Baseline>,
+    /// The speeds that neither a floor nor a baseline judged.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unjudged: Vec<String>,
+    /// Files that it could have read, though the key doesn't cover them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub untracked: Vec<String>,
+    /// Its other runs on this content that passed or failed.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub earlier: Vec<Attempt>,
 }
 
+/// One run of a cell that passed or failed.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Attempt {
+    pub outcome: Outcome,
+    pub summary: String,
+    pub private_commit: Option<Id>,
+    pub finished: Option<jiff::Timestamp>,
+    pub seconds: f64,
+    pub log: Option<String>,
+}
+
+/// The same cell's speeds on other content.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Baseline {
+    pub key: String,
+    /// It holds only for a device with this digest. `None` stands for any.
+    pub device_digest: Option<String>,
+    pub metrics: Metrics,
+}
+
+/// By name.
+pub type Metrics = IndexMap<String, Metric>;
+
 /// A finite number that a cell measured, such as `pp512` or `mean KLD`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Metric {
     pub value: f64,
     /// "tok/s" for a speed, "%" or nothing.
@@ -65,6 +108,9 @@ pub struct Metric {
     /// The repeats that `value` is the median of.
     #[serde(default)]
     pub samples: Vec<f64>,
+    /// A speed's standard error as a fraction of it, if the samples come from several runs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<f64>,
 }
 
 /// How a cell ended.
@@ -181,6 +227,10 @@ impl Receipt {
 
     pub fn verdict(&self) -> Verdict {
         Verdict::of(&self.cells)
+    }
+
+    pub fn cell(&self, name: &str) -> Option<&CellResult> {
+        self.cells.iter().find(|cell| cell.name == name)
     }
 
     pub fn short_key(&self) -> String {

@@ -38,12 +38,20 @@ pub fn find(project: &Project, key: &str) -> Result<Option<Receipt>> {
     .map(Some)
 }
 
+/// Adds `receipt` to the one that is published for its key.
 pub fn publish(repo: &Repo, origin: &Origin<'_>, receipt: &Receipt) -> Result<()> {
-    let (name, text) =
-        (format!("{}.json", receipt.key), format!("{:#}\n", serde_json::json!(receipt)));
+    let name = format!("{}.json", receipt.key);
     let attempt = || {
         let tip = origin.branch(BRANCH)?;
-        if tip.map(|tip| repo.at(tip)?.read(&name)).transpose()?.flatten().as_ref() == Some(&text) {
+        let before = tip.map(|tip| repo.at(tip)?.read(&name)).transpose()?.flatten();
+        // Another job may have published since the caller looked.
+        let mut receipt = receipt.clone();
+        if let Some(Ok(published)) = before.as_ref().map(|text| Receipt::parse(&name, text)) {
+            let ours = std::mem::replace(&mut receipt, published);
+            receipt.absorb(&ours);
+        }
+        let text = format!("{:#}\n", serde_json::json!(receipt));
+        if before.as_ref() == Some(&text) {
             return Ok(());
         }
         let commit = repo.commit_file(

@@ -1,148 +1,238 @@
 //! Gets the sources to their pins, so that nothing else is ever tested under a pin's name.
 
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use super::Workspace;
+use super::leftovers::Leftovers;
+use super::tree::{Contents, Tree};
+use super::{Workspace, models};
 use crate::base::text::clip;
 use crate::base::{Error, PublicView, Result, Visibility, progress};
-use crate::config::GateConfig;
-use crate::git::{Cache, Checkout, CheckoutState, Id, Repo, Snapshot, UpdateMode};
-use crate::pins::checkout::{Job, Nested, check_out};
+use crate::config::{FILE_NAME, GateConfig};
+use crate::git::{Cache, Checkout, Id, Repo, Snapshot, UpdateMode};
 use crate::pins::{Location, Pin, Pins};
 
-/// The submodules and the private tree that the gate builds.
+/// The most untracked files that a receipt names.
+const NAME_LIMIT: usize = 50;
+
+/// The repository's files with its submodules, and the private tree.
 pub struct Sources<'a> {
-    pub cache: &'a Cache,
-    pub pins: &'a Pins,
-    pub snapshot: &'a Snapshot,
-    pub gate: &'a GateConfig,
+    tree: Tree<'a>,
+    /// The error says why there is none, if one is needed.
+    private: Result<Option<(Tree<'a>, Id)>>,
+    /// Untracked paths that are no input, or that the receipt covers in another way.
+    exempt: Vec<PathBuf>,
+    /// `None` in a tree of our own, where every untracked file is a run's.
+    leftovers: Option<Leftovers>,
+    /// The user's untracked files, each with its name for the receipt.
+    users: Vec<(PathBuf, String)>,
 }
 
-impl Sources<'_> {
-    fn submodules(&self) -> Vec<&Pin> {
-        let repo = self.snapshot.repo();
-        // Git's settings may leave one out, unless the gate needs it or a build could find it there.
-        let is_wanted = |pin: &Pin| {
-            self.gate.pins.contains(&pin.name)
-                || !matches!(pin.update_mode(repo), Ok(UpdateMode::Skip(_)))
-                || repo.root().join(&**pin.location.path()).join(".git").exists()
-        };
+/// The content to test: a snapshot, and the pins and policy that go with it.
+pub struct Subject {
+    pub snapshot: Snapshot,
+    pub head: Option<Id>,
+    pub pins: Pins,
+    pub key: String,
+}
+
+impl Subject {
+    /// The gated pin that says which commit of the private tree belongs to this content.
+    pub fn private_pin(&self, gate: &GateConfig) -> Result<Option<(&Pin, Id)>> {
+        let pin =
+            self.pins.pins.iter().find(|it| it.is_private_tree() && gate.pins.contains(&it.name));
+        pin.map(|pin| Ok((pin, pin.commit(&self.snapshot)?))).transpose()
+    }
+}
+
+impl<'a> Sources<'a> {
+    pub fn open(
+        cache: &'a Cache,
+        gate: &GateConfig,
+        workspace: &Workspace,
+        subject: &Subject,
+        needs_private_tree: bool,
+    ) -> Result<Sources<'a>> {
+        gate.pins.iter().try_for_each(|name| subject.pins.pin(name).map(drop))?;
         let is_source = |pin: &&Pin| {
             matches!(pin.location, Location::Gitlink(_))
-                && self
-                    .gate
-                    .sources
-                    .as_ref()
-                    .map_or_else(|| is_wanted(pin), |it| it.contains(&pin.name))
+                && gate.sources.as_ref().is_none_or(|it| it.contains(&pin.name))
         };
-        self.pins.pins.iter().filter(is_source).collect()
+        let contents = Contents {
+            cache,
+            snapshot: subject.snapshot.clone(),
+            head: subject.head,
+            submodules: subject.pins.pins.iter().filter(is_source).cloned().collect(),
+            required: gate.sources.clone().unwrap_or_else(|| gate.pins.clone()),
+            recursive: gate.recursive,
+        };
+        let tree = match workspace.is_isolated {
+            true => Tree::copied_to(&workspace.source, contents)?,
+            false => Tree::in_place(contents)?,
+        };
+        let private =
+            needs_private_tree.then(|| private_tree(cache, gate, workspace, subject)).transpose();
+        let files = [FILE_NAME, &gate.checked_path()].map(|path| tree.repo().root().join(path));
+        let folders =
+            [&workspace.work].into_iter().chain(&workspace.models).chain(&workspace.private);
+        let exempt =
+            folders.map(|it| it.canonicalize().unwrap_or(it.clone())).chain(files).collect();
+        Ok(Sources { tree, private, exempt, leftovers: None, users: Vec::new() })
     }
 
-    fn jobs<'p>(&self, pins: impl IntoIterator<Item = &'p Pin>, is_named: bool) -> Vec<Job<'p>> {
-        let nested = Nested::all_if(self.gate.recursive);
-        pins.into_iter().map(|pin| Job { pin, is_named, nested }).collect()
+    /// The private tree's folder and commit.
+    pub fn private(&self) -> Result<Option<(&Path, Id)>> {
+        let private = self.private.as_ref().map_err(Error::clone)?;
+        Ok(private.as_ref().map(|(tree, commit)| (tree.repo().root(), *commit)))
     }
 
-    pub fn bring_to_pins(&self) -> Result<()> {
-        self.gate.pins.iter().try_for_each(|name| self.pins.pin(name).map(drop))?;
-        for done in check_out(self.cache, self.snapshot, &self.jobs(self.submodules(), true)) {
-            done.error.map_or(Ok(()), |error| Err(error.about(done.name)))?;
-        }
-        for pin in self.submodules() {
-            let path = pin.location.path();
-            if !Repo::open(&self.snapshot.repo().file(path)?)?.is_pristine()? {
-                return Err(Error::invalid(format!(
-                    "the checkout in {path} has files that its pin doesn't"
-                ))
-                .hint(format!("`git -C {path} status` lists them")));
-            }
+    fn trees(&self) -> impl Iterator<Item = &Tree<'a>> {
+        [&self.tree].into_iter().chain(self.private.iter().flatten().map(|(tree, _)| tree))
+    }
+
+    /// Takes stock of the user's own tree. `content` identifies what is about to be built.
+    pub fn start_in_place(&mut self, workspace: &Workspace, content: &str) -> Result<()> {
+        let mut untracked = self.untracked()?;
+        let leftovers =
+            Leftovers::start(workspace.work.join("leftovers.json"), content, &untracked)?;
+        untracked.retain(|(path, _)| !leftovers.includes(path));
+        (self.leftovers, self.users) = (Some(leftovers), untracked);
+        if !self.users.is_empty() {
+            let names = clip(&self.untracked_names().join(", "), 400);
+            progress::warn(&format!("not tracked, so the receipt says nothing of them: {names}"));
         }
         Ok(())
     }
 
-    /// A step or a check may read them, and the receipt would cover a commit that lacks them.
-    pub fn warn_of_untracked(&self) -> Result<()> {
-        let mut paths = self.snapshot.repo().untracked()?;
-        paths.retain(|path| !self.gate.checked_path().starts_with(path.as_str()));
-        if !paths.is_empty() {
-            let paths = clip(&paths.join(", "), 200);
-            progress::warn(&format!("not tracked, so the receipt says nothing of them: {paths}"));
-        }
-        Ok(())
+    pub fn finish(mut self) -> Result<()> {
+        let Some(leftovers) = self.leftovers.take() else { return Ok(()) };
+        leftovers.finish(self.untracked()?.into_iter().map(|(path, _)| path))
     }
 
-    pub fn are_at_pins(&self) -> Result<bool> {
-        for pin in self.submodules() {
-            let state = pin
-                .checkout(self.snapshot.repo())?
-                .map(|checkout| checkout.state(pin.commit(self.snapshot)?));
-            if state.transpose()? != Some(CheckoutState::AtPin) {
-                return Ok(false);
-            }
-        }
-        Ok(true)
+    pub fn warn_of_what_is_left_out(&self) {
+        self.tree.warn_of_what_is_left_out();
     }
 
-    /// The gated pin that says which commit of the private tree belongs to this content.
-    fn private_pin(&self) -> Option<&Pin> {
-        self.pins
-            .pins
-            .iter()
-            .find(|pin| pin.is_private_tree() && self.gate.pins.contains(&pin.name))
+    fn untracked(&self) -> Result<Vec<(PathBuf, String)>> {
+        let mut found = Vec::new();
+        for (index, tree) in self.trees().enumerate() {
+            let name =
+                |shown| if index == 0 { shown } else { "files in the private tree".to_owned() };
+            let files = tree.untracked()?.into_iter();
+            found.extend(files.map(|it| (tree.repo().root().join(it.path), name(it.shown))));
+        }
+        // Python checks its own cache against the source.
+        found.retain(|(path, _)| {
+            !self.exempt.iter().any(|it| it.starts_with(path))
+                && !path.ends_with("__pycache__")
+                && !is_our_output(path)
+        });
+        Ok(found)
     }
 
-    /// The private tree and its commit: the user's own checkout, or else one of ours at the pin.
-    pub fn private_tree(&self, workspace: &Workspace) -> Result<(PathBuf, Id)> {
-        let pinned = self
-            .private_pin()
-            .map(|pin| pin.commit(self.snapshot).map(|commit| (pin, commit)))
-            .transpose()?;
-        let folder = match (&workspace.private, pinned) {
-            // Resolved, so that the build starts anew when a link is pointed at another folder.
-            (Some(folder), _) => folder.canonicalize().unwrap_or_else(|_| folder.clone()),
-            (None, None) => return Err(Error::invalid("the private build needs --private DIR")),
-            (None, Some((pin, commit))) => {
-                let (folder, remote) = (workspace.work.join("private"), pin.remote(self.cache));
-                let checkout = Checkout::new(folder.clone(), Visibility::Private);
-                checkout.move_to(&remote, commit, UpdateMode::Checkout)?;
-                folder
-            }
-        };
-        let commit = head_of(&folder)?;
-        if let Some((pin, pinned)) = pinned.filter(|&(_, pinned)| pinned != commit) {
-            return Err(Error::invalid(format!(
-                "the private tree is at {}, but {} is pinned at {}",
-                commit.short(),
-                pin.name,
-                pinned.short()
-            )));
-        }
-        self.bring_private_pins(&folder).map_err(|error| Error {
-            message: "the private tree's submodules can't be put at their pins".to_owned(),
-            ..error.public_view()
-        })?;
-        match Repo::open(&folder)?.is_pristine()? {
-            true => Ok((folder, commit)),
-            false => Err(Error::invalid("the private tree has changes that are not committed")),
-        }
+    /// The user's untracked files, for the receipt.
+    pub fn untracked_names(&self) -> Vec<String> {
+        let names: indexmap::IndexSet<&String> = self.users.iter().map(|(_, name)| name).collect();
+        let more =
+            names.len().checked_sub(NAME_LIMIT + 1).map(|more| format!("and {} more", more + 1));
+        names.into_iter().take(NAME_LIMIT).cloned().chain(more).collect()
     }
 
-    fn bring_private_pins(&self, folder: &Path) -> Result<()> {
-        let index = Repo::open(folder)?.index()?;
-        let pins = Pins::load(std::sync::Arc::default(), &index)?;
-        let pins = pins.with_local_settings(index.repo())?.made_private();
-        let done = check_out(self.cache, &index, &self.jobs(&pins.pins, false));
-        done.into_iter().find_map(|done| done.error).map_or(Ok(()), Err)
+    /// Changes when one of the user's untracked files does, but not with the depths of a folder.
+    pub fn untracked_versions(&self) -> Vec<(&String, Option<String>)> {
+        self.users.iter().map(|(path, name)| (name, models::version_of(path))).collect()
+    }
+
+    pub fn is_untracked(&self, file: &Path) -> bool {
+        self.users.iter().any(|(path, _)| file.starts_with(path))
+    }
+
+    /// Whether a step or a check has written among the sources.
+    pub fn has_leftovers(&self) -> Result<bool> {
+        let is_one = |path| self.leftovers.as_ref().is_none_or(|it| it.includes(path));
+        Ok(self.untracked()?.iter().any(|(path, _)| is_one(path)))
+    }
+
+    /// Discards what one build wrote in trees of our own, so that it can't help the next.
+    pub fn reset(&self) -> Result<()> {
+        self.trees().try_for_each(Tree::reset)
+    }
+
+    /// A result counts only if the sources are still those that the key names.
+    pub fn ensure_unchanged(&self) -> Result<()> {
+        match self.trees().all(|tree| tree.is_unchanged().unwrap_or(false)) {
+            true => Ok(()),
+            false => Err(Error::system("the sources changed during the run, so its last result doesn't count")
+                .hint(format!(
+                    "a build or check must not edit tracked files; `git status` in {} shows what changed",
+                    self.tree.repo().root().display()
+                ))),
+        }
     }
 }
 
-fn head_of(folder: &Path) -> Result<Id> {
+/// Such as `nohup.out`.
+fn is_our_output(path: &Path) -> bool {
+    let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
+    let is_it = |stream: &&str| identity(Path::new(stream)) == identity(path);
+    path.is_file() && ["/dev/stdout", "/dev/stderr"].iter().any(is_it)
+}
+
+/// From the user's own checkout, or else from one of ours at the pin.
+fn private_tree<'a>(
+    cache: &'a Cache,
+    gate: &GateConfig,
+    workspace: &Workspace,
+    subject: &Subject,
+) -> Result<(Tree<'a>, Id)> {
+    let pinned = subject.private_pin(gate)?;
+    let folder = match (&workspace.private, pinned) {
+        (Some(folder), _) => folder.clone(),
+        (None, None) => return Err(Error::invalid("the private build needs --private DIR")),
+        (None, Some((pin, commit))) => {
+            let checkout = Checkout::new(workspace.work.join("private"), Visibility::Private);
+            checkout.move_to(&pin.remote(cache), commit, UpdateMode::Checkout)?;
+            checkout.folder().to_owned()
+        }
+    };
     if !folder.join(".git").exists() {
         return Err(Error::invalid("the --private folder is not the top of a git checkout"));
     }
-    Repo::open(folder)?.head()
-}
-
-pub fn is_clean_at(folder: &Path, commit: Id) -> Result<bool> {
-    Ok(Checkout::new(folder.to_owned(), Visibility::Private).state(commit)? == CheckoutState::AtPin)
+    let repo = Repo::open(&folder)?;
+    let commit = repo.head()?;
+    if let Some((pin, pinned)) = pinned.filter(|&(_, pinned)| pinned != commit) {
+        return Err(Error::invalid(format!(
+            "the private tree is at {}, but {} is pinned at {}",
+            commit.short(),
+            pin.name,
+            pinned.short()
+        )));
+    }
+    let uncommitted = || Error::invalid("the private tree has changes that are not committed");
+    let snapshot = repo.at(commit)?;
+    if !repo.working().is_ok_and(|files| files.entries().eq(snapshot.entries())) {
+        return Err(uncommitted());
+    }
+    let is_copied = workspace.is_isolated || workspace.private.is_none();
+    let open = || {
+        let pins = Pins::load(std::sync::Arc::default(), &snapshot)?.with_local_settings(&repo)?;
+        let (submodules, recursive) = (pins.made_private().pins, gate.recursive);
+        let contents = Contents {
+            cache,
+            snapshot,
+            head: Some(commit),
+            submodules,
+            required: Vec::new(),
+            recursive,
+        };
+        match is_copied {
+            true => Tree::copied_to(&workspace.work.join("private-tree"), contents),
+            false => Tree::in_place(contents),
+        }
+    };
+    let tree = progress::withheld_if(Visibility::Private, open).map_err(|error| Error {
+        message: "the private tree's submodules can't be put at their pins".to_owned(),
+        ..error.public_view()
+    })?;
+    if is_copied || repo.is_pristine()? { Ok((tree, commit)) } else { Err(uncommitted()) }
 }

@@ -1,6 +1,5 @@
 //! Where receipts are kept, and how several become one.
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use super::{CellResult, Outcome, Receipt, Workspace};
@@ -50,30 +49,8 @@ pub fn merged(paths: &[PathBuf]) -> Result<Option<Receipt>> {
 }
 
 impl Receipt {
-    /// Takes over the results that `other` has for this receipt's cells. What a cell *is* stays
-    /// as the policy says.
-    pub fn adopt(&mut self, other: &Receipt) {
-        let by_name: HashMap<&str, &CellResult> =
-            other.cells.iter().map(|cell| (&*cell.name, cell)).collect();
-        for cell in &mut self.cells {
-            if let Some(&theirs) =
-                by_name.get(&*cell.name).filter(|theirs| theirs.outcome != Outcome::NotRun)
-            {
-                let CellResult { build, check, axes, private, .. } = std::mem::take(cell);
-                *cell = CellResult { build, check, axes, private, ..theirs.clone() };
-            }
-        }
-    }
-
-    pub(super) fn forget(&mut self, is_stale: impl Fn(&CellResult) -> bool) {
-        for cell in self.cells.iter_mut().filter(|cell| is_stale(cell)) {
-            let CellResult { name, build, check, axes, private, device, .. } = std::mem::take(cell);
-            *cell =
-                CellResult { name, build, check, axes, private, device, ..CellResult::default() };
-        }
-    }
-
     /// Where two machines ran one cell, a failure stands, and a pass stands over an incomplete run.
+    /// Of two receipts from one machine, the later stands.
     fn merge(&mut self, shard: Receipt, from: &Path) -> Result<()> {
         let mismatch = |what: &str| {
             Err(Error::invalid(format!(
@@ -105,13 +82,11 @@ impl Receipt {
             Outcome::Fail => 3,
             _ => 2,
         };
-        for (ours, theirs) in self
-            .cells
-            .iter_mut()
-            .zip(shard.cells)
-            .filter(|(ours, theirs)| weight(theirs) > weight(ours))
-        {
-            *ours = theirs;
+        for (ours, theirs) in self.cells.iter_mut().zip(shard.cells) {
+            let takes_theirs = !ours.includes(&theirs)
+                && (theirs.is_conclusive() && theirs.includes(ours)
+                    || weight(&theirs) > weight(ours));
+            ours.join(theirs, takes_theirs);
         }
         Ok(())
     }

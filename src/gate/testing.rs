@@ -27,6 +27,7 @@ pub fn shell(script: &str, folder: &Path) -> Invocation {
         env: env.iter().map(|(key, path)| (key.to_string(), path.display().to_string())).collect(),
         folder: folder.to_owned(),
         timeout: Duration::from_mins(5),
+        ..Invocation::default()
     }
 }
 
@@ -34,6 +35,8 @@ pub fn shell(script: &str, folder: &Path) -> Invocation {
 pub fn run_in(folder: &Path, check: &GateCheck, script: &str) -> Ending {
     let mut invocation = shell(script, folder);
     invocation.timeout = check.timeout.map_or(invocation.timeout, |span| span.0);
+    invocation.incomplete_exits = check.incomplete_exits.clone();
+    invocation.watches_devices = check.prove_device;
     cell::run(&Job {
         check,
         invocation,

@@ -22,6 +22,8 @@ pub struct Workspace {
     pub work: PathBuf,
     pub models: Option<PathBuf>,
     pub private: Option<PathBuf>,
+    /// Whether `source` is a tree of the gate's own, and not the user's.
+    pub is_isolated: bool,
 }
 
 impl Workspace {
@@ -38,12 +40,25 @@ impl Workspace {
             work,
             models: models.map(absolute).transpose()?,
             private: private.map(absolute).transpose()?,
+            is_isolated: false,
         })
+    }
+
+    pub fn isolated_if(self, is_isolated: bool) -> Workspace {
+        match is_isolated {
+            true => Workspace { source: self.work.join("tree"), is_isolated, ..self },
+            false => self,
+        }
     }
 
     pub fn folders(&self) -> Vec<PathBuf> {
         let given = [&self.models, &self.private].into_iter().flatten();
         [&self.work, &self.source].into_iter().chain(given).cloned().collect()
+    }
+
+    /// Whether `path` is among the sources or the gate's own files, and so no part of the machine.
+    pub fn contains(&self, path: &Path) -> bool {
+        [&self.work, &self.source].into_iter().chain(&self.private).any(|it| path.starts_with(it))
     }
 
     pub fn build_folder(&self, build: &str) -> PathBuf {
@@ -69,6 +84,8 @@ impl Workspace {
             env: environment([&gate.env, &build.env], fill),
             folder: self.source.clone(),
             timeout: build.timeout.map_or(STEP_TIMEOUT, |span| span.0),
+            incomplete_exits: [&*gate.incomplete_exits, &build.incomplete_exits].concat(),
+            watches_devices: false,
         };
         build.steps.iter().map(step).collect()
     }
@@ -96,6 +113,8 @@ impl Workspace {
             env: environment([&gate.env, &cell.check.env], fill),
             folder: self.source.clone(),
             timeout: cell.check.timeout.map_or(CHECK_TIMEOUT, |span| span.0),
+            incomplete_exits: [&*gate.incomplete_exits, &cell.check.incomplete_exits].concat(),
+            watches_devices: cell.check.prove_device,
         };
         (
             invocation,
@@ -103,12 +122,25 @@ impl Workspace {
         )
     }
 
-    /// The paths in the models folder that the cell's command or environment names.
-    pub fn models_of(&self, gate: &GateConfig, cell: &Cell<'_>) -> Vec<String> {
-        let (invocation, _) = Workspace { models: None, ..self.clone() }.command(gate, cell);
-        let words = invocation.argv.iter().chain(invocation.env.values());
-        words.filter_map(|word| Some(word.split_once("{models}/")?.1.to_owned())).collect()
+    /// What follows each `{models}` in the cell's command, wrapper and environment.
+    pub fn model_references(&self, gate: &GateConfig, cell: &Cell<'_>) -> Vec<String> {
+        let (invocation, wrapper) = Workspace { models: None, ..self.clone() }.command(gate, cell);
+        let words = invocation.argv.iter().chain(invocation.env.values()).chain(&wrapper);
+        words.flat_map(|word| word.split("{models}").skip(1)).map(str::to_owned).collect()
     }
+}
+
+/// The file beside a folder that says what the gate made there. It is written before the folder is.
+pub fn stamp_file(folder: &Path) -> Result<PathBuf> {
+    let stamp = folder.with_added_extension("json");
+    if !stamp.exists() && folder.read_dir().is_ok_and(|mut files| files.next().is_some()) {
+        return Err(Error::invalid(format!(
+            "{} has files that the gate didn't make",
+            folder.display()
+        ))
+        .hint("move them away, or set ONEBIT_PINS_GATE_DIR to a folder of the gate's own"));
+    }
+    Ok(stamp)
 }
 
 fn environment(

@@ -50,15 +50,6 @@ impl Project {
         self.cache.get_or_init(open).as_ref().map_err(Error::clone)
     }
 
-    /// The same policy and the same access to remotes, for a work tree of our own.
-    pub fn in_other_tree(&self, repo: Repo) -> Result<Project> {
-        let cache = self.cache()?;
-        let cache =
-            OnceLock::from(Ok(Cache::new(cache.root().to_owned(), cache.transport().clone())));
-        let config = Some(self.config_path()).filter(|path| path.exists());
-        Ok(Project { cache, ..Project::new(repo, Options { config, ..self.options.clone() }) })
-    }
-
     pub fn config_path(&self) -> PathBuf {
         self.options.config.clone().unwrap_or_else(|| self.repo.root().join(config::FILE_NAME))
     }

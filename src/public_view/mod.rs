@@ -76,6 +76,12 @@ impl PublicView for CellResult {
             finished: self.finished,
             seconds: self.seconds,
             log: self.log,
+            device_digest: self.device_digest,
+            devices_opened: self.devices_opened,
+            baseline: self.baseline,
+            unjudged: self.unjudged,
+            // Those in private trees are withheld already.
+            untracked: self.untracked,
             ..CellResult::default()
         }
     }

@@ -73,6 +73,8 @@ pub struct GateRun {
     #[serde(flatten)]
     pub run: Run,
     pub recorded: Option<Recorded>,
+    #[serde(rename = "incremental")]
+    pub is_incremental: bool,
     #[serde(skip)]
     pub table: GateTable,
 }
@@ -86,6 +88,19 @@ impl Report for GateRun {
                 "{} had the same inputs as before, and did not run again; --rerun repeats them.",
                 count(run.reused.len(), "cell")
             ));
+        }
+        if !run.kept.is_empty() {
+            page.line(format!(
+                "The stored receipt keeps its earlier result for {}; `gate status` shows it.",
+                count(run.kept.len(), "incomplete cell")
+            ));
+        }
+        if self.is_incremental {
+            page.lead(
+                Tone::Unsure,
+                "incremental:",
+                "this run covers nothing; for a receipt, run it without --incremental",
+            );
         }
         if run.chosen.len() < run.receipt.cells.len() {
             let whole = if run.receipt.verdict() == Verdict::Incomplete {
@@ -126,6 +141,7 @@ impl Report for Coverage {
             if self.covered { "covered:" } else { "not covered:" },
             self.describe(),
         );
+        self.receipt.caveats().iter().for_each(|caveat| page.lead(Tone::Unsure, "note:", caveat));
         match self.verdict {
             Verdict::Pass => {}
             Verdict::Fail => page.hint("`onebit-pins gate report` shows what failed"),

@@ -56,11 +56,18 @@ pub struct WorkspaceArgs {
     /// The checkout that {private} stands for [default: the private pin, fetched]
     #[arg(long, value_name = "DIR", env = "ONEBIT_PINS_PRIVATE")]
     private: Option<PathBuf>,
+    /// Build in a tree of the gate's own, as `isolated = true` in pins.toml does
+    #[arg(long)]
+    isolated: bool,
 }
 
 impl WorkspaceArgs {
     pub fn workspace(&self, project: &Project) -> Result<Workspace> {
-        Workspace::new(&project.repo, self.models.as_deref(), self.private.as_deref())
+        let is_isolated =
+            self.isolated || project.config()?.gate.as_ref().is_some_and(|it| it.isolated);
+        let workspace =
+            Workspace::new(&project.repo, self.models.as_deref(), self.private.as_deref())?;
+        Ok(workspace.isolated_if(is_isolated))
     }
 }
 

@@ -3,7 +3,8 @@ use std::path::PathBuf;
 use super::{WorkspaceArgs, baseline};
 use crate::base::{Exit, Result, disk};
 use crate::cli::Context;
-use crate::gate::{self, Rerun, RunRequest, Selection, Shard};
+use crate::forge::CiEnvironment;
+use crate::gate::{self, Compare, Rerun, Reuse, RunRequest, Selection, Shard};
 use crate::report::GateTable;
 use crate::report::gate::GateRun;
 
@@ -22,6 +23,15 @@ pub struct Args {
     #[arg(long, value_name = "WHICH", num_args = 0..=1)]
     #[arg(default_value = "incomplete", default_missing_value = "all")]
     rerun: Rerun,
+    /// Build anew, without even ccache's objects, and repeat the cells that failed
+    #[arg(long)]
+    rebuild: bool,
+    /// Keep the build folders, for a quick look; the result covers nothing
+    #[arg(long, conflicts_with_all = ["record", "rebuild"])]
+    incremental: bool,
+    /// Judge speed against the merge base with REV [default: the default branch]
+    #[arg(long, value_name = "REV", conflicts_with = "baseline")]
+    base: Option<String>,
     /// Judge speed against this receipt file, or the receipt of this revision
     #[arg(long, value_name = "RECEIPT|REV")]
     baseline: Option<String>,
@@ -38,20 +48,27 @@ impl Args {
         let project = context.settled_project()?;
         let workspace = self.workspace.workspace(&project)?;
         let baseline = self.baseline.map(|name| baseline(context, &name)).transpose()?;
+        let retries = self.rebuild || CiEnvironment::get().wants_fresh_run;
         let request = RunRequest {
             selection: Selection { only: self.workspace.only, shard: self.shard },
-            rerun: self.rerun,
-            baseline,
+            rerun: if retries { self.rerun.max(Rerun::Failed) } else { self.rerun },
+            reuse: match (self.incremental, self.rebuild) {
+                (true, _) => Reuse::Incremental,
+                (_, true) => Reuse::Never,
+                _ => Reuse::IfSame,
+            },
+            compare: baseline.clone().map_or(Compare::MergeBase(self.base), Compare::Receipt),
         };
-        let run = gate::run(&project, &workspace, &request)?;
+        let run = gate::run(&project, &workspace, None, &request)?;
         if let Some(file) = &self.out {
             context.terminal.write_out(file, &disk::json_text(file, &run.receipt)?)?;
         }
         let recorded =
             self.record.then(|| gate::record(&project, &workspace, &run.receipt)).transpose()?;
         context.show(&GateRun {
-            table: GateTable { receipt: run.receipt.clone(), baseline: request.baseline },
+            table: GateTable { receipt: run.receipt.clone(), baseline },
             run,
+            is_incremental: self.incremental,
             recorded,
         })
     }

@@ -23,6 +23,8 @@ pub fn request(step: Step, model: Option<&str>, check: &GateCheck) -> Value {
         "messages": [{"role": "user", "content": prompt}],
         "temperature": 0,
         "max_tokens": 32,
+        // With a cached prompt, llama-server works in other batches and may choose other tokens.
+        "cache_prompt": false,
         "stream": step == Step::Stream,
         // A reasoning model would spend those few tokens on thinking.
         "chat_template_kwargs": {"enable_thinking": false},

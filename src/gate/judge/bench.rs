@@ -1,21 +1,17 @@
 //! llama-bench's JSON. With no GPU it runs on the CPU without a word, so each result must name
-//! the wanted device. Single runs are noisy, so a speed is the median of its repeats.
+//! the wanted device.
 
 use std::io::{self, Read};
 
-use indexmap::IndexMap;
 use serde::Deserialize;
 
-use super::Judgement;
+use super::{Judgement, speed};
 use crate::config::GateCheck;
-use crate::gate::Metric;
 use crate::gate::output::read_up_to;
 use crate::gate::program::Status;
+use crate::gate::receipt::{Baseline, Metrics};
 
 const SIZE_LIMIT: usize = 4 << 20;
-const DEFAULT_SLOWDOWN: f64 = 2.0;
-
-type Metrics = IndexMap<String, Metric>;
 
 #[derive(Deserialize)]
 struct Row {
@@ -43,7 +39,7 @@ pub fn judge(
     status: Status,
     device: &str,
     check: &GateCheck,
-    baseline: Option<&Metrics>,
+    baseline: Option<&Baseline>,
 ) -> io::Result<Judgement> {
     if !status.is_success() {
         return Ok(Judgement::crashed(status));
@@ -65,15 +61,16 @@ pub fn judge(
         if let Some(objection) = row.objection_to(device) {
             return Ok(Judgement::incomplete(objection));
         }
-        if metrics.insert(row.name(), row.speed()).is_some() {
+        if metrics.insert(row.name(), speed::metric(row.samples_ts.clone(), row.avg_ts)).is_some() {
             let advice = "put what differs between them in the matrix";
             return Ok(Judgement::incomplete(format!("two results for {}; {advice}", row.name())));
         }
     }
-    let mut judgement = compare(&metrics, check, baseline);
     let description = if first.is_on_cpu() { &first.cpu_info } else { &first.gpu_info };
-    judgement.ending.device_description = Some(description.clone()).filter(|it| !it.is_empty());
-    judgement.ending.metrics = metrics;
+    let description = Some(description.clone()).filter(|it| !it.is_empty());
+    let baseline = baseline.and_then(|it| it.on(description.as_deref()));
+    let mut judgement = speed::judge(&[metrics], check, baseline);
+    judgement.ending.device_description = description;
     Ok(judgement)
 }
 
@@ -96,44 +93,6 @@ fn parse(text: &str) -> serde_json::Result<Vec<Row>> {
     Ok(rows)
 }
 
-fn compare(metrics: &Metrics, check: &GateCheck, baseline: Option<&Metrics>) -> Judgement {
-    let slowdown = check.max_slowdown.unwrap_or(DEFAULT_SLOWDOWN);
-    let (mut faults, mut unjudged, mut speeds) = (IndexMap::new(), Vec::new(), Vec::new());
-    for (name, &Metric { value, .. }) in metrics {
-        let floor = check.floor.get(name);
-        let before = baseline.and_then(|it| it.get(name)).map(|metric| metric.value);
-        let speed = format!("{name} {value:.1} tok/s");
-        if value <= 0.0 {
-            faults.insert(name.clone(), format!("{speed} is no speed"));
-        } else if let Some(floor) = floor.filter(|&&floor| value < floor) {
-            faults.insert(name.clone(), format!("{speed} is under the floor of {floor}"));
-        } else if let Some(before) = before.filter(|before| before / value > slowdown) {
-            let slower =
-                format!("{:.1} times slower than the baseline's {before:.1}", before / value);
-            faults.insert(name.clone(), format!("{speed} is {slower}"));
-        } else if floor.is_none() && before.is_none() {
-            unjudged.push(name.as_str());
-        }
-        speeds.push(speed);
-    }
-    if !faults.is_empty() {
-        let (failed, faults): (Vec<String>, Vec<String>) = faults.into_iter().unzip();
-        let mut judgement = Judgement::fail(faults.join("; "));
-        judgement.ending.failed = failed;
-        return judgement;
-    }
-    if let Some(missing) = check.floor.keys().find(|name| !metrics.contains_key(*name)) {
-        return Judgement::incomplete(format!("{missing} has a floor, but didn't run"));
-    }
-    // The caveat comes first, where no clipping of the summary can drop it.
-    let caveat = match unjudged.len() {
-        0 => String::new(),
-        all if all == metrics.len() => "speed not judged (no floor or baseline): ".to_owned(),
-        _ => format!("{} not judged (no floor or baseline): ", unjudged.join(", ")),
-    };
-    Judgement::pass(caveat + &speeds.join(", "))
-}
-
 impl Row {
     fn name(&self) -> String {
         let test = match (self.n_prompt, self.n_gen) {
@@ -142,16 +101,6 @@ impl Row {
             (prompt, generated) => format!("pp{prompt}+tg{generated}"),
         };
         if self.n_depth == 0 { test } else { format!("{test}@d{}", self.n_depth) }
-    }
-
-    fn speed(&self) -> Metric {
-        let mut sorted = self.samples_ts.clone();
-        sorted.sort_by(f64::total_cmp);
-        let value = match sorted.len() {
-            0 => self.avg_ts,
-            length => sorted[(length - 1) / 2].midpoint(sorted[length / 2]),
-        };
-        Metric { value, unit: "tok/s".to_owned(), samples: self.samples_ts.clone() }
     }
 
     fn named_devices(&self) -> Option<&str> {

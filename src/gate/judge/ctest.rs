@@ -4,7 +4,7 @@ use std::io::{self, Read};
 
 use roxmltree::{Document, Node, ParsingOptions};
 
-use super::{Judgement, Names, is_listed};
+use super::{Judgement, Names, device, is_listed};
 use crate::base::text::count;
 use crate::config::GateCheck;
 use crate::gate::output::read_up_to;
@@ -15,17 +15,24 @@ const SIZE_LIMIT: usize = 16 << 20;
 const NODE_LIMIT: u32 = 100_000;
 
 #[derive(Default)]
-struct FindingBuilder {
+struct Tally {
     passed: usize,
     skipped: usize,
     known: usize,
     flaky: usize,
     failed: Names,
+    /// Failed for want of the device.
+    without_device: Names,
     /// Listed as known failures, but passed.
     fixed: Names,
 }
 
-pub fn judge(junit: impl Read, status: Status, check: &GateCheck) -> io::Result<Judgement> {
+pub fn judge(
+    junit: impl Read,
+    status: Status,
+    device: Option<&str>,
+    check: &GateCheck,
+) -> io::Result<Judgement> {
     let unusable = |why: &str| Ok(Judgement::unmeasured(status, format!("the JUnit file {why}")));
     let Some(text) = read_up_to(junit, SIZE_LIMIT)? else {
         return unusable("is over the limit of 16 MiB");
@@ -38,9 +45,9 @@ pub fn judge(junit: impl Read, status: Status, check: &GateCheck) -> io::Result<
         Ok(document) => document,
         Err(cause) => return unusable(&format!("can't be read: {cause}")),
     };
-    let (mut tally, mut cases) = (FindingBuilder::default(), 0);
+    let (mut tally, mut cases) = (Tally::default(), 0);
     for case in document.descendants().filter(|node| node.has_tag_name("testcase")) {
-        tally.add(case, check);
+        tally.add(case, device, check);
         cases += 1;
     }
     let claimed = document.root_element().attribute("tests");
@@ -66,14 +73,20 @@ fn is_too_deep(xml: &str) -> bool {
     })
 }
 
-impl FindingBuilder {
-    fn add(&mut self, case: Node, check: &GateCheck) {
+impl Tally {
+    fn add(&mut self, case: Node, device: Option<&str>, check: &GateCheck) {
         let name = case.attribute("name").unwrap_or_default();
         let child = |tag: &str| case.children().find(|node| node.has_tag_name(tag));
         let is_known = is_listed(&check.known_failures, name);
         let skip = child("skipped").map(|node| node.attribute("message").unwrap_or_default());
         let has_failure = child("failure").or(child("error")).is_some();
+        let said = child("system-out").and_then(|node| node.text()).unwrap_or_default();
         match (case.attribute("status"), skip) {
+            _ if said.lines().any(|line| device::is_sign(line, device, has_failure))
+                && skip.is_none() =>
+            {
+                self.without_device.add(name);
+            }
             (None | Some("run"), None) if !has_failure => {
                 self.passed += 1;
                 if is_known {
@@ -99,6 +112,12 @@ impl FindingBuilder {
             let summary = format!("{failed} of {ran} failed: {}", self.failed.brief());
             let earns_retry = has_exited && self.flaky == failed && too_few.is_none();
             return Judgement { earns_retry, ..Judgement::fail(summary) };
+        }
+        if self.without_device.count > 0 {
+            return Judgement::incomplete(format!(
+                "the device is missing in {}",
+                self.without_device.brief()
+            ));
         }
         if !(status.is_success() || has_exited && self.known > 0) {
             return Judgement::crashed(status);

@@ -1,4 +1,5 @@
-//! llama-perplexity with `--kl-divergence`. It exits 0 when its base file is missing or short.
+//! llama-perplexity with `--kl-divergence`. It exits 0 when its base file is missing or short, and
+//! also when the model fails to run.
 
 use std::io::{self, BufRead};
 
@@ -21,7 +22,7 @@ struct Figure {
     value: Option<f64>,
 }
 
-pub fn judge(stdout: impl BufRead, status: Status, check: &GateCheck) -> io::Result<Judgement> {
+pub fn judge(output: impl BufRead, status: Status, check: &GateCheck) -> io::Result<Judgement> {
     let figure =
         |name, label, unit, least, most| Figure { name, label, unit, least, most, value: None };
     let mut figures = [
@@ -29,7 +30,9 @@ pub fn judge(stdout: impl BufRead, status: Status, check: &GateCheck) -> io::Res
         figure("p99 KLD", &["99.0%", "KLD"], "", ROUNDING, check.max_p99_kld.unwrap_or(0.2)),
         figure("same top", &["Same", "top", "p"], "%", check.min_same_top.unwrap_or(95.0), 100.0),
     ];
-    each_line(stdout, |line| {
+    let mut has_broken_down = false;
+    each_line(output, |line| {
+        has_broken_down |= line.contains("failed to decode");
         if let Some((label, rest)) = line.split_once(':') {
             figures.iter_mut().for_each(|figure| figure.read(label, rest));
         }
@@ -37,6 +40,8 @@ pub fn judge(stdout: impl BufRead, status: Status, check: &GateCheck) -> io::Res
     let faults: Vec<String> = figures.iter().filter_map(Figure::fault).collect();
     let mut judgement = if !status.is_success() {
         Judgement::crashed(status)
+    } else if has_broken_down {
+        Judgement::fail("it failed to decode a batch")
     } else if !faults.is_empty() {
         Judgement::fail(faults.join("; "))
     } else if let Some(missing) = figures.iter().find(|figure| figure.value.is_none()) {
@@ -46,7 +51,7 @@ pub fn judge(stdout: impl BufRead, status: Status, check: &GateCheck) -> io::Res
     };
     for figure in &figures {
         if let Some(value) = figure.value.filter(|value| value.is_finite()) {
-            let metric = Metric { value, unit: figure.unit.to_owned(), samples: Vec::new() };
+            let metric = Metric { value, unit: figure.unit.to_owned(), ..Metric::default() };
             judgement.ending.metrics.insert(figure.name.to_owned(), metric);
         }
     }

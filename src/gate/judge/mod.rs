@@ -3,9 +3,11 @@
 mod bench;
 pub mod chat;
 mod ctest;
+pub mod device;
 mod kld;
 mod ops;
 mod script;
+pub mod speed;
 
 pub use bench::judge as bench;
 pub use ctest::judge as ctest;
@@ -25,6 +27,8 @@ pub struct Judgement {
     pub ending: Ending,
     /// Nothing is wrong but cases that are listed as flaky.
     pub earns_retry: bool,
+    /// A speed is too noisy, or too near its limit, to be judged without another run.
+    pub is_unsure: bool,
     /// The output gave no reason, so the program's last line should follow the summary.
     pub wants_last_words: bool,
 }

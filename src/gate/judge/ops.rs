@@ -1,16 +1,18 @@
 //! test-backend-ops. It prints OK and exits 0 when it tested nothing, so only the cases in the
 //! wanted device's own section count, and its totals must agree with them.
 
+use std::collections::HashMap;
 use std::io::{self, BufRead};
 
 use super::{Judgement, Names, is_listed};
+use crate::base::text::clip;
 use crate::config::GateCheck;
 use crate::gate::output::each_line;
 use crate::gate::program::Status;
 
 /// What the run printed. The cases are those of the wanted device.
 #[derive(Default)]
-struct FindingBuilder {
+struct Tally {
     other_devices: Names,
     description: Option<String>,
     is_found: bool,
@@ -30,7 +32,14 @@ struct FindingBuilder {
     failed_backends: usize,
     /// A case whose verdict is still to come.
     pending: Option<String>,
+    /// Whether the lines are those under `Failing tests:`.
+    is_in_list: bool,
+    /// How often each case said FAIL, less its mentions in that list.
+    unlisted: HashMap<String, usize>,
 }
+
+/// More failures than the program has cases.
+const NAME_LIMIT: usize = 100_000;
 
 pub fn judge(
     stdout: impl BufRead,
@@ -38,7 +47,7 @@ pub fn judge(
     device: &str,
     check: &GateCheck,
 ) -> io::Result<Judgement> {
-    let mut tally = FindingBuilder::default();
+    let mut tally = Tally::default();
     each_line(stdout, |line| tally.read(line.trim_start(), device, check))?;
     let mut judgement = tally.verdict(status, device, check);
     judgement.ending.failed = tally.failed.kept;
@@ -46,17 +55,15 @@ pub fn judge(
     Ok(judgement)
 }
 
-impl FindingBuilder {
+impl Tally {
     fn read(&mut self, line: &str, device: &str, check: &GateCheck) {
-        if let Some((subject, said)) =
-            line.strip_prefix("Backend ").and_then(|it| it.split_once(": "))
-        {
-            if fraction(subject).is_some() {
-                self.begin_section(said, device);
-            } else if subject == device {
-                self.device_failed |= said != "OK";
-                self.is_open = false;
-            }
+        let about_backend = line.strip_prefix("Backend ").and_then(|it| it.split_once(": "));
+        if let Some((_, name)) = about_backend.filter(|(subject, _)| fraction(subject).is_some()) {
+            self.begin_section(name, device);
+        } else if let Some((_, said @ ("OK" | "FAIL"))) = about_backend.filter(|_| self.is_open) {
+            // It names the backend, which for OpenCL and RPC is not the device's name.
+            self.device_failed |= said != "OK";
+            self.is_open = false;
         } else if let Some((passed, all)) = line.strip_suffix(" backends passed").and_then(fraction)
         {
             self.failed_backends = self.failed_backends.saturating_add(all.abs_diff(passed));
@@ -68,7 +75,7 @@ impl FindingBuilder {
 
     fn begin_section(&mut self, name: &str, device: &str) {
         self.is_cut_short |= self.is_open;
-        self.has_ended = false;
+        (self.has_ended, self.is_in_list) = (false, false);
         self.is_open = name == device;
         self.is_found |= self.is_open;
         if !self.is_open {
@@ -81,13 +88,26 @@ impl FindingBuilder {
             self.description = Some(description.to_owned());
         } else if line == "Skipping" || line == "Skipping CPU backend" {
             (self.is_skipped, self.is_open) = (true, false);
-        } else if let Some((passed, all)) = line.strip_suffix(" tests passed").and_then(fraction) {
+        } else if let Some((passed, all)) = totals(line) {
             self.claimed =
                 (self.claimed.0.saturating_add(passed), self.claimed.1.saturating_add(all));
             self.pending = None;
-        } else {
+        } else if line == "Failing tests:" {
+            self.is_in_list = true;
+        } else if !self.is_in_list {
             self.read_case(line, check);
+        } else if split_case(&format!("{line}:")).is_some() {
+            // A case whose tensors can't be allocated is named nowhere else.
+            match self.unlisted.get_mut(&clip(line, 300)) {
+                Some(times @ 1..) => *times -= 1,
+                _ => self.add_failure(line, check),
+            }
         }
+    }
+
+    fn add_failure(&mut self, name: &str, check: &GateCheck) {
+        self.flaky += usize::from(is_listed(&check.flaky, name));
+        self.failed.add(name);
     }
 
     /// A backend's diagnostics may come before a case's name, or between it and its verdict.
@@ -101,8 +121,10 @@ impl FindingBuilder {
         match rest.rsplit(' ').next() {
             Some("OK") => self.passed += 1,
             Some("FAIL") => {
-                self.flaky += usize::from(is_listed(&check.flaky, &name));
-                self.failed.add(&name);
+                self.add_failure(&name, check);
+                if self.unlisted.len() < NAME_LIMIT {
+                    *self.unlisted.entry(clip(&name, 300)).or_default() += 1;
+                }
             }
             _ if rest.contains("not supported") => self.unsupported += 1,
             _ => self.pending = Some(name),
@@ -163,6 +185,11 @@ impl FindingBuilder {
             }),
         }
     }
+}
+
+/// `N/M tests passed`, which follows on the same line when the last case couldn't be allocated.
+fn totals(line: &str) -> Option<(usize, usize)> {
+    fraction(line.strip_suffix(" tests passed")?.rsplit(' ').next()?)
 }
 
 fn fraction(text: &str) -> Option<(usize, usize)> {

@@ -3,7 +3,7 @@
 use super::operation::Operation;
 use crate::base::{Error, Result, disk};
 use crate::git::command::Git;
-use crate::git::output::records;
+use crate::git::output::{real_path, records};
 use crate::git::{Content, Edit, Entry, Id, Mode, Repo, Snapshot};
 
 const BOT_NAME: &str = "onebit-pins";
@@ -26,6 +26,11 @@ impl Author {
             .variables
             .extend(wrote.map(|(part, value)| (format!("GIT_AUTHOR_{part}"), value.to_owned())));
         author
+    }
+
+    /// For a commit that nobody will see.
+    pub(super) fn unsigned(self) -> Author {
+        Author { signs: false, ..self }
     }
 
     /// `git commit-tree`, which unlike `git commit` must be told to sign.
@@ -80,12 +85,16 @@ impl Repo {
         Ok(Author { variables, signs, signing_settings })
     }
 
+    pub(super) fn store_blob(&self, content: &[u8]) -> Result<Id> {
+        let git = self.git("hash-object").args(["-w", "--no-filters", "--stdin"]);
+        Id::from_git(&git.input(content).text()?)
+    }
+
     /// Stores the edited files as blobs, and returns the entry of each edit.
     pub fn store(&self, before: &Snapshot, edits: &[Edit]) -> Result<Vec<(String, Entry)>> {
         let store = |edit: &Edit| {
             if let Content::Text(text) = &edit.content {
-                let git = self.git("hash-object").args(["-w", "--no-filters", "--stdin"]);
-                git.input(&**text).run()?;
+                self.store_blob(text.as_bytes())?;
             }
             Ok((edit.path.to_string(), before.entry_after(edit)?))
         };
@@ -105,8 +114,7 @@ impl Repo {
         text: &str,
         message: &str,
     ) -> Result<Id> {
-        let blob =
-            Id::from_git(&self.git("hash-object").args(["-w", "--stdin"]).input(text).text()?)?;
+        let blob = self.store_blob(text.as_bytes())?;
         let tree =
             self.tree_with(parent, &[(name.to_owned(), Entry { mode: Mode::File, id: blob })])?;
         self.commit_tree(tree, parent, message)
@@ -189,8 +197,8 @@ impl Repo {
     }
 }
 
-pub(super) fn index_info(entries: &[(String, Entry)]) -> String {
+pub(super) fn index_info(entries: &[(String, Entry)]) -> Vec<u8> {
     let line =
         |(path, entry): &(String, Entry)| format!("{} {}\t{path}\0", entry.mode.octal(), entry.id);
-    entries.iter().map(line).collect()
+    real_path(&entries.iter().map(line).collect::<String>()).into_encoded_bytes()
 }

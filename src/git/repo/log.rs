@@ -22,6 +22,21 @@ impl Repo {
         })?)
     }
 
+    /// The commit that `base` names, by default the default branch's, and its merge base with `heads`.
+    pub fn tip_and_merge_base(&self, base: Option<&str>, heads: &[Id]) -> Result<[Id; 2]> {
+        let name = match base {
+            Some(name) => name.to_owned(),
+            None => self.default_branch()?.map(|(_, full)| full).ok_or_else(|| {
+                self.with_fetch_hint(
+                    Error::invalid("there is no default branch to compare with"),
+                    "name the base with --base REV",
+                )
+            })?,
+        };
+        let tip = self.resolve(&name)?;
+        Ok([tip, self.merge_base(&name, tip, heads)?])
+    }
+
     /// The tree, the parents and the message of a commit.
     pub fn commit_parts(&self, commit: Id) -> Result<(Id, Vec<Id>, String)> {
         let text = self.git("cat-file").args(["commit", &commit.to_string()]).text()?;

@@ -5,6 +5,7 @@ mod checkout;
 pub(super) mod commit;
 mod gitmodules;
 mod log;
+mod merged;
 mod operation;
 mod origin;
 mod plain;

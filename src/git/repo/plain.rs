@@ -9,6 +9,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use crate::git::command::REPOSITORY_VARIABLES;
+use crate::git::output::path_records;
 use crate::git::{Entry, Id, Mode, Repo, Snapshot};
 
 /// The bits of an index entry's flags that give its merge stage.
@@ -28,7 +29,7 @@ pub(super) fn read_index(folder: &Path) -> Option<Snapshot> {
     let index = git2::Index::open(&git_dir.join("index")).ok()?;
     let entries = index.iter().map(|it| {
         let entry = Entry { mode: Mode::from_bits(it.mode), id: Id(it.id) };
-        (it.flags & STAGE_MASK == 0).then_some((String::from_utf8(it.path).ok()?, entry))
+        (it.flags & STAGE_MASK == 0).then_some((path_records(&it.path).next()?.into_owned(), entry))
     });
     Some(Snapshot::new(Repo::new(root, git_dir, true), entries.collect::<Option<_>>()?))
 }

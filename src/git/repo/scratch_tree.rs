@@ -2,54 +2,104 @@
 
 use std::path::Path;
 
-use crate::base::{Result, Visibility, disk};
+use crate::base::{Error, Result, disk};
 use crate::git::command::Git;
-use crate::git::{Checkout, Edit, Id, Repo, Url};
+use crate::git::{Id, Mode, Repo, Snapshot};
 
-/// Where a bisection builds its trials.
+/// Nothing in it is the user's, so anything in it may be discarded.
 pub struct ScratchTree {
-    pub repo: Repo,
-    /// The user's index, as a tree.
-    start: Id,
+    /// What it is to hold. Its repository is the tree's own.
+    pub snapshot: Snapshot,
+    tree: Id,
 }
 
 impl ScratchTree {
-    /// Keeps what is in `folder` from an earlier run, so that builds stay incremental.
-    pub fn open(user: &Repo, folder: &Path) -> Result<ScratchTree> {
-        let start = Id::from_git(&user.git("write-tree").arg("--missing-ok").text()?)?;
-        let objects = user
-            .git("rev-parse")
-            .args(["--path-format=absolute", "--git-path", "objects"])
-            .text()?;
-        // `branch = .` and `url = ../x` must mean here what they mean there.
-        let branch = user.default_branch()?.map_or("main".to_owned(), |(name, _)| name.to_string());
+    /// Writes no file of `content` yet. A build that asks git for a version finds `head` and the tags.
+    pub fn open(content: &Snapshot, head: Option<Id>, folder: &Path) -> Result<ScratchTree> {
+        let (user, git_dir) = (content.repo(), folder.join(".git"));
+        let git = user.git("rev-parse").args(["--path-format=absolute", "--git-common-dir"]);
+        let theirs = git.text()?;
         disk::create_dir(folder)?;
-        Git::other(folder, "init")
-            .args(["--quiet", "--template=", "--object-format=sha1", "--initial-branch", &branch])
+        (Git::other(folder, "init").env("GIT_DEFAULT_REF_FORMAT", "files"))
+            .args(["--quiet", "--template=", "--object-format=sha1"])
             .run()?;
-        disk::write(&folder.join(".git/objects/info/alternates"), objects + "\n")?;
-        disk::remove(&folder.join(".git/index.lock"))?;
-        let origin = user.origin()?.to_string();
-        let mut settings = user.settings_under("submodule.")?;
-        // A URL with a password must be in no file of ours.
-        settings.retain(|(_, value)| !value.parse::<Url>().is_ok_and(|url| url.has_credentials()));
-        for (key, value) in settings.into_iter().chain([("remote.origin.url", &*origin)]) {
-            Git::other(folder, "config").args(["--replace-all", "--", key, value]).run()?;
+        remove_locks(&git_dir)?;
+        disk::write(&git_dir.join("objects/info/alternates"), format!("{theirs}/objects\n"))?;
+        match disk::read(&Path::new(&theirs).join("shallow"))? {
+            Some(boundary) => disk::write(&git_dir.join("shallow"), boundary)?,
+            None => disk::remove(&git_dir.join("shallow"))?,
         }
-        Ok(ScratchTree { repo: Repo::open(folder)?, start })
+        let tags =
+            user.git("for-each-ref").args(["--format=%(objectname) %(refname)", "refs/tags"]);
+        disk::write(&git_dir.join("packed-refs"), tags.bytes()?)?;
+        let head = head.map_or("ref: refs/heads/main".to_owned(), String::from);
+        disk::write(&git_dir.join("HEAD"), head + "\n")?;
+        let origin = user.origin()?.to_string();
+        Git::other(folder, "config").args(["--", "remote.origin.url", &origin]).run()?;
+        fetch_missing_blobs(content)?;
+        let snapshot = content.stored_in(&Repo::open(folder)?)?;
+        Ok(ScratchTree { tree: snapshot.write_tree()?, snapshot })
     }
 
-    /// Makes the files those of the user's index plus `edits`, touching only those that differ.
-    pub fn check_out(&self, user: &Repo, edits: &[Edit]) -> Result<()> {
-        let tree =
-            self.repo.tree_with(Some(self.start), &self.repo.store(&user.index()?, edits)?)?;
-        let git = self.repo.git("read-tree").args(["--reset", "-u", "--no-recurse-submodules"]);
-        git.arg(tree.to_string()).run()?;
-        // Undoes what a trial or a kill left in the submodules. Nothing here is the user's.
-        for path in self.repo.index()?.gitlink_paths() {
-            let checkout = Checkout::new(self.repo.file(path)?, Visibility::Private);
-            checkout.exists().then(|| checkout.reset()).transpose()?;
+    /// Leaves the tracked files and nothing else, and touches only those that differ.
+    ///
+    /// Of the submodules, those at `kept` stay at the commit that they have. So do their own, if
+    /// `keeps_nested`.
+    pub fn reset(&self, kept: &[&str], keeps_nested: bool) -> Result<()> {
+        let repo = self.snapshot.repo();
+        // Git would leave a checkout in the way of the files that replace it.
+        for path in repo.index()?.gitlink_paths().filter(|path| !kept.contains(path)) {
+            disk::remove(&repo.file(path)?)?;
         }
-        Ok(())
+        reset(&self.snapshot, &self.tree.to_string(), &|path| kept.contains(&path), keeps_nested)
     }
+}
+
+fn reset(
+    index: &Snapshot,
+    tree: &str,
+    is_kept: &dyn Fn(&str) -> bool,
+    keeps_nested: bool,
+) -> Result<()> {
+    let repo = index.repo();
+    // Named outright: without its `.git`, git would act on a repository further up, such as the user's.
+    let git = |verb| {
+        let git = repo.git(verb).env("GIT_DIR", repo.git_dir()).env("GIT_WORK_TREE", repo.root());
+        git.config("core.fsmonitor", "false")
+    };
+    git("read-tree").args(["--reset", "-u", "--no-recurse-submodules", tree]).run()?;
+    git("clean").args(["-ffdx", "--quiet"]).run()?;
+    for path in index.gitlink_paths() {
+        let folder = repo.file(path)?;
+        if !is_kept(path) || folder.is_symlink() || !folder.join(".git").exists() {
+            disk::remove(&folder)?;
+            disk::create_dir(&folder)?;
+            continue;
+        }
+        let inner = Repo::open(&folder)?;
+        if inner.root() != folder || !inner.git_dir().starts_with(repo.git_dir()) {
+            return Err(Error::invalid(format!("{} is no checkout of ours", folder.display())));
+        }
+        remove_locks(inner.git_dir())?;
+        reset(&inner.at(inner.head()?)?, "HEAD", &|_| keeps_nested, keeps_nested)?;
+    }
+    Ok(())
+}
+
+/// Those that a kill left.
+fn remove_locks(git_dir: &Path) -> Result<()> {
+    let files = git_dir.read_dir().into_iter().flatten().flatten().map(|file| file.path());
+    let mut locks = files.filter(|file| file.extension().is_some_and(|it| it == "lock"));
+    locks.try_for_each(|lock| disk::remove(&lock))
+}
+
+/// A partial clone fetches a blob when it is asked for one, but not for a repository that borrows.
+fn fetch_missing_blobs(content: &Snapshot) -> Result<()> {
+    let user = content.repo();
+    if !user.settings_under("remote.")?.iter().any(|(key, _)| key.ends_with(".promisor")) {
+        return Ok(());
+    }
+    let blobs = content.entries().filter(|(_, entry)| entry.mode != Mode::Gitlink);
+    let ids: String = blobs.map(|(_, entry)| format!("{}\n", entry.id)).collect();
+    user.git("cat-file").arg("--batch-check").input(ids).run()
 }

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::base::{Error, Result, disk};
 use crate::git::command::{Git, Running};
-use crate::git::output::records;
+use crate::git::output::path_records;
 use crate::git::{Entry, Id, Mode, Repo, RepoPath};
 
 /// What an edit puts at a path.
@@ -74,7 +74,7 @@ impl Repo {
         fields: for<'a> fn([&'a str; 3]) -> [&'a str; 3],
     ) -> Result<Snapshot> {
         let (mut entries, mut conflicts) = (BTreeMap::new(), BTreeMap::<_, Conflicted>::new());
-        for record in records(listing) {
+        for record in path_records(listing) {
             let Some((head, path)) = record.split_once('\t') else { continue };
             let mut words = head.split(' ');
             let [mode, id, stage] = fields([(); 3].map(|()| words.next().unwrap_or_default()));
@@ -95,6 +95,17 @@ impl Repo {
 impl Snapshot {
     pub(super) fn new(repo: Repo, entries: BTreeMap<String, Entry>) -> Snapshot {
         Snapshot { repo, entries, conflicts: BTreeMap::new(), texts: BTreeMap::new() }
+    }
+
+    /// The same content in `repo`, which gets the files that git doesn't have yet.
+    pub(super) fn stored_in(&self, repo: &Repo) -> Result<Snapshot> {
+        self.texts.values().try_for_each(|text| repo.store_blob(text.as_bytes()).map(drop))?;
+        Ok(Snapshot::new(repo.clone(), self.entries.clone()))
+    }
+
+    /// Its tree, which it writes to the repository.
+    pub(super) fn write_tree(&self) -> Result<Id> {
+        self.repo.tree_with(None, &self.entries.clone().into_iter().collect::<Vec<_>>())
     }
 
     pub fn repo(&self) -> &Repo {

@@ -3,7 +3,7 @@
 use std::os::unix::ffi::OsStrExt;
 
 use crate::base::{Error, Result};
-use crate::git::output::records;
+use crate::git::output::{path_records, real_path, records};
 use crate::git::{Entry, Id, Mode, Repo, Snapshot};
 
 impl Repo {
@@ -13,18 +13,19 @@ impl Repo {
         snapshot.ensure_merged()?;
         let git = self.git("diff-files").args(["--raw", "-z", "--ignore-submodules=all"]);
         let listing = git.bytes()?;
-        let fields: Vec<_> = records(&listing).collect();
+        let fields: Vec<_> = path_records(&listing).collect();
         let mut edited: Vec<(String, Option<Mode>)> = Vec::new();
         for [raw, path] in fields.as_chunks().0 {
             let bits = raw.split(' ').nth(1).and_then(|mode| u32::from_str_radix(mode, 8).ok());
             edited.push((path.to_string(), bits.filter(|&bits| bits != 0).map(Mode::from_bits)));
         }
         // Git doesn't look at a file that is marked assume-unchanged or skip-worktree.
-        for record in records(&self.git("ls-files").args(["-v", "-z"]).bytes()?) {
+        for record in path_records(&self.git("ls-files").args(["-v", "-z"]).bytes()?) {
             let Some((_, path)) = record.split_once(' ').filter(|(mark, _)| *mark != "H") else {
                 continue;
             };
-            let entry = snapshot.entry(path)?.filter(|_| self.root().join(path).is_file());
+            let entry =
+                snapshot.entry(path)?.filter(|_| self.root().join(real_path(path)).is_file());
             edited.extend(entry.map(|entry| (path.to_owned(), Some(entry.mode))));
         }
         for (path, mode) in edited {
@@ -37,13 +38,14 @@ impl Repo {
     }
 
     fn store_working_file(&self, path: &str, mode: Mode) -> Result<Entry> {
-        let file = self.root().join(path);
+        let path = real_path(path);
+        let file = self.root().join(&path);
         let id = match mode {
             Mode::Symlink => {
                 let target = file.read_link().map_err(|cause| Error::io("read", &file, cause))?;
-                Id::of_blob(target.as_os_str().as_bytes())?
+                self.store_blob(target.as_os_str().as_bytes())?
             }
-            _ => Id::from_git(&self.git("hash-object").args(["-w", "--", path]).text()?)?,
+            _ => Id::from_git(&self.git("hash-object").args(["-w", "--"]).arg(path).text()?)?,
         };
         Ok(Entry { mode, id })
     }
@@ -62,11 +64,12 @@ impl Repo {
             .collect())
     }
 
-    /// Files that are neither tracked nor ignored. A folder of nothing else is listed as one.
-    pub fn untracked(&self) -> Result<Vec<String>> {
-        let options =
-            ["-z", "--others", "--exclude-standard", "--directory", "--no-empty-directory"];
-        Ok(records(&self.git("ls-files").args(options).bytes()?).map(String::from).collect())
+    /// Files that aren't tracked. A folder of nothing else is listed as one.
+    pub fn untracked(&self, with_ignored: bool) -> Result<Vec<String>> {
+        let git =
+            self.git("ls-files").args(["-z", "--others", "--directory", "--no-empty-directory"]);
+        let listing = git.args((!with_ignored).then_some("--exclude-standard")).bytes()?;
+        Ok(records(&listing).map(String::from).collect())
     }
 
     /// Whether a build here would read exactly HEAD: no edit, no stray file, no moved submodule.

@@ -33,6 +33,7 @@ fn suite(build: &str, cells: &[&CellResult]) -> TestSuite {
 
 fn case(cell: &CellResult) -> TestCase {
     let mut output = vec![described(cell)];
+    output.extend(cell.flaky().map(|flaky| format!("flaky: {}", flaky.describe())));
     output.extend(cell.retried.iter().map(|case| format!("retried: {case}")));
     output.extend(cell.metrics.iter().map(|(name, it)| format!("{name}: {}", changes::shown(it))));
     output.extend(cell.log.iter().map(|folder| format!("logs: {folder}")));

@@ -7,7 +7,7 @@ use crate::base::text::clip;
 use crate::gate::{CellResult, Outcome};
 use crate::report::markdown::{list, table};
 
-const MAYBE_SHALLOW: &str = "\nCut to fit. The receipt and the HTML report hold everything.\n";
+const CUT_NOTICE: &str = "\nCut to fit. The receipt and the HTML report hold everything.\n";
 
 /// How much of each part to keep.
 #[derive(Clone, Copy)]
@@ -27,9 +27,9 @@ impl GateTable {
         }
         let rooms = [(15, 100, ALL), (0, 50, ALL), (0, 10, 200), (0, 3, 30), (0, 1, 5), (0, 0, 0)];
         let shorter = rooms.into_iter().map(|(log_lines, items, rows)| {
-            self.markdown_in(Room { log_lines, items, rows }) + MAYBE_SHALLOW
+            self.markdown_in(Room { log_lines, items, rows }) + CUT_NOTICE
         });
-        let verdict = self.markdown_verdict() + MAYBE_SHALLOW;
+        let verdict = self.markdown_verdict() + CUT_NOTICE;
         let last_resort = || verdict[..verdict.floor_char_boundary(size_limit)].to_owned();
         shorter.into_iter().find(|text| text.len() <= size_limit).unwrap_or_else(last_resort)
     }

@@ -104,7 +104,12 @@ impl GateTable {
             cells.map(|cell| (cell, cell.summary.clone())).collect()
         };
         let retried = self.receipt.cells.iter().filter(|cell| !cell.retried.is_empty());
+        let each = |describe: fn(&CellResult) -> Option<String>| {
+            self.receipt.cells.iter().filter_map(|cell| Some((cell, describe(cell)?))).collect()
+        };
         let remarks = [
+            ("Flaky", each(|cell| cell.flaky().map(|flaky| flaky.describe()))),
+            ("Speed not judged", each(CellResult::unjudged_speeds)),
             ("Retried", retried.map(|cell| (cell, cell.retried.join("; "))).collect()),
             (
                 "Known failures that now pass: remove them from pins.toml",
@@ -125,7 +130,10 @@ impl GateTable {
         });
         match self.receipt.cells.len() {
             0 => "no cells".to_owned(),
-            cells => format!("{}: {}", count(cells, "cell"), counts.collect::<Vec<_>>().join(", ")),
+            cells => {
+                let counts = counts.collect::<Vec<_>>().join(", ");
+                format!("{}: {counts}{}", count(cells, "cell"), self.receipt.flaky_tally())
+            }
         }
     }
 
@@ -148,6 +156,15 @@ impl GateTable {
             if let (Some(device), Some(described)) = (&cell.device, &cell.device_description) {
                 add(&format!("device {device}"), described.clone());
             }
+        }
+        for device in receipt.cells.iter().flat_map(|cell| &cell.devices_opened) {
+            add("seen open", device.clone());
+        }
+        for baseline in receipt.cells.iter().filter_map(|cell| cell.baseline.as_ref()) {
+            add("baseline receipt", baseline.key.clone());
+        }
+        for path in receipt.untracked() {
+            add("untracked", path.to_owned());
         }
         for tool in receipt.cells.iter().flat_map(|cell| &cell.toolchain) {
             add("toolchain", tool.clone());

@@ -20,7 +20,12 @@ fn cell(name: &str, outcome: Outcome, summary: &str) -> CellResult {
 }
 
 fn speed(value: f64) -> Metric {
-    Metric { value, unit: "tok/s".into(), samples: vec![value * 0.93, value, value * 1.04] }
+    Metric {
+        value,
+        unit: "tok/s".into(),
+        samples: vec![value * 0.93, value, value * 1.04],
+        error: None,
+    }
 }
 
 fn receipt(digit: &str, cells: Vec<CellResult>) -> Receipt {
@@ -29,7 +34,8 @@ fn receipt(digit: &str, cells: Vec<CellResult>) -> Receipt {
 
 fn measuring(pp512: f64, tg128: f64, kld: f64) -> [CellResult; 2] {
     let metrics = [("pp512".into(), speed(pp512)), ("tg128".into(), speed(tg128))].into();
-    let kld = [("mean KLD".into(), Metric { value: kld, unit: "".into(), samples: vec![] })].into();
+    let kld =
+        [("mean KLD".into(), Metric { value: kld, unit: "".into(), ..Metric::default() })].into();
     [
         CellResult { metrics, ..cell("public/bench", Outcome::Pass, "") },
         CellResult { metrics: kld, ..cell("public/kld", Outcome::Pass, "") },

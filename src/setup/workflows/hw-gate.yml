@@ -64,11 +64,13 @@ jobs:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           ref: ${{ needs.plan.outputs.head }}
+          fetch-depth: 0 # speed is judged against the merge base
           persist-credentials: false
       - run: %INSTALL%
       # The machine names its own folders, in ONEBIT_PINS_MODELS and ONEBIT_PINS_PRIVATE.
-      - run: onebit-pins gate run --shard "$SHARD" --out "$RUNNER_TEMP/receipt.json"
+      - run: onebit-pins gate run --isolated --base "origin/$BASE" --shard "$SHARD" --out "$RUNNER_TEMP/receipt.json"
         env:
+          BASE: ${{ github.event.repository.default_branch }}
           SHARD: ${{ matrix.shard }}
       # The receipt alone: logs can contain a private build's output.
       - if: ${{ !cancelled() }}

@@ -55,6 +55,7 @@ impl Sandbox {
             ("ONEBIT_PINS_LOCKS", format!("{shown}/locks")),
             ("ONEBIT_PINS_NOW", NOW.into()),
             ("ONEBIT_PINS_DEPTH", std::env::var("ONEBIT_PINS_DEPTH").unwrap_or_default()),
+            ("CCACHE_DISABLE", "1".into()),
             ("GIT_CONFIG_NOSYSTEM", "1".into()),
             ("GIT_ALLOW_PROTOCOL", "file".into()),
             ("http_proxy", DEAD_END.clone()),

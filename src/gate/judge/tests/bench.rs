@@ -2,6 +2,7 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::gate::judge::bench;
+use crate::gate::receipt::Baseline;
 
 fn judged(output: &str, device: &str, keys: &str) -> Judgement {
     bench(output.as_bytes(), OK, device, &check("bench", keys), None).unwrap()
@@ -59,7 +60,10 @@ fn the_result_must_name_the_wanted_device() {
 #[test]
 fn the_median_is_compared_with_the_baseline() {
     let run = |samples: &[f64]| row(json!({"samples_ts": samples}));
-    let baseline = judged(&run(&[370.0, 9000.0, 360.0]), "CPU", "").ending.metrics;
+    let baseline = Baseline {
+        metrics: judged(&run(&[370.0, 9000.0, 360.0]), "CPU", "").ending.metrics,
+        ..Baseline::default()
+    };
     let against = |samples, keys| {
         let output = run(samples);
         told(&bench(output.as_bytes(), OK, "CPU", &check("bench", keys), Some(&baseline)).unwrap())

@@ -3,7 +3,7 @@ use super::*;
 const FAILED: Status = Status::Exit(8);
 
 fn judged(xml: &str, status: Status, keys: &str) -> Judgement {
-    crate::gate::judge::ctest(xml.as_bytes(), status, &check("ctest", keys)).unwrap()
+    crate::gate::judge::ctest(xml.as_bytes(), status, None, &check("ctest", keys)).unwrap()
 }
 
 fn mixed(status: Status, keys: &str) -> String {

@@ -16,7 +16,7 @@ fn passes(name: &str, output: &[u8]) -> bool {
         }
         "bench" => judge::bench(output, OK, "CPU", &check("bench", ""), None),
         "ctest" => {
-            judge::ctest(output, OK, &check("ctest", "known_failures = ['rope', 'unbuilt']"))
+            judge::ctest(output, OK, None, &check("ctest", "known_failures = ['rope', 'unbuilt']"))
         }
         _ => {
             let mut replies = chat::good_exchange();

@@ -9,10 +9,10 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use crate::base::{Error, Result, Visibility, disk};
+use crate::base::{Error, Result, Visibility};
 use crate::git::command::Git;
 use crate::git::transport::{REMOTE, unreachable};
-use crate::git::{Id, Remote, Repo, UpdateMode};
+use crate::git::{Id, Remote, UpdateMode};
 
 /// The folder that a pinned commit's files are put in. It may be empty, or not there yet.
 pub struct Checkout {
@@ -118,22 +118,6 @@ impl Checkout {
     pub fn gitlink_in(&self, commit: Id, path: &str) -> Result<Option<Id>> {
         let git = self.git("rev-parse").args(["--verify", "--quiet", &format!("{commit}:{path}")]);
         Ok(git.answer()?.and_then(|id| Id::parse(&id)))
-    }
-
-    /// Discards all that isn't in HEAD, and the checkout itself if that fails. Only for our own trees.
-    pub(super) fn reset(&self) -> Result<()> {
-        let git_dir = self.git_dir();
-        let files = git_dir.read_dir().into_iter().flatten().flatten().map(|file| file.path());
-        let mut locks = files.filter(|file| file.extension().is_some_and(|it| it == "lock"));
-        locks.try_for_each(|lock| disk::remove(&lock))?;
-        let is_clean = self.git("reset").args(["--hard", "--quiet"]).run().is_ok()
-            && self.git("clean").args(["-ffd", "--quiet"]).run().is_ok()
-            && Repo::open(&self.folder)?.is_pristine()?;
-        if is_clean {
-            Ok(())
-        } else {
-            disk::remove(&git_dir).and_then(|()| disk::remove(&self.folder))
-        }
     }
 
     /// Gets `commit` without touching a file. A new or shallow checkout gets no history, unless

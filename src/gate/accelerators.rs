@@ -1,0 +1,102 @@
+//! Asks the operating system which accelerators a program's processes have open.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::time::Duration;
+
+use nix::unistd::{Pid, getpid};
+
+use crate::base::process_tree::{descendants, open_files};
+use crate::base::{Error, Result, threads};
+
+/// Starting a driver takes far longer than this.
+const SEARCH_INTERVAL: Duration = Duration::from_millis(20);
+/// Once there is proof, looking should not disturb a measurement of speed.
+const IDLE_INTERVAL: Duration = Duration::from_secs(1);
+
+/// Looks at a process and its descendants until it is finished or dropped.
+pub struct Watch {
+    stop: Sender<()>,
+    seen: Receiver<BTreeSet<PathBuf>>,
+}
+
+impl Watch {
+    pub fn start(root: Pid) -> Result<Watch> {
+        Watch::in_folder(root, "/dev".into())
+    }
+
+    fn in_folder(root: Pid, dev: PathBuf) -> Result<Watch> {
+        let ((stop, stopped), (report, seen)) = (mpsc::channel(), mpsc::channel());
+        // A child inherits what our own caller left open.
+        let inherited = open_files(getpid());
+        let look = move || {
+            let (mut found, mut pause) = (BTreeSet::new(), Duration::from_micros(500));
+            while stopped.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
+                let files = descendants(root).into_iter().chain([root]).flat_map(open_files);
+                let is_one = |file: &PathBuf| file.strip_prefix(&dev).is_ok_and(is_accelerator);
+                found.extend(files.filter(is_one).filter(|file| !inherited.contains(file)));
+                pause =
+                    if found.is_empty() { SEARCH_INTERVAL.min(pause * 2) } else { IDLE_INTERVAL };
+            }
+            let _ = report.send(found);
+        };
+        threads::spawn(look)
+            .map_err(|cause| Error::system(format!("cannot start a thread: {cause}")))?;
+        Ok(Watch { stop, seen })
+    }
+
+    pub fn finish(self) -> Vec<String> {
+        drop(self.stop);
+        self.seen.recv().unwrap_or_default().iter().map(|file| file.display().to_string()).collect()
+    }
+}
+
+/// `name` is a path under `/dev`. NVIDIA's `nvidiactl` is left out, since looking for a GPU opens it.
+fn is_accelerator(name: &Path) -> bool {
+    let name = name.to_string_lossy();
+    let is_numbered =
+        |stem| name.strip_prefix(stem).is_some_and(|rest| rest.parse::<u32>().is_ok());
+    name == "kfd" || ["dri/renderD", "accel/accel", "nvidia"].into_iter().any(is_numbered)
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use std::io::{BufRead, BufReader};
+    use std::process::{Command, Stdio};
+
+    use super::*;
+
+    /// What is seen while a grandchild has `name` open, in a folder that stands for `/dev`.
+    fn seen_with(name: &str) -> Vec<String> {
+        let folder = tempfile::tempdir().unwrap();
+        let dev = folder.path().canonicalize().unwrap();
+        let script = format!("mkdir dri accel; sh -c 'exec 3>{name}; echo open; read line'; true");
+        let mut command = Command::new("sh");
+        command
+            .args(["-c", &script])
+            .current_dir(&dev)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped());
+        let mut child = command.spawn().unwrap();
+        BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+        let root = Pid::from_raw(child.id().cast_signed());
+        // On a busy machine the watcher may not get its first look in time.
+        let attempt = |tenths| {
+            let watch = Watch::in_folder(root, dev.clone()).unwrap();
+            std::thread::sleep(Duration::from_millis(100) * tenths);
+            Some(watch.finish()).filter(|seen| !seen.is_empty())
+        };
+        let seen = (1..=4).find_map(attempt).unwrap_or_default();
+        child.wait().unwrap();
+        seen.iter().map(|file| file.replace(dev.to_str().unwrap(), "/dev")).collect()
+    }
+
+    #[test]
+    fn a_grandchilds_accelerator_is_seen_and_a_drivers_control_file_is_not() {
+        for name in ["dri/renderD128", "kfd", "accel/accel0", "nvidia3"] {
+            assert_eq!(seen_with(name), [format!("/dev/{name}")]);
+        }
+        assert_eq!(seen_with("nvidiactl"), [""; 0]);
+    }
+}

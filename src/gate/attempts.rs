@@ -1,0 +1,146 @@
+//! How the runs of a cell add up. A later run adds to what was seen, and erases nothing.
+
+use std::collections::HashMap;
+
+use serde::Serialize;
+
+use super::receipt::Attempt;
+use super::{CellResult, Outcome, Receipt, Verdict};
+use crate::git::Id;
+
+/// A cell that passes now, but failed before on the same content.
+#[derive(Serialize)]
+pub struct Flaky {
+    pub cell: String,
+    pub failures: usize,
+    pub attempts: usize,
+    pub last_failure: String,
+}
+
+impl Flaky {
+    pub fn describe(&self) -> String {
+        let Flaky { failures, attempts, last_failure, .. } = self;
+        format!("it failed {failures} of {attempts} attempts, last with: {last_failure}")
+    }
+}
+
+impl CellResult {
+    /// Whether it passed or failed.
+    pub fn is_conclusive(&self) -> bool {
+        self.outcome.verdict() != Verdict::Incomplete
+    }
+
+    fn attempt(&self) -> Option<Attempt> {
+        self.is_conclusive().then(|| Attempt {
+            outcome: self.outcome,
+            summary: self.summary.clone(),
+            private_commit: self.private_commit,
+            finished: self.finished,
+            seconds: self.seconds,
+            log: self.log.clone(),
+        })
+    }
+
+    pub(super) fn attempts(&self) -> Vec<Attempt> {
+        self.earlier.iter().cloned().chain(self.attempt()).collect()
+    }
+
+    /// Whether `other`'s result is this one, or one that this has since replaced.
+    pub(super) fn includes(&self, other: &CellResult) -> bool {
+        other.attempt().is_some_and(|attempt| self.attempts().contains(&attempt))
+    }
+
+    pub fn flaky(&self) -> Option<Flaky> {
+        // Another commit of the private tree is other code.
+        let earlier = || self.earlier.iter().filter(|it| it.private_commit == self.private_commit);
+        let failed: Vec<&Attempt> = earlier().filter(|it| it.outcome == Outcome::Fail).collect();
+        let last = failed.last().filter(|_| self.outcome.verdict() == Verdict::Pass)?;
+        Some(Flaky {
+            cell: self.name.clone(),
+            failures: failed.len(),
+            attempts: earlier().count() + 1,
+            last_failure: last.summary.clone(),
+        })
+    }
+
+    /// Takes in a later run, which becomes the cell's result unless it shows less.
+    pub(super) fn absorb(&mut self, later: CellResult) {
+        if later.skips_the_baseline_of(self) {
+            return;
+        }
+        let replaces = match self.is_conclusive() {
+            true => later.is_conclusive() && !self.includes(&later),
+            false => later.outcome != Outcome::NotRun,
+        };
+        self.join(later, replaces);
+    }
+
+    /// Keeps the attempts of both, and the result of one.
+    pub(super) fn join(&mut self, other: CellResult, takes_other: bool) {
+        let mut attempts = self.attempts();
+        for attempt in other.attempts() {
+            if !attempts.contains(&attempt) {
+                attempts.push(attempt);
+            }
+        }
+        if takes_other {
+            self.take_result_of(other);
+        }
+        let own = self.attempt();
+        attempts.retain(|attempt| Some(attempt) != own.as_ref());
+        self.earlier = attempts;
+    }
+
+    /// What a cell *is* stays as the policy says.
+    pub(super) fn take_result_of(&mut self, other: CellResult) {
+        let CellResult { name, build, check, axes, private, .. } = std::mem::take(self);
+        *self = CellResult { name, build, check, axes, private, ..other };
+    }
+
+    /// Whether it passed without the comparison of speed that `earlier` had to stand.
+    fn skips_the_baseline_of(&self, earlier: &CellResult) -> bool {
+        // The first release didn't record the baseline, only the speeds that failed.
+        let had_one = earlier.baseline.is_some()
+            || earlier.failed.iter().any(|it| self.unjudged.contains(it));
+        let is_same_code = self.private_commit == earlier.private_commit;
+        self.outcome.worked() && self.baseline.is_none() && had_one && is_same_code
+    }
+}
+
+impl Receipt {
+    /// Takes in what another receipt of the same content says of this one's cells.
+    pub fn absorb(&mut self, other: &Receipt) {
+        let by_name: HashMap<&str, &CellResult> =
+            other.cells.iter().map(|cell| (&*cell.name, cell)).collect();
+        for cell in &mut self.cells {
+            let Some(&theirs) = by_name.get(&*cell.name) else { continue };
+            if theirs.is_conclusive() && theirs.finished < cell.finished {
+                let ours = cell.clone();
+                cell.take_result_of(theirs.clone());
+                cell.absorb(ours);
+            } else {
+                cell.absorb(theirs.clone());
+            }
+        }
+        (self.commit, self.pins) = (other.commit, other.pins.clone());
+        let private =
+            self.cells.iter().filter(|it| it.is_conclusive() && it.private_commit.is_some());
+        let newest = private.max_by_key(|cell| cell.finished).and_then(|cell| cell.private_commit);
+        newest.into_iter().for_each(|commit| self.retire_passes_except_at(commit));
+    }
+
+    /// Passes at two commits of the private tree don't add up to a pass of either.
+    pub(super) fn retire_passes_except_at(&mut self, private_commit: Id) {
+        for cell in &mut self.cells {
+            let is_other = cell.private_commit.is_some_and(|commit| commit != private_commit);
+            if is_other && cell.outcome.verdict() == Verdict::Pass {
+                let not_run = CellResult { device: cell.device.clone(), ..CellResult::default() };
+                cell.join(not_run, true);
+            }
+        }
+    }
+
+    pub fn flaky(&self) -> Vec<Flaky> {
+        self.cells.iter().filter_map(CellResult::flaky).collect()
+    }
+}

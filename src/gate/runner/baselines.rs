@@ -1,0 +1,223 @@
+//! Chooses what each `bench` cell's speed is compared with, and measures that if need be.
+
+use indexmap::IndexMap;
+
+use super::cells::{self, Plan};
+use super::{Compare, Rerun, Run, RunRequest};
+use crate::base::text::count;
+use crate::base::{Result, progress};
+use crate::config::CheckKind;
+use crate::gate::job::device_digest;
+use crate::gate::receipt::Baseline;
+use crate::gate::sources::Subject;
+use crate::gate::{
+    Cell, CellResult, Outcome, Receipt, Reuse, Verdict, Workspace, shared_store, store,
+};
+
+/// The merge base, and its results.
+pub struct Baselines<'a> {
+    plan: &'a Plan<'a>,
+    base: Subject,
+    /// By cell. Those that are best trusted come first.
+    results: IndexMap<String, Vec<CellResult>>,
+    /// The cells that this run has tried to measure there.
+    measured: Vec<String>,
+}
+
+impl<'a> Baselines<'a> {
+    /// Runs `plan` with the baselines that its request asks for.
+    pub fn run(plan: &'a Plan<'a>) -> Result<Run> {
+        let speeds: Vec<Cell<'_>> = plan
+            .chosen
+            .iter()
+            .filter(|cell| cell.check.kind == CheckKind::Bench)
+            .cloned()
+            .collect();
+        let is_speed = |name: &str| speeds.iter().any(|cell| cell.name == name);
+        let base = match &plan.request.compare {
+            _ if speeds.is_empty() => None,
+            Compare::Receipt(receipt) => {
+                return plan.run(&|planned, _| {
+                    let then = receipt.cell(&planned.name).filter(|it| is_speed(&it.name))?;
+                    Some(Baseline { device_digest: None, ..baseline(&receipt.key, then)? })
+                });
+            }
+            Compare::MergeBase(rev) => merge_base(plan, rev.as_deref())?,
+            Compare::Nothing => None,
+        };
+        let Some(base) = base else { return plan.run(&|_, earlier| earlier.baseline.clone()) };
+        let mut baselines =
+            Baselines { plan, base, results: IndexMap::new(), measured: Vec::new() };
+        let key = baselines.base.key.clone();
+        shared_store::find(plan.project, &key).iter().flatten().for_each(|it| baselines.add(it));
+        store::local(plan.workspace, &key).iter().flatten().for_each(|it| baselines.add(it));
+
+        let speeds = Plan { chosen: speeds, ..plan.clone() };
+        baselines.measure_missing(&speeds)?;
+        let first = plan.run(&|planned, earlier| baselines.choose(planned, earlier))?;
+        // A cell says which device it has only by running, and that may not be its baseline's.
+        let has_none = |cell: &CellResult| cell.baseline.is_none() && cell.outcome.worked();
+        let lacks_one =
+            speeds.chosen.iter().filter_map(|it| first.receipt.cell(&it.name)).any(has_none);
+        let request =
+            RunRequest { rerun: Rerun::Incomplete, reuse: Reuse::IfSame, ..plan.request.clone() };
+        let again = Plan { request: &request, is_users: false, ..speeds };
+        if !lacks_one || !baselines.measure_missing(&again)? {
+            return Ok(first);
+        }
+        let second = again.run(&|planned, earlier| baselines.choose(planned, earlier))?;
+        Ok(first.followed_by(second))
+    }
+
+    fn add(&mut self, receipt: &Receipt) {
+        for cell in &receipt.cells {
+            self.results.entry(cell.name.clone()).or_default().insert(0, cell.clone());
+        }
+    }
+
+    /// The merge base's results under the same conditions. The device is known only from `earlier`.
+    fn comparable(
+        &self,
+        planned: &CellResult,
+        earlier: &CellResult,
+    ) -> impl Iterator<Item = &CellResult> {
+        let pinned = self.base.private_pin(self.plan.gate).ok().flatten().map(|(_, commit)| commit);
+        let private_commit = planned.private_commit.map(|ours| pinned.unwrap_or(ours));
+        self.results.get(&planned.name).into_iter().flatten().filter(move |then| {
+            let is_same_device =
+                baseline("", then).is_none_or(|it| earlier.metrics.is_empty() || earlier.fits(&it));
+            (&then.device, &then.toolchain, &then.models, then.private_commit)
+                == (&planned.device, &planned.toolchain, &planned.models, private_commit)
+                && is_same_device
+        })
+    }
+
+    fn choose(&self, planned: &CellResult, earlier: &CellResult) -> Option<Baseline> {
+        let stored =
+            || self.comparable(planned, earlier).find_map(|it| baseline(&self.base.key, it));
+        match &earlier.baseline {
+            // A failure against a baseline that a person chose isn't cleared by choosing none.
+            Some(last) if earlier.outcome == Outcome::Fail && last.key != self.base.key => {
+                Some(last.clone())
+            }
+            Some(last)
+                if last.key == self.base.key
+                    && earlier.inputs == planned.inputs
+                    && !self.measured.contains(&planned.name) =>
+            {
+                Some(last.clone())
+            }
+            last => stored().or(last.clone()),
+        }
+    }
+
+    /// Returns whether it ran anything. Only a tree of the gate's own can be put at the merge base.
+    fn measure_missing(&mut self, speeds: &Plan<'_>) -> Result<bool> {
+        if !speeds.workspace.is_isolated || speeds.request.reuse == Reuse::Incremental {
+            return Ok(false);
+        }
+        let (receipt, mut names) = (speeds.receipt(), Vec::new());
+        for (planned, is_settled) in speeds.inputs()? {
+            let Some(earlier) =
+                receipt.cell(&planned.name).filter(|it| !self.measured.contains(&it.name))
+            else {
+                continue;
+            };
+            let is_against_base =
+                earlier.baseline.as_ref().is_some_and(|it| it.key == self.base.key);
+            let is_needed = match self.choose(&planned, earlier) {
+                // The baseline may be what was wrong.
+                Some(_) => !is_settled && is_against_base && earlier.outcome == Outcome::Fail,
+                None => {
+                    !is_settled
+                        || !self.comparable(&planned, earlier).any(CellResult::is_conclusive)
+                }
+            };
+            names.extend(is_needed.then_some(planned.name));
+        }
+        if names.is_empty() {
+            return Ok(false);
+        }
+        let commit = self.base.head.map(|it| it.short()).unwrap_or_default();
+        progress::note(&format!(
+            "measuring {} at the merge base, {commit}",
+            count(names.len(), "cell")
+        ));
+        match self.measure(&names) {
+            Ok(run) => self.add(&run.receipt),
+            Err(error) => progress::warn(&format!("the merge base can't be measured: {error}")),
+        }
+        progress::note("going on with the change itself");
+        self.measured.extend(names);
+        Ok(true)
+    }
+
+    fn measure(&self, names: &[String]) -> Result<Run> {
+        let plan = self.plan;
+        let pinned =
+            |it: &Subject| it.private_pin(plan.gate).map(|pin| pin.map(|(_, commit)| commit));
+        // The user's private checkout is at one commit, so another needs one of ours.
+        let is_same_private = pinned(&self.base)? == pinned(plan.subject)?;
+        let private = plan.workspace.private.clone().filter(|_| is_same_private);
+        let workspace = Workspace { private, ..plan.workspace.clone() };
+        let request = RunRequest { rerun: Rerun::All, ..plan.request.clone() };
+        let chosen =
+            plan.chosen.iter().filter(|cell| names.contains(&cell.name)).cloned().collect();
+        Plan {
+            chosen,
+            workspace: &workspace,
+            subject: &self.base,
+            request: &request,
+            is_users: false,
+            ..*plan
+        }
+        .run(&|_, earlier| earlier.baseline.clone())
+    }
+}
+
+/// `None` if there is none, or if it has the very content that is tested.
+fn merge_base(plan: &Plan<'_>, rev: Option<&str>) -> Result<Option<Subject>> {
+    let repo = &plan.project.repo;
+    // A revision that the user named must exist.
+    rev.map(|rev| repo.resolve(rev)).transpose()?;
+    let find = || {
+        let [_, commit] = repo.tip_and_merge_base(rev, &repo.next_parents()?)?;
+        cells::subject(plan.project, repo.at(commit)?, Some(commit))
+    };
+    let found = find().inspect_err(|error| {
+        let hint = error.hint.as_ref().map(|hint| format!("; {hint}")).unwrap_or_default();
+        progress::warn(&format!("speed has no baseline: {error}{hint}"));
+    });
+    Ok(found.ok().filter(|base| base.key != plan.subject.key))
+}
+
+fn baseline(key: &str, then: &CellResult) -> Option<Baseline> {
+    // The first release stored only the description.
+    let device_digest =
+        then.device_digest.clone().or(then.device_description.as_deref().map(device_digest));
+    (!then.metrics.is_empty()).then(|| Baseline {
+        key: key.to_owned(),
+        device_digest,
+        metrics: then.metrics.clone(),
+    })
+}
+
+impl Run {
+    /// As if the cells of `second` had run only then.
+    fn followed_by(mut self, second: Run) -> Run {
+        let ran_again =
+            |name: &String| second.chosen.contains(name) && !second.reused.contains(name);
+        for (ours, theirs) in self.receipt.cells.iter_mut().zip(&second.receipt.cells) {
+            if ran_again(&theirs.name) {
+                *ours = theirs.clone();
+            }
+        }
+        for names in [&mut self.reused, &mut self.unbuilt, &mut self.kept] {
+            names.retain(|name| !ran_again(name));
+        }
+        self.unbuilt.extend(second.unbuilt);
+        self.kept.extend(second.kept);
+        self.verdict = Verdict::of(self.chosen.iter().filter_map(|name| self.receipt.cell(name)));
+        self
+    }
+}

@@ -1,0 +1,93 @@
+//! What the machine builds with, so that a change of compiler is never mistaken for no change.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+use std::time::Duration;
+
+use super::job::Invocation;
+use super::key::digest_of;
+use super::{Workspace, models, output, program};
+use crate::base::Result;
+use crate::base::text::clip;
+use crate::config::GateConfig;
+
+/// Programs that a build finds on the PATH without naming them.
+const PROGRAMS: &str = "cc c++ gcc g++ clang clang++ gfortran nvcc hipcc amdclang amdclang++ glslc \
+    as ld ld.lld ar cmake ninja make meson pkg-config python3 rustc cargo go";
+/// Variables that build tools read. One that ends in `_` stands for all that start with it.
+const VARIABLES: &str = "CC CXX FC AS AR LD CUDACXX CUDAHOSTCXX HIPCXX CPPFLAGS CFLAGS CXXFLAGS FFLAGS \
+    LDFLAGS CUDAFLAGS CUDAARCHS HIPFLAGS CPATH C_INCLUDE_PATH CPLUS_INCLUDE_PATH LIBRARY_PATH \
+    CUDA_HOME CUDA_PATH HIP_PATH ROCM_PATH VULKAN_SDK SDKROOT RUSTFLAGS RUSTUP_TOOLCHAIN CMAKE_ \
+    PKG_CONFIG_";
+const OUTPUT_LIMIT: u64 = 64 << 10;
+
+/// The answers to the `toolchain` commands of pins.toml.
+pub struct Toolchain {
+    /// For the receipt: the system, then the first line of each answer.
+    pub lines: Vec<String>,
+    answers: Vec<String>,
+}
+
+impl Toolchain {
+    pub fn ask(gate: &GateConfig, workspace: &Workspace, logs: &Path) -> Toolchain {
+        let mut lines = vec![format!("{} {}", std::env::consts::OS, std::env::consts::ARCH)];
+        let mut answers = Vec::new();
+        for (index, argv) in gate.toolchain.iter().enumerate() {
+            let (argv, folder, timeout) =
+                (argv.clone(), workspace.source.clone(), Duration::from_mins(1));
+            let invocation =
+                Invocation { argv, folder, timeout, ..Invocation::default() }.without_tokens();
+            let finished = program::run(&invocation, logs, &format!("toolchain-{}", index + 1));
+            let read = |log: &Path| {
+                output::read_up_to(File::open(log).ok()?.take(OUTPUT_LIMIT), OUTPUT_LIMIT as usize)
+                    .ok()?
+            };
+            // Some, such as `cc -v`, answer on stderr.
+            let answer: String = finished
+                .iter()
+                .flat_map(|it| [&it.logs.out, &it.logs.err])
+                .filter_map(|log| read(log))
+                .collect();
+            let silence = || format!("{}: no answer", invocation.argv[0]);
+            lines.push(answer.lines().next().map_or_else(silence, |line| clip(line, 200)));
+            answers.push(answer);
+        }
+        Toolchain { lines, answers }
+    }
+
+    /// A digest of the answers, and of the programs and variables that `steps` may use.
+    pub fn fingerprint(&self, steps: &[Invocation], workspace: &Workspace) -> Result<String> {
+        let mut facts = BTreeMap::new();
+        if let Some(step) = steps.first() {
+            let names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
+            let mut words: Vec<String> = PROGRAMS.split_whitespace().map(str::to_owned).collect();
+            for name in names.chain(step.env.keys().cloned()).filter(|name| is_read_by_builds(name))
+            {
+                let value = step.variable(&name).unwrap_or_default().to_string_lossy().into_owned();
+                words.extend(value.split_whitespace().map(str::to_owned));
+                facts.insert(name, value);
+            }
+            // As in `-DCMAKE_C_COMPILER=clang-18`.
+            let values =
+                steps.iter().flat_map(|it| &it.argv).filter_map(|word| word.split_once('='));
+            words.extend(values.map(|(_, value)| value.to_owned()));
+            words.extend(steps.iter().map(|it| it.argv[0].clone()));
+            // Tracked files are in the key, and their times change with every checkout.
+            let is_outside = |path: &std::path::PathBuf| !workspace.contains(path);
+            for path in words.iter().filter_map(|word| step.locate(word)).filter(is_outside) {
+                facts.insert(
+                    path.display().to_string(),
+                    models::version_of(&path).unwrap_or_default(),
+                );
+            }
+        }
+        digest_of(&(&self.answers, facts))
+    }
+}
+
+fn is_read_by_builds(name: &str) -> bool {
+    let is_it = |known: &str| name == known || known.ends_with('_') && name.starts_with(known);
+    VARIABLES.split_whitespace().any(is_it)
+}
