@@ -46,6 +46,7 @@ class Handler(BaseHTTPRequestHandler):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         assert request["model"] == "smollm2-135m-f16.gguf" and request["temperature"] == 0
         assert request["chat_template_kwargs"] == {"enable_thinking": False}
+        assert request["cache_prompt"] is False
         prompt = request["messages"][0]["content"]
         if LOADING:
             self.send(*recorded("health-loading"))

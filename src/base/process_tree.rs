@@ -1,6 +1,6 @@
 //! What Linux shows of a process's descendants. Other systems show nothing.
 
-pub use system::{adopt_orphans, descendants, open_files};
+pub use system::{adopt_orphans, descendants, mapped_files, open_files};
 
 #[cfg(target_os = "linux")]
 mod system {
@@ -8,7 +8,7 @@ mod system {
     use std::path::PathBuf;
 
     use nix::unistd::Pid;
-    use procfs::process::{FDTarget, Process, all_processes};
+    use procfs::process::{FDTarget, MMapPath, Process, all_processes};
 
     /// Makes us the parent of any descendant whose own parent exits, so that none gets out of sight.
     pub fn adopt_orphans() {
@@ -35,6 +35,13 @@ mod system {
         let path = |target| if let FDTarget::Path(path) = target { Some(path) } else { None };
         descriptors.into_iter().flatten().flatten().filter_map(|it| path(it.target)).collect()
     }
+
+    /// Its libraries, and the devices whose memory it has mapped.
+    pub fn mapped_files(process: Pid) -> Vec<PathBuf> {
+        let maps = Process::new(process.as_raw()).and_then(|process| process.maps());
+        let path = |name| if let MMapPath::Path(path) = name { Some(path) } else { None };
+        maps.into_iter().flatten().filter_map(|it| path(it.pathname)).collect()
+    }
 }
 
 #[cfg(not(target_os = "linux"))]
@@ -44,6 +51,10 @@ mod system {
     pub fn adopt_orphans() {}
 
     pub fn descendants(_root: Pid) -> Vec<Pid> {
+        Vec::new()
+    }
+
+    pub fn mapped_files(_process: Pid) -> Vec<std::path::PathBuf> {
         Vec::new()
     }
 

@@ -49,8 +49,7 @@ impl<'a> Tester<'a> {
         only: Vec<String>,
         repeats: usize,
     ) -> Result<Tester<'a>> {
-        let workspace = Workspace { work: workspace.work.join("bisect"), ..workspace.clone() }
-            .isolated_if(true);
+        let workspace = workspace.for_bisection()?;
         let request =
             RunRequest { selection: Selection { only, shard: None }, ..RunRequest::default() };
         Ok(Tester {

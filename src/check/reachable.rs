@@ -5,41 +5,39 @@
 //! nothing.
 
 use super::{Change, Finding, FindingBuilder};
-use crate::base::{Error, Kind, Result};
+use crate::base::{Error, Kind, Result, parallel};
 use crate::git::{Cache, History, Id};
 use crate::pins::Pin;
 use crate::pins::nested::unfetchable;
 
 pub fn judge(change: &Change<'_>) -> Finding {
     let mut finding = FindingBuilder::new("reachable", "pin");
-    for (moved, to) in change.arrivals() {
+    let arrivals: Vec<_> = change.arrivals().collect();
+    let nested = parallel::map(&arrivals, |(moved, to)| unfetchable_in(change, &moved.pin, *to));
+    for ((moved, to), nested) in arrivals.into_iter().zip(nested) {
         finding.attempt_for(&moved.pin, |finding| judge_pin(finding, change.cache, &moved.pin, to));
-        finding.attempt_for(&moved.pin, |finding| judge_nested(finding, change, &moved.pin, to));
+        for error in nested.unwrap_or_else(|error| vec![error]) {
+            finding.attempt_for(&moved.pin, |_| Err(error));
+        }
     }
     finding.finish("no pin moved")
 }
 
-fn judge_nested(
-    finding: &mut FindingBuilder,
-    change: &Change<'_>,
-    pin: &Pin,
-    commit: Id,
-) -> Result<()> {
+/// An error for each of the pin's own submodules that can't be fetched.
+fn unfetchable_in(change: &Change<'_>, pin: &Pin, commit: Id) -> Result<Vec<Error>> {
     let remote = pin.remote(change.cache);
-    // Whatever is wrong with the pin itself has been said.
+    // Whatever is wrong with the pin itself is said elsewhere.
     if !remote.fetch_commit(commit).unwrap_or(false) {
-        return Ok(());
+        return Ok(Vec::new());
     }
-    for error in unfetchable(change.cache, change.head.repo(), &remote, commit)? {
-        let hint = match error.kind {
-            Kind::Gone => {
-                Some("pin a commit whose submodules can be fetched, or ask upstream".into())
-            }
-            _ => error.hint.clone(),
-        };
-        finding.attempt_for(pin, |_| Err(Error { hint, ..error }));
-    }
-    Ok(())
+    let advised = |error: Error| match error.kind {
+        Kind::Gone => error.hint("pin a commit whose submodules can be fetched, or ask upstream"),
+        _ => error,
+    };
+    Ok(unfetchable(change.cache, change.head.repo(), &remote, commit)?
+        .into_iter()
+        .map(advised)
+        .collect())
 }
 
 fn judge_pin(finding: &mut FindingBuilder, cache: &Cache, pin: &Pin, commit: Id) -> Result<()> {

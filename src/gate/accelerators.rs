@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use nix::unistd::{Pid, getpid};
 
-use crate::base::process_tree::{descendants, open_files};
+use crate::base::process_tree::{descendants, mapped_files, open_files};
 use crate::base::{Error, Result, threads};
 
 /// Starting a driver takes far longer than this.
@@ -33,9 +33,9 @@ impl Watch {
         let look = move || {
             let (mut found, mut pause) = (BTreeSet::new(), Duration::from_micros(500));
             while stopped.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
-                let files = descendants(root).into_iter().chain([root]).flat_map(open_files);
-                let is_one = |file: &PathBuf| file.strip_prefix(&dev).is_ok_and(is_accelerator);
-                found.extend(files.filter(is_one).filter(|file| !inherited.contains(file)));
+                let processes = descendants(root).into_iter().chain([root]);
+                let files = processes.flat_map(|process| accelerators_of(process, &dev));
+                found.extend(files.filter(|file| !inherited.contains(file)));
                 pause =
                     if found.is_empty() { SEARCH_INTERVAL.min(pause * 2) } else { IDLE_INTERVAL };
             }
@@ -50,6 +50,29 @@ impl Watch {
         drop(self.stop);
         self.seen.recv().unwrap_or_default().iter().map(|file| file.display().to_string()).collect()
     }
+}
+
+fn accelerators_of(process: Pid, dev: &Path) -> Vec<PathBuf> {
+    let mut files = open_files(process);
+    files.retain(|file| file.strip_prefix(dev).is_ok_and(is_accelerator));
+    let is_nvidia = |file: &PathBuf| {
+        file.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b"nvidia"))
+    };
+    if files.iter().any(is_nvidia) {
+        let is_only_looking = is_only_looking(&mapped_files(process));
+        // It may have given up, and unloaded the driver, since the first look.
+        let still_open = open_files(process);
+        files.retain(|file| !is_nvidia(file) || !is_only_looking && still_open.contains(file));
+    }
+    files
+}
+
+/// CUDA opens every GPU while it looks for one, even those that `CUDA_VISIBLE_DEVICES` hides, and so
+/// does `nvidia-smi`. Only a CUDA context maps `nvidia-uvm`. Vulkan and OpenGL need none.
+fn is_only_looking(mapped: &[PathBuf]) -> bool {
+    let names = || mapped.iter().filter_map(|file| file.file_name()?.to_str());
+    let has = |starts: [&str; 2]| names().any(|name| starts.iter().any(|it| name.starts_with(it)));
+    has(["libcuda.so", "libnvidia-ml.so"]) && !has(["nvidia-uvm", "libnvidia-glcore.so"])
 }
 
 /// `name` is a path under `/dev`. NVIDIA's `nvidiactl` is left out, since looking for a GPU opens it.
@@ -98,5 +121,14 @@ mod tests {
             assert_eq!(seen_with(name), [format!("/dev/{name}")]);
         }
         assert_eq!(seen_with("nvidiactl"), [""; 0]);
+    }
+
+    #[test]
+    fn cuda_counts_only_once_it_has_a_context() {
+        let looks =
+            |files: &[&str]| is_only_looking(&files.iter().map(PathBuf::from).collect::<Vec<_>>());
+        let searching = ["/usr/lib/libcuda.so.580.178.04", "/dev/nvidia0", "/dev/nvidiactl"];
+        assert!(looks(&searching));
+        assert!(!looks(&[&searching[..], &["/dev/nvidia-uvm"]].concat()));
     }
 }

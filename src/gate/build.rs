@@ -14,7 +14,7 @@ use super::key::digest_of;
 use super::program::{self, Finished, Status};
 use super::sources::Sources;
 use super::workspace::stamp_file;
-use super::{Outcome, Workspace, ccache, models};
+use super::{Outcome, Workspace, ccache};
 use crate::base::{Result, disk, progress};
 
 /// When a build folder is used again.
@@ -122,7 +122,7 @@ impl Builder<'_> {
         let paths = text.lines().filter_map(|line| Some(PathBuf::from(line.split_once('=')?.1)));
         let tools =
             paths.filter(|it| it.is_absolute() && !self.workspace.contains(it) && it.is_file());
-        tools.filter_map(|it| Some((it.display().to_string(), models::version_of(&it)?))).collect()
+        tools.filter_map(|it| Some((it.display().to_string(), disk::version_of(&it)?))).collect()
     }
 
     fn run_steps(&self, logs: &Path) -> Option<Ending> {
@@ -155,7 +155,7 @@ impl FinishedBuild {
     fn has_same_tools(&self) -> bool {
         self.tools
             .iter()
-            .all(|(path, then)| models::version_of(Path::new(path)).as_ref() == Some(then))
+            .all(|(path, then)| disk::version_of(Path::new(path)).as_ref() == Some(then))
     }
 }
 
@@ -180,7 +180,7 @@ fn files_in(folder: &Path) -> Versions {
     let entries = walkdir::WalkDir::new(folder).into_iter().flatten();
     let version = |entry: walkdir::DirEntry| {
         let path = Some(entry.path()).filter(|_| !entry.file_type().is_dir())?;
-        Some((path.display().to_string(), models::version_of(path).unwrap_or_default()))
+        Some((path.display().to_string(), disk::version_of(path).unwrap_or_default()))
     };
     entries.filter_map(version).collect()
 }

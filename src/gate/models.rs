@@ -2,7 +2,6 @@
 
 use std::fs::File;
 use std::io::Read;
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::sync::LazyLock;
 
@@ -41,7 +40,7 @@ impl Models {
             };
             if name.is_empty() || name.contains(['*', '?', '$']) && !folder.join(name).exists() {
                 models.listing =
-                    Some(of_folder(folder, |file| Ok(version_of(file).unwrap_or_default()))?);
+                    Some(of_folder(folder, |file| Ok(disk::version_of(file).unwrap_or_default()))?);
                 continue;
             }
             for name in std::iter::once(name.to_owned()).chain(shards_of(name)) {
@@ -116,7 +115,7 @@ pub(super) fn of_file(cache_root: &Path, path: &Path) -> Result<String> {
     let failed = |cause| Error::io("read", path, cause);
     let mut file = File::open(path).map_err(failed)?;
     let found = file.metadata().map_err(failed)?;
-    let stamp = version_of(path).unwrap_or_default() + " ";
+    let stamp = disk::version_of(path).unwrap_or_default() + " ";
     let memo = cache_root
         .join("digests")
         .join(hex::encode(Sha256::digest(path.as_os_str().as_encoded_bytes())));
@@ -138,12 +137,6 @@ pub(super) fn of_file(cache_root: &Path, path: &Path) -> Result<String> {
     let digest = hex::encode(hash.finalize());
     disk::write(&memo, stamp + &digest)?;
     Ok(digest)
-}
-
-/// Changes whenever the file does. The change time can't be set back, as the modification time can.
-pub fn version_of(path: &Path) -> Option<String> {
-    let file = path.metadata().ok()?;
-    Some(format!("{} {} {}.{}", file.len(), file.ino(), file.ctime(), file.ctime_nsec()))
 }
 
 /// The architecture that a GGUF file names, which converters put at its very start.

@@ -3,11 +3,11 @@
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use super::Workspace;
 use super::leftovers::Leftovers;
 use super::tree::{Contents, Tree};
-use super::{Workspace, models};
 use crate::base::text::clip;
-use crate::base::{Error, PublicView, Result, Visibility, progress};
+use crate::base::{Error, PublicView, Result, Visibility, disk, progress};
 use crate::config::{FILE_NAME, GateConfig};
 use crate::git::{Cache, Checkout, Id, Repo, Snapshot, UpdateMode};
 use crate::pins::{Location, Pin, Pins};
@@ -140,7 +140,7 @@ impl<'a> Sources<'a> {
 
     /// Changes when one of the user's untracked files does, but not with the depths of a folder.
     pub fn untracked_versions(&self) -> Vec<(&String, Option<String>)> {
-        self.users.iter().map(|(path, name)| (name, models::version_of(path))).collect()
+        self.users.iter().map(|(path, name)| (name, disk::version_of(path))).collect()
     }
 
     pub fn is_untracked(&self, file: &Path) -> bool {

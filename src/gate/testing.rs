@@ -31,7 +31,7 @@ pub fn shell(script: &str, folder: &Path) -> Invocation {
     }
 }
 
-/// Runs `script` as a cell on the CPU, with the check's own time-out, wrapper and expectation.
+/// Runs `script` as a cell, with the check's own device, time-out, wrapper and expectation.
 pub fn run_in(folder: &Path, check: &GateCheck, script: &str) -> Ending {
     let mut invocation = shell(script, folder);
     invocation.timeout = check.timeout.map_or(invocation.timeout, |span| span.0);
@@ -41,7 +41,7 @@ pub fn run_in(folder: &Path, check: &GateCheck, script: &str) -> Ending {
         check,
         invocation,
         is_wrapped: check.wrapper.is_some(),
-        device: Some("CPU"),
+        device: check.device.as_deref().or(Some("CPU")),
         expect: check.expect.first(),
         baseline: None,
         logs: folder.join("logs"),

@@ -8,14 +8,14 @@ use std::time::Duration;
 
 use super::job::Invocation;
 use super::key::digest_of;
-use super::{Workspace, models, output, program};
-use crate::base::Result;
+use super::{Workspace, output, program};
 use crate::base::text::clip;
+use crate::base::{Result, disk};
 use crate::config::GateConfig;
 
 /// Programs that a build finds on the PATH without naming them.
 const PROGRAMS: &str = "cc c++ gcc g++ clang clang++ gfortran nvcc hipcc amdclang amdclang++ glslc \
-    as ld ld.lld ar cmake ninja make meson pkg-config python3 rustc cargo go";
+    as ld ld.lld ar ccache cmake ninja make meson pkg-config python3 rustc cargo go";
 /// Variables that build tools read. One that ends in `_` stands for all that start with it.
 const VARIABLES: &str = "CC CXX FC AS AR LD CUDACXX CUDAHOSTCXX HIPCXX CPPFLAGS CFLAGS CXXFLAGS FFLAGS \
     LDFLAGS CUDAFLAGS CUDAARCHS HIPFLAGS CPATH C_INCLUDE_PATH CPLUS_INCLUDE_PATH LIBRARY_PATH \
@@ -79,7 +79,7 @@ impl Toolchain {
             for path in words.iter().filter_map(|word| step.locate(word)).filter(is_outside) {
                 facts.insert(
                     path.display().to_string(),
-                    models::version_of(&path).unwrap_or_default(),
+                    disk::version_of(&path).unwrap_or_default(),
                 );
             }
         }

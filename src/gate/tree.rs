@@ -1,10 +1,11 @@
 //! A folder with a repository's tracked files, and its submodules at their pins.
 
-use std::path::Path;
+use std::cell::RefCell;
+use std::path::{Path, PathBuf};
 
 use super::workspace::stamp_file;
 use crate::base::{Error, Kind, Result, Visibility, disk, progress};
-use crate::git::{Cache, CheckoutState, Id, Mode, Repo, ScratchTree, Snapshot, UpdateMode};
+use crate::git::{Cache, CheckoutState, Id, Repo, ScratchTree, Snapshot, UpdateMode};
 use crate::pins::Pin;
 use crate::pins::checkout::{Job, Nested, check_out};
 
@@ -25,12 +26,16 @@ pub struct Contents<'a> {
 pub struct Tree<'a> {
     contents: Contents<'a>,
     scratch: Option<ScratchTree>,
+    /// The tracked files when they were last found to be right.
+    verified: RefCell<Option<Versions>>,
 }
+
+type Versions = Vec<(PathBuf, Option<String>)>;
 
 impl<'a> Tree<'a> {
     /// Moves the user's checkouts to their pins, and refuses one that holds anything else.
     pub fn in_place(contents: Contents<'a>) -> Result<Tree<'a>> {
-        let tree = Tree { contents, scratch: None };
+        let tree = Tree { contents, scratch: None, verified: RefCell::default() };
         for (pin, from, to) in tree.misplaced()? {
             let path = pin.location.path();
             tree.check_out(&[pin])?;
@@ -44,21 +49,25 @@ impl<'a> Tree<'a> {
         tree.check_out(&tree.submodules())?;
         for pin in tree.submodules() {
             let path = pin.location.path();
-            let checkout = Repo::open(&tree.repo().file(path)?)?;
-            if !checkout.is_pristine()? || !is_at(&checkout, pin.commit(tree.snapshot())?)? {
+            if !Repo::open(&tree.repo().file(path)?)?.is_pristine()? {
                 return Err(Error::invalid(format!(
                     "the checkout in {path} has files that its pin doesn't"
                 ))
                 .hint(format!("`git -C {path} status` lists them; or run with --isolated")));
             }
         }
-        Ok(tree)
+        match tree.is_unchanged()? {
+            true => Ok(tree),
+            false => Err(Error::invalid("a checkout has edits that `git status` hides").hint(
+                "`git ls-files -v` in it marks them with h or S; undo them, or run with --isolated",
+            )),
+        }
     }
 
     /// Keeps what it can of an earlier copy in `folder`, which saves fetching the submodules again.
     pub fn copied_to(folder: &Path, contents: Contents<'a>) -> Result<Tree<'a>> {
         disk::write(&stamp_file(folder)?, "{}\n")?;
-        let mut tree = Tree { contents, scratch: None };
+        let mut tree = Tree { contents, scratch: None, verified: RefCell::default() };
         let is_old = folder.exists();
         match tree.fill(folder) {
             // A build or a kill may have left it in any state.
@@ -94,7 +103,7 @@ impl<'a> Tree<'a> {
 
     /// Discards what builds and checks wrote in a copy. The user's own tree stays as it is.
     pub fn reset(&self) -> Result<()> {
-        let kept: Vec<&str> = self.submodules().iter().map(|pin| &**pin.location.path()).collect();
+        let kept = self.submodule_paths();
         self.scratch.iter().try_for_each(|it| it.reset(&kept, self.contents.recursive))
     }
 
@@ -170,14 +179,20 @@ impl<'a> Tree<'a> {
 
     /// Whether every tracked file, at any depth, is still as the contents have it.
     pub fn is_unchanged(&self) -> Result<bool> {
-        let mut is_same = self.repo().working()?.entries().eq(self.snapshot().entries());
-        for pin in self.submodules() {
-            let folder = self.repo().file(pin.location.path())?;
-            is_same = is_same
-                && folder.join(".git").exists()
-                && is_at(&Repo::open(&folder)?, pin.commit(self.snapshot())?)?;
+        // It is asked after every cell, so git is asked only when some file has been touched.
+        let is_untouched =
+            |(file, then): &(PathBuf, Option<String>)| disk::version_of(file) == *then;
+        if self.verified.borrow().as_ref().is_some_and(|files| files.iter().all(is_untouched)) {
+            return Ok(true);
         }
+        let mut files = Vec::new();
+        let is_same = has_files(self.snapshot(), &self.submodule_paths(), &mut files)?;
+        self.verified.replace(is_same.then_some(files));
         Ok(is_same)
+    }
+
+    fn submodule_paths(&self) -> Vec<&str> {
+        self.submodules().iter().map(|pin| &**pin.location.path()).collect()
     }
 
     /// All that a fresh clone wouldn't have, ignored files included. Submodules' files come first.
@@ -225,17 +240,27 @@ fn untracked(
     Ok(found)
 }
 
-/// Whether a checkout has just the files of `commit`, and so do those inside it that exist.
-fn is_at(checkout: &Repo, commit: Id) -> Result<bool> {
-    let files = checkout.working()?;
-    if checkout.try_resolve("HEAD")? != Some(commit)
-        || !files.entries().eq(checkout.at(commit)?.entries())
-    {
+/// Whether a work tree has the files of `content`, and its `submodules` those of their pins.
+///
+/// `seen` gets each file's version from before it was compared.
+fn has_files(content: &Snapshot, submodules: &[&str], seen: &mut Versions) -> Result<bool> {
+    let repo = content.repo();
+    seen.extend(content.files_on_disk().map(|file| (file.clone(), disk::version_of(&file))));
+    if !repo.working()?.entries().eq(content.entries()) {
         return Ok(false);
     }
-    for (path, entry) in files.entries().filter(|(_, entry)| entry.mode == Mode::Gitlink) {
-        let folder = checkout.file(path)?;
-        if folder.join(".git").exists() && !is_at(&Repo::open(&folder)?, entry.id)? {
+    for path in submodules {
+        let (folder, Some(commit)) = (repo.file(path)?, content.gitlink(path)?) else { continue };
+        if !folder.join(".git").exists() {
+            return Ok(false);
+        }
+        let inner = Repo::open(&folder)?.at(commit)?;
+        let is_checked_out = |path: &&str| folder.join(path).join(".git").exists();
+        if !has_files(
+            &inner,
+            &inner.gitlink_paths().filter(is_checked_out).collect::<Vec<_>>(),
+            seen,
+        )? {
             return Ok(false);
         }
     }

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 
 use super::Cell;
 use super::job::Invocation;
-use crate::base::{Error, Result};
+use crate::base::{Error, Result, disk};
 use crate::config::{Build, GateConfig, template};
 use crate::git::Repo;
 
@@ -46,9 +46,17 @@ impl Workspace {
 
     pub fn isolated_if(self, is_isolated: bool) -> Workspace {
         match is_isolated {
-            true => Workspace { source: self.work.join("tree"), is_isolated, ..self },
+            true => Workspace { source: self.work.join("source"), is_isolated, ..self },
             false => self,
         }
+    }
+
+    /// Folders of its own, so that a search leaves the gate's builds and receipts alone.
+    pub fn for_bisection(&self) -> Result<Workspace> {
+        let workspace =
+            Workspace { work: self.work.join("bisect"), ..self.clone() }.isolated_if(true);
+        // The first release made this tree without a stamp.
+        disk::write(&workspace.source.with_added_extension("json"), "{}\n").map(|()| workspace)
     }
 
     pub fn folders(&self) -> Vec<PathBuf> {

@@ -89,6 +89,9 @@ fn path_text(bytes: &[u8]) -> Cow<'_, str> {
 
 /// The real name behind one of [`path_records`].
 pub fn real_path(text: &str) -> OsString {
+    if text.is_ascii() {
+        return text.into();
+    }
     let bytes =
         |it: char| escaped_byte(it).map_or_else(|| it.to_string().into_bytes(), |it| vec![it]);
     OsString::from_vec(text.chars().flat_map(bytes).collect())

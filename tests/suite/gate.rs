@@ -1,11 +1,17 @@
 //! `gate plan`, `run`, `status` and `report`, through the real binary.
 
+mod attempts;
+mod builds;
 mod engine;
 mod inputs;
+mod isolated;
 mod plan;
 mod processes;
+mod random_runs;
 mod receipts;
 mod runs;
+mod speed;
+mod untracked;
 
 use serde_json::Value;
 
@@ -31,6 +37,24 @@ impl Rig {
         app.write("README", "An app.\n");
         app.commit("Start app");
         Rig { sandbox, app, lib }
+    }
+
+    /// The same, on a branch off `main`.
+    fn on_a_branch(gate: &str) -> Rig {
+        let rig = Rig::new(gate);
+        rig.app.git("switch --quiet --create bump");
+        rig
+    }
+
+    /// Gives `lib` a submodule of its own, `inner`, and bumps to that.
+    fn nest(&self) -> TestRepo {
+        let inner = self.sandbox.remote("inner");
+        inner.write("word", "original\n");
+        inner.commit("Start inner");
+        self.lib.add_submodule("inner", &inner);
+        self.lib.commit("Add inner");
+        self.run("bump lib").exits(0);
+        inner
     }
 
     fn run(&self, line: &str) -> Run {
@@ -64,6 +88,13 @@ impl Rig {
 fn script(name: &str, line: &str) -> String {
     format!("[gate.checks.{name}]\nkind = 'script'\nrun = ['sh', '-c', '''{line} ''']\n")
 }
+
+/// A build, `main`, whose one step is this line of sh.
+fn build(line: &str) -> String {
+    format!("[gate.builds.main]\nsteps = [['sh', '-c', '''{line} ''']]\n")
+}
+
+const IS_GOOD: &str = "grep -q good lib/answer";
 
 fn cells(repo: &TestRepo) -> Vec<Value> {
     repo.run("gate report --format receipt").json()["cells"].as_array().unwrap().clone()

@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::io::ErrorKind;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use serde::Serialize;
@@ -48,4 +49,10 @@ pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
 pub fn json_text(path: &Path, value: &impl Serialize) -> Result<String> {
     let text = serde_json::to_string_pretty(value).map_err(|e| Error::io("write", path, e))?;
     Ok(text + "\n")
+}
+
+/// Changes whenever the file does. The change time can't be set back, as the modification time can.
+pub fn version_of(path: &Path) -> Option<String> {
+    let file = path.metadata().ok()?;
+    Some(format!("{} {} {}.{}", file.len(), file.ino(), file.ctime(), file.ctime_nsec()))
 }

@@ -20,8 +20,8 @@ use crate::config::GateCheck;
 const POLL: Duration = Duration::from_millis(100);
 /// For a request that costs the server nothing.
 const QUICK: Duration = Duration::from_secs(10);
-/// For a dying server to be seen as dead. Freeing tens of gigabytes comes before closing sockets.
-const DYING: Duration = Duration::from_secs(10);
+/// For a server to close its port, if a wrapper had it started by a process that isn't ours.
+const DYING: Duration = Duration::from_secs(4);
 
 pub fn free_port() -> Result<u16> {
     let address = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).and_then(|it| it.local_addr());

@@ -6,6 +6,7 @@
 
 mod fetch;
 pub mod gc;
+mod handle;
 mod history;
 mod in_use;
 mod objects;

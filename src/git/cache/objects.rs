@@ -6,17 +6,17 @@
 //! where a shallow clone ends.
 
 use std::collections::HashSet;
-use std::sync::Once;
 
-use git2::{ErrorCode, Repository};
+use git2::ErrorCode;
 use serde::Serialize;
 
+use super::handle::Handle;
 use crate::base::{Error, Result, Text, Visibility};
 use crate::git::{Entry, Id, Mode, Remote, TreeChange};
 
 /// The objects that are on disk for one remote, or for several.
 pub struct Objects {
-    pub(super) repository: Repository,
+    pub(super) repository: Handle,
     pub(super) remotes: Vec<Remote>,
 }
 
@@ -36,21 +36,13 @@ pub struct Commit {
 
 impl Objects {
     pub fn union_of(remotes: &[&Remote]) -> Result<Objects> {
-        // libgit2 would keep up to 256 MB of commits that a walk reads once.
-        static UNCACHED: Once = Once::new();
-        UNCACHED.call_once(|| git2::opts::enable_caching(false));
         remotes.iter().try_for_each(|remote| remote.partial_clone().create())?;
         let remotes: Vec<Remote> = remotes.iter().map(|&remote| remote.clone()).collect();
-        let joined = || {
-            let first = &remotes[0].partial_clone().folder;
-            let repository = Repository::open_bare(first)?;
-            let folders = remotes.iter().flat_map(Remote::object_folders);
-            for other in folders.filter(|other| !other.starts_with(first)) {
-                repository.odb()?.add_disk_alternate(&other.to_string_lossy())?;
-            }
-            Ok(repository)
-        };
-        let repository = joined().map_err(|cause| damage(&remotes, &cause))?;
+        let first = &remotes[0].partial_clone().folder;
+        let others =
+            remotes.iter().flat_map(Remote::object_folders).filter(|it| !it.starts_with(first));
+        let repository =
+            Handle::open(first, others.collect()).map_err(|cause| damage(&remotes, &cause))?;
         Ok(Objects { repository, remotes })
     }
 

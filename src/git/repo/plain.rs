@@ -34,7 +34,7 @@ pub(super) fn read_index(folder: &Path) -> Option<Snapshot> {
     Some(Snapshot::new(Repo::new(root, git_dir, true), entries.collect::<Option<_>>()?))
 }
 
-/// A blob that is already on disk. libgit2 checks it against its id.
+/// A blob that is already on disk.
 pub(super) fn read_blob(git_dir: &Path, id: Id) -> Option<Vec<u8>> {
     let objects = git2::Odb::new().ok()?;
     objects.add_disk_alternate(git_dir.join("objects").to_str()?).ok()?;

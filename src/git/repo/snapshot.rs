@@ -1,13 +1,13 @@
 //! The superproject's files and gitlinks at one moment: a commit, the index, or a plan on top.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
 use crate::base::{Error, Result, disk};
 use crate::git::command::{Git, Running};
-use crate::git::output::path_records;
+use crate::git::output::{path_records, real_path};
 use crate::git::{Entry, Id, Mode, Repo, RepoPath};
 
 /// What an edit puts at a path.
@@ -127,6 +127,12 @@ impl Snapshot {
 
     pub fn entries(&self) -> impl Iterator<Item = (&str, Entry)> {
         self.entries.iter().map(|(path, &entry)| (&**path, entry))
+    }
+
+    /// Where its files are when it is checked out.
+    pub fn files_on_disk(&self) -> impl Iterator<Item = PathBuf> {
+        let files = self.entries().filter(|(_, entry)| entry.mode != Mode::Gitlink);
+        files.map(|(path, _)| self.repo.root().join(real_path(path)))
     }
 
     pub fn gitlink_paths(&self) -> impl Iterator<Item = &str> {

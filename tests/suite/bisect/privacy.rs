@@ -24,7 +24,7 @@ fn a_build_that_can_read_a_private_submodule_is_private() {
 }
 
 #[test]
-fn the_boxs_folders_are_left_out() {
+fn the_report_leaves_out_this_machines_folders() {
     let (app, lib) =
         app_with(&GATE.replace("! grep -hs", "echo {models} {source} $HOME/x; ! grep -hs"));
     lib.grow(4, &[(3, "bad", "wrong")]);

@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
-use crate::support::{TestRepo, World};
+use crate::support::{TestRepo, World, fault_points};
 
 fn ready() -> World {
     let world = World::new();
@@ -28,7 +28,7 @@ fn at_every_git_call(script: &str, judge: impl Fn(&World, &TestRepo, Option<i32>
         "echo >>\"$RUN/calls\"; call=$(wc -l <\"$RUN/calls\")\n\
          is_due() {{ [ $call -ge $DUE ] && mkdir \"$RUN/struck\" 2>/dev/null; }}\n{script}"
     ));
-    for due in 1.. {
+    for due in fault_points() {
         let run = world.sandbox.path(&format!("run-{due}"));
         let engine = world.engine.beside(&format!("run-{due}/engine"));
         std::fs::create_dir(&run).unwrap();

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::process::Stdio;
 use std::time::Duration;
 
-use crate::support::{Single, Solo, World};
+use crate::support::{Single, Solo, World, fault_points};
 
 /// The command exits with `code` from the cache as it is and from an empty one, and offline it
 /// does the same or cannot tell.
@@ -92,7 +92,7 @@ fn a_prune_at_any_git_call_fails_no_run() {
          exec git \"$@\"",
     );
     let pause = || std::thread::sleep(Duration::from_millis(10));
-    for due in 1.. {
+    for due in fault_points() {
         let run = tempfile::tempdir_in(sandbox.path("")).unwrap();
         let [paused, resume, log] = ["paused", "resume", "log"].map(|it| run.path().join(it));
         sandbox.set_env("ONEBIT_PINS_CACHE", run.path().join("cache").to_str().unwrap());

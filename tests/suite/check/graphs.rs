@@ -118,7 +118,7 @@ fn assert_agrees_with_git(repo: &TestRepo, step: &Value) {
 
 proptest! {
     #![proptest_config(ProptestConfig {
-        cases: 12,
+        cases: if crate::support::is_thorough() { 12 } else { 3 },
         max_shrink_iters: 0,
         rng_seed: RngSeed::Fixed(1),
         failure_persistence: None,

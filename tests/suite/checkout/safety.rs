@@ -1,6 +1,6 @@
 //! Moving a checkout destroys no file, and one that can't move holds nothing else up.
 
-use crate::support::{Run, Single, TestRepo};
+use crate::support::{Run, Single, TestRepo, fault_points};
 
 /// Runs `bump lib`, or pins upstream's tip and runs `checkout`. Either must leave the checkout
 /// where it is, and say so.
@@ -152,7 +152,7 @@ fn a_locked_index_in_a_checkout_fails_no_bump_and_is_left_alone() {
 
 /// Kills a bump at each git call after its commit. Then the shell line `work` writes `kept`.
 fn assert_kept_after_a_kill(work: &str, kept: &str) {
-    for due in 1.. {
+    for due in fault_points() {
         let Single { sandbox, app, lib } = Single::new();
         let (checkout, old) = (app.check_out("lib"), app.head());
         lib.append("first.txt", " and theirs");

@@ -64,7 +64,7 @@ fn a_machine_with_no_gpu_is_incomplete_though_its_programs_exit_0() {
 }
 
 #[test]
-fn a_wrong_kernel_at_the_new_pin_fails_by_name_in_an_incremental_build() {
+fn a_wrong_kernel_at_the_new_pin_fails_by_name_on_a_warm_machine() {
     let engine = Engine::new();
     let only = "--only public/ops --only public/e2e/dense.gguf/hrx/default";
     engine.gate(only).exits(0);

@@ -55,7 +55,7 @@ fn a_program_that_the_new_sources_do_not_make_is_never_tested() {
     let rig = Rig::new(&(build + &script("a", "$0").replace("''']", "''', '{build}/app']")));
     rig.run("gate run").exits(0);
     rig.bump_to("no app any more");
-    rig.run("gate run").exits(1).says("left a program out");
+    rig.run("gate run").exits(1).says("exit 127");
 }
 
 #[test]
@@ -171,4 +171,55 @@ fn a_pinned_private_tree_is_fetched_and_another_commit_is_refused() {
     kernels.commit("Move on");
     rig.run("gate run").exits(0);
     rig.run("gate run --private ../remotes/kernels.git").exits(2).says("kernels is pinned at");
+}
+
+#[test]
+fn an_edit_to_a_nested_submodule_during_the_build_voids_the_run_and_the_build() {
+    let step = super::build(
+        "echo build >> $HOME/ran; test -e $HOME/stop || echo patched > lib/inner/word",
+    );
+    let rig = Rig::new(&format!(
+        "isolated = true\nrecursive = true\n{step}{}",
+        script("a", "grep -q original lib/inner/word")
+    ));
+    rig.nest();
+    rig.run("gate run").exits(2).says("changed during the run");
+    rig.run("gate status").exits(2);
+    rig.write("stop", "");
+    rig.run("gate run").exits(0);
+    assert_eq!(rig.ran(), "build build");
+}
+
+#[test]
+fn an_edit_that_git_status_hides_is_never_tested() {
+    let rig = built();
+    rig.bump_to("bad");
+    rig.app.git("-C lib update-index --skip-worktree answer");
+    rig.app.write("lib/answer", "good\n");
+    rig.run("gate run").exits(2).says("edits that `git status` hides");
+}
+
+#[test]
+fn every_file_of_a_model_is_an_input_however_the_command_names_it() {
+    let files = ["big-00001-of-00002.gguf", "big-00002-of-00002.gguf", "a", "b c", "any/other"];
+    let gate = [
+        script("shards", "echo shards >> $HOME/ran; cat {models}/big-00001-of-00002.gguf"),
+        script("list", "echo list >> $HOME/ran; : \"{models}/a,{models}/b c\""),
+        script("folder", "echo folder >> $HOME/ran; ls {models}"),
+    ];
+    let rig = Rig::new(&gate.concat());
+    files.iter().for_each(|file| rig.write(&format!("models/{file}"), "1"));
+    rig.run("gate run --models ../models").exits(0);
+    assert_eq!(rig.ran(), "shards list folder");
+    for (file, ran) in
+        [(files[1], "shards folder"), (files[3], "list folder"), (files[4], "folder")]
+    {
+        rig.write(&format!("models/{file}"), "22");
+        rig.run("gate run --models ../models").exits(0);
+        assert_eq!(rig.ran(), ran);
+    }
+    std::fs::remove_file(rig.sandbox.path("models").join(files[1])).unwrap();
+    rig.run("gate run --models ../models")
+        .exits(2)
+        .says("big-00002-of-00002.gguf is not in the models");
 }

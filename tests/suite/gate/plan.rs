@@ -27,7 +27,10 @@ fn the_engine_preset_plans_the_whole_matrix() {
     let files = ["gpu-kernels", "hrx-long-prompt-validated-pin"];
     let engine = preset_for(&["llama.cpp", "hrx-system", "llama.cpp-rocmfpx"], &files);
     let plan = engine.run("gate plan").exits(0).stdout;
-    insta::assert_snapshot!(plan.replace("[ROOT]/engine/.git/onebit-pins/gate/build", "[BUILD]"));
+    insta::assert_snapshot!(
+        plan.replace("[ROOT]/engine/.git/onebit-pins/gate/build", "[BUILD]")
+            .replace("[ROOT]/engine/.git/onebit-pins/gate/source", "[SOURCE]")
+    );
     let config = engine.read("pins.toml");
     assert!(config.contains(r#"pins = ["llama", "hrx-system", "rocmfpx", "gpu-kernels"]"#));
     assert!(config.contains("written_by = \"gate\"\nchecks = [\"long-prompt\"]\n"));

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::path::Path;
-use std::process::{Child, Command};
+use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use nix::sys::signal::{Signal, kill};
@@ -120,4 +120,53 @@ fn a_flood_that_is_not_utf8_leaves_a_small_receipt_and_whole_reports() {
     rig.run("gate run").exits(1).says("the end");
     assert!(rig.run("gate report --format receipt").stdout.len() < 64 << 10);
     roxmltree::Document::parse(&rig.run("gate report --format junit").exits(1).stdout).unwrap();
+}
+
+/// Leaves the process group and the environment, and is orphaned at once.
+const ESCAPE: &str = r#"(env -i setsid /bin/sh -c "echo \$\$ > $HOME/pid; exec /bin/sleep 600" &)
+until test -s $HOME/pid; do sleep 0.01; done"#;
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_child_that_leaves_its_session_ends_with_its_cell() {
+    let rig = Rig::new(&(script("a", ESCAPE) + &script("b", "! kill -0 $(cat $HOME/pid)")));
+    rig.run("gate run").exits(0);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_killed_run_takes_every_child_with_it() {
+    for signal in [Signal::SIGKILL, Signal::SIGHUP] {
+        let rig = Rig::new(&script("a", &format!("{ESCAPE}; sleep 600")));
+        let run = start(&rig);
+        wait_until("it hangs", || text_of(&rig.sandbox.path("pid")).ends_with('\n'));
+        interrupt(run, signal);
+        assert_grandchild_ends(&rig);
+        rig.run("gate status").exits(2);
+    }
+}
+
+#[test]
+fn under_nohup_a_run_survives_the_loss_of_its_terminal() {
+    let rig =
+        Rig::new(&script("a", "echo $$ > $HOME/pid; until test -e $HOME/go; do sleep 0.01; done"));
+    let mut command = rig.sandbox.command("nohup", &rig.app.folder);
+    let log = File::create(rig.app.folder.join("nohup.out")).unwrap();
+    command
+        .args([env!("CARGO_BIN_EXE_onebit-pins"), "gate", "run"])
+        .stdout(log)
+        .stderr(Stdio::piped());
+    let mut run = command.spawn().unwrap();
+    wait_until("it starts", || text_of(&rig.sandbox.path("pid")).ends_with('\n'));
+    drop(run.stderr.take());
+    kill(Pid::from_raw(run.id().try_into().unwrap()), Signal::SIGHUP).unwrap();
+    rig.write("go", "");
+    assert!(run.wait().unwrap().success());
+    rig.run("gate status").exits(0).never_says("nohup.out");
+}
+
+#[test]
+fn a_cell_that_must_prove_its_device_is_incomplete_on_the_cpu() {
+    let rig = Rig::new(&(script("a", "true") + "prove_device = true"));
+    rig.run("gate run").exits(2).says("was not seen to open an accelerator");
 }

@@ -1,18 +1,10 @@
 //! What a receipt covers, what `check` and `review` make of it, and `--record`.
 
-use super::{Rig, script};
-
-const IS_GOOD: &str = "grep -q good lib/answer";
-
-fn on_a_branch(gate: &str) -> Rig {
-    let rig = Rig::new(gate);
-    rig.app.git("switch --quiet --create bump");
-    rig
-}
+use super::{IS_GOOD, Rig, script};
 
 #[test]
 fn a_moved_pin_with_no_receipt_or_a_failed_one_is_not_green() {
-    let rig = on_a_branch(&script("a", IS_GOOD));
+    let rig = Rig::on_a_branch(&script("a", IS_GOOD));
     rig.run("gate run").exits(0);
     rig.app.change("Write docs");
     rig.run("check --require-gate").exits(0).says("no gated pin moved");
@@ -33,7 +25,7 @@ fn a_moved_pin_with_no_receipt_or_a_failed_one_is_not_green() {
 
 #[test]
 fn a_change_cannot_weaken_the_gate_that_judges_it() {
-    let rig = on_a_branch(&script("a", IS_GOOD));
+    let rig = Rig::on_a_branch(&script("a", IS_GOOD));
     rig.bump_to("bad");
     rig.app.replace("pins.toml", IS_GOOD, "true");
     rig.app.commit("Pass always");
@@ -149,4 +141,73 @@ fn a_build_folder_that_the_gate_did_not_make_is_not_emptied() {
     rig.sandbox.set_env("ONEBIT_PINS_GATE_DIR", rig.sandbox.path("mine").to_str().unwrap());
     rig.run("gate run").exits(2).says("files that the gate didn't make");
     assert_eq!(rig.app.read("../mine/build/main/notes.txt"), "mine");
+}
+
+#[test]
+fn files_whose_names_are_not_utf8_each_count() {
+    let rig = Rig::new(&format!("isolated = true\n{}", script("a", "test $(cat x* | wc -l) = 2")));
+    let write = |byte: &str, text: &str| {
+        rig.app.shell(&format!(r#"echo {text} >"$(printf 'x\{byte}')""#)).exits(0)
+    };
+    write("376", "1");
+    write("377", "1");
+    rig.app.commit("Add two files");
+    rig.run("gate run").exits(0);
+    write("376", "2");
+    rig.run("gate status").exits(2);
+    write("376", "1");
+    rig.run("gate status").exits(0);
+}
+
+#[test]
+fn a_gated_pin_that_is_no_source_is_refused() {
+    let rig = Rig::on_a_branch(&script("a", "true"));
+    rig.app.replace("pins.toml", "[gate]\n", "[gate]\nsources = []\n");
+    rig.app.commit("Check nothing out");
+    for command in ["gate run", "gate plan", "check --allow-policy-change"] {
+        rig.run(command).exits(2).says("gate.sources leaves out the gated pin `lib`");
+    }
+    rig.run("status").exits(0);
+}
+
+#[test]
+fn an_empty_list_or_table_is_a_change_of_policy() {
+    let rig = Rig::on_a_branch(&format!("wrapper = ['env']\n{}", script("a", "true")));
+    for (added, key) in
+        [("wrapper = []", "gate.checks.a.wrapper"), ("[gate.builds.more]", "gate.builds.more")]
+    {
+        rig.app.append("pins.toml", &format!("{added}\n"));
+        rig.app.git("add pins.toml");
+        rig.run("check").exits(1).says(&format!("pins.toml changes {key}"));
+    }
+}
+
+#[test]
+fn when_the_base_has_moved_a_gated_pin_it_is_the_merge_that_needs_a_receipt() {
+    let rig = Rig::new(&format!("isolated = true\n{}", script("a", "true")));
+    let other = rig.sandbox.remote("other");
+    other.change("first");
+    rig.app.add_submodule("other", &other);
+    rig.app.replace(
+        "pins.toml",
+        "[gate]\npins = ['lib'",
+        "[pins.other]\n[gate]\npins = ['other', 'lib'",
+    );
+    rig.app.commit("Add another pin");
+    other.change("second");
+    rig.lib.change("second");
+    rig.app.git("switch --quiet --create bump");
+    rig.run("bump lib").exits(0);
+    rig.run("gate run").exits(0);
+    let check = "check --require-gate --base main --head bump";
+    rig.app.git("switch --quiet main");
+    rig.app.change("Write docs");
+    rig.run(check).exits(0);
+
+    rig.run("bump other").exits(0);
+    rig.run(check).exits(2).says("it is the merge that counts").says("merge the base");
+    rig.app.git("switch --quiet --detach");
+    rig.app.git("merge --quiet --no-edit bump");
+    rig.run("gate run").exits(0);
+    rig.run(check).exits(0);
 }

@@ -120,8 +120,8 @@ fn checks_get_their_environment_and_wrapper_and_no_token() {
     rig.run("gate run").exits(0);
     assert_eq!(rig.ran(), "default/a gate check");
     rig.write("busy", "");
-    rig.run("gate run --rerun").exits(2).says("never got a turn");
-    rig.run("gate status").exits(2);
+    rig.run("gate run --rerun").exits(2).says("never got a turn").says("keeps its earlier result");
+    rig.run("gate status").exits(0);
 }
 
 #[test]

@@ -141,8 +141,11 @@ fn shards_are_merged_and_a_missing_one_is_no_success() {
     hosted.engine.run("bump hrx --pr").exits(0);
     let run = hosted.workflow(GATE, Event::Pull("opened", 1)).ends(PASSED);
     assert_gate(&hosted, 1, "success", "2 pass");
-    let one = run.artifacts.join("receipt-1");
-    hosted.engine.run(&format!("gate report {} --publish --pr 1", one.display())).exits(2);
+    let publish =
+        format!("gate report {} --publish --pr 1", run.artifacts.join("receipt-1").display());
+    hosted.engine.run(&publish).exits(0);
+    hosted.github.origin.git("branch --delete --force onebit-pins/receipts");
+    hosted.engine.run(&publish).exits(2);
     assert_gate(&hosted, 1, "error", "1 not run");
 }
 
@@ -298,4 +301,24 @@ fn a_failed_run_by_hand_can_go_on_to_find_the_bad_commit() {
     let run = hosted.workflow(GATE, Event::Bisect(1)).ends(&format!("{FAILED}, bisect: success"));
     let heading = format!("## Regression at [`{}`]", &culprit[..12]);
     assert!(run.summary.contains(&heading), "{}", run.summary);
+}
+
+#[test]
+fn a_published_failure_outlasts_an_incomplete_run_and_makes_a_later_pass_flaky() {
+    let hosted = quick();
+    hosted.engine.write("check.sh", "#!/bin/sh\nexit $CODE\n");
+    hosted.land("Let the machine decide");
+    hosted.move_upstream();
+    bump_and(&hosted, |_| ());
+    let head = hosted.head_of(1);
+    hosted.engine.git(&format!("switch --quiet --detach {head}"));
+    for (code, exit, state, words) in
+        [(1, 1, "failure", "1 fail"), (77, 1, "failure", "1 fail"), (0, 0, "success", "flaky")]
+    {
+        hosted.sandbox.set_env("CODE", &code.to_string());
+        hosted.sandbox.set_env("ONEBIT_PINS_GATE_DIR", &format!("../machine-{code}"));
+        hosted.engine.run("gate run --out ../receipt.json");
+        hosted.engine.run("gate report ../receipt.json --publish --pr 1").exits(exit);
+        assert_gate(&hosted, 1, state, words);
+    }
 }

@@ -49,9 +49,9 @@ fn an_unstaged_edit_does_not_stop_a_sound_commit() {
 }
 
 #[test]
-fn a_staged_registry_is_compared_without_asking_git_for_it() {
+fn a_checkouts_line_ends_are_no_unstaged_edit_of_the_registry() {
     let World { engine, .. } = World::new();
     engine.run("registry check-pins -v").exits(0).never_says("cat-file");
     engine.write(World::REGISTRY, engine.read(World::REGISTRY).replace('\n', "\r\n"));
-    engine.run("registry check-pins -v").exits(0).says("cat-file").never_says("git add");
+    engine.run("registry check-pins -v").exits(0).never_says("git add");
 }

@@ -20,7 +20,7 @@ pub use inventory::MINE;
 pub use private::{MARKER, Private};
 pub use repo::TestRepo;
 pub use sandbox::{Run, Sandbox};
-pub use seeds::{Trial, trials};
+pub use seeds::{Trial, fault_points, is_thorough, trials};
 pub use single::Single;
 pub use solo::Solo;
 pub use sshd::Sshd;

@@ -78,6 +78,11 @@ impl Sandbox {
         self.0.variables.borrow_mut().insert(name.to_owned(), value.to_owned());
     }
 
+    /// It is off by default, so that a test goes the same way with or without it installed.
+    pub fn allow_ccache(&self) {
+        self.0.variables.borrow_mut().remove("CCACHE_DISABLE");
+    }
+
     pub fn use_programs_in(&self, folder: &Path) {
         self.0.programs.replace(folder.canonicalize().unwrap());
     }

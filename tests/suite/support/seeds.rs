@@ -4,6 +4,15 @@ use fastrand::Rng;
 
 const VARIABLE: &str = "ONEBIT_PINS_TEST_SEEDS";
 
+/// The steps at which to inject a fault, from 1. CI takes each, and the quick run every fourth.
+pub fn fault_points() -> impl Iterator<Item = usize> {
+    (1..).step_by(if is_thorough() { 1 } else { 4 })
+}
+
+pub fn is_thorough() -> bool {
+    std::env::var(VARIABLE).is_ok_and(|seeds| !seeds.is_empty())
+}
+
 pub struct Trial {
     pub rng: Rng,
     seed: u64,

@@ -58,3 +58,18 @@ fn a_file_with_no_trustworthy_result_is_incomplete() {
         assert!(said.starts_with("Incomplete") && said.contains(why), "{said}");
     }
 }
+
+#[test]
+fn a_test_that_failed_for_want_of_the_device_is_incomplete_and_hides_no_other() {
+    let case = |name: &str, said: &str| {
+        format!(
+            r#"<testcase name="{name}" status="fail"><failure/><system-out>{said}</system-out></testcase>"#
+        )
+    };
+    let hidden = case("gpu", &sample("bench-cuda-hidden.stderr.txt"));
+    let of = |cases: &str| {
+        told(&judged(&format!("<testsuite>{cases}</testsuite>"), Status::Exit(8), ""))
+    };
+    assert_eq!(of(&hidden), "Incomplete: the device is missing in gpu");
+    assert_eq!(of(&(hidden + &case("rope", "wrong"))), "Fail: 1 of 1 failed: rope");
+}

@@ -54,3 +54,11 @@ fn good_numbers_hide_neither_a_bad_run_nor_a_crash() {
     let crashed = crate::gate::judge::kld(good.as_bytes(), Status::Signal(6), &check("kld", ""));
     assert_eq!(told(&crashed.unwrap()), "Fail: signal 6");
 }
+
+#[test]
+fn a_model_that_fails_to_decode_has_failed_though_the_program_exits_0() {
+    assert_eq!(
+        told(&judged("kl_divergence : failed to decode\n", "")),
+        "Fail: it failed to decode a batch"
+    );
+}

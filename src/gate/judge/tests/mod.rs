@@ -7,6 +7,7 @@ mod damaged;
 mod kld;
 mod ops;
 mod script;
+mod speed;
 
 use super::Judgement;
 use crate::gate::program::Status;

@@ -118,3 +118,30 @@ fn an_unlisted_failure_counts_even_past_the_names_that_are_kept() {
     assert!(with("SQR").earns_retry && !with("ADD").earns_retry);
     assert_eq!(with("ADD").ending.failed.len(), 100);
 }
+
+#[test]
+fn the_closing_line_may_name_the_backend_and_not_the_device() {
+    for (device, backend) in [("GPUOpenCL", "OpenCL"), ("RPC0", "RPC0[127.0.0.1:50052]")] {
+        let output = |verdict| {
+            format!(
+                "Backend 1/1: {device}\n  SQR(type=f32): OK\n  1/1 tests passed\n  Backend {backend}: {verdict}\n1/1 backends passed\n"
+            )
+        };
+        assert_eq!(told(&judged(&output(GREEN), OK, device, "")), format!("Pass: 1/1 on {device}"));
+        assert!(
+            told(&judged(&output("FAIL"), OK, device, "")).starts_with("Fail: a backend failed")
+        );
+    }
+}
+
+#[test]
+fn a_case_that_could_not_be_allocated_is_named_from_the_list_of_failing_tests() {
+    let unallocated = "failed to allocate tensors [CUDA0] ";
+    let output = format!(
+        "Backend 1/1: CUDA0\n{unallocated}  SQR(n=2): OK\n  SQR(n=3): FAIL\n{unallocated}  1/4 tests passed\n\n\
+         Failing tests:\n  SQR(n=1)\n  SQR(n=3)\n  SQR(n=4)\n  Backend CUDA0: FAIL\n0/1 backends passed\nFAIL\n"
+    );
+    let judgement = judged(&output, Status::Exit(1), "CUDA0", "flaky = ['SQR(*']");
+    assert_eq!(told(&judgement), "Fail: 3 of 4 failed on CUDA0: SQR(n=3), SQR(n=1), SQR(n=4)");
+    assert!(judgement.earns_retry);
+}

@@ -38,7 +38,7 @@ pub fn answer(
     }
 
     let (path, query) = seen.url.split_once('?').unwrap_or((&seen.url, ""));
-    let mut git = Command::new("git");
+    let mut git = Command::new(which::which("git").unwrap());
     git.arg("http-backend").env_clear().env("PATH", std::env::var("PATH").unwrap());
     git.env("HOME", remotes.parent().unwrap()).env("GIT_PROJECT_ROOT", remotes);
     git.envs([("GIT_HTTP_EXPORT_ALL", "1"), ("GIT_CONFIG_NOSYSTEM", "1"), ("REMOTE_USER", "git")]);

@@ -76,7 +76,7 @@ pub fn user(login: &str) -> Value {
 
 impl State {
     pub fn git(&self, repository: &str, arguments: &[&str]) -> Option<String> {
-        let mut git = Command::new("git");
+        let mut git = Command::new(which::which("git").unwrap());
         git.env_clear().env("PATH", std::env::var("PATH").unwrap());
         git.env("GIT_CONFIG_NOSYSTEM", "1").arg("-C").arg(self.folder(repository));
         let output = git.args(arguments).output().unwrap();

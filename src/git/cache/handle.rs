@@ -1,0 +1,69 @@
+//! Opens clones with libgit2.
+//!
+//! That takes longer than most questions asked of a clone, and questions come in runs. So each thread
+//! keeps the last one that it used.
+
+use std::cell::Cell;
+use std::ops::Deref;
+use std::path::{Path, PathBuf};
+use std::sync::Once;
+
+use git2::Repository;
+
+use crate::base::disk;
+
+/// An open clone.
+pub(super) struct Handle(Option<(Identity, Repository)>);
+
+#[derive(PartialEq)]
+struct Identity {
+    folder: PathBuf,
+    /// Of a file that only making the clone writes, since a damaged one is made anew.
+    version: Option<String>,
+    alternates: Vec<PathBuf>,
+}
+
+thread_local! {
+    static LAST: Cell<Option<(Identity, Repository)>> = const { Cell::new(None) };
+}
+
+impl Handle {
+    /// `alternates` are more folders of objects to read from.
+    pub fn open(folder: &Path, alternates: Vec<PathBuf>) -> Result<Handle, git2::Error> {
+        static CONFIGURED: Once = Once::new();
+        CONFIGURED.call_once(|| {
+            // libgit2 would keep up to 256 MB of commits that a walk reads once.
+            git2::opts::enable_caching(false);
+            // Git hashed each object as it arrived, and zlib's checksum finds later damage.
+            git2::opts::strict_hash_verification(false);
+        });
+        let identity = Identity {
+            folder: folder.to_owned(),
+            version: disk::version_of(&folder.join("config")),
+            alternates,
+        };
+        if let Some((_, repository)) = LAST.take().filter(|(last, _)| *last == identity) {
+            repository.odb()?.refresh()?;
+            return Ok(Handle(Some((identity, repository))));
+        }
+        let repository = Repository::open_bare(folder)?;
+        for other in &identity.alternates {
+            repository.odb()?.add_disk_alternate(&other.to_string_lossy())?;
+        }
+        Ok(Handle(Some((identity, repository))))
+    }
+}
+
+impl Deref for Handle {
+    type Target = Repository;
+
+    fn deref(&self) -> &Repository {
+        &self.0.as_ref().expect("only dropping empties it").1
+    }
+}
+
+impl Drop for Handle {
+    fn drop(&mut self) {
+        LAST.set(self.0.take());
+    }
+}

@@ -1,0 +1,83 @@
+//! Runs add up: nothing that was seen of some content is erased by a later run.
+
+use super::{IS_GOOD, Rig, build, script};
+
+const UNLESS_BROKEN: &str = "! cat $HOME/broken";
+
+fn bumped(gate: &str) -> Rig {
+    let rig = Rig::on_a_branch(gate);
+    rig.bump_to("good too");
+    rig
+}
+
+fn repair(rig: &Rig) {
+    std::fs::remove_file(rig.sandbox.path("broken")).unwrap();
+}
+
+#[test]
+fn a_cell_that_failed_and_then_passed_is_flaky_everywhere() {
+    let rig = bumped(&script("a", UNLESS_BROKEN));
+    rig.write("broken", "FAIL race");
+    rig.run("gate run --out ../runs/1.json").exits(1);
+    rig.run("gate run --rerun failed --out ../runs/2.json").exits(1);
+    repair(&rig);
+    rig.run("gate run").exits(1).says("--rerun");
+    rig.run("gate run --rerun failed --out ../runs/3.json").exits(0);
+    let reports =
+        ["text", "markdown", "junit", "html"].map(|it| format!("gate report --format {it}"));
+    for command in
+        reports.iter().map(|it| &**it).chain(["gate status", "review", "gate report ../runs"])
+    {
+        rig.run(command).exits(0).says("flaky").says("failed 2 of 3 attempts");
+    }
+    assert_eq!(rig.run("gate status --json").json()["flaky"][0]["failures"], 2);
+    rig.write("broken", "FAIL race");
+    rig.run("gate run --rerun").exits(1);
+    rig.run("check").exits(1);
+}
+
+#[test]
+fn a_run_that_could_not_be_made_leaves_a_failure_standing() {
+    let check = script("a", "cat {models}/m; exit $(cat $HOME/code)");
+    let rig = bumped(&(build("test -d {private}") + &check));
+    let private = rig.sandbox.repo("private");
+    private.change("first");
+    rig.write("models/m", "weights");
+    rig.write("code", "1");
+    rig.run("gate run --models ../models --private ../private").exits(1);
+    rig.write("code", "77");
+    private.change("second");
+    for options in [
+        "--models ../modles --private ../private",
+        "--models ../models",
+        "--models ../models --private ../private",
+    ] {
+        rig.run(&format!("gate run --rerun {options}")).exits(2);
+        rig.run("check").exits(1);
+    }
+    rig.write("code", "0");
+    rig.run("gate run --models ../models --private ../private").exits(0).never_says("flaky");
+}
+
+#[test]
+fn passes_at_two_commits_of_the_private_tree_are_no_pass_of_either() {
+    let rig = Rig::new(&(build("test -d {private}") + &script("a", "true") + &script("b", "true")));
+    let private = rig.sandbox.repo("private");
+    for check in ["a", "b"] {
+        private.change(check);
+        rig.run(&format!("gate run --private ../private --only {check}")).exits(0);
+    }
+    rig.run("gate status").exits(2).says("1 not run");
+}
+
+#[test]
+fn a_job_that_a_person_starts_again_repeats_a_stored_failure() {
+    for (name, value) in [("GITHUB_RUN_ATTEMPT", "2"), ("GITHUB_EVENT_NAME", "workflow_dispatch")] {
+        let rig = Rig::new(&script("a", &format!("{IS_GOOD} && {UNLESS_BROKEN}")));
+        rig.write("broken", "");
+        rig.run("gate run").exits(1);
+        repair(&rig);
+        rig.sandbox.set_env(name, value);
+        rig.run("gate run").exits(0).says("flaky");
+    }
+}
