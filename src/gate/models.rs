@@ -10,6 +10,7 @@ use regex::Regex;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
+use super::key::digest_of;
 use crate::base::{Error, Result, disk, progress};
 use crate::config::GateConfig;
 
@@ -39,8 +40,7 @@ impl Models {
                 return Err(Error::invalid(format!("the {what} needs --models DIR")));
             };
             if name.is_empty() || name.contains(['*', '?', '$']) && !folder.join(name).exists() {
-                models.listing =
-                    Some(of_folder(folder, |file| Ok(disk::version_of(file).unwrap_or_default()))?);
+                models.listing = Some(listing_of(folder)?);
                 continue;
             }
             for name in std::iter::once(name.to_owned()).chain(shards_of(name)) {
@@ -50,6 +50,21 @@ impl Models {
         }
         Ok(models)
     }
+}
+
+/// Changes whenever a file in `folder` does. One that can't be read is no input.
+fn listing_of(folder: &Path) -> Result<String> {
+    if !folder.is_dir() {
+        return Err(Error::invalid("the --models folder doesn't exist"));
+    }
+    let entries =
+        walkdir::WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter().flatten();
+    let files = entries.filter(|entry| entry.file_type().is_file());
+    digest_of(
+        &files
+            .map(|it| (it.path().display().to_string(), disk::version_of(it.path())))
+            .collect::<Vec<_>>(),
+    )
 }
 
 /// The longest start of `text` that names a model, since a list or a line of shell may go on.
@@ -83,11 +98,8 @@ fn verified_digest(
     if !path.exists() {
         return Err(Error::invalid(format!("the model {name} is not in the models folder")));
     }
-    let digest = if path.is_dir() {
-        of_folder(&path, |file| of_file(cache_root, file))?
-    } else {
-        of_file(cache_root, &path)?
-    };
+    let digest =
+        if path.is_dir() { of_folder(cache_root, &path)? } else { of_file(cache_root, &path)? };
     match gate.models.get(name).and_then(|model| model.sha256.as_ref()) {
         Some(declared) if !declared.eq_ignore_ascii_case(&digest) => Err(Error::invalid(format!(
             "the model {name} has the sha256 {digest}, not the one in pins.toml"
@@ -97,12 +109,12 @@ fn verified_digest(
 }
 
 /// The digest of what `sha256sum` prints for its files, in order of name.
-fn of_folder(folder: &Path, digest_of: impl Fn(&Path) -> Result<String>) -> Result<String> {
+fn of_folder(cache_root: &Path, folder: &Path) -> Result<String> {
     let mut hash = Sha256::new();
     for entry in walkdir::WalkDir::new(folder).follow_links(true).sort_by_file_name() {
         let entry = entry.map_err(|cause| Error::io("read", folder, cause))?;
         if let (true, Ok(name)) = (entry.file_type().is_file(), entry.path().strip_prefix(folder)) {
-            let digest = digest_of(entry.path())?;
+            let digest = of_file(cache_root, entry.path())?;
             hash.update(
                 [digest.as_bytes(), b"  ", name.as_os_str().as_encoded_bytes(), b"\n"].concat(),
             );

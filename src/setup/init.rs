@@ -80,7 +80,9 @@ pub fn init(project: &Project, preset: Option<Preset>) -> Result<Initialised> {
             quoted(pin.location.path())
         ));
     }
-    let text = [draft.tables, rules].concat().join("\n");
+    let has_gate = rules.iter().any(|table| table.contains("\n[gate]\n"));
+    let example = (!has_gate).then(|| include_str!("gate-example.toml").to_owned());
+    let text = [draft.tables, rules, Vec::from_iter(example)].concat().join("\n");
     let config = Config::parse(FILE_NAME, &text)?;
     disk::write(&path, headers::ensure(config.headers.as_ref(), FILE_NAME, &text))?;
     let next = if config.registry.is_some() {

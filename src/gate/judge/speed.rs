@@ -164,7 +164,9 @@ impl Estimate {
         let runs = without_outliers(runs)?;
         let of_samples = Estimate::of_samples(&runs.concat());
         let spread: f64 = runs.iter().map(|run| (mean(run) - of_samples.level).powi(2)).sum();
-        let of_runs = (ASSUMED_RUN_NOISE.powi(2) + spread).sqrt() / runs.len() as f64;
+        let count = runs.len() as f64;
+        // A few runs can agree by luck, and stopping there would prefer just those.
+        let of_runs = (ASSUMED_RUN_NOISE.powi(2) + spread * (1.0 + 8.0 / count)).sqrt() / count;
         Some(Estimate { error: of_samples.error.max(of_runs), ..of_samples })
     }
 

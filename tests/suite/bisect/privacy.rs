@@ -29,7 +29,11 @@ fn the_report_leaves_out_this_machines_folders() {
         app_with(&GATE.replace("! grep -hs", "echo {models} {source} $HOME/x; ! grep -hs"));
     lib.grow(4, &[(3, "bad", "wrong")]);
     app.run("bump lib").exits(0);
-    let found = app.run("gate bisect --models /srv/unreleased/ --json").exits(0).json();
+    let models = tempfile::tempdir().unwrap();
+    let found = app
+        .run(&format!("gate bisect --models {}/ --json", models.path().display()))
+        .exits(0)
+        .json();
     let report = found["upstream_report"].as_str().unwrap();
     assert!(report.contains("    …/ …/bisect/source …/x\n"), "{report}");
 }

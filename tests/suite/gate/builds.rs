@@ -94,3 +94,29 @@ fn listed_exit_codes_of_a_step_or_a_check_are_the_machines_fault() {
     rig.app.replace("pins.toml", "[78]", "[0]");
     rig.run("gate run").exits(2).says("expected exit codes from 1 to 255");
 }
+
+#[test]
+fn ccache_serves_a_sub_build_and_never_an_object_whose_header_is_now_hidden() {
+    assert!(which::which("ccache").is_ok(), "this test needs ccache");
+    let steps = "[gate.builds.main]\nsteps = [['cmake', '-S', '.', '-B', '{build}'], ['cmake', '--build', '{build}']]\n";
+    let rig = Rig::new(&format!("isolated = true\n{steps}{}", script("a", "{build}/sub/program")));
+    let start = "cmake_minimum_required(VERSION 3.17)\nset(CMAKE_C_COMPILER_FORCED ON)\n";
+    let outer = "project(app NONE)\ninclude(ExternalProject)\nExternalProject_Add(sub INSTALL_COMMAND \"\" \
+        SOURCE_DIR ${CMAKE_SOURCE_DIR}/sub BINARY_DIR ${CMAKE_BINARY_DIR}/sub)\n";
+    let inner =
+        "project(sub C)\ninclude_directories(first second)\nadd_executable(program program.c)\n";
+    rig.app.write("CMakeLists.txt", [start, outer].concat());
+    rig.app.write("sub/CMakeLists.txt", [start, inner].concat());
+    rig.app.write("sub/program.c", "#include <code.h>\nint main(void) { return CODE; }\n");
+    rig.app.write("sub/second/code.h", "#define CODE 0\n");
+    rig.app.write("sub/first/other.h", "");
+    rig.sandbox.allow_ccache();
+    for subject in ["Build it", "Write docs"] {
+        rig.app.change(subject);
+        rig.run("gate run").exits(0);
+    }
+    rig.app.shell("ccache --print-stats").says("preprocessed_cache_hit\t1\n");
+    rig.app.write("sub/first/code.h", "#define CODE 1\n");
+    rig.app.commit("Hide a header");
+    rig.run("gate run").exits(1);
+}

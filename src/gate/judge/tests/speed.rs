@@ -6,8 +6,6 @@ use crate::gate::Outcome;
 use crate::gate::judge::speed::{MOST_RUNS, judge, metric};
 use crate::gate::receipt::Metrics;
 
-const TRIALS: usize = 1000;
-
 /// The samples of one run, as factors of the true speed.
 type Noise = fn(&mut Rng) -> Vec<f64>;
 
@@ -49,10 +47,12 @@ fn measure(
 
 #[test]
 fn noise_alone_passes_and_a_loss_of_15_percent_fails() {
-    let mut rng = Rng::with_seed(1);
+    let is_thorough = std::env::var_os("ONEBIT_PINS_TEST_SEEDS").is_some();
+    let trials = if is_thorough { 1000 } else { 100 };
+    let (mut rng, mut table) = (Rng::with_seed(1), String::new());
     for (name, noise) in NOISES {
         let (mut false_alarms, mut unjudged, mut caught, mut runs) = (0, 0, 0, 0);
-        for _ in 0..TRIALS {
+        for _ in 0..trials {
             let baseline = measure(&mut rng, noise, 900.0, None).0.ending.metrics;
             let (same, taken) = measure(&mut rng, noise, 900.0, Some(&baseline));
             false_alarms += usize::from(same.ending.outcome != Outcome::Pass);
@@ -64,8 +64,15 @@ fn noise_alone_passes_and_a_loss_of_15_percent_fails() {
         let seen = format!(
             "{name}: {false_alarms} false alarms, {unjudged} unjudged, {caught} caught, {runs} runs"
         );
-        println!("{seen}");
-        assert!(false_alarms + unjudged < TRIALS / 100 && caught >= TRIALS * 95 / 100, "{seen}");
+        table += &format!("{seen}\n");
+        assert!(
+            false_alarms + unjudged <= (trials - 1) / 100 && caught >= trials * 95 / 100,
+            "{seen}"
+        );
+    }
+    if is_thorough {
+        // docs/gate-checks.md has these figures.
+        insta::assert_snapshot!(table);
     }
 }
 
