@@ -61,11 +61,13 @@ pub struct Error {
     /// Another program's own words, which may be private.
     pub detail: Option<Text>,
     pub hint: Option<String>,
+    #[serde(skip)]
+    pub is_undecided: bool,
 }
 
 impl Error {
     pub fn new(kind: Kind, message: impl Into<String>) -> Error {
-        Error { kind, message: message.into(), detail: None, hint: None }
+        Error { kind, message: message.into(), detail: None, hint: None, is_undecided: false }
     }
 
     pub fn refused(message: impl Into<String>) -> Error {
@@ -113,8 +115,15 @@ impl Error {
         self
     }
 
+    /// For a caller whose own question stays open, whatever the answer to this one was.
+    pub fn cannot_tell(mut self) -> Error {
+        self.is_undecided = true;
+        self
+    }
+
     pub fn exit(&self) -> Exit {
         match self.kind {
+            _ if self.is_undecided => Exit::CannotTell,
             Kind::Refused | Kind::Gone => Exit::Finding,
             _ => Exit::CannotTell,
         }

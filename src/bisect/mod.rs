@@ -21,7 +21,7 @@ use crate::base::disk::Lock;
 use crate::base::{Error, Result};
 use crate::bump::{Bump, Planner};
 use crate::check::{Change, Range};
-use crate::gate::{CellResult, Coverage, Outcome, Workspace};
+use crate::gate::{CellResult, Coverage, Outcome, Scope, Workspace};
 use crate::git::{Commit, History, Id};
 use crate::pins::{Pair, Pin, Pins, Project};
 
@@ -107,7 +107,7 @@ fn bisect(project: &Project, workspace: &Workspace, request: &Request) -> Result
     let local_folders = workspace
         .folders()
         .into_iter()
-        .chain([project.repo.root().to_owned()])
+        .chain([project.repo.root().to_owned(), cache.root().to_owned()])
         .chain(dirs::home_dir())
         .collect();
     // The user's private checkout stays at one commit, so a pin that moves needs one of ours.
@@ -182,7 +182,7 @@ fn ends(project: &Project, base: Option<String>) -> Result<Bounds> {
 
 /// Those of the receipt for this content. With no receipt, none, which stands for all.
 fn failing_cells(project: &Project, pins: &Pins) -> Result<Vec<String>> {
-    let found = Coverage::advice(project, pins, &project.repo.working()?);
+    let found = Coverage::advice(project, pins, &project.repo.working()?, &Scope::Everything);
     let cells = found.into_iter().flat_map(|coverage| coverage.receipt.cells);
     Ok(cells.filter(|cell| cell.outcome == Outcome::Fail).map(|cell| cell.name).collect())
 }

@@ -50,8 +50,10 @@ impl<'a> Tester<'a> {
         repeats: usize,
     ) -> Result<Tester<'a>> {
         let workspace = workspace.for_bisection()?;
-        let request =
-            RunRequest { selection: Selection { only, shard: None }, ..RunRequest::default() };
+        let request = RunRequest {
+            selection: Selection { only, ..Selection::default() },
+            ..RunRequest::default()
+        };
         Ok(Tester {
             planner,
             project,
@@ -88,7 +90,7 @@ impl<'a> Tester<'a> {
         self.note(good, Mark::Good, Vec::new());
         // A slowdown is a failure against the good end's speed.
         self.request = RunRequest {
-            selection: Selection { only: passing, shard: None },
+            selection: Selection { only: passing, ..Selection::default() },
             compare: Compare::Receipt(before.receipt.clone()),
             ..RunRequest::default()
         };

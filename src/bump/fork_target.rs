@@ -1,6 +1,6 @@
 //! Which upstream commit a fork should take.
 
-use super::fork::{PreparedSync, SyncOutcome};
+use super::fork::{PreparedSync, Sync, SyncOutcome};
 use super::targets::not_at;
 use super::{Draft, Planner};
 use crate::base::Result;
@@ -11,7 +11,6 @@ impl Planner<'_> {
     /// For `fork sync`: to `rev` of upstream, or else to what the fork follows.
     pub(super) fn sync(&self, pin: &Pin, rev: Option<&str>) -> Result<PreparedSync> {
         let (fork, upstream) = pin.upstream(self.snapshot.repo())?;
-        pin.ensure_unheld()?;
         let target = match (rev, self.pins.pair_of(pin).filter(|_| fork.follow.is_none())) {
             (Some(rev), _) => self.resolve(&Pin { source: upstream, ..pin.clone() }, rev)?,
             (None, None) => {
@@ -63,6 +62,8 @@ impl Draft {
     /// Takes a sync into the plan, and returns the commit that the pin should then have.
     pub(super) fn adopt(&mut self, prepared: PreparedSync) -> Id {
         let tip = prepared.sync.to;
+        self.is_mirror_held |= prepared.sync.held.is_some();
+        self.notes.extend(prepared.sync.held.clone());
         self.syncs.extend(prepared.has_work().then_some(prepared));
         tip
     }
@@ -78,7 +79,20 @@ pub fn sync_fork(
     let (cache, snapshot) = (project.cache()?, project.repo.index()?);
     let pins = project.pins(&snapshot)?;
     let (pin, planner) = (pins.pin(pin)?, Planner { cache: cache.clone(), pins: &pins, snapshot });
-    let prepared = cache.retry_if_damaged(|| planner.sync(pin, rev))?;
+    if let Some(hold) = &pin.hold {
+        let (fork, commit) = (pin.upstream(&project.repo)?.0, pin.commit(&planner.snapshot)?);
+        let held = Some(format!("{} is held: {}", pin.name, hold.why));
+        let sync = Sync { held, ..Sync::new(&pin.name, fork.strategy, commit, commit) };
+        return Ok(SyncOutcome { sync, pushed: false, has_work: false });
+    }
+    let prepared = cache.retry_if_damaged(|| {
+        let prepared = planner.sync(pin, rev)?;
+        if prepared.has_work() {
+            let synced = cache.clone().with_unpushed(prepared.fork());
+            super::required::ensure_present(&synced, &planner.snapshot, pin, prepared.sync.to)?;
+        }
+        Ok(prepared)
+    })?;
     let mut outcome = prepared.not_pushed();
     if !dry_run {
         prepared.push(&mut outcome)?;

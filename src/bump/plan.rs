@@ -24,6 +24,7 @@ pub struct Draft {
     pub is_repoint: bool,
     /// Forks that take upstream first.
     pub syncs: Vec<PreparedSync>,
+    pub is_mirror_held: bool,
     pub pair: Option<TestedPair>,
     pub tag: Option<Text>,
     pub skipped: Vec<Skipped>,

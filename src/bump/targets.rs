@@ -78,9 +78,9 @@ impl<'a> Planner<'a> {
         let members = self.pins.members(unit)?.into_iter();
         let current: Vec<(&Pin, Id)> =
             members.map(|pin| Ok((pin, pin.commit(&self.snapshot)?))).collect::<Result<_>>()?;
-        if let Some((pin, commit, hold)) =
-            current.iter().find_map(|&(pin, commit)| Some((pin, commit, pin.hold.as_ref()?)))
-        {
+        let held =
+            current.iter().find_map(|&(pin, commit)| Some((pin, commit, pin.hold.as_ref()?)));
+        if let Some((pin, commit, hold)) = held {
             draft.notes.push(format!(
                 "{} is held at {}: {}",
                 pin.name,
@@ -94,7 +94,6 @@ impl<'a> Planner<'a> {
                     commit.short()
                 ));
             }
-            return Ok(Wanted::Nothing(Decision::Held));
         }
         let rev_for = |name: &str| {
             let is_for = |to: &&To| {
@@ -105,6 +104,10 @@ impl<'a> Planner<'a> {
             targets.to.iter().find(is_for).map(|to| &*to.rev)
         };
         let wanted = match unit {
+            Unit::Pair(pair) if held.is_some() && targets.to.is_empty() => {
+                self.of_held_pair(pair, &current, draft)?
+            }
+            _ if held.is_some() => current.clone(),
             Unit::Pair(pair) => self.of_pair(pair, &current, &rev_for, draft)?,
             Unit::Pin(pin) => {
                 match self.of_pin(pin, current[0].1, rev_for(&pin.name), targets, draft)? {
@@ -113,6 +116,11 @@ impl<'a> Planner<'a> {
                 }
             }
         };
+        let stays = wanted.iter().zip(&current).all(|((_, to), (_, from))| to == from);
+        if draft.is_mirror_held || held.is_some() && stays {
+            (draft.syncs, draft.pair) = (Vec::new(), None);
+            return Ok(Wanted::Nothing(Decision::Held));
+        }
         let synced = draft.cache_after_syncs(&self.cache);
         for (&(pin, to), &(_, from)) in wanted.iter().zip(&current) {
             if let Some(bad) = pin.fetch_known_bad_in(&synced, from, to)? {
@@ -145,7 +153,7 @@ impl<'a> Planner<'a> {
         // A member of a pair only catches up: the pair decides what it takes from upstream.
         if pin.rules.fork.is_some() && self.pins.pair_of(pin).is_none() {
             let sync = self.sync(pin, None)?;
-            if sync.has_work() {
+            if sync.has_work() || sync.sync.held.is_some() {
                 return Ok(Some(draft.adopt(sync)));
             }
         }
@@ -213,6 +221,30 @@ impl<'a> Planner<'a> {
                 (None, None) => Ok(commit),
             };
             wanted.push((pin, to.map_err(|error| error.about(&pin.name))?));
+        }
+        Ok(wanted)
+    }
+
+    /// Only a fork that says which paths depend on the held member can go on without it.
+    fn of_held_pair<'p>(
+        &self,
+        pair: &Pair,
+        current: &[(&'p Pin, Id)],
+        draft: &mut Draft,
+    ) -> Result<Vec<(&'p Pin, Id)>> {
+        let goes_on = |pin: &Pin| {
+            pin.hold.is_none()
+                && pin.rules.fork.as_ref().is_some_and(|it| !it.skip_while_held.is_empty())
+        };
+        let mut wanted = current.to_vec();
+        if current.iter().any(|(pin, _)| goes_on(pin))
+            && let Some(tested) = pair.target(&self.cache, current)?.0
+        {
+            for (pin, commit) in wanted.iter_mut().filter(|(pin, _)| goes_on(pin)) {
+                *commit = self
+                    .of_member(pair, &tested, pin, *commit, draft)
+                    .map_err(|error| error.about(&pin.name))?;
+            }
         }
         Ok(wanted)
     }

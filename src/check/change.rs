@@ -1,11 +1,11 @@
 //! The two sides of a change, the policy that judges it, and the pins that it moves.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use super::locations::{Locations, with_new_submodules};
 use crate::base::{Error, Result, Visibility};
-use crate::config::{Config, FILE_NAME};
+use crate::config::{Config, FILE_NAME, Globs};
 use crate::git::{Cache, Id, RefName, Snapshot};
 use crate::pins::{Location, Pin, Pins, Project, Source};
 
@@ -150,7 +150,12 @@ impl<'a> Change<'a> {
         };
         change.find_moves(tip.as_ref().map(|tip| &tip.pins));
         change.join_renames(allow_policy_change);
-        if let Some(tip) = tip.filter(|_| !change.moved.is_empty()) {
+        let is_judged_by = |tip: &BaseTip| {
+            let gated =
+                Vec::from_iter(tip.pins.config.gate.as_ref().map(|gate| gate.paths.clone()));
+            !change.moved.is_empty() || !change.touched(&gated).is_empty()
+        };
+        if let Some(tip) = tip.filter(is_judged_by) {
             change.judge_against(&tip, allow_policy_change)?;
         }
         Ok(change)
@@ -173,12 +178,32 @@ impl<'a> Change<'a> {
         self.base.entry(path).ok() != self.head.entry(path).ok()
     }
 
+    /// The paths that it adds, edits or removes, of those that any of `globs` matches.
+    pub fn touched(&self, globs: &[Globs]) -> BTreeSet<String> {
+        if globs.iter().all(Globs::is_empty) {
+            return BTreeSet::new();
+        }
+        let paths = self.base.entries().chain(self.head.entries()).map(|(path, _)| path);
+        let is_one = |path: &&str| globs.iter().any(|it| it.matches(path)) && self.touches(path);
+        paths.filter(is_one).map(str::to_owned).collect()
+    }
+
     /// A change's author picks its merge base, and an old one has fewer rules and older pins. So a
     /// change that moves a pin is judged against the base's tip.
     fn judge_against(&mut self, tip: &BaseTip, keeps_own_policy: bool) -> Result<()> {
         if !keeps_own_policy {
             self.policy = with_new_submodules(&tip.pins, &self.policy);
             self.has_newer_policy = tip.snapshot.entry(FILE_NAME)? != self.base.entry(FILE_NAME)?;
+        }
+        if let Some(gate) = self.policy.config.gate.as_ref().filter(|it| !it.paths.is_empty()) {
+            let mut paths = self.base.entries().chain(tip.snapshot.entries()).map(|(path, _)| path);
+            let is_changed_there = |path: &str| {
+                let theirs = tip.snapshot.entry(path).ok();
+                [&self.base, &self.head].iter().all(|side| side.entry(path).ok() != theirs)
+            };
+            if paths.any(|path| gate.paths.matches(path) && is_changed_there(path)) {
+                self.overtaken_by = Some(tip.commit);
+            }
         }
         let at_tip = Locations::of(&tip.pins);
         for pin in &self.policy.pins {
@@ -269,7 +294,7 @@ impl<'a> Change<'a> {
 }
 
 /// What any side calls private is private, whichever side's policy judges.
-fn share_privacy(pins: Vec<&mut Pin>) {
+pub(super) fn share_privacy(pins: Vec<&mut Pin>) {
     let private: Vec<Pin> =
         pins.iter().filter(|pin| pin.is_private()).map(|pin| Pin::clone(pin)).collect();
     for pin in pins {

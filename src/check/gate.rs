@@ -2,9 +2,11 @@
 
 use serde::Serialize;
 
-use super::{Change, Finding, FindingBuilder};
+use super::{Change, Finding, FindingBuilder, Range};
+use crate::base::text::clip;
 use crate::base::{Error, Result};
-use crate::gate::{Coverage, Outcome, Verdict};
+use crate::config::Config;
+use crate::gate::{Coverage, Outcome, Scope, Verdict};
 use crate::git::{Id, Snapshot};
 use crate::pins::{Pins, Project};
 
@@ -16,6 +18,10 @@ pub struct Need {
     pub needed: bool,
     /// The gated pins that it moves.
     pub moved: Vec<String>,
+    /// The gated paths that it changes.
+    pub paths: Vec<String>,
+    #[serde(skip)]
+    pub scope: Scope,
 }
 
 impl Need {
@@ -41,12 +47,27 @@ impl Need {
             .filter(|it| locations.contains(&it.pin.location.identity()))
             .map(|it| it.pin.name.clone())
             .collect();
+        let gates = sides.into_iter().flatten().filter_map(|pins| pins.config.gate.as_ref());
+        let paths = Vec::from_iter(
+            change.touched(&gates.map(|gate| gate.paths.clone()).collect::<Vec<_>>()),
+        );
         // A pin that can't be read may have moved.
-        Need {
-            needed: !moved.is_empty() || !locations.is_empty() && !change.unreadable.is_empty(),
-            moved,
-        }
+        let needs_all = !paths.is_empty() || !locations.is_empty() && !change.unreadable.is_empty();
+        let scope = if needs_all || moved.is_empty() {
+            Scope::Everything
+        } else {
+            Scope::Pins(moved.clone())
+        };
+        Need { needed: needs_all || !moved.is_empty(), moved, paths, scope }
     }
+}
+
+/// The checks that the change in `range` needs. All, where that can't be told.
+pub fn scope_of(project: &Project, config: &Config, range: &Range) -> Scope {
+    let is_narrowed =
+        config.gate.iter().flat_map(|gate| gate.checks.values()).any(|it| it.pins.is_some());
+    let change = is_narrowed.then(|| Change::read(project, range, false).ok()).flatten();
+    change.map(|change| Need::of(&change).scope).unwrap_or_default()
 }
 
 /// What is known of hardware runs. `None` when no receipt can matter or exist.
@@ -62,13 +83,12 @@ pub(super) fn evidence(project: &Project, change: &Change<'_>) -> Option<Result<
         && change.policy.config.gate.is_some()
         && Coverage::may_exist(project).unwrap_or(true);
     exists.then(|| {
-        let own = Coverage::find(project, &change.policy, &change.head)?;
-        let Some(landing) =
-            landing(project, &change.policy, change.overtaken_by, &change.head, &change.heads)
-        else {
-            return Ok(own);
-        };
-        match landing {
+        let scope = Need::of(change).scope;
+        let coverage =
+            |content: &Snapshot| Coverage::find(project, &change.policy, content, &scope);
+        let own = coverage(&change.head)?;
+        let Some(tip) = change.overtaken_by else { return Ok(own) };
+        match merged(&change.head, &change.heads, tip).and_then(|it| coverage(&it)) {
             Ok(landing) if landing.verdict != Verdict::Incomplete => Ok(landing),
             _ if own.verdict == Verdict::Fail => Ok(own),
             landing => landing,
@@ -76,22 +96,11 @@ pub(super) fn evidence(project: &Project, change: &Change<'_>) -> Option<Result<
     })
 }
 
-/// What is known of the merge with `tip`, the base that has overtaken a change.
-pub fn landing(
-    project: &Project,
-    policy: &Pins,
-    tip: Option<Id>,
-    head: &Snapshot,
-    heads: &[Id],
-) -> Option<Result<Coverage>> {
-    let conflict = || Error::invalid("the change conflicts with the base");
-    tip.map(|tip| {
-        Coverage::find(
-            project,
-            policy,
-            &project.repo.merged(head, heads, tip)?.ok_or_else(conflict)?,
-        )
-    })
+/// The content that will land: a change, merged with the base that has overtaken it.
+pub fn merged(head: &Snapshot, heads: &[Id], tip: Id) -> Result<Snapshot> {
+    head.repo()
+        .merged(head, heads, tip)?
+        .ok_or_else(|| Error::invalid("the change conflicts with the base"))
 }
 
 pub(super) fn judge(
@@ -100,9 +109,15 @@ pub(super) fn judge(
     is_required: bool,
 ) -> Finding {
     let mut finding = FindingBuilder::new("gate", "cell");
-    if !Need::of(change).needed {
+    let need = Need::of(change);
+    if !need.needed {
         if is_required
-            && change.policy.config.gate.as_ref().is_none_or(|gate| gate.pins.is_empty())
+            && change
+                .policy
+                .config
+                .gate
+                .as_ref()
+                .is_none_or(|gate| gate.pins.is_empty() && gate.paths.is_empty())
             && !change.moved.is_empty()
         {
             finding.error(
@@ -116,6 +131,9 @@ pub(super) fn judge(
             "no gate is configured"
         });
     }
+    if !need.paths.is_empty() {
+        finding.note(format!("gated files changed: {}", clip(&need.paths.join(", "), 200)));
+    }
     let missing = match evidence {
         Some(Ok(coverage)) if coverage.verdict != Verdict::Incomplete => {
             cite(&mut finding, change, coverage);
@@ -128,7 +146,9 @@ pub(super) fn judge(
     let (missing, fix) = match change.overtaken_by {
         None => (missing, FIX.to_owned()),
         Some(_) => (
-            missing.about("the base has moved a gated pin since, so it is the merge that counts"),
+            missing.about(
+                "the base has moved a gated pin or file since, so it is the merge that counts",
+            ),
             format!("merge the base, then {FIX}"),
         ),
     };

@@ -9,6 +9,7 @@ use crate::files::headers::{self, Verdict};
 use crate::git::{Id, Repo};
 
 pub const FIX_MISSING: &str = "onebit-pins headers fix";
+pub const FIX_DOUBLED: &str = "delete the second copy of the header";
 pub const FIX_UNKNOWN: &str =
     "add the file's type to `styles` or `exempt` under [headers] in pins.toml";
 
@@ -17,6 +18,7 @@ pub const FIX_UNKNOWN: &str =
 pub struct HeaderReport {
     pub compared: usize,
     pub missing: Vec<String>,
+    pub doubled: Vec<String>,
     pub unknown_type: Vec<String>,
     pub fixed: Vec<String>,
     /// Files that could not be read or fixed.
@@ -64,13 +66,16 @@ impl HeaderReport {
         self.compared += usize::from(verdict != Verdict::Binary);
         match verdict {
             Verdict::Missing => self.missing.push(path),
+            Verdict::Doubled => self.doubled.push(path),
             Verdict::UnknownType => self.unknown_type.push(path),
             Verdict::Present | Verdict::Binary => {}
         }
     }
 
     pub fn exit(&self) -> Exit {
-        let found = Exit::finding_if(!self.missing.is_empty() || !self.unknown_type.is_empty());
+        let found = Exit::finding_if(
+            [&self.missing, &self.doubled, &self.unknown_type].iter().any(|it| !it.is_empty()),
+        );
         Exit::worst(self.errors.iter().map(Error::exit).chain([found]))
     }
 }
@@ -78,7 +83,7 @@ impl HeaderReport {
 fn with_header(config: &Headers, path: &str, content: Vec<u8>) -> Result<String> {
     let text = headers::ensure(Some(config), path, &disk::decode(path, content)?);
     match headers::judge(config, path, text.as_bytes()) {
-        Verdict::Present => Ok(text),
+        Verdict::Present | Verdict::Doubled => Ok(text),
         // Otherwise every run would add one more.
         _ => Err(Error::invalid(format!(
             "{path}: the header would lie past the lines that are read"
@@ -108,6 +113,10 @@ pub fn judge(change: &Change<'_>) -> Finding {
             .missing
             .iter()
             .for_each(|path| finding.fail(format!("{path} has no licence header"), FIX_MISSING));
+        survey
+            .doubled
+            .iter()
+            .for_each(|path| finding.fail(format!("{path} has the header twice"), FIX_DOUBLED));
         survey.unknown_type.iter().for_each(|path| {
             finding.fail(format!("{path} has no known comment style"), FIX_UNKNOWN)
         });

@@ -2,6 +2,7 @@
 
 pub mod audit;
 mod change;
+pub mod changes;
 mod companions;
 mod direction;
 mod finding;

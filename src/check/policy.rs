@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::locations::Locations;
 use super::{Change, Finding, FindingBuilder};
-use crate::config::{Config, FILE_NAME, Follow, Tags};
+use crate::config::{Config, FILE_NAME, Follow, Globs, Tags};
 use crate::files::IdFile;
 use crate::git::Tag;
 use crate::pins::{Location, Pin, Pins};
@@ -93,7 +93,24 @@ fn differences(change: &Change<'_>, head: &Pins) -> Vec<String> {
         {
             found.push(format!("the hold of {name} at {} is lifted", hold.commit.short()));
         }
+        let [mirror, new_mirror] =
+            [old, new].map(|pin| pin.rules.fork.as_ref().and_then(|it| it.mirror.as_ref()));
+        if mirror != new_mirror
+            && old.rules.fork.as_ref().is_some_and(|it| it.mirror_file.is_some())
+        {
+            found.push(format!("the fork of {name} gets another mirror branch"));
+        }
+        if old
+            .mirror_hold
+            .as_ref()
+            .is_some_and(|hold| new.mirror_hold.as_ref().is_none_or(|it| it.commit != hold.commit))
+        {
+            found.push(format!("the hold of the mirror of {name} is lifted"));
+        }
     }
+    let gates = [base, &change.policy].into_iter().filter_map(|pins| pins.config.gate.as_ref());
+    let goldens: Vec<Globs> = gates.flat_map(|gate| gate.goldens()).collect();
+    found.extend(change.touched(&goldens).iter().map(|path| format!("the golden {path} changes")));
     // Without a declaration at the base, the change's own would judge a pin that was there before.
     for problem in &base.problems {
         let was_there = change.base.entry(&problem.path).is_ok_and(|it| it.is_some());

@@ -9,7 +9,7 @@ use super::comment::Part;
 use super::trust::{Requirement, receipt_to_publish};
 use super::{GATE_LABEL, Markdown, POLICY_LABEL, Subject};
 use crate::base::{Error, Result};
-use crate::check::gate::{Need, landing};
+use crate::check::gate::{Need, merged};
 use crate::config::Config;
 use crate::forge::{CiEnvironment, State};
 use crate::gate::{Coverage, Receipt, Verdict, shared_store};
@@ -69,7 +69,7 @@ pub fn publish_gate(
     files: &[PathBuf],
 ) -> Result<Published> {
     let requirement = subject.requirement(base)?;
-    let run = receipt_to_publish(subject.project, &requirement.policy, subject.head, files);
+    let run = receipt_to_publish(subject.project, &requirement, subject.head, files);
     set_status(subject, markdown, &requirement, run)
 }
 
@@ -114,8 +114,8 @@ fn judge(
         .hint("merge the default branch, and run the gate on the result")),
         run => Ok(shared_store::find(project, key)?.into_iter().chain(run).collect()),
     };
-    let head = project.repo.at(subject.head)?;
-    let coverage = Coverage::by(project, &requirement.policy, &head, receipt)?;
+    let (head, scope) = (project.repo.at(subject.head)?, &requirement.need.scope);
+    let coverage = Coverage::by(project, &requirement.policy, &head, scope, receipt)?;
     if !coverage.has_run() {
         let how = match subject.pull.as_ref().is_some_and(|pull| pull.is_from_fork) {
             true => "a fork gets none, so a maintainer runs this commit from a branch here".into(),
@@ -126,10 +126,14 @@ fn judge(
     if is_new {
         shared_store::publish(&project.repo, &subject.origin, &coverage.receipt)?;
     }
-    let landing =
-        landing(project, &requirement.policy, requirement.overtaken_by, &head, &[subject.head]);
-    if coverage.covered && landing.is_some_and(|it| !it.is_ok_and(|merge| merge.covered)) {
-        let why = "it passed, but the base has moved a gated pin since; merge the base to test the two together";
+    let is_merge_covered = |tip| {
+        let merge = merged(&head, &[subject.head], tip);
+        merge
+            .and_then(|it| Coverage::find(project, &requirement.policy, &it, scope))
+            .is_ok_and(|it| it.covered)
+    };
+    if coverage.covered && !requirement.overtaken_by.is_none_or(is_merge_covered) {
+        let why = "it passed, but the base has moved a gated pin or file since; merge the base to test the two together";
         return Ok((State::Pending, why.to_owned(), Some(coverage.receipt)));
     }
     let state = match coverage.verdict {

@@ -21,7 +21,7 @@ pub(super) struct Requirement {
     pub status: String,
     /// The change edits what would judge it, and no maintainer has allowed that.
     pub edits_gate: bool,
-    /// The base's tip, if it has moved a gated pin since the change branched off.
+    /// The base's tip, if it has moved a gated pin or file since the change branched off.
     pub overtaken_by: Option<Id>,
 }
 
@@ -79,7 +79,7 @@ impl Subject<'_> {
 /// The run to publish: the one in `files`, or outside CI, the one that a person has just made here.
 pub(super) fn receipt_to_publish(
     project: &Project,
-    policy: &Pins,
+    requirement: &Requirement,
     head: Id,
     files: &[PathBuf],
 ) -> Option<Result<Receipt>> {
@@ -90,19 +90,22 @@ pub(super) fn receipt_to_publish(
     if CiEnvironment::get().is_ci {
         return None;
     }
-    let here = project.repo.at(head).and_then(|head| Coverage::find(project, policy, &head));
+    let here = project.repo.at(head).and_then(|head| {
+        Coverage::find(project, &requirement.policy, &head, &requirement.need.scope)
+    });
     here.ok().filter(Coverage::has_run).map(|coverage| Ok(coverage.receipt))
 }
 
-/// Whether the change alters `[gate]`, or a tracked file that one of its checks names.
+/// Whether the change alters `[gate]`, a golden, or a tracked file that one of its checks names.
 fn edits_gate(change: &Change<'_>, trusted: &Pins) -> bool {
     let table = |pins: &Pins| serde_json::json!(pins.config.gate);
     let checks = trusted.config.gate.iter().flat_map(|gate| gate.checks.values());
     let mut files = checks
-        .flat_map(|check| &check.run)
+        .flat_map(|check| check.serve.iter().chain(&check.run))
         .map(|word| word.trim_start_matches("{source}/").trim_start_matches("./"));
     let is_file =
         |path| change.base.entry(path).is_ok_and(|it| it.is_some_and(|it| it.mode.is_file()));
     !change.head_pins.as_ref().is_ok_and(|head| table(head) == table(&change.base_pins))
+        || trusted.config.gate.iter().any(|gate| !change.touched(&gate.goldens()).is_empty())
         || files.any(|path| is_file(path) && change.touches(path))
 }

@@ -3,6 +3,7 @@
 mod audit;
 mod bump;
 mod cache;
+mod changes;
 mod check;
 mod checkout;
 mod context;
@@ -28,7 +29,7 @@ use crate::base::{Exit, Result};
 
 const EXIT_CODES: &str = "Exit codes: 0 fine, 1 a finding or a refusal, 2 cannot tell.";
 
-/// Move submodule pins safely: a bump is one commit or nothing, and cannot-tell is never green
+/// Update the git submodules that a project pins, and check each update before it lands
 #[derive(Parser)]
 #[command(name = "onebit-pins", version, after_help = format!("Example:\n  onebit-pins demo\n\n{EXIT_CODES}"))]
 struct Cli {
@@ -46,6 +47,7 @@ enum Command {
     Check(check::CheckArgs),
     Review(check::ReviewArgs),
     Audit(audit::Args),
+    Changes(changes::Args),
     Hold(hold::HoldArgs),
     Unhold(hold::UnholdArgs),
     Repoint(repoint::Args),
@@ -82,6 +84,7 @@ pub fn main() -> ExitCode {
         Command::Check(args) => args.run(context),
         Command::Review(args) => args.run(context),
         Command::Audit(args) => args.run(context),
+        Command::Changes(args) => args.run(context),
         Command::Hold(args) => args.run(context),
         Command::Unhold(args) => args.run(context),
         Command::Repoint(args) => args.run(context),

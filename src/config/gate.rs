@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Globs, PinConfig, Span};
+use super::{GateCheck, Globs, PinConfig, Span};
 use crate::git::RepoPath;
 
 /// The builds and checks that a moved pin must pass on real hardware.
@@ -13,6 +13,10 @@ use crate::git::RepoPath;
 pub struct GateConfig {
     /// Moving one of these needs a receipt.
     pub pins: Vec<String>,
+    /// Changing one of these files needs a receipt too.
+    pub paths: Globs,
+    /// Files that no build or check reads, so that changing them keeps a receipt.
+    pub ignore: Globs,
     /// Builds in a tree of the gate's own, made from the tracked files and the pins.
     pub isolated: bool,
     /// The submodules that a run checks out, the gated ones among them. The default is all.
@@ -21,6 +25,8 @@ pub struct GateConfig {
     pub recursive: bool,
     /// How many machines share a run in GitHub Actions. The default is 1.
     pub shards: Option<usize>,
+    /// The labels of the runners for GitHub Actions. The default is `self-hosted`.
+    pub runs_on: Vec<String>,
     /// The name of the commit status. The default is "hw-gate".
     pub status: Option<String>,
     /// Where `--record` writes. The default is "registry/checked.json".
@@ -60,124 +66,13 @@ pub struct Build {
     pub steps: Vec<Vec<String>>,
     /// Keeps its output out of every report. Using `{private}` implies it.
     pub private: bool,
+    /// For a private build: the checks whose tests are public, so that failing cases may be named.
+    pub public_cases: Vec<String>,
     pub env: IndexMap<String, String>,
     /// For each step. The default is "4h".
     pub timeout: Option<Span>,
     /// More exit codes that mean the machine is at fault, for these steps.
     pub incomplete_exits: Vec<u8>,
-}
-
-/// Which judge reads a check's output.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum CheckKind {
-    /// test-backend-ops.
-    Ops,
-    /// Any program: exit 0 passes, and 77 is a skip.
-    Script,
-    /// An OpenAI-style server, which is given `{port}`.
-    Chat,
-    /// llama-bench, with `-o json` or `-o jsonl`.
-    Bench,
-    /// llama-perplexity, with `--kl-divergence`.
-    Kld,
-    /// ctest, with `--output-junit {junit}`.
-    Ctest,
-}
-
-/// Runs once per build and per combination of its matrix.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct GateCheck {
-    pub kind: CheckKind,
-    /// An argument list, run in `{source}` with no shell.
-    pub run: Vec<String>,
-    /// The default is every build.
-    pub builds: Option<Vec<String>>,
-    /// Axis = values. Each axis is a placeholder, and a value may be a list of arguments.
-    #[serde(default)]
-    pub matrix: IndexMap<String, Vec<Words>>,
-    /// Combinations to leave out, by axis or by `build`.
-    #[serde(default)]
-    pub exclude: Vec<IndexMap<String, Words>>,
-    /// The device that must do the work. The default is the matrix's `device`.
-    pub device: Option<String>,
-    /// The default is "30m".
-    pub timeout: Option<Span>,
-    #[serde(default)]
-    pub env: IndexMap<String, String>,
-    /// In place of the gate's wrapper.
-    pub wrapper: Option<Vec<String>>,
-    /// More exit codes that mean the machine is at fault, for this check.
-    #[serde(default)]
-    pub incomplete_exits: Vec<u8>,
-    /// A cell is incomplete unless its processes are seen to open an accelerator.
-    #[serde(default)]
-    pub prove_device: bool,
-    /// Cells that aren't expected to pass.
-    #[serde(default)]
-    pub expect: Vec<Expect>,
-    /// ops, ctest: the fewest tests that must run.
-    pub min_tests: Option<usize>,
-    /// ops, ctest: cases that are known to fail now and then. Only these earn a retry.
-    #[serde(default)]
-    pub flaky: Globs,
-    /// ops, ctest: how many retries they earn. The default is 2.
-    pub retries: Option<usize>,
-    /// ctest: tests that may fail.
-    #[serde(default)]
-    pub known_failures: Globs,
-    /// chat: how often the question is asked; the answers must agree. The default is 2.
-    pub repeats: Option<usize>,
-    /// chat: also hides a code in a prompt of at least this many tokens, and wants it back.
-    pub long_prompt_tokens: Option<usize>,
-    /// bench: the least tokens a second, by test, such as `{ pp512 = 700 }`.
-    #[serde(default)]
-    pub floor: IndexMap<String, f64>,
-    /// bench: how many times slower than the baseline run is still a pass. The default is 2.
-    pub max_slowdown: Option<f64>,
-    /// kld: the limit of the mean. The default is 0.01.
-    pub max_mean_kld: Option<f64>,
-    /// kld: the limit of the 99th percentile. The default is 0.2.
-    pub max_p99_kld: Option<f64>,
-    /// kld: the least percentage of same top tokens. The default is 95.
-    pub min_same_top: Option<f64>,
-}
-
-/// One argument, or several.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(untagged, expecting = "expected a string or a list of strings")]
-pub enum Words {
-    One(String),
-    Many(Vec<String>),
-}
-
-impl Words {
-    pub fn as_slice(&self) -> &[String] {
-        match self {
-            Words::One(word) => std::slice::from_ref(word),
-            Words::Many(words) => words,
-        }
-    }
-
-    pub fn joined(&self) -> String {
-        self.as_slice().join(" ")
-    }
-}
-
-/// Has either `refused` or `fails_with`.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Expect {
-    /// The cells that it is about, by axis or by `build`. The default is all.
-    #[serde(default)]
-    pub when: IndexMap<String, Words>,
-    /// The cell must fail, and say this. Passing is a failure.
-    pub refused: Option<String>,
-    /// A known failure: the cell may fail if it says this.
-    pub fails_with: Option<String>,
-    /// The reason for a known failure.
-    pub why: Option<String>,
 }
 
 impl Build {
@@ -217,6 +112,12 @@ impl GateConfig {
         let sources = self.sources.as_ref()?;
         let is_submodule = |name: &str| pins.get(name).is_none_or(|pin| pin.file.is_none());
         self.pins.iter().find(|name| is_submodule(name) && !sources.contains(name))
+    }
+
+    /// The goldens that are in the repository.
+    pub fn goldens(&self) -> Vec<Globs> {
+        let records = self.checks.values().filter_map(|check| check.record.as_ref());
+        records.filter_map(|record| record.globs(|_| Some("*".to_owned())).ok()).collect()
     }
 
     pub fn checked_path(&self) -> RepoPath {

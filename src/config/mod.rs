@@ -4,11 +4,13 @@ pub mod edit;
 mod fault;
 mod follow;
 mod gate;
+mod gate_check;
 mod pins;
 mod registry;
 mod rules;
 pub mod template;
 mod validate;
+mod validate_check;
 mod validate_gate;
 mod values;
 
@@ -17,11 +19,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use follow::{Follow, Tags};
-pub use gate::{Build, CheckKind, Expect, GateCheck, GateConfig, Words};
+pub use gate::{Build, GateConfig};
+pub use gate_check::{CheckKind, Expect, GateCheck, LogRules, Words};
 pub use pins::{CommitNote, FilePin, Fork, KnownBad, PairConfig, PinConfig, Strategy};
 pub use registry::{Backend, RegistryConfig};
 pub use rules::{Companion, Headers, Owner, Side, SymbolRule};
-pub use values::{Globs, Pattern, Span};
+pub use values::{Globs, LinePattern, Pattern, Schedule, Span};
 
 use crate::base::text::{line_at, without_bom};
 use crate::base::{Error, Result, unicode};

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Follow, Globs, Span};
+use super::{Follow, Globs, Schedule, Span};
 use crate::git::{Id, RefName, RepoPath, Url};
 
 /// The policy for one pin.
@@ -23,6 +23,8 @@ pub struct PinConfig {
     pub follow: Option<Follow>,
     /// Leaves the pin out of `bump --all` and of schedules.
     pub manual: bool,
+    /// For its workflow. The default is weekly.
+    pub schedule: Option<Schedule>,
     /// Keeps the pin's subjects, paths and source text out of all output.
     pub private: bool,
     /// Lets a run without access report a private pin as "not checked here", never as passed.
@@ -33,6 +35,8 @@ pub struct PinConfig {
     /// A file that holds the pin while it names a commit, alone on a line among `#` comments.
     #[schemars(with = "Option<String>")]
     pub hold_file: Option<RepoPath>,
+    /// Makes a hold count only while the pin is at its commit.
+    pub ignore_stale_hold: bool,
     pub known_bad: Vec<KnownBad>,
     /// Commits that may be pinned although they are not on the followed ref.
     pub off_branch: Vec<CommitNote>,
@@ -95,6 +99,18 @@ pub struct Fork {
     /// A branch of the fork that is kept at upstream's commit.
     #[schemars(with = "Option<String>")]
     pub mirror: Option<RefName>,
+    /// A file whose first line that isn't a comment, if it has one, replaces `mirror`.
+    #[schemars(with = "Option<String>")]
+    pub mirror_file: Option<RepoPath>,
+    /// A file that stops every sync while it names the mirror's commit.
+    #[schemars(with = "Option<String>")]
+    pub mirror_hold_file: Option<RepoPath>,
+    /// Refuses a sync that would force-move a branch of the fork, the mirror included.
+    #[serde(default)]
+    pub never_force: bool,
+    /// While another member of its pair is held, it takes upstream's changes outside these paths.
+    #[serde(default)]
+    pub skip_while_held: Globs,
 }
 
 /// How a fork takes upstream's commits.
@@ -122,6 +138,16 @@ pub struct PairConfig {
     /// Leaves the pair out of `bump --all` and of schedules.
     #[serde(default)]
     pub manual: bool,
+    /// For its workflow. The default is daily.
+    pub schedule: Option<Schedule>,
     /// A bump takes the newest pair that was named at least this long ago.
     pub min_age: Option<Span>,
+}
+
+impl PinConfig {
+    /// The files whose content is policy for this pin.
+    pub fn policy_files(&self) -> impl Iterator<Item = &RepoPath> {
+        let of_fork = self.fork.iter().flat_map(|fork| [&fork.mirror_file, &fork.mirror_hold_file]);
+        [&self.hold_file].into_iter().chain(of_fork).flatten()
+    }
 }

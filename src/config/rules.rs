@@ -68,6 +68,9 @@ pub struct Headers {
     pub must_hold: Vec<String>,
     /// How many lines are looked at. The default is 20.
     pub within: Option<usize>,
+    /// Fails a file that has the header twice in those lines.
+    #[serde(default)]
+    pub once: bool,
     /// Comment marks ("//", or "<!-- -->" for a block) = files. These add to the built-in ones.
     #[serde(default)]
     pub styles: IndexMap<String, Globs>,

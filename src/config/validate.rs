@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::fault::{Checked, ensure, ensure_pin};
-use super::{Config, Follow, PinConfig, RegistryConfig, VERSION};
+use super::{Config, Follow, PinConfig, RegistryConfig, Strategy, VERSION};
 
 pub fn validate(config: &Config) -> Checked {
     ensure(
@@ -110,6 +110,23 @@ fn validate_pin(name: &str, pin: &PinConfig) -> Checked {
     for (key, exceptions) in reasons {
         let explained = exceptions.iter().all(|exception| !exception.why.trim().is_empty());
         ensure(explained, &at(key), "an exception needs a reason in `why`")?;
+    }
+    if let Some(fork) = &pin.fork {
+        let at = |key| ["pins", name, "fork", key];
+        let merges = fork.strategy == Strategy::Merge;
+        ensure(
+            merges || !fork.never_force,
+            &at("never_force"),
+            "a rebase force-moves the branch; use the strategy `merge`",
+        )?;
+        ensure(
+            merges || fork.skip_while_held.is_empty(),
+            &at("skip_while_held"),
+            "this is for the strategy `merge`",
+        )?;
+        let has_mirror =
+            fork.mirror.is_some() || fork.mirror_hold_file.is_none() && fork.mirror_file.is_none();
+        ensure(has_mirror, &at("mirror"), "expected the name of the mirror branch, as `mirror`")?;
     }
     let follows_branch = matches!(pin.follow, None | Some(Follow::Branch(_)));
     ensure(pin.fork.is_none() || follows_branch, &at("follow"), "a fork follows its patched branch")

@@ -117,3 +117,52 @@ impl From<Pattern> for String {
         pattern.written().to_owned()
     }
 }
+
+/// A regular expression for one line of text.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "String", into = "String")]
+pub struct LinePattern(pub regex::Regex);
+
+impl TryFrom<String> for LinePattern {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<LinePattern, String> {
+        regex::Regex::new(&text).map(LinePattern).map_err(|cause| {
+            // The earlier lines only draw the place.
+            let why = cause.to_string().lines().last().unwrap_or_default().replace("error: ", "");
+            format!("`{text}` is not a regular expression: {why}")
+        })
+    }
+}
+
+impl From<LinePattern> for String {
+    fn from(pattern: LinePattern) -> String {
+        pattern.0.as_str().to_owned()
+    }
+}
+
+/// When a bump's workflow runs: five fields of cron, in UTC, or "never".
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
+pub struct Schedule(String);
+
+impl Schedule {
+    /// `None` for a bump that is only started by hand.
+    pub fn cron(&self) -> Option<&str> {
+        Some(&*self.0).filter(|text| *text != "never")
+    }
+}
+
+impl TryFrom<String> for Schedule {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Schedule, String> {
+        let is_plain = text.chars().all(|c| c.is_ascii_alphanumeric() || "*/,- ".contains(c));
+        match text == "never" || is_plain && text.split_whitespace().count() == 5 {
+            true => Ok(Schedule(text)),
+            false => Err(format!(
+                "expected five cron fields like \"41 6 * * *\", or \"never\", not `{text}`"
+            )),
+        }
+    }
+}

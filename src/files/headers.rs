@@ -25,6 +25,7 @@ const STYLES: [(&str, &str); 4] = [
 pub enum Verdict {
     Present,
     Missing,
+    Doubled,
     /// No comment style is known for the file's type.
     UnknownType,
     Binary,
@@ -35,7 +36,7 @@ pub fn judge(headers: &Headers, path: &str, content: &[u8]) -> Verdict {
     if content.iter().take(8000).any(|&byte| byte == 0) {
         return Verdict::Binary;
     }
-    if style(headers, path).is_none() {
+    if style(headers, path, content).is_none() {
         return Verdict::UnknownType;
     }
     let lines = content.split_inclusive(|&byte| byte == b'\n').take(headers.within.unwrap_or(20));
@@ -45,10 +46,12 @@ pub fn judge(headers: &Headers, path: &str, content: &[u8]) -> Verdict {
         required
             .extend(headers.text.lines().map(str::trim).filter(|line| !line.is_empty()).take(3));
     }
-    if required.iter().all(|words| start.contains(words)) {
-        Verdict::Present
-    } else {
-        Verdict::Missing
+    // A second copy may run past the lines that are read, so its start is enough.
+    let is_doubled = required.iter().take(2).all(|words| start.matches(words).count() > 1);
+    match required.iter().all(|words| start.contains(words)) {
+        true if headers.once && is_doubled => Verdict::Doubled,
+        true => Verdict::Present,
+        false => Verdict::Missing,
     }
 }
 
@@ -58,7 +61,8 @@ pub fn ensure(headers: Option<&Headers>, path: &str, text: &str) -> String {
         !headers.exempt.matches_file(path)
             && judge(headers, path, text.as_bytes()) == Verdict::Missing
     });
-    let Some((headers, marks)) = wanted.and_then(|headers| Some((headers, style(headers, path)?)))
+    let Some((headers, marks)) =
+        wanted.and_then(|headers| Some((headers, style(headers, path, text.as_bytes())?)))
     else {
         return text.to_owned();
     };
@@ -92,10 +96,11 @@ fn preamble(path: &str, text: &str) -> usize {
     lines().take(count).map(str::len).sum()
 }
 
-fn style<'a>(headers: &'a Headers, path: &str) -> Option<&'a str> {
+fn style<'a>(headers: &'a Headers, path: &str, content: &[u8]) -> Option<&'a str> {
     let configured = headers.styles.iter().find(|(_, files)| files.matches_file(path));
     let name = path.rsplit('/').next()?;
     let fits = |entry: &str| name == entry || entry.starts_with('.') && name.ends_with(entry);
     let built_in = || STYLES.iter().find(|(_, files)| files.split_whitespace().any(fits));
-    configured.map(|(marks, _)| marks.trim()).or_else(|| Some(built_in()?.0))
+    let of_script = (!name.contains('.') && content.starts_with(b"#!")).then_some("#");
+    configured.map(|(marks, _)| marks.trim()).or_else(|| Some(built_in()?.0)).or(of_script)
 }

@@ -2,11 +2,13 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use nix::unistd::{Pid, getpid};
 
+use crate::base::mutex::lock;
 use crate::base::process_tree::{descendants, mapped_files, open_files};
 use crate::base::{Error, Result, threads};
 
@@ -15,10 +17,10 @@ const SEARCH_INTERVAL: Duration = Duration::from_millis(20);
 /// Once there is proof, looking should not disturb a measurement of speed.
 const IDLE_INTERVAL: Duration = Duration::from_secs(1);
 
-/// Looks at a process and its descendants until it is finished or dropped.
+/// Looks at a process and its descendants until it is dropped.
 pub struct Watch {
-    stop: Sender<()>,
-    seen: Receiver<BTreeSet<PathBuf>>,
+    _stop: Sender<()>,
+    seen: Arc<Mutex<BTreeSet<PathBuf>>>,
 }
 
 impl Watch {
@@ -27,28 +29,28 @@ impl Watch {
     }
 
     fn in_folder(root: Pid, dev: PathBuf) -> Result<Watch> {
-        let ((stop, stopped), (report, seen)) = (mpsc::channel(), mpsc::channel());
+        let ((stop, stopped), seen) = (mpsc::channel(), Arc::<Mutex<BTreeSet<_>>>::default());
+        let shared = seen.clone();
         // A child inherits what our own caller left open.
         let inherited = open_files(getpid());
         let look = move || {
-            let (mut found, mut pause) = (BTreeSet::new(), Duration::from_micros(500));
+            let mut pause = Duration::from_micros(500);
             while stopped.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
                 let processes = descendants(root).into_iter().chain([root]);
                 let files = processes.flat_map(|process| accelerators_of(process, &dev));
+                let mut found = lock(&shared);
                 found.extend(files.filter(|file| !inherited.contains(file)));
                 pause =
                     if found.is_empty() { SEARCH_INTERVAL.min(pause * 2) } else { IDLE_INTERVAL };
             }
-            let _ = report.send(found);
         };
         threads::spawn(look)
             .map_err(|cause| Error::system(format!("cannot start a thread: {cause}")))?;
-        Ok(Watch { stop, seen })
+        Ok(Watch { _stop: stop, seen })
     }
 
-    pub fn finish(self) -> Vec<String> {
-        drop(self.stop);
-        self.seen.recv().unwrap_or_default().iter().map(|file| file.display().to_string()).collect()
+    pub fn seen(&self) -> Vec<String> {
+        lock(&self.seen).iter().map(|file| file.display().to_string()).collect()
     }
 }
 
@@ -108,7 +110,7 @@ mod tests {
         let attempt = |tenths| {
             let watch = Watch::in_folder(root, dev.clone()).unwrap();
             std::thread::sleep(Duration::from_millis(100) * tenths);
-            Some(watch.finish()).filter(|seen| !seen.is_empty())
+            Some(watch.seen()).filter(|seen| !seen.is_empty())
         };
         let seen = (1..=4).find_map(attempt).unwrap_or_default();
         child.wait().unwrap();

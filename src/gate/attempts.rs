@@ -65,7 +65,8 @@ impl CellResult {
 
     /// Takes in a later run, which becomes the cell's result unless it shows less.
     pub(super) fn absorb(&mut self, later: CellResult) {
-        if later.skips_the_baseline_of(self) {
+        let lacks_private_tree = later.private_commit.is_none() && self.private_commit.is_some();
+        if later.skips_the_baseline_of(self) || lacks_private_tree && self.is_conclusive() {
             return;
         }
         let replaces = match self.is_conclusive() {

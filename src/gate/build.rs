@@ -1,11 +1,10 @@
 //! Builds one variant in a folder of its own.
 //!
-//! Build tools keep old options and old products, so a folder is used again only if it holds a
+//! Build tools keep old options and old products, so a folder is used again only if it has a
 //! finished build of exactly the same inputs. Otherwise it starts empty.
 
 use std::collections::BTreeMap;
-use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
@@ -13,6 +12,7 @@ use super::job::{Ending, Invocation};
 use super::key::digest_of;
 use super::program::{self, Finished, Status};
 use super::sources::Sources;
+use super::toolchain::ChosenTools;
 use super::workspace::stamp_file;
 use super::{Outcome, Workspace, ccache};
 use crate::base::{Result, disk, progress};
@@ -54,8 +54,6 @@ struct FinishedBuild {
     content: String,
     toolchain: String,
     files: Versions,
-    /// The machine's programs and libraries that CMake chose.
-    tools: Versions,
 }
 
 /// By path.
@@ -72,7 +70,9 @@ impl Builder<'_> {
         let before =
             disk::read_json::<Stamp>(&stamp_file).ok().flatten().filter(|it| it.recipe == recipe);
         let finished = before.as_ref().and_then(|stamp| stamp.finished.as_ref());
-        if self.reuse == Reuse::IfSame && finished.is_some_and(|it| self.is_current(it, &folder)) {
+        if self.reuse == Reuse::IfSame
+            && finished.map_or(Ok(false), |it| self.restore(it, &folder))?
+        {
             return Ok(None);
         }
         let mut stamp = Stamp { recipe, finished: None };
@@ -83,46 +83,34 @@ impl Builder<'_> {
         disk::write_json(&stamp_file, &stamp)?;
         disk::create_dir(&folder)?;
         let failure = self.run_steps(logs);
+        ChosenTools::of(self.workspace, self.name).add_those_in(&folder)?;
         sources.ensure_unchanged()?;
         // What the steps wrote among the sources may be gone by the next run.
         let is_whole = failure.is_none() && !self.steps.is_empty() && !sources.has_leftovers()?;
         if is_whole && self.reuse != Reuse::Incremental {
             let (content, toolchain) = (self.content.clone(), self.toolchain.to_owned());
-            let (files, tools) = (files_in(&folder), self.tools_of(&folder));
-            stamp.finished = Some(FinishedBuild { content, toolchain, files, tools });
+            stamp.finished = Some(FinishedBuild { content, toolchain, files: files_in(&folder) });
             disk::write_json(&stamp_file, &stamp)?;
         }
         Ok(failure)
     }
 
-    fn is_current(&self, built: &FinishedBuild, folder: &Path) -> bool {
-        if built.content != self.content
-            || built.toolchain != self.toolchain
-            || !built.has_same_tools()
-        {
-            return false;
+    /// Puts the folder back as the build left it, if that build is of the same inputs and is whole.
+    fn restore(&self, built: &FinishedBuild, folder: &Path) -> Result<bool> {
+        if built.content != self.content || built.toolchain != self.toolchain {
+            return Ok(false);
         }
-        // A check may add its logs, but a new program or library could be loaded.
         let now = files_in(folder);
-        let is_untouched = built.files.iter().all(|(path, then)| now.get(path) == Some(then))
-            && !now.keys().any(|path| !built.files.contains_key(path) && is_code(Path::new(path)));
-        if !is_untouched {
+        if built.files.iter().any(|(path, then)| now.get(path) != Some(then)) {
             progress::note(&format!(
                 "the build folder of {} was edited; building it anew",
                 self.name
             ));
+            return Ok(false);
         }
-        is_untouched
-    }
-
-    fn tools_of(&self, folder: &Path) -> Versions {
-        let entries = walkdir::WalkDir::new(folder).into_iter().flatten();
-        let caches = entries.filter(|entry| entry.file_name() == "CMakeCache.txt");
-        let text: String = caches.filter_map(|entry| disk::read(entry.path()).ok()?).collect();
-        let paths = text.lines().filter_map(|line| Some(PathBuf::from(line.split_once('=')?.1)));
-        let tools =
-            paths.filter(|it| it.is_absolute() && !self.workspace.contains(it) && it.is_file());
-        tools.filter_map(|it| Some((it.display().to_string(), disk::version_of(&it)?))).collect()
+        // What a check wrote there must not help the next run.
+        let mut added = now.keys().filter(|path| !built.files.contains_key(*path));
+        added.try_for_each(|path| disk::remove(Path::new(path))).map(|()| true)
     }
 
     fn run_steps(&self, logs: &Path) -> Option<Ending> {
@@ -151,24 +139,15 @@ impl Builder<'_> {
     }
 }
 
-impl FinishedBuild {
-    fn has_same_tools(&self) -> bool {
-        self.tools
-            .iter()
-            .all(|(path, then)| disk::version_of(Path::new(path)).as_ref() == Some(then))
-    }
-}
-
-/// Whether a program or library that CMake chose for this build has changed since.
-pub fn has_new_tools(workspace: &Workspace, build: &str) -> bool {
-    let stamp =
-        stamp_file(&workspace.build_folder(build)).and_then(|it| disk::read_json::<Stamp>(&it));
-    stamp.ok().flatten().and_then(|stamp| stamp.finished).is_some_and(|it| !it.has_same_tools())
-}
-
 fn is_machine_fault(step: &Invocation, finished: &Finished) -> bool {
-    const SIGNS: [&str; 3] =
-        ["No space left on device", "Disk quota exceeded", "Killed signal terminated program"];
+    const SIGNS: [&str; 6] = [
+        "No space left on device",
+        "Disk quota exceeded",
+        "Killed signal terminated program",
+        "ccache: error",
+        "Could not find compiler set in environment variable",
+        "is not a full path to an existing compiler tool",
+    ];
     let tail = finished.tail();
     finished.timed_out()
         || finished.status == Status::Signal(nix::libc::SIGKILL)
@@ -183,9 +162,4 @@ fn files_in(folder: &Path) -> Versions {
         Some((path.display().to_string(), disk::version_of(path).unwrap_or_default()))
     };
     entries.filter_map(version).collect()
-}
-
-fn is_code(path: &Path) -> bool {
-    path.metadata().is_ok_and(|file| file.mode() & 0o111 != 0)
-        || path.extension().is_some_and(|it| it == "so" || it == "dylib")
 }

@@ -33,6 +33,8 @@ pub fn apply(step: &mut Invocation, toolchain: &str, ignores_cached: bool) {
         ("CCACHE_NODIRECT", "1"),
         ("CCACHE_NODEPEND", "1"),
         ("CCACHE_SLOPPINESS", ""),
+        // A comment can be what silences a warning.
+        ("CCACHE_COMMENTS", "1"),
     ];
     for (name, value) in
         settings.into_iter().chain(ignores_cached.then_some(("CCACHE_RECACHE", "1")))

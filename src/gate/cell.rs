@@ -3,19 +3,21 @@
 use std::io::{self, ErrorKind};
 use std::path::Path;
 
-use super::job::{Ending, Invocation, Job};
+use super::job::{Ending, Job};
 use super::judge::{self, Judgement, device, speed};
 use super::program::{self, Finished, Status};
 use super::receipt::Metrics;
-use super::{Outcome, chat, output};
+use super::server::Server;
+use super::{Outcome, chat, output, served};
 use crate::base::text::{clip, count};
 use crate::base::{Error, Result};
-use crate::config::{CheckKind, Expect, template};
+use crate::config::{CheckKind, Expect};
 
 const DEFAULT_RETRIES: usize = 2;
 
-pub fn run(job: &Job) -> Ending {
-    let mut ending = run_with_retries(job).unwrap_or_else(|error| Ending {
+/// `server` is one that the cell before has left running for this one.
+pub fn run(job: &Job, server: &mut Option<Server>) -> Ending {
+    let mut ending = run_with_retries(job, server).unwrap_or_else(|error| Ending {
         outcome: Outcome::Incomplete,
         summary: error.to_string(),
         ..Ending::default()
@@ -28,11 +30,11 @@ pub fn run(job: &Job) -> Ending {
     ending
 }
 
-fn run_with_retries(job: &Job) -> Result<Ending> {
-    let (mut judgement, mut finished) = attempt(job, "run")?;
+fn run_with_retries(job: &Job, server: &mut Option<Server>) -> Result<Ending> {
+    let (mut judgement, mut finished) = attempt(job, server, "run")?;
     let mut runs = vec![judgement.ending.metrics.clone()];
     while judgement.is_unsure && runs.len() < speed::MOST_RUNS {
-        (judgement, finished) = attempt(job, &format!("again-{}", runs.len()))?;
+        (judgement, finished) = attempt(job, server, &format!("again-{}", runs.len()))?;
         if judgement.ending.metrics.is_empty() {
             break;
         }
@@ -46,7 +48,7 @@ fn run_with_retries(job: &Job) -> Result<Ending> {
     while judgement.earns_retry && retries < job.check.retries.unwrap_or(DEFAULT_RETRIES) {
         retries += 1;
         retried.append(&mut judgement.ending.failed);
-        (judgement, finished) = attempt(job, &format!("retry-{retries}"))?;
+        (judgement, finished) = attempt(job, server, &format!("retry-{retries}"))?;
     }
     let mut ending = judgement.ending;
     if retries > 0 {
@@ -59,7 +61,7 @@ fn run_with_retries(job: &Job) -> Result<Ending> {
     if let Some(expect) = job.expect {
         apply(expect, &mut ending, &finished).map_err(unreadable(&job.logs))?;
     }
-    if let Some(fault) = device_fault(job, &ending, &finished).map_err(unreadable(&job.logs))? {
+    if let Some(fault) = machine_fault(job, &ending, &finished).map_err(unreadable(&job.logs))? {
         ending = Ending { outcome: Outcome::Incomplete, summary: fault, ..Ending::default() };
     }
     ending.devices_opened = finished.devices.clone();
@@ -69,50 +71,64 @@ fn run_with_retries(job: &Job) -> Result<Ending> {
     Ok(ending)
 }
 
-/// Why the result says nothing of the code on its device, if that is so.
-fn device_fault(job: &Job, ending: &Ending, finished: &Finished) -> io::Result<Option<String>> {
+/// Why the result says nothing of the code, if that is so.
+fn machine_fault(job: &Job, ending: &Ending, finished: &Finished) -> io::Result<Option<String>> {
     // A program that must refuse needs no device to do it.
     if matches!(ending.outcome, Outcome::Refused | Outcome::Incomplete) {
         return Ok(None);
     }
     let has_failed = ending.outcome == Outcome::Fail;
     // These name the device that did the work, or judge each test's own output.
-    let is_accounted_for = match job.check.kind {
+    let is_accounted_for = match job.kind {
         CheckKind::Ops | CheckKind::Bench => !has_failed || !ending.failed.is_empty(),
         CheckKind::Ctest => !ending.failed.is_empty(),
-        CheckKind::Script | CheckKind::Chat | CheckKind::Kld => false,
+        CheckKind::Script | CheckKind::Served | CheckKind::Chat | CheckKind::Kld => false,
     };
     if !is_accounted_for
-        && let Some(line) = device::first_sign(finished.logs.both()?, job.device, has_failed)?
+        && let Some(line) = device::first_sign(finished.logs.all()?, job.device, has_failed)?
     {
         return Ok(Some(format!("the device is missing: {line}")));
+    }
+    if has_failed && ending.failed.is_empty() && finished.tail().contains("No space left on device")
+    {
+        return Ok(Some(format!("the disk is full; {}", ending.summary)));
     }
     Ok((job.check.prove_device && finished.devices.is_empty()).then(|| {
         format!("it was not seen to open an accelerator (prove_device); {}", ending.summary)
     }))
 }
 
-fn attempt(job: &Job, name: &str) -> Result<(Judgement, Finished)> {
-    let junit =
-        std::path::absolute(job.logs.join(format!("{name}.xml"))).map_err(unreadable(&job.logs))?;
-    let (judgement, finished) = if job.check.kind == CheckKind::Chat {
-        let port = chat::free_port()?;
-        chat::run(job, &filled(&job.invocation, "port", &port.to_string()), port, name)?
-    } else {
-        let invocation = match job.check.kind {
-            CheckKind::Ctest => filled(&job.invocation, "junit", &junit.to_string_lossy()),
-            _ => job.invocation.clone(),
-        };
-        let finished = program::run(&invocation, &job.logs, name)?;
-        (judge_logs(job, &finished, &junit).map_err(unreadable(&job.logs))?, finished)
+fn attempt(job: &Job, server: &mut Option<Server>, name: &str) -> Result<(Judgement, Finished)> {
+    let (judgement, finished) = match (&job.client, job.kind) {
+        (Some(client), _) => served::run(job, client, server, name)?,
+        (None, CheckKind::Chat) => chat::run(job, name)?,
+        (None, _) => {
+            let junit = std::path::absolute(job.logs.join(format!("{name}.xml")))
+                .map_err(unreadable(&job.logs))?;
+            let invocation = match job.check.kind {
+                CheckKind::Ctest => job.invocation.filled("junit", &junit.to_string_lossy()),
+                _ => job.invocation.clone(),
+            };
+            let finished = program::run(&invocation, &job.logs, name)?;
+            (judge_logs(job, &finished, &junit).map_err(unreadable(&job.logs))?, finished)
+        }
     };
-    Ok((overrule(judgement, &finished, job), finished))
+    let judgement = overrule(judgement, &finished, job);
+    // A `record` command prints other things than the check does.
+    let rules = job
+        .check
+        .log
+        .as_ref()
+        .filter(|_| judgement.ending.outcome.worked() && job.kind == job.check.kind);
+    let fault = rules.map(|rules| judge::log_fault(finished.logs.all()?, rules));
+    let fault = fault.transpose().map_err(unreadable(&job.logs))?.flatten();
+    Ok((fault.map_or(judgement, Judgement::fail), finished))
 }
 
 fn judge_logs(job: &Job, finished: &Finished, junit: &Path) -> io::Result<Judgement> {
     let (check, status, device) = (job.check, finished.status, job.device.unwrap_or_default());
     let out = output::open(&finished.logs.out)?;
-    match check.kind {
+    match job.kind {
         CheckKind::Ops => judge::ops(out, status, device, check),
         CheckKind::Bench => judge::bench(out, status, device, check, job.baseline),
         CheckKind::Kld => judge::kld(finished.logs.both()?, status, check),
@@ -122,7 +138,9 @@ fn judge_logs(job: &Job, finished: &Finished, junit: &Path) -> io::Result<Judgem
             }
             file => judge::ctest(file?, status, job.device, check),
         },
-        CheckKind::Script | CheckKind::Chat => judge::script(finished.logs.both()?, status),
+        CheckKind::Script | CheckKind::Served | CheckKind::Chat => {
+            judge::script(finished.logs.both()?, status)
+        }
     }
 }
 
@@ -131,14 +149,18 @@ fn overrule(mut judgement: Judgement, finished: &Finished, job: &Job) -> Judgeme
     let last_words = finished.logs.last_words().map(|said| format!(": {said}")).unwrap_or_default();
     let ending = &mut judgement.ending;
     (ending.outcome, ending.summary) = match finished.status {
+        Status::TimedOut(_) if job.client.is_some() && finished.logs.peer.is_none() => {
+            return judgement;
+        }
         Status::TimedOut(_) => (Outcome::Fail, finished.describe()),
+        Status::Flooded => return Judgement { wants_last_words: false, ..judgement },
         status if status.is_among(&job.invocation.incomplete_exits) => {
             (Outcome::Incomplete, format!("{status}, which is in incomplete_exits{last_words}"))
         }
-        Status::Exit(75) if job.is_wrapped => {
+        Status::Exit(75) if finished.is_wrapped => {
             (Outcome::Incomplete, "the wrapper never got a turn (exit 75)".to_owned())
         }
-        Status::Exit(124) if job.is_wrapped => {
+        Status::Exit(124) if finished.is_wrapped => {
             (Outcome::Incomplete, "the wrapper's time ran out (exit 124)".to_owned())
         }
         Status::Exit(77) if ending.failed.is_empty() => {
@@ -152,7 +174,7 @@ fn overrule(mut judgement: Judgement, finished: &Finished, job: &Job) -> Judgeme
         }
     };
     Judgement {
-        ending: Ending { metrics: Metrics::new(), ..judgement.ending },
+        ending: Ending { metrics: Metrics::new(), replies: Vec::new(), ..judgement.ending },
         ..Judgement::default()
     }
 }
@@ -183,14 +205,6 @@ fn apply(expect: &Expect, ending: &mut Ending, finished: &Finished) -> io::Resul
         _ => return Ok(()),
     };
     Ok(())
-}
-
-fn filled(invocation: &Invocation, placeholder: &str, value: &str) -> Invocation {
-    let mut invocation = invocation.clone();
-    for word in invocation.argv.iter_mut().chain(invocation.env.values_mut()) {
-        *word = template::fill(word, |name| (name == placeholder).then(|| value.to_owned()));
-    }
-    invocation
 }
 
 fn unreadable(logs: &Path) -> impl Fn(io::Error) -> Error {

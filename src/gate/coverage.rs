@@ -3,8 +3,10 @@
 use serde::Serialize;
 
 use super::key::content_key;
+use super::receipt::DRIFT;
 use super::{
-    Cell, CellResult, Flaky, Outcome, Receipt, Verdict, Workspace, matrix, shared_store, store,
+    Cell, CellResult, Flaky, Outcome, Receipt, Scope, Verdict, Workspace, matrix, shared_store,
+    store,
 };
 use crate::base::Result;
 use crate::base::text::count;
@@ -19,25 +21,37 @@ pub struct Coverage {
     pub verdict: Verdict,
     pub key: String,
     pub flaky: Vec<Flaky>,
+    /// How many cells are only for pins that didn't move, and are left out of `receipt`.
+    pub not_needed: usize,
     /// Its cells are those of the policy, whatever the stored one lists.
     pub receipt: Receipt,
 }
 
 impl Coverage {
     /// By the receipt that is kept for this content, if any is.
-    pub fn find(project: &Project, pins: &Pins, snapshot: &Snapshot) -> Result<Coverage> {
+    pub fn find(
+        project: &Project,
+        pins: &Pins,
+        snapshot: &Snapshot,
+        scope: &Scope,
+    ) -> Result<Coverage> {
         match CiEnvironment::get().is_ci {
-            true => Coverage::by(project, pins, snapshot, |key| {
+            true => Coverage::by(project, pins, snapshot, scope, |key| {
                 Ok(Vec::from_iter(shared_store::find(project, key)?))
             }),
-            false => Coverage::advice(project, pins, snapshot),
+            false => Coverage::advice(project, pins, snapshot, scope),
         }
     }
 
     /// Also accepts a receipt from this machine, which CI doesn't trust.
-    pub fn advice(project: &Project, pins: &Pins, snapshot: &Snapshot) -> Result<Coverage> {
+    pub fn advice(
+        project: &Project,
+        pins: &Pins,
+        snapshot: &Snapshot,
+        scope: &Scope,
+    ) -> Result<Coverage> {
         let workspace = Workspace::new(&project.repo, None, None)?;
-        Coverage::by(project, pins, snapshot, |key| {
+        Coverage::by(project, pins, snapshot, scope, |key| {
             let published = shared_store::find(project, key).ok().flatten();
             Ok(published.into_iter().chain(store::local(&workspace, key)?).collect())
         })
@@ -48,18 +62,21 @@ impl Coverage {
         project: &Project,
         pins: &Pins,
         snapshot: &Snapshot,
+        scope: &Scope,
         find: impl FnOnce(&str) -> Result<Vec<Receipt>>,
     ) -> Result<Coverage> {
-        let cells =
-            matrix::expand(matrix::configured(&pins.config)?)?.iter().map(Cell::not_run).collect();
+        let matrix = matrix::expand(matrix::configured(&pins.config)?)?;
+        let cells = matrix.iter().map(Cell::not_run).collect();
         let key = content_key(project.cache()?, pins, snapshot)?;
         let mut receipt = Receipt::new(key.clone(), None, indexmap::IndexMap::new(), cells);
         find(&key)?.iter().filter(|found| found.key == key).for_each(|found| receipt.absorb(found));
-        let verdict = receipt.verdict();
+        scope.narrow(&mut receipt, &matrix);
+        let (verdict, not_needed) = (receipt.verdict(), matrix.len() - receipt.cells.len());
         Ok(Coverage {
             covered: verdict == Verdict::Pass,
             verdict,
             key,
+            not_needed,
             flaky: receipt.flaky(),
             receipt,
         })
@@ -85,7 +102,14 @@ impl Coverage {
             .commit
             .map(|commit| format!(", run at {}", commit.short()))
             .unwrap_or_default();
-        format!("receipt {}{tested}: {}", self.receipt.short_key(), self.receipt.tally())
+        let others = (self.not_needed > 0)
+            .then(|| format!("; {} for other pins", count(self.not_needed, "more cell")));
+        format!(
+            "receipt {}{tested}: {}{}",
+            self.receipt.short_key(),
+            self.receipt.tally(),
+            others.unwrap_or_default()
+        )
     }
 }
 
@@ -111,6 +135,14 @@ impl Receipt {
     pub fn caveats(&self) -> Vec<String> {
         let flaky =
             self.flaky().into_iter().map(|it| format!("{} is flaky: {}", it.cell, it.describe()));
+        let retried = self.cells.iter().filter(|it| it.outcome.worked() && !it.retried.is_empty());
+        let retried = retried.map(|it| {
+            format!(
+                "{} is flaky: {} passed only on a retry",
+                it.name,
+                count(it.retried.len(), "case")
+            )
+        });
         let unjudged = self.cells.iter().filter_map(|cell| {
             Some(format!("the speed of {} was not judged: {}", cell.name, cell.unjudged_speeds()?))
         });
@@ -120,7 +152,10 @@ impl Receipt {
                 paths.join(", ")
             )
         });
-        flaky.chain(unjudged).chain(untracked).collect()
+        let drift = self.cells.iter().filter(|cell| cell.unjudged_drift().is_some());
+        let drift =
+            drift.map(|cell| format!("the drift of {} was not judged: no baseline", cell.name));
+        flaky.chain(retried).chain(unjudged).chain(drift).chain(untracked).collect()
     }
 
     pub fn untracked(&self) -> Vec<&str> {
@@ -142,9 +177,14 @@ impl Receipt {
 }
 
 impl CellResult {
+    pub fn unjudged_drift(&self) -> Option<String> {
+        (self.outcome.worked() && self.unjudged == [DRIFT]).then(|| "no baseline".to_owned())
+    }
+
     /// Says which of a passing cell's speeds nothing judged, if there are any.
     pub fn unjudged_speeds(&self) -> Option<String> {
         let names = match self.unjudged.is_empty() {
+            false if self.metrics.is_empty() => return None,
             false => self.unjudged.join(", "),
             // The first release kept this in the summary alone.
             true => self.summary.split_once(" not judged (no floor or baseline)")?.0.to_owned(),

@@ -49,5 +49,10 @@ fn chat(stream: &str, status: Status) -> Judgement {
         body: body.to_owned(),
         broken: None,
     });
-    judge::chat::judge(&replies, if status.is_success() { Status::Stopped } else { status }, &CHECK)
+    judge::chat::judge(
+        &replies,
+        if status.is_success() { Status::Stopped } else { status },
+        &CHECK,
+        None,
+    )
 }

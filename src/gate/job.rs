@@ -7,10 +7,10 @@ use std::time::Duration;
 use indexmap::IndexMap;
 use sha2::{Digest, Sha256};
 
-use super::receipt::{Baseline, Metrics};
+use super::receipt::{Baseline, Metrics, Token};
 use super::{CellResult, Outcome};
 use crate::base::text::shell_word;
-use crate::config::{Expect, GateCheck};
+use crate::config::{CheckKind, Expect, GateCheck};
 use crate::forge::TOKEN_VARIABLES;
 
 /// A program to run, with no shell.
@@ -24,6 +24,44 @@ pub struct Invocation {
     pub incomplete_exits: Vec<u8>,
     /// Whether to look for the accelerators that it opens.
     pub watches_devices: bool,
+    /// Whether a wrapper runs it, so that exit 75 and 124 are the wrapper's.
+    pub is_wrapped: bool,
+}
+
+/// What one cell runs. `{port}`, `{url}` and `{junit}` are still to be filled.
+#[derive(Clone)]
+pub struct Commands {
+    /// The one that uses the device, which is the server if there is one.
+    pub program: Invocation,
+    pub wrapper: Vec<String>,
+    pub client: Option<Invocation>,
+}
+
+impl Commands {
+    pub fn wrapped(&self) -> Invocation {
+        let argv = [&*self.wrapper, &self.program.argv].concat();
+        Invocation { argv, is_wrapped: !self.wrapper.is_empty(), ..self.program.clone() }
+    }
+
+    pub fn invocations(&self) -> impl Iterator<Item = &Invocation> {
+        [&self.program].into_iter().chain(&self.client)
+    }
+
+    pub fn words(&self) -> impl Iterator<Item = &String> {
+        self.invocations().flat_map(|it| it.argv.iter().chain(it.env.values())).chain(&self.wrapper)
+    }
+
+    /// Whether one start of the server will do for both.
+    pub fn has_server_of(&self, other: &Commands) -> bool {
+        let server = |it: &Commands| {
+            let Invocation { argv, env, incomplete_exits, watches_devices, .. } =
+                it.program.clone();
+            it.client.as_ref().map(|_| {
+                (argv, env, incomplete_exits, watches_devices, it.wrapper.first().cloned())
+            })
+        };
+        self.client.is_some() && server(self) == server(other)
+    }
 }
 
 impl Invocation {
@@ -33,6 +71,14 @@ impl Invocation {
             self.env.entry(name.to_owned()).or_default();
         }
         self
+    }
+
+    pub fn filled(&self, placeholder: &str, value: &str) -> Invocation {
+        let mut invocation = self.clone();
+        for word in invocation.argv.iter_mut().chain(invocation.env.values_mut()) {
+            *word = word.replace(&format!("{{{placeholder}}}"), value);
+        }
+        invocation
     }
 
     /// Where `program` would be found, if it is there and can be run.
@@ -60,10 +106,13 @@ impl Invocation {
 /// All that is needed to run and judge one cell.
 pub struct Job<'a> {
     pub check: &'a GateCheck,
-    /// Wrapper included. `{port}` and `{junit}` are still to be filled, in argv and env.
+    /// How its output is judged. A `record` command is a script, whatever the check is.
+    pub kind: CheckKind,
+    /// Wrapper included.
     pub invocation: Invocation,
-    /// Whether a wrapper runs it, so that exit 75 and 124 are the wrapper's.
-    pub is_wrapped: bool,
+    pub client: Option<Invocation>,
+    /// Whether the next cell can use the same server.
+    pub leaves_server: bool,
     pub device: Option<&'a str>,
     pub expect: Option<&'a Expect>,
     pub baseline: Option<&'a Baseline>,
@@ -87,6 +136,7 @@ pub struct Ending {
     pub device_description: Option<String>,
     pub devices_opened: Vec<String>,
     pub metrics: Metrics,
+    pub replies: Vec<Vec<Token>>,
     /// The speeds that nothing judged.
     pub unjudged: Vec<String>,
     /// The end of the output, unless it passed: at most 8 KiB, without colour codes.
@@ -94,7 +144,7 @@ pub struct Ending {
 }
 
 impl Baseline {
-    /// Its speeds, if they hold for the device that a program describes in these words.
+    /// Its speeds, if they are valid for the device that a program describes in these words.
     pub fn on(&self, description: Option<&str>) -> Option<&Metrics> {
         let is_same =
             self.device_digest.is_none() || self.device_digest == description.map(device_digest);
@@ -103,12 +153,13 @@ impl Baseline {
 }
 
 impl CellResult {
-    /// Whether `baseline` holds for the device that this cell ran on.
+    /// Whether `baseline` is valid for the device that this cell ran on.
     pub fn fits(&self, baseline: &Baseline) -> bool {
         baseline.device_digest.is_none() || baseline.device_digest == self.device_digest
     }
 }
 
+/// Short, and the same however the description is spaced.
 pub fn device_digest(description: &str) -> String {
     hex::encode(&Sha256::digest(description.split_whitespace().collect::<String>())[..8])
 }

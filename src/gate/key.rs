@@ -8,13 +8,14 @@ use std::collections::HashMap;
 use sha2::{Digest, Sha256};
 
 use crate::base::{Error, Result, parallel};
-use crate::config::Owner;
-use crate::git::{Cache, Id, Snapshot};
+use crate::config::{FILE_NAME, GateConfig, Owner};
+use crate::git::{Cache, GITMODULES, Id, Snapshot};
 use crate::pins::{Location, Pin, Pins};
 
 pub fn content_key(cache: &Cache, pins: &Pins, snapshot: &Snapshot) -> Result<String> {
     let (config, gate) = (&pins.config, super::configured(&pins.config)?);
     snapshot.ensure_merged()?;
+    let snapshot = &without_ignored(pins, gate, snapshot);
     let mut public: Vec<(&Pin, Id)> = Vec::new();
     for pin in pins
         .pins
@@ -57,6 +58,18 @@ pub fn content_key(cache: &Cache, pins: &Pins, snapshot: &Snapshot) -> Result<St
         hash.update(format!("{} {id} {path}\0", entry.mode.octal()));
     }
     Ok(hex::encode(hash.finalize()))
+}
+
+/// `ignore` can't hide the policy, a gated pin or path, or a golden.
+pub(super) fn without_ignored(pins: &Pins, gate: &GateConfig, snapshot: &Snapshot) -> Snapshot {
+    let goldens = gate.goldens();
+    let gated: Vec<&Pin> = gate.pins.iter().filter_map(|name| pins.pin(name).ok()).collect();
+    snapshot.without(|path| {
+        gate.ignore.matches(path)
+            && ![FILE_NAME, GITMODULES].contains(&path)
+            && !gated.iter().any(|pin| &**pin.location.path() == path)
+            && !goldens.iter().chain([&gate.paths]).any(|it| it.matches(path))
+    })
 }
 
 /// Unset values are left out, so that a release that adds a key voids no receipt.

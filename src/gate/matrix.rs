@@ -15,8 +15,12 @@ pub struct Cell<'a> {
     pub is_private: bool,
     pub check_name: &'a str,
     pub check: &'a GateCheck,
-    pub axes: IndexMap<&'a str, &'a Words>,
+    /// The keys of its row, then the axes of the matrix.
+    pub axes: Axes<'a>,
+    has_public_cases: bool,
 }
+
+type Axes<'a> = IndexMap<&'a str, &'a Words>;
 
 pub fn configured(config: &Config) -> Result<&GateConfig> {
     let gate = config.gate.as_ref().filter(|gate| !gate.checks.is_empty());
@@ -48,7 +52,7 @@ pub fn expand(gate: &GateConfig) -> Result<Vec<Cell<'_>>> {
                 };
                 let name = [build.clone(), check_name.clone()]
                     .into_iter()
-                    .chain(axes.values().map(label))
+                    .chain(naming(check, &axes).map(|(_, value)| label(&value)))
                     .collect::<Vec<_>>()
                     .join("/");
                 let cell = Cell {
@@ -58,6 +62,7 @@ pub fn expand(gate: &GateConfig) -> Result<Vec<Cell<'_>>> {
                     check_name,
                     check,
                     axes,
+                    has_public_cases: rules.public_cases.contains(check_name),
                 };
                 if !check.exclude.iter().any(|selector| cell.is_selected_by(selector))
                     && let Some(duplicate) = cells.insert(cell.name.clone(), cell)
@@ -80,8 +85,17 @@ pub fn expand(gate: &GateConfig) -> Result<Vec<Cell<'_>>> {
     }
 }
 
-fn combinations(check: &GateCheck) -> Vec<IndexMap<&str, &Words>> {
-    check.matrix.iter().fold(vec![IndexMap::new()], |so_far, (axis, values)| {
+/// Those that tell cells apart. A row's name stands for its other keys.
+fn naming<'a>(check: &GateCheck, axes: &Axes<'a>) -> impl Iterator<Item = (&'a str, &'a Words)> {
+    let all = axes.iter().map(|(&axis, &value)| (axis, value));
+    all.filter(|(axis, _)| *axis == "name" || check.matrix.contains_key(*axis))
+}
+
+fn combinations(check: &GateCheck) -> Vec<Axes<'_>> {
+    let mut rows: Vec<Axes<'_>> =
+        check.rows.iter().map(|row| row.iter().map(|(key, it)| (&**key, it)).collect()).collect();
+    rows.extend(rows.is_empty().then(Axes::new));
+    check.matrix.iter().fold(rows, |so_far, (axis, values)| {
         let extended =
             so_far.iter().flat_map(|axes| values.iter().map(move |value| (axes.clone(), value)));
         extended.map(|(axes, value)| axes.into_iter().chain([(&**axis, value)]).collect()).collect()
@@ -114,11 +128,10 @@ impl<'a> Cell<'a> {
             name: self.name.clone(),
             build: self.build.clone(),
             check: self.check_name.to_owned(),
-            axes: self
-                .axes
-                .iter()
-                .map(|(axis, value)| ((*axis).to_owned(), value.joined()))
+            axes: naming(self.check, &self.axes)
+                .map(|(axis, value)| (axis.to_owned(), value.joined()))
                 .collect(),
+            has_public_cases: self.has_public_cases,
             private: self.is_private,
             device: self.device(),
             ..CellResult::default()

@@ -39,7 +39,9 @@ impl Models {
                     if name.is_empty() { "command".to_owned() } else { format!("model {name}") };
                 return Err(Error::invalid(format!("the {what} needs --models DIR")));
             };
-            if name.is_empty() || name.contains(['*', '?', '$']) && !folder.join(name).exists() {
+            if name.is_empty()
+                || name.contains(['*', '?', '$', '[', '{']) && !folder.join(name).exists()
+            {
                 models.listing = Some(listing_of(folder)?);
                 continue;
             }

@@ -14,11 +14,17 @@ const WINDOW: u64 = 256 << 10;
 pub struct Logs {
     pub out: PathBuf,
     pub err: PathBuf,
+    /// Those of the server that it was a client of, or the other way round.
+    pub peer: Option<Box<Logs>>,
 }
 
 impl Logs {
     pub fn named(folder: &Path, name: &str) -> Logs {
-        Logs { out: folder.join(format!("{name}.out")), err: folder.join(format!("{name}.err")) }
+        Logs {
+            out: folder.join(format!("{name}.out")),
+            err: folder.join(format!("{name}.err")),
+            peer: None,
+        }
     }
 
     pub fn append(&self, text: &str) -> io::Result<()> {
@@ -30,8 +36,20 @@ impl Logs {
         Ok(open(&self.out)?.chain(&b"\n"[..]).chain(open(&self.err)?))
     }
 
+    /// Its own output, then its peer's.
+    pub fn all(&self) -> io::Result<Box<dyn BufRead>> {
+        Ok(match &self.peer {
+            Some(peer) => Box::new(self.both()?.chain(&b"\n"[..]).chain(peer.both()?)),
+            None => Box::new(self.both()?),
+        })
+    }
+
+    pub fn size(&self) -> u64 {
+        [&self.out, &self.err].iter().filter_map(|path| Some(path.metadata().ok()?.len())).sum()
+    }
+
     pub fn mention(&self, message: &str) -> io::Result<bool> {
-        Ok(contains(open(&self.err)?, message)? || contains(open(&self.out)?, message)?)
+        contains(self.all()?, message)
     }
 
     /// The end of stdout, then that of stderr. Neither crowds the other out.
@@ -40,7 +58,10 @@ impl Logs {
         let room = TAIL_LIMIT - 1;
         let err = last_bytes(&err, room - out.len().min(room / 2));
         let out = last_bytes(&out, room - err.len());
-        [out, err].join("\n").trim_matches('\n').to_owned()
+        let own = [out, err].join("\n").trim_matches('\n').to_owned();
+        let peer = self.peer.as_ref().map(|peer| peer.tail()).unwrap_or_default();
+        let peer = last_bytes(&peer, room.saturating_sub(own.len()).min(TAIL_LIMIT / 4));
+        [peer, &own].join("\n").trim_matches('\n').to_owned()
     }
 
     /// Most often a program's reason for giving up.

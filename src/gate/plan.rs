@@ -26,6 +26,8 @@ pub struct PlannedCell {
     pub kind: CheckKind,
     pub argv: Vec<String>,
     pub command: String,
+    /// The server that `command` is a client of.
+    pub serve: Option<String>,
     /// How it is expected to end, if not with a pass.
     pub expected: Option<String>,
 }
@@ -48,8 +50,9 @@ impl Plan {
                         .collect()
                 });
             }
-            let (mut invocation, wrapper) = workspace.command(gate, &cell);
-            invocation.argv.splice(0..0, wrapper);
+            let commands = workspace.commands(gate, &cell, false);
+            let serve = commands.client.as_ref().map(|_| commands.wrapped().shown());
+            let invocation = commands.client.clone().unwrap_or_else(|| commands.wrapped());
             let expected = cell.expectation().map(|expect| match &expect.refused {
                 Some(message) => format!("refused: {message}"),
                 None => format!("known failure: {}", expect.why.as_deref().unwrap_or_default()),
@@ -63,6 +66,7 @@ impl Plan {
                 kind,
                 argv: invocation.argv,
                 command,
+                serve,
                 expected,
             });
         }

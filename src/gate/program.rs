@@ -12,6 +12,7 @@ use super::job::Invocation;
 use super::output::Logs;
 use crate::base::supervisor::{Launch, Supervised};
 use crate::base::{Error, Result, disk};
+use crate::git::REPOSITORY_VARIABLES;
 
 /// How a program ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,7 +22,12 @@ pub enum Status {
     TimedOut(Duration),
     /// It was still running when we had no more use for it.
     Stopped,
+    /// We ended it, because its logs went past [`LOG_LIMIT`].
+    Flooded,
 }
+
+/// For a server, or a client of one, which may print without end.
+const LOG_LIMIT: u64 = 512 << 20;
 
 /// A program that has ended, and its logs.
 #[derive(Debug)]
@@ -30,6 +36,7 @@ pub struct Finished {
     pub logs: Logs,
     /// The accelerators that it was seen to open, if it was watched.
     pub devices: Vec<String>,
+    pub is_wrapped: bool,
 }
 
 /// Dropping it ends the program and all that it started.
@@ -40,6 +47,7 @@ pub struct Running {
     started: Instant,
     timeout: Duration,
     logs: Logs,
+    is_wrapped: bool,
 }
 
 /// Writes the new files `name.out` and `name.err` in `logs`. Leaves no process behind.
@@ -65,7 +73,9 @@ pub fn start(invocation: &Invocation, folder: &Path, name: &str) -> Result<Runni
         file.map_err(|cause| Error::io("create", path, cause))
     };
     let variables = invocation.env.clone().into_iter().collect();
-    let launch = Launch { program: path.into(), arguments: arguments.to_vec(), variables };
+    // From a hook, these would aim a step's git at the user's repository.
+    let removed = REPOSITORY_VARIABLES.map(str::to_owned).into();
+    let launch = Launch { removed, program: path.into(), arguments: arguments.to_vec(), variables };
     let child =
         Supervised::start(&launch, &invocation.folder, create(&logs.out)?, create(&logs.err)?)
             .map_err(cannot_start)?;
@@ -76,6 +86,7 @@ pub fn start(invocation: &Invocation, folder: &Path, name: &str) -> Result<Runni
         status: None,
         started: Instant::now(),
         timeout: invocation.timeout,
+        is_wrapped: invocation.is_wrapped,
         logs,
     })
 }
@@ -98,10 +109,32 @@ impl Running {
         self.status.is_some()
     }
 
-    pub fn stop(mut self) -> Finished {
+    /// As [`Running::wait`], but it also gives up on a program that floods its logs.
+    pub fn wait_within_limit(&mut self, timeout: Duration) -> bool {
+        if !self.wait(timeout) && self.logs.size() > LOG_LIMIT {
+            self.status = Some(Status::Flooded);
+        }
+        self.status.is_some()
+    }
+
+    /// Gives it `timeout` from now.
+    pub fn set_timeout(&mut self, timeout: Duration) {
+        (self.started, self.timeout) = (Instant::now(), timeout);
+    }
+
+    /// What is known of it so far. It goes on running.
+    pub fn so_far(&mut self) -> Finished {
         self.wait(Duration::ZERO);
-        let devices = self.watch.map(Watch::finish).unwrap_or_default();
-        Finished { status: self.status.unwrap_or(Status::Stopped), logs: self.logs, devices }
+        Finished {
+            status: self.status.unwrap_or(Status::Stopped),
+            logs: self.logs.clone(),
+            devices: self.watch.iter().flat_map(Watch::seen).collect(),
+            is_wrapped: self.is_wrapped,
+        }
+    }
+
+    pub fn stop(mut self) -> Finished {
+        self.so_far()
     }
 }
 
@@ -134,7 +167,7 @@ impl Status {
         let code = match self {
             Status::Exit(code) => code,
             Status::Signal(signal) => 128 + signal,
-            Status::TimedOut(_) | Status::Stopped => return false,
+            Status::TimedOut(_) | Status::Stopped | Status::Flooded => return false,
         };
         codes.iter().any(|&listed| i32::from(listed) == code)
     }
@@ -154,6 +187,7 @@ impl fmt::Display for Status {
             Status::TimedOut(limit) => {
                 write!(out, "timed out after {}", humantime::format_duration(limit))
             }
+            Status::Flooded => write!(out, "its log went past {} MiB", LOG_LIMIT >> 20),
             Status::Stopped => out.write_str("stopped"),
         }
     }

@@ -54,16 +54,25 @@ pub struct CellResult {
     /// The folder with the logs, under the gate's folder on the machine that ran it.
     pub log: Option<String>,
     pub log_tail: Option<String>,
+    /// Tells one set of compilers and flags from another, on one machine.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub toolchain_digest: Option<String>,
     /// Tells one model of device from another, also where the description is withheld.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub device_digest: Option<String>,
     /// The accelerators' device files that its processes had open, if it was to prove any.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub devices_opened: Vec<String>,
-    /// What its speed was compared with.
+    /// The reply to each of the check's own prompts.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub replies: Vec<Vec<Token>>,
+    /// Whether its failing cases may be named although its build is private.
+    #[serde(skip)]
+    pub has_public_cases: bool,
+    /// What its speed or its replies were compared with.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub baseline: Option<Baseline>,
-    /// The speeds that neither a floor nor a baseline judged.
+    /// The speeds that neither a floor nor a baseline judged, or [`DRIFT`].
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unjudged: Vec<String>,
     /// Files that it could have read, though the key doesn't cover them.
@@ -86,14 +95,28 @@ pub struct Attempt {
     pub log: Option<String>,
 }
 
-/// The same cell's speeds on other content.
+/// The same cell's speeds or replies on other content.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Baseline {
     pub key: String,
-    /// It holds only for a device with this digest. `None` stands for any.
+    /// It is valid only for a device with this digest. `None` stands for any.
     pub device_digest: Option<String>,
     pub metrics: Metrics,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub replies: Vec<Vec<Token>>,
+}
+
+/// Stands for the replies of a cell, among what was not judged.
+pub const DRIFT: &str = "drift";
+
+/// One token of a reply.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Token {
+    /// Tells tokens apart, also where their text is withheld.
+    pub digest: String,
+    pub text: Option<String>,
+    pub logprob: f64,
 }
 
 /// By name.

@@ -1,8 +1,8 @@
-//! Picks among the cells: `--only` and `--shard`.
+//! Picks among the cells: by the pins that moved, `--only` and `--shard`.
 
 use std::str::FromStr;
 
-use super::Cell;
+use super::{Cell, Receipt};
 use crate::base::{Error, Result};
 
 /// The cells that `--only` and `--shard` choose.
@@ -10,6 +10,37 @@ use crate::base::{Error, Result};
 pub struct Selection {
     pub only: Vec<String>,
     pub shard: Option<Shard>,
+    /// Applies where `only` is empty.
+    pub scope: Scope,
+}
+
+/// What a change needs tested.
+#[derive(Clone, Default)]
+pub enum Scope {
+    #[default]
+    Everything,
+    /// The checks that are for one of these pins.
+    Pins(Vec<String>),
+}
+
+impl Scope {
+    /// Whether each of `cells` is needed. A pin that no check is for needs them all.
+    pub(super) fn needs(&self, cells: &[Cell<'_>]) -> Vec<bool> {
+        let is_for =
+            |cell: &Cell<'_>, pin| cell.check.pins.as_ref().is_none_or(|it| it.contains(pin));
+        match self {
+            Scope::Pins(pins) if pins.iter().all(|pin| cells.iter().any(|it| is_for(it, pin))) => {
+                cells.iter().map(|cell| pins.iter().any(|pin| is_for(cell, pin))).collect()
+            }
+            _ => vec![true; cells.len()],
+        }
+    }
+
+    /// Takes out of a receipt of `cells` those that aren't needed and have no result.
+    pub(super) fn narrow(&self, receipt: &mut Receipt, cells: &[Cell<'_>]) {
+        let mut needs = self.needs(cells).into_iter();
+        receipt.cells.retain(|cell| needs.next().unwrap_or(true) || cell.is_conclusive());
+    }
 }
 
 /// `I/N`, counted from 1.
@@ -34,7 +65,8 @@ impl FromStr for Shard {
 
 impl Selection {
     pub fn apply<'a>(&self, cells: &[Cell<'a>]) -> Result<Vec<Cell<'a>>> {
-        let mut is_wanted = vec![self.only.is_empty(); cells.len()];
+        let mut is_wanted =
+            if self.only.is_empty() { self.scope.needs(cells) } else { vec![false; cells.len()] };
         for written in &self.only {
             let glob = globset::Glob::new(written).ok().map(|glob| glob.compile_matcher());
             let matching: Vec<usize> = (0..cells.len())

@@ -48,6 +48,7 @@ pub fn publish(repo: &Repo, origin: &Origin<'_>, receipt: &Receipt) -> Result<()
         let mut receipt = receipt.clone();
         if let Some(Ok(published)) = before.as_ref().map(|text| Receipt::parse(&name, text)) {
             let ours = std::mem::replace(&mut receipt, published);
+            receipt.list_cells_of(&ours);
             receipt.absorb(&ours);
         }
         let text = format!("{:#}\n", serde_json::json!(receipt));

@@ -4,13 +4,14 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use super::Workspace;
+use super::key::without_ignored;
 use super::leftovers::Leftovers;
 use super::tree::{Contents, Tree};
 use crate::base::text::clip;
 use crate::base::{Error, PublicView, Result, Visibility, disk, progress};
 use crate::config::{FILE_NAME, GateConfig};
 use crate::git::{Cache, Checkout, Id, Repo, Snapshot, UpdateMode};
-use crate::pins::{Location, Pin, Pins};
+use crate::pins::{Pin, Pins};
 
 /// The most untracked files that a receipt names.
 const NAME_LIMIT: usize = 50;
@@ -29,14 +30,14 @@ pub struct Sources<'a> {
 }
 
 /// The content to test: a snapshot, and the pins and policy that go with it.
-pub struct Subject {
+pub struct Tested {
     pub snapshot: Snapshot,
     pub head: Option<Id>,
     pub pins: Pins,
     pub key: String,
 }
 
-impl Subject {
+impl Tested {
     /// The gated pin that says which commit of the private tree belongs to this content.
     pub fn private_pin(&self, gate: &GateConfig) -> Result<Option<(&Pin, Id)>> {
         let pin =
@@ -50,19 +51,23 @@ impl<'a> Sources<'a> {
         cache: &'a Cache,
         gate: &GateConfig,
         workspace: &Workspace,
-        subject: &Subject,
+        tested: &Tested,
         needs_private_tree: bool,
     ) -> Result<Sources<'a>> {
-        gate.pins.iter().try_for_each(|name| subject.pins.pin(name).map(drop))?;
+        gate.pins.iter().try_for_each(|name| tested.pins.pin(name).map(drop))?;
+        let snapshot = match workspace.is_isolated {
+            true => without_ignored(&tested.pins, gate, &tested.snapshot),
+            false => tested.snapshot.clone(),
+        };
         let is_source = |pin: &&Pin| {
-            matches!(pin.location, Location::Gitlink(_))
+            snapshot.gitlink(pin.location.path()).is_ok_and(|it| it.is_some())
                 && gate.sources.as_ref().is_none_or(|it| it.contains(&pin.name))
         };
         let contents = Contents {
             cache,
-            snapshot: subject.snapshot.clone(),
-            head: subject.head,
-            submodules: subject.pins.pins.iter().filter(is_source).cloned().collect(),
+            snapshot: snapshot.clone(),
+            head: tested.head,
+            submodules: tested.pins.pins.iter().filter(is_source).cloned().collect(),
             required: gate.sources.clone().unwrap_or_else(|| gate.pins.clone()),
             recursive: gate.recursive,
         };
@@ -71,7 +76,7 @@ impl<'a> Sources<'a> {
             false => Tree::in_place(contents)?,
         };
         let private =
-            needs_private_tree.then(|| private_tree(cache, gate, workspace, subject)).transpose();
+            needs_private_tree.then(|| private_tree(cache, gate, workspace, tested)).transpose();
         let files = [FILE_NAME, &gate.checked_path()].map(|path| tree.repo().root().join(path));
         let folders =
             [&workspace.work].into_iter().chain(&workspace.models).chain(&workspace.private);
@@ -153,6 +158,30 @@ impl<'a> Sources<'a> {
         Ok(self.untracked()?.iter().any(|(path, _)| is_one(path)))
     }
 
+    pub fn tracked(&self) -> impl Iterator<Item = &str> {
+        self.tree.snapshot().entries().map(|(path, _)| path)
+    }
+
+    /// The regular files that have been added or edited in the repository's own tree.
+    pub fn written(&self) -> Result<Vec<String>> {
+        let (repo, before) = (self.tree.repo(), self.tree.snapshot());
+        let now = repo.working()?;
+        let edited =
+            now.entries().filter(|&(path, entry)| before.entry(path).ok().flatten() != Some(entry));
+        let mut paths: Vec<String> = edited.map(|(path, _)| path.to_owned()).collect();
+        for path in repo.untracked()? {
+            let files = walkdir::WalkDir::new(repo.root().join(path))
+                .sort_by_file_name()
+                .into_iter()
+                .flatten();
+            paths.extend(files.filter_map(|it| {
+                Some(it.path().strip_prefix(repo.root()).ok()?.to_str()?.to_owned())
+            }));
+        }
+        paths.retain(|path| repo.root().join(path).symlink_metadata().is_ok_and(|it| it.is_file()));
+        Ok(paths)
+    }
+
     /// Discards what one build wrote in trees of our own, so that it can't help the next.
     pub fn reset(&self) -> Result<()> {
         self.trees().try_for_each(Tree::reset)
@@ -183,9 +212,9 @@ fn private_tree<'a>(
     cache: &'a Cache,
     gate: &GateConfig,
     workspace: &Workspace,
-    subject: &Subject,
+    tested: &Tested,
 ) -> Result<(Tree<'a>, Id)> {
-    let pinned = subject.private_pin(gate)?;
+    let pinned = tested.private_pin(gate)?;
     let folder = match (&workspace.private, pinned) {
         (Some(folder), _) => folder.clone(),
         (None, None) => return Err(Error::invalid("the private build needs --private DIR")),

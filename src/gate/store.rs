@@ -1,20 +1,40 @@
 //! Where receipts are kept, and how several become one.
 
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::{CellResult, Outcome, Receipt, Workspace};
-use crate::base::{Error, Result, disk};
+use crate::base::{Error, Result, disk, progress};
 
 pub fn local_path(workspace: &Workspace, key: &str) -> PathBuf {
     workspace.work.join("receipts").join(format!("{key}.json"))
 }
 
-pub fn local(workspace: &Workspace, key: &str) -> Result<Option<Receipt>> {
-    Ok(Receipt::read(&local_path(workspace, key))?.filter(|receipt| receipt.key == key))
+/// Those of this work tree and of the repository's others, since content is the same anywhere.
+pub fn local(workspace: &Workspace, key: &str) -> Result<Vec<Receipt>> {
+    let name = format!("receipts/{key}.json");
+    let others = workspace.siblings.iter().filter_map(|it| Receipt::read(&it.join(&name)).ok()?);
+    Ok(others
+        .chain(Receipt::read(&local_path(workspace, key))?)
+        .filter(|it| it.key == key)
+        .collect())
+}
+
+/// A run would write over it, and it may have had a failure.
+pub fn set_aside_if_damaged(workspace: &Workspace, key: &str) {
+    let path = local_path(workspace, key);
+    if let Err(error) = Receipt::read(&path) {
+        let aside = path.with_added_extension("damaged");
+        let _ = std::fs::rename(&path, &aside);
+        progress::warn(&format!(
+            "{error}; its attempts don't count, and it is kept as {}",
+            aside.display()
+        ));
+    }
 }
 
 pub fn has_any_local(workspace: &Workspace) -> bool {
-    workspace.work.join("receipts").exists()
+    workspace.siblings.iter().chain([&workspace.work]).any(|it| it.join("receipts").exists())
 }
 
 pub fn forget_receipts(workspace: &Workspace) -> Result<()> {
@@ -49,6 +69,12 @@ pub fn merged(paths: &[PathBuf]) -> Result<Option<Receipt>> {
 }
 
 impl Receipt {
+    /// Adds the cells that only `other` has, since a run for some pins leaves out the rest.
+    pub(super) fn list_cells_of(&mut self, other: &Receipt) {
+        let own: HashSet<String> = self.cells.iter().map(|cell| cell.name.clone()).collect();
+        self.cells.extend(other.cells.iter().filter(|cell| !own.contains(&cell.name)).cloned());
+    }
+
     /// Where two machines ran one cell, a failure stands, and a pass stands over an incomplete run.
     /// Of two receipts from one machine, the later stands.
     fn merge(&mut self, shard: Receipt, from: &Path) -> Result<()> {
@@ -59,13 +85,7 @@ impl Receipt {
             ))
             .hint("merge the shards of one run only"))
         };
-        if shard.key != self.key
-            || !shard
-                .cells
-                .iter()
-                .map(|cell| &cell.name)
-                .eq(self.cells.iter().map(|cell| &cell.name))
-        {
+        if shard.key != self.key {
             return mismatch("other content");
         }
         let private_commit =
@@ -82,7 +102,11 @@ impl Receipt {
             Outcome::Fail => 3,
             _ => 2,
         };
-        for (ours, theirs) in self.cells.iter_mut().zip(shard.cells) {
+        self.list_cells_of(&shard);
+        let mut by_name: HashMap<String, CellResult> =
+            shard.cells.into_iter().map(|it| (it.name.clone(), it)).collect();
+        for ours in &mut self.cells {
+            let Some(theirs) = by_name.remove(&ours.name) else { continue };
             let takes_theirs = !ours.includes(&theirs)
                 && (theirs.is_conclusive() && theirs.includes(ours)
                     || weight(&theirs) > weight(ours));

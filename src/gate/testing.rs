@@ -37,15 +37,19 @@ pub fn run_in(folder: &Path, check: &GateCheck, script: &str) -> Ending {
     invocation.timeout = check.timeout.map_or(invocation.timeout, |span| span.0);
     invocation.incomplete_exits = check.incomplete_exits.clone();
     invocation.watches_devices = check.prove_device;
-    cell::run(&Job {
+    invocation.is_wrapped = check.wrapper.is_some();
+    let job = Job {
         check,
         invocation,
-        is_wrapped: check.wrapper.is_some(),
+        kind: check.kind,
+        client: None,
+        leaves_server: false,
         device: check.device.as_deref().or(Some("CPU")),
         expect: check.expect.first(),
         baseline: None,
         logs: folder.join("logs"),
-    })
+    };
+    cell::run(&job, &mut None)
 }
 
 pub fn run(check: &GateCheck, script: &str) -> Ending {

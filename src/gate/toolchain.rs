@@ -3,8 +3,10 @@
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
 
 use super::job::Invocation;
 use super::key::digest_of;
@@ -75,7 +77,7 @@ impl Toolchain {
             words.extend(values.map(|(_, value)| value.to_owned()));
             words.extend(steps.iter().map(|it| it.argv[0].clone()));
             // Tracked files are in the key, and their times change with every checkout.
-            let is_outside = |path: &std::path::PathBuf| !workspace.contains(path);
+            let is_outside = |path: &PathBuf| !workspace.contains(path);
             for path in words.iter().filter_map(|word| step.locate(word)).filter(is_outside) {
                 facts.insert(
                     path.display().to_string(),
@@ -84,6 +86,60 @@ impl Toolchain {
             }
         }
         digest_of(&(&self.answers, facts))
+    }
+}
+
+/// The machine's programs and libraries that CMake has chosen for a build, at any time.
+///
+/// They are known only after a build. So it is their changes that count, and not the list.
+pub struct ChosenTools<'a> {
+    workspace: &'a Workspace,
+    file: PathBuf,
+    known: KnownTools,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct KnownTools {
+    versions: BTreeMap<String, Option<String>>,
+    /// A digest of all the changes so far.
+    changes: String,
+}
+
+impl<'a> ChosenTools<'a> {
+    pub fn of(workspace: &'a Workspace, build: &str) -> ChosenTools<'a> {
+        let file = workspace.work.join(format!("tools/{build}.json"));
+        ChosenTools {
+            workspace,
+            known: disk::read_json(&file).ok().flatten().unwrap_or_default(),
+            file,
+        }
+    }
+
+    pub fn changes(mut self) -> Result<String> {
+        let now =
+            self.known.versions.keys().map(|it| (it.clone(), disk::version_of(Path::new(it))));
+        let now: BTreeMap<_, _> = now.collect();
+        if now != self.known.versions {
+            self.known =
+                KnownTools { changes: digest_of(&(&self.known.changes, &now))?, versions: now };
+            disk::write_json(&self.file, &self.known)?;
+        }
+        Ok(self.known.changes)
+    }
+
+    pub fn add_those_in(mut self, build_folder: &Path) -> Result<()> {
+        let entries = walkdir::WalkDir::new(build_folder).into_iter().flatten();
+        let caches = entries.filter(|entry| entry.file_name() == "CMakeCache.txt");
+        let text: String = caches.filter_map(|entry| disk::read(entry.path()).ok()?).collect();
+        for path in text.lines().filter_map(|line| Some(Path::new(line.split_once('=')?.1))) {
+            if path.is_absolute() && !self.workspace.contains(path) && path.is_file() {
+                self.known
+                    .versions
+                    .entry(path.display().to_string())
+                    .or_insert_with(|| disk::version_of(path));
+            }
+        }
+        disk::write_json(&self.file, &self.known)
     }
 }
 

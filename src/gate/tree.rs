@@ -9,7 +9,7 @@ use crate::git::{Cache, CheckoutState, Id, Repo, ScratchTree, Snapshot, UpdateMo
 use crate::pins::Pin;
 use crate::pins::checkout::{Job, Nested, check_out};
 
-/// What a tree is to hold.
+/// What a tree is to contain.
 pub struct Contents<'a> {
     pub cache: &'a Cache,
     /// Of the user's repository.
@@ -33,7 +33,7 @@ pub struct Tree<'a> {
 type Versions = Vec<(PathBuf, Option<String>)>;
 
 impl<'a> Tree<'a> {
-    /// Moves the user's checkouts to their pins, and refuses one that holds anything else.
+    /// Moves the user's checkouts to their pins, and refuses one that has anything else.
     pub fn in_place(contents: Contents<'a>) -> Result<Tree<'a>> {
         let tree = Tree { contents, scratch: None, verified: RefCell::default() };
         for (pin, from, to) in tree.misplaced()? {
@@ -236,7 +236,7 @@ fn untracked(
             found.push(Untracked { path: format!("{path}/{}", inner.path), shown });
         }
     }
-    found.extend(index.repo().untracked(true)?.into_iter().map(plain));
+    found.extend(index.repo().untracked()?.into_iter().map(plain));
     Ok(found)
 }
 

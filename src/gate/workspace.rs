@@ -6,11 +6,14 @@ use std::time::Duration;
 use indexmap::IndexMap;
 
 use super::Cell;
-use super::job::Invocation;
+use super::job::{Commands, Invocation};
+use super::key::digest_of;
 use crate::base::{Error, Result, disk};
-use crate::config::{Build, GateConfig, template};
-use crate::git::Repo;
+use crate::config::{Build, CheckKind, GateConfig, template};
+use crate::git::{Cache, Repo};
 
+/// The folder of isolated trees, in the cache.
+const TREES: &str = "trees";
 const STEP_TIMEOUT: Duration = Duration::from_hours(4);
 const CHECK_TIMEOUT: Duration = Duration::from_mins(30);
 
@@ -24,16 +27,25 @@ pub struct Workspace {
     pub private: Option<PathBuf>,
     /// Whether `source` is a tree of the gate's own, and not the user's.
     pub is_isolated: bool,
+    /// What `work` is for the repository's other work trees.
+    pub siblings: Vec<PathBuf>,
+    /// Whether `work` is the default, inside the repository.
+    is_in_repository: bool,
 }
 
 impl Workspace {
     pub fn new(repo: &Repo, models: Option<&Path>, private: Option<&Path>) -> Result<Workspace> {
         let absolute =
             |path: &Path| std::path::absolute(path).map_err(|cause| Error::io("find", path, cause));
+        let chosen = std::env::var_os("ONEBIT_PINS_GATE_DIR").filter(|path| !path.is_empty());
         // Inside .git, where no clean-up of the work tree takes a twenty-minute build away.
-        let work = match std::env::var_os("ONEBIT_PINS_GATE_DIR").filter(|path| !path.is_empty()) {
-            Some(path) => absolute(Path::new(&path))?,
-            None => repo.git_dir().join("onebit-pins/gate"),
+        let default = |git_dir: &Path| git_dir.join("onebit-pins/gate");
+        let (work, siblings) = match &chosen {
+            Some(path) => (absolute(Path::new(path))?, Vec::new()),
+            None => (
+                default(repo.git_dir()),
+                repo.other_git_dirs().iter().map(|it| default(it)).collect(),
+            ),
         };
         Ok(Workspace {
             source: repo.root().to_owned(),
@@ -41,22 +53,50 @@ impl Workspace {
             models: models.map(absolute).transpose()?,
             private: private.map(absolute).transpose()?,
             is_isolated: false,
+            siblings,
+            is_in_repository: chosen.is_none(),
         })
     }
 
-    pub fn isolated_if(self, is_isolated: bool) -> Workspace {
-        match is_isolated {
-            true => Workspace { source: self.work.join("source"), is_isolated, ..self },
-            false => self,
-        }
+    pub fn isolated_if(self, is_isolated: bool) -> Result<Workspace> {
+        // Many tools search the folders above their own, where they would find the user's files.
+        let parent = match (is_isolated, self.is_in_repository) {
+            (false, _) => return Ok(self),
+            (true, false) => self.work.clone(),
+            (true, true) => Cache::default_root()?
+                .join(TREES)
+                .join(&digest_of(&self.work.to_string_lossy())?[..16]),
+        };
+        Ok(Workspace { source: parent.join("source"), is_isolated, ..self })
     }
 
     /// Folders of its own, so that a search leaves the gate's builds and receipts alone.
     pub fn for_bisection(&self) -> Result<Workspace> {
-        let workspace =
-            Workspace { work: self.work.join("bisect"), ..self.clone() }.isolated_if(true);
-        // The first release made this tree without a stamp.
-        disk::write(&workspace.source.with_added_extension("json"), "{}\n").map(|()| workspace)
+        let work = self.work.join("bisect");
+        // The first release made a tree here without a stamp.
+        disk::write(&work.join("source.json"), "{}\n")?;
+        Workspace { work, siblings: Vec::new(), ..self.clone() }.isolated_if(true)
+    }
+
+    /// Notes whose a tree in the cache is, and removes those whose repositories are gone.
+    pub fn tidy_trees(&self) -> Result<()> {
+        let Some(own) = self.source.parent().filter(|_| self.is_isolated && self.is_in_repository)
+        else {
+            return Ok(());
+        };
+        disk::write(&own.join("owner"), self.work.to_string_lossy().as_bytes())?;
+        for tree in Cache::default_root()?.join(TREES).read_dir().into_iter().flatten().flatten() {
+            let owner = disk::read(&tree.path().join("owner")).ok().flatten();
+            if tree.path() != own && owner.is_some_and(|work| !Path::new(&work).exists()) {
+                // Another run may be removing it too.
+                let _ = disk::remove(&tree.path());
+            }
+        }
+        Ok(())
+    }
+
+    pub fn with_private(&self, private: Option<PathBuf>) -> Workspace {
+        Workspace { private, ..self.clone() }
     }
 
     pub fn folders(&self) -> Vec<PathBuf> {
@@ -93,48 +133,68 @@ impl Workspace {
             folder: self.source.clone(),
             timeout: build.timeout.map_or(STEP_TIMEOUT, |span| span.0),
             incomplete_exits: [&*gate.incomplete_exits, &build.incomplete_exits].concat(),
-            watches_devices: false,
+            ..Invocation::default()
         };
         build.steps.iter().map(step).collect()
     }
 
-    /// The cell's own command, and the wrapper that goes before it.
-    pub fn command(&self, gate: &GateConfig, cell: &Cell<'_>) -> (Invocation, Vec<String>) {
-        let value = |name: &str| match name {
+    fn value_for(&self, cell: &Cell<'_>, name: &str) -> Option<String> {
+        match name {
             "cell" => Some(cell.name.clone()),
             "device" if !cell.axes.contains_key(name) => cell.device(),
-            _ => cell
-                .axes
-                .get(name)
-                .map(|value| value.joined())
-                .or_else(|| self.value(&cell.build, name)),
-        };
-        let fill = |word: &String| template::fill(word, value);
+            _ => {
+                cell.axes.get(name).map(|it| it.joined()).or_else(|| self.value(&cell.build, name))
+            }
+        }
+    }
+
+    pub fn fill(&self, cell: &Cell<'_>, word: &str) -> String {
+        template::fill(word, |name| self.value_for(cell, name))
+    }
+
+    /// `is_recording` takes the check's `record` command in place of the one that is judged.
+    pub fn commands(&self, gate: &GateConfig, cell: &Cell<'_>, is_recording: bool) -> Commands {
+        let check = cell.check;
         // An axis that stands alone is spread over as many arguments as it has.
         let spread = |word: &String| {
             let axis =
                 word.strip_prefix('{').and_then(|rest| cell.axes.get(rest.strip_suffix('}')?));
-            axis.map_or_else(|| vec![fill(word)], |value| value.as_slice().to_vec())
+            axis.map_or_else(|| vec![self.fill(cell, word)], |value| value.as_slice().to_vec())
         };
-        let invocation = Invocation {
-            argv: cell.check.run.iter().flat_map(spread).collect(),
-            env: environment([&gate.env, &cell.check.env], fill),
+        let invocation = |words: &[String]| Invocation {
+            argv: words.iter().flat_map(spread).collect(),
+            env: environment([&gate.env, &check.env], |word| self.fill(cell, word)),
             folder: self.source.clone(),
-            timeout: cell.check.timeout.map_or(CHECK_TIMEOUT, |span| span.0),
-            incomplete_exits: [&*gate.incomplete_exits, &cell.check.incomplete_exits].concat(),
-            watches_devices: cell.check.prove_device,
+            timeout: check.timeout.map_or(CHECK_TIMEOUT, |span| span.0),
+            incomplete_exits: [&*gate.incomplete_exits, &check.incomplete_exits].concat(),
+            watches_devices: check.prove_device,
+            is_wrapped: false,
         };
-        (
-            invocation,
-            cell.check.wrapper.as_ref().unwrap_or(&gate.wrapper).iter().flat_map(spread).collect(),
-        )
+        let record = check.record.as_ref().filter(|_| is_recording).map(|record| &*record.run);
+        let (program, client) = match check.kind {
+            CheckKind::Served => (&*check.serve, Some(record.unwrap_or(&check.run))),
+            CheckKind::Chat => (&*check.run, record),
+            _ => (record.unwrap_or(&check.run), None),
+        };
+        let wrapper =
+            check.wrapper.as_ref().unwrap_or(&gate.wrapper).iter().flat_map(spread).collect();
+        Commands { program: invocation(program), wrapper, client: client.map(invocation) }
     }
 
-    /// What follows each `{models}` in the cell's command, wrapper and environment.
-    pub fn model_references(&self, gate: &GateConfig, cell: &Cell<'_>) -> Vec<String> {
-        let (invocation, wrapper) = Workspace { models: None, ..self.clone() }.command(gate, cell);
-        let words = invocation.argv.iter().chain(invocation.env.values()).chain(&wrapper);
-        words.flat_map(|word| word.split("{models}").skip(1)).map(str::to_owned).collect()
+    /// What follows each `{models}` in the cell's commands and environment.
+    pub fn model_references(
+        &self,
+        gate: &GateConfig,
+        cell: &Cell<'_>,
+        is_recording: bool,
+    ) -> Vec<String> {
+        let commands =
+            Workspace { models: None, ..self.clone() }.commands(gate, cell, is_recording);
+        commands
+            .words()
+            .flat_map(|word| word.split("{models}").skip(1))
+            .map(str::to_owned)
+            .collect()
     }
 }
 

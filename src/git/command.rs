@@ -15,7 +15,7 @@ use crate::base::progress::{self, Task};
 use crate::base::{Error, Result, Visibility, interrupt, pipes};
 
 /// A hook that calls us has these set for the user's repository.
-pub(super) const REPOSITORY_VARIABLES: [&str; 9] = [
+pub const REPOSITORY_VARIABLES: [&str; 9] = [
     "GIT_DIR",
     "GIT_WORK_TREE",
     "GIT_INDEX_FILE",

@@ -19,6 +19,7 @@ mod repo;
 mod transport;
 mod url;
 
+pub use self::command::REPOSITORY_VARIABLES;
 pub use cache::{
     Cache, Commit, Difference, History, Objects, Remote, Tag, Unpushed, gc, match_patches,
     sort_patches,

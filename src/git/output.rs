@@ -57,7 +57,7 @@ pub fn records(output: &[u8]) -> impl Iterator<Item = Cow<'_, str>> {
     output.split(|&byte| byte == 0).filter(|record| !record.is_empty()).map(String::from_utf8_lossy)
 }
 
-/// The records of `-z` output that holds paths. Unlike [`records`], it keeps every name distinct.
+/// The records of `-z` output that lists paths. Unlike [`records`], it keeps every name distinct.
 pub fn path_records(output: &[u8]) -> impl Iterator<Item = Cow<'_, str>> {
     output.split(|&byte| byte == 0).filter(|record| !record.is_empty()).map(path_text)
 }

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::{Location, Pair, Pin, Pins, Problem, Source};
+use crate::base::text::without_bom;
 use crate::base::{Error, Exit, Result, Visibility};
 use crate::config::{CommitNote, Config, Follow, PinConfig};
 use crate::files::IdFile;
@@ -102,7 +103,7 @@ impl Pins {
 fn load_pin(
     name: &str,
     path: &str,
-    rules: PinConfig,
+    mut rules: PinConfig,
     section: Option<&Section>,
     snapshot: &Snapshot,
 ) -> Result<Pin> {
@@ -126,7 +127,23 @@ fn load_pin(
         Some(file) => read_hold(file, snapshot)?,
         None => rules.hold.clone(),
     };
+    let is_stale =
+        |hold: &CommitNote| location.commit_in(snapshot).is_ok_and(|it| it != Some(hold.commit));
+    let hold = hold.filter(|hold| !(rules.ignore_stale_hold && is_stale(hold)));
+    let mut mirror_hold = None;
+    if let Some(fork) = &mut rules.fork {
+        let named =
+            fork.mirror_file.as_ref().map(|file| read_branch(file, snapshot)).transpose()?;
+        fork.mirror = named.flatten().or(fork.mirror.take());
+        mirror_hold = fork
+            .mirror_hold_file
+            .as_ref()
+            .map(|file| read_hold(file, snapshot))
+            .transpose()?
+            .flatten();
+    }
     Ok(Pin {
+        mirror_hold,
         name: name.to_owned(),
         location,
         source,
@@ -215,4 +232,12 @@ fn read_hold(path: &str, snapshot: &Snapshot) -> Result<Option<CommitNote>> {
         comment.trim_start_matches("Held: ").to_owned()
     };
     Ok(file.id()?.map(|commit| CommitNote { commit, why }))
+}
+
+/// The first line that is no comment.
+fn read_branch(path: &str, snapshot: &Snapshot) -> Result<Option<RefName>> {
+    let text = snapshot.read(path)?.unwrap_or_default();
+    let name =
+        without_bom(&text).lines().map(str::trim).find(|it| !it.is_empty() && !it.starts_with('#'));
+    name.map(|name| name.parse().map_err(|fault| Error::refused(fault).about(path))).transpose()
 }

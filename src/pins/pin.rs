@@ -17,6 +17,8 @@ pub struct Pin {
     pub location: Location,
     pub source: Source,
     pub hold: Option<CommitNote>,
+    /// The commit that a fork's mirror branch is held at.
+    pub mirror_hold: Option<CommitNote>,
     pub rules: PinConfig,
     /// Its section of `.gitmodules`. A file pin has none.
     pub section: Option<Section>,

@@ -95,7 +95,7 @@ impl Project {
     pub fn pins(&self, snapshot: &Snapshot) -> Result<Pins> {
         let config = self.config()?;
         let mut snapshot = snapshot.clone();
-        for path in config.pins.values().filter_map(|pin| pin.hold_file.clone()) {
+        for path in config.pins.values().flat_map(|pin| pin.policy_files().cloned()) {
             let text = snapshot.read_working(&path)?.unwrap_or_default();
             snapshot.apply(&Edit { path, content: Content::Text(text) })?;
         }

@@ -147,6 +147,13 @@ impl Pins {
         }
     }
 
+    pub fn is_partner_held(&self, pin: &Pin) -> bool {
+        let members = self.pair_of(pin).into_iter().flat_map(|pair| pair.paths.keys());
+        members
+            .filter_map(|name| self.pin(name).ok())
+            .any(|it| it.name != pin.name && it.hold.is_some())
+    }
+
     pub fn pair_of(&self, pin: &Pin) -> Option<&Pair> {
         self.pairs.iter().find(|pair| pair.paths.contains_key(&pin.name))
     }

@@ -6,11 +6,13 @@
 
 use std::path::PathBuf;
 
+use crate::base::text::count;
 use crate::base::{Error, PublicView, Visibility};
 use crate::bisect::{Bisection, Regression, State};
 use crate::bump::fork::{Sync, SyncOutcome};
 use crate::bump::{Bump, Bumps, Decision, Draft, Outcome, PrivateBumps};
-use crate::gate::{self, CellResult};
+use crate::check::changes::PinChange;
+use crate::gate::{self, CellResult, Token};
 use crate::pins::{Move, Problem};
 
 /// Its kind. Every word of it becomes private text, which only a person's own terminal shows.
@@ -49,6 +51,17 @@ impl PublicView for Move {
     }
 }
 
+/// Its name and its counts.
+impl PublicView for PinChange {
+    type View = PinChange;
+
+    fn public_view(self) -> PinChange {
+        let PinChange { name, private, summary, direction, gained, lost, error, .. } = self;
+        let error = error.map(|error| Error::new(error.kind, "its repository can't be read"));
+        PinChange { name, private, summary, direction, gained, lost, error, ..PinChange::default() }
+    }
+}
+
 /// What pins.toml says of the cell, its outcome and its numbers. Nothing that its program printed.
 impl PublicView for CellResult {
     type View = CellResult;
@@ -57,8 +70,12 @@ impl PublicView for CellResult {
         let summary = match self.outcome {
             // These words come from pins.toml.
             gate::Outcome::Refused | gate::Outcome::KnownFailure => self.summary,
+            _ if self.has_public_cases && !self.failed.is_empty() => {
+                format!("a private build; {} failed", count(self.failed.len(), "public case"))
+            }
             _ => "a private build; its output stays on the machine".to_owned(),
         };
+        let token = |Token { digest, logprob, .. }| Token { digest, logprob, text: None };
         CellResult {
             name: self.name,
             build: self.build,
@@ -67,6 +84,7 @@ impl PublicView for CellResult {
             private: self.private,
             outcome: self.outcome,
             summary,
+            failed: if self.has_public_cases { self.failed } else { Vec::new() },
             metrics: self.metrics,
             device: self.device,
             toolchain: self.toolchain,
@@ -76,10 +94,16 @@ impl PublicView for CellResult {
             finished: self.finished,
             seconds: self.seconds,
             log: self.log,
+            toolchain_digest: self.toolchain_digest,
             device_digest: self.device_digest,
             devices_opened: self.devices_opened,
             baseline: self.baseline,
             unjudged: self.unjudged,
+            replies: self
+                .replies
+                .into_iter()
+                .map(|reply| reply.into_iter().map(token).collect())
+                .collect(),
             // Those in private trees are withheld already.
             untracked: self.untracked,
             ..CellResult::default()
@@ -135,7 +159,7 @@ fn bump(bump: Bump, public_names: &[String]) -> Bump {
         plain @ (Outcome::NotApplied | Outcome::Staged | Outcome::Committed(_)) => plain,
     };
     let sync = |SyncOutcome { sync, pushed, has_work }: SyncOutcome| {
-        let Sync { strategy, upstream, from, to, rewritten_from, moves_mirror, .. } = sync;
+        let Sync { strategy, upstream, from, to, rewritten_from, moves_mirror, partial, .. } = sync;
         // The paths and subjects are private text, and the tags are named by us.
         let (pin, kept_ours, taken, tags) =
             (name(&sync.pin), sync.kept_ours, sync.taken, sync.tags);
@@ -150,6 +174,8 @@ fn bump(bump: Bump, public_names: &[String]) -> Bump {
             rewritten_from,
             tags,
             moves_mirror,
+            partial,
+            held: sync.held.map(|_| "it is held".to_owned()),
         };
         SyncOutcome { sync, pushed, has_work }
     };

@@ -6,6 +6,7 @@ use crate::bump::fork::SyncOutcome;
 impl Report for SyncOutcome {
     fn write(&self, page: &mut Page) {
         let outcome = match (self.pushed, self.has_work) {
+            _ if self.sync.held.is_some() => "held",
             (true, _) => "pushed",
             (false, true) => "would push; nothing was changed",
             (false, false) => "up to date",

@@ -5,11 +5,11 @@ use serde::Serialize;
 use super::GateTable;
 use super::{Page, Report, Tone};
 use crate::base::Exit;
-use crate::base::text::count;
+use crate::base::text::{clip, count};
 use crate::check::gate::Need;
 use crate::ci::Published;
-use crate::forge::State;
-use crate::gate::{Coverage, Plan, Recorded, Run, Verdict};
+use crate::forge::{CiEnvironment, State};
+use crate::gate::{Coverage, Goldens, Plan, Recorded, Run, Verdict};
 
 /// The result of `gate plan`.
 #[derive(Serialize)]
@@ -46,13 +46,21 @@ impl Report for GatePlan {
                 &cell.name,
                 cell.expected.as_ref().map(|it| format!("({it})")).unwrap_or_default(),
             );
-            page.verbatim(format!("    {}", cell.command));
+            cell.serve
+                .iter()
+                .chain([&cell.command])
+                .for_each(|it| page.verbatim(format!("    {it}")));
         }
         page.line(match &self.need {
             None => format!("{}.", count(self.plan.cells.len(), "cell")),
             Some(Need { needed: false, .. }) => format!(
                 "{}. The gate is not needed: no gated pin moved.",
                 count(self.plan.cells.len(), "cell")
+            ),
+            Some(Need { paths, .. }) if !paths.is_empty() => format!(
+                "{}. The gate is needed: {} changed.",
+                count(self.plan.cells.len(), "cell"),
+                clip(&paths.join(", "), 200)
             ),
             Some(Need { moved, .. }) if moved.is_empty() => format!(
                 "{}. The gate is needed: a pin can't be read.",
@@ -134,6 +142,33 @@ impl Report for GateRun {
     }
 }
 
+impl Report for Goldens {
+    fn write(&self, page: &mut Page) {
+        self.written.iter().for_each(|path| page.lead(Tone::Good, "recorded", path));
+        self.discarded.iter().for_each(|it| {
+            page.lead(Tone::Unsure, "discarded", format!("{it}: `writes` doesn't name it"))
+        });
+        match self.cells.iter().find(|cell| !cell.outcome.worked()) {
+            Some(cell) => {
+                page.lead(
+                    Tone::of(self.exit()),
+                    "nothing was recorded:",
+                    format!("{}: {}", cell.name, cell.summary),
+                );
+                page.line(format!("logs: {}", self.log_folder.display()));
+            }
+            None => page.line(
+                "A change that edits a golden in the repository needs the label `pin policy`, \
+                 or --allow-policy-change.",
+            ),
+        }
+    }
+
+    fn exit(&self) -> Exit {
+        self.verdict.exit()
+    }
+}
+
 impl Report for Coverage {
     fn write(&self, page: &mut Page) {
         page.lead(
@@ -145,6 +180,9 @@ impl Report for Coverage {
         match self.verdict {
             Verdict::Pass => {}
             Verdict::Fail => page.hint("`onebit-pins gate report` shows what failed"),
+            Verdict::Incomplete if CiEnvironment::get().is_ci => page.hint(
+                "in CI only published receipts count; give `gate report` the file from `gate run --out`",
+            ),
             Verdict::Incomplete => {
                 page.hint("run `onebit-pins gate run` on a machine with the hardware")
             }

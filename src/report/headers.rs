@@ -3,13 +3,14 @@
 use super::{Page, Report, Tone};
 use crate::base::Exit;
 use crate::base::text::count;
-use crate::check::headers::{FIX_MISSING, FIX_UNKNOWN, HeaderReport};
+use crate::check::headers::{FIX_DOUBLED, FIX_MISSING, FIX_UNKNOWN, HeaderReport};
 
 impl Report for HeaderReport {
     fn write(&self, page: &mut Page) {
         self.fixed.iter().for_each(|path| page.lead(Tone::Good, "fixed", path));
         for (paths, fault, fix) in [
             (&self.missing, "no licence header:", FIX_MISSING),
+            (&self.doubled, "the header twice:", FIX_DOUBLED),
             (&self.unknown_type, "no known comment style:", FIX_UNKNOWN),
         ] {
             paths.iter().for_each(|path| page.lead(Tone::Bad, fault, path));

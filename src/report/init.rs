@@ -9,5 +9,14 @@ impl Report for Initialised {
         self.written.iter().for_each(|path| page.lead(Tone::Good, "wrote", path));
         self.notes.iter().for_each(|note| page.line(note));
         write_problems(page, &self.problems);
+        if !self.not_understood.is_empty() {
+            page.line(
+                "These files look like pins or holds, and pins.toml says nothing about them. \
+                 Add each as a `file` pin, a `hold_file` or a companion, or keep its own script:",
+            );
+            self.not_understood
+                .iter()
+                .for_each(|path| page.lead(Tone::Unsure, "not understood", path));
+        }
     }
 }

@@ -5,11 +5,15 @@ use crate::git::Id;
 
 /// A shortened id, linked to the commit in its own repository when that has a home page.
 pub fn commit(id: Id, page: Option<&str>) -> String {
-    let is_plain =
-        |page: &&str| page.chars().all(|c| c.is_ascii_alphanumeric() || "-._~:/%+".contains(c));
-    match page.filter(is_plain) {
-        Some(page) => format!("[`{}`]({page}/commit/{id})", id.short()),
-        None => format!("`{}`", id.short()),
+    let text = format!("`{}`", id.short());
+    page.map_or(text.clone(), |page| link(&text, &format!("{page}/commit/{id}")))
+}
+
+/// `text` alone, if `url` has a character that could end the link.
+pub fn link(text: &str, url: &str) -> String {
+    match url.chars().all(|c| c.is_ascii_alphanumeric() || "-._~:/%+".contains(c)) {
+        true => format!("[{text}]({url})"),
+        false => text.to_owned(),
     }
 }
 

@@ -5,6 +5,7 @@ mod audit;
 pub mod bisect;
 mod bump;
 mod cache;
+mod changes;
 mod check;
 pub mod checkout;
 pub mod demo;

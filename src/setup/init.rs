@@ -26,6 +26,8 @@ pub struct Initialised {
     pub written: Vec<String>,
     pub notes: Vec<String>,
     pub problems: Vec<Problem>,
+    /// Files that look like a pin or a hold, and that the new policy says nothing about.
+    pub not_understood: Vec<String>,
 }
 
 pub fn init(project: &Project, preset: Option<Preset>) -> Result<Initialised> {
@@ -40,12 +42,7 @@ pub fn init(project: &Project, preset: Option<Preset>) -> Result<Initialised> {
         Pins::load(Arc::default(), &index)?.with_local_settings(&project.repo)?;
     let heading = "# Policy for this repository's pins. \
                    `onebit-pins schema` describes every key.\nversion = 1\n";
-    let mut draft = Draft {
-        tables: vec![heading.to_owned()],
-        unlisted: pins,
-        names: HashSet::new(),
-        notes: Vec::new(),
-    };
+    let mut draft = Draft { tables: vec![heading.to_owned()], unlisted: pins, ..Draft::default() };
     let rules = match (super::private_tree::fit(&mut draft, &index)?, preset) {
         (Some(rules), _) => rules,
         (None, Some(Preset::Engine)) => super::engine::fit(&mut draft, &index)?,
@@ -75,9 +72,10 @@ pub fn init(project: &Project, preset: Option<Preset>) -> Result<Initialised> {
             }
         };
         draft.tables.push(format!(
-            "[pins.{}]\npath = {}\n{follow}",
+            "[pins.{}]\npath = {}\n{follow}{}",
             key(&name),
-            quoted(pin.location.path())
+            quoted(pin.location.path()),
+            draft.more_keys.remove(&**pin.location.path()).unwrap_or_default()
         ));
     }
     let has_gate = rules.iter().any(|table| table.contains("\n[gate]\n"));
@@ -91,7 +89,8 @@ pub fn init(project: &Project, preset: Option<Preset>) -> Result<Initialised> {
         "`onebit-pins status`"
     };
     draft.notes.push(format!("Next, run {next}."));
-    Ok(Initialised { written: vec![shown], notes: draft.notes, problems })
+    let not_understood = super::unmanaged::find(&config, &index);
+    Ok(Initialised { written: vec![shown], notes: draft.notes, problems, not_understood })
 }
 
 /// The tags to follow, and the one that the pin is on, unless a branch is declared.

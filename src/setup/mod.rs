@@ -5,6 +5,7 @@ mod draft;
 mod engine;
 mod init;
 mod private_tree;
+mod unmanaged;
 mod workflows;
 
 pub use engine::default_registry_policy;

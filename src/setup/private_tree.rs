@@ -46,7 +46,7 @@ pub fn fit(draft: &mut Draft, index: &Snapshot) -> Result<Option<Vec<String>>> {
     }
     let is_paired = draft.names.contains("llama") && draft.names.contains("hrx-system");
     draft.names.extend(is_paired.then(|| "hrx".to_owned()));
-    Ok(Some(is_paired.then(|| include_str!("engine/pair.toml").to_owned()).into_iter().collect()))
+    Ok(Some(is_paired.then(|| super::engine::pair_tables("")).into_iter().collect()))
 }
 
 /// The part of `set(VARIABLE "${…}/../a/b")` after its last variable and its dots: `a/b`.

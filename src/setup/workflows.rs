@@ -1,6 +1,8 @@
 //! The GitHub workflows that `init --workflows` writes. This repository's own come from here too.
 
 use crate::base::{Result, disk};
+use crate::config::Schedule;
+use crate::config::edit::quoted;
 use crate::files::headers;
 use crate::git::Snapshot;
 use crate::pins::{Pins, Unit};
@@ -52,10 +54,14 @@ fn render(index: &Snapshot, pins: &Pins) -> Result<Vec<(String, String)>> {
             " onebit-pins"
         ),
     };
-    let fill = |template: &str| {
-        let runners = if is_own { "ubuntu-latest" } else { super::engine::runners(pins) };
-        template.replace("%INSTALL%", install).replace("%RUNNERS%", runners)
+    let labels = pins.config.gate.iter().flat_map(|gate| &gate.runs_on);
+    let runners = match labels.map(|label| quoted(label)).collect::<Vec<_>>().join(", ") {
+        _ if is_own => "ubuntu-latest".to_owned(),
+        labels if labels.is_empty() => super::engine::runners(pins).to_owned(),
+        labels => format!("[{labels}]"),
     };
+    let fill =
+        |template: &str| template.replace("%INSTALL%", install).replace("%RUNNERS%", &runners);
     let mut files = vec![("pins.yml".to_owned(), fill(include_str!("workflows/pins.yml")))];
     if pins.config.gate.is_some() {
         files.push(("hw-gate.yml".to_owned(), fill(include_str!("workflows/hw-gate.yml"))));
@@ -67,19 +73,21 @@ fn render(index: &Snapshot, pins: &Pins) -> Result<Vec<(String, String)>> {
     };
     for unit in pins.units() {
         let is_plain = unit.name().chars().all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c));
-        let schedule = match unit {
-            Unit::Pair(_) => DAILY,
+        let (chosen, default) = match unit {
+            Unit::Pair(_) => (pins.config.pairs.get(unit.name()).map(|it| &it.schedule), DAILY),
             // Moved by hand, after a run on the machine that can read it.
             Unit::Pin(pin) if pin.is_private() || !is_plain => continue,
-            Unit::Pin(_) => WEEKLY,
+            Unit::Pin(_) => (pins.config.pins.get(unit.name()).map(|it| &it.schedule), WEEKLY),
         };
-        let schedule = format!("  schedule:\n    - cron: \"{schedule}\"\n");
+        let cron = chosen.and_then(Option::as_ref).map_or(Some(default), Schedule::cron);
+        let cron = cron.filter(|_| !pins.is_manual(unit));
+        let schedule = cron.map(|cron| format!("  schedule:\n    - cron: \"{cron}\"\n"));
         // A pair's bump syncs its forks itself. A pin's only catches up with the fork's branch.
         let is_lone_fork = pins.config.pins.get(unit.name()).is_some_and(|pin| pin.fork.is_some());
         let text = fill(include_str!("workflows/bump.yml"))
             .replace("%CONDITION%\n", condition)
             .replace("%SYNC%\n", if is_lone_fork { SYNC_STEP } else { "" })
-            .replace("%SCHEDULE%\n", if pins.is_manual(unit) { "" } else { &schedule });
+            .replace("%SCHEDULE%\n", &schedule.unwrap_or_default());
         files.extend(is_plain.then(|| {
             (
                 format!("bump-{}.yml", unit.name().replace('/', "-")),

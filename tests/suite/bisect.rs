@@ -196,7 +196,8 @@ fn what_a_trial_or_a_kill_leaves_in_its_work_tree_stops_no_other() {
     let commits = lib.grow(8, &[(3, "bad", "wrong")]);
     app.run("bump lib").exits(0);
     app.run("gate bisect --only answer").exits(0).says(&commits[3]);
-    let checkout = app.beside("app/.git/onebit-pins/gate/bisect/source/lib");
+    let tree = app.sandbox.path("cache/trees").read_dir().unwrap().next().unwrap().unwrap();
+    let checkout = app.beside(&format!("{}/source/lib", tree.path().display()));
     for damage in [
         "echo edit >count; cd ../.git/modules/lib; touch index.lock HEAD.lock",
         "rm ../.git/modules/lib/HEAD",

@@ -1,4 +1,5 @@
 //! Pins that are patched forks.
 
 mod history;
+mod rules;
 mod sync;

@@ -10,6 +10,8 @@ mod processes;
 mod random_runs;
 mod receipts;
 mod runs;
+mod scope;
+mod served;
 mod speed;
 mod untracked;
 

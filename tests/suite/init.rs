@@ -22,7 +22,7 @@ fn the_engine_preset_can_bump_the_pair() {
     let world = World::new();
     let engine = &world.engine;
     engine.git("rm --quiet pins.toml");
-    engine.run("init --preset engine").exits(0).says("rocmfpx is left out");
+    engine.run("init --preset engine").exits(0).never_says("left out");
     engine.run("registry build").exits(0).says("npu 9");
     engine.commit("Adopt the tool");
     world.move_upstream();

@@ -10,9 +10,25 @@ fn block(page: &str, words: &str) -> String {
     found.unwrap().split_once('\n').unwrap().1.to_owned()
 }
 
+/// All that a page has the reader type.
+pub fn commands_of(page: &str) -> String {
+    let path = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join(page);
+    let page = std::fs::read_to_string(path).unwrap();
+    let mut script = String::new();
+    for (language, text) in
+        page.split("```").skip(1).step_by(2).filter_map(|it| it.split_once('\n'))
+    {
+        let typed = text
+            .lines()
+            .filter_map(|line| if language == "sh" { Some(line) } else { line.strip_prefix("$ ") });
+        script.extend(typed.map(|line| format!("{line}\n")));
+    }
+    script
+}
+
 /// Runs a script that must not fail, with both programs installed.
 #[track_caller]
-fn follow(repo: &TestRepo, script: &str) -> crate::support::Run {
+pub fn follow(repo: &TestRepo, script: &str) -> crate::support::Run {
     let programs = std::path::Path::new(env!("CARGO_BIN_EXE_onebit-pins")).parent().unwrap();
     repo.shell(&format!("set -e; PATH='{}':$PATH\n{script}", programs.display())).exits(0)
 }
@@ -60,17 +76,7 @@ fn the_gate_from_plan_to_page() {
 
 #[test]
 fn the_tutorial_sets_up_a_pair_a_fork_and_a_gate() {
-    let path = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/tutorial.md");
-    let page = std::fs::read_to_string(path).unwrap();
-    let mut script = String::new();
-    for (language, text) in
-        page.split("```").skip(1).step_by(2).filter_map(|it| it.split_once('\n'))
-    {
-        let typed = text
-            .lines()
-            .filter_map(|line| if language == "sh" { Some(line) } else { line.strip_prefix("$ ") });
-        script.extend(typed.map(|line| format!("{line}\n")));
-    }
+    let script = commands_of("docs/tutorial.md");
     let sandbox = crate::support::Sandbox::new();
     let app = sandbox.repo("home");
     follow(&app, &script).says("sdk: committed").says("the fork of codec merges");

@@ -1,7 +1,7 @@
 //! The `merge` strategy: one merge commit, and no branch is ever forced.
 
 use super::upstream_base::inferred;
-use super::{Job, Sync, unrelated};
+use super::{Job, Sync, partial, unrelated};
 use crate::base::Result;
 use crate::git::{Conflict, Difference, Id, Merged};
 use crate::pins::fork::merge_subject;
@@ -13,7 +13,13 @@ pub(super) fn merge(job: &Job<'_>, difference: &Difference, sync: &mut Sync) -> 
         job.merge_repo.fetch_for_merge(&bases, job.tip, job.target)?;
         (!bases.is_empty()).then(|| job.merge_repo.merge(base, job.tip, job.target)).transpose()
     };
-    let mut merged = over(sync.rewritten_from)?;
+    let base = sync.rewritten_from.or(natural.first().copied());
+    let taken =
+        base.map(|base| partial::taken_so_far(job, difference, base)).transpose()?.flatten();
+    let mut merged = match taken {
+        Some(taken) => Some(job.merge_repo.merge(Some(taken), job.tip, job.target)?),
+        None => over(sync.rewritten_from)?,
+    };
     // Git's own result stands wherever it has one; a guess at the base is only for conflicts.
     if sync.rewritten_from.is_none()
         && merged.as_ref().is_none_or(|it| !it.conflicts.is_empty())

@@ -2,6 +2,8 @@
 
 mod leaks;
 mod merge;
+mod mirror;
+mod partial;
 mod rebase;
 mod sync;
 mod upstream_base;
@@ -62,29 +64,23 @@ impl PreparedSync {
             .map(|name| remote.fetch_branch(Some(name)).map(|tip| (name, tip)))
             .transpose()?;
         let merge_repo = MergeRepo::fetch(cache, &remote, &upstream.remote(cache), repo.author()?)?;
-        let mut sync = Sync {
-            pin: pin.name.clone(),
-            strategy: fork.strategy,
-            upstream: target,
-            from: tip,
-            to: tip,
-            kept_ours: Vec::new(),
-            taken: Vec::new(),
-            rewritten_from: None,
-            tags: Vec::new(),
-            moves_mirror: false,
-        };
+        let mut sync = Sync::new(&pin.name, fork.strategy, target, tip);
         let (mut updates, mut gained) = (Vec::new(), Vec::new());
         let objects = merge_repo.objects()?;
         let mut history = History::fetching(&objects);
         let difference = history.difference(tip, target)?;
-        if !difference.only_new.is_empty() {
+        if let Some((name, old)) = mirror {
+            sync.held = mirror::held(pin, name, old, target, &mut history)?;
+        }
+        if !difference.only_new.is_empty() && sync.held.is_none() {
             merge_repo.expect_files_of(tip, target)?;
             let job = Job { pin, fork, branch, merge_repo: &merge_repo, tip, target };
             let hints: Vec<Id> =
                 mirror.and_then(|(_, tip)| tip).into_iter().chain(hints.iter().copied()).collect();
             sync.rewritten_from = upstream_base::recorded(&job, &difference, &hints)?;
+            sync.partial = !fork.skip_while_held.is_empty() && pins.is_partner_held(pin);
             match fork.strategy {
+                _ if sync.partial => partial::take(&job, &difference, &mut sync)?,
                 _ if difference.only_old.is_empty() => sync.to = target,
                 Strategy::Merge => merge::merge(&job, &difference, &mut sync)?,
                 Strategy::Rebase => rebase::rebase(&job, &difference, &mut sync)?,
@@ -93,19 +89,23 @@ impl PreparedSync {
                 // Every past pin must stay fetchable, so this goes first.
                 updates.extend(tag_old_tip(&remote, &mut sync, "patched", tip)?);
             }
-            updates.push(Update::branch(branch, Some(tip), Some(sync.to)));
+            updates
+                .extend((sync.to != tip).then(|| Update::branch(branch, Some(tip), Some(sync.to))));
             remote.note_tips([sync.to]);
             gained = difference.only_new;
         }
         // Last, because until the patched branch has moved, it says what the patches stand on.
-        if let Some((name, old)) = mirror.filter(|(name, _)| is_upstreams && *name != branch)
+        if let Some((name, old)) =
+            mirror.filter(|(name, _)| is_upstreams && *name != branch && sync.held.is_none())
             && !old.map_or(Ok(false), |old| history.contains(old, target))?
         {
             if let Some(old) = old
                 && !history.contains(target, old)?
-                && !history.contains(tip, old)?
             {
-                updates.extend(tag_old_tip(&remote, &mut sync, "mirror", old)?);
+                mirror::ensure_may_be_forced(fork, name, old, target)?;
+                if !history.contains(tip, old)? {
+                    updates.extend(tag_old_tip(&remote, &mut sync, "mirror", old)?);
+                }
             }
             updates.push(Update::branch(name, old, Some(target)));
             sync.moves_mirror = true;

@@ -25,6 +25,10 @@ pub struct Sync {
     /// They keep the old tips of forced branches reachable.
     pub tags: Vec<String>,
     pub moves_mirror: bool,
+    /// Whether some paths were left out, because another member of the pair is held.
+    pub partial: bool,
+    /// Why nothing is brought in, if a hold is the reason.
+    pub held: Option<String>,
 }
 
 /// A sync, and what became of it.
@@ -52,10 +56,36 @@ impl SyncOutcome {
 }
 
 impl Sync {
+    /// One that leaves the patched branch at `tip`.
+    pub fn new(pin: &str, strategy: Strategy, upstream: Id, tip: Id) -> Sync {
+        let (kept_ours, taken, rewritten_from, tags, held) = Default::default();
+        Sync {
+            pin: pin.to_owned(),
+            strategy,
+            upstream,
+            from: tip,
+            to: tip,
+            kept_ours,
+            taken,
+            rewritten_from,
+            tags,
+            moves_mirror: false,
+            partial: false,
+            held,
+        }
+    }
+
     /// What it does, a fact per line.
     pub fn describe(&self) -> Vec<String> {
+        if let Some(why) = &self.held {
+            return vec![why.clone()];
+        }
         let (pin, upstream) = (&self.pin, self.upstream.short());
         let mut lines = vec![match self.strategy {
+            _ if self.partial => format!(
+                "while its pair is held, the fork of {pin} {} upstream's {upstream} outside `skip_while_held`",
+                if self.from == self.to { "already has" } else { "takes" }
+            ),
             _ if self.from == self.to => {
                 format!("the fork of {pin} already has upstream's {upstream}")
             }

@@ -10,6 +10,8 @@ use std::path::{Path, PathBuf};
 
 use super::Context;
 use crate::base::{Error, Exit, Result};
+use crate::check::Range;
+use crate::check::gate::scope_of;
 use crate::ci::{Markdown, Published};
 use crate::gate::{Coverage, Receipt, Workspace};
 use crate::pins::Project;
@@ -67,7 +69,7 @@ impl WorkspaceArgs {
             self.isolated || project.config()?.gate.as_ref().is_some_and(|it| it.isolated);
         let workspace =
             Workspace::new(&project.repo, self.models.as_deref(), self.private.as_deref())?;
-        Ok(workspace.isolated_if(is_isolated))
+        workspace.isolated_if(is_isolated)
     }
 }
 
@@ -76,7 +78,12 @@ fn coverage(project: &Project, rev: Option<&str>) -> Result<Coverage> {
     let snapshot = rev.map_or_else(|| repo.working(), |rev| repo.at(repo.resolve(rev)?))?;
     let pins =
         if rev.is_some() { project.committed_pins(&snapshot)? } else { project.pins(&snapshot)? };
-    project.cache()?.retry_if_damaged(|| Coverage::find(project, &pins, &snapshot))
+    let scope = scope_of(
+        project,
+        &pins.config,
+        &Range { head: rev.map(str::to_owned), ..Range::default() },
+    );
+    project.cache()?.retry_if_damaged(|| Coverage::find(project, &pins, &snapshot, &scope))
 }
 
 fn ran(coverage: Coverage) -> Result<Receipt> {

@@ -59,7 +59,8 @@ impl Args {
                 }
             }
         };
-        let selection = Selection { only: self.workspace.only.clone(), shard: None };
+        let scope = need.as_ref().map(|need| need.scope.clone()).unwrap_or_default();
+        let selection = Selection { only: self.workspace.only.clone(), shard: None, scope };
         let plan = Plan::of(
             gate::configured(&config)?,
             &self.workspace.workspace(&project)?,

@@ -2,9 +2,11 @@ use std::path::PathBuf;
 
 use super::{WorkspaceArgs, baseline};
 use crate::base::{Exit, Result, disk};
+use crate::check::Range;
+use crate::check::gate::scope_of;
 use crate::cli::Context;
 use crate::forge::CiEnvironment;
-use crate::gate::{self, Compare, Rerun, Reuse, RunRequest, Selection, Shard};
+use crate::gate::{self, Compare, Rerun, Reuse, RunRequest, Scope, Selection, Shard};
 use crate::report::GateTable;
 use crate::report::gate::GateRun;
 
@@ -29,7 +31,7 @@ pub struct Args {
     /// Keep the build folders, for a quick look; the result covers nothing
     #[arg(long, conflicts_with_all = ["record", "rebuild"])]
     incremental: bool,
-    /// Judge speed against the merge base with REV [default: the default branch]
+    /// Compare with the merge base of REV [default: the default branch]
     #[arg(long, value_name = "REV", conflicts_with = "baseline")]
     base: Option<String>,
     /// Judge speed against this receipt file, or the receipt of this revision
@@ -38,6 +40,9 @@ pub struct Args {
     /// Write the results into checked.json, and into the files that the gate vouches for
     #[arg(long)]
     record: bool,
+    /// Run each check's `record` command in place of the check, and keep the files that it writes
+    #[arg(long, conflicts_with_all = ["record", "out", "incremental", "shard", "baseline"])]
+    record_goldens: bool,
     /// Also write the receipt to FILE
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
@@ -49,8 +54,14 @@ impl Args {
         let workspace = self.workspace.workspace(&project)?;
         let baseline = self.baseline.map(|name| baseline(context, &name)).transpose()?;
         let retries = self.rebuild || CiEnvironment::get().wants_fresh_run;
+        let range = Range { base: self.base.clone(), ..Range::default() };
+        let scope = if self.record_goldens {
+            Scope::Everything
+        } else {
+            scope_of(&project, &*project.config()?, &range)
+        };
         let request = RunRequest {
-            selection: Selection { only: self.workspace.only, shard: self.shard },
+            selection: Selection { only: self.workspace.only, shard: self.shard, scope },
             rerun: if retries { self.rerun.max(Rerun::Failed) } else { self.rerun },
             reuse: match (self.incremental, self.rebuild) {
                 (true, _) => Reuse::Incremental,
@@ -59,6 +70,9 @@ impl Args {
             },
             compare: baseline.clone().map_or(Compare::MergeBase(self.base), Compare::Receipt),
         };
+        if self.record_goldens {
+            return context.show(&gate::record_goldens(&project, &workspace, &request)?);
+        }
         let run = gate::run(&project, &workspace, None, &request)?;
         if let Some(file) = &self.out {
             context.terminal.write_out(file, &disk::json_text(file, &run.receipt)?)?;

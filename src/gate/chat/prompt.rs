@@ -15,8 +15,9 @@ const FILLER: [&str; 5] = [
 ];
 
 pub fn request(step: Step, model: Option<&str>, check: &GateCheck) -> Value {
-    let prompt = match check.long_prompt_tokens {
-        Some(tokens) if step == Step::LongPrompt => long_prompt(tokens),
+    let prompt = match step {
+        Step::LongPrompt => long_prompt(check.long_prompt_tokens.unwrap_or_default()),
+        Step::Fresh(prompt) | Step::Cached(prompt) => check.prompts[prompt].clone(),
         _ => "What is the capital of France?".to_owned(),
     };
     let mut request = json!({
@@ -24,11 +25,15 @@ pub fn request(step: Step, model: Option<&str>, check: &GateCheck) -> Value {
         "temperature": 0,
         "max_tokens": 32,
         // With a cached prompt, llama-server works in other batches and may choose other tokens.
-        "cache_prompt": false,
+        "cache_prompt": matches!(step, Step::Cached(_)),
         "stream": step == Step::Stream,
         // A reasoning model would spend those few tokens on thinking.
         "chat_template_kwargs": {"enable_thinking": false},
     });
+    if let Step::Fresh(_) | Step::Cached(_) = step {
+        (request["top_k"], request["seed"]) = (1.into(), 1.into());
+        (request["logprobs"], request["top_logprobs"]) = (true.into(), 2.into());
+    }
     if let Some(model) = model {
         request["model"] = model.into();
     }

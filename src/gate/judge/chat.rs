@@ -3,8 +3,10 @@
 use serde_json::Value;
 
 use super::Judgement;
+use super::drift::{self, Answers, Completion};
 use crate::base::text::{clip, count};
 use crate::config::GateCheck;
+use crate::gate::Token;
 use crate::gate::program::Status;
 
 /// What the long prompt hides.
@@ -18,6 +20,10 @@ pub enum Step {
     Repeat,
     Stream,
     LongPrompt,
+    /// One of the check's own prompts, by its index, with no prompt cache.
+    Fresh(usize),
+    /// The same with the cache. It is asked twice, since the first time fills the cache.
+    Cached(usize),
 }
 
 /// The server's answer to one step.
@@ -33,20 +39,28 @@ pub struct Reply {
 impl Step {
     /// All that a server must get right, in order.
     pub fn all(check: &GateCheck) -> Vec<Step> {
-        let mut steps = vec![Step::Health, Step::Answer];
-        steps.extend((1..check.repeats.unwrap_or(2)).map(|_| Step::Repeat));
-        steps.push(Step::Stream);
+        let (mut steps, repeats) = (vec![Step::Health], check.repeats.unwrap_or(2));
+        for prompt in 0..check.prompts.len() {
+            steps.extend(
+                std::iter::repeat_n(Step::Fresh(prompt), repeats).chain([Step::Cached(prompt); 2]),
+            );
+        }
+        if check.prompts.is_empty() {
+            steps.push(Step::Answer);
+            steps.extend(std::iter::repeat_n(Step::Repeat, repeats - 1).chain([Step::Stream]));
+        }
         steps.extend(check.long_prompt_tokens.map(|_| Step::LongPrompt));
         steps
     }
 
-    pub fn name(self) -> &'static str {
+    pub fn name(self) -> String {
         match self {
-            Step::Health => "health",
-            Step::Answer => "answer",
-            Step::Repeat => "repeat",
-            Step::Stream => "stream",
-            Step::LongPrompt => "long prompt",
+            Step::Health => "health".to_owned(),
+            Step::Answer => "answer".to_owned(),
+            Step::Repeat => "repeat".to_owned(),
+            Step::Stream => "stream".to_owned(),
+            Step::LongPrompt => "long prompt".to_owned(),
+            Step::Fresh(prompt) | Step::Cached(prompt) => format!("prompt {}", prompt + 1),
         }
     }
 }
@@ -57,7 +71,10 @@ impl Reply {
     }
 
     fn json(&self) -> Value {
-        serde_json::from_str(&self.body).unwrap_or_default()
+        // Python writes a bare NaN, which is not JSON.
+        let repaired =
+            || serde_json::from_str(&self.body.replace("NaN", "null").replace("-Infinity", "null"));
+        serde_json::from_str(&self.body).or_else(|_| repaired()).unwrap_or_default()
     }
 
     fn content(&self) -> Result<String, String> {
@@ -89,7 +106,12 @@ impl Reply {
 }
 
 /// `replies` follow [`Step::all`]. `server` is how the server ended: it should have been stopped.
-pub fn judge(replies: &[Reply], server: Status, check: &GateCheck) -> Judgement {
+pub fn judge(
+    replies: &[Reply],
+    server: Status,
+    check: &GateCheck,
+    baseline: Option<&[Vec<Token>]>,
+) -> Judgement {
     let steps = Step::all(check);
     let said = replies.get(1).filter(|reply| reply.is_ok()).and_then(|reply| reply.content().ok());
     let mut faults: Vec<(Step, String)> = (steps.iter().zip(replies))
@@ -97,32 +119,46 @@ pub fn judge(replies: &[Reply], server: Status, check: &GateCheck) -> Judgement 
             Some((step, examine(step, reply, said.as_deref(), check).err()?))
         })
         .collect();
-    faults.dedup_by_key(|(step, _)| *step);
+    faults.dedup_by_key(|(step, _)| step.name());
     let long_reply = check.long_prompt_tokens.and(replies.get(steps.len() - 1));
     let mut judgement = if server != Status::Stopped {
         let when =
             if replies.first().is_some_and(Reply::is_ok) { "while in use" } else { "at start" };
-        Judgement::fail(format!("the server ended {when} ({server})")).with_last_words()
+        Judgement::ended(&format!("the server ended {when}"), server)
     } else if let Some((step, fault)) = faults.first() {
         Judgement::fail(format!("{}: {fault}", step.name()))
     } else if let Some(step) = steps.get(replies.len()) {
         Judgement::incomplete(format!("{}: not asked", step.name()))
+    } else if long_reply.is_some_and(|reply| prompt_tokens(reply).is_none()) {
+        Judgement::incomplete("long prompt: the reply has no usage.prompt_tokens")
+    } else if !check.prompts.is_empty() {
+        match answers(&steps, replies, check) {
+            Some(answers) => drift::judge(answers, check, baseline),
+            None => Judgement::incomplete("the server's replies have no log-probabilities"),
+        }
     } else {
         let summary =
             format!("said Paris {}, and streamed it", count(check.repeats.unwrap_or(2), "time"));
-        match long_reply.map(prompt_tokens) {
-            None => Judgement::pass(summary),
-            Some(Some(tokens)) => {
-                Judgement::pass(format!("{summary}; recalled a code from {tokens} tokens"))
-            }
-            Some(None) => {
-                Judgement::incomplete("long prompt: the reply has no usage.prompt_tokens")
-            }
-        }
+        let recall = long_reply
+            .and_then(prompt_tokens)
+            .map(|it| format!("; recalled a code from {it} tokens"));
+        Judgement::pass(summary + &recall.unwrap_or_default())
     };
-    judgement.ending.failed = faults.iter().map(|(step, _)| step.name().to_owned()).collect();
+    judgement.ending.failed.extend(faults.iter().map(|(step, _)| step.name()));
     judgement.ending.said = said;
     judgement
+}
+
+/// The replies to each of the check's own prompts, if they all have log-probabilities.
+fn answers(steps: &[Step], replies: &[Reply], check: &GateCheck) -> Option<Vec<Answers>> {
+    let of = |wanted: Step| -> Option<Vec<Completion>> {
+        let found = steps.iter().zip(replies).filter(|(step, _)| **step == wanted);
+        found.map(|(_, reply)| Completion::parse(&reply.json())).collect()
+    };
+    let to = |prompt| {
+        Some(Answers { fresh: of(Step::Fresh(prompt))?, cached: of(Step::Cached(prompt))?.pop()? })
+    };
+    (0..check.prompts.len()).map(to).collect()
 }
 
 fn examine(
@@ -143,6 +179,7 @@ fn examine(
     }
     match step {
         Step::Health => Ok(()),
+        Step::Fresh(_) | Step::Cached(_) => reply.content().map(drop),
         Step::Answer => must_say("Paris", &reply.content()?),
         Step::Stream => must_say("Paris", &reply.streamed()?),
         Step::Repeat => match reply.content()? {

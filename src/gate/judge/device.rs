@@ -4,8 +4,13 @@ use std::io::{self, BufRead};
 
 use crate::gate::output::each_line;
 
-/// A message, and the backends that it is about. None stands for every accelerator.
-const SIGNS: [(&str, &[&str]); 8] = [
+/// A message, and the backends that it is about. None stands for every GPU.
+const SIGNS: [(&str, &[&str]); 13] = [
+    ("libcuda.so.1: cannot open shared object file", &["cuda"]),
+    ("CUDA driver version is insufficient", &["cuda"]),
+    ("libamdhip64.so: cannot open shared object file", &["rocm", "hip"]),
+    ("libhsa-runtime64.so.1: cannot open shared object file", &["rocm", "hip", "hrx"]),
+    ("libvulkan.so.1: cannot open shared object file", &["vulkan"]),
     ("failed to initialize CUDA", &["cuda"]),
     ("no CUDA-capable device is detected", &["cuda"]),
     ("failed to initialize ROCm", &["rocm", "hip"]),
@@ -15,23 +20,8 @@ const SIGNS: [(&str, &[&str]); 8] = [
     ("ggml_vulkan: Error: Vulkan 1.2 required", &["vulkan"]),
     ("warning: no usable GPU found", &[]),
 ];
-/// What `-dev` says of a name that no backend has, followed by that name.
+/// What `-dev` says of a name that no backend has.
 const UNKNOWN_NAME: &str = "invalid device: ";
-/// Names that say which backend they mean, unlike `gpu`.
-const BACKENDS: [&str; 12] = [
-    "cuda",
-    "rocm",
-    "hip",
-    "musa",
-    "vulkan",
-    "hrx",
-    "metal",
-    "mtl",
-    "sycl",
-    "gpuopencl",
-    "cann",
-    "rpc",
-];
 
 /// The first line that shows `device` to be missing.
 pub fn first_sign(
@@ -50,17 +40,15 @@ pub fn first_sign(
 
 /// A build with several backends complains of those that the cell doesn't want, too.
 pub fn is_sign(line: &str, device: Option<&str>, has_failed: bool) -> bool {
-    let backends = SIGNS.iter().find(|(message, _)| line.contains(message)).map(|(_, it)| *it);
-    let unknown = line.split_once(UNKNOWN_NAME).filter(|_| has_failed).map(|(_, name)| name);
-    if backends.is_none() && unknown.is_none() {
-        return false;
-    }
+    let Some((_, backends)) = SIGNS.iter().find(|(message, _)| line.contains(message)) else {
+        return has_failed && line.contains(UNKNOWN_NAME);
+    };
     let Some(device) = device.map(str::to_ascii_lowercase) else { return has_failed };
-    device.split([',', '/']).filter(|wanted| *wanted != "cpu").any(|wanted| {
-        let Some(backend) = BACKENDS.into_iter().find(|backend| wanted.starts_with(backend)) else {
-            return true;
-        };
-        backends.is_some_and(|them| them.is_empty() || them.contains(&backend))
-            || unknown.is_some_and(|name| name.to_ascii_lowercase().starts_with(backend))
+    device.split([',', '/']).any(|wanted| {
+        match wanted.trim_end_matches(|c: char| !c.is_alphabetic()) {
+            "cpu" | "npu" => false,
+            "gpu" | "" => true,
+            backend => backends.is_empty() || backends.contains(&backend),
+        }
     })
 }

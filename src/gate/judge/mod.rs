@@ -4,7 +4,9 @@ mod bench;
 pub mod chat;
 mod ctest;
 pub mod device;
+pub mod drift;
 mod kld;
+mod log;
 mod ops;
 mod script;
 pub mod speed;
@@ -12,6 +14,7 @@ pub mod speed;
 pub use bench::judge as bench;
 pub use ctest::judge as ctest;
 pub use kld::judge as kld;
+pub use log::fault as log_fault;
 pub use ops::judge as ops;
 pub use script::judge as script;
 
@@ -43,7 +46,7 @@ impl Judgement {
         Judgement::new(Outcome::Pass, summary)
     }
 
-    fn fail(summary: impl Into<String>) -> Judgement {
+    pub fn fail(summary: impl Into<String>) -> Judgement {
         Judgement::new(Outcome::Fail, summary)
     }
 
@@ -53,6 +56,11 @@ impl Judgement {
 
     fn crashed(status: Status) -> Judgement {
         Judgement::fail(status.to_string()).with_last_words()
+    }
+
+    /// A server has failed by ending, or by not getting ready.
+    pub fn ended(what: &str, status: Status) -> Judgement {
+        Judgement::fail(format!("{what} ({status})")).with_last_words()
     }
 
     /// There is no result: a failure if the program says so, and never a pass.

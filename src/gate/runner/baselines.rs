@@ -1,23 +1,20 @@
-//! Chooses what each `bench` cell's speed is compared with, and measures that if need be.
+//! Chooses what a cell's speed or replies are compared with, and measures that if need be.
 
 use indexmap::IndexMap;
 
-use super::cells::{self, Plan};
+use super::cells::{self, Batch};
 use super::{Compare, Rerun, Run, RunRequest};
 use crate::base::text::count;
 use crate::base::{Result, progress};
-use crate::config::CheckKind;
 use crate::gate::job::device_digest;
 use crate::gate::receipt::Baseline;
-use crate::gate::sources::Subject;
-use crate::gate::{
-    Cell, CellResult, Outcome, Receipt, Reuse, Verdict, Workspace, shared_store, store,
-};
+use crate::gate::sources::Tested;
+use crate::gate::{Cell, CellResult, Outcome, Receipt, Reuse, Verdict, shared_store, store};
 
 /// The merge base, and its results.
 pub struct Baselines<'a> {
-    plan: &'a Plan<'a>,
-    base: Subject,
+    batch: &'a Batch<'a>,
+    base: Tested,
     /// By cell. Those that are best trusted come first.
     results: IndexMap<String, Vec<CellResult>>,
     /// The cells that this run has tried to measure there.
@@ -25,43 +22,39 @@ pub struct Baselines<'a> {
 }
 
 impl<'a> Baselines<'a> {
-    /// Runs `plan` with the baselines that its request asks for.
-    pub fn run(plan: &'a Plan<'a>) -> Result<Run> {
-        let speeds: Vec<Cell<'_>> = plan
-            .chosen
-            .iter()
-            .filter(|cell| cell.check.kind == CheckKind::Bench)
-            .cloned()
-            .collect();
-        let is_speed = |name: &str| speeds.iter().any(|cell| cell.name == name);
-        let base = match &plan.request.compare {
-            _ if speeds.is_empty() => None,
+    /// Runs `batch` with the baselines that its request asks for.
+    pub fn run(batch: &'a Batch<'a>) -> Result<Run> {
+        let compared: Vec<Cell<'_>> =
+            batch.chosen.iter().filter(|cell| cell.check.has_baseline()).cloned().collect();
+        let is_compared = |name: &str| compared.iter().any(|cell| cell.name == name);
+        let base = match &batch.request.compare {
+            _ if compared.is_empty() => None,
             Compare::Receipt(receipt) => {
-                return plan.run(&|planned, _| {
-                    let then = receipt.cell(&planned.name).filter(|it| is_speed(&it.name))?;
+                return batch.run(&|planned, _| {
+                    let then = receipt.cell(&planned.name).filter(|it| is_compared(&it.name))?;
                     Some(Baseline { device_digest: None, ..baseline(&receipt.key, then)? })
                 });
             }
-            Compare::MergeBase(rev) => merge_base(plan, rev.as_deref())?,
+            Compare::MergeBase(rev) => merge_base(batch, rev.as_deref())?,
             Compare::Nothing => None,
         };
-        let Some(base) = base else { return plan.run(&|_, earlier| earlier.baseline.clone()) };
+        let Some(base) = base else { return batch.run(&|_, earlier| earlier.baseline.clone()) };
         let mut baselines =
-            Baselines { plan, base, results: IndexMap::new(), measured: Vec::new() };
+            Baselines { batch, base, results: IndexMap::new(), measured: Vec::new() };
         let key = baselines.base.key.clone();
-        shared_store::find(plan.project, &key).iter().flatten().for_each(|it| baselines.add(it));
-        store::local(plan.workspace, &key).iter().flatten().for_each(|it| baselines.add(it));
+        shared_store::find(batch.project, &key).iter().flatten().for_each(|it| baselines.add(it));
+        store::local(batch.workspace, &key).iter().flatten().for_each(|it| baselines.add(it));
 
-        let speeds = Plan { chosen: speeds, ..plan.clone() };
-        baselines.measure_missing(&speeds)?;
-        let first = plan.run(&|planned, earlier| baselines.choose(planned, earlier))?;
+        let compared = Batch { chosen: compared, ..batch.clone() };
+        baselines.measure_missing(&compared)?;
+        let first = batch.run(&|planned, earlier| baselines.choose(planned, earlier))?;
         // A cell says which device it has only by running, and that may not be its baseline's.
         let has_none = |cell: &CellResult| cell.baseline.is_none() && cell.outcome.worked();
         let lacks_one =
-            speeds.chosen.iter().filter_map(|it| first.receipt.cell(&it.name)).any(has_none);
+            compared.chosen.iter().filter_map(|it| first.receipt.cell(&it.name)).any(has_none);
         let request =
-            RunRequest { rerun: Rerun::Incomplete, reuse: Reuse::IfSame, ..plan.request.clone() };
-        let again = Plan { request: &request, is_users: false, ..speeds };
+            RunRequest { rerun: Rerun::Incomplete, reuse: Reuse::IfSame, ..batch.request.clone() };
+        let again = Batch { request: &request, is_users: false, ..compared };
         if !lacks_one || !baselines.measure_missing(&again)? {
             return Ok(first);
         }
@@ -81,7 +74,8 @@ impl<'a> Baselines<'a> {
         planned: &CellResult,
         earlier: &CellResult,
     ) -> impl Iterator<Item = &CellResult> {
-        let pinned = self.base.private_pin(self.plan.gate).ok().flatten().map(|(_, commit)| commit);
+        let pinned =
+            self.base.private_pin(self.batch.gate).ok().flatten().map(|(_, commit)| commit);
         let private_commit = planned.private_commit.map(|ours| pinned.unwrap_or(ours));
         self.results.get(&planned.name).into_iter().flatten().filter(move |then| {
             let is_same_device =
@@ -89,6 +83,8 @@ impl<'a> Baselines<'a> {
             (&then.device, &then.toolchain, &then.models, then.private_commit)
                 == (&planned.device, &planned.toolchain, &planned.models, private_commit)
                 && is_same_device
+                // The first release didn't record it.
+                && then.toolchain_digest.as_ref().is_none_or(|it| planned.toolchain_digest.as_ref() == Some(it))
         })
     }
 
@@ -112,22 +108,22 @@ impl<'a> Baselines<'a> {
     }
 
     /// Returns whether it ran anything. Only a tree of the gate's own can be put at the merge base.
-    fn measure_missing(&mut self, speeds: &Plan<'_>) -> Result<bool> {
-        if !speeds.workspace.is_isolated || speeds.request.reuse == Reuse::Incremental {
+    fn measure_missing(&mut self, compared: &Batch<'_>) -> Result<bool> {
+        if !compared.workspace.is_isolated || compared.request.reuse == Reuse::Incremental {
             return Ok(false);
         }
-        let (receipt, mut names) = (speeds.receipt(), Vec::new());
-        for (planned, is_settled) in speeds.inputs()? {
+        let (receipt, mut names) = (compared.receipt(), Vec::new());
+        for (planned, is_settled) in compared.inputs()? {
             let Some(earlier) =
                 receipt.cell(&planned.name).filter(|it| !self.measured.contains(&it.name))
             else {
                 continue;
             };
-            let is_against_base =
-                earlier.baseline.as_ref().is_some_and(|it| it.key == self.base.key);
-            let is_needed = match self.choose(&planned, earlier) {
+            let is_in_doubt =
+                |it: &Baseline| it.key == self.base.key || earlier.outcome == Outcome::Fail;
+            let is_needed = match self.choose(&planned, earlier).filter(is_in_doubt) {
                 // The baseline may be what was wrong.
-                Some(_) => !is_settled && is_against_base && earlier.outcome == Outcome::Fail,
+                Some(_) => !is_settled && earlier.outcome == Outcome::Fail,
                 None => {
                     !is_settled
                         || !self.comparable(&planned, earlier).any(CellResult::is_conclusive)
@@ -153,52 +149,53 @@ impl<'a> Baselines<'a> {
     }
 
     fn measure(&self, names: &[String]) -> Result<Run> {
-        let plan = self.plan;
+        let batch = self.batch;
         let pinned =
-            |it: &Subject| it.private_pin(plan.gate).map(|pin| pin.map(|(_, commit)| commit));
+            |it: &Tested| it.private_pin(batch.gate).map(|pin| pin.map(|(_, commit)| commit));
         // The user's private checkout is at one commit, so another needs one of ours.
-        let is_same_private = pinned(&self.base)? == pinned(plan.subject)?;
-        let private = plan.workspace.private.clone().filter(|_| is_same_private);
-        let workspace = Workspace { private, ..plan.workspace.clone() };
-        let request = RunRequest { rerun: Rerun::All, ..plan.request.clone() };
+        let is_same_private = pinned(&self.base)? == pinned(batch.tested)?;
+        let private = batch.workspace.private.clone().filter(|_| is_same_private);
+        let workspace = batch.workspace.with_private(private);
+        let request = RunRequest { rerun: Rerun::All, ..batch.request.clone() };
         let chosen =
-            plan.chosen.iter().filter(|cell| names.contains(&cell.name)).cloned().collect();
-        Plan {
+            batch.chosen.iter().filter(|cell| names.contains(&cell.name)).cloned().collect();
+        Batch {
             chosen,
             workspace: &workspace,
-            subject: &self.base,
+            tested: &self.base,
             request: &request,
             is_users: false,
-            ..*plan
+            ..*batch
         }
         .run(&|_, earlier| earlier.baseline.clone())
     }
 }
 
 /// `None` if there is none, or if it has the very content that is tested.
-fn merge_base(plan: &Plan<'_>, rev: Option<&str>) -> Result<Option<Subject>> {
-    let repo = &plan.project.repo;
+fn merge_base(batch: &Batch<'_>, rev: Option<&str>) -> Result<Option<Tested>> {
+    let repo = &batch.project.repo;
     // A revision that the user named must exist.
     rev.map(|rev| repo.resolve(rev)).transpose()?;
     let find = || {
         let [_, commit] = repo.tip_and_merge_base(rev, &repo.next_parents()?)?;
-        cells::subject(plan.project, repo.at(commit)?, Some(commit))
+        cells::tested(batch.project, repo.at(commit)?, Some(commit))
     };
     let found = find().inspect_err(|error| {
         let hint = error.hint.as_ref().map(|hint| format!("; {hint}")).unwrap_or_default();
-        progress::warn(&format!("speed has no baseline: {error}{hint}"));
+        progress::warn(&format!("there is no baseline: {error}{hint}"));
     });
-    Ok(found.ok().filter(|base| base.key != plan.subject.key))
+    Ok(found.ok().filter(|base| base.key != batch.tested.key))
 }
 
 fn baseline(key: &str, then: &CellResult) -> Option<Baseline> {
     // The first release stored only the description.
     let device_digest =
         then.device_digest.clone().or(then.device_description.as_deref().map(device_digest));
-    (!then.metrics.is_empty()).then(|| Baseline {
+    (!then.metrics.is_empty() || !then.replies.is_empty()).then(|| Baseline {
         key: key.to_owned(),
         device_digest,
         metrics: then.metrics.clone(),
+        replies: then.replies.clone(),
     })
 }
 

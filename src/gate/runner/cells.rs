@@ -6,19 +6,17 @@ use std::time::Instant;
 
 use indexmap::IndexMap;
 
+use super::execute::{Session, in_order_of_servers, log_of};
 use super::inputs::{Machine, Ready, Recipe};
 use super::{Run, RunRequest};
-use crate::base::{Error, Exit, Kind, Result, Visibility, clock, disk, progress};
+use crate::base::{Error, Result, clock, disk, progress};
 use crate::config::GateConfig;
-use crate::gate::build::Builder;
-use crate::gate::job::{Ending, Job, device_digest};
-use crate::gate::key::{content_key, digest_of};
+use crate::gate::job::Ending;
+use crate::gate::key::content_key;
 use crate::gate::receipt::Baseline;
-use crate::gate::sources::{Sources, Subject};
+use crate::gate::sources::{Sources, Tested};
 use crate::gate::toolchain::Toolchain;
-use crate::gate::{
-    Cell, CellResult, Outcome, Receipt, Reuse, Verdict, Workspace, cell, locks, store,
-};
+use crate::gate::{Cell, CellResult, Outcome, Receipt, Reuse, Verdict, Workspace, store};
 use crate::git::{Id, Snapshot};
 use crate::pins::Project;
 
@@ -27,13 +25,13 @@ const QUICK_SAVES: usize = 100;
 
 /// What to run, and where.
 #[derive(Clone)]
-pub struct Plan<'a> {
+pub struct Batch<'a> {
     pub project: &'a Project,
     pub gate: &'a GateConfig,
     pub cells: &'a [Cell<'a>],
     pub chosen: Vec<Cell<'a>>,
     pub workspace: &'a Workspace,
-    pub subject: &'a Subject,
+    pub tested: &'a Tested,
     pub request: &'a RunRequest,
     /// Whether the content is what the user has now.
     pub is_users: bool,
@@ -43,7 +41,7 @@ pub struct Plan<'a> {
 pub type BaselineOf<'a> = &'a dyn Fn(&CellResult, &CellResult) -> Option<Baseline>;
 
 struct Runner<'a> {
-    plan: &'a Plan<'a>,
+    batch: &'a Batch<'a>,
     machine: Machine<'a>,
     /// This run's log folder, under the gate's.
     logs: String,
@@ -53,22 +51,18 @@ struct Runner<'a> {
     incomplete: Vec<CellResult>,
 }
 
-pub fn subject(project: &Project, snapshot: Snapshot, head: Option<Id>) -> Result<Subject> {
+pub fn tested(project: &Project, snapshot: Snapshot, head: Option<Id>) -> Result<Tested> {
     let (cache, pins) = (project.cache()?, project.pins(&snapshot)?);
-    let key =
-        cache.retry_if_damaged(|| content_key(cache, &pins, &snapshot)).map_err(cannot_tell)?;
-    Ok(Subject { snapshot, head, pins, key })
+    let key = cache
+        .retry_if_damaged(|| content_key(cache, &pins, &snapshot))
+        .map_err(Error::cannot_tell)?;
+    Ok(Tested { snapshot, head, pins, key })
 }
 
-/// A failure to get the sources says nothing of the pin.
-fn cannot_tell(error: Error) -> Error {
-    Error { kind: if error.exit() == Exit::Finding { Kind::Invalid } else { error.kind }, ..error }
-}
-
-impl<'a> Plan<'a> {
+impl<'a> Batch<'a> {
     /// What is stored of this content.
     pub fn receipt(&self) -> Receipt {
-        let Subject { snapshot, head, pins, key } = self.subject;
+        let Tested { snapshot, head, pins, key } = self.tested;
         let commits =
             pins.pins.iter().filter_map(|it| Some((it.name.clone(), it.commit(snapshot).ok()?)));
         let mut receipt = Receipt::new(
@@ -80,32 +74,33 @@ impl<'a> Plan<'a> {
         if self.request.reuse == Reuse::Incremental {
             // No content has such a key, so this receipt covers nothing wherever it is taken.
             receipt.key = format!("incremental-{key}");
-        } else if let Ok(Some(earlier)) = store::local(self.workspace, key) {
-            receipt.absorb(&earlier);
+        } else {
+            store::set_aside_if_damaged(self.workspace, key);
+            store::local(self.workspace, key).iter().flatten().for_each(|it| receipt.absorb(it));
         }
         Receipt { commit: *head, pins: commits.collect(), ..receipt }
     }
 
-    fn machine(&self, logs: &Path) -> Result<Machine<'a>> {
-        let (cache, gate, subject) = (self.project.cache()?, self.gate, self.subject);
+    pub fn machine(&self, logs: &Path, is_recording: bool) -> Result<Machine<'a>> {
+        let (cache, gate, tested) = (self.project.cache()?, self.gate, self.tested);
         let needs_private_tree = self.chosen.iter().any(|cell| {
             gate.builds.get(&cell.build).is_some_and(|build| build.uses_private_tree())
                 || cell.is_private && self.workspace.private.is_some()
         });
-        let mut sources = Sources::open(cache, gate, self.workspace, subject, needs_private_tree)
-            .map_err(cannot_tell)?;
+        let mut sources = Sources::open(cache, gate, self.workspace, tested, needs_private_tree)
+            .map_err(Error::cannot_tell)?;
         let private = sources.private().ok().flatten().map(|(folder, _)| folder.to_owned());
-        let workspace = Workspace { private, ..self.workspace.clone() };
+        let workspace = self.workspace.with_private(private);
         let toolchain = Toolchain::ask(gate, &workspace, logs);
         if !workspace.is_isolated {
             let steps: Vec<_> =
                 gate.builds.iter().flat_map(|(name, it)| workspace.steps(gate, name, it)).collect();
-            let content = format!("{} {}", subject.key, toolchain.fingerprint(&steps, &workspace)?);
+            let content = format!("{} {}", tested.key, toolchain.fingerprint(&steps, &workspace)?);
             sources.start_in_place(&workspace, &content)?;
         } else if self.is_users {
             sources.warn_of_what_is_left_out();
         }
-        Ok(Machine { cache, gate, workspace, sources, toolchain, key: &subject.key })
+        Ok(Machine { cache, gate, workspace, sources, toolchain, key: &tested.key, is_recording })
     }
 
     pub fn run(&self, baseline_of: BaselineOf<'_>) -> Result<Run> {
@@ -121,9 +116,9 @@ impl<'a> Plan<'a> {
             receipt,
         };
         let positions = self.cells.iter().enumerate().map(|(at, cell)| (&*cell.name, at)).collect();
-        let machine = self.machine(&run.log_folder)?;
+        let machine = self.machine(&run.log_folder, false)?;
         let mut runner =
-            Runner { plan: self, machine, logs, positions, run, incomplete: Vec::new() };
+            Runner { batch: self, machine, logs, positions, run, incomplete: Vec::new() };
         let ran = runner.run_all(baseline_of);
         let Runner { machine, positions, mut run, incomplete, .. } = runner;
         ran.and(machine.sources.finish())?;
@@ -140,15 +135,17 @@ impl<'a> Plan<'a> {
     /// Each cell that could run, with its inputs and whether it is settled. Nothing is built.
     pub fn inputs(&self) -> Result<Vec<(CellResult, bool)>> {
         let logs = disk::temp_dir_in(&self.workspace.work)?;
-        let (machine, receipt) =
-            (Plan { is_users: false, ..self.clone() }.machine(logs.path())?, self.receipt());
+        let (machine, receipt) = (
+            Batch { is_users: false, ..self.clone() }.machine(logs.path(), false)?,
+            self.receipt(),
+        );
         let mut found = Vec::new();
         for (cell, earlier) in
             self.chosen.iter().filter_map(|it| Some((it, receipt.cell(&it.name)?)))
         {
             let recipe = machine.recipe(&cell.build)?;
             if let Ok(ready) = machine.prepare(cell, &recipe) {
-                let is_settled = ready.is_settled_by(earlier, &recipe, self.request.rerun);
+                let is_settled = ready.is_settled_by(earlier, self.request.rerun);
                 found.push((ready.result, is_settled));
             }
         }
@@ -157,7 +154,7 @@ impl<'a> Plan<'a> {
 }
 
 /// A new one for every run, so that no log is ever overwritten.
-fn new_log_folder(workspace: &Workspace) -> Result<String> {
+pub fn new_log_folder(workspace: &Workspace) -> Result<String> {
     let (parent, time) =
         (workspace.work.join("logs"), clock::now()?.strftime("%Y%m%d-%H%M%S").to_string());
     let name = (1..)
@@ -172,7 +169,7 @@ impl<'a> Runner<'a> {
     fn run_all(&mut self, baseline_of: BaselineOf<'_>) -> Result<()> {
         // Every input is checked before the first build, which can take twenty minutes.
         let mut builds: IndexMap<&str, (Recipe, Vec<Ready<'a>>)> = IndexMap::new();
-        for cell in &self.plan.chosen {
+        for cell in &self.batch.chosen {
             if !builds.contains_key(&*cell.build) {
                 builds.insert(&cell.build, (self.machine.recipe(&cell.build)?, Vec::new()));
             }
@@ -181,7 +178,7 @@ impl<'a> Runner<'a> {
             match self.machine.prepare(cell, recipe) {
                 Ok(mut ready) => {
                     ready.result.baseline = baseline_of(&ready.result, earlier);
-                    match ready.is_settled_by(earlier, recipe, self.plan.request.rerun) {
+                    match ready.is_settled_by(earlier, self.batch.request.rerun) {
                         true => self.run.reused.push(cell.name.clone()),
                         false => cells.push(ready),
                     }
@@ -197,7 +194,7 @@ impl<'a> Runner<'a> {
                 }
             }
         }
-        store::save(self.plan.workspace, &self.run.receipt)?;
+        store::save(self.batch.workspace, &self.run.receipt)?;
         builds.retain(|_, (_, cells)| !cells.is_empty());
         for (index, (name, (recipe, cells))) in builds.into_iter().enumerate() {
             if index > 0 {
@@ -219,23 +216,30 @@ impl<'a> Runner<'a> {
     }
 
     fn run_build(&mut self, name: &str, recipe: Recipe, cells: Vec<Ready<'_>>) -> Result<()> {
-        let Machine { workspace, sources, key, .. } = &self.machine;
-        let private_commit = cells.first().and_then(|ready| ready.result.private_commit);
-        let content = digest_of(&(key, private_commit, sources.untracked_versions()))?;
-        let (steps, toolchain, reuse) = (recipe.steps, &recipe.toolchain, self.plan.request.reuse);
-        let build_logs = format!("{}/build-{name}", self.logs);
-        disk::create_dir(&workspace.work.join(&build_logs))?;
-        let builder = Builder { name, workspace, steps, content, toolchain, reuse };
+        let (work, build_logs) =
+            (&self.batch.workspace.work, format!("{}/build-{name}", self.logs));
         let started = Instant::now();
-        let failure = builder.build(sources, &workspace.work.join(&build_logs))?;
-        let (mut left, mut saved_at) = (cells.len(), Instant::now());
-        let batch = self.run.receipt.cells.len().div_ceil(QUICK_SAVES);
-        let build_time = started.elapsed();
-        for mut ready in cells {
+        let failure = self.machine.build(
+            name,
+            recipe,
+            &cells,
+            self.batch.request.reuse,
+            &work.join(&build_logs),
+        )?;
+        let (mut left, mut saved_at, build_time) = (cells.len(), Instant::now(), started.elapsed());
+        let per_save = self.run.receipt.cells.len().div_ceil(QUICK_SAVES);
+        let mut session = Session::default();
+        for (mut ready, leaves_server) in in_order_of_servers(cells) {
             let started = Instant::now();
             let (ending, log, time) = match &failure {
                 None => {
-                    let (ending, log) = self.run_cell(&ready)?;
+                    let log = log_of(&self.logs, self.positions[&*ready.cell.name], ready.cell);
+                    let ending = self.machine.run_cell(
+                        &ready,
+                        &mut session,
+                        leaves_server,
+                        work.join(&log),
+                    )?;
                     self.machine.sources.ensure_unchanged()?;
                     (ending, log, started.elapsed())
                 }
@@ -261,72 +265,11 @@ impl<'a> Runner<'a> {
             ));
             self.record(result);
             left -= 1;
-            if left.is_multiple_of(batch) || saved_at.elapsed().as_secs() >= 1 {
-                store::save(self.plan.workspace, &self.run.receipt)?;
+            if left.is_multiple_of(per_save) || saved_at.elapsed().as_secs() >= 1 {
+                store::save(self.batch.workspace, &self.run.receipt)?;
                 saved_at = Instant::now();
             }
         }
         Ok(())
-    }
-
-    fn run_cell(&self, ready: &Ready<'_>) -> Result<(Ending, String)> {
-        let cell = ready.cell;
-        let readable: String = cell
-            .name
-            .chars()
-            .map(|c| if c.is_ascii_alphanumeric() || c == '.' { c } else { '-' })
-            .take(100)
-            .collect();
-        let log = format!("{}/{}-{readable}", self.logs, self.positions[&*cell.name] + 1);
-        let logs = self.plan.workspace.work.join(&log);
-        disk::create_dir(&logs)?;
-        let devices = self.plan.gate.lock.clone().or(cell.device());
-        let _locks = devices.map(|devices| locks::acquire(&devices)).transpose()?;
-        let _task = progress::task(&cell.name);
-        let job = Job {
-            check: cell.check,
-            invocation: ready.invocation.clone().without_tokens(),
-            is_wrapped: ready.is_wrapped,
-            device: ready.result.device.as_deref(),
-            expect: cell.expectation(),
-            baseline: ready.result.baseline.as_ref(),
-            logs,
-        };
-        let mut ending = cell::run(&job);
-        let message = job.expect.and_then(|expect| expect.fails_with.as_ref());
-        if let Some(message) = message.filter(|_| ending.outcome == Outcome::KnownFailure) {
-            ending.summary = format!("{message} ({})", ending.summary);
-        }
-        if !self.machine.models(cell).is_ok_and(|models| models.digests == ready.models.digests) {
-            let summary = "a model changed during the run".to_owned();
-            ending = Ending { outcome: Outcome::Incomplete, summary, ..Ending::default() };
-        }
-        Ok((ending, log))
-    }
-}
-
-impl CellResult {
-    /// The one place where a program's words enter a receipt.
-    fn ended(self, ending: Ending, is_unbuilt: bool) -> CellResult {
-        // We word the summary of a build that ran and failed, so it gives nothing away.
-        let own_summary = (is_unbuilt && ending.log_tail.is_some()).then(|| ending.summary.clone());
-        let mut whole = CellResult {
-            outcome: ending.outcome,
-            summary: ending.summary,
-            metrics: ending.metrics,
-            unjudged: ending.unjudged,
-            failed: ending.failed,
-            retried: ending.retried,
-            said: ending.said,
-            device_digest: ending.device_description.as_deref().map(device_digest),
-            device_description: ending.device_description,
-            devices_opened: ending.devices_opened,
-            log_tail: ending.log_tail,
-            ..self
-        };
-        whole.baseline =
-            whole.baseline.take().filter(|it| whole.metrics.is_empty() || whole.fits(it));
-        let shown = Visibility::private_if(whole.private).view(whole);
-        CellResult { summary: own_summary.unwrap_or_else(|| shown.summary.clone()), ..shown }
     }
 }

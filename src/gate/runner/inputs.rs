@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use super::Rerun;
 use crate::base::{Error, Result};
 use crate::config::GateConfig;
-use crate::gate::job::Invocation;
+use crate::gate::job::{Commands, Invocation};
 use crate::gate::key::digest_of;
 use crate::gate::models::{self, Models};
 use crate::gate::sources::Sources;
-use crate::gate::toolchain::Toolchain;
-use crate::gate::{Cell, CellResult, Verdict, Workspace, build};
+use crate::gate::toolchain::{ChosenTools, Toolchain};
+use crate::gate::{Cell, CellResult, Verdict, Workspace};
 use crate::git::Cache;
 
 /// What all the cells of a run share.
@@ -21,20 +21,20 @@ pub struct Machine<'a> {
     pub sources: Sources<'a>,
     pub toolchain: Toolchain,
     pub key: &'a str,
+    /// Whether cells run their `record` commands.
+    pub is_recording: bool,
 }
 
 /// A build's commands, and what they would run with.
 pub struct Recipe {
     pub steps: Vec<Invocation>,
     pub toolchain: String,
-    has_new_tools: bool,
 }
 
 /// A cell that has all that it needs from the machine.
 pub struct Ready<'a> {
     pub cell: &'a Cell<'a>,
-    pub invocation: Invocation,
-    pub is_wrapped: bool,
+    pub commands: Commands,
     pub models: Models,
     /// With its inputs filled in.
     pub result: CellResult,
@@ -44,29 +44,47 @@ impl Machine<'_> {
     pub fn recipe(&self, name: &str) -> Result<Recipe> {
         let rules = self.gate.builds.get(name);
         let steps = rules.map(|it| self.workspace.steps(self.gate, name, it)).unwrap_or_default();
-        let toolchain = self.toolchain.fingerprint(&steps, &self.workspace)?;
-        Ok(Recipe { steps, toolchain, has_new_tools: build::has_new_tools(&self.workspace, name) })
+        let found = ChosenTools::of(&self.workspace, name).changes()?;
+        Ok(Recipe {
+            toolchain: digest_of(&(self.toolchain.fingerprint(&steps, &self.workspace)?, found))?,
+            steps,
+        })
     }
 
     pub fn models(&self, cell: &Cell<'_>) -> Result<Models> {
-        let references = self.workspace.model_references(self.gate, cell);
+        let mut references = self.workspace.model_references(self.gate, cell, self.is_recording);
+        if self.is_recording {
+            let outputs = self.recorded_models(cell);
+            references
+                .retain(|rest| !outputs.iter().any(|name| rest.starts_with(&format!("/{name}"))));
+        }
         Models::read(self.cache.root(), self.gate, self.workspace.models.as_deref(), &references)
+    }
+
+    /// The files in the models folder that the cell's `record` command writes.
+    pub fn recorded_models(&self, cell: &Cell<'_>) -> Vec<String> {
+        let writes = cell.check.record.iter().flat_map(|record| &record.writes);
+        writes
+            .filter_map(|it| it.strip_prefix("{models}/"))
+            .map(|name| self.workspace.fill(cell, name))
+            .collect()
     }
 
     pub fn prepare<'c>(&self, cell: &'c Cell<'c>, recipe: &Recipe) -> Result<Ready<'c>> {
         let mut result = CellResult {
             toolchain: self.toolchain.lines.clone(),
+            toolchain_digest: Some(recipe.toolchain.clone()),
             untracked: self.sources.untracked_names(),
             ..cell.not_run()
         };
         if cell.is_private {
             result.private_commit = self.sources.private()?.map(|(_, commit)| commit);
         }
-        let (mut invocation, wrapper) = self.workspace.command(self.gate, cell);
-        let own = wrapper.first().into_iter().chain(invocation.argv.first());
-        let steps = recipe.steps.iter().map(|step| (step, &step.argv[0]));
-        let build_folder = self.workspace.build_folder(&cell.build);
-        for (index, (command, program)) in steps.chain(own.map(|it| (&invocation, it))).enumerate()
+        let commands = self.workspace.commands(self.gate, cell, self.is_recording);
+        let wrapped = commands.wrapped();
+        let all = recipe.steps.iter().chain([&wrapped]).chain(commands.invocations());
+        for (index, (command, program)) in
+            all.filter_map(|it| Some((it, it.argv.first()?))).enumerate()
         {
             // A later step or the check may run what an earlier step makes.
             let may_be_made = index > 0
@@ -80,37 +98,32 @@ impl Machine<'_> {
             }
         }
         let models = self.models(cell)?;
-        if invocation
-            .argv
-            .iter()
-            .chain(invocation.env.values())
-            .any(|word| word.contains("{private}"))
-        {
-            return Err(Error::invalid("the command needs --private DIR"));
+        for (placeholder, flag) in [("{private}", "--private"), ("{models}", "--models")] {
+            if commands.words().any(|word| word.contains(placeholder)) {
+                return Err(Error::invalid(format!("the command needs {flag} DIR")));
+            }
         }
         // A program or an argument that is outside the key's reach is an input too.
-        let program = invocation.argv.first().and_then(|it| invocation.locate(it));
-        let arguments = invocation.argv.iter().map(|word| invocation.folder.join(word));
-        let outside = program
-            .filter(|path| !self.workspace.contains(path) && !path.starts_with(&build_folder));
-        let files = outside
-            .into_iter()
-            .chain(arguments.filter(|it| it.is_file() && self.sources.is_untracked(it)));
+        let programs = commands.invocations().filter_map(|it| it.locate(it.argv.first()?));
+        let arguments = commands.words().map(|word| self.workspace.source.join(word));
+        let files = (programs.filter(|path| !self.workspace.contains(path))).chain(
+            arguments.filter(|it| {
+                it.is_file() && (self.sources.is_untracked(it) || !self.workspace.contains(it))
+            }),
+        );
         let digest = |file: PathBuf| models::of_file(self.cache.root(), &file).ok();
         let digests: Vec<_> = files.map(digest).collect();
-        let is_wrapped = !wrapper.is_empty();
-        invocation.argv.splice(0..0, wrapper);
-        let command = (&invocation.argv, &invocation.env, &invocation.folder);
+        let command = (commands.words().collect::<Vec<_>>(), &self.workspace.source);
         let inputs =
             (self.key, command, &models, result.private_commit, &recipe.toolchain, digests);
         (result.inputs, result.models) = (Some(digest_of(&inputs)?), models.digests.clone());
-        Ok(Ready { cell, invocation, is_wrapped, models, result })
+        Ok(Ready { cell, commands, models, result })
     }
 }
 
 impl Ready<'_> {
     /// Whether `earlier` already says what running it would.
-    pub fn is_settled_by(&self, earlier: &CellResult, recipe: &Recipe, rerun: Rerun) -> bool {
+    pub fn is_settled_by(&self, earlier: &CellResult, rerun: Rerun) -> bool {
         let stands = match earlier.outcome.verdict() {
             Verdict::Pass => rerun != Rerun::All,
             Verdict::Fail => rerun == Rerun::Incomplete,
@@ -121,7 +134,6 @@ impl Ready<'_> {
         let is_usable = |it: &&_| earlier.fits(it);
         stands
             && earlier.inputs == planned.inputs
-            && !recipe.has_new_tools
             && planned
                 .baseline
                 .as_ref()

@@ -2,15 +2,20 @@
 
 mod baselines;
 mod cells;
+mod execute;
+mod goldens;
 mod inputs;
 mod request;
 
+use std::collections::HashSet;
+
 use self::baselines::Baselines;
-use self::cells::Plan;
+use self::cells::Batch;
+pub use self::goldens::Goldens;
 pub use self::request::{Compare, Rerun, Run, RunRequest};
 use super::{Workspace, matrix};
-use crate::base::Result;
 use crate::base::disk::Lock;
+use crate::base::{Error, Result};
 use crate::git::Snapshot;
 use crate::pins::Project;
 
@@ -21,23 +26,49 @@ pub fn run(
     content: Option<Snapshot>,
     request: &RunRequest,
 ) -> Result<Run> {
+    with_batch(project, workspace, content, request, |batch| {
+        let mut run = Baselines::run(&batch)?;
+        if request.selection.only.is_empty() {
+            request.selection.scope.narrow(&mut run.receipt, batch.cells);
+        }
+        Ok(run)
+    })
+}
+
+/// Runs the `record` command of each chosen cell that has one, on the first build that has the cell.
+pub fn record_goldens(
+    project: &Project,
+    workspace: &Workspace,
+    request: &RunRequest,
+) -> Result<Goldens> {
+    with_batch(project, &workspace.clone().isolated_if(true)?, None, request, |mut batch| {
+        let mut seen = HashSet::new();
+        batch.chosen.retain(|it| {
+            it.check.record.is_some() && seen.insert(it.name[it.build.len()..].to_owned())
+        });
+        match batch.chosen.is_empty() {
+            true => Err(Error::invalid("no chosen check has a `record` command")
+                .hint("give a check `record = { run = […], writes = […] }` in pins.toml")),
+            false => goldens::record(&batch),
+        }
+    })
+}
+
+fn with_batch<T>(
+    project: &Project,
+    workspace: &Workspace,
+    content: Option<Snapshot>,
+    request: &RunRequest,
+    work: impl FnOnce(Batch<'_>) -> Result<T>,
+) -> Result<T> {
     let config = project.config()?;
     let gate = matrix::configured(&config)?;
-    let cells = matrix::expand(gate)?;
-    let chosen = request.selection.apply(&cells)?;
+    let cells = &matrix::expand(gate)?;
+    let chosen = request.selection.apply(cells)?;
     let _lock = Lock::wait(&workspace.work.join("lock"), "the gate's build folders")?;
+    workspace.tidy_trees()?;
     let is_users = content.is_none();
     let snapshot = content.map_or_else(|| project.repo.working(), Ok)?;
-    let subject = cells::subject(project, snapshot, project.repo.try_resolve("HEAD")?)?;
-    let plan = Plan {
-        project,
-        gate,
-        cells: &cells,
-        chosen,
-        workspace,
-        subject: &subject,
-        request,
-        is_users,
-    };
-    Baselines::run(&plan)
+    let tested = &cells::tested(project, snapshot, project.repo.try_resolve("HEAD")?)?;
+    work(Batch { project, gate, cells, chosen, workspace, tested, request, is_users })
 }

@@ -120,7 +120,7 @@ impl Remote {
         Ok(gone)
     }
 
-    pub(in crate::git) fn gone(&self, id: Id) -> Error {
+    pub fn gone(&self, id: Id) -> Error {
         Error::new(Kind::Gone, format!("commit {} is gone from {}", id.short(), self.url()))
             .hint("the remote answered without it: it was force-pushed away, or never pushed there")
     }

@@ -34,6 +34,20 @@ impl MergeRepo {
         remote.need_objects(&objects.missing(&blobs))
     }
 
+    /// What upstream changed from `base` to `commit`, with the files of both sides fetched.
+    pub fn fetch_upstream_changes(&self, base: Id, commit: Id) -> Result<Vec<TreeChange>> {
+        self.upstream.need_trees(&[commit])?;
+        let changes = self.objects()?.changes(Some(base), commit)?;
+        let side = |pick: fn(&TreeChange) -> TreeChange| -> Result<Vec<Id>> {
+            let blobs: Vec<Id> =
+                changes.iter().flat_map(|it| pick(it).blobs().collect::<Vec<_>>()).collect();
+            Ok(self.objects()?.missing(&blobs))
+        };
+        self.upstream.need_objects(&side(|it| TreeChange { old: None, ..it.clone() })?)?;
+        self.fork.need_objects(&side(|it| TreeChange { new: None, ..it.clone() })?)?;
+        Ok(changes)
+    }
+
     /// For one merge. Several bases are first merged with each other, and so on down.
     pub fn fetch_for_merge(&self, bases: &[Id], patched: Id, target: Id) -> Result<()> {
         for (at, &one) in bases.iter().enumerate() {

@@ -111,6 +111,16 @@ impl Repo {
         &self.0.git_dir
     }
 
+    /// The git folders of the repository's other work trees.
+    pub fn other_git_dirs(&self) -> Vec<PathBuf> {
+        let link = disk::read(&self.git_dir().join("commondir")).ok().flatten().unwrap_or_default();
+        let common = self.git_dir().join(link.trim_end());
+        let linked = common.join("worktrees").read_dir().into_iter().flatten().flatten();
+        let all =
+            linked.map(|it| it.path()).chain([common]).filter_map(|it| it.canonicalize().ok());
+        all.filter(|it| it != self.git_dir()).collect()
+    }
+
     pub fn try_resolve(&self, rev: &str) -> Result<Option<Id>> {
         let git = self.git("rev-parse").args(["--verify", "--quiet", "--end-of-options"]);
         git.arg(format!("{rev}^{{commit}}")).answer()?.map(|id| Id::from_git(&id)).transpose()

@@ -8,7 +8,7 @@ use crate::git::{Id, Mode, Repo, Snapshot};
 
 /// Nothing in it is the user's, so anything in it may be discarded.
 pub struct ScratchTree {
-    /// What it is to hold. Its repository is the tree's own.
+    /// What it is to contain. Its repository is the tree's own.
     pub snapshot: Snapshot,
     tree: Id,
 }
@@ -35,7 +35,18 @@ impl ScratchTree {
         let head = head.map_or("ref: refs/heads/main".to_owned(), String::from);
         disk::write(&git_dir.join("HEAD"), head + "\n")?;
         let origin = user.origin()?.to_string();
-        Git::other(folder, "config").args(["--", "remote.origin.url", &origin]).run()?;
+        // A filter, such as that of Git LFS, may be set up for the user's clone alone.
+        let lfs_storage = format!("{theirs}/lfs");
+        let mut settings = user.settings_under("filter.")?;
+        settings.extend(
+            settings
+                .iter()
+                .any(|(key, _)| key.starts_with("filter.lfs."))
+                .then_some(("lfs.storage", &*lfs_storage)),
+        );
+        for (key, value) in settings.into_iter().chain([("remote.origin.url", &*origin)]) {
+            Git::other(folder, "config").args(["--replace-all", "--", key, value]).run()?;
+        }
         fetch_missing_blobs(content)?;
         let snapshot = content.stored_in(&Repo::open(folder)?)?;
         Ok(ScratchTree { tree: snapshot.write_tree()?, snapshot })

@@ -135,6 +135,12 @@ impl Snapshot {
         files.map(|(path, _)| self.repo.root().join(real_path(path)))
     }
 
+    pub fn without(&self, is_left_out: impl Fn(&str) -> bool) -> Snapshot {
+        let mut rest = self.clone();
+        rest.entries.retain(|path, _| !is_left_out(path));
+        rest
+    }
+
     pub fn gitlink_paths(&self) -> impl Iterator<Item = &str> {
         self.entries().filter(|(_, entry)| entry.mode == Mode::Gitlink).map(|(path, _)| path)
     }

@@ -64,12 +64,10 @@ impl Repo {
             .collect())
     }
 
-    /// Files that aren't tracked. A folder of nothing else is listed as one.
-    pub fn untracked(&self, with_ignored: bool) -> Result<Vec<String>> {
-        let git =
-            self.git("ls-files").args(["-z", "--others", "--directory", "--no-empty-directory"]);
-        let listing = git.args((!with_ignored).then_some("--exclude-standard")).bytes()?;
-        Ok(records(&listing).map(String::from).collect())
+    /// Files that aren't tracked, ignored or not. A folder of nothing else is listed as one.
+    pub fn untracked(&self) -> Result<Vec<String>> {
+        let git = self.git("ls-files").args(["-z", "--others", "--directory"]);
+        Ok(records(&git.bytes()?).map(String::from).collect())
     }
 
     /// Whether a build here would read exactly HEAD: no edit, no stray file, no moved submodule.

@@ -7,7 +7,7 @@ use crate::base::text::clip;
 use crate::gate::{CellResult, Outcome};
 use crate::report::markdown::{list, table};
 
-const CUT_NOTICE: &str = "\nCut to fit. The receipt and the HTML report hold everything.\n";
+const CUT_NOTICE: &str = "\nCut to fit. The receipt and the HTML report have everything.\n";
 
 /// How much of each part to keep.
 #[derive(Clone, Copy)]

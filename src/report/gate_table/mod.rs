@@ -110,6 +110,7 @@ impl GateTable {
         let remarks = [
             ("Flaky", each(|cell| cell.flaky().map(|flaky| flaky.describe()))),
             ("Speed not judged", each(CellResult::unjudged_speeds)),
+            ("Drift not judged", each(CellResult::unjudged_drift)),
             ("Retried", retried.map(|cell| (cell, cell.retried.join("; "))).collect()),
             (
                 "Known failures that now pass: remove them from pins.toml",

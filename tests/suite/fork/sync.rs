@@ -248,7 +248,7 @@ fn what_is_no_fork_or_is_held_or_unrelated_is_refused() {
     it.app.append("pins.toml", REBASE);
     it.sync().exits(1).says("shares no history");
     it.app.run("hold lib --why waiting").exits(0);
-    it.sync().exits(1).says("held: waiting");
+    it.sync().exits(0).says("held: waiting");
     it.app.write("pins.toml", "");
     it.sync().exits(2).says("not configured as a fork").says("[pins.lib.fork]");
 }

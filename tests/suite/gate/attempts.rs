@@ -81,3 +81,12 @@ fn a_job_that_a_person_starts_again_repeats_a_stored_failure() {
         rig.run("gate run").exits(0).says("flaky");
     }
 }
+
+#[test]
+fn a_failure_in_one_work_tree_counts_in_another() {
+    let rig = Rig::new(&format!("isolated = true\n{}", script("a", "test -e ~/works")));
+    rig.run("gate run").exits(1);
+    rig.app.git("worktree add --quiet --detach ../other");
+    rig.write("works", "");
+    rig.app.beside("other").run("gate run --rerun").exits(0).says("flaky");
+}

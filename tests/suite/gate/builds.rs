@@ -23,6 +23,9 @@ fn new_sources_or_steps_start_from_an_empty_folder_and_the_same_ones_do_not_buil
     rig.run("gate run").exits(1);
     rig.run("gate run --rebuild").exits(1);
     rig.app.write(".git/onebit-pins/gate/build/main/plugin.so", "");
+    rig.run("gate run --rerun").exits(1);
+    assert!(!rig.app.folder.join(".git/onebit-pins/gate/build/main/plugin.so").exists());
+    rig.app.write(".git/onebit-pins/gate/build/main/answer", "good");
     rig.run("gate run --rerun").exits(1).says("was edited");
     assert_eq!(rig.ran(), "empty empty empty");
 }

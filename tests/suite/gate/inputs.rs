@@ -223,3 +223,19 @@ fn every_file_of_a_model_is_an_input_however_the_command_names_it() {
         .exits(2)
         .says("big-00002-of-00002.gguf is not in the models");
 }
+
+#[test]
+fn a_file_outside_the_tree_that_a_command_names_is_an_input() {
+    let rig = Rig::new("");
+    let outside = rig.sandbox.path("limits");
+    let check = format!(
+        "[gate.checks.a]\nkind = 'script'\nrun = ['grep', '-q', 'good', '{}']\n",
+        outside.display()
+    );
+    rig.app.append("pins.toml", &check);
+    rig.app.commit("Add the check");
+    rig.write("limits", "good");
+    rig.run("gate run").exits(0);
+    rig.write("limits", "worse");
+    rig.run("gate run").exits(1);
+}

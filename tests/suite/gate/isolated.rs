@@ -92,3 +92,17 @@ fn the_private_tree_is_copied_too() {
     rig.run("gate run --private ../private").exits(0);
     assert!(!private.folder.join("lib/answer").exists());
 }
+
+#[test]
+fn neither_the_folders_above_nor_gits_variables_lead_to_the_users_files() {
+    let looks_up =
+        "d=$PWD; while [ $d != / ]; do test ! -e $d/stray || exit 1; d=$(dirname $d); done";
+    let rig = Rig::new(&format!(
+        "isolated = true\n{}{}",
+        script("above", looks_up),
+        script("variables", "test -z \"$GIT_DIR\"")
+    ));
+    rig.app.write("stray", "");
+    rig.sandbox.set_env("GIT_DIR", rig.app.folder.join(".git").to_str().unwrap());
+    rig.run("gate run").exits(0);
+}

@@ -27,10 +27,9 @@ fn the_engine_preset_plans_the_whole_matrix() {
     let files = ["gpu-kernels", "hrx-long-prompt-validated-pin"];
     let engine = preset_for(&["llama.cpp", "hrx-system", "llama.cpp-rocmfpx"], &files);
     let plan = engine.run("gate plan").exits(0).stdout;
-    insta::assert_snapshot!(
-        plan.replace("[ROOT]/engine/.git/onebit-pins/gate/build", "[BUILD]")
-            .replace("[ROOT]/engine/.git/onebit-pins/gate/source", "[SOURCE]")
-    );
+    let plan = plan.replace("[ROOT]/engine/.git/onebit-pins/gate/build", "[BUILD]");
+    let source = regex::Regex::new(r"\[ROOT\]/cache/trees/\w+/source").unwrap();
+    insta::assert_snapshot!(source.replace_all(&plan, "[SOURCE]"));
     let config = engine.read("pins.toml");
     assert!(config.contains(r#"pins = ["llama", "hrx-system", "rocmfpx", "gpu-kernels"]"#));
     assert!(config.contains("written_by = \"gate\"\nchecks = [\"long-prompt\"]\n"));
@@ -39,7 +38,11 @@ fn the_engine_preset_plans_the_whole_matrix() {
     let (start, examples) = config.split_once("# [gate.checks.kld]").unwrap();
     let start = start.replace("# wrapper =", "wrapper =").replace("# IREE_", "IREE_");
     engine.write("pins.toml", start + "[gate.checks.kld]" + &examples.replace("\n# ", "\n"));
-    engine.run("gate plan").exits(0).says("gpu-hold -l private/kld -t 45 --").says("LIBHSA_PATH=");
+    engine
+        .run("gate plan")
+        .exits(0)
+        .says("scripts/gpu-hold -l hw-gate -t 45 --")
+        .says("LIBHSA_PATH=");
 }
 
 #[test]

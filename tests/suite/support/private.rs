@@ -77,7 +77,10 @@ impl World {
             Private::CONFIG,
             format!("# First tried at {head}.\nrepo=1bit-MONSTER/gpu-kernels\nsha={head}\n{lines}"),
         );
-        let table = include_str!("../../../src/setup/engine/gpu-kernels.toml");
+        let table = include_str!("../../../src/setup/engine/private-pin.toml")
+            .replace("@NAME@", "gpu-kernels")
+            .replace("@PATH@", &format!("\"{}\"", Private::CONFIG))
+            .replace("@URL@", "\"git@github.com:1bit-MONSTER/gpu-kernels.git\"");
         self.engine.append("pins.toml", &format!("\n{table}"));
         self.engine.commit("Pin gpu-kernels");
     }

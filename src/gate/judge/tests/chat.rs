@@ -22,7 +22,7 @@ fn saying(words: &str) -> Reply {
 fn with(index: usize, reply: Reply) -> String {
     let mut replies = good_exchange();
     replies[index] = reply;
-    told(&judge(&replies, Status::Stopped, &check("chat", "")))
+    told(&judge(&replies, Status::Stopped, &check("chat", ""), None))
 }
 
 #[test]
@@ -30,10 +30,13 @@ fn the_real_exchange_passes_only_whole_and_with_the_server_alive() {
     assert_eq!(with(3, recorded("chat-stream-usage")), "Pass: said Paris 2 times, and streamed it");
     let (replies, check) = (good_exchange(), check("chat", ""));
     assert_eq!(
-        told(&judge(&replies[..3], Status::Stopped, &check)),
+        told(&judge(&replies[..3], Status::Stopped, &check, None)),
         "Incomplete: stream: not asked"
     );
-    assert_eq!(told(&judge(&replies, OK, &check)), "Fail: the server ended while in use (exit 0)");
+    assert_eq!(
+        told(&judge(&replies, OK, &check, None)),
+        "Fail: the server ended while in use (exit 0)"
+    );
 }
 
 #[test]
@@ -70,6 +73,7 @@ fn recall_counts_only_from_a_prompt_that_was_long_enough() {
             &replies,
             Status::Stopped,
             &check("chat", &format!("long_prompt_tokens = {tokens}")),
+            None,
         ))
     };
     assert!(recall(37, saying("It is 7341.")).ends_with("recalled a code from 37 tokens"));

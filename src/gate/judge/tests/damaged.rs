@@ -21,7 +21,7 @@ fn passes(name: &str, output: &[u8]) -> bool {
         _ => {
             let mut replies = chat::good_exchange();
             replies[3] = chat::ok(&String::from_utf8_lossy(output));
-            Ok(judge::chat::judge(&replies, Status::Stopped, &check("chat", "")))
+            Ok(judge::chat::judge(&replies, Status::Stopped, &check("chat", ""), None))
         }
     };
     let ending = judgement.unwrap().ending;

@@ -49,7 +49,7 @@ impl Client {
     }
 
     pub fn get(&self, path: &str, timeout: Duration) -> Reply {
-        self.send(self.http.get(format!("http://{}{path}", self.address)), timeout)
+        self.send(self.http.get(format!("http://{}{path}", self.address)), timeout, || false)
     }
 
     /// The first model that the server lists. Some servers want it named in each request.
@@ -58,15 +58,40 @@ impl Client {
         models["data"][0]["id"].as_str().map(str::to_owned)
     }
 
-    pub fn complete(&self, body: &Value, timeout: Duration) -> Reply {
+    /// `gives_up` is asked now and then while the reply is awaited.
+    pub fn complete(
+        &self,
+        body: &Value,
+        timeout: Duration,
+        gives_up: impl FnMut() -> bool,
+    ) -> Reply {
         let request = self.http.post(format!("http://{}/v1/chat/completions", self.address));
-        self.send(request.header(CONTENT_TYPE, "application/json").body(body.to_string()), timeout)
+        self.send(
+            request.header(CONTENT_TYPE, "application/json").body(body.to_string()),
+            timeout,
+            gives_up,
+        )
     }
 
     /// `timeout` covers everything from connecting to the end of the body.
-    fn send(&self, request: RequestBuilder, timeout: Duration) -> Reply {
+    fn send(
+        &self,
+        request: RequestBuilder,
+        timeout: Duration,
+        mut gives_up: impl FnMut() -> bool,
+    ) -> Reply {
         self.runtime.block_on(async {
-            let reply = exchange(request.timeout(timeout)).await;
+            let mut exchange = Box::pin(exchange(request.timeout(timeout)));
+            let reply = loop {
+                match tokio::time::timeout(Duration::from_millis(250), &mut exchange).await {
+                    Ok(reply) => break reply,
+                    Err(_) if gives_up() => {
+                        break Reply { broken: Some("no response".to_owned()), ..Reply::default() };
+                    }
+                    Err(_) => {}
+                }
+            };
+            drop(exchange);
             // Lets the connection's task close the socket, which tells the server to stop writing.
             tokio::task::yield_now().await;
             reply

@@ -1,0 +1,138 @@
+//! Runs one build, or one cell on its device.
+
+use std::path::{Path, PathBuf};
+
+use super::inputs::{Machine, Ready, Recipe};
+use crate::base::disk::{self, Lock};
+use crate::base::{Result, Visibility, progress};
+use crate::config::CheckKind;
+use crate::gate::build::Builder;
+use crate::gate::job::{Ending, Invocation, Job, device_digest};
+use crate::gate::key::digest_of;
+use crate::gate::server::Server;
+use crate::gate::{Cell, CellResult, Outcome, Reuse, cell, locks};
+
+/// A server that one cell leaves for the next, and the locks of its devices.
+#[derive(Default)]
+pub struct Session {
+    // First, so that it has ended before the locks are let go.
+    server: Option<Server>,
+    locks: Vec<Lock>,
+}
+
+/// Puts together the cells that can share a server. Each comes with whether the next one can.
+pub fn in_order_of_servers(cells: Vec<Ready<'_>>) -> Vec<(Ready<'_>, bool)> {
+    let mut groups: Vec<Vec<Ready<'_>>> = Vec::new();
+    for ready in cells {
+        let shares = |group: &&mut Vec<Ready<'_>>| {
+            group[0].commands.has_server_of(&ready.commands)
+                && group[0].result.device == ready.result.device
+        };
+        match ready.commands.client.as_ref().and_then(|_| groups.iter_mut().find(shares)) {
+            Some(group) => group.push(ready),
+            None => groups.push(vec![ready]),
+        }
+    }
+    let mut ordered = Vec::new();
+    for mut group in groups {
+        // A cell with rules for the log ends its server.
+        group.sort_by_key(|ready| ready.cell.check.log.is_some());
+        let last = group.len() - 1;
+        ordered.extend(group.into_iter().enumerate().map(|(at, ready)| (ready, at < last)));
+    }
+    ordered
+}
+
+/// The folder for the logs of the cell at `position` in the matrix.
+pub fn log_of(run_logs: &str, position: usize, cell: &Cell<'_>) -> String {
+    let plain = |c: char| if c.is_ascii_alphanumeric() || c == '.' { c } else { '-' };
+    format!(
+        "{run_logs}/{}-{}",
+        position + 1,
+        cell.name.chars().map(plain).take(100).collect::<String>()
+    )
+}
+
+impl Machine<'_> {
+    /// `None` when it built; otherwise how that leaves each of `cells`.
+    pub fn build(
+        &self,
+        name: &str,
+        recipe: Recipe,
+        cells: &[Ready<'_>],
+        reuse: Reuse,
+        logs: &Path,
+    ) -> Result<Option<Ending>> {
+        let private_commit = cells.first().and_then(|ready| ready.result.private_commit);
+        let content = digest_of(&(self.key, private_commit, self.sources.untracked_versions()))?;
+        disk::create_dir(logs)?;
+        let (workspace, steps, toolchain) = (&self.workspace, recipe.steps, &recipe.toolchain);
+        Builder { name, workspace, steps, content, toolchain, reuse }.build(&self.sources, logs)
+    }
+
+    pub fn run_cell(
+        &self,
+        ready: &Ready<'_>,
+        session: &mut Session,
+        leaves_server: bool,
+        logs: PathBuf,
+    ) -> Result<Ending> {
+        let cell = ready.cell;
+        disk::create_dir(&logs)?;
+        if let (None, Some(devices)) = (&session.server, self.gate.lock.clone().or(cell.device())) {
+            session.locks = locks::acquire(&devices)?;
+        }
+        let _task = progress::task(&cell.name);
+        let job = Job {
+            check: cell.check,
+            kind: if self.is_recording { CheckKind::Script } else { cell.check.kind },
+            invocation: ready.commands.wrapped().without_tokens(),
+            client: ready.commands.client.clone().map(Invocation::without_tokens),
+            leaves_server,
+            device: ready.result.device.as_deref(),
+            expect: cell.expectation().filter(|_| !self.is_recording),
+            baseline: ready.result.baseline.as_ref(),
+            logs,
+        };
+        let mut ending = cell::run(&job, &mut session.server);
+        if session.server.is_none() {
+            session.locks.clear();
+        }
+        let message = job.expect.and_then(|expect| expect.fails_with.as_ref());
+        if let Some(message) = message.filter(|_| ending.outcome == Outcome::KnownFailure) {
+            ending.summary = format!("{message} ({})", ending.summary);
+        }
+        if !self.models(cell).is_ok_and(|models| models.digests == ready.models.digests) {
+            let summary = "a model changed during the run".to_owned();
+            ending = Ending { outcome: Outcome::Incomplete, summary, ..Ending::default() };
+        }
+        Ok(ending)
+    }
+}
+
+impl CellResult {
+    /// The one place where a program's words enter a receipt.
+    pub(super) fn ended(self, ending: Ending, is_unbuilt: bool) -> CellResult {
+        // We word the summary of a build that ran and failed, so it gives nothing away.
+        let own_summary = (is_unbuilt && ending.log_tail.is_some()).then(|| ending.summary.clone());
+        let mut whole = CellResult {
+            outcome: ending.outcome,
+            summary: ending.summary,
+            metrics: ending.metrics,
+            replies: ending.replies,
+            unjudged: ending.unjudged,
+            failed: ending.failed,
+            retried: ending.retried,
+            said: ending.said,
+            device_digest: ending.device_description.as_deref().map(device_digest),
+            device_description: ending.device_description,
+            devices_opened: ending.devices_opened,
+            log_tail: ending.log_tail,
+            ..self
+        };
+        whole.baseline =
+            whole.baseline.take().filter(|it| whole.metrics.is_empty() || whole.fits(it));
+        let shown = Visibility::private_if(whole.private).view(whole);
+        CellResult { summary: own_summary.unwrap_or_else(|| shown.summary.clone()), ..shown }
+    }
+}

@@ -1,0 +1,65 @@
+//! `changes`: release notes, in Markdown.
+
+use super::markdown::{commit, link, list, text_list};
+use super::{Page, Report};
+use crate::base::{Exit, escape};
+use crate::check::changes::{Changes, PinChange};
+use crate::git::Commit;
+
+impl Report for Changes {
+    fn write(&self, page: &mut Page) {
+        let mut parts = vec![format!(
+            "## Pins from {} to {}\n",
+            commit(self.from, None),
+            commit(self.to, None)
+        )];
+        parts.extend(self.pins.is_empty().then(|| "No pin changed.\n".to_owned()));
+        parts.extend(self.pins.iter().flat_map(section));
+        for (title, names) in
+            self.architectures.iter().flat_map(|it| [("gained", &it.gained), ("lost", &it.lost)])
+        {
+            if !names.is_empty() {
+                parts
+                    .push(format!("### Architectures {title}\n\n{}", text_list(names, usize::MAX)));
+            }
+        }
+        page.lines(&parts.join("\n"));
+        self.pins
+            .iter()
+            .filter_map(|pin| Some(pin.error.clone()?.about(&pin.name)))
+            .for_each(|it| page.error(&it));
+    }
+
+    fn exit(&self) -> Exit {
+        Changes::exit(self)
+    }
+}
+
+fn section(pin: &PinChange) -> Vec<String> {
+    let page = pin.url.as_deref();
+    let ids: Vec<String> =
+        [pin.from, pin.to].into_iter().flatten().map(|id| commit(id, page)).collect();
+    let lead = if pin.private { "Private".to_owned() } else { ids.join(" → ") };
+    let compare = pin
+        .compare
+        .as_deref()
+        .map(|url| format!(" ({})", link("compare", url)))
+        .unwrap_or_default();
+    let unknown = if pin.error.is_some() { "; its commits could not be read" } else { "" };
+    let mut parts = vec![
+        format!("### {}\n", escape::markdown(&pin.name)),
+        format!("{lead}: {}{unknown}{compare}.\n", escape::markdown(&pin.summary)),
+    ];
+    let tags: Vec<String> = pin.tags.iter().map(|tag| escape::markdown(&tag.to_string())).collect();
+    parts.extend((!tags.is_empty()).then(|| format!("Tags: {}.\n", tags.join(", "))));
+    let line = |it: &Commit| {
+        format!("{} {}", commit(it.id, page), escape::markdown(&it.subject.to_string()))
+    };
+    for (title, commits) in [("", &pin.commits), ("No longer included:\n\n", &pin.lost_commits)] {
+        parts.extend(
+            (!commits.is_empty())
+                .then(|| title.to_owned() + &list(commits.iter().map(line), usize::MAX)),
+        );
+    }
+    parts
+}

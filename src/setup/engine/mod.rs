@@ -1,0 +1,84 @@
+//! The engine preset: each part is written only if the repository has what it is about.
+
+mod gate;
+mod headers;
+mod pins;
+mod workflows;
+
+pub(super) use pins::fork_table;
+
+use super::draft::Draft;
+use crate::base::Result;
+use crate::git::{Repo, Snapshot};
+use crate::pins::Pins;
+
+const VALIDATED_PIN: &str = "config/hrx-long-prompt-validated-pin.config";
+
+/// Adds the engine's pins to `draft`, and returns the tables that go after all pins.
+pub fn fit(draft: &mut Draft, index: &Snapshot) -> Result<Vec<String>> {
+    pins::add_submodules(draft, index)?;
+    pins::add_private_files(draft, index)?;
+
+    let has = |name: &str| draft.names.contains(name);
+    let is_paired = has("llama") && has("hrx-system");
+    let mut tables = Vec::new();
+    if is_paired {
+        let schedule = workflows::schedule(index, "hrx")?.map(|it| pins::line("schedule", &it));
+        tables.push(pair_tables(&schedule.unwrap_or_default()));
+    }
+    tables.extend(has("llama").then(|| include_str!("registry.toml").to_owned()));
+    // Without both pins there is no HRX build to gate.
+    let gate = is_paired.then(|| gate::tables(index, has)).transpose()?;
+    if has("hrx-system") && index.entry(VALIDATED_PIN)?.is_some() {
+        let written_by = match gate.as_ref().is_some_and(|it| it.contains("checks.long-prompt]")) {
+            true => "written_by = \"gate\"\nchecks = [\"long-prompt\"]\n",
+            false => "",
+        };
+        tables.push([include_str!("validated-pin.toml"), written_by].concat());
+    }
+    tables.extend(gate);
+    tables.extend(headers::table(index)?);
+    draft.names.extend(is_paired.then(|| "hrx".to_owned()));
+    Ok(tables)
+}
+
+/// `keys` are more lines for the pair's table.
+pub(super) fn pair_tables(keys: &str) -> String {
+    include_str!("pair.toml").replace("@KEYS@\n", keys)
+}
+
+/// The `runs-on` of the gate's jobs, for a policy with no `runs_on`.
+pub(super) fn runners(pins: &Pins) -> &'static str {
+    if pins.config.pairs.contains_key("hrx") { "[self-hosted, strixhalo]" } else { "self-hosted" }
+}
+
+/// Lets `registry` stand in for the engine's generator before there is a pins.toml.
+pub fn default_registry_policy(repo: &Repo) -> Result<&'static str> {
+    const LLAMA: &str = "third_party/llama.cpp";
+    const POLICY: &str =
+        concat!("[pins.llama]\npath = \"third_party/llama.cpp\"\n", include_str!("registry.toml"));
+    Ok(if repo.index_of(&[LLAMA])?.gitlink(LLAMA)?.is_some() { POLICY } else { "" })
+}
+
+/// The text of a file with the line endings of Unix, or nothing if there is no such file.
+fn text_of(index: &Snapshot, path: &str) -> Result<String> {
+    let text = index.read(path)?.unwrap_or_default();
+    Ok(crate::base::text::without_bom(&text).replace("\r\n", "\n"))
+}
+
+/// The first group of the first match of `pattern`.
+fn first_match<'a>(pattern: &str, text: &'a str) -> Option<&'a str> {
+    let pattern = regex::Regex::new(pattern).expect("the preset's own patterns are valid");
+    Some(pattern.captures(text)?.get(1)?.as_str())
+}
+
+/// The value of a `key=value` line.
+fn setting<'a>(text: &'a str, key: &str) -> Option<&'a str> {
+    first_match(&format!(r"(?m)^{key}=(.*)$"), text).map(str::trim)
+}
+
+/// A list of strings in TOML.
+fn list(words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let words = words.into_iter().map(|word| crate::config::edit::quoted(word.as_ref()));
+    format!("[{}]", words.collect::<Vec<_>>().join(", "))
+}

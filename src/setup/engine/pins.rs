@@ -1,0 +1,204 @@
+//! The engine's `[pins]` tables: what each follows, its fork, its holds and its schedule.
+
+use super::{setting, text_of, workflows};
+use crate::base::Result;
+use crate::config::edit::{key, quoted};
+use crate::git::{Id, Snapshot};
+use crate::setup::draft::Draft;
+
+const OWNER: &str = "1bit-monster/";
+const MAIN: &str = "follow = { branch = \"main\" }\n";
+const LATEST_RELEASE: &str = "follow = { release = \"latest\" }\n";
+const MIRROR_FILES: [(&str, &str); 2] = [
+    ("mirror_file", "config/llama-mirror-branch.config"),
+    ("mirror_hold_file", "config/llama-mirror-hold.config"),
+];
+
+/// A submodule that the engine has, or once had.
+#[derive(Clone, Copy)]
+struct Known {
+    /// Also the name of its bump workflow.
+    name: &'static str,
+    /// Under `third_party/`.
+    folder: &'static str,
+    /// Used unless it is a fork, or `.gitmodules` names a branch.
+    follow: &'static str,
+    /// Used if there is no workflow to read it from. A member of the pair has none.
+    schedule: &'static str,
+    keys: &'static str,
+    /// What the engine's fork takes commits from, if it does.
+    upstream: &'static str,
+    fork_keys: &'static str,
+}
+
+const PLAIN: Known =
+    Known { name: "", folder: "", follow: "", schedule: "", keys: "", upstream: "", fork_keys: "" };
+
+const KNOWN: [Known; 11] = [
+    Known {
+        name: "llama",
+        folder: "llama.cpp",
+        upstream: "AMD-Ecosystem/llama.cpp",
+        fork_keys: "keep_ours = [\"ggml/src/ggml-hrx/\"]\n",
+        ..PLAIN
+    },
+    Known { name: "hrx-system", folder: "hrx-system", upstream: "ROCm/hrx-system", ..PLAIN },
+    Known {
+        name: "rocmfpx",
+        folder: "llama.cpp-rocmfpx",
+        follow: MAIN,
+        schedule: "41 6 * * 1",
+        upstream: "charlie12345/ROCmFPX",
+        fork_keys: MAIN,
+        ..PLAIN
+    },
+    Known {
+        name: "ds4",
+        folder: "ds4",
+        follow: MAIN,
+        schedule: "41 6 * * *",
+        keys: "ignore_stale_hold = true\n",
+        upstream: "antirez/ds4",
+        fork_keys: MAIN,
+    },
+    Known { name: "lemonade", folder: "lemonade", follow: MAIN, schedule: "23 7 * * *", ..PLAIN },
+    Known { name: "laya", folder: "laya", follow: MAIN, schedule: "53 7 * * *", ..PLAIN },
+    Known {
+        name: "tokenizers",
+        folder: "tokenizers",
+        follow: LATEST_RELEASE,
+        schedule: "5 8 * * *",
+        ..PLAIN
+    },
+    Known { name: "xdna", folder: "xdna-driver", follow: MAIN, schedule: "never", ..PLAIN },
+    Known {
+        name: "llama-vulkan",
+        folder: "llama.cpp-vulkan",
+        follow: LATEST_RELEASE,
+        schedule: "29 6 * * *",
+        ..PLAIN
+    },
+    Known { name: "zinc", folder: "zinc", follow: MAIN, schedule: "53 6 * * *", ..PLAIN },
+    Known {
+        name: "linux",
+        folder: "linux",
+        follow: "follow = { tag = \"v*\" }\n",
+        schedule: "17 7 * * *",
+        ..PLAIN
+    },
+];
+
+/// Files that the engine's bots change with a pin, and that a bump here leaves as they are.
+const MOVED_ALONG: [(&str, &str); 2] =
+    [("laya", "config/laya.json"), ("tokenizers", "hf_tokenizers/Cargo.lock")];
+
+pub fn line(key: &str, value: &str) -> String {
+    format!("{key} = {}\n", quoted(value))
+}
+
+pub fn add_submodules(draft: &mut Draft, index: &Snapshot) -> Result<()> {
+    for known in KNOWN {
+        let (name, path) = (known.name, format!("third_party/{}", known.folder));
+        let is_paired = known.schedule.is_empty();
+        let Some(at) = draft.unlisted.iter().position(|pin| **pin.location.path() == *path) else {
+            draft.notes.extend(is_paired.then(|| {
+                format!(
+                    "There is no submodule at {path}, so {name} is left out, with all that needs it."
+                )
+            }));
+            continue;
+        };
+        let pin = draft.unlisted.remove(at);
+        let is_owned = pin.source.url.slug().to_lowercase().starts_with(OWNER);
+        let mut table = format!("[pins.{name}]\n{}", line("path", &path));
+        if pin.source.follow.is_none() {
+            table += known.follow;
+        }
+        if !is_paired {
+            let schedule = workflows::schedule(index, name)?;
+            table += &line("schedule", schedule.as_deref().unwrap_or(known.schedule));
+        }
+        for (_, file) in MOVED_ALONG.into_iter().filter(|it| it.0 == name) {
+            if index.entry(file)?.is_some() {
+                table += &format!("manual = true # {file} must change with it\n");
+                draft.notes.push(format!(
+                    "{name} is manual, since its bump wouldn't update {file}. Keep its old workflow."
+                ));
+            }
+        }
+        table += &hold_file(index, &[name, known.folder])?;
+        table += known.keys;
+        if is_owned && !known.upstream.is_empty() {
+            table += &fork_table(name).1;
+            table += "never_force = true\n";
+            if name == "llama" {
+                table += &llama_fork_keys(index)?;
+            }
+        }
+        draft.tables.push(table);
+        draft.names.insert(name.to_owned());
+    }
+    for pin in &draft.unlisted {
+        let path = pin.location.path();
+        let name = path.rsplit('/').next().unwrap_or(path);
+        // Where every bump has a workflow, a pin with none is moved by hand.
+        let never = workflows::has_bumps(index).then(|| "never".to_owned());
+        let schedule = workflows::schedule(index, name)?.or(never).map(|it| line("schedule", &it));
+        let keys = schedule.unwrap_or_default() + &hold_file(index, &[name])?;
+        draft.more_keys.insert(path.to_string(), keys);
+    }
+    Ok(())
+}
+
+/// The `hold_file` line for a pin that goes by these names.
+fn hold_file(index: &Snapshot, names: &[&str]) -> Result<String> {
+    for name in names {
+        let file = format!("config/{name}-hold.config");
+        // The engine's bots look for these two, so they may appear at any time.
+        if ["hrx-system", "ds4"].contains(name) || index.entry(&file)?.is_some() {
+            return Ok(line("hold_file", &file));
+        }
+    }
+    Ok(String::new())
+}
+
+fn llama_fork_keys(index: &Snapshot) -> Result<String> {
+    let mut keys = line("mirror", "1bit/hrx-vulkan");
+    keys.extend(MIRROR_FILES.map(|(key, file)| line(key, file)));
+    if index.entry("scripts/bump-hrx-sync.sh")?.is_some() || super::gate::is_later(index)? {
+        keys += "skip_while_held = [\n  \"ggml/src/ggml-hrx\", \"ggml/include/ggml-hrx.h\", \
+                 \"tests/*hrx*\", \"tests/CMakeLists.txt\",\n]\n";
+    }
+    Ok(keys)
+}
+
+/// The upstream URL of one of the engine's pins, and the table that makes the pin a fork of it.
+pub fn fork_table(name: &str) -> (String, String) {
+    let known = KNOWN.into_iter().find(|known| known.name == name).unwrap_or(PLAIN);
+    let url = format!("https://github.com/{}.git", known.upstream);
+    let table = format!("\n[pins.{name}.fork]\n{}{}", line("upstream", &url), known.fork_keys);
+    (url, table)
+}
+
+/// The private add-ons: each `config/NAME.config` that names a repository, a commit and a folder.
+pub fn add_private_files(draft: &mut Draft, index: &Snapshot) -> Result<()> {
+    for (path, _) in index.entries() {
+        let name = path.strip_prefix("config/").and_then(|it| it.strip_suffix(".config"));
+        let Some(name) = name.filter(|it| it.ends_with("-kernels") && !it.contains('/')) else {
+            continue;
+        };
+        let text = text_of(index, path)?;
+        if setting(&text, "sha").and_then(Id::parse).is_none() || draft.names.contains(name) {
+            continue;
+        }
+        let repository = setting(&text, "repo").map_or(format!("1bit-MONSTER/{name}"), Into::into);
+        draft.tables.push(
+            include_str!("private-pin.toml")
+                .replace("@NAME@", &key(name))
+                .replace("@PATH@", &quoted(path))
+                .replace("@URL@", &quoted(&format!("git@github.com:{repository}.git"))),
+        );
+        draft.names.insert(name.to_owned());
+    }
+    Ok(())
+}

@@ -1,0 +1,51 @@
+//! Finds the files that look like a pin or a hold, and that the policy says nothing about.
+
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::config::Config;
+use crate::git::Snapshot;
+
+fn pattern(text: &str) -> Regex {
+    Regex::new(text).expect("our own patterns are valid")
+}
+
+/// Commits that are written there are examples or history.
+static SKIPPED: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"(^|/)(tests?|docs?|fixtures|samples|examples|node_modules|\.github)/")
+});
+static SETTINGS: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"(\.(config|conf|cfg|env|json|cmake|pin|hold)|(^|/)CMakeLists\.txt)$")
+});
+static TELLING_NAME: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?i)(^|[/_.-])(pins?|pinned|holds?)([_-][^/]*)?\.(config|conf|cfg|env|json|txt|ya?ml)$",
+    )
+});
+/// Outside a comment: a commit id, a CMake download, or a version in a `key=value` line.
+static TELLING_LINE: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?mi)^[^#\n]*?(\b[0-9a-f]{40}\b|\b(GIT_TAG|URL_HASH|CPMAddPackage)\b)|^(version|tag)=",
+    )
+});
+
+pub fn find(config: &Config, index: &Snapshot) -> Vec<String> {
+    let of_pins = config
+        .pins
+        .values()
+        .flat_map(|pin| pin.policy_files().chain(pin.file.as_ref().map(|file| &file.path)));
+    let known: HashSet<&str> = of_pins
+        .chain(config.companions.iter().map(|companion| &companion.path))
+        .chain(config.registry.as_ref().map(|registry| &registry.path))
+        .map(|path| &**path)
+        .collect();
+    let is_telling = |path: &str| {
+        let text = || index.read(path).ok().flatten().unwrap_or_default();
+        TELLING_NAME.is_match(path) || SETTINGS.is_match(path) && TELLING_LINE.is_match(&text())
+    };
+    let paths = index.entries().map(|(path, _)| path);
+    let unknown = paths.filter(|path| !known.contains(path) && !SKIPPED.is_match(path));
+    unknown.filter(|path| is_telling(path)).map(str::to_owned).collect()
+}

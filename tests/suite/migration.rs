@@ -1,0 +1,116 @@
+//! docs/migrating.md, followed on a small engine of each shape.
+
+use crate::manual::{commands_of, follow};
+use crate::support::{Sandbox, TestRepo};
+
+const HEADER: &str =
+    "# Copyright 2026 Sample\n# Licensed under a sample, with limitations under the License.\n";
+
+/// Each upstream, and the engine's fork of it or else its own name again.
+const REMOTES: [(&str, &str, &str); 6] = [
+    ("llama.cpp", "AMD-Ecosystem/llama.cpp", "1bit-MONSTER/llama.cpp"),
+    ("hrx-system", "ROCm/hrx-system", "1bit-MONSTER/hrx-system"),
+    ("llama.cpp-rocmfpx", "charlie12345/ROCmFPX", "1bit-MONSTER/ROCmFPX"),
+    ("ds4", "antirez/ds4", "1bit-MONSTER/ds4"),
+    ("laya", "NandhaKishorM/laya", "NandhaKishorM/laya"),
+    ("ggmlc", "1bit-MONSTER/ggmlc", "1bit-MONSTER/ggmlc"),
+];
+
+fn engine_of(shape: &str) -> TestRepo {
+    let sandbox = Sandbox::new();
+    let (engine, pair) = (sandbox.repo("engine"), sandbox.remote("ROCm/ggml-staging-automation"));
+    engine.lay("shapes/common");
+    engine.lay(&format!("shapes/{shape}"));
+    let gitmodules = engine.read(".gitmodules");
+    for (folder, upstream, fork) in REMOTES.into_iter().filter(|it| gitmodules.contains(it.2)) {
+        let remote = sandbox.remote(upstream);
+        match folder {
+            "llama.cpp" => ["llama.cpp", "shapes/llama.cpp"].iter().for_each(|it| remote.lay(it)),
+            "hrx-system" => remote.lay(folder),
+            _ => remote.write("README", folder),
+        }
+        let commit = remote.commit("Start");
+        if fork != upstream {
+            remote.forked_as(fork);
+        }
+        engine.link(&format!("third_party/{folder}"), &commit);
+        pair.link(folder, &commit);
+        if folder == "ds4" {
+            engine.replace("config/ds4-hold.config", "@ds4@", &commit);
+        }
+    }
+    pair.commit("Test a pair");
+    let private = sandbox.remote("1bit-MONSTER/gpu-kernels");
+    private.write("addons/hip-hrx/addon.cmake", "list(APPEND programs ggml-hrx-fa-decode-bench)\n");
+    engine.replace("config/gpu-kernels.config", "@gpu-kernels@", &private.commit("Start"));
+
+    let home = engine.beside("");
+    for model in [
+        "Qwen3-0.6B-Q4_K_M.gguf",
+        "Qwen3.6-35B-A3B-Q8_0.gguf",
+        "Qwen3-Coder-30B-A3B-Q4_K_M.gguf",
+        "more/large.gguf",
+        "text/sample.raw",
+    ] {
+        home.write(&format!("models/{model}"), "one two three");
+    }
+    if shape == "later" {
+        home.write("rocm/bin/amdclang++", "#!/bin/sh\necho 1\n");
+        let toolchain = sandbox.path("rocm");
+        engine.replace("scripts/hw-gate.sh", "/opt/rocm-therock", toolchain.to_str().unwrap());
+    }
+    engine.git("add --all");
+    let is_bare = |path: &str| [".json", ".lock", "series"].iter().any(|end| path.ends_with(end));
+    for path in engine.git("ls-files").lines() {
+        if !path.starts_with("third_party/") && !is_bare(path) {
+            let text = engine.read(path);
+            let at = if text.starts_with("#!") { text.find('\n').unwrap() + 1 } else { 0 };
+            engine.write(path, [&text[..at], HEADER, &text[at..]].concat());
+        }
+    }
+    engine.git("add --all");
+    engine.run("registry build").exits(0);
+    engine.commit("Start the engine");
+    engine
+}
+
+#[test]
+fn the_early_engine_follows_the_guide() {
+    let engine = engine_of("early");
+    follow(&engine, &commands_of("docs/migrating.md"))
+        .says("private/e2e/Qwen3-0.6B-Q4_K_M.gguf/vulkan/default: pass")
+        .says("private/lean: pass")
+        .never_says("not understood");
+    assert!(engine.read(".github/workflows/bump-rocmfpx.yml").contains("41 6 * * 1"));
+}
+
+#[test]
+fn the_later_engine_follows_the_guide_and_keeps_its_rules() {
+    let engine = engine_of("later");
+    let run = follow(&engine, &commands_of("docs/migrating.md"))
+        .says("private/kat/small-kq8: pass")
+        .says("private/long-prompt/small: pass")
+        .says("private/kld/large: pass")
+        .says("private/fa-decode/1/32 8 2048: pass")
+        .never_says("Vulkan0");
+    let unknown = run.stdout.lines().filter_map(|line| line.strip_prefix("not understood"));
+    assert_eq!(
+        unknown.map(str::trim).collect::<Vec<_>>().join(" "),
+        "cmake/deps.cmake config/hrx-toolchain.config config/kernel.config config/laya.json \
+         models/pins.json"
+    );
+    let workflow = |name: &str| engine.read(&format!(".github/workflows/{name}.yml"));
+    assert!(workflow("bump-ds4").contains("44 6 * * *"));
+    assert!(!workflow("bump-ggmlc").contains("cron") && !workflow("bump-laya").contains("cron"));
+    assert!(workflow("hw-gate").contains(r#"runs-on: ["self-hosted", "Linux", "pr-agent"]"#));
+
+    let (pinned, fork) =
+        (engine.pin("third_party/ds4"), engine.beside("remotes/1bit-MONSTER/ds4.git"));
+    engine.beside("remotes/antirez/ds4.git").change("Go on");
+    engine.run("fork sync ds4").exits(0).says("held");
+    engine.run("bump ds4").says("held");
+    assert_eq!((engine.pin("third_party/ds4"), fork.head()), (pinned.clone(), pinned));
+
+    engine.beside("models").write("more/large.gguf", "cpu-only");
+    engine.run("gate run --models ../models --only '*/large'").exits(1).says("kld/large: fail");
+}
