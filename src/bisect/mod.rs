@@ -111,7 +111,7 @@ fn bisect(project: &Project, workspace: &Workspace, request: &Request) -> Result
         .chain(dirs::home_dir())
         .collect();
     // The user's private checkout stays at one commit, so a pin that moves needs one of ours.
-    if pins.pins.iter().any(|pin| pin.is_private_tree() && ends.good.contains_key(&pin.name)) {
+    if pins.pins.iter().any(|pin| pin.is_private_file_pin() && ends.good.contains_key(&pin.name)) {
         workspace.private = None;
     }
     let mut tester = Tester::new(project, &planner, &workspace, only, request.repeats)?;

@@ -20,7 +20,7 @@ pub(super) fn run(
 ) -> Result<Bumps> {
     let public = project.pins(&project.repo.index()?)?;
     if let [name] = &targets.names[..]
-        && public.pin(name).is_ok_and(Pin::is_private_tree)
+        && public.pin(name).is_ok_and(Pin::is_private_file_pin)
     {
         let mut targets = targets.clone();
         targets.to.push(To { pin: None, rev: tree.project.repo.head()?.to_string() });

@@ -1,4 +1,4 @@
-//! Finds the pin moves in a first-parent history, each with the URLs that held at the time.
+//! Finds the pin moves in a first-parent history, each with the URLs of its time.
 
 use std::collections::HashMap;
 

@@ -37,6 +37,7 @@ pub struct Global {
     color: ColorChoice,
 }
 
+/// What every command gets: the global options, and the terminal to print on.
 pub struct Context {
     pub terminal: Terminal,
     pub options: Options,

@@ -106,9 +106,21 @@ fn the_manual_names_every_command_and_every_key() {
 #[test]
 fn the_manuals_links_lead_somewhere() {
     for (name, page) in pages() {
-        let targets = page.split("](").skip(1).filter_map(|rest| rest.split([')', '#']).next());
-        for target in targets.filter(|target| !target.is_empty() && !target.contains("://")) {
-            assert!(Path::new(&name).with_file_name(target).exists(), "{name} links to {target}");
+        let links = page.split("](").skip(1).filter_map(|rest| rest.split(')').next());
+        for link in links.filter(|link| !link.contains("://")) {
+            let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
+            let path = Path::new(&name);
+            let path = if file.is_empty() { path.to_owned() } else { path.with_file_name(file) };
+            let has_anchor = || anchors(&std::fs::read_to_string(&path).unwrap()).contains(anchor);
+            assert!(path.exists() && (anchor.is_empty() || has_anchor()), "{name} links to {link}");
         }
     }
+}
+
+/// The anchors that GitHub gives the headings of a page.
+fn anchors(page: &str) -> std::collections::HashSet<String> {
+    let headings = page.lines().filter(|line| line.starts_with('#'));
+    let is_kept = |c: &char| c.is_alphanumeric() || "-_ ".contains(*c);
+    let anchor = |line: &str| line.chars().filter(is_kept).collect::<String>();
+    headings.map(|line| anchor(line).trim().to_lowercase().replace(' ', "-")).collect()
 }

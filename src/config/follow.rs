@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::Pattern;
 use crate::git::RefName;
 
+/// The ref that a pin tracks: a branch, a family of tags, or the latest release.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "FollowTable", into = "FollowTable")]
 pub enum Follow {

@@ -81,7 +81,7 @@ impl Pin {
     }
 
     /// Whether it pins a private repository that is checked out apart from this one, as by `--private`.
-    pub fn is_private_tree(&self) -> bool {
+    pub fn is_private_file_pin(&self) -> bool {
         self.is_private() && matches!(self.location, Location::File(_))
     }
 

@@ -87,7 +87,7 @@ impl PrivateTree {
     pub fn beside(&self, public: &Pins, index: &Snapshot) -> Result<Vec<PrivateRow>> {
         let own_index = self.project.repo.index()?;
         let mut rows = Vec::new();
-        for pin in public.pins.iter().filter(|pin| pin.is_private_tree()) {
+        for pin in public.pins.iter().filter(|pin| pin.is_private_file_pin()) {
             rows.push(self.whole(pin, pin.commit(index)?)?);
         }
         if rows.is_empty() || own_index.gitlink_paths().next().is_some() {

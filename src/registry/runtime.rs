@@ -121,7 +121,7 @@ mod tests {
     }
 
     #[test]
-    fn only_the_table_counts() {
+    fn only_names_in_the_architecture_table_count() {
         assert_eq!(accepted("// llama_model_mapping() { case LLM_ARCH_A: }"), ["a", "b"]);
     }
 

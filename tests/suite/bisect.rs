@@ -36,7 +36,7 @@ fn lines_in(app: &TestRepo, name: &str) -> usize {
 }
 
 #[test]
-fn it_names_the_bad_commit_among_300_and_lands_on_its_parent() {
+fn bisection_names_the_bad_commit_among_300_and_lands_on_its_parent() {
     let (app, lib) = app_with(GATE);
     // The first commit that a search tries is the one that doesn't build.
     let commits =
@@ -154,7 +154,7 @@ fn a_slowdown_is_judged_against_the_good_end() {
 }
 
 #[test]
-fn it_looks_inside_a_merge() {
+fn bisection_looks_inside_a_merge() {
     let (app, lib) = app_with(GATE);
     let start = lib.head();
     let commits = lib.grow(8, &[(6, "bad", "wrong")]);

@@ -37,7 +37,7 @@ fn files_in(folder: PathBuf, extension: &str) -> Vec<PathBuf> {
 }
 
 #[test]
-fn it_lists_each_clone_and_prunes_the_idle() {
+fn cache_lists_each_clone_and_prunes_the_idle() {
     let Single { sandbox, app, .. } = used_at_two_times();
     let listed = run(&sandbox, "cache --json").exits(0).json();
     let bytes = |at: usize| listed["remotes"][at]["bytes"].as_u64().unwrap();

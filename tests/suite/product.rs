@@ -93,7 +93,7 @@ fn formats_of_version_1_open_whole() {
 }
 
 #[test]
-fn it_describes_itself_outside_any_repository() {
+fn the_tool_describes_itself_outside_any_repository() {
     let sandbox = Sandbox::new();
     let run = |line| sandbox.run(&sandbox.path(""), line).exits(0);
     run("completions bash").says("--allow-rollback").says("_registry");

@@ -54,7 +54,7 @@ fn a_pin_that_the_remote_lost_is_gone_and_not_unreachable() {
 }
 
 #[test]
-fn it_says_when_there_is_no_repository_or_no_pin() {
+fn status_says_when_there_is_no_repository_or_no_pin() {
     let sandbox = Sandbox::new();
     sandbox.run(&sandbox.path(""), "status").exits(2).says("not in a git work tree");
     sandbox.repo("empty");

@@ -33,6 +33,9 @@ struct Row<'a> {
     arguments: &'a str,
 }
 
+/// Whether a check runs on a row.
+type IsFor = fn(&Row<'_>) -> bool;
+
 pub fn is_later(index: &Snapshot) -> Result<bool> {
     Ok(index.entry("tools/kat.py")?.is_some()
         || text_of(index, SCRIPT)?.contains("kat.py")
@@ -75,7 +78,7 @@ fn later(index: &Snapshot, is_private: bool) -> Result<String> {
         rows.iter().map(|row| format!("{} = {{}}\n", quoted(row.model))).collect();
 
     let mut text = include_str!("gate-later.toml").to_owned();
-    let checks: [(&str, fn(&Row<'_>) -> bool); 3] = [
+    let checks: [(&str, IsFor); 3] = [
         (include_str!("check-kat.toml"), |_| true),
         (include_str!("check-long-prompt.toml"), |row| row.has_long_prompt),
         // The bases are recorded with the default cache types.

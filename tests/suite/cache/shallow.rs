@@ -48,7 +48,7 @@ fn a_known_bad_commit_beyond_the_shallow_boundary_still_counts() {
 }
 
 #[test]
-fn all_of_it_can_be_asked_for() {
+fn a_whole_history_can_be_asked_for() {
     let (single, _) = shallow();
     single.sandbox.set_env("ONEBIT_PINS_DEPTH", "0");
     single.app.run("status").exits(2).says("ONEBIT_PINS_DEPTH: expected a number");

@@ -7,7 +7,7 @@ fn isolated(gate: &str) -> Rig {
 }
 
 #[test]
-fn it_tests_the_pins_and_the_edits_and_leaves_the_users_checkouts_alone() {
+fn an_isolated_gate_tests_the_pins_and_the_edits_and_leaves_the_users_checkouts_alone() {
     let rig =
         isolated(&script("a", &format!("{IS_GOOD} && grep -q edited README && ! test -e stray")));
     let checkout = rig.app.check_out("lib");

@@ -3,7 +3,7 @@
 use super::{IS_GOOD, Rig, build, script};
 
 #[test]
-fn it_says_when_it_moves_a_checkout() {
+fn a_gate_in_place_says_when_it_moves_a_checkout() {
     let rig = Rig::new(&script("a", IS_GOOD));
     let checkout = rig.app.check_out("lib");
     let newer = rig.lib.change("newer");

@@ -29,7 +29,7 @@ fn reword_registry(hosted: &Hosted) {
 }
 
 #[test]
-fn it_opens_a_labelled_review_from_the_hosted_base_and_touches_nothing_here() {
+fn bump_pr_opens_a_labelled_review_from_the_hosted_base_and_touches_nothing_here() {
     let hosted = Hosted::new();
     hosted.engine.replace(".gitmodules", "example.test", "github.com");
     hosted.land("Name the upstreams by their home pages");

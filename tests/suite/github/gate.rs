@@ -79,7 +79,7 @@ fn the_workflows_take_a_bump_from_its_pull_request_to_a_passing_gate() {
 }
 
 #[test]
-fn it_is_not_needed_or_pending_until_a_label_and_then_not_run_twice() {
+fn the_gate_is_not_needed_or_pending_until_a_label_and_then_not_run_twice() {
     let hosted = quick();
     hosted.propose("notes", |engine| engine.write("notes.txt", "text"));
     hosted.workflow(GATE, Event::Pull("opened", 1)).ends(PLANNED);

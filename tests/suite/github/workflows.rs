@@ -20,7 +20,7 @@ fn copy_ours(repo: &TestRepo, path: &str) {
 }
 
 #[test]
-fn ours_are_what_init_writes_here() {
+fn this_repositorys_workflows_are_what_init_writes() {
     let copy = Sandbox::new().repo("copy");
     ["Cargo.toml", "pins.toml", ".gitmodules"].iter().for_each(|path| copy_ours(&copy, path));
     [World::LLAMA, World::HRX_SYSTEM, ROCMFPX].iter().for_each(|it| copy.link(it, &"1".repeat(40)));
@@ -35,7 +35,7 @@ fn ours_are_what_init_writes_here() {
 }
 
 #[test]
-fn ours_run_as_written() {
+fn this_repositorys_workflows_run_as_written() {
     let hosted = Hosted::on(GitHub::enterprise).with_quick_gate();
     let rocmfpx = hosted.sandbox.remote("charlie/rocmfpx");
     rocmfpx.change("first");
