@@ -2,6 +2,8 @@
 //!
 //! Each trial is planned as a bump is: pins, companions and registry together.
 
+mod belief;
+mod line;
 mod narrow;
 mod pairs;
 mod rollback;
@@ -9,12 +11,14 @@ mod search;
 mod trial;
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use serde::Serialize;
 
+pub use self::line::percent;
 use self::narrow::{Blame, Bounds, Searcher};
 use self::pairs::ForkCommits;
-use self::search::Mark;
+use self::search::{Mark, Undecided};
 pub use self::trial::{State, describe};
 use self::trial::{Tester, Trial};
 use crate::base::disk::Lock;
@@ -30,6 +34,9 @@ pub struct Request {
     pub base: Option<String>,
     pub only: Vec<String>,
     pub repeats: usize,
+    /// The probability at which a commit is named.
+    pub confidence: f64,
+    pub budget: Option<Duration>,
     /// Whether the trials of earlier searches are forgotten.
     pub is_fresh: bool,
     /// Whether a move to the newest good pins is committed at the end.
@@ -53,6 +60,12 @@ pub struct Bisection {
     pub cells: Vec<String>,
     pub failures: Vec<CellResult>,
     pub runs: usize,
+    pub builds: usize,
+    /// That one of `suspects` is to blame.
+    pub confidence: f64,
+    /// Why the search stopped short of the wanted confidence.
+    pub undecided: Option<Undecided>,
+    pub likeliest: Vec<Candidate>,
     pub trials: Vec<Trial>,
     /// What each failure's `log` is relative to.
     pub folder: PathBuf,
@@ -64,6 +77,13 @@ pub struct Bisection {
     /// This machine's own folders, which a report leaves out.
     #[serde(skip)]
     pub local_folders: Vec<PathBuf>,
+}
+
+/// A commit, and the probability that it is the first bad one.
+#[derive(Serialize)]
+pub struct Candidate {
+    pub commit: Commit,
+    pub probability: f64,
 }
 
 /// What upstream may be told of a [`Bisection`].
@@ -114,12 +134,10 @@ fn bisect(project: &Project, workspace: &Workspace, request: &Request) -> Result
     if pins.pins.iter().any(|pin| pin.is_private_file_pin() && ends.good.contains_key(&pin.name)) {
         workspace.private = None;
     }
-    let mut tester = Tester::new(project, &planner, &workspace, only, request.repeats)?;
-    if request.is_fresh {
-        crate::gate::forget_receipts(&tester.workspace)?;
-    }
-    tester.confirm_ends(&ends.good, &ends.bad)?;
-    let (Blame { pin, suspects, bounds }, newest_good) =
+    let both = [ends.good.clone(), ends.bad.clone()];
+    let mut tester = Tester::new(project, &planner, &workspace, request, only, both)?;
+    tester.confirm_ends()?;
+    let (Blame { pin, suspects, bounds, confidence, undecided, likeliest }, newest_good) =
         narrow(&mut Searcher { planner: &planner, tester: &mut tester }, &ends)?;
 
     let moved_with: Vec<String> =
@@ -134,16 +152,27 @@ fn bisect(project: &Project, workspace: &Workspace, request: &Request) -> Result
         first_bad: suspects
             .first()
             .filter(|_| suspects.len() == 1 && moved_with.is_empty() && is_new)
+            .filter(|_| undecided.is_none())
             .filter(follows_good)
             .cloned(),
         suspects,
         moved_with,
-        failures: tester.trial(&bounds.bad).map(|trial| trial.failures.clone()).unwrap_or_default(),
+        failures: tester
+            .trial(&bounds.bad)
+            .map(|trial| trial.failed_cells.clone())
+            .unwrap_or_default(),
         good: bounds.good,
         bad: bounds.bad,
         newest_good,
         cells: tester.cells().to_vec(),
         runs: tester.runs,
+        builds: tester.builds,
+        confidence,
+        undecided,
+        likeliest: likeliest
+            .into_iter()
+            .map(|(commit, probability)| Candidate { commit, probability })
+            .collect(),
         folder: tester.workspace.work.clone(),
         trials: tester.trials,
         local_folders,
@@ -204,6 +233,9 @@ fn narrow<'a>(searcher: &mut Searcher<'a, '_>, ends: &Bounds) -> Result<(Blame<'
         }
     }
     let blame = searcher.down_to_commits(bounds)?;
+    if blame.undecided.is_some() {
+        return Ok((blame, ends.good.clone()));
+    }
     good_pins.extend(has_patches.then(|| blame.bounds.good.clone()));
 
     // Pins between two tested pairs may be good, but `check` would refuse them.

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::search::{Mark, search};
+use super::search::{Mark, Undecided};
 use super::trial::{State, Tester};
 use crate::base::{Error, Result};
 use crate::bump::Planner;
@@ -21,6 +21,11 @@ pub struct Blame<'a> {
     pub pin: &'a Pin,
     pub suspects: Vec<Commit>,
     pub bounds: Bounds,
+    /// That one of `suspects` is to blame.
+    pub confidence: f64,
+    pub undecided: Option<Undecided>,
+    /// The likeliest commits first, each with its probability.
+    pub likeliest: Vec<(Commit, f64)>,
 }
 
 /// Narrows two ends down by testing what lies between them.
@@ -57,7 +62,8 @@ impl<'a> Searcher<'a, '_> {
             }
             let blame = self.among_commits(&bounds, &candidates)?;
             searched.push(blame.pin.name.clone());
-            if blame.bounds.differing().iter().all(|name| searched.contains(name)) {
+            let is_last = blame.bounds.differing().iter().all(|name| searched.contains(name));
+            if is_last || blame.undecided.is_some() {
                 return Ok(blame);
             }
             bounds = blame.bounds;
@@ -98,29 +104,33 @@ impl<'a> Searcher<'a, '_> {
             .into_iter()
             .max_by_key(|(_, line)| line.len())
             .ok_or_else(|| Error::invalid("no pin differs"))?;
-        let mut found = bounds.clone();
-        let (good, bad) = search(line.len() - 1, |at| {
+        let last = line.len() - 1;
+        let states_at = |at: usize| match at {
+            0 => vec![bounds.good.clone()],
+            _ if at == last => vec![bounds.bad.clone()],
             // The other pins go with it, at whichever end builds.
-            for state in [&bounds.bad, &bounds.good].map(|end| with(end, &pin.name, line[at].id)) {
-                match self.tester.test(&state)? {
-                    Mark::Skipped => continue,
-                    Mark::Good => found.good = state,
-                    Mark::Bad => found.bad = state,
-                }
-                return Ok(if found.bad[&pin.name] == line[at].id {
-                    Mark::Bad
-                } else {
-                    Mark::Good
-                });
-            }
-            Ok(Mark::Skipped)
-        })?;
-        Ok(Blame { pin, suspects: line[good + 1..=bad].to_vec(), bounds: found })
+            _ => [&bounds.bad, &bounds.good].map(|end| with(end, &pin.name, line[at].id)).into(),
+        };
+        let candidates: Vec<Vec<State>> = (0..=last).map(states_at).collect();
+        let (found, [good, bad]) = self.tester.search(&candidates)?;
+        let mut likeliest: Vec<(Commit, f64)> =
+            line.iter().cloned().zip(found.chances).skip(1).collect();
+        likeliest.sort_by(|a, b| b.1.total_cmp(&a.1));
+        likeliest.truncate(5);
+        Ok(Blame {
+            pin,
+            suspects: line[found.good + 1..=found.bad].to_vec(),
+            bounds: Bounds { good, bad },
+            confidence: found.confidence,
+            undecided: found.undecided,
+            likeliest,
+        })
     }
 
     /// When a merge is to blame, as a fork's merge of upstream is, looks at what it brought in.
     pub fn within_merges(&mut self, mut blame: Blame<'a>) -> Result<Blame<'a>> {
         while let ([merge], [name]) = (&blame.suspects[..], &blame.bounds.differing()[..])
+            && blame.undecided.is_none()
             && let &[ours, theirs] = &merge.parents[..]
             && let Some(start) = self
                 .brought_in(blame.pin, ours, theirs)?

@@ -1,7 +1,6 @@
 //! Searches the combinations that a pair repository tested, which are the likeliest to build.
 
 use super::narrow::{Bounds, Searcher};
-use super::search::search;
 use super::trial::State;
 use crate::base::Result;
 use crate::git::{History, Id};
@@ -45,8 +44,8 @@ impl<'a> Searcher<'a, '_> {
             }
         }
         states.push(bounds.bad);
-        let (good, bad) = search(states.len() - 1, |at| self.tester.test(&states[at]))?;
-        Ok(Bounds { good: states[good].clone(), bad: states[bad].clone() })
+        let [good, bad] = self.tester.narrow(states)?;
+        Ok(Bounds { good, bad })
     }
 
     /// The same ends without their forks' patches, if a fork moves and the fault is still there.

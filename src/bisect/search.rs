@@ -1,8 +1,14 @@
-//! Binary search that steps around what can't be tested.
+//! Searches a line of candidates, each step where it tells most for the time that it takes.
 
+use super::belief::{Belief, Tally};
 use crate::base::Result;
 
-/// What testing one candidate showed.
+/// Ends a search that is still undecided, so that none goes on for ever.
+const MOST_RUNS: u32 = 5000;
+/// The confidence at which the search says that no commit is to blame.
+const NO_CULPRIT: f64 = 0.995;
+
+/// What a candidate was found to be.
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Mark {
@@ -12,88 +18,148 @@ pub enum Mark {
     Skipped,
 }
 
-/// Position 0 is known to be good, and `last` to be bad. Returns the last good position and the
-/// first bad one; any between them were skipped.
-pub fn search(last: usize, mut test: impl FnMut(usize) -> Result<Mark>) -> Result<(usize, usize)> {
-    let (mut good, mut bad) = (0, last);
-    let mut skipped: Vec<usize> = Vec::new();
-    while let Some(next) = next_to_try(good, bad, &skipped) {
-        match test(next)? {
-            Mark::Good => good = next,
-            Mark::Bad => bad = next,
-            Mark::Skipped => skipped.push(next),
-        }
-        skipped.retain(|at| (good..bad).contains(at));
-    }
-    Ok((good, bad))
+/// In seconds.
+#[derive(Clone, Copy)]
+pub struct Costs {
+    pub build: f64,
+    pub run: f64,
 }
 
-fn next_to_try(good: usize, bad: usize, skipped: &[usize]) -> Option<usize> {
-    // One broken commit may be alone, and then its neighbour halves the range just as well.
-    if skipped.len() < 2 {
-        let untested = (good + 1..bad).filter(|at| !skipped.contains(at));
-        return untested.min_by_key(|at| (2 * at).abs_diff(good + bad));
+/// The candidates of one search. The first is taken to be good, and the last to be bad.
+pub trait Line {
+    /// By position. `None` for a candidate that doesn't build.
+    fn tallies(&self) -> Vec<Option<Tally>>;
+    /// Runs the candidate at `at` at least once, or finds that it doesn't build.
+    fn sample(&mut self, at: usize) -> Result<()>;
+    /// The candidate that can be run without a build.
+    fn built(&self) -> Option<usize>;
+    fn costs(&self) -> Costs;
+    fn is_out_of_time(&self) -> bool;
+    /// Told before each build.
+    fn show(&self, _: &Progress) {}
+}
+
+/// How far a search is.
+pub struct Progress {
+    /// The fewest candidates that have the wanted confidence between them.
+    pub left: usize,
+    /// In the likeliest candidate.
+    pub confidence: f64,
+    pub seconds_left: f64,
+}
+
+/// Why a search has no answer.
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Undecided {
+    /// It fails about as often at the good end as at the bad one.
+    NoCulprit,
+    OutOfBudget,
+}
+
+impl Undecided {
+    pub fn describe(self) -> &'static str {
+        match self {
+            Undecided::NoCulprit => "the cells fail about as often at the base's pins",
+            Undecided::OutOfBudget => "the budget ran out",
+        }
     }
-    // A build that stays broken tends to last, so take the middle of the longest untested stretch.
-    let mut fences = [skipped, &[good, bad]].concat();
-    fences.sort_unstable();
-    let longest = fences.windows(2).max_by_key(|ends| ends[1] - ends[0])?;
-    (longest[1] - longest[0] > 1).then(|| longest[0].midpoint(longest[1]))
+
+    pub fn advice(self) -> &'static str {
+        match self {
+            Undecided::NoCulprit => "name an older base with --base, or fix the flaky cell",
+            Undecided::OutOfBudget => "run it again: it goes on from here",
+        }
+    }
+}
+
+/// Where a search ended.
+pub struct Found {
+    /// The likeliest last good and first bad positions. Any between them don't build.
+    pub good: usize,
+    pub bad: usize,
+    /// That the culprit is after `good`, and no later than `bad`.
+    pub confidence: f64,
+    pub undecided: Option<Undecided>,
+    /// By position, the probability of being the first bad one.
+    pub chances: Vec<f64>,
+}
+
+pub fn search(line: &mut impl Line, wanted: f64, is_steady: bool) -> Result<Found> {
+    loop {
+        let known = line.tallies();
+        let tallies: Vec<Tally> = known.iter().map(|it| it.unwrap_or_default()).collect();
+        let belief = Belief::new(&tallies, is_steady);
+        let testable: Vec<usize> = (0..known.len()).filter(|&at| known[at].is_some()).collect();
+        let between = |ends: &[usize]| belief.first_bad[ends[0] + 1..=ends[1]].iter().sum::<f64>();
+        let likeliest = testable.windows(2).max_by(|a, b| between(a).total_cmp(&between(b)));
+        let whole = [0, known.len() - 1];
+        let ends = likeliest.unwrap_or(&whole);
+        let (good, bad, confidence) = (ends[0], ends[1], between(ends));
+        // No commit is named unless it was seen to fail, and the one before it to pass.
+        let unconfirmed = [(good, tallies[good].passes), (bad, tallies[bad].failures)]
+            .into_iter()
+            .find_map(|(at, times)| (times == 0).then_some(at));
+        let runs: u32 = tallies.iter().map(|tally| tally.runs()).sum();
+        let undecided = match () {
+            () if confidence >= wanted && unconfirmed.is_none() => None,
+            () if belief.no_culprit() >= NO_CULPRIT => Some(Undecided::NoCulprit),
+            () if line.is_out_of_time() || runs >= MOST_RUNS => Some(Undecided::OutOfBudget),
+            () => {
+                let unconfirmed = unconfirmed.filter(|_| confidence >= wanted);
+                let next = unconfirmed.unwrap_or_else(|| best_step(line, &belief, &known));
+                if line.built() != Some(next) {
+                    line.show(&progress(&belief, &tallies, line.costs(), wanted));
+                }
+                line.sample(next)?;
+                continue;
+            }
+        };
+        return Ok(Found { good, bad, confidence, undecided, chances: belief.first_bad });
+    }
+}
+
+/// The position with the most bits a second.
+fn best_step(line: &impl Line, belief: &Belief, known: &[Option<Tally>]) -> usize {
+    let (Costs { build, run }, built) = (line.costs(), line.built());
+    let skipped: Vec<usize> = (0..known.len()).filter(|&at| known[at].is_none()).collect();
+    // One broken commit may be alone, but a build that stays broken tends to last.
+    let chance_to_build = |at: usize| {
+        let distance = skipped.iter().map(|it| it.abs_diff(at)).min().unwrap_or(1) as f64;
+        let is_known = known[at].is_some_and(|tally| tally.runs() > 0);
+        if is_known {
+            1.0
+        } else {
+            distance / (distance + 2.0 * skipped.len().saturating_sub(1) as f64)
+        }
+    };
+    let rate = |at: usize| match built == Some(at) {
+        true => belief.gain(at) / run,
+        // A build is paid for once, by all the runs that follow it.
+        false => chance_to_build(at) / (build / belief.doubt(at) + run / belief.gain(at)),
+    };
+    let testable = (0..known.len()).filter(|&at| known[at].is_some());
+    testable.map(|at| (at, rate(at))).max_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |best| best.0)
+}
+
+fn progress(belief: &Belief, tallies: &[Tally], costs: Costs, wanted: f64) -> Progress {
+    let mut chances = belief.first_bad.clone();
+    chances.sort_by(|a, b| b.total_cmp(a));
+    let (mut sum, whole) = (0.0, 1.0 - belief.no_culprit());
+    let left = chances.iter().take_while(|&chance| {
+        let is_needed = sum < wanted * whole;
+        sum += chance;
+        is_needed
+    });
+    let tried: Vec<u32> = tallies.iter().map(|it| it.runs()).filter(|&runs| runs > 0).collect();
+    let runs_each = f64::from(tried.iter().sum::<u32>()) / tried.len().max(1) as f64;
+    Progress {
+        left: left.count(),
+        confidence: chances[0],
+        seconds_left: (belief.entropy() / whole.max(0.5)).max(1.0)
+            * (costs.build + runs_each * costs.run),
+    }
 }
 
 #[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-
-    use super::*;
-
-    fn run(
-        last: usize,
-        first_bad: usize,
-        is_broken: impl Fn(usize) -> bool,
-    ) -> ((usize, usize), usize) {
-        let mut runs = 0;
-        let found = search(last, |at| {
-            runs += 1;
-            Ok(if is_broken(at) {
-                Mark::Skipped
-            } else if at >= first_bad {
-                Mark::Bad
-            } else {
-                Mark::Good
-            })
-        });
-        (found.unwrap(), runs)
-    }
-
-    #[test]
-    fn three_hundred_commits_take_at_most_nine_runs_between_the_ends() {
-        for first_bad in 1..=300 {
-            let (found, runs) = run(300, first_bad, |_| false);
-            assert_eq!(found, (first_bad - 1, first_bad));
-            assert!(runs <= 9, "{runs} runs for {first_bad}");
-        }
-    }
-
-    #[test]
-    fn one_commit_that_does_not_build_costs_one_more_run_at_most() {
-        for (first_bad, broken) in (1..=300).flat_map(|bad| (1..300).map(move |at| (bad, at))) {
-            let (_, runs) = run(300, first_bad, |at| at == broken);
-            assert!(runs <= 10, "{runs} runs for {first_bad}, around {broken}");
-        }
-    }
-
-    proptest! {
-        #![proptest_config(crate::seeded(512))]
-
-        #[test]
-        fn only_broken_commits_are_left_between(
-            first_bad in 1..=60_usize,
-            broken in prop::collection::hash_set(1..60_usize, 0..30),
-        ) {
-            let ((good, bad), _) = run(60, first_bad, |at| broken.contains(&at));
-            prop_assert!(good < first_bad && first_bad <= bad);
-            prop_assert!((good..=bad).all(|at| broken.contains(&at) == (at != good && at != bad)));
-        }
-    }
-}
+mod tests;

@@ -1,18 +1,31 @@
-//! Runs the gate at one set of pins, in a work tree of its own.
+//! Runs the gate at one set of pins, in a work tree of its own, and counts how it ends.
 //!
-//! Its receipts are kept by content like any other, which is all that resuming needs.
+//! The counts are stored by content, beside the receipts, so that a search can be resumed.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Instant;
 
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use super::search::Mark;
-use crate::base::{Error, Kind, Result, progress};
+use super::Request;
+use super::belief::Tally;
+use super::search::{Costs, Mark};
+use crate::base::{Error, Kind, Result, disk, progress};
 use crate::bump::{Draft, Edits, Planner};
 use crate::gate::{
     self, CellResult, Compare, Outcome, Rerun, Run, RunRequest, Selection, Verdict, Workspace,
 };
 use crate::git::{Id, Snapshot};
 use crate::pins::Project;
+
+/// How often an end is run before it counts as never doing what it should. A cell that fails three
+/// times in ten passes the bad end's runs once in a thousand searches.
+const GOOD_END_TRIES: usize = 4;
+const BAD_END_TRIES: usize = 20;
+/// In seconds. A quick build says little of the next one, which may have more to compile.
+const LEAST_BUILD_COST: f64 = 5.0;
 
 /// A commit for each pin that the change moves.
 pub type State = IndexMap<String, Id>;
@@ -22,23 +35,36 @@ pub type State = IndexMap<String, Id>;
 pub struct Trial {
     pub pins: State,
     pub mark: Mark,
-    /// The cells that failed.
+    #[serde(flatten)]
+    pub tally: Tally,
+    /// The cells that failed, in the last run in which any did.
     #[serde(skip)]
-    pub failures: Vec<CellResult>,
+    pub failed_cells: Vec<CellResult>,
 }
 
 /// Runs trials, and remembers their results.
 pub struct Tester<'a> {
     planner: &'a Planner<'a>,
     project: &'a Project,
+    pub options: &'a Request,
     pub workspace: Workspace,
     request: RunRequest,
-    repeats: usize,
+    /// The good and the bad end.
+    pub ends: [State; 2],
     /// Whether the failure that we are after is that it doesn't build.
-    seeks_build_failure: bool,
+    pub seeks_build_failure: bool,
     pub trials: Vec<Trial>,
+    /// The pins that the work tree is built at.
+    pub built: Option<State>,
     /// How many times cells really ran.
     pub runs: usize,
+    /// How many of those runs were at other pins than the run before.
+    pub builds: usize,
+    started: Instant,
+    /// The seconds that all the builds took, and all the runs.
+    spent: Costs,
+    /// The tallies of this search and earlier ones, by [`Tester::key_of`].
+    stored: BTreeMap<String, Tally>,
 }
 
 impl<'a> Tester<'a> {
@@ -46,23 +72,35 @@ impl<'a> Tester<'a> {
         project: &'a Project,
         planner: &'a Planner<'a>,
         workspace: &Workspace,
+        options: &'a Request,
         only: Vec<String>,
-        repeats: usize,
+        ends: [State; 2],
     ) -> Result<Tester<'a>> {
         let workspace = workspace.for_bisection()?;
-        let request = RunRequest {
-            selection: Selection { only, ..Selection::default() },
-            ..RunRequest::default()
-        };
+        if options.is_fresh {
+            gate::forget_receipts(&workspace)?;
+            disk::remove(&tallies_file(&workspace))?;
+        }
+        // Without them the search only takes longer.
+        let stored = disk::read(&tallies_file(&workspace)).ok().flatten();
         Ok(Tester {
             planner,
             project,
+            options,
             workspace,
-            request,
-            repeats,
+            request: RunRequest {
+                selection: Selection { only, ..Selection::default() },
+                ..RunRequest::default()
+            },
+            ends,
             seeks_build_failure: false,
             trials: Vec::new(),
+            built: None,
             runs: 0,
+            builds: 0,
+            started: Instant::now(),
+            spent: Costs { build: 0.0, run: 0.0 },
+            stored: stored.and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default(),
         })
     }
 
@@ -70,92 +108,175 @@ impl<'a> Tester<'a> {
         &self.request.selection.only
     }
 
-    /// Narrows the cells to those that pass at `good` and fail at `bad`.
-    pub fn confirm_ends(&mut self, good: &State, bad: &State) -> Result<()> {
-        let before = self.run(good)?;
-        let passing: Vec<String> = chosen(&before)
-            .filter(|cell| cell.outcome.verdict() == Verdict::Pass)
-            .map(|cell| cell.name.clone())
-            .collect();
-        if passing.is_empty() {
-            ensure_complete(&before, good)?;
+    pub fn costs(&self) -> Costs {
+        Costs {
+            build: (self.spent.build / self.builds.max(1) as f64).max(LEAST_BUILD_COST),
+            run: (self.spent.run / self.runs.max(1) as f64).max(0.01),
+        }
+    }
+
+    pub fn is_out_of_time(&self) -> bool {
+        self.options.budget.is_some_and(|budget| self.started.elapsed() >= budget)
+    }
+
+    /// Narrows the cells to those that can pass at the good end, and that fail at the bad one.
+    pub fn confirm_ends(&mut self) -> Result<()> {
+        let [good, bad] = self.ends.clone();
+        let passing = |run: &Run| -> Vec<String> {
+            let passed = chosen(run).filter(|cell| cell.outcome.verdict() == Verdict::Pass);
+            passed.map(|cell| cell.name.clone()).collect()
+        };
+        let (earlier_good, before) =
+            self.run_end(&good, GOOD_END_TRIES, |run| !passing(run).is_empty())?;
+        if passing(&before).is_empty() {
+            ensure_complete(&before, &good)?;
             return Err(Error::invalid(
                 "the cells fail at the base's pins too, so no pin move is to blame",
             )
-            .hint(
-                "name an older base with --base, or look at this repository's own changes; \
-                 if the machine was at fault, add --rerun",
-            ));
+            .hint("name an older base with --base, or look at this repository's own changes"));
         }
-        self.note(good, Mark::Good, Vec::new());
         // A slowdown is a failure against the good end's speed.
         self.request = RunRequest {
-            selection: Selection { only: passing, ..Selection::default() },
+            selection: Selection { only: passing(&before), ..Selection::default() },
             compare: Compare::Receipt(before.receipt.clone()),
             ..RunRequest::default()
         };
 
-        let after = self.run(bad)?;
-        let mut failures = failures(&after);
-        if failures.is_empty() {
-            ensure_complete(&before, good)?;
-            ensure_complete(&after, bad)?;
-            return Err(Error::invalid(
-                "nothing that passes at the base's pins fails at the new ones, \
+        let is_whole = before.verdict != Verdict::Incomplete;
+        let tries = if is_whole { BAD_END_TRIES.max(self.options.repeats) } else { 1 };
+        let (earlier_bad, after) = self.run_end(&bad, tries, |run| !failures(run).is_empty())?;
+        let mut failed = failures(&after);
+        if failed.is_empty() {
+            ensure_complete(&before, &good)?;
+            ensure_complete(&after, &bad)?;
+            return Err(Error::invalid(format!(
+                "nothing that passes at the base's pins failed at the new ones in {}, \
                  so there is nothing to find",
-            )
-            .hint("if it fails only now and then, add --repeat N"));
+                crate::base::text::count(earlier_bad as usize + 1, "run")
+            ))
+            .hint("if it fails more rarely than that, add --repeat N"));
         }
-        self.seeks_build_failure = failures.iter().all(|cell| after.unbuilt.contains(&cell.name));
-        failures.retain(|cell| self.seeks_build_failure || !after.unbuilt.contains(&cell.name));
-        self.request.selection.only = failures.iter().map(|cell| cell.name.clone()).collect();
-        self.note(bad, Mark::Bad, failures);
-        Ok(())
+        self.seeks_build_failure = failed.iter().all(|cell| after.unbuilt.contains(&cell.name));
+        failed.retain(|cell| self.seeks_build_failure || !after.unbuilt.contains(&cell.name));
+        self.request.selection.only = failed.iter().map(|cell| cell.name.clone()).collect();
+        // The good end's earlier failures weren't those of a build, or it wouldn't have run again.
+        let earlier_good = if self.seeks_build_failure { 0 } else { earlier_good };
+        self.count(&good, &before, Tally { passes: 1, failures: earlier_good }, Vec::new())?;
+        self.count(&bad, &after, Tally { passes: earlier_bad, failures: 1 }, failed)
+    }
+
+    /// Runs one of the two ends until `is_enough`. Returns the last run, and how many came before.
+    fn run_end(
+        &mut self,
+        state: &State,
+        tries: usize,
+        is_enough: impl Fn(&Run) -> bool,
+    ) -> Result<(u32, Run)> {
+        let content = self.content_at(state)??;
+        let (mut earlier, mut run) = (0, self.run_gate(state, &content, Rerun::Incomplete)?);
+        while !is_enough(&run)
+            && run.unbuilt.is_empty()
+            && run.verdict != Verdict::Incomplete
+            && earlier as usize + 1 < tries
+            && !self.is_out_of_time()
+        {
+            (earlier, run) = (earlier + 1, self.run_gate(state, &content, Rerun::All)?);
+        }
+        Ok((earlier, run))
     }
 
     pub fn trial(&self, state: &State) -> Option<&Trial> {
         self.trials.iter().find(|trial| trial.pins == *state)
     }
 
-    pub fn test(&mut self, state: &State) -> Result<Mark> {
-        if let Some(trial) = self.trial(state) {
-            return Ok(trial.mark);
-        }
-        let Ok(content) = self.content_at(state)? else {
-            return Ok(self.note(state, Mark::Skipped, Vec::new()));
-        };
-        let run = match self.run_gate(&content) {
-            // Its sources can't be checked out.
-            Err(error) if error.kind == Kind::Refused => {
-                return Ok(self.note(state, Mark::Skipped, Vec::new()));
+    /// Runs the cells at `state` once, and on while they have passed fewer times than `--repeat`.
+    pub fn sample(&mut self, state: &State) -> Result<()> {
+        let Ok(content) = self.content_at(state)? else { return self.skip(state) };
+        loop {
+            let rerun = if self.trial(state).is_some() { Rerun::All } else { Rerun::Incomplete };
+            let run = match self.run_gate(state, &content, rerun) {
+                // Its sources can't be checked out.
+                Err(error) if error.kind == Kind::Refused => return self.skip(state),
+                run => run?,
+            };
+            let (unbuilt, failed): (Vec<_>, Vec<_>) =
+                failures(&run).into_iter().partition(|cell| run.unbuilt.contains(&cell.name));
+            let (sought, other) =
+                if self.seeks_build_failure { (unbuilt, Vec::new()) } else { (failed, unbuilt) };
+            if sought.is_empty() {
+                ensure_complete(&run, state)?;
+                if !other.is_empty() {
+                    return self.skip(state);
+                }
             }
-            run => run?,
-        };
-        let (unbuilt, failed): (Vec<_>, Vec<_>) =
-            failures(&run).into_iter().partition(|cell| run.unbuilt.contains(&cell.name));
-        let (sought, other) =
-            if self.seeks_build_failure { (unbuilt, Vec::new()) } else { (failed, unbuilt) };
-        if !sought.is_empty() {
-            return Ok(self.note(state, Mark::Bad, sought));
+            let mut tally = self.trial(state).map(|trial| trial.tally).unwrap_or_default();
+            tally.add(!sought.is_empty());
+            self.count(state, &run, tally, sought)?;
+            if tally.failures > 0 || tally.passes as usize >= self.options.repeats {
+                return Ok(());
+            }
         }
-        ensure_complete(&run, state)?;
-        Ok(self.note(state, if other.is_empty() { Mark::Good } else { Mark::Skipped }, Vec::new()))
     }
 
-    fn note(&mut self, state: &State, mark: Mark, failures: Vec<CellResult>) -> Mark {
-        let verdict = match mark {
-            Mark::Good => "good",
-            Mark::Bad => "bad",
-            Mark::Skipped => "doesn't build; stepping around it",
-        };
-        progress::note(&format!("bisect: {}: {verdict}", describe(state)));
-        self.trials.push(Trial { pins: state.clone(), mark, failures });
-        mark
+    /// Takes `tally` for `state`, unless an earlier search stored a longer one.
+    fn count(
+        &mut self,
+        state: &State,
+        run: &Run,
+        tally: Tally,
+        failed: Vec<CellResult>,
+    ) -> Result<()> {
+        let key = self.key_of(run)?;
+        let earlier = self.stored.get(&key).copied().unwrap_or_default();
+        let is_longer = earlier.runs() > tally.runs()
+            && earlier.passes >= tally.passes
+            && earlier.failures >= tally.failures;
+        let tally = if is_longer { earlier } else { tally };
+        self.stored.insert(key, tally);
+        let text =
+            serde_json::to_string(&self.stored).map_err(|it| Error::system(it.to_string()))?;
+        disk::write(&tallies_file(&self.workspace), text)?;
+        progress::note(&format!(
+            "bisect: {}: failed {} of {}",
+            describe(state),
+            tally.failures,
+            crate::base::text::count(tally.runs() as usize, "run")
+        ));
+        let trial = self.trial_at(state);
+        // A guess, until a search decides.
+        (trial.tally, trial.mark) =
+            (tally, if tally.failures > 0 { Mark::Bad } else { Mark::Good });
+        if !failed.is_empty() {
+            trial.failed_cells = failed;
+        }
+        Ok(())
     }
 
-    /// For one of the two ends, which must be testable.
-    fn run(&mut self, state: &State) -> Result<Run> {
-        self.content_at(state)?.and_then(|content| self.run_gate(&content))
+    /// All that a tally depends on: the content, each cell's inputs, and what it is compared with.
+    fn key_of(&self, run: &Run) -> Result<String> {
+        let cells = run.receipt.cells.iter().filter(|cell| self.cells().contains(&cell.name));
+        let inputs: Vec<_> = cells.map(|cell| (&cell.name, &cell.inputs)).collect();
+        gate::digest_of(&(
+            &run.receipt.key,
+            inputs,
+            describe(&self.ends[0]),
+            self.seeks_build_failure,
+        ))
+    }
+
+    fn skip(&mut self, state: &State) -> Result<()> {
+        progress::note(&format!("bisect: {}: doesn't build; stepping around it", describe(state)));
+        self.trial_at(state).mark = Mark::Skipped;
+        Ok(())
+    }
+
+    fn trial_at(&mut self, state: &State) -> &mut Trial {
+        let at = self.trials.iter().position(|trial| trial.pins == *state).unwrap_or_else(|| {
+            let (tally, failed_cells) = Default::default();
+            self.trials.push(Trial { pins: state.clone(), mark: Mark::Good, tally, failed_cells });
+            self.trials.len() - 1
+        });
+        &mut self.trials[at]
     }
 
     /// The index, bumped to `state`. The inner error is a fault of the sources at those commits.
@@ -176,19 +297,25 @@ impl<'a> Tester<'a> {
         Ok(Ok(edits.after))
     }
 
-    /// Repeats while it passes: one failure of a flaky cell is enough.
-    fn run_gate(&mut self, content: &Snapshot) -> Result<Run> {
-        let mut request = self.request.clone();
-        for left in (0..self.repeats).rev() {
-            let run = gate::run(self.project, &self.workspace, Some(content.clone()), &request)?;
-            self.runs += usize::from(run.reused.len() < run.chosen.len());
-            if left == 0 || run.verdict != Verdict::Pass {
-                return Ok(run);
-            }
-            request.rerun = Rerun::All;
+    fn run_gate(&mut self, state: &State, content: &Snapshot, rerun: Rerun) -> Result<Run> {
+        let (request, started) = (RunRequest { rerun, ..self.request.clone() }, Instant::now());
+        let run = gate::run(self.project, &self.workspace, Some(content.clone()), &request)?;
+        if run.reused.len() < run.chosen.len() {
+            let seconds = started.elapsed().as_secs_f64();
+            let is_new = self.built.replace(state.clone()).as_ref() != Some(state);
+            let in_cells =
+                chosen(&run).filter(|it| !run.unbuilt.contains(&it.name)).map(|it| it.seconds);
+            let running = if is_new { seconds.min(in_cells.sum()) } else { seconds };
+            (self.runs, self.builds) = (self.runs + 1, self.builds + usize::from(is_new));
+            self.spent.run += running;
+            self.spent.build += seconds - running;
         }
-        Err(Error::invalid("--repeat must be at least 1"))
+        Ok(run)
     }
+}
+
+fn tallies_file(workspace: &Workspace) -> PathBuf {
+    workspace.work.join("tallies.json")
 }
 
 pub fn describe(state: &State) -> String {

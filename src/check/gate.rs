@@ -1,5 +1,7 @@
 //! *gate*: a passing receipt covers a change that moves a gated pin.
 
+use std::collections::BTreeSet;
+
 use serde::Serialize;
 
 use super::{Change, Finding, FindingBuilder, Range};
@@ -184,6 +186,16 @@ fn cite(finding: &mut FindingBuilder, change: &Change<'_>, coverage: &Coverage) 
             Outcome::KnownFailure => finding.waive(line),
             Outcome::Fixed => finding.note(line),
             _ => {}
+        }
+    }
+    if let Some(gate) = &change.policy.config.gate {
+        let read = receipt.cells.iter().flat_map(|cell| cell.models.keys());
+        let unguarded: BTreeSet<_> = read.filter(|name| gate.is_unguarded_golden(name)).collect();
+        for name in unguarded {
+            finding.waive(format!(
+                "the golden {name} may have been recorded with this change, \
+                 since it has no `sha256` under [gate.models]"
+            ));
         }
     }
     receipt.caveats().into_iter().for_each(|caveat| finding.waive(caveat));

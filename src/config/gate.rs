@@ -114,6 +114,16 @@ impl GateConfig {
         self.pins.iter().find(|name| is_submodule(name) && !sources.contains(name))
     }
 
+    /// Whether `model` is a golden in the models folder, whose digest the policy doesn't give.
+    pub fn is_unguarded_golden(&self, model: &str) -> bool {
+        let writes = self.checks.values().flat_map(|it| &it.record).flat_map(|it| &it.writes);
+        let globs = writes.filter_map(|it| it.strip_prefix("{models}/"));
+        let globs: Vec<String> =
+            globs.map(|it| super::template::fill(it, |_| Some("*".to_owned()))).collect();
+        self.models.get(model).is_none_or(|it| it.sha256.is_none())
+            && Globs::try_from(globs).is_ok_and(|globs| globs.matches(model))
+    }
+
     /// The goldens that are in the repository.
     pub fn goldens(&self) -> Vec<Globs> {
         let records = self.checks.values().filter_map(|check| check.record.as_ref());

@@ -85,7 +85,7 @@ pub struct GateCheck {
     /// chat: your own prompts, whose replies are compared with the baseline's.
     #[serde(default)]
     pub prompts: Vec<String>,
-    /// chat: how many tokens of a reply must be as in the baseline. The default is 8.
+    /// chat: how many tokens of a reply must be as in the baseline. The default is 7.
     pub min_same_tokens: Option<usize>,
     /// chat: how far a token's log-probability may move from the baseline's. The default is 0.5.
     pub max_logprob_change: Option<f64>,

@@ -73,7 +73,7 @@ pub(super) fn without_ignored(pins: &Pins, gate: &GateConfig, snapshot: &Snapsho
 }
 
 /// Unset values are left out, so that a release that adds a key voids no receipt.
-pub(super) fn digest_of(value: &impl serde::Serialize) -> Result<String> {
+pub fn digest_of(value: &impl serde::Serialize) -> Result<String> {
     fn prune(value: &mut serde_json::Value) {
         if let Some(table) = value.as_object_mut() {
             table.values_mut().for_each(prune);

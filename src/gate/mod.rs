@@ -38,6 +38,7 @@ mod workspace;
 pub use attempts::Flaky;
 pub use build::Reuse;
 pub use coverage::Coverage;
+pub use key::digest_of;
 pub use matrix::{Cell, configured};
 pub use plan::Plan;
 pub use receipt::{CellResult, Metric, Outcome, Receipt, Token, Verdict};

@@ -44,12 +44,10 @@ pub fn run(
         .map_err(|cause| Error::io("read the logs in", &job.logs, cause))?;
     let has_passed = judgement.ending.outcome.worked();
     let has_ended = server.running.wait_within_limit(if has_passed { POLL } else { CRASH_DELAY });
-    // Rules for the log need all of it, which only a server that has stopped is sure to have written.
-    let (mut ended, stranger) =
-        match job.leaves_server && has_passed && !has_ended && job.check.log.is_none() {
-            true => (slot.insert(server).running.so_far(), None),
-            false => server.stop(),
-        };
+    let (mut ended, stranger) = match job.leaves_server && has_passed && !has_ended {
+        true => (slot.insert(server).running.so_far(), None),
+        false => server.stop(),
+    };
     ended.devices.append(&mut client.devices);
     if ended.status != Status::Stopped {
         ended.logs.peer = Some(Box::new(client.logs));

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::{Page, Report, Tone, markdown};
 use crate::base::text::count;
 use crate::base::{Exit, PublicView, escape};
-use crate::bisect::{Bisection, Regression, State, describe};
+use crate::bisect::{Bisection, Regression, State, describe, percent};
 use crate::bump::Bump;
 use crate::gate::CellResult;
 
@@ -14,14 +14,16 @@ use crate::gate::CellResult;
 pub struct Bisected {
     #[serde(flatten)]
     pub found: Bisection,
-    /// Markdown with nothing private in it. `None` when the pin itself is private.
+    /// Markdown with nothing private in it. `None` when the pin itself is private, or the
+    /// search is undecided.
     pub upstream_report: Option<String>,
     pub bump: Option<Bump>,
 }
 
 impl Bisected {
     pub fn of(found: Bisection, bump: Option<Bump>) -> Bisected {
-        let upstream_report = found.public_view().as_ref().map(upstream_report);
+        let upstream_report =
+            found.public_view().filter(|_| found.undecided.is_none()).as_ref().map(upstream_report);
         Bisected { found, upstream_report, bump }
     }
 }
@@ -29,7 +31,24 @@ impl Bisected {
 impl Report for Bisected {
     fn write(&self, page: &mut Page) {
         let found = &self.found;
-        let runs = count(found.runs, "run");
+        let runs = format!("{}, {}", count(found.runs, "run"), count(found.builds, "build"));
+        if let Some(why) = found.undecided {
+            page.lead(
+                Tone::Unsure,
+                "cannot tell which commit:",
+                format!("{} ({runs})", why.describe()),
+            );
+            for it in &found.likeliest {
+                let (chance, commit) = (percent(it.probability), &it.commit);
+                page.line(format!(
+                    "  {chance:>6} {} {} {}",
+                    found.pin,
+                    commit.id.short(),
+                    commit.subject
+                ));
+            }
+            return page.lead(Tone::Quiet, "hint:", why.advice());
+        }
         match &found.first_bad {
             Some(commit) => page.lead(
                 Tone::Bad,
@@ -47,8 +66,17 @@ impl Report for Bisected {
                 });
             }
         }
-        page.line(format!("  good: {}", describe(&found.good)));
-        page.line(format!("  bad:  {}", describe(&found.bad)));
+        for (side, state) in [("good:", &found.good), ("bad: ", &found.bad)] {
+            let trial = found.trials.iter().find(|trial| trial.pins == *state);
+            let tally = trial.map(|trial| trial.tally).unwrap_or_default();
+            let runs = count(tally.runs() as usize, "run");
+            page.line(format!(
+                "  {side} {} (failed {} of {runs})",
+                describe(state),
+                tally.failures
+            ));
+        }
+        page.line(format!("  confidence: {}", percent(found.confidence)));
         for cell in &found.failures {
             page.line(format!("  {}: {}", cell.name, cell.summary));
             cell.log.iter().for_each(|log| {

@@ -21,7 +21,7 @@ static SETTINGS: LazyLock<Regex> = LazyLock::new(|| {
 });
 static TELLING_NAME: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"(?i)(^|[/_.-])(pins?|pinned|holds?)([_-][^/]*)?\.(config|conf|cfg|env|json|txt|ya?ml)$",
+        r"(?i)(^|[/_.-])(pins?|pinned|holds?)([_-][^/]*)?\.(config|conf|cfg|env|json|txt|ya?ml)$|^config/[^.]*\b(pins?|holds?)$",
     )
 });
 /// Outside a comment: a commit id, a CMake download, or a version in a `key=value` line.

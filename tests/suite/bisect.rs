@@ -48,8 +48,8 @@ fn bisection_names_the_bad_commit_among_300_and_lands_on_its_parent() {
         app.run("gate bisect --bump --json").exits(0).says("doesn't build; stepping around it");
     let found = run.json();
     assert_eq!(found["first_bad"]["id"], commits[217]);
-    assert!(found["runs"].as_u64().unwrap() <= 11, "{run}");
-    assert_eq!(found["runs"], lines_in(&app, "builds") - 1);
+    assert!(found["builds"].as_u64().unwrap() <= 12, "{run}");
+    assert_eq!(found["builds"], lines_in(&app, "builds") - 1, "a repeat builds nothing");
     assert_eq!(lines_in(&app, "others"), 1, "only the failing cell runs");
     let report = found["upstream_report"].as_str().unwrap();
     assert!(
@@ -81,7 +81,7 @@ fn an_incomplete_run_blames_nothing_and_the_search_resumes() {
     std::fs::remove_file(app.sandbox.path("unplugged")).unwrap();
     let found = app.run("gate bisect --only answer --json").exits(0).json();
     assert_eq!(found["first_bad"]["id"], commits[13]);
-    assert_eq!(found["runs"], 5, "the good end had run already");
+    assert_eq!(found["trials"][0]["failures"], 0);
     assert_eq!(app.run("gate bisect --only answer --json").exits(0).json()["runs"], 0);
 }
 
@@ -131,6 +131,36 @@ fn a_flaky_cell_is_repeated() {
         app.run("gate bisect --repeat 2 --json").exits(0).json()["first_bad"]["id"],
         commits[3]
     );
+}
+
+/// A cell that fails at seeded random: `before` times in 100, and `after` times from commit 5 on.
+fn racing(before: u32, after: u32) -> (TestRepo, Vec<String>) {
+    let dice = "echo >> $HOME/tries; dice=$(wc -l < $HOME/tries | cksum | cut -d\" \" -f1)";
+    let line = format!(
+        "{dice}; rate={before}; test ! -e lib/bad || rate={after}; test $((dice % 100)) -ge $rate"
+    );
+    let (app, lib) =
+        app_with(&format!("[gate.checks.race]\nkind = 'script'\nrun = ['sh', '-c', '{line}']\n"));
+    let commits = lib.grow(6, &[(5, "bad", "wrong")]);
+    app.run("bump lib").exits(0);
+    (app, commits)
+}
+
+#[test]
+fn a_race_is_found_with_no_flag_and_the_evidence_is_shown() {
+    let (app, commits) = racing(0, 50);
+    let run = app.run("gate bisect --confidence 99.9").exits(0).says("confidence: 99.9%");
+    run.says(&format!("first bad commit: lib {}", commits[5])).says("candidates left");
+}
+
+#[test]
+fn a_budget_that_runs_out_lists_the_likeliest_commits_and_bumps_nothing() {
+    let (app, _) = racing(0, 100);
+    let before = app.state();
+    let run = app.run("gate bisect --budget 0s --bump").exits(2).says("the budget ran out");
+    run.says("% lib ").never_says("To send upstream");
+    assert_eq!(app.state(), before);
+    app.run("gate bisect --confidence 100").exits(2).says("expected 50 to 99.9999");
 }
 
 #[test]
@@ -184,9 +214,8 @@ fn a_failure_that_was_the_machines_can_be_forgotten() {
     let commits = lib.grow(4, &[(3, "bad", "wrong")]);
     app.run("bump lib").exits(0);
     app.write("../overheated", "too hot");
-    app.run("gate bisect --only answer").exits(2).says("add --rerun");
+    app.run("gate bisect --only answer").exits(2).says("fail at the base's pins too");
     app.write("../overheated", "");
-    app.run("gate bisect --only answer").exits(2);
     app.run("gate bisect --only answer --rerun").exits(0).says(&commits[3]);
 }
 

@@ -55,6 +55,11 @@ fn engine_of(shape: &str) -> TestRepo {
         home.write(&format!("models/{model}"), "one two three");
     }
     if shape == "later" {
+        // The digest of "one two three", which the stand-in records as a base.
+        let digest = hex::encode(<sha2::Sha256 as sha2::Digest>::digest("one two three"));
+        let base = serde_json::json!({"base_sha256": digest, "limits": {"max_mean_kld": 0.02}});
+        let manifest = serde_json::json!({"kld": {"large": base}});
+        engine.write("tests/golden/hw-gate/manifest.json", manifest.to_string());
         home.write("rocm/bin/amdclang++", "#!/bin/sh\necho 1\n");
         let toolchain = sandbox.path("rocm");
         engine.replace("scripts/hw-gate.sh", "/opt/rocm-therock", toolchain.to_str().unwrap());
@@ -82,6 +87,7 @@ fn the_early_engine_follows_the_guide() {
         .says("private/lean: pass")
         .never_says("not understood");
     assert!(engine.read(".github/workflows/bump-rocmfpx.yml").contains("41 6 * * 1"));
+    assert!(engine.read("pins.toml").contains(r#"runs_on = ["self-hosted", "gfx1151"]"#));
 }
 
 #[test]
@@ -99,6 +105,8 @@ fn the_later_engine_follows_the_guide_and_keeps_its_rules() {
         "cmake/deps.cmake config/hrx-toolchain.config config/kernel.config config/laya.json \
          models/pins.json"
     );
+    let policy = engine.read("pins.toml");
+    assert!(policy.contains("max_mean_kld = 0.02") && policy.contains("large.kld\" = { sha256"));
     let workflow = |name: &str| engine.read(&format!(".github/workflows/{name}.yml"));
     assert!(workflow("bump-ds4").contains("44 6 * * *"));
     assert!(!workflow("bump-ggmlc").contains("cron") && !workflow("bump-laya").contains("cron"));

@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 pub use self::sync::{Sync, SyncOutcome};
 use crate::base::text::{count, shell_word};
-use crate::base::{Error, Result};
+use crate::base::{Error, Result, progress};
 use crate::config::{Follow, Fork, Strategy};
 use crate::git::{Cache, History, Id, MergeRepo, RefName, Remote, Repo, Update};
 use crate::pins::{Pin, Pins};
@@ -58,9 +58,14 @@ impl PreparedSync {
         let tip = pin.source.need_tip(cache)?;
         // When the policy lets nothing of upstream through, the target is the fork's own tip.
         let is_upstreams = target != tip || upstream.remote(cache).fetch_history_to(target)?;
-        let mirror = fork
-            .mirror
-            .as_ref()
+        // Taken for a mirror, the patches would count as upstream's and be dropped as rewritten.
+        if fork.mirror.as_ref() == Some(branch) {
+            progress::warn(&format!(
+                "{}: the mirror {branch} is the patched branch itself, so it is ignored; name another",
+                pin.name
+            ));
+        }
+        let mirror = (fork.mirror.as_ref().filter(|&name| name != branch))
             .map(|name| remote.fetch_branch(Some(name)).map(|tip| (name, tip)))
             .transpose()?;
         let merge_repo = MergeRepo::fetch(cache, &remote, &upstream.remote(cache), repo.author()?)?;
@@ -95,8 +100,7 @@ impl PreparedSync {
             gained = difference.only_new;
         }
         // Last, because until the patched branch has moved, it says what the patches stand on.
-        if let Some((name, old)) =
-            mirror.filter(|(name, _)| is_upstreams && *name != branch && sync.held.is_none())
+        if let Some((name, old)) = mirror.filter(|_| is_upstreams && sync.held.is_none())
             && !old.map_or(Ok(false), |old| history.contains(old, target))?
         {
             if let Some(old) = old

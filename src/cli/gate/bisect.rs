@@ -2,6 +2,7 @@ use super::WorkspaceArgs;
 use crate::base::{Exit, Result};
 use crate::bisect::{self, Request};
 use crate::cli::Context;
+use crate::config::Span;
 use crate::report::actions::Actions;
 use crate::report::bisect::Bisected;
 
@@ -14,15 +15,27 @@ pub struct Args {
     /// A commit whose pins pass [default: the merge base with the default branch]
     #[arg(long, value_name = "REV")]
     base: Option<String>,
-    /// For a flaky cell: a commit is good only if it passes N times
+    /// Run each commit at least N times, unless it fails; a flaky cell is repeated without it
     #[arg(long, value_name = "N", default_value = "1", value_parser = clap::value_parser!(u16).range(1..))]
     repeat: u16,
+    /// Name a commit only when it is this likely to be the one, as a percentage or a fraction
+    #[arg(long, value_name = "PERCENT", default_value = "99", value_parser = probability)]
+    confidence: f64,
+    /// Start no more trials after this long, such as 2h, and list the likeliest commits
+    #[arg(long, value_name = "TIME", value_parser = |text: &str| Span::try_from(text.to_owned()))]
+    budget: Option<Span>,
     /// Forget the trials of earlier searches, as after a fault of the machine
     #[arg(long)]
     rerun: bool,
     /// Then commit a move to the newest good commit or pair, and record the bad one as known-bad
     #[arg(long)]
     bump: bool,
+}
+
+fn probability(text: &str) -> std::result::Result<f64, &'static str> {
+    let number: f64 = text.trim_end_matches('%').parse().unwrap_or_default();
+    let chance = if number < 1.0 { number } else { number / 100.0 };
+    (0.5..=0.999_999).contains(&chance).then_some(chance).ok_or("expected 50 to 99.9999")
 }
 
 impl Args {
@@ -33,6 +46,8 @@ impl Args {
             base: self.base,
             only: self.workspace.only,
             repeats: self.repeat.into(),
+            confidence: self.confidence,
+            budget: self.budget.map(|span| span.0),
             is_fresh: self.rerun,
             then_bump: self.bump,
         };

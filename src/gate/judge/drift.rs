@@ -9,7 +9,7 @@ use crate::config::GateCheck;
 use crate::gate::Token;
 use crate::gate::receipt::DRIFT;
 
-const DEFAULT_SAME_TOKENS: usize = 8;
+const DEFAULT_SAME_TOKENS: usize = 7;
 const DEFAULT_LOGPROB_CHANGE: f64 = 0.5;
 const DEFAULT_NEAR_TIE: f64 = 1.0;
 
@@ -104,7 +104,7 @@ fn own_fault(answers: &Answers) -> Option<String> {
     {
         return Some(format!("the log-probability of token {} is NaN", at + 1));
     }
-    if first.is_empty() {
+    if first.is_empty() || answers.cached.tokens.is_empty() {
         return Some("the reply is empty".to_owned());
     }
     answers.fresh.iter().find_map(|again| {

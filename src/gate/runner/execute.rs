@@ -22,21 +22,22 @@ pub struct Session {
 
 /// Puts together the cells that can share a server. Each comes with whether the next one can.
 pub fn in_order_of_servers(cells: Vec<Ready<'_>>) -> Vec<(Ready<'_>, bool)> {
+    // Rules for the log must see all that the cell made the server print, and nothing else.
+    let may_share = |it: &Ready<'_>| it.commands.client.is_some() && it.cell.check.log.is_none();
     let mut groups: Vec<Vec<Ready<'_>>> = Vec::new();
     for ready in cells {
         let shares = |group: &&mut Vec<Ready<'_>>| {
-            group[0].commands.has_server_of(&ready.commands)
+            may_share(&group[0])
+                && group[0].commands.has_server_of(&ready.commands)
                 && group[0].result.device == ready.result.device
         };
-        match ready.commands.client.as_ref().and_then(|_| groups.iter_mut().find(shares)) {
+        match may_share(&ready).then(|| groups.iter_mut().find(shares)).flatten() {
             Some(group) => group.push(ready),
             None => groups.push(vec![ready]),
         }
     }
     let mut ordered = Vec::new();
-    for mut group in groups {
-        // A cell with rules for the log ends its server.
-        group.sort_by_key(|ready| ready.cell.check.log.is_some());
+    for group in groups {
         let last = group.len() - 1;
         ordered.extend(group.into_iter().enumerate().map(|(at, ready)| (ready, at < last)));
     }

@@ -53,6 +53,9 @@ pub fn record(batch: &Batch<'_>) -> Result<Goldens> {
     for (name, Staged { file, destination }) in
         staged.into_iter().filter(|_| goldens.verdict == Verdict::Pass)
     {
+        if !name.starts_with("{models}/") {
+            keep_if_edited(batch, &name, &destination, &file, &goldens.log_folder)?;
+        }
         // A golden under `{models}` is large, and was made beside its place.
         match name.starts_with("{models}/") {
             true => file
@@ -66,6 +69,26 @@ pub fn record(batch: &Batch<'_>) -> Result<Goldens> {
         goldens.written.push(name);
     }
     Ok(goldens)
+}
+
+/// Git has no copy of an edit that isn't staged, so one is kept before the golden is replaced.
+fn keep_if_edited(
+    batch: &Batch<'_>,
+    name: &str,
+    old: &Path,
+    new: &Path,
+    logs: &Path,
+) -> Result<()> {
+    let Ok(bytes) = std::fs::read(old) else { return Ok(()) };
+    let staged = batch.project.repo.index()?.read(name).ok().flatten();
+    if staged.is_none_or(|it| it.as_bytes() != bytes)
+        && std::fs::read(new).is_ok_and(|it| it != bytes)
+    {
+        let copy = logs.join("replaced").join(name);
+        disk::write(&copy, bytes)?;
+        progress::warn(&format!("{name} is replaced; what it had is kept as {}", copy.display()));
+    }
+    Ok(())
 }
 
 impl<'a> Recorder<'a> {

@@ -2,6 +2,7 @@
 //! dropped Vulkan, and `scripts/hw-gate.sh` tested llama.cpp's programs against goldens.
 
 use indexmap::IndexSet;
+use serde_json::Value;
 
 use super::{first_match, list, setting, text_of, workflows};
 use crate::base::{Error, Result};
@@ -9,6 +10,7 @@ use crate::config::edit::quoted;
 use crate::git::Snapshot;
 
 const SCRIPT: &str = "scripts/hw-gate.sh";
+const MANIFEST: &str = "tests/golden/hw-gate/manifest.json";
 const WRAPPER: &str = "scripts/gpu-hold";
 /// Set per check, since for the whole gate it would hide a `1bit serve` that forgot to set it.
 const HSA_ENVIRONMENT: &str =
@@ -74,8 +76,25 @@ fn later(index: &Snapshot, is_private: bool) -> Result<String> {
     };
     let table = first_match(r#"(?m)^MODEL_TABLE="([^"$]+)""#, &script).unwrap_or(MODEL_TABLE);
     let rows = table.trim().lines().map(Row::parse).collect::<Result<Vec<_>>>()?;
-    let models: IndexSet<String> =
+    let mut models: IndexSet<String> =
         rows.iter().map(|row| format!("{} = {{}}\n", quoted(row.model))).collect();
+
+    let manifest: Value = serde_json::from_str(&text_of(index, MANIFEST)?).unwrap_or_default();
+    let bases: Vec<_> = manifest["kld"].as_object().into_iter().flatten().collect();
+    models.extend(bases.iter().filter_map(|(name, base)| {
+        let (file, digest) = (quoted(&format!("kld/{name}.kld")), base["base_sha256"].as_str()?);
+        Some(format!("{file} = {{ sha256 = {} }}\n", quoted(digest)))
+    }));
+    // One check has all the rows, so it takes the strictest of their limits.
+    let limit = |(key, theirs, stricter): (&str, &str, fn(f64, f64) -> f64)| {
+        let all = bases.iter().filter_map(|(_, base)| base["limits"][theirs].as_f64());
+        Some(format!("{key} = {:?}\n", all.reduce(stricter)?))
+    };
+    let limits = [
+        limit(("max_mean_kld", "max_mean_kld", f64::min)),
+        limit(("max_p99_kld", "max_kld_p99", f64::min)),
+        limit(("min_same_top", "min_same_top_p", f64::max)),
+    ];
 
     let mut text = include_str!("gate-later.toml").to_owned();
     let checks: [(&str, IsFor); 3] = [
@@ -101,6 +120,7 @@ fn later(index: &Snapshot, is_private: bool) -> Result<String> {
         .replace("@SERVE@\n", include_str!("serve.toml"))
         .replace("@REPEAT@", if can_repeat { ", \"--repeat\", \"{repeat}\"" } else { "" })
         .replace("@MODELS@\n", &models.into_iter().collect::<String>())
+        .replace("@LIMITS@\n", &limits.into_iter().flatten().collect::<String>())
         .replace("@BUILD@", name)
         .replace("@ADDON@\n", &addon)
         .replace("@BENCH@", bench)

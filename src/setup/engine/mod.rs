@@ -36,6 +36,11 @@ pub fn fit(draft: &mut Draft, index: &Snapshot) -> Result<Vec<String>> {
         };
         tables.push([include_str!("validated-pin.toml"), written_by].concat());
     }
+    draft.notes.extend(is_paired.then(|| {
+        "The paths of the HSA runtime and of HIP's device library depend on the gate's machine; \
+         see [gate.env] in pins.toml."
+            .to_owned()
+    }));
     tables.extend(gate);
     tables.extend(headers::table(index)?);
     draft.names.extend(is_paired.then(|| "hrx".to_owned()));

@@ -126,7 +126,7 @@ pub fn add_submodules(draft: &mut Draft, index: &Snapshot) -> Result<()> {
                 ));
             }
         }
-        table += &hold_file(index, &[name, known.folder])?;
+        table += &hold_file(index, &[name, known.folder]);
         table += known.keys;
         if is_owned && !known.upstream.is_empty() {
             table += &fork_table(name).1;
@@ -144,22 +144,18 @@ pub fn add_submodules(draft: &mut Draft, index: &Snapshot) -> Result<()> {
         // Where every bump has a workflow, a pin with none is moved by hand.
         let never = workflows::has_bumps(index).then(|| "never".to_owned());
         let schedule = workflows::schedule(index, name)?.or(never).map(|it| line("schedule", &it));
-        let keys = schedule.unwrap_or_default() + &hold_file(index, &[name])?;
+        let keys = schedule.unwrap_or_default() + &hold_file(index, &[name]);
         draft.more_keys.insert(path.to_string(), keys);
     }
     Ok(())
 }
 
-/// The `hold_file` line for a pin that goes by these names.
-fn hold_file(index: &Snapshot, names: &[&str]) -> Result<String> {
-    for name in names {
-        let file = format!("config/{name}-hold.config");
-        // The engine's bots look for these two, so they may appear at any time.
-        if ["hrx-system", "ds4"].contains(name) || index.entry(&file)?.is_some() {
-            return Ok(line("hold_file", &file));
-        }
-    }
-    Ok(String::new())
+/// The `hold_file` line for a pin that goes by these names. The file may be added at any time.
+fn hold_file(index: &Snapshot, names: &[&str]) -> String {
+    let files: Vec<String> =
+        names.iter().map(|name| format!("config/{name}-hold.config")).collect();
+    let existing = files.iter().find(|file| index.entry(file).is_ok_and(|it| it.is_some()));
+    existing.or(files.first()).map(|file| line("hold_file", file)).unwrap_or_default()
 }
 
 fn llama_fork_keys(index: &Snapshot) -> Result<String> {

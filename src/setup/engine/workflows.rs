@@ -19,7 +19,13 @@ pub fn has_bumps(index: &Snapshot) -> bool {
 
 pub fn runner_labels(index: &Snapshot) -> Result<Option<Vec<String>>> {
     let text = text_of(index, ".github/workflows/hw-gate.yml")?;
-    let labels = first_match(r"(?m)^\s*runs-on:\s*\[([^\]$]*self-hosted[^\]$]*)\]", &text);
-    let plain = |label: &str| label.trim().trim_matches(['"', '\'']).to_owned();
-    Ok(labels.map(|labels| labels.split(',').map(plain).collect()))
+    // A list in brackets, or one label a line.
+    let forms = [
+        r"\[([^\]$]*self-hosted[^\]$]*)\]",
+        r"((?:- *\S+\s*)*- *.?self-hosted.?\s*(?:- *\S+\s*)*)",
+    ];
+    let labels =
+        forms.iter().find_map(|it| first_match(&format!(r"(?m)^\s*runs-on:\s*{it}"), &text));
+    let words = labels.map(|it| it.split([',', '"', '\'', ' ', '\n']));
+    Ok(words.map(|words| words.filter(|it| !["", "-"].contains(it)).map(str::to_owned).collect()))
 }

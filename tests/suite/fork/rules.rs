@@ -84,3 +84,15 @@ fn a_stale_hold_can_be_ignored() {
     forked.sync().exits(0);
     assert_eq!(forked.fork.head(), tip);
 }
+
+#[test]
+fn the_patched_branch_named_as_its_own_mirror_keeps_its_patches() {
+    let forked = Forked::new("mirror = 'main'");
+    forked.fork.change("patch");
+    forked.upstream.change("More");
+    forked.sync().exits(0).says("is the patched branch itself");
+    assert_eq!(
+        (&*forked.fork.read("patch.txt"), &*forked.fork.read("More.txt")),
+        ("patch", "More")
+    );
+}

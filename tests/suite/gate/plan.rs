@@ -41,7 +41,7 @@ fn the_engine_preset_plans_the_whole_matrix() {
     engine
         .run("gate plan")
         .exits(0)
-        .says("scripts/gpu-hold -l hw-gate -t 45 --")
+        .says("gpu-hold -l private/kld -t 45 -w 600 --")
         .says("LIBHSA_PATH=");
 }
 

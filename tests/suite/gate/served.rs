@@ -42,16 +42,19 @@ fn recorded(gate: &str) -> Rig {
 #[test]
 fn cells_of_one_model_share_a_server_and_each_fault_names_its_cause() {
     let rules = "log = { must = ['placement'], must_not = ['[1-9] off HRX'] }";
-    let rig = recorded(&(kat("placed", rules) + &kat("plain", "")));
+    let rig = recorded(&(kat("placed", rules) + &kat("plain", "") + &kat("again", "")));
     rig.run(RUN).exits(0);
-    assert_eq!((&*rig.ran(), &*outcomes(&rig.app)), ("start start", "pass pass pass pass"));
+    assert_eq!(
+        (&*rig.ran(), &*outcomes(&rig.app)),
+        (&*["start"; 4].join(" "), "pass pass pass pass pass pass")
+    );
 
     rig.write("models/a", "crash");
     rig.write("models/b", "cpu-only");
     rig.app.write("gold/b", "\"cpu-only\"");
     rig.app.commit("Bless it");
     rig.run(RUN).exits(1).says("the server ended while in use (exit 3)").says("1 off HRX (ADD");
-    assert_eq!(outcomes(&rig.app), "fail fail fail pass");
+    assert_eq!(outcomes(&rig.app), "fail fail fail pass fail pass");
 }
 
 #[test]
@@ -60,7 +63,10 @@ fn a_change_that_edits_a_golden_needs_the_policy_label() {
     rig.app.git("switch --quiet --create drift");
     rig.write("models/a", "three");
     rig.run(RUN).exits(1).says("not the golden one");
-    rig.run(&format!("{RUN} --record-goldens")).exits(0);
+    rig.app.write("gold/a", "my edit");
+    let run = rig.run(&format!("{RUN} --record-goldens")).exits(0);
+    let copy = run.stderr.split_once("is kept as [ROOT]/app/").unwrap().1.lines().next().unwrap();
+    assert_eq!(rig.app.read(copy), "my edit");
     assert_eq!(rig.app.git("status --porcelain").trim(), "M gold/a");
     rig.app.commit("Bless the drift");
     rig.run("check").exits(1).rule("policy", "fail").says("gold/a").says("pin policy");
@@ -120,8 +126,8 @@ fn drift_is_judged_against_the_merge_base_and_names_the_first_token_that_differs
     rig.bump_to("a b c d e f g h i");
     rig.app.git("switch --quiet --create bump");
     for (reply, code, words) in [
-        ("a b c d e f g h X", 0, "no drift on 1 prompt"),
-        ("a b c d e f g X i", 1, "token 8 is \"X\", not \"h\""),
+        ("a b c d e f g X i", 0, "no drift on 1 prompt"),
+        ("a b c d e f X h i", 1, "token 7 is \"X\", not \"g\""),
         ("a b:-0.7 c d e f g h i", 1, "token 2, \"b\", is -0.70 and was -0.10"),
         ("a b:nan c d e f g h i", 1, "token 2 is NaN"),
         ("a b c/X d e f g h i", 1, "from the prompt cache, token 3"),
@@ -130,4 +136,17 @@ fn drift_is_judged_against_the_merge_base_and_names_the_first_token_that_differs
         rig.bump_to(reply);
         rig.run("gate run").exits(code).says(words);
     }
+}
+
+#[test]
+fn a_golden_among_the_models_is_not_verified_until_the_policy_has_its_digest() {
+    let rig = Rig::on_a_branch(
+        "[gate.checks.a]\nkind = 'script'\nrun = ['cmp', 'lib/answer', '{models}/base']\n\
+         record = { run = ['cp', 'lib/answer', '{models}/base'], writes = ['{models}/base'] }",
+    );
+    rig.write("models/other", "");
+    rig.bump_to("drifted");
+    rig.run(&format!("{RUN} --record-goldens")).exits(0);
+    rig.run(RUN).exits(0);
+    rig.run("review").says("the golden base may have been recorded with this change");
 }

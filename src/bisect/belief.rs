@@ -1,0 +1,158 @@
+//! How likely each candidate is to be the first bad one, given the passes and failures so far.
+//!
+//! The failure rates before and after the culprit are unknown, so every likely pair of rates is
+//! weighed too. So is the case that there is no culprit, and one rate holds everywhere.
+
+use serde::{Deserialize, Serialize};
+
+/// Failure rates before the culprit, each with its prior weight.
+const GOOD_RATES: [(f64, f64); 7] =
+    [(0.0, 0.6), (0.02, 0.1), (0.05, 0.1), (0.1, 0.08), (0.2, 0.06), (0.35, 0.04), (0.5, 0.02)];
+/// And from the culprit on.
+const BAD_RATES: [(f64, f64); 8] = [
+    (1.0, 0.4),
+    (0.95, 0.08),
+    (0.85, 0.08),
+    (0.7, 0.08),
+    (0.5, 0.1),
+    (0.35, 0.1),
+    (0.2, 0.1),
+    (0.1, 0.06),
+];
+/// Rates that may hold everywhere. Together they weigh as much as all the culprits, which is what
+/// bounds the chance of blaming a commit for a cell that is flaky everywhere.
+const EVEN_RATES: [f64; 13] = [0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.97];
+
+/// What was seen at one candidate.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Tally {
+    pub passes: u32,
+    pub failures: u32,
+}
+
+impl Tally {
+    pub fn runs(self) -> u32 {
+        self.passes + self.failures
+    }
+
+    pub fn add(&mut self, has_failed: bool) {
+        *(if has_failed { &mut self.failures } else { &mut self.passes }) += 1;
+    }
+
+    fn log_likelihood(self, rate: f64) -> f64 {
+        let term =
+            |times: u32, chance: f64| if times == 0 { 0.0 } else { f64::from(times) * chance.ln() };
+        term(self.failures, rate) + term(self.passes, 1.0 - rate)
+    }
+}
+
+/// The probability of one case, and that times its failure rate.
+#[derive(Clone, Copy, Default)]
+struct Share {
+    chance: f64,
+    failing: f64,
+}
+
+impl Share {
+    fn add(&mut self, chance: f64, rate: f64) {
+        self.chance += chance;
+        self.failing += chance * rate;
+    }
+}
+
+/// The probabilities for a line of candidates, of which the first is good and the last is bad.
+pub struct Belief {
+    /// By position. The first is always 0.
+    pub first_bad: Vec<f64>,
+    /// By position: that it is good, and that it is bad.
+    sides: Vec<[Share; 2]>,
+    no_culprit: Share,
+}
+
+impl Belief {
+    /// A fault that `is_steady`, such as a build's, is taken to show every time.
+    pub fn new(tallies: &[Tally], is_steady: bool) -> Belief {
+        let (count, candidates) = (tallies.len(), tallies.len() as f64 - 1.0);
+        let pairs = GOOD_RATES.iter().flat_map(|good| BAD_RATES.iter().map(move |bad| (good, bad)));
+        // Rates that are closer than this would take too many runs to tell apart.
+        let pairs = pairs.filter(|(good, bad)| bad.0 >= 2.0 * good.0 && bad.0 - good.0 > 0.07);
+        let mut cases: Vec<(f64, f64, Vec<f64>)> = Vec::new();
+        for (&(good, good_weight), &(bad, bad_weight)) in
+            pairs.take(if is_steady { 1 } else { usize::MAX })
+        {
+            let mut logs = vec![(good_weight * bad_weight / candidates).ln(); count];
+            let (mut before, mut after) = (0.0, 0.0);
+            for at in 0..count {
+                logs[at] += before;
+                before += tallies[at].log_likelihood(good);
+                after += tallies[count - 1 - at].log_likelihood(bad);
+                logs[count - 1 - at] += after;
+            }
+            logs[0] = f64::NEG_INFINITY;
+            cases.push((good, bad, logs));
+        }
+        let all = tallies.iter().fold(Tally::default(), |sum, it| Tally {
+            passes: sum.passes + it.passes,
+            failures: sum.failures + it.failures,
+        });
+        // Kept above zero for a steady fault, so that results that contradict it have a cause.
+        let even_weight = if is_steady { 1e-9 } else { 1.0 / EVEN_RATES.len() as f64 };
+        let even = EVEN_RATES.map(|rate| even_weight.ln() + all.log_likelihood(rate));
+
+        let logs = || cases.iter().flat_map(|case| &case.2).chain(&even);
+        let largest = logs().copied().fold(f64::NEG_INFINITY, f64::max);
+        let total: f64 = logs().map(|log| (log - largest).exp()).sum();
+        let chance_of = |log: &f64| (log - largest).exp() / total;
+        let mut belief = Belief {
+            first_bad: vec![0.0; count],
+            sides: vec![Default::default(); count],
+            no_culprit: Share::default(),
+        };
+        for (log, rate) in even.iter().zip(EVEN_RATES) {
+            belief.no_culprit.add(chance_of(log), rate);
+        }
+        for (good, bad, logs) in &cases {
+            let chances: Vec<f64> = logs.iter().map(chance_of).collect();
+            let (mut up_to, whole) = (0.0, chances.iter().sum::<f64>());
+            for (at, chance) in chances.iter().enumerate() {
+                up_to += chance;
+                belief.first_bad[at] += chance;
+                belief.sides[at][0].add((whole - up_to).max(0.0), *good);
+                belief.sides[at][1].add(up_to, *bad);
+            }
+        }
+        belief
+    }
+
+    pub fn no_culprit(&self) -> f64 {
+        self.no_culprit.chance
+    }
+
+    fn cases(&self, at: usize) -> [Share; 3] {
+        [self.sides[at][0], self.sides[at][1], self.no_culprit]
+    }
+
+    /// In bits: all that runs at `at` could tell.
+    pub fn doubt(&self, at: usize) -> f64 {
+        self.cases(at).iter().map(|case| surprise(case.chance)).sum()
+    }
+
+    /// In bits: what one run at `at` is expected to tell.
+    pub fn gain(&self, at: usize) -> f64 {
+        let entropy = |rate: f64| surprise(rate) + surprise(1.0 - rate);
+        let cases = self.cases(at).into_iter().filter(|case| case.chance > 0.0);
+        let (failing, known) = cases.fold((0.0, 0.0), |(failing, known), case| {
+            (failing + case.failing, known + case.chance * entropy(case.failing / case.chance))
+        });
+        (entropy(failing) - known).max(0.0)
+    }
+
+    /// In bits: what is still unknown of the culprit.
+    pub fn entropy(&self) -> f64 {
+        self.first_bad.iter().copied().map(surprise).sum()
+    }
+}
+
+fn surprise(chance: f64) -> f64 {
+    if chance > 0.0 { -chance * chance.log2() } else { 0.0 }
+}
