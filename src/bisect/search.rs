@@ -86,6 +86,8 @@ pub struct Found {
 }
 
 pub fn search(line: &mut impl Line, wanted: f64, is_steady: bool) -> Result<Found> {
+    // The true rates lie between those that are weighed, so the belief is a little too sure.
+    let wanted = wanted.midpoint(1.0);
     loop {
         let known = line.tallies();
         let tallies: Vec<Tally> = known.iter().map(|it| it.unwrap_or_default()).collect();
