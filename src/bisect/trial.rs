@@ -12,7 +12,7 @@ use serde::Serialize;
 use super::Request;
 use super::belief::Tally;
 use super::search::{Costs, Mark};
-use crate::base::{Error, Kind, Result, disk, progress};
+use crate::base::{Error, Kind, Result, clock, disk, progress};
 use crate::bump::{Draft, Edits, Planner};
 use crate::gate::{
     self, CellResult, Compare, Outcome, Rerun, Run, RunRequest, Selection, Verdict, Workspace,
@@ -25,7 +25,8 @@ use crate::pins::Project;
 const GOOD_END_TRIES: usize = 4;
 const BAD_END_TRIES: usize = 20;
 /// In seconds. A quick build says little of the next one, which may have more to compile.
-const LEAST_BUILD_COST: f64 = 5.0;
+const LEAST_BUILD_COST: f64 = 15.0;
+const LEAST_RUN_COST: f64 = 0.25;
 
 /// A commit for each pin that the change moves.
 pub type State = IndexMap<String, Id>;
@@ -111,7 +112,7 @@ impl<'a> Tester<'a> {
     pub fn costs(&self) -> Costs {
         Costs {
             build: (self.spent.build / self.builds.max(1) as f64).max(LEAST_BUILD_COST),
-            run: (self.spent.run / self.runs.max(1) as f64).max(0.01),
+            run: (self.spent.run / self.runs.max(1) as f64).max(LEAST_RUN_COST),
         }
     }
 
@@ -298,10 +299,10 @@ impl<'a> Tester<'a> {
     }
 
     fn run_gate(&mut self, state: &State, content: &Snapshot, rerun: Rerun) -> Result<Run> {
-        let (request, started) = (RunRequest { rerun, ..self.request.clone() }, Instant::now());
+        let (request, started) = (RunRequest { rerun, ..self.request.clone() }, clock::now()?);
         let run = gate::run(self.project, &self.workspace, Some(content.clone()), &request)?;
         if run.reused.len() < run.chosen.len() {
-            let seconds = started.elapsed().as_secs_f64();
+            let seconds = clock::now()?.duration_since(started).as_secs_f64().max(0.0);
             let is_new = self.built.replace(state.clone()).as_ref() != Some(state);
             let in_cells =
                 chosen(&run).filter(|it| !run.unbuilt.contains(&it.name)).map(|it| it.seconds);
