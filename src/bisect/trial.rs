@@ -12,6 +12,7 @@ use serde::Serialize;
 use super::Request;
 use super::belief::Tally;
 use super::search::{Costs, Mark};
+use crate::base::text::count;
 use crate::base::{Error, Kind, Result, clock, disk, progress};
 use crate::bump::{Draft, Edits, Planner};
 use crate::gate::{
@@ -153,7 +154,7 @@ impl<'a> Tester<'a> {
             return Err(Error::invalid(format!(
                 "nothing that passes at the base's pins failed at the new ones in {}, \
                  so there is nothing to find",
-                crate::base::text::count(earlier_bad as usize + 1, "run")
+                count(earlier_bad as usize + 1, "run")
             ))
             .hint("if it fails more rarely than that, add --repeat N"));
         }
@@ -241,7 +242,7 @@ impl<'a> Tester<'a> {
             "bisect: {}: failed {} of {}",
             describe(state),
             tally.failures,
-            crate::base::text::count(tally.runs() as usize, "run")
+            count(tally.runs() as usize, "run")
         ));
         let trial = self.trial_at(state);
         // A guess, until a search decides.

@@ -53,18 +53,13 @@ pub fn record(batch: &Batch<'_>) -> Result<Goldens> {
     for (name, Staged { file, destination }) in
         staged.into_iter().filter(|_| goldens.verdict == Verdict::Pass)
     {
-        if !name.starts_with("{models}/") {
-            keep_if_edited(batch, &name, &destination, &file, &goldens.log_folder)?;
-        }
         // A golden under `{models}` is large, and was made beside its place.
-        match name.starts_with("{models}/") {
-            true => file
-                .persist(&destination)
-                .map_err(|it| Error::io("write", &destination, it.error))?,
-            false => disk::write(
-                &destination,
-                std::fs::read(&file).map_err(|it| Error::io("read", &file, it))?,
-            )?,
+        if name.starts_with("{models}/") {
+            file.persist(&destination).map_err(|it| Error::io("write", &destination, it.error))?;
+        } else {
+            let new = std::fs::read(&file).map_err(|it| Error::io("read", &file, it))?;
+            keep_if_edited(batch, &name, &destination, &new, &goldens.log_folder)?;
+            disk::write(&destination, new)?;
         }
         goldens.written.push(name);
     }
@@ -76,14 +71,12 @@ fn keep_if_edited(
     batch: &Batch<'_>,
     name: &str,
     old: &Path,
-    new: &Path,
+    new: &[u8],
     logs: &Path,
 ) -> Result<()> {
     let Ok(bytes) = std::fs::read(old) else { return Ok(()) };
     let staged = batch.project.repo.index()?.read(name).ok().flatten();
-    if staged.is_none_or(|it| it.as_bytes() != bytes)
-        && std::fs::read(new).is_ok_and(|it| it != bytes)
-    {
+    if staged.is_none_or(|it| it.as_bytes() != bytes) && new != bytes {
         let copy = logs.join("replaced").join(name);
         disk::write(&copy, bytes)?;
         progress::warn(&format!("{name} is replaced; what it had is kept as {}", copy.display()));
