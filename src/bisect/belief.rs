@@ -70,17 +70,22 @@ pub struct Belief {
 }
 
 impl Belief {
-    /// A fault that `is_steady`, such as a build's, is taken to show every time.
-    pub fn new(tallies: &[Tally], is_steady: bool) -> Belief {
-        let (count, candidates) = (tallies.len(), tallies.len() as f64 - 1.0);
+    /// `weights` say how likely each is before any run, against the others. A fault that
+    /// `is_steady`, such as a build's, is taken to show every time.
+    pub fn new(tallies: &[Tally], weights: &[f64], is_steady: bool) -> Belief {
+        let (count, whole) = (tallies.len(), weights[1..].iter().sum::<f64>());
+        let priors: Vec<f64> = weights.iter().map(|weight| (weight / whole).ln()).collect();
         let pairs = GOOD_RATES.iter().flat_map(|good| BAD_RATES.iter().map(move |bad| (good, bad)));
         // Rates that are closer than this would take too many runs to tell apart.
-        let pairs = pairs.filter(|(good, bad)| bad.0 >= 2.0 * good.0 && bad.0 - good.0 > 0.07);
+        let pairs = pairs.filter(|&(&(good, _), &(bad, _))| {
+            bad >= 2.0 * good && bad - good > 0.07 || bad - good > 0.3
+        });
         let mut cases: Vec<(f64, f64, Vec<f64>)> = Vec::new();
         for (&(good, good_weight), &(bad, bad_weight)) in
             pairs.take(if is_steady { 1 } else { usize::MAX })
         {
-            let mut logs = vec![(good_weight * bad_weight / candidates).ln(); count];
+            let weight = (good_weight * bad_weight).ln();
+            let mut logs: Vec<f64> = priors.iter().map(|prior| prior + weight).collect();
             let (mut before, mut after) = (0.0, 0.0);
             for at in 0..count {
                 logs[at] += before;

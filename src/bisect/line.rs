@@ -21,6 +21,8 @@ impl States<'_, '_> {
 }
 
 impl Line for States<'_, '_> {
+    type Error = Error;
+
     fn tallies(&self) -> Vec<Option<Tally>> {
         let tally = |state| self.tester.trial(state).map(|trial| trial.tally).unwrap_or_default();
         (0..self.candidates.len()).map(|at| self.state(at).map(tally)).collect()
@@ -28,6 +30,11 @@ impl Line for States<'_, '_> {
 
     fn sample(&mut self, at: usize) -> Result<()> {
         self.state(at).cloned().map_or(Ok(()), |state| self.tester.sample(&state))
+    }
+
+    fn borrowed(&self, at: usize) -> Tally {
+        let trial = self.state(at).and_then(|state| self.tester.trial(state));
+        trial.map(|trial| trial.borrowed).unwrap_or_default()
     }
 
     fn built(&self) -> Option<usize> {
@@ -60,10 +67,14 @@ pub fn percent(chance: f64) -> String {
 
 impl Tester<'_> {
     /// Also returns the pins of the likeliest last good and first bad candidates.
-    pub fn search(&mut self, candidates: &[Vec<State>]) -> Result<(Found, [State; 2])> {
+    pub fn search(
+        &mut self,
+        candidates: &[Vec<State>],
+        weights: &[f64],
+    ) -> Result<(Found, [State; 2])> {
         let (wanted, is_steady) = (self.options.confidence, self.seeks_build_failure);
         let mut line = States { tester: self, candidates };
-        let found = search(&mut line, wanted, is_steady)?;
+        let found = search(&mut line, weights, wanted, is_steady)?;
         let states: Vec<Option<State>> =
             (0..candidates.len()).map(|at| line.state(at).cloned()).collect();
         if found.undecided.is_none() {
@@ -81,7 +92,7 @@ impl Tester<'_> {
     /// As [`Tester::search`], for a step that the search can't go on without.
     pub fn narrow(&mut self, states: Vec<State>) -> Result<[State; 2]> {
         let candidates: Vec<Vec<State>> = states.into_iter().map(|state| vec![state]).collect();
-        let (found, ends) = self.search(&candidates)?;
+        let (found, ends) = self.search(&candidates, &vec![1.0; candidates.len()])?;
         match found.undecided {
             None => Ok(ends),
             Some(why) => Err(Error::invalid(format!(

@@ -3,16 +3,23 @@
 //! Each trial is planned as a bump is: pins, companions and registry together.
 
 mod belief;
+mod ends;
 mod line;
 mod narrow;
 mod pairs;
 mod rollback;
 mod search;
+#[cfg(test)]
+mod simulation;
+#[cfg(test)]
+mod tests;
 mod trial;
+mod weights;
 
 use std::path::PathBuf;
 use std::time::Duration;
 
+use indexmap::IndexMap;
 use serde::Serialize;
 
 pub use self::line::percent;
@@ -25,7 +32,8 @@ use crate::base::disk::Lock;
 use crate::base::{Error, Result};
 use crate::bump::{Bump, Planner};
 use crate::check::{Change, Range};
-use crate::gate::{CellResult, Coverage, Outcome, Scope, Workspace};
+use crate::config::Globs;
+use crate::gate::{self, CellResult, Coverage, Outcome, Scope, Workspace};
 use crate::git::{Commit, History, Id};
 use crate::pins::{Pair, Pin, Pins, Project};
 
@@ -33,6 +41,8 @@ use crate::pins::{Pair, Pin, Pins, Project};
 pub struct Request {
     pub base: Option<String>,
     pub only: Vec<String>,
+    /// Commits that change these files of a pin are tried first.
+    pub paths: Globs,
     pub repeats: usize,
     /// The probability at which a commit is named.
     pub confidence: f64,
@@ -59,6 +69,8 @@ pub struct Bisection {
     pub newest_good: State,
     pub cells: Vec<String>,
     pub failures: Vec<CellResult>,
+    /// By failing cell of a public build, the commands that show the fault.
+    pub commands: IndexMap<String, Vec<String>>,
     pub runs: usize,
     pub builds: usize,
     /// That one of `suspects` is to blame.
@@ -97,6 +109,7 @@ pub struct Regression {
     pub bad: State,
     /// `None` stands for a cell of a private build.
     pub failures: Vec<Option<CellResult>>,
+    pub commands: IndexMap<String, Vec<String>>,
 }
 
 pub fn run(
@@ -115,7 +128,7 @@ pub fn run(
 fn bisect(project: &Project, workspace: &Workspace, request: &Request) -> Result<Bisection> {
     let (cache, snapshot) = (project.cache()?, project.repo.index()?);
     let pins = project.pins(&snapshot)?;
-    crate::gate::configured(&pins.config)?;
+    let rules = gate::configured(&pins.config)?;
     let ends = ends(project, request.base.clone())?;
     let only = match request.only.is_empty() {
         true => failing_cells(project, &pins)?,
@@ -123,7 +136,7 @@ fn bisect(project: &Project, workspace: &Workspace, request: &Request) -> Result
     };
     let _lock = Lock::wait(&workspace.work.join("bisect.lock"), "the bisection's work tree")?;
     let planner = Planner { cache: cache.clone(), pins: &pins, snapshot };
-    let mut workspace = workspace.clone();
+    let mut workspace = workspace.clone().isolated_if(true)?;
     let local_folders = workspace
         .folders()
         .into_iter()
@@ -147,6 +160,12 @@ fn bisect(project: &Project, workspace: &Workspace, request: &Request) -> Result
     let is_new =
         !History::fetching(&objects).contains(bounds.good[&pin.name], bounds.bad[&pin.name])?;
     let follows_good = |commit: &&Commit| commit.parents.contains(&bounds.good[&pin.name]);
+    let failures = tester.trial(&bounds.bad).map(|it| it.failed_cells.clone()).unwrap_or_default();
+    let mut commands = IndexMap::new();
+    for name in failures.iter().filter(|cell| !cell.private).map(|cell| &cell.name) {
+        let lines = gate::commands_to_reproduce(rules, &workspace, name, &tester.request.focus)?;
+        commands.insert(name.clone(), lines);
+    }
     Ok(Bisection {
         pin: pin.name.clone(),
         first_bad: suspects
@@ -157,10 +176,8 @@ fn bisect(project: &Project, workspace: &Workspace, request: &Request) -> Result
             .cloned(),
         suspects,
         moved_with,
-        failures: tester
-            .trial(&bounds.bad)
-            .map(|trial| trial.failed_cells.clone())
-            .unwrap_or_default(),
+        failures,
+        commands,
         good: bounds.good,
         bad: bounds.bad,
         newest_good,
@@ -267,5 +284,5 @@ fn with_innocent_pins(
             *commit = good[name];
         }
     }
-    Ok(if searcher.tester.test(&newer)? == Mark::Good { newer } else { good })
+    Ok(if newer != good && searcher.tester.test(&newer)? == Mark::Good { newer } else { good })
 }

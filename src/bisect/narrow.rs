@@ -112,7 +112,8 @@ impl<'a> Searcher<'a, '_> {
             _ => [&bounds.bad, &bounds.good].map(|end| with(end, &pin.name, line[at].id)).into(),
         };
         let candidates: Vec<Vec<State>> = (0..=last).map(states_at).collect();
-        let (found, [good, bad]) = self.tester.search(&candidates)?;
+        let weights = self.weights(pin, &line);
+        let (found, [good, bad]) = self.tester.search(&candidates, &weights)?;
         let mut likeliest: Vec<(Commit, f64)> =
             line.iter().cloned().zip(found.chances).skip(1).collect();
         likeliest.sort_by(|a, b| b.1.total_cmp(&a.1));

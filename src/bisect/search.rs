@@ -1,12 +1,14 @@
 //! Searches a line of candidates, each step where it tells most for the time that it takes.
 
 use super::belief::{Belief, Tally};
-use crate::base::Result;
 
 /// Ends a search that is still undecided, so that none goes on for ever.
 const MOST_RUNS: u32 = 5000;
 /// The confidence at which the search says that no commit is to blame.
 const NO_CULPRIT: f64 = 0.995;
+
+/// The weight of a commit that changes none of the build's inputs, where one that does has 1.
+pub const UNTOUCHED_WEIGHT: f64 = 0.02;
 
 /// What a candidate was found to be.
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
@@ -27,10 +29,14 @@ pub struct Costs {
 
 /// The candidates of one search. The first is taken to be good, and the last to be bad.
 pub trait Line {
+    type Error;
+
     /// By position. `None` for a candidate that doesn't build.
     fn tallies(&self) -> Vec<Option<Tally>>;
     /// Runs the candidate at `at` at least once, or finds that it doesn't build.
-    fn sample(&mut self, at: usize) -> Result<()>;
+    fn sample(&mut self, at: usize) -> Result<(), Self::Error>;
+    /// The part of a tally that comes from the gate's receipts, and not from a search.
+    fn borrowed(&self, at: usize) -> Tally;
     /// The candidate that can be run without a build.
     fn built(&self) -> Option<usize>;
     fn costs(&self) -> Costs;
@@ -85,23 +91,31 @@ pub struct Found {
     pub chances: Vec<f64>,
 }
 
-pub fn search(line: &mut impl Line, wanted: f64, is_steady: bool) -> Result<Found> {
+/// `weights` say, by position, where to look first. They have no part in naming a commit, so a
+/// wrong guess costs only time.
+pub fn search<L: Line>(
+    line: &mut L,
+    weights: &[f64],
+    wanted: f64,
+    is_steady: bool,
+) -> Result<Found, L::Error> {
     // The true rates lie between those that are weighed, so the belief is a little too sure.
     let wanted = wanted.midpoint(1.0);
+    let even = vec![1.0; weights.len()];
     loop {
         let known = line.tallies();
         let tallies: Vec<Tally> = known.iter().map(|it| it.unwrap_or_default()).collect();
-        let belief = Belief::new(&tallies, is_steady);
-        let testable: Vec<usize> = (0..known.len()).filter(|&at| known[at].is_some()).collect();
-        let between = |ends: &[usize]| belief.first_bad[ends[0] + 1..=ends[1]].iter().sum::<f64>();
-        let likeliest = testable.windows(2).max_by(|a, b| between(a).total_cmp(&between(b)));
-        let whole = [0, known.len() - 1];
-        let ends = likeliest.unwrap_or(&whole);
-        let (good, bad, confidence) = (ends[0], ends[1], between(ends));
-        // No commit is named unless it was seen to fail, and the one before it to pass.
-        let unconfirmed = [(good, tallies[good].passes), (bad, tallies[bad].failures)]
-            .into_iter()
-            .find_map(|(at, times)| (times == 0).then_some(at));
+        let mut belief = Belief::new(&tallies, weights, is_steady);
+        if weights != even && likeliest_gap(&belief, &known).2 >= wanted {
+            belief = Belief::new(&tallies, &even, is_steady);
+        }
+        let (good, bad, confidence) = likeliest_gap(&belief, &known);
+        // No commit is named unless a search saw it fail, and the one before it pass.
+        let unconfirmed = match () {
+            () if tallies[good].passes <= line.borrowed(good).passes => Some(good),
+            () if tallies[bad].failures <= line.borrowed(bad).failures => Some(bad),
+            () => None,
+        };
         let runs: u32 = tallies.iter().map(|tally| tally.runs()).sum();
         let undecided = match () {
             () if confidence >= wanted && unconfirmed.is_none() => None,
@@ -119,6 +133,15 @@ pub fn search(line: &mut impl Line, wanted: f64, is_steady: bool) -> Result<Foun
         };
         return Ok(Found { good, bad, confidence, undecided, chances: belief.first_bad });
     }
+}
+
+/// The two neighbours, among the candidates that build, that are likeliest to have the culprit
+/// between them, and that probability.
+fn likeliest_gap(belief: &Belief, known: &[Option<Tally>]) -> (usize, usize, f64) {
+    let testable: Vec<usize> = (0..known.len()).filter(|&at| known[at].is_some()).collect();
+    let gap = |good: usize, bad: usize| (good, bad, belief.first_bad[good + 1..=bad].iter().sum());
+    let gaps = testable.windows(2).map(|ends| gap(ends[0], ends[1]));
+    gaps.max_by(|a: &(_, _, f64), b| a.2.total_cmp(&b.2)).unwrap_or(gap(0, known.len() - 1))
 }
 
 /// The position with the most bits a second.
@@ -162,6 +185,3 @@ fn progress(belief: &Belief, tallies: &[Tally], costs: Costs, wanted: f64) -> Pr
             * (costs.build + runs_each * costs.run),
     }
 }
-
-#[cfg(test)]
-mod tests;

@@ -1,4 +1,4 @@
-//! Runs the gate at one set of pins, in a work tree of its own, and counts how it ends.
+//! Runs the gate at one set of pins, in its isolated tree, and counts how it ends.
 //!
 //! The counts are stored by content, beside the receipts, so that a search can be resumed.
 
@@ -16,15 +16,11 @@ use crate::base::text::count;
 use crate::base::{Error, Kind, Result, clock, disk, progress};
 use crate::bump::{Draft, Edits, Planner};
 use crate::gate::{
-    self, CellResult, Compare, Outcome, Rerun, Run, RunRequest, Selection, Verdict, Workspace,
+    self, CellResult, Outcome, Rerun, Run, RunRequest, Selection, Verdict, Workspace,
 };
 use crate::git::{Id, Snapshot};
 use crate::pins::Project;
 
-/// How often an end is run before it counts as never doing what it should. A cell that fails three
-/// times in ten passes the bad end's runs once in a thousand searches.
-const GOOD_END_TRIES: usize = 4;
-const BAD_END_TRIES: usize = 20;
 /// In seconds. A quick build says little of the next one, which may have more to compile.
 const LEAST_BUILD_COST: f64 = 15.0;
 const LEAST_RUN_COST: f64 = 0.25;
@@ -42,15 +38,22 @@ pub struct Trial {
     /// The cells that failed, in the last run in which any did.
     #[serde(skip)]
     pub failed_cells: Vec<CellResult>,
+    /// The part of `tally` that is from the gate's receipts.
+    #[serde(skip)]
+    pub borrowed: Tally,
+    /// What `tally` is stored under.
+    #[serde(skip)]
+    key: Option<String>,
 }
 
 /// Runs trials, and remembers their results.
 pub struct Tester<'a> {
-    planner: &'a Planner<'a>,
-    project: &'a Project,
+    pub planner: &'a Planner<'a>,
+    pub project: &'a Project,
     pub options: &'a Request,
+    /// The gate's own, isolated. ccache knows files by their paths, so a trial builds there too.
     pub workspace: Workspace,
-    request: RunRequest,
+    pub request: RunRequest,
     /// The good and the bad end.
     pub ends: [State; 2],
     /// Whether the failure that we are after is that it doesn't build.
@@ -60,10 +63,10 @@ pub struct Tester<'a> {
     pub built: Option<State>,
     /// How many times cells really ran.
     pub runs: usize,
-    /// How many of those runs were at other pins than the run before.
+    /// How many of those runs needed a build at other pins than the run before.
     pub builds: usize,
     started: Instant,
-    /// The seconds that all the builds took, and all the runs.
+    /// The seconds that all the builds took, and the last run.
     spent: Costs,
     /// The tallies of this search and earlier ones, by [`Tester::key_of`].
     stored: BTreeMap<String, Tally>,
@@ -78,10 +81,9 @@ impl<'a> Tester<'a> {
         only: Vec<String>,
         ends: [State; 2],
     ) -> Result<Tester<'a>> {
-        let workspace = workspace.for_bisection()?;
+        let workspace = workspace.clone();
         if options.is_fresh {
-            gate::forget_receipts(&workspace)?;
-            disk::remove(&tallies_file(&workspace))?;
+            disk::remove(&results_folder(&workspace))?;
         }
         // Without them the search only takes longer.
         let stored = disk::read(&tallies_file(&workspace)).ok().flatten();
@@ -113,78 +115,12 @@ impl<'a> Tester<'a> {
     pub fn costs(&self) -> Costs {
         Costs {
             build: (self.spent.build / self.builds.max(1) as f64).max(LEAST_BUILD_COST),
-            run: (self.spent.run / self.runs.max(1) as f64).max(LEAST_RUN_COST),
+            run: self.spent.run.max(LEAST_RUN_COST),
         }
     }
 
     pub fn is_out_of_time(&self) -> bool {
         self.options.budget.is_some_and(|budget| self.started.elapsed() >= budget)
-    }
-
-    /// Narrows the cells to those that can pass at the good end, and that fail at the bad one.
-    pub fn confirm_ends(&mut self) -> Result<()> {
-        let [good, bad] = self.ends.clone();
-        let passing = |run: &Run| -> Vec<String> {
-            let passed = chosen(run).filter(|cell| cell.outcome.verdict() == Verdict::Pass);
-            passed.map(|cell| cell.name.clone()).collect()
-        };
-        let (earlier_good, before) =
-            self.run_end(&good, GOOD_END_TRIES, |run| !passing(run).is_empty())?;
-        if passing(&before).is_empty() {
-            ensure_complete(&before, &good)?;
-            return Err(Error::invalid(
-                "the cells fail at the base's pins too, so no pin move is to blame",
-            )
-            .hint("name an older base with --base, or look at this repository's own changes"));
-        }
-        // A slowdown is a failure against the good end's speed.
-        self.request = RunRequest {
-            selection: Selection { only: passing(&before), ..Selection::default() },
-            compare: Compare::Receipt(before.receipt.clone()),
-            ..RunRequest::default()
-        };
-
-        let is_whole = before.verdict != Verdict::Incomplete;
-        let tries = if is_whole { BAD_END_TRIES.max(self.options.repeats) } else { 1 };
-        let (earlier_bad, after) = self.run_end(&bad, tries, |run| !failures(run).is_empty())?;
-        let mut failed = failures(&after);
-        if failed.is_empty() {
-            ensure_complete(&before, &good)?;
-            ensure_complete(&after, &bad)?;
-            return Err(Error::invalid(format!(
-                "nothing that passes at the base's pins failed at the new ones in {}, \
-                 so there is nothing to find",
-                count(earlier_bad as usize + 1, "run")
-            ))
-            .hint("if it fails more rarely than that, add --repeat N"));
-        }
-        self.seeks_build_failure = failed.iter().all(|cell| after.unbuilt.contains(&cell.name));
-        failed.retain(|cell| self.seeks_build_failure || !after.unbuilt.contains(&cell.name));
-        self.request.selection.only = failed.iter().map(|cell| cell.name.clone()).collect();
-        // The good end's earlier failures weren't those of a build, or it wouldn't have run again.
-        let earlier_good = if self.seeks_build_failure { 0 } else { earlier_good };
-        self.count(&good, &before, Tally { passes: 1, failures: earlier_good }, Vec::new())?;
-        self.count(&bad, &after, Tally { passes: earlier_bad, failures: 1 }, failed)
-    }
-
-    /// Runs one of the two ends until `is_enough`. Returns the last run, and how many came before.
-    fn run_end(
-        &mut self,
-        state: &State,
-        tries: usize,
-        is_enough: impl Fn(&Run) -> bool,
-    ) -> Result<(u32, Run)> {
-        let content = self.content_at(state)??;
-        let (mut earlier, mut run) = (0, self.run_gate(state, &content, Rerun::Incomplete)?);
-        while !is_enough(&run)
-            && run.unbuilt.is_empty()
-            && run.verdict != Verdict::Incomplete
-            && earlier as usize + 1 < tries
-            && !self.is_out_of_time()
-        {
-            (earlier, run) = (earlier + 1, self.run_gate(state, &content, Rerun::All)?);
-        }
-        Ok((earlier, run))
     }
 
     pub fn trial(&self, state: &State) -> Option<&Trial> {
@@ -196,7 +132,7 @@ impl<'a> Tester<'a> {
         let Ok(content) = self.content_at(state)? else { return self.skip(state) };
         loop {
             let rerun = if self.trial(state).is_some() { Rerun::All } else { Rerun::Incomplete };
-            let run = match self.run_gate(state, &content, rerun) {
+            let run = match self.run_trial(state, &content, rerun) {
                 // Its sources can't be checked out.
                 Err(error) if error.kind == Kind::Refused => return self.skip(state),
                 run => run?,
@@ -221,7 +157,7 @@ impl<'a> Tester<'a> {
     }
 
     /// Takes `tally` for `state`, unless an earlier search stored a longer one.
-    fn count(
+    pub fn count(
         &mut self,
         state: &State,
         run: &Run,
@@ -229,6 +165,7 @@ impl<'a> Tester<'a> {
         failed: Vec<CellResult>,
     ) -> Result<()> {
         let key = self.key_of(run)?;
+        let key = self.trial_at(state).key.get_or_insert(key).clone();
         let earlier = self.stored.get(&key).copied().unwrap_or_default();
         let is_longer = earlier.runs() > tally.runs()
             && earlier.passes >= tally.passes
@@ -263,6 +200,7 @@ impl<'a> Tester<'a> {
             inputs,
             describe(&self.ends[0]),
             self.seeks_build_failure,
+            self.request.focus.keys().collect::<Vec<_>>(),
         ))
     }
 
@@ -272,17 +210,18 @@ impl<'a> Tester<'a> {
         Ok(())
     }
 
-    fn trial_at(&mut self, state: &State) -> &mut Trial {
+    pub fn trial_at(&mut self, state: &State) -> &mut Trial {
         let at = self.trials.iter().position(|trial| trial.pins == *state).unwrap_or_else(|| {
-            let (tally, failed_cells) = Default::default();
-            self.trials.push(Trial { pins: state.clone(), mark: Mark::Good, tally, failed_cells });
+            let (pins, mark) = (state.clone(), Mark::Good);
+            let (tally, failed_cells, borrowed, key) = Default::default();
+            self.trials.push(Trial { pins, mark, tally, failed_cells, borrowed, key });
             self.trials.len() - 1
         });
         &mut self.trials[at]
     }
 
     /// The index, bumped to `state`. The inner error is a fault of the sources at those commits.
-    fn content_at(&self, state: &State) -> Result<Result<Snapshot>> {
+    pub fn content_at(&self, state: &State) -> Result<Result<Snapshot>> {
         let planner = self.planner;
         let (mut draft, mut edits) = (Draft::default(), Edits::of(&planner.snapshot));
         for (name, &commit) in state {
@@ -299,25 +238,54 @@ impl<'a> Tester<'a> {
         Ok(Ok(edits.after))
     }
 
-    fn run_gate(&mut self, state: &State, content: &Snapshot, rerun: Rerun) -> Result<Run> {
+    /// An older commit may lack the cases that are sought, and then its whole cells must tell.
+    fn run_trial(&mut self, state: &State, content: &Snapshot, rerun: Rerun) -> Result<Run> {
+        let run = self.run_gate(state, content, rerun)?;
+        if self.has_run_its_focus(&run) {
+            return Ok(run);
+        }
+        let focus = std::mem::take(&mut self.request.focus);
+        let whole = self.run_gate(state, content, rerun);
+        self.request.focus = focus;
+        whole
+    }
+
+    /// Whether each focused cell passed, or named a case that failed.
+    pub fn has_run_its_focus(&self, run: &Run) -> bool {
+        let focused = chosen(run).filter(|cell| self.request.focus.contains_key(&cell.name));
+        focused.filter(|cell| !run.unbuilt.contains(&cell.name)).all(|cell| {
+            let has_cases = !cell.failed.is_empty() || !cell.metrics.is_empty();
+            cell.outcome.verdict() == Verdict::Pass || cell.outcome == Outcome::Fail && has_cases
+        })
+    }
+
+    pub fn run_gate(&mut self, state: &State, content: &Snapshot, rerun: Rerun) -> Result<Run> {
         let (request, started) = (RunRequest { rerun, ..self.request.clone() }, clock::now()?);
-        let run = gate::run(self.project, &self.workspace, Some(content.clone()), &request)?;
+        let kind = if request.focus.is_empty() { "whole" } else { "focused" };
+        let workspace = self.workspace.with_receipts_in(results_folder(&self.workspace).join(kind));
+        let run = gate::run(self.project, &workspace, Some(content.clone()), &request)?;
         if run.reused.len() < run.chosen.len() {
             let seconds = clock::now()?.duration_since(started).as_secs_f64().max(0.0);
-            let is_new = self.built.replace(state.clone()).as_ref() != Some(state);
+            let is_new = self.built.replace(state.clone()).as_ref() != Some(state) && run.has_built;
             let in_cells =
                 chosen(&run).filter(|it| !run.unbuilt.contains(&it.name)).map(|it| it.seconds);
             let running = if is_new { seconds.min(in_cells.sum()) } else { seconds };
             (self.runs, self.builds) = (self.runs + 1, self.builds + usize::from(is_new));
-            self.spent.run += running;
             self.spent.build += seconds - running;
+            // A focused run is often far quicker than the whole ones at the ends.
+            self.spent.run = running;
         }
         Ok(run)
     }
 }
 
+/// Apart from the gate's receipts, since a trial covers nothing.
+fn results_folder(workspace: &Workspace) -> PathBuf {
+    workspace.work.join("trials")
+}
+
 fn tallies_file(workspace: &Workspace) -> PathBuf {
-    workspace.work.join("tallies.json")
+    results_folder(workspace).join("tallies.json")
 }
 
 pub fn describe(state: &State) -> String {
@@ -328,16 +296,16 @@ pub fn describe(state: &State) -> String {
         .join(", ")
 }
 
-fn chosen(run: &Run) -> impl Iterator<Item = &CellResult> {
+pub fn chosen(run: &Run) -> impl Iterator<Item = &CellResult> {
     run.receipt.cells.iter().filter(|cell| run.chosen.contains(&cell.name))
 }
 
-fn failures(run: &Run) -> Vec<CellResult> {
+pub fn failures(run: &Run) -> Vec<CellResult> {
     chosen(run).filter(|cell| cell.outcome == Outcome::Fail).cloned().collect()
 }
 
 /// What the machine couldn't run is no commit's fault.
-fn ensure_complete(run: &Run, state: &State) -> Result<()> {
+pub fn ensure_complete(run: &Run, state: &State) -> Result<()> {
     match chosen(run).find(|cell| cell.outcome.verdict() == Verdict::Incomplete) {
         None => Ok(()),
         Some(cell) => Err(Error::system(format!(

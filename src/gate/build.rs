@@ -40,6 +40,14 @@ pub struct Builder<'a> {
     pub reuse: Reuse,
 }
 
+/// What came of asking for a build.
+pub enum Built {
+    Already,
+    Now,
+    /// With how that leaves each of its cells.
+    Failed(Box<Ending>),
+}
+
 /// What a build folder was last used for.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -60,8 +68,7 @@ struct FinishedBuild {
 type Versions = BTreeMap<String, String>;
 
 impl Builder<'_> {
-    /// `None` when it built; otherwise how that leaves each of its cells.
-    pub fn build(&self, sources: &Sources<'_>, logs: &Path) -> Result<Option<Ending>> {
+    pub fn build(&self, sources: &Sources<'_>, logs: &Path) -> Result<Built> {
         let folder = self.workspace.build_folder(self.name);
         let stamp_file = stamp_file(&folder)?;
         let recipe = digest_of(
@@ -73,7 +80,7 @@ impl Builder<'_> {
         if self.reuse == Reuse::IfSame
             && finished.map_or(Ok(false), |it| self.restore(it, &folder))?
         {
-            return Ok(None);
+            return Ok(Built::Already);
         }
         let mut stamp = Stamp { recipe, finished: None };
         if self.reuse != Reuse::Incremental || before.is_none() {
@@ -92,7 +99,7 @@ impl Builder<'_> {
             stamp.finished = Some(FinishedBuild { content, toolchain, files: files_in(&folder) });
             disk::write_json(&stamp_file, &stamp)?;
         }
-        Ok(failure)
+        Ok(failure.map_or(Built::Now, |ending| Built::Failed(Box::new(ending))))
     }
 
     /// Puts the folder back as the build left it, if that build is of the same inputs and is whole.

@@ -130,7 +130,12 @@ fn judge_logs(job: &Job, finished: &Finished, junit: &Path) -> io::Result<Judgem
     let out = output::open(&finished.logs.out)?;
     match job.kind {
         CheckKind::Ops => judge::ops(out, status, device, check),
-        CheckKind::Bench => judge::bench(out, status, device, check, job.baseline),
+        CheckKind::Bench => judge::bench(out, status, device, check, job.baseline).map(|whole| {
+            match job.focus.is_empty() || whole.ending.metrics.is_empty() {
+                true => whole,
+                false => speed::judge_one_run(whole.ending, job.focus, check, job.baseline),
+            }
+        }),
         CheckKind::Kld => judge::kld(finished.logs.both()?, status, check),
         CheckKind::Ctest => match output::open(junit) {
             Err(cause) if cause.kind() == ErrorKind::NotFound => {

@@ -116,6 +116,8 @@ pub struct Job<'a> {
     pub device: Option<&'a str>,
     pub expect: Option<&'a Expect>,
     pub baseline: Option<&'a Baseline>,
+    /// See [`super::Cell::focus`].
+    pub focus: &'a [String],
     /// A new, empty folder for this cell's logs.
     pub logs: PathBuf,
 }
@@ -153,6 +155,14 @@ impl Baseline {
 }
 
 impl CellResult {
+    /// Whether it had the device, tools, models and private tree that are `planned` for a run.
+    pub fn ran_as(&self, planned: &CellResult) -> bool {
+        (&self.device, &self.toolchain, &self.models, self.private_commit)
+            == (&planned.device, &planned.toolchain, &planned.models, planned.private_commit)
+            // The first release didn't record it.
+            && (self.toolchain_digest.is_none() || self.toolchain_digest == planned.toolchain_digest)
+    }
+
     /// Whether `baseline` is valid for the device that this cell ran on.
     pub fn fits(&self, baseline: &Baseline) -> bool {
         baseline.device_digest.is_none() || baseline.device_digest == self.device_digest

@@ -17,6 +17,8 @@ pub struct Cell<'a> {
     pub check: &'a GateCheck,
     /// The keys of its row, then the axes of the matrix.
     pub axes: Axes<'a>,
+    /// The only cases or speeds to look at. Empty for all of them.
+    pub focus: &'a [String],
     has_public_cases: bool,
 }
 
@@ -62,6 +64,7 @@ pub fn expand(gate: &GateConfig) -> Result<Vec<Cell<'_>>> {
                     check_name,
                     check,
                     axes,
+                    focus: &[],
                     has_public_cases: rules.public_cases.contains(check_name),
                 };
                 if !check.exclude.iter().any(|selector| cell.is_selected_by(selector))
@@ -108,6 +111,10 @@ impl<'a> Cell<'a> {
             self.axes.get(&**axis).map_or(self.build.clone(), |value| value.joined())
                 == wanted.joined()
         })
+    }
+
+    pub fn focused_on(&self, focus: &'a [String]) -> Cell<'a> {
+        Cell { focus, ..self.clone() }
     }
 
     pub fn expectation(&self) -> Option<&'a Expect> {

@@ -7,7 +7,7 @@ use super::{CellResult, Outcome, Receipt, Workspace};
 use crate::base::{Error, Result, disk, progress};
 
 pub fn local_path(workspace: &Workspace, key: &str) -> PathBuf {
-    workspace.work.join("receipts").join(format!("{key}.json"))
+    workspace.receipts.join(format!("{key}.json"))
 }
 
 /// Those of this work tree and of the repository's others, since content is the same anywhere.
@@ -35,10 +35,6 @@ pub fn set_aside_if_damaged(workspace: &Workspace, key: &str) {
 
 pub fn has_any_local(workspace: &Workspace) -> bool {
     workspace.siblings.iter().chain([&workspace.work]).any(|it| it.join("receipts").exists())
-}
-
-pub fn forget_receipts(workspace: &Workspace) -> Result<()> {
-    disk::remove(&workspace.work.join("receipts"))
 }
 
 pub fn save(workspace: &Workspace, receipt: &Receipt) -> Result<()> {

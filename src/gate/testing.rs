@@ -47,6 +47,7 @@ pub fn run_in(folder: &Path, check: &GateCheck, script: &str) -> Ending {
         device: check.device.as_deref().or(Some("CPU")),
         expect: check.expect.first(),
         baseline: None,
+        focus: &[],
         logs: folder.join("logs"),
     };
     cell::run(&job, &mut None)

@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use indexmap::IndexMap;
 
-use super::Cell;
 use super::job::{Commands, Invocation};
 use super::key::digest_of;
+use super::{Cell, focus};
 use crate::base::{Error, Result, disk};
 use crate::config::{Build, CheckKind, GateConfig, template};
 use crate::git::{Cache, Repo};
@@ -21,8 +21,9 @@ const CHECK_TIMEOUT: Duration = Duration::from_mins(30);
 #[derive(Clone)]
 pub struct Workspace {
     pub source: PathBuf,
-    /// Builds, logs and receipts.
+    /// Builds, logs and, by default, receipts.
     pub work: PathBuf,
+    pub receipts: PathBuf,
     pub models: Option<PathBuf>,
     pub private: Option<PathBuf>,
     /// Whether `source` is a tree of the gate's own, and not the user's.
@@ -49,6 +50,7 @@ impl Workspace {
         };
         Ok(Workspace {
             source: repo.root().to_owned(),
+            receipts: work.join("receipts"),
             work,
             models: models.map(absolute).transpose()?,
             private: private.map(absolute).transpose()?,
@@ -70,12 +72,15 @@ impl Workspace {
         Ok(Workspace { source: parent.join("source"), is_isolated, ..self })
     }
 
-    /// Folders of its own, so that a search leaves the gate's builds and receipts alone.
-    pub fn for_bisection(&self) -> Result<Workspace> {
-        let work = self.work.join("bisect");
-        // The first release made a tree here without a stamp.
-        disk::write(&work.join("source.json"), "{}\n")?;
-        Workspace { work, siblings: Vec::new(), ..self.clone() }.isolated_if(true)
+    /// The same tree and builds, for results that must cover nothing.
+    pub fn with_receipts_in(&self, receipts: PathBuf) -> Workspace {
+        Workspace { receipts, siblings: Vec::new(), ..self.clone() }
+    }
+
+    /// With folders that mean the same on anyone's machine.
+    pub fn relative(&self) -> Workspace {
+        let (source, models) = (".".into(), Some("models".into()));
+        Workspace { source, work: PathBuf::new(), models, private: None, ..self.clone() }
     }
 
     /// Notes whose a tree in the cache is, and removes those whose repositories are gone.
@@ -178,7 +183,9 @@ impl Workspace {
         };
         let wrapper =
             check.wrapper.as_ref().unwrap_or(&gate.wrapper).iter().flat_map(spread).collect();
-        Commands { program: invocation(program), wrapper, client: client.map(invocation) }
+        let mut program = invocation(program);
+        focus::narrow(&mut program.argv, check.kind, cell.focus);
+        Commands { program, wrapper, client: client.map(invocation) }
     }
 
     /// What follows each `{models}` in the cell's commands and environment.

@@ -222,6 +222,9 @@ impl PublicView for &Bisection {
             good: public(&self.good),
             bad: public(&self.bad),
             failures: self.failures.iter().map(failure).collect(),
+            commands: (self.commands.iter())
+                .map(|(cell, lines)| (cell.clone(), lines.iter().map(local).collect()))
+                .collect(),
         })
     }
 }

@@ -136,11 +136,11 @@ fn upstream_report(found: &Regression) -> String {
         30,
     );
     text += &format!("\nIt passes at {}, and fails at {}.\n", pins(&found.good), pins(&found.bad));
-    text.extend(found.failures.iter().take(5).map(|cell| failure(cell.as_ref())));
+    text.extend(found.failures.iter().take(5).map(|cell| failure(cell.as_ref(), found)));
     text
 }
 
-fn failure(cell: Option<&CellResult>) -> String {
+fn failure(cell: Option<&CellResult>, found: &Regression) -> String {
     let Some(cell) = cell else {
         return "\nIt fails in a build with private code, whose output can't be shown.\n"
             .to_owned();
@@ -153,11 +153,18 @@ fn failure(cell: Option<&CellResult>) -> String {
         .extend(cell.models.iter().map(|(name, digest)| format!("model: {name}, sha256 {digest}")));
     facts.extend(cell.toolchain.iter().map(|line| format!("machine: {line}")));
     facts.extend(cell.failed.iter().map(|case| format!("failed: {case}")));
-    // Indented, since no text can end such a block as it could a fence.
-    let log: String = (cell.log_tail.as_deref().unwrap_or_default())
-        .lines()
-        .map(|line| format!("    {}\n", escape::line(line)))
-        .collect();
-    let log = if log.is_empty() { log } else { format!("\nThe end of its log:\n\n{log}") };
-    format!("\n### {}\n\n{}{log}", escape::markdown(&cell.name), markdown::text_list(&facts, 20))
+    let commands = found.commands.get(&cell.name).into_iter().flatten().map(String::as_str);
+    format!(
+        "\n### {}\n\n{}{}{}",
+        escape::markdown(&cell.name),
+        markdown::text_list(&facts, 20),
+        block("These commands show it, from the root of the repository that has the pin", commands),
+        block("The end of its log", cell.log_tail.as_deref().unwrap_or_default().lines())
+    )
+}
+
+/// Indented, since no text can end such a block as it could a fence.
+fn block<'a>(title: &str, lines: impl Iterator<Item = &'a str>) -> String {
+    let text: String = lines.map(|line| format!("    {}\n", escape::line(line))).collect();
+    if text.is_empty() { text } else { format!("\n{title}:\n\n{text}") }
 }

@@ -1,5 +1,5 @@
 use super::WorkspaceArgs;
-use crate::base::{Exit, Result};
+use crate::base::{Error, Exit, Result};
 use crate::bisect::{self, Request};
 use crate::cli::Context;
 use crate::config::Span;
@@ -15,6 +15,9 @@ pub struct Args {
     /// A commit whose pins pass [default: the merge base with the default branch]
     #[arg(long, value_name = "REV")]
     base: Option<String>,
+    /// Try first the commits that change these files of the pinned repository; can be repeated
+    #[arg(long = "path", value_name = "GLOB")]
+    paths: Vec<String>,
     /// Run each commit at least N times, unless it fails; a flaky cell is repeated without it
     #[arg(long, value_name = "N", default_value = "1", value_parser = clap::value_parser!(u16).range(1..))]
     repeat: u16,
@@ -24,7 +27,7 @@ pub struct Args {
     /// Start no more trials after this long, such as 2h, and list the likeliest commits
     #[arg(long, value_name = "TIME", value_parser = |text: &str| Span::try_from(text.to_owned()))]
     budget: Option<Span>,
-    /// Forget the trials of earlier searches, as after a fault of the machine
+    /// Forget the trials of earlier searches and ignore the gate's receipts, as after a fault of the machine
     #[arg(long)]
     rerun: bool,
     /// Then commit a move to the newest good commit or pair, and record the bad one as known-bad
@@ -45,6 +48,7 @@ impl Args {
         let request = Request {
             base: self.base,
             only: self.workspace.only,
+            paths: self.paths.try_into().map_err(|why| Error::invalid(why).about("--path"))?,
             repeats: self.repeat.into(),
             confidence: self.confidence,
             budget: self.budget.map(|span| span.0),

@@ -69,6 +69,7 @@ impl Args {
                 _ => Reuse::IfSame,
             },
             compare: baseline.clone().map_or(Compare::MergeBase(self.base), Compare::Receipt),
+            ..RunRequest::default()
         };
         if self.record_goldens {
             return context.show(&gate::record_goldens(&project, &workspace, &request)?);

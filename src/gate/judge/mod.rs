@@ -15,7 +15,7 @@ pub use bench::judge as bench;
 pub use ctest::judge as ctest;
 pub use kld::judge as kld;
 pub use log::fault as log_fault;
-pub use ops::judge as ops;
+pub use ops::{is_under_test as is_under_ops_test, judge as ops};
 pub use script::judge as script;
 
 use super::Outcome;

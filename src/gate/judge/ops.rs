@@ -55,6 +55,11 @@ pub fn judge(
     Ok(judgement)
 }
 
+/// Whether a file of llama.cpp or of ggml can change an op's result. The program links much more.
+pub fn is_under_test(path: &str) -> bool {
+    path.contains("ggml") || path.contains("test-backend-ops")
+}
+
 impl Tally {
     fn read(&mut self, line: &str, device: &str, check: &GateCheck) {
         let about_backend = line.strip_prefix("Backend ").and_then(|it| it.split_once(": "));

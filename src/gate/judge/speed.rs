@@ -7,7 +7,8 @@ use indexmap::IndexMap;
 use super::Judgement;
 use crate::config::GateCheck;
 use crate::gate::Metric;
-use crate::gate::receipt::Metrics;
+use crate::gate::job::Ending;
+use crate::gate::receipt::{Baseline, Metrics};
 
 pub const MOST_RUNS: usize = 20;
 const DEFAULT_SLOWDOWN: f64 = 2.0;
@@ -56,6 +57,30 @@ pub fn judge(runs: &[Metrics], check: &GateCheck, baseline: Option<&Metrics>) ->
     let mut judgement = conclude(&metrics, &findings, check);
     judgement.ending.metrics = metrics;
     Judgement { is_unsure, ..judgement }
+}
+
+/// Judges the speeds in `names` by this run's samples alone, and so is sometimes wrong. A bisection
+/// learns how often, and weighs many such runs.
+pub fn judge_one_run(
+    ending: Ending,
+    names: &[String],
+    check: &GateCheck,
+    baseline: Option<&Baseline>,
+) -> Judgement {
+    let limit = check.max_slowdown.unwrap_or(DEFAULT_SLOWDOWN).ln();
+    let mut findings = IndexMap::new();
+    for (name, now) in ending.metrics.iter().filter(|(name, _)| names.contains(name)) {
+        let (floor, before) = (check.floor.get(name), baseline.and_then(|it| it.metrics.get(name)));
+        let finding =
+            match compare(name, now, Estimate::of(&[now]), floor.copied(), before, limit).0 {
+                Finding::TooNoisy(slower) => Finding::Fault(slower),
+                finding => finding,
+            };
+        findings.insert(name, finding);
+    }
+    let Ending { outcome, summary, failed, .. } =
+        conclude(&ending.metrics, &findings, check).ending;
+    Judgement { ending: Ending { outcome, summary, failed, ..ending }, ..Judgement::default() }
 }
 
 /// The second value says whether another run would help.

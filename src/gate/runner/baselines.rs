@@ -77,14 +77,11 @@ impl<'a> Baselines<'a> {
         let pinned =
             self.base.private_pin(self.batch.gate).ok().flatten().map(|(_, commit)| commit);
         let private_commit = planned.private_commit.map(|ours| pinned.unwrap_or(ours));
+        let planned = CellResult { private_commit, ..planned.clone() };
         self.results.get(&planned.name).into_iter().flatten().filter(move |then| {
-            let is_same_device =
-                baseline("", then).is_none_or(|it| earlier.metrics.is_empty() || earlier.fits(&it));
-            (&then.device, &then.toolchain, &then.models, then.private_commit)
-                == (&planned.device, &planned.toolchain, &planned.models, private_commit)
-                && is_same_device
-                // The first release didn't record it.
-                && then.toolchain_digest.as_ref().is_none_or(|it| planned.toolchain_digest.as_ref() == Some(it))
+            then.ran_as(&planned)
+                && baseline("", then)
+                    .is_none_or(|it| earlier.metrics.is_empty() || earlier.fits(&it))
         })
     }
 

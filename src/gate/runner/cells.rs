@@ -11,6 +11,7 @@ use super::inputs::{Machine, Ready, Recipe};
 use super::{Run, RunRequest};
 use crate::base::{Error, Result, clock, disk, progress};
 use crate::config::GateConfig;
+use crate::gate::build::Built;
 use crate::gate::job::Ending;
 use crate::gate::key::content_key;
 use crate::gate::receipt::Baseline;
@@ -103,18 +104,24 @@ impl<'a> Batch<'a> {
         Ok(Machine { cache, gate, workspace, sources, toolchain, key: &tested.key, is_recording })
     }
 
-    pub fn run(&self, baseline_of: BaselineOf<'_>) -> Result<Run> {
-        let (logs, receipt) = (new_log_folder(self.workspace)?, self.receipt());
-        let run = Run {
+    /// A run in which nothing has happened yet.
+    pub fn start(&self, receipt: Receipt, logs: &str) -> Run {
+        Run {
             verdict: Verdict::Incomplete,
             chosen: self.chosen.iter().map(|cell| cell.name.clone()).collect(),
             reused: Vec::new(),
             unbuilt: Vec::new(),
             kept: Vec::new(),
+            has_built: false,
             receipt_file: store::local_path(self.workspace, &receipt.key),
-            log_folder: self.workspace.work.join(&logs),
+            log_folder: self.workspace.work.join(logs),
             receipt,
-        };
+        }
+    }
+
+    pub fn run(&self, baseline_of: BaselineOf<'_>) -> Result<Run> {
+        let logs = new_log_folder(self.workspace)?;
+        let run = self.start(self.receipt(), &logs);
         let positions = self.cells.iter().enumerate().map(|(at, cell)| (&*cell.name, at)).collect();
         let machine = self.machine(&run.log_folder, false)?;
         let mut runner =
@@ -219,13 +226,15 @@ impl<'a> Runner<'a> {
         let (work, build_logs) =
             (&self.batch.workspace.work, format!("{}/build-{name}", self.logs));
         let started = Instant::now();
-        let failure = self.machine.build(
+        let built = self.machine.build(
             name,
             recipe,
             &cells,
             self.batch.request.reuse,
             &work.join(&build_logs),
         )?;
+        self.run.has_built |= !matches!(built, Built::Already);
+        let failure = if let Built::Failed(ending) = built { Some(*ending) } else { None };
         let (mut left, mut saved_at, build_time) = (cells.len(), Instant::now(), started.elapsed());
         let per_save = self.run.receipt.cells.len().div_ceil(QUICK_SAVES);
         let mut session = Session::default();

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use super::inputs::{Machine, Ready, Recipe};
 use crate::base::disk::{self, Lock};
 use crate::base::{Result, Visibility, progress};
-use crate::config::CheckKind;
-use crate::gate::build::Builder;
+use crate::config::{CheckKind, GateCheck};
+use crate::gate::build::{Builder, Built};
 use crate::gate::job::{Ending, Invocation, Job, device_digest};
 use crate::gate::key::digest_of;
 use crate::gate::server::Server;
@@ -55,7 +55,6 @@ pub fn log_of(run_logs: &str, position: usize, cell: &Cell<'_>) -> String {
 }
 
 impl Machine<'_> {
-    /// `None` when it built; otherwise how that leaves each of `cells`.
     pub fn build(
         &self,
         name: &str,
@@ -63,7 +62,7 @@ impl Machine<'_> {
         cells: &[Ready<'_>],
         reuse: Reuse,
         logs: &Path,
-    ) -> Result<Option<Ending>> {
+    ) -> Result<Built> {
         let private_commit = cells.first().and_then(|ready| ready.result.private_commit);
         let content = digest_of(&(self.key, private_commit, self.sources.untracked_versions()))?;
         disk::create_dir(logs)?;
@@ -84,8 +83,10 @@ impl Machine<'_> {
             session.locks = locks::acquire(&devices)?;
         }
         let _task = progress::task(&cell.name);
+        let min_tests = cell.check.min_tests.filter(|_| cell.focus.is_empty());
         let job = Job {
-            check: cell.check,
+            check: &GateCheck { min_tests, ..cell.check.clone() },
+            focus: cell.focus,
             kind: if self.is_recording { CheckKind::Script } else { cell.check.kind },
             invocation: ready.commands.wrapped().without_tokens(),
             client: ready.commands.client.clone().map(Invocation::without_tokens),

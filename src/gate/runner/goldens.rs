@@ -10,6 +10,7 @@ use super::cells::{Batch, new_log_folder};
 use super::execute::{Session, in_order_of_servers, log_of};
 use super::inputs::{Machine, Ready};
 use crate::base::{Error, Result, disk, progress};
+use crate::gate::build::Built;
 use crate::gate::job::Ending;
 use crate::gate::{CellResult, Outcome, Verdict};
 
@@ -98,11 +99,11 @@ impl<'a> Recorder<'a> {
             self.machine.sources.reset()?;
             let log = format!("{}/build-{name}", self.logs);
             let (recipe, logs) = (self.machine.recipe(name)?, self.batch.workspace.work.join(&log));
-            if let Some(failure) =
+            if let Built::Failed(failure) =
                 self.machine.build(name, recipe, &cells, self.batch.request.reuse, &logs)?
             {
                 self.goldens.cells.push(
-                    CellResult { log: Some(log), ..cells[0].result.clone() }.ended(failure, true),
+                    CellResult { log: Some(log), ..cells[0].result.clone() }.ended(*failure, true),
                 );
                 return Ok(());
             }

@@ -13,7 +13,7 @@ use self::baselines::Baselines;
 use self::cells::Batch;
 pub use self::goldens::Goldens;
 pub use self::request::{Compare, Rerun, Run, RunRequest};
-use super::{Workspace, matrix};
+use super::{CellResult, Verdict, Workspace, matrix};
 use crate::base::disk::Lock;
 use crate::base::{Error, Result};
 use crate::git::Snapshot;
@@ -32,6 +32,30 @@ pub fn run(
             request.selection.scope.narrow(&mut run.receipt, batch.cells);
         }
         Ok(run)
+    })
+}
+
+/// What this machine's receipts say of `content`, if every chosen cell passed or failed there under
+/// the conditions that it would have now. Nothing is built or run.
+pub fn stored(
+    project: &Project,
+    workspace: &Workspace,
+    content: Snapshot,
+    request: &RunRequest,
+) -> Result<Option<Run>> {
+    with_batch(project, workspace, Some(content), request, |batch| {
+        let mut run = batch.start(batch.receipt(), "logs");
+        let has_run = |it: &&CellResult| it.is_conclusive() && it.inputs.is_some();
+        let found = run.chosen.iter().map(|name| run.receipt.cell(name).filter(has_run));
+        let Some(found) = found.collect::<Option<Vec<_>>>() else { return Ok(None) };
+        let planned = batch.inputs()?;
+        let still_holds = |then: &&CellResult| {
+            let is_same = |now: &CellResult| now.name == then.name && then.ran_as(now);
+            then.untracked.is_empty() && planned.iter().any(|(now, _)| is_same(now))
+        };
+        let is_usable = found.iter().all(still_holds);
+        (run.verdict, run.reused) = (Verdict::of(found), run.chosen.clone());
+        Ok(is_usable.then_some(run))
     })
 }
 
@@ -64,7 +88,10 @@ fn with_batch<T>(
     let config = project.config()?;
     let gate = matrix::configured(&config)?;
     let cells = &matrix::expand(gate)?;
-    let chosen = request.selection.apply(cells)?;
+    let mut chosen = request.selection.apply(cells)?;
+    for cell in &mut chosen {
+        cell.focus = request.focus.get(&cell.name).map_or(&[], Vec::as_slice);
+    }
     let _lock = Lock::wait(&workspace.work.join("lock"), "the gate's build folders")?;
     workspace.tidy_trees()?;
     let is_users = content.is_none();

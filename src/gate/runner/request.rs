@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use crate::gate::{Receipt, Reuse, Selection, Verdict};
+use crate::gate::{Focus, Receipt, Reuse, Selection, Verdict};
 
 /// Which cells to run, and what to compare their speed with.
 #[derive(Clone, Default)]
@@ -13,6 +13,7 @@ pub struct RunRequest {
     pub rerun: Rerun,
     pub reuse: Reuse,
     pub compare: Compare,
+    pub focus: Focus,
 }
 
 /// Which cells are repeated although their inputs haven't changed.
@@ -48,6 +49,9 @@ pub struct Run {
     pub unbuilt: Vec<String>,
     /// Cells that were incomplete this time, and that keep an earlier pass or failure.
     pub kept: Vec<String>,
+    /// False if every build that it needed was there already.
+    #[serde(skip)]
+    pub has_built: bool,
     pub receipt_file: PathBuf,
     pub log_folder: PathBuf,
     /// The stored one, except that the cells in `kept` are as this run left them.

@@ -35,7 +35,10 @@ fn the_report_leaves_out_this_machines_folders() {
         .exits(0)
         .json();
     let report = found["upstream_report"].as_str().unwrap();
-    assert!(report.contains("    …/ …/trees/") && report.contains("/source …/x\n"), "{report}");
+    assert!(
+        report.contains("    …/ … …/x\n") && report.contains("echo models . $HOME"),
+        "{report}"
+    );
 }
 
 #[test]

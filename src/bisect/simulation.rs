@@ -1,0 +1,146 @@
+//! Histories with a known culprit, on which the tests and the benchmark run the search.
+
+use std::convert::Infallible;
+
+use fastrand::Rng;
+
+use super::belief::Tally;
+use super::search::{Costs, Found, Line, UNTOUCHED_WEIGHT, search};
+
+/// How a cell behaves.
+#[derive(Clone, Copy)]
+pub enum Fault {
+    /// It fails at these rates: before the culprit, and from it on.
+    Rates(f64, f64),
+    /// 15 % slower, with `max_slowdown = 1.08`. Each whole run is off by up to 10 % either way.
+    Slowdown,
+}
+
+/// A kind of history.
+#[derive(Clone, Copy)]
+pub struct Case {
+    pub commits: usize,
+    pub fault: Fault,
+    /// How many commits are known to touch the build, and whether the culprit is one of them.
+    pub touching: Option<(usize, bool)>,
+}
+
+/// One history, and the runs on it so far.
+pub struct Simulated {
+    pub first_bad: usize,
+    pub broken: Vec<usize>,
+    pub dice: Rng,
+    fault: Fault,
+    /// The good end's speed as the gate measured it, where the true one is 1.
+    baseline: f64,
+    weights: Vec<f64>,
+    tallies: Vec<Option<Tally>>,
+    borrowed: Vec<Option<Tally>>,
+    built: Option<usize>,
+    builds: usize,
+}
+
+/// What many searches came to.
+#[derive(Default)]
+pub struct Figures {
+    pub right: f64,
+    pub wrong: f64,
+    pub builds: f64,
+    pub most_builds: usize,
+    pub runs: f64,
+}
+
+impl Line for Simulated {
+    type Error = Infallible;
+
+    fn tallies(&self) -> Vec<Option<Tally>> {
+        self.tallies.clone()
+    }
+
+    fn sample(&mut self, at: usize) -> Result<(), Infallible> {
+        self.builds += usize::from(self.built.replace(at) != Some(at));
+        let is_bad = at >= self.first_bad;
+        let has_failed = match self.fault {
+            Fault::Rates(before, after) => self.dice.f64() < if is_bad { after } else { before },
+            Fault::Slowdown => {
+                noise(&mut self.dice) * if is_bad { 0.85 } else { 1.0 } < self.baseline / 1.08
+            }
+        };
+        self.tallies[at].take_if(|_| self.broken.contains(&at));
+        self.tallies[at].iter_mut().for_each(|tally| tally.add(has_failed));
+        Ok(())
+    }
+
+    fn borrowed(&self, at: usize) -> Tally {
+        self.borrowed[at].unwrap_or_default()
+    }
+
+    fn built(&self) -> Option<usize> {
+        self.built
+    }
+
+    /// A build of five minutes, and a cell of five seconds.
+    fn costs(&self) -> Costs {
+        Costs { build: 300.0, run: 5.0 }
+    }
+
+    fn is_out_of_time(&self) -> bool {
+        false
+    }
+}
+
+fn noise(dice: &mut Rng) -> f64 {
+    0.9 + 0.2 * dice.f64()
+}
+
+impl Simulated {
+    /// Starts as a real search does: the gate has passed at the good end, and then failed at the
+    /// bad end, whose build is still there.
+    pub fn new(Case { commits, fault, touching }: Case, seed: u64) -> Simulated {
+        let mut dice = Rng::with_seed(seed);
+        let mut order: Vec<usize> = (1..=commits).collect();
+        dice.shuffle(&mut order);
+        let (count, has_culprit) = touching.unwrap_or((commits, true));
+        let mut weights = vec![1.0; commits + 1];
+        order[count..].iter().for_each(|&at| weights[at] = UNTOUCHED_WEIGHT);
+        let mut tallies = vec![Some(Tally::default()); commits + 1];
+        tallies[0] = Some(Tally { passes: 1, failures: 0 });
+        tallies[commits] = Some(Tally { passes: 0, failures: 1 });
+        Simulated {
+            first_bad: order[if has_culprit { 0 } else { count }],
+            broken: Vec::new(),
+            // About as many runs as the gate takes for such noise.
+            baseline: (0..15).map(|_| noise(&mut dice)).sum::<f64>() / 15.0,
+            dice,
+            fault,
+            weights,
+            borrowed: tallies.clone(),
+            tallies,
+            built: Some(commits),
+            builds: 0,
+        }
+    }
+
+    pub fn search(&mut self, is_steady: bool) -> Found {
+        let Ok(found) = search(self, &self.weights.clone(), 0.99, is_steady);
+        found
+    }
+}
+
+pub fn simulate(case: Case, seeds: u64) -> Figures {
+    let has_culprit = !matches!(case.fault, Fault::Rates(before, after) if before == after);
+    let mut sums = Figures::default();
+    for seed in 0..seeds {
+        let mut line = Simulated::new(case, seed);
+        let found = line.search(false);
+        let is_right = has_culprit && found.bad == line.first_bad;
+        *(if is_right { &mut sums.right } else { &mut sums.wrong }) +=
+            f64::from(found.undecided.is_none());
+        sums.builds += line.builds as f64;
+        sums.most_builds = sums.most_builds.max(line.builds);
+        sums.runs += f64::from(line.tallies.iter().flatten().map(|it| it.runs()).sum::<u32>() - 2);
+    }
+    let [right, wrong, builds, runs] =
+        [sums.right, sums.wrong, sums.builds, sums.runs].map(|sum| sum / seeds as f64);
+    Figures { right, wrong, builds, runs, ..sums }
+}
