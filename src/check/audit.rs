@@ -67,6 +67,7 @@ impl Audit {
         let parent = |step: &LoggedCommit| repo.try_resolve(&format!("{}^", step.commit));
         let start = steps.first().map(parent).transpose()?.flatten();
         let found = past_moves::find(repo, &pins, start, &steps)?;
+        cache.remember_parents();
         let moves = cache.retry_if_damaged(|| Ok(classify(cache, &found)))?;
         let mut totals = BTreeMap::new();
         moves

@@ -2,6 +2,7 @@
 
 use std::collections::{BinaryHeap, HashMap};
 
+use super::parents::ParentReader;
 use crate::base::{Error, Result};
 use crate::git::{Commit, Id, Objects};
 
@@ -134,7 +135,8 @@ impl<'a> History<'a> {
 
     fn node(&mut self, id: Id) -> Result<&mut Node> {
         if !self.nodes.contains_key(&id) {
-            let parents = match self.objects.parents_on_disk(id)? {
+            let on_disk = ParentReader::of(self.objects).read(id)?;
+            let parents = match on_disk {
                 Some(parents) => parents,
                 None => self.commit(id)?.parents,
             };

@@ -10,6 +10,7 @@ mod handle;
 mod history;
 mod in_use;
 mod objects;
+mod parents;
 pub(super) mod partial_clone;
 mod patches;
 mod presence;
@@ -39,6 +40,7 @@ use crate::git::{Transport, Url};
 pub struct Cache {
     root: PathBuf,
     transport: Arc<Transport>,
+    parents: Arc<parents::KnownParents>,
     remotes: Arc<Mutex<HashMap<(Url, Visibility), Remote>>>,
     /// Set only by [`Cache::with_unpushed`].
     unpushed: Vec<Remote>,
@@ -59,6 +61,7 @@ impl Cache {
         Cache {
             root,
             transport: Arc::new(transport),
+            parents: Arc::default(),
             remotes: Arc::default(),
             unpushed: Vec::new(),
         }
@@ -68,6 +71,11 @@ impl Cache {
     pub fn with_unpushed(mut self, remote: &Remote) -> Cache {
         self.unpushed.push(remote.clone());
         self
+    }
+
+    /// Trades memory for time, in a command that walks whole histories more than once.
+    pub fn remember_parents(&self) {
+        self.parents.turn_on();
     }
 
     pub fn root(&self) -> &Path {
@@ -87,7 +95,13 @@ impl Cache {
             let name: String = name.chars().filter(char::is_ascii_alphanumeric).take(32).collect();
             let digest = hex::encode(&Sha256::digest(url.to_string())[..8]);
             let folder = self.root.join(gc::CLONES).join(format!("{name}-{digest}.git"));
-            Remote::new(url.clone(), visibility, folder, Arc::clone(&self.transport))
+            Remote::new(
+                url.clone(),
+                visibility,
+                folder,
+                self.transport.clone(),
+                self.parents.clone(),
+            )
         };
         lock(&self.remotes).entry((url.clone(), visibility)).or_insert_with(open).clone()
     }

@@ -11,6 +11,7 @@ use git2::ErrorCode;
 use serde::Serialize;
 
 use super::handle::Handle;
+use super::parents::parents_in;
 use crate::base::{Error, Result, Text, Visibility};
 use crate::git::{Entry, Id, Mode, Remote, TreeChange};
 
@@ -122,18 +123,6 @@ impl Objects {
         ids.iter().map(|&id| self.commit(id)).collect()
     }
 
-    /// `None` for an object that isn't on disk. Reads it raw, which spares parsing its message.
-    pub(super) fn parents_on_disk(&self, id: Id) -> Result<Option<Vec<Id>>> {
-        let odb = self.checked(self.repository.odb())?;
-        match odb.read(id.0) {
-            Err(cause) if cause.code() == ErrorCode::NotFound => Ok(None),
-            Ok(object) if object.kind() != git2::ObjectType::Commit => {
-                Err(Error::refused(format!("{id} is not a commit")))
-            }
-            object => Ok(Some(parents_in(self.checked(object)?.data()))),
-        }
-    }
-
     pub fn tree_of(&self, commit: Id) -> Result<Id> {
         Ok(self.commit(commit)?.tree)
     }
@@ -204,12 +193,6 @@ impl Objects {
         };
         Ok(self.checked(diff)?.deltas().map(change).collect())
     }
-}
-
-/// Unlike libgit2, which gives a commit at the boundary of a shallow clone no parents.
-fn parents_in(commit: &[u8]) -> Vec<Id> {
-    let parent = |line: &[u8]| Id::parse(str::from_utf8(line.strip_prefix(b"parent ")?).ok()?);
-    commit.split(|&byte| byte == b'\n').skip(1).map_while(parent).collect()
 }
 
 fn entry_of(item: &git2::TreeEntry<'_>) -> Entry {

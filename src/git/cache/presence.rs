@@ -7,6 +7,7 @@ use std::collections::{HashSet, VecDeque};
 use std::sync::Arc;
 
 use super::fetch::{Want, refuses_id};
+use super::parents::ParentReader;
 use crate::base::mutex::lock;
 use crate::base::{Error, Kind, Result, disk};
 use crate::git::output::Output;
@@ -39,11 +40,11 @@ impl Confirmed {
     /// Walks what is on disk, no further than it takes to find all of `wanted`.
     fn walk(&mut self, objects: &Objects, mut wanted: HashSet<Id>) -> Result<()> {
         wanted.retain(|id| !self.commits.contains(id));
-        let mut unfetched = Vec::new();
+        let (mut unfetched, mut reader) = (Vec::new(), ParentReader::of(objects));
         while !wanted.is_empty()
             && let Some(id) = self.unvisited.pop_front()
         {
-            let Some(parents) = objects.parents_on_disk(id)? else {
+            let Some(parents) = reader.read(id)? else {
                 unfetched.push(id);
                 continue;
             };
@@ -169,8 +170,13 @@ impl Remote {
         let scratch = disk::temp_dir_in(folder.parent().unwrap_or(folder))?;
         super::partial_clone::init_bare(scratch.path())?;
         let transport = Arc::new(Transport { depth: Some(1), ..self.transport().clone() });
-        let empty =
-            Remote::new(self.url().clone(), self.visibility(), scratch.path().into(), transport);
+        let empty = Remote::new(
+            self.url().clone(),
+            self.visibility(),
+            scratch.path().into(),
+            transport,
+            Arc::default(),
+        );
         self.exclusively(&mut lock(&self.shared.asked), || empty.request(Want::Commits, refspecs))
     }
 

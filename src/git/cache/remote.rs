@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use super::fetch::{Want, refuses_id};
+use super::parents::KnownParents;
 use super::partial_clone::PartialClone;
 use super::presence::Confirmed;
 use crate::base::mutex::lock;
@@ -30,6 +31,7 @@ pub(super) struct Shared {
     visibility: Visibility,
     clone: PartialClone,
     transport: Arc<Transport>,
+    pub parents: Arc<KnownParents>,
     pub asked: Mutex<Asked>,
     pub confirmed: Mutex<Confirmed>,
 }
@@ -49,10 +51,12 @@ impl Remote {
         visibility: Visibility,
         folder: PathBuf,
         transport: Arc<Transport>,
+        parents: Arc<KnownParents>,
     ) -> Remote {
         let (clone, (asked, confirmed)) =
             (PartialClone::new(folder, url.clone()), Default::default());
-        let shared = Arc::new(Shared { url, visibility, clone, transport, asked, confirmed });
+        let shared =
+            Arc::new(Shared { url, visibility, clone, transport, parents, asked, confirmed });
         Remote { shared, unpushed: None }
     }
 

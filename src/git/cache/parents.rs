@@ -1,0 +1,59 @@
+//! Reads the parents of commits, which is most of the work of any walk.
+
+use std::collections::HashMap;
+use std::sync::{Mutex, MutexGuard, OnceLock};
+
+use git2::ErrorCode;
+
+use crate::base::mutex::lock;
+use crate::base::{Error, Result};
+use crate::git::{Id, Objects};
+
+type Parents = HashMap<Id, Box<[Id]>>;
+
+/// The parents that have been read from any clone, once it is turned on. A commit's id fixes them.
+#[derive(Default)]
+pub(super) struct KnownParents(OnceLock<Mutex<Parents>>);
+
+impl KnownParents {
+    pub fn turn_on(&self) {
+        self.0.get_or_init(Mutex::default);
+    }
+}
+
+/// For one walk. Walks take turns, so that one of the same history reads nothing again.
+pub(super) struct ParentReader<'a> {
+    objects: &'a Objects,
+    known: Option<MutexGuard<'a, Parents>>,
+}
+
+impl<'a> ParentReader<'a> {
+    pub fn of(objects: &'a Objects) -> ParentReader<'a> {
+        ParentReader { objects, known: objects.remotes[0].shared.parents.0.get().map(lock) }
+    }
+
+    /// `None` for an object that isn't on disk. Reads it raw, which spares parsing its message.
+    pub fn read(&mut self, id: Id) -> Result<Option<Vec<Id>>> {
+        let (objects, known) = (self.objects, self.known.as_ref().and_then(|it| it.get(&id)));
+        if let Some(parents) = known.filter(|_| objects.is_on_disk(id)) {
+            return Ok(Some(parents.to_vec()));
+        }
+        let parents = match objects.checked(objects.repository.odb())?.read(id.0) {
+            Err(cause) if cause.code() == ErrorCode::NotFound => return Ok(None),
+            Ok(object) if object.kind() != git2::ObjectType::Commit => {
+                return Err(Error::refused(format!("{id} is not a commit")));
+            }
+            object => parents_in(objects.checked(object)?.data()),
+        };
+        if let Some(known) = &mut self.known {
+            known.insert(id, parents.as_slice().into());
+        }
+        Ok(Some(parents))
+    }
+}
+
+/// Unlike libgit2, which gives a commit at the boundary of a shallow clone no parents.
+pub(super) fn parents_in(commit: &[u8]) -> Vec<Id> {
+    let parent = |line: &[u8]| Id::parse(str::from_utf8(line.strip_prefix(b"parent ")?).ok()?);
+    commit.split(|&byte| byte == b'\n').skip(1).map_while(parent).collect()
+}
