@@ -73,7 +73,7 @@ impl Args {
             (None, _, _, true) => Command::CheckGaps,
             (None, check, ..) => Command::Build { check },
         };
-        let index = Repo::discover_with_index(Path::new("."))?;
+        let index = Repo::discover(Path::new("."))?.index()?;
         let mut project = context.settled(index.repo().clone())?;
         if !project.config_path().exists() {
             project.default_policy = crate::setup::default_registry_policy(&project.repo)?;

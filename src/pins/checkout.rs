@@ -95,7 +95,7 @@ fn check_out_to_depth(
     // One at a time, since each writes the repository's config.
     for (job, done) in jobs.iter().zip(&results) {
         if done[0].changed && !matches!(job.nested, Nested::MovedSince(_)) {
-            snapshot.repo().register_submodule(job.pin.location.path());
+            job.pin.section.iter().for_each(|it| snapshot.repo().register_submodule(it));
         }
     }
     results.into_iter().flatten().collect()

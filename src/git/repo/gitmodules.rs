@@ -70,8 +70,10 @@ impl Snapshot {
 }
 
 impl Repo {
-    pub fn register_submodule(&self, path: &str) {
-        self.tell_submodule_commands("init", path);
+    pub fn register_submodule(&self, section: &Section) {
+        if !self.setting(&format!("submodule.{}.url", section.name)).is_ok_and(|it| it.is_some()) {
+            self.tell_submodule_commands("init", &section.normal_path());
+        }
     }
 
     pub fn sync_submodule_url(&self, path: &str) {

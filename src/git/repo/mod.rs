@@ -42,6 +42,8 @@ struct Shared {
     git_dir: PathBuf,
     /// Whether `GIT_DIR` and its kin, if set, are about this repository.
     inherits_environment: bool,
+    /// Whether [`plain`] can read it.
+    is_plain: bool,
     pub settings: OnceLock<Result<Vec<Setting>>>,
     pub origin: OnceLock<Result<Url>>,
     pub author: OnceLock<Result<Author>>,
@@ -61,6 +63,9 @@ impl Repo {
 
     fn find(folder: &Path, inherits_environment: bool) -> Result<Repo> {
         let folder = folder.canonicalize().map_err(|cause| Error::io("enter", folder, cause))?;
+        if let Some((root, git_dir)) = plain::find(&folder, inherits_environment) {
+            return Ok(Repo::new(root, git_dir, inherits_environment, true));
+        }
         let git = if inherits_environment { Git::ours } else { Git::other };
         let output =
             git(&folder, "rev-parse").args(["--show-toplevel", "--absolute-git-dir"]).output()?;
@@ -70,15 +75,16 @@ impl Repo {
                 .detail(Visibility::Public.text(output.complaint()))
                 .hint("run it inside a repository, or name one with -C DIR"));
         };
-        Ok(Repo::new(root.into(), Path::new("/").join(git_dir), inherits_environment))
+        Ok(Repo::new(root.into(), Path::new("/").join(git_dir), inherits_environment, false))
     }
 
-    fn new(root: PathBuf, git_dir: PathBuf, inherits_environment: bool) -> Repo {
+    fn new(root: PathBuf, git_dir: PathBuf, inherits_environment: bool, is_plain: bool) -> Repo {
         let (settings, origin, author, once_declared) = Default::default();
         Repo(Arc::new(Shared {
             root,
             git_dir,
             inherits_environment,
+            is_plain,
             settings,
             origin,
             author,
@@ -111,6 +117,10 @@ impl Repo {
         &self.0.git_dir
     }
 
+    fn plain_git_dir(&self) -> Option<&Path> {
+        self.0.is_plain.then_some(self.git_dir())
+    }
+
     /// The git folders of the repository's other work trees.
     pub fn other_git_dirs(&self) -> Vec<PathBuf> {
         let link = disk::read(&self.git_dir().join("commondir")).ok().flatten().unwrap_or_default();
@@ -122,6 +132,9 @@ impl Repo {
     }
 
     pub fn try_resolve(&self, rev: &str) -> Result<Option<Id>> {
+        if let Some(id) = plain::resolve(self, rev) {
+            return Ok(Some(id));
+        }
         let git = self.git("rev-parse").args(["--verify", "--quiet", "--end-of-options"]);
         git.arg(format!("{rev}^{{commit}}")).answer()?.map(|id| Id::from_git(&id)).transpose()
     }
@@ -145,6 +158,9 @@ impl Repo {
     }
 
     pub fn is_shallow(&self) -> Result<bool> {
+        if self.plain_git_dir().is_some_and(|it| !it.join("shallow").exists()) {
+            return Ok(false);
+        }
         Ok(self.git("rev-parse").arg("--is-shallow-repository").text()? == "true")
     }
 

@@ -18,7 +18,8 @@ impl ScratchTree {
     pub fn open(content: &Snapshot, head: Option<Id>, folder: &Path) -> Result<ScratchTree> {
         let (user, git_dir) = (content.repo(), folder.join(".git"));
         let git = user.git("rev-parse").args(["--path-format=absolute", "--git-common-dir"]);
-        let theirs = git.text()?;
+        let theirs =
+            user.plain_git_dir().map_or_else(|| git.text(), |it| Ok(it.display().to_string()))?;
         disk::create_dir(folder)?;
         (Git::other(folder, "init").env("GIT_DEFAULT_REF_FORMAT", "files"))
             .args(["--quiet", "--template=", "--object-format=sha1"])

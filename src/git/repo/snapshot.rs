@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
+use super::plain;
 use crate::base::{Error, Result, disk};
-use crate::git::command::{Git, Running};
 use crate::git::output::{path_records, real_path};
 use crate::git::{Entry, Id, Mode, Repo, RepoPath};
 
@@ -46,24 +46,21 @@ impl Repo {
         self.index_of(&[])
     }
 
-    /// [`Repo::discover`] and [`Repo::index`] at once, in at most the time of one git command.
-    pub fn discover_with_index(folder: &Path) -> Result<Snapshot> {
-        if let Some(index) = super::plain::read_index(folder) {
-            return Ok(index);
-        }
-        let git = Git::ours(folder, "ls-files").env("GIT_LITERAL_PATHSPECS", "0");
-        let listing = git.args(["--stage", "-z", "--full-name", "--", ":/"]).start();
-        let (repo, listing) = (Repo::discover(folder), listing.and_then(Running::bytes));
-        repo?.snapshot(&listing?, |fields| fields)
-    }
-
     /// The index, narrowed to `paths` unless there are none.
     pub fn index_of(&self, paths: &[&str]) -> Result<Snapshot> {
+        if let Some((mut entries, _)) = plain::read_index(self) {
+            let is_under = |path: &str, it: &str| Path::new(path).starts_with(it);
+            entries.retain(|path, _| paths.is_empty() || paths.iter().any(|it| is_under(path, it)));
+            return Ok(Snapshot::new(self.clone(), entries));
+        }
         let listing = self.git("ls-files").args(["--stage", "-z", "--"]).args(paths).bytes()?;
         self.snapshot(&listing, |fields| fields)
     }
 
     pub fn at(&self, commit: Id) -> Result<Snapshot> {
+        if let Some(entries) = plain::read_commit(self, commit) {
+            return Ok(Snapshot::new(self.clone(), entries));
+        }
         let git = self.git("ls-tree").args(["-r", "-z", "--full-tree"]).arg(commit.to_string());
         self.snapshot(&git.bytes()?, |[mode, _kind, id]| [mode, id, "0"])
     }

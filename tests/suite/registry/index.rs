@@ -22,7 +22,7 @@ fn a_moved_pin_is_found_in_every_form_of_index() {
         ("config index.skipHash true", false),
         ("update-index --split-index", true),
         ("sparse-checkout set --sparse-index registry third_party", true),
-        ("config core.worktree ..", true),
+        ("config core.worktree ..", false),
         ("config include.path elsewhere", true),
     ] {
         let World { engine, .. } = World::new();

@@ -99,6 +99,9 @@ impl Checkout {
             ))
             .hint("move that folder away"));
         }
+        if let Some(id) = super::plain::read_head(&self.git_dir()) {
+            return Ok(Some(id));
+        }
         let head = self.git("rev-parse").args(["--verify", "--quiet", "HEAD"]).answer()?;
         head.map(|id| Id::from_git(&id)).transpose()
     }
