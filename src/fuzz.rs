@@ -11,6 +11,8 @@ pub fn fuzz(parser: &str, input: &[u8]) {
         "converter" => registry::fuzz::converter(&text),
         "judges" => gate::fuzz::judges(&text),
         "file-pins" => files::fuzz::file_pins(&text),
+        "cmake" => files::fuzz::cmake(&text),
+        "json" => files::fuzz::json(&text),
         "urls" => git::fuzz::urls(&text),
         _ => panic!("there is no parser `{parser}`"),
     }
@@ -22,7 +24,7 @@ mod tests {
     use proptest::prelude::*;
     use proptest::sample::{Index, select};
 
-    const SAMPLES: [(&str, &str); 10] = [
+    const SAMPLES: [(&str, &str); 12] = [
         ("tables", include_str!("../fixtures/llama.cpp/src/llama-arch.cpp")),
         ("tables", include_str!("../fixtures/llama.cpp/src/llama-model.cpp")),
         ("converter", include_str!("../fixtures/llama.cpp/conversion/qwen.py")),
@@ -32,6 +34,8 @@ mod tests {
         ("judges", include_str!("../tests/samples/ctest-mixed.xml")),
         ("judges", include_str!("../tests/samples/kld-q8_0.txt")),
         ("file-pins", include_str!("../fuzz/seeds/file-pin")),
+        ("cmake", include_str!("../fuzz/seeds/cmake")),
+        ("json", include_str!("../fuzz/seeds/json")),
         ("urls", include_str!("../fuzz/seeds/urls")),
     ];
 

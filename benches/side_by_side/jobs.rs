@@ -1,4 +1,4 @@
-//! The five jobs, each beside its baseline.
+//! The jobs, each beside its baseline.
 
 use std::path::Path;
 use std::process::Command;
@@ -100,6 +100,31 @@ pub fn status(lab: &Lab) -> Result<()> {
     faster(warm, theirs, 4.0);
     show(&[("status, empty cache", cold)]);
     faster(cold, theirs, 4.0);
+    Ok(())
+}
+
+pub fn json(lab: &Lab) -> Result<()> {
+    let submodules = lab.submodules("lib", 500, &lab.serve(Duration::ZERO)?)?;
+    let (mut policy, mut file) = (String::new(), serde_json::Map::new());
+    for Submodule { path, url, commit } in &submodules {
+        policy += &format!("[pins.{path}]\nurl = \"{url}\"\n");
+        policy += &format!("file = {{ path = \"pins.json\", json = \"/{path}/commit\" }}\n");
+        file.insert(path.clone(), serde_json::json!({"commit": commit, "note": "x".repeat(120)}));
+    }
+    let tables: String = submodules.iter().map(|it| format!("[pins.{}]\n", it.path)).collect();
+    let apps = [lab.project("links", &tables, &submodules)?, lab.project("json", &policy, &[])?];
+    std::fs::write(apps[1].join("pins.json"), serde_json::to_string_pretty(&file)?)?;
+    lab.git(&apps[1], "add pins.json")?;
+    apps.iter().try_for_each(|app| lab.tool(app, "status").map(drop))?;
+    for (line, rounds) in [("status", 5), ("status --offline", 15)] {
+        let [mut links, mut json] =
+            apps.each_ref().map(|app| || lab.time(app, line, "19 commits behind"));
+        let [links, json] = in_turn(rounds, [&mut links, &mut json])?;
+        println!("json: {line} of 500 pins, warm cache");
+        show(&[("as submodules", links), ("in one JSON file", json)]);
+        let ratio = json.time.div_duration_f64(links.time);
+        println!("  {ratio:.2}× the time; at most 1×: {}", met(ratio <= 1.0));
+    }
     Ok(())
 }
 

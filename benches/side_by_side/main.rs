@@ -1,4 +1,4 @@
-//! Times five jobs against what they replace, and shows how they grow to ten times the size.
+//! Times jobs against what they replace, and shows how they grow to ten times the size.
 //! docs/performance.md has the method.
 
 mod growth;
@@ -15,18 +15,19 @@ use measure::Result;
 
 const USAGE: &str =
     "usage: cargo bench --bench side_by_side -- [LLAMA_CPP_CLONE [OLD NEW]] [--only JOB]...
-jobs: registry, bump, check-pins, status, tags, commits, submodules, architectures, cells";
+jobs: registry, bump, check-pins, status, json, tags, commits, submodules, architectures, cells";
 
 enum Job {
     OnLlama(fn(&Lab, &Llama) -> Result<()>),
     Generated(fn(&Lab) -> Result<()>),
 }
 
-const JOBS: [(&str, Job); 9] = [
+const JOBS: [(&str, Job); 10] = [
     ("registry", Job::OnLlama(jobs::registry)),
     ("bump", Job::OnLlama(jobs::bump)),
     ("check-pins", Job::OnLlama(jobs::check_pins)),
     ("status", Job::Generated(jobs::status)),
+    ("json", Job::Generated(jobs::json)),
     ("tags", Job::Generated(jobs::tags)),
     ("commits", Job::Generated(growth::commits)),
     ("submodules", Job::Generated(growth::submodules)),

@@ -121,6 +121,12 @@ impl Error {
         self
     }
 
+    /// On one line, for a note or a warning.
+    pub fn with_fix(&self) -> String {
+        let fix = self.hint.as_ref().map(|hint| format!("; to fix it: {hint}"));
+        format!("{self}{}", fix.unwrap_or_default())
+    }
+
     pub fn exit(&self) -> Exit {
         match self.kind {
             _ if self.is_undecided => Exit::CannotTell,

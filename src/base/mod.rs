@@ -2,6 +2,7 @@
 
 mod children;
 pub mod clock;
+pub mod digest;
 pub mod disk;
 mod error;
 pub mod escape;

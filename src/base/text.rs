@@ -41,6 +41,22 @@ pub fn line_at(text: &str, offset: usize) -> usize {
     1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count()
 }
 
+/// Where `part`, which is a slice of `text`, stands in it.
+pub fn range_in(text: &str, part: &str) -> std::ops::Range<usize> {
+    let start = part.as_ptr().addr() - text.as_ptr().addr();
+    start..start + part.len()
+}
+
+/// "512 B", "1.50 MiB".
+pub fn size(bytes: u64) -> String {
+    indicatif::HumanBytes(bytes).to_string()
+}
+
+/// For a pattern in our own source, never for input.
+pub fn own_regex(pattern: &str) -> regex::Regex {
+    regex::Regex::new(pattern).expect("our own patterns are valid")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -135,7 +135,7 @@ fn bisect(project: &Project, workspace: &Workspace, request: &Request) -> Result
         false => request.only.clone(),
     };
     let _lock = Lock::wait(&workspace.work.join("bisect.lock"), "the bisection's work tree")?;
-    let planner = Planner { cache: cache.clone(), pins: &pins, snapshot };
+    let planner = Planner::new(cache, &pins, snapshot);
     let mut workspace = workspace.clone().isolated_if(true)?;
     let local_folders = workspace
         .folders()

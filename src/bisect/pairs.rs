@@ -74,7 +74,11 @@ impl<'a> Searcher<'a, '_> {
 
     /// Each pin of the pair, with its commit in `state` or else where it stays.
     fn members(&self, pair: &'a Pair, state: &State) -> Result<Vec<(&'a Pin, Id)>> {
-        let members = self.planner.pins.commits_of(pair, &self.planner.snapshot)?.into_iter();
+        let members = self
+            .planner
+            .pins
+            .commits_of(&self.planner.cache, pair, &self.planner.snapshot)?
+            .into_iter();
         Ok(members.map(|(pin, stays)| (pin, *state.get(&pin.name).unwrap_or(&stays))).collect())
     }
 

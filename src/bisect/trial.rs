@@ -14,7 +14,7 @@ use super::belief::Tally;
 use super::search::{Costs, Mark};
 use crate::base::text::count;
 use crate::base::{Error, Kind, Result, clock, disk, progress};
-use crate::bump::{Draft, Edits, Planner};
+use crate::bump::Planner;
 use crate::gate::{
     self, CellResult, Outcome, Rerun, Run, RunRequest, Selection, Verdict, Workspace,
 };
@@ -65,6 +65,8 @@ pub struct Tester<'a> {
     pub runs: usize,
     /// How many of those runs needed a build at other pins than the run before.
     pub builds: usize,
+    /// Saves running the `after` commands again to repeat a trial.
+    last_content: std::cell::RefCell<Option<(State, Snapshot)>>,
     started: Instant,
     /// The seconds that all the builds took, and the last run.
     spent: Costs,
@@ -100,6 +102,7 @@ impl<'a> Tester<'a> {
             seeks_build_failure: false,
             trials: Vec::new(),
             built: None,
+            last_content: Default::default(),
             runs: 0,
             builds: 0,
             started: Instant::now(),
@@ -222,20 +225,14 @@ impl<'a> Tester<'a> {
 
     /// The index, bumped to `state`. The inner error is a fault of the sources at those commits.
     pub fn content_at(&self, state: &State) -> Result<Result<Snapshot>> {
-        let planner = self.planner;
-        let (mut draft, mut edits) = (Draft::default(), Edits::of(&planner.snapshot));
-        for (name, &commit) in state {
-            planner.move_pin(&mut draft, &mut edits, planner.pins.pin(name)?, commit)?;
+        let mut last = self.last_content.borrow_mut();
+        if let Some((_, content)) = last.as_ref().filter(|(pins, _)| pins == state) {
+            return Ok(Ok(content.clone()));
         }
-        if planner.registry_depends_on(|pin| state.contains_key(pin)) {
-            match planner.rebuild_registry(&mut draft, &mut edits) {
-                Err(error) if matches!(error.kind, Kind::Invalid | Kind::Refused) => {
-                    return Ok(Err(error));
-                }
-                built => built?,
-            }
+        match self.planner.content_with(state) {
+            Err(error) if matches!(error.kind, Kind::Invalid | Kind::Refused) => Ok(Err(error)),
+            content => Ok(Ok(last.insert((state.clone(), content?)).1.clone())),
         }
-        Ok(Ok(edits.after))
     }
 
     /// An older commit may lack the cases that are sought, and then its whole cells must tell.

@@ -99,7 +99,7 @@ fn head_of(pin: &Pin, repo: &Repo) -> Result<Option<Id>> {
 
 /// The bump may never have landed, and the user may have moved the pin or the checkout since.
 fn is_still_due(pin: &Pin, index: &Snapshot, PendingMove { from, to }: PendingMove) -> bool {
-    pin.commit(index).is_ok_and(|commit| commit == to)
+    pin.written_commit(index).is_ok_and(|commit| commit == to)
         && head_of(pin, index.repo()).is_ok_and(|head| head == Some(from) || head == Some(to))
 }
 

@@ -75,8 +75,7 @@ impl<'a> Committer<'a> {
         index.ensure_merged()?;
         self.repo.ensure_idle()?;
         for edit in edits {
-            let (path, sides) =
-                (&*edit.path, [head.entry(&edit.path)?, Some(head.entry_after(edit)?)]);
+            let (path, sides) = (&*edit.path, [head.entry(&edit.path)?, head.entry_after(edit)?]);
             let refuse = |state: &str| {
                 let hint = match sides[0] {
                     Some(_) => format!(
@@ -91,11 +90,11 @@ impl<'a> Committer<'a> {
             if !sides.contains(&index.entry(path)?) {
                 return refuse("has a staged change");
             }
-            let is_file = sides[1].is_some_and(|new| new.mode.is_file());
+            let is_file = sides[1].is_none_or(|new| new.mode.is_file());
             let on_disk =
                 |side: Option<Entry>| self.repo.working_file_is(path, side.map(|entry| entry.id));
             let is_left_out = || Ok::<_, Error>(on_disk(None)? && self.repo.is_sparse(path)?);
-            if is_file && !(on_disk(sides[0])? || is_left_out()? || self.is_on_disk(edit)?) {
+            if is_file && !(on_disk(sides[0])? || is_left_out()? || on_disk(sides[1])?) {
                 return refuse(if sides[0].is_some() {
                     "has been edited"
                 } else {
@@ -106,16 +105,11 @@ impl<'a> Committer<'a> {
         Ok(())
     }
 
-    fn is_on_disk(&self, edit: &Edit) -> Result<bool> {
-        let crate::git::Content::Text(text) = &edit.content else { return Ok(false) };
-        self.repo.working_file_is(&edit.path, Some(Id::of_blob(text.as_bytes())?))
-    }
-
     fn commit(&mut self, bump: &mut Bump, pins: &Pins) -> Result<Outcome> {
         self.push_forks(bump)?;
         let (edits, message) = (bump.plan.edits(), commit_message::render(&bump.plan));
         let journal = self.prepare(pins, edits, &mut bump.warnings, true)?;
-        let entries: Vec<(String, Entry)> =
+        let entries: Vec<(String, Option<Entry>)> =
             journal.steps.iter().map(|step| (step.path.clone(), step.new)).collect();
         let commit = self.repo.commit(self.head, &entries, &message)?;
         self.carry_out(&journal, Some((commit, message.lines().next().unwrap_or_default())))?;
@@ -163,7 +157,7 @@ impl<'a> Committer<'a> {
             return Err(Error::system("an earlier bump is unfinished").hint("run it again"));
         }
         self.ensure_free(edits)?;
-        let step = |(path, new): (String, Entry)| {
+        let step = |(path, new): (String, Option<Entry>)| {
             Ok(PathUpdate { old: self.tree.entry(&path)?, path, new })
         };
         let steps =

@@ -1,11 +1,13 @@
 //! The edits that move a pin: its gitlink or file, and all that must move with it.
 
+use indexmap::IndexMap;
+
 use super::{Draft, Planner};
 use crate::base::{Error, Result};
-use crate::config::{Owner, Tags};
-use crate::files::{IdFile, headers};
+use crate::config::{CompanionValue, Owner, Tags};
+use crate::files::{Document, headers};
 use crate::git::{Content, Edit, GITMODULES, Id, RepoPath, Snapshot, Tag};
-use crate::pins::Pin;
+use crate::pins::{Pin, Purpose};
 use crate::registry::{self, Diff, Gaps, Registry, Reviewed};
 
 /// A list of edits, at most one to a path, and the snapshot that they lead to.
@@ -20,8 +22,8 @@ impl Edits {
     }
 
     /// One that changes nothing is left out.
-    fn add(&mut self, edit: Edit) -> Result<()> {
-        if self.after.entry(&edit.path)? != Some(self.after.entry_after(&edit)?) {
+    pub(super) fn add(&mut self, edit: Edit) -> Result<()> {
+        if self.after.entry(&edit.path)? != self.after.entry_after(&edit)? {
             self.after.apply(&edit)?;
             self.list.retain(|earlier| earlier.path != edit.path);
             self.list.push(edit);
@@ -35,24 +37,90 @@ impl Edits {
 }
 
 impl Planner<'_> {
+    /// The content of a bisection's trial. An error that is a refusal means that it can't be had.
+    pub fn content_with(&self, commits: &IndexMap<String, Id>) -> Result<Snapshot> {
+        let (mut draft, mut edits) = (Draft::default(), Edits::of(&self.snapshot));
+        let mut moved = Vec::new();
+        for (name, &commit) in commits {
+            let pin = self.pins.pin(name)?;
+            if pin.commit(&self.cache, &self.snapshot)? != commit {
+                self.move_pin(&mut draft, &mut edits, pin, commit, Purpose::Trial)?;
+                moved.push(&**name);
+            }
+        }
+        if self.registry_depends_on(|pin| commits.contains_key(pin)) {
+            self.rebuild_registry(&mut draft, &mut edits)?;
+        }
+        self.run_after(&mut draft, &mut edits, &moved)?;
+        Ok(edits.after)
+    }
+
     /// The pin itself, and its companion files.
-    pub fn move_pin(&self, draft: &mut Draft, edits: &mut Edits, pin: &Pin, to: Id) -> Result<()> {
-        edits.add(pin.edit(&edits.after, to)?)?;
+    pub(super) fn move_pin(
+        &self,
+        draft: &mut Draft,
+        edits: &mut Edits,
+        pin: &Pin,
+        to: Id,
+        purpose: Purpose,
+    ) -> Result<()> {
+        edits.add(pin.edit(&self.cache, &edits.after, to, purpose)?)?;
         for companion in self.pins.config.companions.iter().filter(|it| it.pin == pin.name) {
-            let (path, text) =
-                (&companion.path, edits.after.read(&companion.path)?.unwrap_or_default());
-            let file = IdFile { path, text: &text, key: companion.key.as_deref() };
-            if companion.written_by == Owner::Bump {
-                let text = file.with_value(&to.to_string())?;
-                edits.write(
-                    path.clone(),
-                    headers::ensure(self.pins.config.headers.as_ref(), path, &text),
-                )?;
-            } else if file.id().ok().flatten() != Some(to) {
-                draft.warnings.push(format!(
-                    "{path} doesn't name the new {} commit yet, which `check` requires",
-                    pin.name
-                ));
+            let (path, place) = (&companion.path, companion.place());
+            let document = Document::new(path, edits.after.read(path)?.unwrap_or_default());
+            let value = match companion.value.unwrap_or_default() {
+                CompanionValue::Commit => Some(to.to_string()),
+                of_tag => pin.tag_on(&self.cache, to)?.map(|tag| of_tag.of(&tag)),
+            };
+            match (companion.written_by, value) {
+                (Owner::Bump, Some(value)) => {
+                    let remarks =
+                        document.find(&place)?.map(|it| pin.remarks_at(&self.cache, &it, to));
+                    let remarks = remarks.transpose()?.unwrap_or_default();
+                    let text = document.with_value(&place, &value, remarks)?.text;
+                    // Such a file may be new.
+                    let rules = self.pins.config.headers.as_ref().filter(|_| place.is_line());
+                    edits.write(path.clone(), headers::ensure(rules, path, &text))?;
+                }
+                (Owner::Bump, None) if purpose == Purpose::Bump => {
+                    let fault =
+                        format!("{path} must name a tag, and {} {} has none", pin.name, to.short());
+                    return Err(Error::refused(fault).hint("follow tags, or name one with --to"));
+                }
+                (_, value)
+                    if value.is_none()
+                        || document.find(&place).ok().flatten().map(|it| it.value) != value =>
+                {
+                    let warning = format!(
+                        "{path} doesn't name the new {} commit yet, which `check` requires",
+                        pin.name
+                    );
+                    draft.warnings.extend((!draft.warnings.contains(&warning)).then_some(warning));
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// A variable that two declarations share, or an `after` command, can move a pin that wasn't meant to.
+    pub(super) fn ensure_only_moved(&self, draft: &Draft, edits: &Edits) -> Result<()> {
+        let is_edited = |pin: &&Pin| edits.list.iter().any(|it| it.path == *pin.location.path());
+        for pin in self.pins.pins.iter().filter(|pin| pin.section.is_none()).filter(is_edited) {
+            let is_right = match draft.moves.iter().find(|step| step.pin == pin.name) {
+                Some(step) => pin.commit_in(&self.cache, &edits.after).ok() == Some(Some(step.to)),
+                None => {
+                    let [before, after] =
+                        [&self.snapshot, &edits.after].map(|it| pin.location.revision_in(it).ok());
+                    before == after
+                }
+            };
+            if !is_right {
+                let (path, name) = (pin.location.path(), &pin.name);
+                return Err(Error::refused(format!(
+                    "the edit of {path} would also change the pin {name}"
+                ))
+                .hint("if pins share a variable, put them in a group, or give each its own"));
             }
         }
         Ok(())
@@ -79,11 +147,11 @@ impl Planner<'_> {
     }
 
     /// Whether the registry is made from a pin that `moves` accepts.
-    pub fn registry_depends_on(&self, moves: impl Fn(&str) -> bool) -> bool {
+    pub(super) fn registry_depends_on(&self, moves: impl Fn(&str) -> bool) -> bool {
         self.pins.config.registry.iter().any(|config| config.pinned().any(|(_, pin)| moves(pin)))
     }
 
-    pub fn rebuild_registry(&self, draft: &mut Draft, edits: &mut Edits) -> Result<()> {
+    pub(super) fn rebuild_registry(&self, draft: &mut Draft, edits: &mut Edits) -> Result<()> {
         let (config, after) = (registry::configured(&self.pins.config)?, &edits.after);
         let existing = after.read(&config.path)?;
         let about = existing.as_deref().map(|text| Registry::about_in(&config.path, text));

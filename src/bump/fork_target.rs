@@ -22,7 +22,10 @@ impl Planner<'_> {
                 .commit
             }
             (None, Some(pair)) => {
-                match pair.target(&self.cache, &self.pins.commits_of(pair, &self.snapshot)?)?.0 {
+                match pair
+                    .target(&self.cache, &self.pins.commits_of(&self.cache, pair, &self.snapshot)?)?
+                    .0
+                {
                     Some(tested) => return self.sync_to_pair(pair, &tested, pin),
                     None => pin.source.need_tip(&self.cache)?,
                 }
@@ -78,9 +81,10 @@ pub fn sync_fork(
 ) -> Result<SyncOutcome> {
     let (cache, snapshot) = (project.cache()?, project.repo.index()?);
     let pins = project.pins(&snapshot)?;
-    let (pin, planner) = (pins.pin(pin)?, Planner { cache: cache.clone(), pins: &pins, snapshot });
+    let (pin, planner) = (pins.pin(pin)?, Planner::new(cache, &pins, snapshot));
     if let Some(hold) = &pin.hold {
-        let (fork, commit) = (pin.upstream(&project.repo)?.0, pin.commit(&planner.snapshot)?);
+        let (fork, commit) =
+            (pin.upstream(&project.repo)?.0, pin.commit(cache, &planner.snapshot)?);
         let held = Some(format!("{} is held: {}", pin.name, hold.why));
         let sync = Sync { held, ..Sync::new(&pin.name, fork.strategy, commit, commit) };
         return Ok(SyncOutcome { sync, pushed: false, has_work: false });

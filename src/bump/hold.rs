@@ -26,8 +26,11 @@ pub fn set(project: &Project, name: &str, why: Option<&str>) -> Result<HoldResul
     let index = project.repo.index()?;
     let pins = project.pins(&index)?;
     let pin = pins.pin(name)?;
-    let hold =
-        why.map(|why| pin.commit(&index).map(|commit| CommitNote { commit, why })).transpose()?;
+    let hold = why
+        .map(|why| {
+            Ok::<_, Error>(CommitNote { commit: pin.commit(project.cache()?, &index)?, why })
+        })
+        .transpose()?;
     if hold == pin.hold {
         return Ok(HoldResult { pin: pin.name.clone(), hold, file: None });
     }

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::base::{Error, Result, disk, progress};
-use crate::git::{Entry, Repo};
+use crate::git::{Entry, Mode, Repo};
 
 /// The paths that a bump is about to change.
 #[derive(Serialize, Deserialize)]
@@ -24,7 +24,8 @@ pub struct Journal {
 pub struct PathUpdate {
     pub path: String,
     pub old: Option<Entry>,
-    pub new: Entry,
+    /// `None` for a file that is deleted.
+    pub new: Option<Entry>,
 }
 
 impl Journal {
@@ -41,7 +42,7 @@ impl Journal {
         let at_head = |side: fn(&PathUpdate) -> Option<Entry>| {
             journal.steps.iter().all(|step| head.entry(&step.path).ok() == Some(side(step)))
         };
-        if at_head(if journal.is_committed { |step| Some(step.new) } else { |step| step.old }) {
+        if at_head(if journal.is_committed { |step| step.new } else { |step| step.old }) {
             progress::note("finishing a bump that was interrupted");
             repo.ensure_idle()?;
             journal.stage(repo)?;
@@ -53,9 +54,10 @@ impl Journal {
     /// Writes each new file under no name, so that a full disk or a read-only folder shows before
     /// the commit, and a kill leaves nothing in the work tree.
     pub fn try_writes(&self, repo: &Repo) -> Result<()> {
-        for step in self.steps.iter().filter(|step| step.new.mode.is_file()) {
-            let (file, bytes) =
-                (repo.file(&step.path)?, repo.checkout_bytes(&step.path, step.new.id)?);
+        for step in self.files() {
+            let file = repo.file(&step.path)?;
+            let bytes =
+                step.new.map_or(Ok(Vec::new()), |new| repo.checkout_bytes(&step.path, new.id))?;
             let folder = file.ancestors().skip(1).find(|it| it.exists()).unwrap_or(repo.root());
             let written = tempfile::tempfile_in(folder).and_then(|mut it| it.write_all(&bytes));
             written.map_err(|cause| Error::io("write", &file, cause))?;
@@ -73,14 +75,35 @@ impl Journal {
     }
 
     pub fn put_in_place(&self, repo: &Repo) -> Result<()> {
-        for step in self.steps.iter().filter(|step| step.new.mode.is_file()) {
-            let file = repo.file(&step.path)?;
-            if repo.working_file_is(&step.path, step.old.map(|old| old.id))? {
-                disk::write(&file, repo.checkout_bytes(&step.path, step.new.id)?)?;
-                repo.refresh(&step.path);
+        for step in self.files() {
+            let (path, file) = (&step.path, repo.file(&step.path)?);
+            let is_old = repo.working_file_is(path, step.old.map(|old| old.id))?;
+            match step.new {
+                Some(new) => {
+                    if is_old {
+                        disk::write(&file, repo.checkout_bytes(path, new.id)?)?;
+                    }
+                    // After a kill, the content may be in place without its mode.
+                    let has_new_mode = step.old.map_or(Mode::File, |old| old.mode) != new.mode;
+                    if has_new_mode && repo.working_file_is(path, Some(new.id))? {
+                        disk::set_executable(&file, new.mode == Mode::Executable)?;
+                    }
+                    repo.refresh(path);
+                }
+                None if is_old => {
+                    disk::remove(&file)?;
+                    // As git does, it takes the folders that this leaves empty.
+                    let mut folders = file.ancestors().skip(1).take_while(|it| *it != repo.root());
+                    let _ = folders.try_for_each(std::fs::remove_dir);
+                }
+                None => {}
             }
         }
         Ok(())
+    }
+
+    fn files(&self) -> impl Iterator<Item = &PathUpdate> {
+        self.steps.iter().filter(|step| step.new.is_none_or(|new| new.mode.is_file()))
     }
 
     pub fn close(repo: &Repo) -> Result<()> {

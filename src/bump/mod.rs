@@ -1,5 +1,6 @@
 //! Moving pins. [`run`] locks the repository, works each move out as a [`Plan`], and applies it.
 
+mod after;
 mod checkouts;
 pub mod commit_message;
 mod committer;
@@ -20,7 +21,7 @@ mod targets;
 mod warnings;
 
 use self::committer::Committer;
-pub use self::edits::Edits;
+use self::edits::Edits;
 pub use self::fork_target::sync_fork;
 pub use self::journal::is_interrupted;
 pub use self::outcome::{Action, Bump, Bumps, Outcome, Proposal};
@@ -73,7 +74,9 @@ fn run_in(
     let snapshot = committer.start().clone();
     let pins = load(&snapshot)?;
     committer.finish_checkouts(&pins);
-    let mut planner = Planner { cache: cache.clone(), pins: &pins, snapshot };
+    let policy = project.committed_config(&snapshot).unwrap_or_default();
+    let mut planner = Planner::new(cache, &pins, snapshot);
+    planner.after = after::AfterCommands { policy, only_lists: mode == Mode::DryRun };
     let (mut bumps, mut is_all) = (Vec::new(), false);
     match goal {
         Goal::Targets(targets, _) => {

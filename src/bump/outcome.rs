@@ -143,6 +143,7 @@ impl Bump {
             (_, Decision::UpToDate) => "up-to-date",
             (_, Decision::Ahead) => "ahead",
             (_, Decision::Held) => "held",
+            (_, Decision::Unwatched) => "skipped",
             (_, Decision::NotChecked) => "not-checked",
         }
     }

@@ -41,6 +41,8 @@ pub enum Decision {
     /// The pin is past what it follows.
     Ahead,
     Held,
+    /// The move would change none of the paths in `watch`.
+    Unwatched,
     /// A private pin that this run has no access to.
     NotChecked,
     Failed(Error),

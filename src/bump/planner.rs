@@ -1,11 +1,12 @@
 //! Works a [`Plan`] out: the moves, and all that must move with them.
 
+use super::after::AfterCommands;
 use super::targets::Wanted;
 use super::{Decision, Draft, Edits, Mode, Plan, Targets};
 use crate::base::{Error, Result, parallel};
 use crate::check::{self, symbols};
 use crate::git::{Cache, Snapshot};
-use crate::pins::{Move, Pins, Unit};
+use crate::pins::{Move, Pin, Pins, Purpose, Unit, ValueKind};
 use crate::registry;
 
 /// Makes plans. It fetches and reads, and changes nothing of the user's.
@@ -14,9 +15,14 @@ pub struct Planner<'a> {
     pub pins: &'a Pins,
     /// What the next plan starts from.
     pub snapshot: Snapshot,
+    pub after: AfterCommands,
 }
 
-impl Planner<'_> {
+impl<'a> Planner<'a> {
+    pub fn new(cache: &Cache, pins: &'a Pins, snapshot: Snapshot) -> Planner<'a> {
+        Planner { cache: cache.clone(), pins, snapshot, after: AfterCommands::of(pins) }
+    }
+
     pub fn plan(&self, unit: Unit<'_>, targets: &Targets) -> Plan {
         let attempt = || {
             let mut draft = Draft::named(unit.name());
@@ -52,19 +58,58 @@ impl Planner<'_> {
             Wanted::Nothing(decision) => return Ok(decision),
         };
         let (cache, snapshot) = (draft.cache_after_syncs(&self.cache), self.snapshot.clone());
-        let synced = Planner { cache, pins: self.pins, snapshot };
+        let synced = Planner { cache, pins: self.pins, snapshot, after: self.after.clone() };
         let classified = parallel::map(&wanted, |&(pin, to)| {
-            let from = pin.commit(&self.snapshot)?;
-            Move::between(&synced.cache, &pin.name, (&pin.source, from), (&pin.source, to))
+            let from = pin.commit(&self.cache, &self.snapshot)?;
+            let step =
+                Move::between(&synced.cache, &pin.name, (&pin.source, from), (&pin.source, to));
+            Ok(step?.with_files(&synced.cache, pin))
         });
-        draft.moves = classified.into_iter().collect::<Result<_>>()?;
-        draft.moves.retain(|step| step.from != step.to);
+        for (step, (pin, _)) in
+            classified.into_iter().collect::<Result<Vec<_>>>()?.into_iter().zip(&wanted)
+        {
+            // With --to, a commit takes the place of a branch name even if the branch is at it.
+            match self.flaw_if_branch(pin)? {
+                _ if step.from != step.to => draft.moves.push(step),
+                Some(_) if self.rev_for(targets, unit, &pin.name).is_some() => {
+                    draft.moves.push(step)
+                }
+                flaw => draft.warnings.extend(flaw),
+            }
+        }
         if draft.moves.is_empty() {
             return Ok(Decision::UpToDate);
+        }
+        if targets.to.is_empty() && synced.is_unwatched(&draft.moves)? {
+            let skipped = std::mem::take(&mut draft.moves).into_iter();
+            draft.notes.extend(skipped.map(|step| step.headline()));
+            draft.syncs.clear();
+            return Ok(Decision::Unwatched);
         }
         let decision = synced.complete(draft, Edits::of(&self.snapshot), targets.allow_rollback)?;
         draft.warnings.extend(synced.warnings_for(draft)?);
         Ok(decision)
+    }
+
+    fn flaw_if_branch(&self, pin: &Pin) -> Result<Option<String>> {
+        let Some((document, written)) = pin.location.written_in(&self.snapshot)? else {
+            return Ok(None);
+        };
+        if pin.resolve(&self.cache, &document, &written)?.1 != ValueKind::Branch {
+            return Ok(None);
+        }
+        let flaws = pin.flaws_of(&self.cache, &document, &written)?;
+        Ok(flaws.first().map(Error::with_fix))
+    }
+
+    /// Pins that move together are skipped only if `watch` would skip each.
+    fn is_unwatched(&self, moves: &[Move]) -> Result<bool> {
+        for step in moves {
+            if !self.pins.pin(&step.pin)?.fetch_is_unwatched(&self.cache, step.from, step.to)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     /// Adds the draft's moves to `edits`, with all that must move with them.
@@ -81,7 +126,7 @@ impl Planner<'_> {
         for (name, to) in &moves {
             let pin = self.pins.pin(name)?;
             super::required::ensure_present(&self.cache, &edits.after, pin, *to)?;
-            self.move_pin(draft, &mut edits, pin, *to)?;
+            self.move_pin(draft, &mut edits, pin, *to, Purpose::Bump)?;
             self.move_declared_tag(&mut edits, pin, *to)?;
         }
         let is_moved = |name: &str| moves.iter().any(|(pin, _)| pin == name);
@@ -90,6 +135,13 @@ impl Planner<'_> {
             registry::ensure_sources_exist(&self.cache, self.pins, &edits.after)?;
             self.rebuild_registry(draft, &mut edits)?;
         }
+        let moved: Vec<&str> = moves.iter().map(|(pin, _)| &**pin).collect();
+        self.run_after(draft, &mut edits, &moved)?;
+        self.ensure_only_moved(draft, &edits)?;
+        draft.warnings.extend(self.left_behind(draft, &edits.after));
+        // A command may have put back what an earlier edit changed.
+        let before = &self.snapshot;
+        edits.list.retain(|edit| before.entry(&edit.path).ok() != before.entry_after(edit).ok());
         Ok(Decision::Edit(edits.list))
     }
 

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use super::{Decision, Draft, Edits, Plan, Planner};
 use crate::base::text::with_line_ends_of;
 use crate::base::{Error, Kind, Result, disk};
-use crate::config::{Config, FILE_NAME, Follow, edit};
-use crate::files::IdFile;
+use crate::config::{Config, FILE_NAME, Follow, Place, edit};
+use crate::files::Document;
 use crate::git::{GITMODULES, RefName, Repo, RepoPath, Snapshot, Url};
 use crate::pins::{Location, Move, Pin, Pins, Project};
 
@@ -58,7 +58,8 @@ pub(super) fn plan(
             draft.notes.push(format!("{} is repointed from {from} to {to}, {followed}", pin.name));
         }
     }
-    let planner = Planner { cache: old.cache.clone(), pins: &new, snapshot: before.clone() };
+    let planner =
+        Planner { after: old.after.clone(), ..Planner::new(&old.cache, &new, before.clone()) };
     let decision = planner.complete(&mut draft, edits, allow_rollback).and_then(|decision| {
         draft.warnings.extend(planner.warnings_for(&draft)?);
         Ok(decision)
@@ -86,7 +87,7 @@ fn move_of(
             .nothing_to_follow()
             .hint("name the branch to follow there with --branch"));
     }
-    let (from, to) = (was.commit(&old.snapshot)?, pin.remote(cache).need_revision(rev)?);
+    let (from, to) = (was.commit(cache, &old.snapshot)?, pin.remote(cache).need_revision(rev)?);
     match Move::between(cache, &pin.name, (&was.source, from), (&pin.source, to)) {
         // A repository that was deleted is a common reason to leave it.
         Err(error) if error.kind == Kind::Unreachable && was.source.fetch_tip(cache).is_err() => {
@@ -124,13 +125,20 @@ fn declare(edits: &mut Edits, pin: &Pin, url: &Url, branch: Option<&RefName>) ->
         Location::Gitlink(path) => {
             (RepoPath::known(GITMODULES), after.gitmodules_with(path, Some(url), branch)?)
         }
-        Location::File(file) => {
-            let text = after.read(&file.path)?.unwrap_or_default();
-            let line = IdFile { path: &file.path, text: &text, key: Some("repo") };
-            if line.value()? != Some(pin.source.url.slug()) {
+        Location::File(path, Place::Cmake(_)) => {
+            return Err(Error::refused(format!(
+                "the address of {} is written in {path}",
+                pin.name
+            ))
+            .hint("edit it there, and have `check` judge that with --allow-policy-change"));
+        }
+        Location::File(path, place) => {
+            let document = Document::new(path, after.read(path)?.unwrap_or_default());
+            let Some(repo) = Document::beside(place, "repo") else { return Ok(()) };
+            if document.find(&repo)?.is_none_or(|it| it.value != pin.source.url.slug()) {
                 return Ok(());
             }
-            (file.path.clone(), line.with_value(url.slug())?)
+            (path.clone(), document.with_value(&repo, url.slug(), Vec::new())?.text)
         }
     };
     edits.write(path, text)
@@ -145,7 +153,7 @@ fn update_policy(
     url: &Url,
     branch: Option<&RefName>,
 ) -> Result<String> {
-    let is_file = matches!(pin.location, Location::File(_));
+    let is_file = matches!(pin.location, Location::File(..));
     if is_file {
         policy = edit::set_key(&policy, &pin.name, "url", Some(url.to_string().into()))?;
     }

@@ -48,13 +48,19 @@ impl<'a> Planner<'a> {
                 to.pin.as_deref().map(|name| self.pins.unit(name).map(Unit::name)).transpose()?;
             let covers = |unit: &Unit<'_>| {
                 name == Some(unit.name())
-                    || matches!(unit, Unit::Pair(pair) if name.is_some_and(|it| pair.paths.contains_key(it)))
+                    || self
+                        .pins
+                        .members(*unit)
+                        .is_ok_and(|pins| pins.iter().any(|it| name == Some(&it.name)))
             };
+            let named = name.or(targets.names.first().map(String::as_str));
+            let is_for_group = named.is_some_and(|it| self.pins.config.groups.contains_key(it))
+                || named.is_none() && matches!(units[..], [Unit::Group(..)]);
             match name {
                 _ if seen.contains(&name) => {
                     return Err(Error::invalid("--to is given twice for one pin"));
                 }
-                None if units.len() > 1 => {
+                _ if units.len() > 1 && name.is_none() || is_for_group => {
                     return Err(Error::invalid("--to doesn't say which pin it is for")
                         .hint("write it as --to PIN=REV"));
                 }
@@ -69,6 +75,22 @@ impl<'a> Planner<'a> {
         Ok(units)
     }
 
+    /// What `--to` says of `name`, which is `unit` or one of its pins.
+    pub(super) fn rev_for<'t>(
+        &self,
+        targets: &'t Targets,
+        unit: Unit<'_>,
+        name: &str,
+    ) -> Option<&'t str> {
+        let means_it = |other: &str| self.pins.unit(other).is_ok_and(|it| it.name() == name);
+        let is_for = |to: &&To| match (&to.pin, unit) {
+            (Some(pin), _) => means_it(pin),
+            (None, Unit::Group(..)) => targets.names.first().is_some_and(|it| means_it(it)),
+            (None, _) => unit.name() == name,
+        };
+        targets.to.iter().find(is_for).map(|to| &*to.rev)
+    }
+
     pub(super) fn destinations<'p>(
         &'p self,
         unit: Unit<'p>,
@@ -76,8 +98,9 @@ impl<'a> Planner<'a> {
         draft: &mut Draft,
     ) -> Result<Wanted<'p>> {
         let members = self.pins.members(unit)?.into_iter();
-        let current: Vec<(&Pin, Id)> =
-            members.map(|pin| Ok((pin, pin.commit(&self.snapshot)?))).collect::<Result<_>>()?;
+        let current: Vec<(&Pin, Id)> = members
+            .map(|pin| Ok((pin, pin.commit(&self.cache, &self.snapshot)?)))
+            .collect::<Result<_>>()?;
         let held =
             current.iter().find_map(|&(pin, commit)| Some((pin, commit, pin.hold.as_ref()?)));
         if let Some((pin, commit, hold)) = held {
@@ -95,20 +118,23 @@ impl<'a> Planner<'a> {
                 ));
             }
         }
-        let rev_for = |name: &str| {
-            let is_for = |to: &&To| {
-                to.pin.as_deref().map_or(unit.name() == name, |it| {
-                    self.pins.unit(it).is_ok_and(|it| it.name() == name)
-                })
-            };
-            targets.to.iter().find(is_for).map(|to| &*to.rev)
-        };
+        let rev_for = |name: &str| self.rev_for(targets, unit, name);
         let wanted = match unit {
             Unit::Pair(pair) if held.is_some() && targets.to.is_empty() => {
                 self.of_held_pair(pair, &current, draft)?
             }
             _ if held.is_some() => current.clone(),
             Unit::Pair(pair) => self.of_pair(pair, &current, &rev_for, draft)?,
+            Unit::Group(..) => {
+                let mut wanted = current.clone();
+                for (pin, commit) in &mut wanted {
+                    let to = self.of_pin(pin, *commit, rev_for(&pin.name), targets, draft);
+                    *commit = to.map_err(|error| error.about(&pin.name))?.unwrap_or(*commit);
+                    let tag = draft.tag.take();
+                    draft.notes.extend(tag.map(|tag| format!("the tag of {} is {tag}", pin.name)));
+                }
+                wanted
+            }
             Unit::Pin(pin) => {
                 match self.of_pin(pin, current[0].1, rev_for(&pin.name), targets, draft)? {
                     Some(commit) => vec![(pin, commit)],
@@ -158,7 +184,8 @@ impl<'a> Planner<'a> {
             }
         }
         let target = pin.target(&self.cache, current)?;
-        (draft.tag, draft.skipped) = (target.tag, target.skipped);
+        draft.tag = target.tag;
+        draft.skipped.extend(target.skipped);
         if target.commit != current
             && !targets.allow_rollback
             && (pin.fetch_contains(&self.cache, current, target.commit)?

@@ -3,6 +3,7 @@
 use super::{Draft, Planner};
 use crate::base::{Exit, Result};
 use crate::config::RegistryConfig;
+use crate::git::Snapshot;
 use crate::pins::nested::unfetchable;
 use crate::pins::{Move, Pin};
 
@@ -21,6 +22,40 @@ impl Planner<'_> {
             warnings.extend(self.apart_from_pair(draft, pin, step));
         }
         Ok(warnings)
+    }
+
+    /// What a pin's own file still says that the move has made untrue.
+    pub(super) fn left_behind(&self, draft: &Draft, after: &Snapshot) -> Vec<String> {
+        let mut warnings = Vec::new();
+        for step in &draft.moves {
+            let Ok(pin) = self.pins.pin(&step.pin) else { continue };
+            let Ok(Some((document, written))) = pin.location.written_in(after) else { continue };
+            if written.commit().is_some()
+                && !written.full_clone_replacements().is_empty()
+                && pin.tag_on(&self.cache, step.to).is_ok_and(|tag| tag.is_none())
+            {
+                let position = document.position(written.offset);
+                warnings.push(format!(
+                    "{position}: with GIT_SHALLOW, CMake may not find a commit that has no tag"
+                ));
+            }
+            let is_new = |digest: &str| {
+                step.files.iter().flat_map(|it| &it.to).any(|it| it.sha256 == digest)
+            };
+            for file in &step.files {
+                let old = file.from.as_ref().filter(|old| !is_new(&old.sha256));
+                warnings.extend(old.and_then(|old| document.text.find(&old.sha256)).map(
+                    |offset| {
+                        format!(
+                            "{} still has the old digest of {}",
+                            document.position(offset),
+                            file.path
+                        )
+                    },
+                ));
+            }
+        }
+        warnings
     }
 
     fn stale_registry(&self, draft: &Draft) -> Option<String> {

@@ -57,7 +57,7 @@ impl Audit {
         let is_pin_file = |path: &str| {
             pins.pins
                 .iter()
-                .any(|pin| matches!(&pin.location, Location::File(file) if &*file.path == path))
+                .any(|pin| matches!(&pin.location, Location::File(file, _) if &**file == path))
         };
         let steps = repo.steps(range, |change| {
             change.path == GITMODULES
@@ -66,7 +66,7 @@ impl Audit {
         })?;
         let parent = |step: &LoggedCommit| repo.try_resolve(&format!("{}^", step.commit));
         let start = steps.first().map(parent).transpose()?.flatten();
-        let found = past_moves::find(repo, &pins, start, &steps)?;
+        let found = past_moves::find(cache, repo, &pins, start, &steps)?;
         cache.remember_parents();
         let moves = cache.retry_if_damaged(|| Ok(classify(cache, &found)))?;
         let mut totals = BTreeMap::new();

@@ -4,10 +4,10 @@ use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use super::locations::{Locations, with_new_submodules};
-use crate::base::{Error, Result, Visibility};
+use crate::base::{Error, Kind, Result, Visibility};
 use crate::config::{Config, FILE_NAME, Globs};
 use crate::git::{Cache, Id, RefName, Snapshot};
-use crate::pins::{Location, Pin, Pins, Project, Source};
+use crate::pins::{Pin, Pins, Project, Source};
 
 /// The two revisions that are compared.
 #[derive(Clone, Default)]
@@ -38,6 +38,8 @@ pub struct Change<'a> {
     pub head_pins: Result<Pins>,
     /// The base's policy unless a change to it is allowed, plus the submodules that are new.
     pub policy: Pins,
+    /// Whether a change to the policy is allowed.
+    pub is_policy_allowed: bool,
     /// Whether that policy is newer than the merge base's.
     pub has_newer_policy: bool,
     /// Why the base's own files were set aside, as --allow-policy-change permits.
@@ -143,6 +145,7 @@ impl<'a> Change<'a> {
             base_pins,
             head_pins,
             policy,
+            is_policy_allowed: allow_policy_change,
             has_newer_policy: false,
             unreadable_base,
             moved,
@@ -207,26 +210,29 @@ impl<'a> Change<'a> {
         }
         let at_tip = Locations::of(&tip.pins);
         for pin in &self.policy.pins {
-            let now = at_tip.get(&pin.location).and_then(|theirs| {
-                Some((theirs.source.clone(), theirs.location.commit_in(&tip.snapshot).ok()??))
-            });
             let is_gated =
                 self.policy.config.gate.as_ref().is_some_and(|it| it.pins.contains(&pin.name));
             let [before, ours, theirs] = [&self.base, &self.head, &tip.snapshot]
-                .map(|side| pin.location.commit_in(side).ok());
+                .map(|side| pin.location.revision_in(side).ok());
             if is_gated && theirs != before && theirs != ours {
                 self.overtaken_by = Some(tip.commit);
             }
-            let is_this = |location: &Location| location.identity() == pin.location.identity();
-            match (self.moved.iter_mut().find(|moved| is_this(&moved.pin.location)), now) {
-                (Some(moved), Some(now)) => (moved.pin, moved.from) = (pin.clone(), Some(now)),
-                (None, Some((_, commit))) => {
+            let (Some(there), Some(Some(revision))) = (at_tip.get(&pin.location), &theirs) else {
+                continue;
+            };
+            match self.moved.iter_mut().find(|moved| moved.pin.location == pin.location) {
+                Some(moved) => {
+                    if let Some(from) = earlier_commit(self.cache, there, &tip.snapshot)? {
+                        (moved.pin, moved.from) = (pin.clone(), Some((there.source.clone(), from)));
+                    }
+                }
+                None if theirs != ours => {
                     // A file that only the base has yet is nothing for this change to agree with.
-                    if let Ok(edit) = pin.edit(&self.landed, commit) {
+                    if let Some(edit) = pin.location.edit_to(&self.landed, revision) {
                         self.landed.apply(&edit)?;
                     }
                 }
-                (_, None) => {}
+                None => {}
             }
         }
         Ok(())
@@ -240,21 +246,31 @@ impl<'a> Change<'a> {
         let (at_base, in_policy) = (Locations::of(&self.base_pins), Locations::of(&self.policy));
         for pin in &known.pins {
             let before = at_base.get(&pin.location).unwrap_or(pin);
-            // A malformed file pin at the base must not stand in the way of fixing it.
-            let from = before
-                .location
-                .commit_in(&self.base)
-                .ok()
-                .flatten()
-                .map(|id| (before.source.clone(), id));
             let is_ours = in_policy.get(&pin.location).is_some();
-            match pin.location.commit_in(&self.head) {
-                Err(_) if !is_ours && !self.touches(pin.location.path()) => {}
+            let was = before.location.revision_in(&self.base).ok().flatten();
+            let now = match pin.location.revision_in(&self.head) {
+                Err(_) if !is_ours && !self.touches(pin.location.path()) => continue,
+                // It has left the policy and its file together.
+                Err(error) if !is_ours && error.kind == Kind::Refused => Ok(None),
+                now => now,
+            };
+            let is_same_source = was.is_none() || before.source.url == pin.source.url;
+            let moved = now.and_then(|now| {
+                let find = || {
+                    let from = earlier_commit(self.cache, before, &self.base)?;
+                    let to =
+                        now.as_ref().map(|_| pin.commit(self.cache, &self.head)).transpose()?;
+                    Ok(Moved {
+                        pin: pin.clone(),
+                        from: from.map(|id| (before.source.clone(), id)),
+                        to,
+                    })
+                };
+                (now != was || !is_same_source).then(find).transpose()
+            });
+            match moved {
+                Ok(moved) => self.moved.extend(moved),
                 Err(error) => self.unreadable.push(error.about(&pin.name)),
-                Ok(to)
-                    if from.as_ref().map(|(source, id)| (&source.url, *id))
-                        == to.map(|id| (&pin.source.url, id)) => {}
-                Ok(to) => self.moved.push(Moved { pin: pin.clone(), from, to }),
             }
         }
         let moved: HashSet<&str> = self.moved.iter().map(|it| &**it.pin.location.path()).collect();
@@ -293,14 +309,21 @@ impl<'a> Change<'a> {
     }
 }
 
+/// A malformed value at the base, or a tag that is gone, must not stand in the way of fixing it.
+fn earlier_commit(cache: &Cache, pin: &Pin, base: &Snapshot) -> Result<Option<Id>> {
+    match pin.commit_in(cache, base) {
+        Err(error) if matches!(error.kind, Kind::Refused | Kind::Invalid | Kind::Gone) => Ok(None),
+        found => found,
+    }
+}
+
 /// What any side calls private is private, whichever side's policy judges.
 pub(super) fn share_privacy(pins: Vec<&mut Pin>) {
     let private: Vec<Pin> =
         pins.iter().filter(|pin| pin.is_private()).map(|pin| Pin::clone(pin)).collect();
     for pin in pins {
         let is_same_pin = |it: &Pin| {
-            it.location.identity() == pin.location.identity()
-                || it.source.url.is_same_repository(&pin.source.url)
+            it.location == pin.location || it.source.url.is_same_repository(&pin.source.url)
         };
         if private.iter().any(is_same_pin) {
             pin.source.visibility = Visibility::Private;

@@ -64,18 +64,22 @@ impl Changes {
             [&mut old, &mut new, &mut now].into_iter().flat_map(|it| &mut it.pins).collect(),
         );
         let removed = old.pins.iter().filter(|pin| same_in(&new, pin).is_none());
-        let mut sides: Vec<(&Pin, [Side<'_>; 2])> = Vec::new();
+        let mut sides: Vec<(&Pin, Result<[Side<'_>; 2]>)> = Vec::new();
         for pin in new.pins.iter().chain(removed) {
             // A file pin may be older than the policy that names it.
-            let side = |pins, snapshot: &Snapshot| {
-                let pin = same_in(pins, pin).unwrap_or(pin);
-                Some((pin, pin.location.commit_in(snapshot).ok()??))
+            let both = [(&old, &before), (&new, &after)]
+                .map(|(pins, snapshot)| (same_in(pins, pin).unwrap_or(pin), snapshot));
+            let [was, is] = both.map(|(pin, it)| pin.location.revision_in(it).ok().flatten());
+            let side = |at: usize, exists: bool| {
+                let (pin, snapshot) = both[at];
+                exists.then(|| pin.commit(cache, snapshot).map(|it| (pin, it))).transpose()
             };
-            let [from, to] = [side(&old, &before), side(&new, &after)];
-            sides.extend((from.map(|it| it.1) != to.map(|it| it.1)).then_some((pin, [from, to])));
+            let found = || Ok([side(0, was.is_some())?, side(1, is.is_some())?]);
+            sides.extend((was != is).then(|| (pin, found())));
         }
-        let pins = parallel::map(&sides, |&(pin, sides)| {
-            let change = cache.retry_if_damaged(|| PinChange::of(cache, pin, sides));
+        let pins = parallel::map(&sides, |(pin, found)| {
+            let change = cache.retry_if_damaged(|| PinChange::of(cache, pin, found.clone()?));
+            let sides = found.clone().unwrap_or_default();
             let change = change.unwrap_or_else(|error| match pin.excuses(&error) {
                 true => PinChange::new(pin, sides, "moved; not checked here: no access"),
                 false => PinChange { error: Some(error), ..PinChange::new(pin, sides, "moved") },
@@ -96,7 +100,7 @@ impl Changes {
 }
 
 fn same_in<'a>(pins: &'a Pins, pin: &Pin) -> Option<&'a Pin> {
-    pins.pins.iter().find(|it| it.location.identity() == pin.location.identity())
+    pins.pins.iter().find(|it| it.location == pin.location)
 }
 
 impl PinChange {

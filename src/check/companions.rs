@@ -1,10 +1,12 @@
-//! *companions*: the files that must name a pin's commit do.
+//! *companions*: the files that must name a pin's commit or tag do.
 
 use super::{Change, Finding, FindingBuilder};
 use crate::base::Result;
-use crate::config::{Companion, Owner};
-use crate::files::IdFile;
+use crate::base::text::clip;
+use crate::config::{Companion, CompanionValue, Owner};
+use crate::files::{Document, Written, not_an_id};
 use crate::gate::{Coverage, Outcome};
+use crate::git::Id;
 
 pub fn judge(change: &Change<'_>, coverage: Option<&Coverage>) -> Finding {
     let (mut finding, companions) =
@@ -27,11 +29,27 @@ fn judge_file(
     companion: &Companion,
     coverage: Option<&Coverage>,
 ) -> Result<()> {
-    let Companion { path, pin, key, written_by, checks } = companion;
-    let pinned = change.policy.pin(pin)?.commit(&change.head)?;
-    let text = change.head.read(path)?.unwrap_or_default();
+    let Companion { path, pin, written_by, checks, .. } = companion;
+    let (source, value) = (change.policy.pin(pin)?, companion.value.unwrap_or_default());
+    let pinned = source.commit(change.cache, &change.head)?;
+    let document = Document::new(path, change.head.read(path)?.unwrap_or_default());
     finding.compared(1);
-    let named = IdFile { path, text: &text, key: key.as_deref() }.id()?;
+    if value != CompanionValue::Commit {
+        return judge_tag(finding, change, companion, &document, pinned);
+    }
+    let place = companion.place();
+    let written =
+        if place.is_line() { document.find(&place)? } else { Some(document.require(&place)?) };
+    let commit = |it: &Written| {
+        it.commit().ok_or_else(|| not_an_id(&document.position(it.offset), &it.value))
+    };
+    let named = written.as_ref().map(commit).transpose()?;
+    if let Some(written) = written.filter(|_| named == Some(pinned)) {
+        source
+            .flaws_of(change.cache, &document, &written)?
+            .into_iter()
+            .for_each(|it| finding.error(it));
+    }
     let receipt = coverage.map(|it| &it.receipt).filter(|_| *written_by == Owner::Gate);
     let has_failed = |cell: &crate::gate::CellResult| {
         checks.contains(&cell.check)
@@ -61,6 +79,34 @@ fn judge_file(
         };
         let named = named.map_or("no commit".to_owned(), |id| id.short());
         finding.fail(format!("{path} names {named}, but {pin} is at {}", pinned.short()), fix);
+    }
+    Ok(())
+}
+
+fn judge_tag(
+    finding: &mut FindingBuilder,
+    change: &Change<'_>,
+    companion: &Companion,
+    document: &Document,
+    pinned: Id,
+) -> Result<()> {
+    let (pin, written) =
+        (change.policy.pin(&companion.pin)?, document.require(&companion.place())?);
+    let (listed, value) = (pin.remote(change.cache).tags()?, companion.value.unwrap_or_default());
+    if !listed.iter().any(|tag| tag.id == pinned && value.of(tag) == written.value) {
+        let what = if value == CompanionValue::Tag { "a tag" } else { "the object of a tag" };
+        let fault = format!(
+            "{}: `{}` is not {what} of {} {}",
+            document.position(written.offset),
+            clip(&written.value, 60),
+            pin.name,
+            pinned.short()
+        );
+        let fix = match pin.tag_on(change.cache, pinned)? {
+            Some(tag) => format!("write {} there", value.of(&tag)),
+            None => format!("pin {} at a commit that has a tag", pin.name),
+        };
+        finding.fail(fault, fix);
     }
     Ok(())
 }

@@ -12,7 +12,9 @@ pub fn judge(change: &Change<'_>, allow_rollback: bool) -> (Finding, Vec<Move>) 
         let ((source, from), to) = (moved.from.as_ref()?, moved.to?);
         // Brings the history in one request. If it fails, so does the fetch by id, with the cause.
         let _ = moved.pin.source.fetch_tip(change.cache);
-        Some(Move::between(change.cache, &moved.pin.name, (source, *from), (&moved.pin.source, to)))
+        let step =
+            Move::between(change.cache, &moved.pin.name, (source, *from), (&moved.pin.source, to));
+        Some(step.map(|step| step.with_files(change.cache, &moved.pin)))
     });
     let (mut finding, mut moves) = (FindingBuilder::new("direction", "pin"), Vec::new());
     let at_head = change.head_pins.as_ref().ok().map(Locations::of);

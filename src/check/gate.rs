@@ -42,11 +42,11 @@ impl Need {
                 .flat_map(|gate| &gate.pins)
                 .filter_map(|name| pins.pin(name).ok())
         });
-        let locations: Vec<_> = gated.map(|pin| pin.location.identity()).collect();
+        let locations: Vec<_> = gated.map(|pin| &pin.location).collect();
         let moved: Vec<String> = change
             .moved
             .iter()
-            .filter(|it| locations.contains(&it.pin.location.identity()))
+            .filter(|it| locations.contains(&&it.pin.location))
             .map(|it| it.pin.name.clone())
             .collect();
         let gates = sides.into_iter().flatten().filter_map(|pins| pins.config.gate.as_ref());

@@ -5,16 +5,16 @@ use std::collections::HashMap;
 use crate::pins::{Location, Pin, Pins};
 
 /// Pins by where they are written down, which stays the same when one is renamed.
-pub(super) struct Locations<'a>(HashMap<(&'a str, Option<&'a str>), &'a Pin>);
+pub(super) struct Locations<'a>(HashMap<&'a Location, &'a Pin>);
 
 impl<'a> Locations<'a> {
     pub fn of(pins: &'a Pins) -> Locations<'a> {
         // Reversed, so that the first of two pins in one place stands.
-        Locations(pins.pins.iter().rev().map(|pin| (pin.location.identity(), pin)).collect())
+        Locations(pins.pins.iter().rev().map(|pin| (&pin.location, pin)).collect())
     }
 
-    pub fn get(&self, location: &'a Location) -> Option<&'a Pin> {
-        self.0.get(&location.identity()).copied()
+    pub fn get(&self, location: &Location) -> Option<&'a Pin> {
+        self.0.get(location).copied()
     }
 }
 

@@ -17,6 +17,7 @@ mod policy;
 mod reachable;
 mod registry;
 pub mod symbols;
+mod values;
 
 use serde::Serialize;
 
@@ -74,7 +75,7 @@ impl Check {
             let (registry_rule, registry) = registry::judge(&change);
             let evidence = gate::evidence(project, &change);
             let coverage = evidence.as_ref().and_then(|found| found.as_ref().ok());
-            let rules = vec![
+            let mut rules = vec![
                 direction,
                 reachable::judge(&change),
                 pair::judge(&change),
@@ -86,6 +87,7 @@ impl Check {
                 headers::judge(&change),
                 gate::judge(&change, evidence.as_ref(), request.require_gate),
             ];
+            rules.extend(values::judge(&change));
             let mut not_verified: Vec<String> = rules
                 .iter()
                 .flat_map(|rule| rule.not_verified.clone())

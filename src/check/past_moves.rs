@@ -2,23 +2,27 @@
 
 use std::collections::HashMap;
 
-use crate::base::{Error, Result, Visibility, disk};
-use crate::config::{FilePin, Follow};
-use crate::files::IdFile;
-use crate::git::{Entry, GITMODULES, Id, LoggedCommit, Repo, Section};
-use crate::pins::{Location, Pins, Source};
+use crate::base::{Error, Kind, Result, Visibility, disk};
+use crate::config::Follow;
+use crate::files::{Document, Written};
+use crate::git::{Cache, Entry, GITMODULES, Id, LoggedCommit, Repo, Section};
+use crate::pins::{Location, Pin, Pins, Source, ValueKind, url_in};
+
+type Mention = (std::sync::Arc<Document>, Written);
 
 /// A move that is not yet classified.
 pub struct Found<'a> {
     pub step: &'a LoggedCommit,
     pub pin: String,
     pub path: &'a str,
+    /// Zero for a tag that is gone, and `sources` then has the error.
     pub ids: [Id; 2],
     pub sources: Result<[Source; 2]>,
 }
 
 /// `start` is the commit before the first step, if there is one.
 pub fn find<'a>(
+    cache: &Cache,
     repo: &Repo,
     pins: &Pins,
     start: Option<Id>,
@@ -32,7 +36,7 @@ pub fn find<'a>(
         sections(start.map(|commit| repo.at(commit)?.entry(GITMODULES)).transpose()?.flatten());
     // A pin that goes away, or is unreadable for a while, comes back as a move from where it was.
     let mut removed: Vec<(&str, Source, Id)> = Vec::new();
-    let mut last_read: HashMap<&str, Id> = HashMap::new();
+    let mut last_read: HashMap<&str, Mention> = HashMap::new();
     let mut found = Vec::new();
     for step in steps {
         let edited = step.changes.iter().find(|change| change.path == GITMODULES);
@@ -73,27 +77,59 @@ pub fn find<'a>(
             });
         }
         for pin in &pins.pins {
-            let Location::File(FilePin { path, key, .. }) = &pin.location else { continue };
+            let Location::File(path, place) = &pin.location else { continue };
             let Some(change) = step.changes.iter().find(|it| it.path == **path) else { continue };
-            let id = |entry: Option<Entry>| {
-                IdFile { path, text: &text(entry?).ok()?, key: key.as_deref() }.id().ok()?
+            let read = |entry: Option<Entry>| {
+                let document = Document::of_blob(repo, path, entry?.id).ok()?;
+                let written = document.find(place).ok()??;
+                // A word with no digit is more likely a slip than a tag that is gone.
+                let is_slip = |error: Error| {
+                    error.kind == Kind::Refused
+                        || error.kind == Kind::Gone && !written.value.contains(char::is_numeric)
+                };
+                (!pin.resolve(cache, &document, &written).is_err_and(is_slip))
+                    .then_some((document, written))
             };
             let (from, to) =
-                (last_read.remove(&*pin.name).or_else(|| id(change.old)), id(change.new));
-            last_read.extend(to.or(from).map(|id| (&*pin.name, id)));
-            if let Some((from, to)) = from.zip(to).filter(|(from, to)| from != to) {
-                let sources = Ok([pin.source.clone(), pin.source.clone()]);
-                found.push(Found {
-                    step,
-                    pin: pin.name.clone(),
-                    path: &change.path,
-                    ids: [from, to],
-                    sources,
-                });
+                (last_read.remove(&*pin.name).or_else(|| read(change.old)), read(change.new));
+            last_read.extend(to.clone().or(from.clone()).map(|it| (&*pin.name, it)));
+            if let Some((from, to)) = from.zip(to).filter(|(from, to)| from.1.value != to.1.value) {
+                let [old, new] = [from, to].map(|mention| as_written(cache, repo, pin, &mention));
+                let ids = [&old, &new].map(|it| it.as_ref().map_or(Id::ZERO, |(_, id)| *id));
+                let sources = old.and_then(|(old, _)| Ok([old, new?.0]));
+                if ids[0] != ids[1] || sources.is_err() {
+                    found.push(Found {
+                        step,
+                        pin: pin.name.clone(),
+                        path: &change.path,
+                        ids,
+                        sources,
+                    });
+                }
             }
         }
     }
     Ok(found)
+}
+
+/// A file pin's source and commit, as one old version of its file gave them.
+fn as_written(
+    cache: &Cache,
+    repo: &Repo,
+    pin: &Pin,
+    (document, written): &Mention,
+) -> Result<(Source, Id)> {
+    let mut then = pin.clone();
+    if pin.rules.url.is_none() {
+        then.source.url = url_in(document, written, repo)?;
+    }
+    match then.resolve(cache, document, written)? {
+        (_, ValueKind::Branch) => Err(Error::invalid(format!(
+            "it named the branch {}, whose commit of that time is unknown",
+            written.value
+        ))),
+        (commit, _) => Ok((then.source, commit)),
+    }
 }
 
 /// Where `path` came from at the time. Only today's policy can say that it is private.

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::locations::Locations;
 use super::{Change, Finding, FindingBuilder};
 use crate::config::{Config, FILE_NAME, Follow, Globs, Tags};
-use crate::files::IdFile;
+use crate::files::Document;
 use crate::git::Tag;
 use crate::pins::{Location, Pin, Pins};
 
@@ -56,7 +56,7 @@ fn differences(change: &Change<'_>, head: &Pins) -> Vec<String> {
         .map(|it| serde_json::to_value(it).unwrap_or_default());
     let keys = changed_keys("", &before, &after);
     found.extend(keys.iter().map(|key| format!("pins.toml changes {key}")));
-    let at_head = Locations::of(head);
+    let (at_base, at_head) = (Locations::of(base), Locations::of(head));
     for old in &base.pins {
         let (name, path) = (&old.name, old.location.path());
         let Some(new) = at_head.get(&old.location) else {
@@ -69,15 +69,20 @@ fn differences(change: &Change<'_>, head: &Pins) -> Vec<String> {
             found
                 .push(format!("{name} is repointed from {} to {}", old.source.url, new.source.url));
         }
-        if matches!(old.location, Location::File(_)) {
+        if let Location::File(_, place) = &old.location
+            && change.touches(path)
+        {
             // The build may fetch from the repository that the file names, not the one we checked.
-            for key in ["repo", "url"] {
-                let [before, after] = [&change.base, &change.head].map(|side| {
-                    let text = side.read(path).ok()??;
-                    Some(IdFile { path, text: &text, key: Some(key) }.value().ok()??.to_owned())
-                });
-                found.extend((before != after).then(|| format!("{path} changes its `{key}`")));
-            }
+            let [before, after] = [&change.base, &change.head].map(|side| {
+                Document::read(side, path)
+                    .ok()
+                    .flatten()
+                    .map(|it| it.origins(place))
+                    .unwrap_or_default()
+            });
+            let keys: BTreeSet<&str> =
+                (before.symmetric_difference(&after)).map(|it| it.0).collect();
+            found.extend(keys.iter().map(|key| format!("{path} changes its `{key}`")));
         }
         if old.source.follow != new.source.follow && !names_its_new_tag(change, old, new) {
             found.push(format!(
@@ -114,7 +119,11 @@ fn differences(change: &Change<'_>, head: &Pins) -> Vec<String> {
     // Without a declaration at the base, the change's own would judge a pin that was there before.
     for problem in &base.problems {
         let was_there = change.base.entry(&problem.path).is_ok_and(|it| it.is_some());
-        if was_there && change.moved.iter().any(|it| **it.pin.location.path() == *problem.path) {
+        // Another pin of the same file may be sound.
+        let is_it = |pin: &Pin| {
+            **pin.location.path() == *problem.path && at_base.get(&pin.location).is_none()
+        };
+        if was_there && change.moved.iter().any(|it| is_it(&it.pin)) {
             found.push(format!(
                 "{} moves, and the base can't judge it: {}",
                 problem.name, problem.error
@@ -131,7 +140,8 @@ fn names_its_new_tag(change: &Change<'_>, old: &Pin, new: &Pin) -> bool {
     else {
         return false;
     };
-    let is_pinned = |tag: &Tag| tag.name == **name && new.commit(&change.head).ok() == Some(tag.id);
+    let is_pinned =
+        |tag: &Tag| tag.name == **name && new.written_commit(&change.head).ok() == Some(tag.id);
     // The names are compared first, so that an ordinary change of branch asks no remote.
     Tags::like(before).is_some_and(|family| family.admits(name))
         && old.source.tags(change.cache).is_ok_and(|tags| tags.iter().flatten().any(is_pinned))

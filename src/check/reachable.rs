@@ -7,8 +7,8 @@
 use super::{Change, Finding, FindingBuilder};
 use crate::base::{Error, Kind, Result, parallel};
 use crate::git::{Cache, History, Id};
-use crate::pins::Pin;
 use crate::pins::nested::unfetchable;
+use crate::pins::{Pin, Source};
 
 pub fn judge(change: &Change<'_>) -> Finding {
     let mut finding = FindingBuilder::new("reachable", "pin");
@@ -41,7 +41,8 @@ fn unfetchable_in(change: &Change<'_>, pin: &Pin, commit: Id) -> Result<Vec<Erro
 }
 
 fn judge_pin(finding: &mut FindingBuilder, cache: &Cache, pin: &Pin, commit: Id) -> Result<()> {
-    let is_reached = pin.source.fetch_reaches(cache, commit)?;
+    let is_reached =
+        pin.source.fetch_reaches(cache, commit)? || is_otherwise_published(cache, pin, commit)?;
     finding.compared(1);
     if is_reached {
         return Ok(());
@@ -74,6 +75,15 @@ fn judge_pin(finding: &mut FindingBuilder, cache: &Cache, pin: &Pin, commit: Id)
         );
     }
     Ok(())
+}
+
+/// What a file pin follows may be only our guess from its value. Any tag or the default branch then does.
+fn is_otherwise_published(cache: &Cache, pin: &Pin, commit: Id) -> Result<bool> {
+    let is_in_text = pin.location.place().is_some_and(|place| !place.is_line());
+    let is_guessed = pin.source.example.is_some() || is_in_text && pin.source.follow.is_none();
+    Ok(is_guessed
+        && (pin.remote(cache).tags()?.iter().any(|tag| tag.id == commit)
+            || Source { example: None, ..pin.source.clone() }.fetch_reaches(cache, commit)?))
 }
 
 fn same_tree_on_ref(cache: &Cache, pin: &Pin, commit: Id) -> Result<Option<Id>> {

@@ -55,10 +55,12 @@ fn judge_files(
     *diff = change.touches(&config.path).then_some(between);
 
     if config.pinned().next().is_some() {
-        let stale: Vec<_> = registry::recorded_pins(&change.policy.config, &change.head, &current)?
-            .into_iter()
-            .filter(|it| !it.matches)
-            .collect();
+        let resolve = |pin: &str| change.policy.pin(pin)?.commit(change.cache, &change.head);
+        let stale: Vec<_> =
+            registry::recorded_pins(&change.policy.config, &change.head, &current, resolve)?
+                .into_iter()
+                .filter(|it| !it.matches)
+                .collect();
         stale.iter().for_each(|recorded| finding.fail(recorded.describe(), REBUILD));
         if !stale.is_empty() {
             return Ok(());

@@ -51,7 +51,8 @@ impl Proposer<'_> {
             self.report(ALL, None, &[]);
         }
         let bot = Bot { repo, forge: self.forge, base, origin, base_branch };
-        let planner = Planner { cache: cache.clone(), pins: &pins, snapshot };
+        let mut planner = Planner::new(cache, &pins, snapshot);
+        planner.after.only_lists = self.dry_run;
         let mut bumps = Vec::new();
         for unit in planner.units_for(self.targets)? {
             let (plan, is_draft) = self.plan(&planner, unit);
@@ -123,7 +124,7 @@ impl Proposer<'_> {
         let labels = labels.into_iter().flatten().collect();
         let description =
             Description { message: commit_message::render(plan), body: &body, labels, draft };
-        let branch = pull_request::branch_name(planner.pins, unit, &planner.snapshot, plan)?;
+        let branch = pull_request::branch_name(planner, unit, plan)?;
         bot.propose(plan, branch, &description).map(Outcome::Proposed)
     }
 }

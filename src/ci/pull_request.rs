@@ -2,10 +2,10 @@
 
 use super::ROLLBACK_LABEL;
 use crate::base::{Error, Result, progress};
-use crate::bump::{Action, Plan, Proposal};
+use crate::bump::{Action, Plan, Planner, Proposal};
 use crate::forge::{Forge, NewPull, Pull};
 use crate::git::{Edit, Id, Origin, RefName, Repo, Snapshot, Update};
-use crate::pins::{Pins, Unit};
+use crate::pins::Unit;
 
 /// Names the tree that we committed, so that even an amended commit is known to be a person's.
 const TREE_TRAILER: &str = "Onebit-Pins-Tree";
@@ -29,18 +29,23 @@ pub struct Bot<'a> {
 }
 
 /// `bump-<name>/<12 hex>[-<12 hex>]`, with the id of every pin of the unit after the bump.
-pub fn branch_name(pins: &Pins, unit: Unit<'_>, before: &Snapshot, plan: &Plan) -> Result<RefName> {
+pub fn branch_name(planner: &Planner<'_>, unit: Unit<'_>, plan: &Plan) -> Result<RefName> {
     let after = |pin: &crate::pins::Pin| {
         plan.moves
             .iter()
             .find(|step| step.pin == pin.name)
-            .map_or_else(|| pin.commit(before), |step| Ok(step.to))
+            .map_or_else(|| pin.commit(&planner.cache, &planner.snapshot), |step| Ok(step.to))
     };
-    let ids: Vec<String> = pins
+    let mut ids: Vec<String> = planner
+        .pins
         .members(unit)?
         .into_iter()
         .map(|pin| after(pin).map(Id::short))
         .collect::<Result<_>>()?;
+    // A branch is a file to git, and a large group would make its name too long.
+    if ids.len() > 8 {
+        ids = vec![Id::of_blob(ids.concat().as_bytes())?.short()];
+    }
     format!("{}{}", branch_prefix(&plan.name), ids.join("-")).parse().map_err(Error::invalid)
 }
 

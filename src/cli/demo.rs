@@ -81,7 +81,26 @@ impl Stage<'_> {
             Exit::Fine,
         )?;
         self.gate()?;
-        self.run("The reviewer's verdict, with what nobody has verified:", "review", Exit::Fine)
+        self.run("The reviewer's verdict, with what nobody has verified:", "review", Exit::Fine)?;
+        self.cmake_pin()
+    }
+
+    fn cmake_pin(&mut self) -> Result<()> {
+        let engine = &self.world.engine;
+        engine.switch(&["--create", "cmake", "main"])?;
+        self.world.declare_in_cmake()?;
+        self.run(
+            "A pin needn't be a submodule. On another branch, a CMake file fetches a library.",
+            "init --add",
+            Exit::Fine,
+        )?;
+        engine.commit("Manage json")?;
+        self.run(
+            "Its bump changes the commit and the version comment in cmake/deps.cmake.",
+            "bump json",
+            Exit::Fine,
+        )?;
+        engine.switch(&["bump"])
     }
 
     fn gate(&mut self) -> Result<()> {

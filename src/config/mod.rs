@@ -6,6 +6,7 @@ mod follow;
 mod gate;
 mod gate_check;
 mod pins;
+mod place;
 mod registry;
 mod rules;
 pub mod template;
@@ -21,9 +22,10 @@ use serde::{Deserialize, Serialize};
 pub use follow::{Follow, Tags};
 pub use gate::{Build, GateConfig};
 pub use gate_check::{CheckKind, Expect, GateCheck, LogRules, Words};
-pub use pins::{CommitNote, FilePin, Fork, KnownBad, PairConfig, PinConfig, Strategy};
+pub use pins::{After, CommitNote, Fork, Group, KnownBad, PairConfig, PinConfig, Strategy};
+pub use place::{Place, ValuePattern};
 pub use registry::{Backend, RegistryConfig};
-pub use rules::{Companion, Headers, Owner, Side, SymbolRule};
+pub use rules::{Companion, CompanionValue, Headers, Owner, Side, SymbolRule};
 pub use values::{Globs, LinePattern, Pattern, Schedule, Span};
 
 use crate::base::text::{line_at, without_bom};
@@ -45,10 +47,12 @@ pub struct Config {
     pub pins: IndexMap<String, PinConfig>,
     /// Sets of pins that another repository tests together.
     pub pairs: IndexMap<String, PairConfig>,
+    /// Sets of pins that move in one commit, or not at all.
+    pub groups: IndexMap<String, Group>,
     pub registry: Option<RegistryConfig>,
     /// Names that one pin uses and another must declare.
     pub symbols: IndexMap<String, SymbolRule>,
-    /// Files that must name a pin's commit.
+    /// Files that must name a pin's commit or tag.
     pub companions: Vec<Companion>,
     pub headers: Option<Headers>,
     pub gate: Option<GateConfig>,

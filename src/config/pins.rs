@@ -1,10 +1,10 @@
-//! The `[pins]` and `[pairs]` tables.
+//! The `[pins]`, `[pairs]` and `[groups]` tables.
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Follow, Globs, Schedule, Span};
+use super::{Follow, Globs, Place, Schedule, Span, ValuePattern};
 use crate::git::{Id, RefName, RepoPath, Url};
 
 /// The policy for one pin.
@@ -16,10 +16,10 @@ pub struct PinConfig {
     pub path: Option<RepoPath>,
     /// For a pin that is kept in a file, not in a gitlink.
     pub file: Option<FilePin>,
-    /// The repository of a file pin.
+    /// The repository of a file pin. A CMake declaration names its own.
     #[schemars(with = "Option<String>")]
     pub url: Option<Url>,
-    /// The default is the branch in `.gitmodules`, else the remote's HEAD.
+    /// The default is the branch in `.gitmodules`, or tags like the one in a pin's file, else the remote's HEAD.
     pub follow: Option<Follow>,
     /// Leaves the pin out of `bump --all` and of schedules.
     pub manual: bool,
@@ -46,16 +46,52 @@ pub struct PinConfig {
     #[schemars(with = "Vec<String>")]
     pub requires: Vec<RepoPath>,
     pub fork: Option<Fork>,
+    /// A bump is skipped unless it changes one of these paths of the pinned repository.
+    pub watch: Globs,
+    pub after: Vec<After>,
 }
 
-/// Where in a file a pin's commit id is written.
+/// A command that regenerates files inside a bump's commit.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct After {
+    /// The program and its arguments. There is no shell.
+    pub run: Vec<String>,
+    /// The files that it may add, change or delete.
+    pub writes: Globs,
+    /// The default is ten minutes.
+    pub timeout: Option<Span>,
+    /// The submodules to check out for it. The default is all that aren't private.
+    pub sources: Option<Vec<String>>,
+}
+
+/// Pins that move in one commit and one pull request, each to its own target.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Group {
+    pub pins: Vec<String>,
+    /// Leaves the group out of `bump --all` and of schedules.
+    #[serde(default)]
+    pub manual: bool,
+    /// For its workflow. The default is weekly.
+    pub schedule: Option<Schedule>,
+    #[serde(default)]
+    pub after: Vec<After>,
+}
+
+/// Where a pin's commit or tag is written. With only `path`, it is alone on a line.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct FilePin {
     #[schemars(with = "String")]
     pub path: RepoPath,
-    /// The key of the `key=value` line with the commit. Without it, the id is alone on a line.
+    /// The key of the `key=value` line that has it.
     pub key: Option<String>,
+    pub pattern: Option<ValuePattern>,
+    /// A JSON Pointer to it, such as "/model/revision".
+    pub json: Option<String>,
+    /// The name that FetchContent, ExternalProject or CPM declares it under.
+    pub cmake: Option<String>,
     /// The key whose value is a folder that the pinned commit must have.
     pub folder_key: Option<String>,
     /// The key whose value lists paths, in that folder, that the pinned commit must have.
@@ -142,6 +178,19 @@ pub struct PairConfig {
     pub schedule: Option<Schedule>,
     /// A bump takes the newest pair that was named at least this long ago.
     pub min_age: Option<Span>,
+    #[serde(default)]
+    pub after: Vec<After>,
+}
+
+impl FilePin {
+    pub(super) fn places(&self) -> impl Iterator<Item = Place> {
+        let FilePin { key, pattern, json, cmake, .. } = self;
+        Place::all_of(key.as_ref(), pattern.as_ref(), json.as_ref(), cmake.as_ref())
+    }
+
+    pub fn place(&self) -> Place {
+        self.places().next().unwrap_or(Place::Line)
+    }
 }
 
 impl PinConfig {

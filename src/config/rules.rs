@@ -4,8 +4,8 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Globs, Pattern};
-use crate::git::RepoPath;
+use super::{Globs, Pattern, Place, ValuePattern};
+use crate::git::{RepoPath, Tag};
 
 /// Names that one pin uses and another must declare.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -29,20 +29,57 @@ pub struct Side {
     pub paths: Globs,
 }
 
-/// A file that must name a pin's commit.
+/// A file that must name a pin's commit or tag. With no `key`, `pattern` or `json`, that is alone on a line.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Companion {
     #[schemars(with = "String")]
     pub path: RepoPath,
     pub pin: String,
-    /// The key of the `key=value` line with the commit. Without it, the id is alone on a line.
+    /// The key of the `key=value` line that has it.
     pub key: Option<String>,
+    pub pattern: Option<ValuePattern>,
+    /// A JSON Pointer to it.
+    pub json: Option<String>,
+    /// The default is "commit".
+    pub value: Option<CompanionValue>,
     #[serde(default)]
     pub written_by: Owner,
     /// For a file that the gate writes: the checks that must pass first.
     #[serde(default)]
     pub checks: Vec<String>,
+}
+
+impl Companion {
+    pub(super) fn places(&self) -> impl Iterator<Item = Place> {
+        Place::all_of(self.key.as_ref(), self.pattern.as_ref(), self.json.as_ref(), None)
+    }
+
+    pub fn place(&self) -> Place {
+        self.places().next().unwrap_or(Place::Line)
+    }
+}
+
+/// What a companion says about its pin.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum CompanionValue {
+    #[default]
+    Commit,
+    /// The name of a tag on the pinned commit.
+    Tag,
+    /// The id of that tag's own object.
+    TagObject,
+}
+
+impl CompanionValue {
+    pub fn of(self, tag: &Tag) -> String {
+        match self {
+            CompanionValue::Commit => tag.id.to_string(),
+            CompanionValue::Tag => tag.name.clone(),
+            CompanionValue::TagObject => tag.object.to_string(),
+        }
+    }
 }
 
 /// Who writes a companion file.

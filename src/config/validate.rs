@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::fault::{Checked, ensure, ensure_pin};
-use super::{Config, Follow, PinConfig, RegistryConfig, Strategy, VERSION};
+use super::{After, Config, Follow, Owner, PinConfig, Place, RegistryConfig, Strategy, VERSION};
 
 pub fn validate(config: &Config) -> Checked {
     ensure(
@@ -15,10 +15,12 @@ pub fn validate(config: &Config) -> Checked {
     for (name, pin) in &config.pins {
         validate_pin(name, pin)?;
         let place = match &pin.file {
-            Some(file) => (&*file.path, file.key.as_deref()),
-            None => (pin.path.as_deref().unwrap_or(name), None),
+            Some(file) => (&*file.path, file.place()),
+            None => (pin.path.as_deref().unwrap_or(name), Place::Line),
         };
-        ensure(places.insert(place), &["pins", name], format!("two pins are kept at {}", place.0))?;
+        let clash = format!("two pins are kept at {}", place.0);
+        ensure(places.insert(place), &["pins", name], clash)?;
+        validate_after(config, &pin.after, ["pins", name])?;
     }
     let mut paired = HashSet::new();
     for (name, pair) in &config.pairs {
@@ -31,6 +33,19 @@ pub fn validate(config: &Config) -> Checked {
             ensure_pin(config, pin, &keys)?;
             ensure(paired.insert(pin), &keys, format!("`{pin}` is in two pairs"))?;
         }
+        validate_after(config, &pair.after, ["pairs", name])?;
+    }
+    for (name, group) in &config.groups {
+        validate_name(name, &["groups", name])?;
+        let is_free = !config.pins.contains_key(name) && !config.pairs.contains_key(name);
+        ensure(is_free, &["groups", name], format!("a pin or a pair is named `{name}` too"))?;
+        let keys = ["groups", name, "pins"];
+        ensure(!group.pins.is_empty(), &keys, "expected at least one pin")?;
+        for pin in &group.pins {
+            ensure_pin(config, pin, &keys)?;
+            ensure(paired.insert(pin), &keys, format!("`{pin}` is in a pair or a group already"))?;
+        }
+        validate_after(config, &group.after, ["groups", name])?;
     }
     for (name, rule) in &config.symbols {
         for (key, side) in [("used", &rule.used), ("declared", &rule.declared)] {
@@ -41,7 +56,19 @@ pub fn validate(config: &Config) -> Checked {
     for (index, companion) in config.companions.iter().enumerate() {
         ensure_pin(config, &companion.pin, &["companions", &index.to_string(), "pin"])?;
         let keys = ["companions", &index.to_string(), "checks"];
-        let fits = companion.checks.is_empty() != (companion.written_by == super::Owner::Gate);
+        validate_places(companion.places(), &keys[..2])?;
+        let is_of_gate = companion.written_by == Owner::Gate;
+        let is_commit = companion.value.unwrap_or_default() == super::CompanionValue::Commit;
+        // A receipt's key leaves out the whole of a file that the gate writes.
+        let fits = !is_of_gate || is_commit && companion.place().is_line();
+        ensure(
+            fits,
+            &keys[..2],
+            "the gate writes only a commit, alone on a line or after a `key`",
+        )?;
+        let fits = is_commit || !config.pins[&companion.pin].private;
+        ensure(fits, &keys[..2], "this would publish the tags of a private pin")?;
+        let fits = companion.checks.is_empty() != is_of_gate;
         ensure(fits, &keys, "`checks` and `written_by = \"gate\"` go together")?;
         for check in &companion.checks {
             let exists = config.gate.as_ref().is_some_and(|gate| gate.checks.contains_key(check));
@@ -82,6 +109,29 @@ fn validate_name(name: &str, keys: &[&str]) -> Checked {
     ensure(fits, keys, "expected a name that doesn't start with `-` and has no `=`")
 }
 
+fn validate_places(mut places: impl Iterator<Item = Place>, keys: &[&str]) -> Checked {
+    if let Some(Place::Json(pointer)) = places.next() {
+        let example =
+            "expected a JSON Pointer in `json`, which starts with `/`, like \"/revision\"";
+        ensure(pointer.starts_with('/'), keys, example)?;
+    }
+    ensure(
+        places.next().is_none(),
+        keys,
+        "expected only one of `key`, `pattern`, `json` and `cmake`",
+    )
+}
+
+fn validate_after(config: &Config, commands: &[After], [table, name]: [&str; 2]) -> Checked {
+    for (index, command) in commands.iter().enumerate() {
+        let keys = [table, name, "after", &index.to_string()];
+        ensure(!command.run.is_empty(), &keys, "expected a program in `run`")?;
+        ensure(!command.writes.is_empty(), &keys, "expected at least one path in `writes`")?;
+        command.sources.iter().flatten().try_for_each(|pin| ensure_pin(config, pin, &keys))?;
+    }
+    Ok(())
+}
+
 fn validate_pin(name: &str, pin: &PinConfig) -> Checked {
     let at = |key| ["pins", name, key];
     validate_name(name, &["pins", name])?;
@@ -90,7 +140,10 @@ fn validate_pin(name: &str, pin: &PinConfig) -> Checked {
         &at("path"),
         "expected `path` or `file`, not both",
     )?;
-    ensure(pin.file.is_none() || pin.url.is_some(), &at("file"), "a file pin needs a `url`")?;
+    if let Some(file) = &pin.file {
+        validate_places(file.places(), &at("file"))?;
+        ensure(pin.url.is_some() || file.cmake.is_some(), &at("file"), "a file pin needs a `url`")?;
+    }
     ensure(
         pin.file.is_some() || pin.url.is_none(),
         &at("url"),

@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use crate::base::text::{clip, line_at, with_line_ends_of};
+use crate::base::text::{clip, line_at, range_in, with_line_ends_of};
 use crate::base::{Error, Result, unicode};
 use crate::git::Id;
 
@@ -21,32 +21,8 @@ impl<'a> IdFile<'a> {
     pub fn id(self) -> Result<Option<Id>> {
         let Some(range) = self.range()? else { return Ok(None) };
         let value = &self.text[range.clone()];
-        Id::parse(value).map(Some).ok_or_else(|| {
-            let fault = if Id::parse(&value.to_ascii_lowercase()).is_some() {
-                "is in capitals"
-            } else if value.len() < 40
-                && !value.is_empty()
-                && value.bytes().all(|b| b.is_ascii_hexdigit())
-            {
-                "is shortened"
-            } else {
-                "is not a commit id"
-            };
-            let line = line_at(self.text, range.start);
-            let cause = unicode::first_confusable(value)
-                .map_or(String::new(), |name| format!("; it has the character {name}"));
-            Error::refused(format!("{}:{line}: `{}` {fault}{cause}", self.path, clip(value, 60)))
-                .hint("write the commit as 40 lower-case hex digits")
-        })
-    }
-
-    pub fn required_id(self) -> Result<Id> {
-        self.id()?.ok_or_else(|| {
-            let line = self
-                .key
-                .map_or("a line with the id alone".to_owned(), |key| format!("a line `{key}=ID`"));
-            Error::refused(format!("{} names no commit", self.path)).hint(format!("add {line}"))
-        })
+        let position = || format!("{}:{}", self.path, line_at(self.text, range.start));
+        Id::parse(value).map(Some).ok_or_else(|| not_an_id(&position(), value))
     }
 
     pub fn value(self) -> Result<Option<&'a str>> {
@@ -87,16 +63,17 @@ impl<'a> IdFile<'a> {
         Ok(paragraph.join(" "))
     }
 
-    fn range(self) -> Result<Option<Range<usize>>> {
+    pub(super) fn range(self) -> Result<Option<Range<usize>>> {
         // Read as one line, such a file would be all comment, and a hold in it would go unseen.
         if self.text.lines().any(|line| line.trim_end().contains('\r')) {
             return Err(Error::refused(format!("{} has lines that end in CR alone", self.path))
                 .hint("save it with LF or CRLF line ends"));
         }
-        let mut values = self.text.lines().filter_map(|line| self.value_on(line)).map(|value| {
-            let start = value.as_ptr().addr() - self.text.as_ptr().addr();
-            start..start + value.len()
-        });
+        let mut values = self
+            .text
+            .lines()
+            .filter_map(|line| self.value_on(line))
+            .map(|value| range_in(self.text, value));
         match (values.next(), values.next()) {
             (Some(first), Some(second)) => {
                 let [first, second] = [first, second].map(|range| line_at(self.text, range.start));
@@ -117,6 +94,21 @@ impl<'a> IdFile<'a> {
         let is_wrapping = |c: char| is_space(c) || matches!(c, '"' | '\'' | ',');
         (name.trim_matches(is_wrapping) == key).then(|| value.trim_matches(is_wrapping))
     }
+}
+
+/// Says how `value`, which stands at `position`, differs from a commit id.
+pub fn not_an_id(position: &str, value: &str) -> Error {
+    let fault = if Id::parse(&value.to_ascii_lowercase()).is_some() {
+        "is in capitals"
+    } else if (1..40).contains(&value.len()) && value.bytes().all(|b| b.is_ascii_hexdigit()) {
+        "is shortened"
+    } else {
+        "is not a commit id"
+    };
+    let cause = unicode::first_confusable(value)
+        .map_or(String::new(), |name| format!("; it has the character {name}"));
+    Error::refused(format!("{position}: `{}` {fault}{cause}", clip(value, 60)))
+        .hint("write the commit as 40 lower-case hex digits")
 }
 
 fn is_space(character: char) -> bool {

@@ -1,7 +1,9 @@
 //! The service that hosts the repository, and the CI job that we may be running in.
 
+pub mod download;
 mod environment;
 mod github;
+mod http;
 
 use serde::{Deserialize, Serialize};
 

@@ -18,6 +18,8 @@ use crate::forge::TOKEN_VARIABLES;
 pub struct Invocation {
     pub argv: Vec<String>,
     pub env: IndexMap<String, String>,
+    /// Inherited variables that it doesn't get.
+    pub removed: Vec<String>,
     pub folder: PathBuf,
     pub timeout: Duration,
     /// Exit codes that mean the machine is at fault.

@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 use crate::base::{Error, Result, parallel};
 use crate::config::{FILE_NAME, GateConfig, Owner};
 use crate::git::{Cache, GITMODULES, Id, Snapshot};
-use crate::pins::{Location, Pin, Pins};
+use crate::pins::{Location, Pin, Pins, Revision};
 
 pub fn content_key(cache: &Cache, pins: &Pins, snapshot: &Snapshot) -> Result<String> {
     let (config, gate) = (&pins.config, super::configured(&pins.config)?);
@@ -22,7 +22,7 @@ pub fn content_key(cache: &Cache, pins: &Pins, snapshot: &Snapshot) -> Result<St
         .iter()
         .filter(|pin| !pin.is_private() && matches!(pin.location, Location::Gitlink(_)))
     {
-        public.extend(pin.location.commit_in(snapshot)?.map(|commit| (pin, commit)));
+        public.extend(snapshot.gitlink(pin.location.path())?.map(|commit| (pin, commit)));
     }
     let trees = parallel::map(&public, |&(pin, commit)| {
         let remote = pin.remote(cache);
@@ -56,6 +56,12 @@ pub fn content_key(cache: &Cache, pins: &Pins, snapshot: &Snapshot) -> Result<St
             None => entry.id,
         };
         hash.update(format!("{} {id} {path}\0", entry.mode.octal()));
+    }
+    // A tag can be moved, and a branch moves by itself, with no change in the repository.
+    for pin in pins.pins.iter().filter(|pin| gate.pins.contains(&pin.name)) {
+        if let Ok(Some(Revision::Name(_))) = pin.location.revision_in(snapshot) {
+            hash.update(format!("{} {}\0", pin.commit(cache, snapshot)?, pin.name));
+        }
     }
     Ok(hex::encode(hash.finalize()))
 }

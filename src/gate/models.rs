@@ -79,9 +79,8 @@ fn name_in<'a>(folder: Option<&Path>, text: &'a str) -> &'a str {
 
 /// llama.cpp is given `big-00001-of-00003.gguf`, and finds the other two by itself.
 fn shards_of(name: &str) -> Vec<String> {
-    static SHARD: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"^(.*)-\d{5}-of-(\d{5})(\.\w+)$").expect("it is a valid pattern")
-    });
+    static SHARD: LazyLock<Regex> =
+        LazyLock::new(|| crate::base::text::own_regex(r"^(.*)-\d{5}-of-(\d{5})(\.\w+)$"));
     let Some((_, [stem, count, extension])) = SHARD.captures(name).map(|it| it.extract()) else {
         return Vec::new();
     };

@@ -74,7 +74,7 @@ pub fn start(invocation: &Invocation, folder: &Path, name: &str) -> Result<Runni
     };
     let variables = invocation.env.clone().into_iter().collect();
     // From a hook, these would aim a step's git at the user's repository.
-    let removed = REPOSITORY_VARIABLES.map(str::to_owned).into();
+    let removed = [&REPOSITORY_VARIABLES.map(str::to_owned), &*invocation.removed].concat();
     let launch = Launch { removed, program: path.into(), arguments: arguments.to_vec(), variables };
     let child =
         Supervised::start(&launch, &invocation.folder, create(&logs.out)?, create(&logs.err)?)

@@ -45,7 +45,7 @@ impl Tested {
             .pins
             .iter()
             .find(|it| it.is_private_file_pin() && gate.pins.contains(&it.name));
-        pin.map(|pin| Ok((pin, pin.commit(&self.snapshot)?))).transpose()
+        pin.map(|pin| Ok((pin, pin.written_commit(&self.snapshot)?))).transpose()
     }
 }
 

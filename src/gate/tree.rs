@@ -107,6 +107,11 @@ impl<'a> Tree<'a> {
         self.scratch.iter().try_for_each(|it| it.reset(&kept, self.contents.recursive))
     }
 
+    /// `None` for the user's own tree.
+    pub fn scratch(&self) -> Option<&ScratchTree> {
+        self.scratch.as_ref()
+    }
+
     pub fn snapshot(&self) -> &Snapshot {
         self.scratch.as_ref().map_or(&self.contents.snapshot, |scratch| &scratch.snapshot)
     }
@@ -149,7 +154,7 @@ impl<'a> Tree<'a> {
     fn misplaced(&self) -> Result<Vec<(&Pin, Id, Id)>> {
         let (snapshot, mut found) = (&self.contents.snapshot, Vec::new());
         for pin in self.submodules() {
-            let (checkout, to) = (pin.checkout(snapshot.repo())?, pin.commit(snapshot)?);
+            let (checkout, to) = (pin.checkout(snapshot.repo())?, pin.written_commit(snapshot)?);
             let head = checkout.map(|it| it.head()).transpose()?.flatten();
             found.extend(head.filter(|&from| from != to).map(|from| (pin, from, to)));
         }
@@ -161,7 +166,7 @@ impl<'a> Tree<'a> {
         let snapshot = &self.contents.snapshot;
         for pin in self.submodules() {
             let (Ok(Some(checkout)), Ok(commit)) =
-                (pin.checkout(snapshot.repo()), pin.commit(snapshot))
+                (pin.checkout(snapshot.repo()), pin.written_commit(snapshot))
             else {
                 continue;
             };

@@ -167,6 +167,7 @@ impl Workspace {
             axis.map_or_else(|| vec![self.fill(cell, word)], |value| value.as_slice().to_vec())
         };
         let invocation = |words: &[String]| Invocation {
+            removed: Vec::new(),
             argv: words.iter().flat_map(spread).collect(),
             env: environment([&gate.env, &check.env], |word| self.fill(cell, word)),
             folder: self.source.clone(),

@@ -12,6 +12,9 @@ use crate::base::{Error, Result};
 pub struct Id(pub(super) git2::Oid);
 
 impl Id {
+    /// As in git, it stands for no object.
+    pub const ZERO: Id = Id(git2::Oid::ZERO_SHA1);
+
     /// Only the full, lower-case form: it is the one that compares equal as text everywhere.
     pub fn parse(text: &str) -> Option<Id> {
         let full = text.len() == 40 && text.bytes().all(|b| matches!(b, b'0'..=b'9' | b'a'..=b'f'));

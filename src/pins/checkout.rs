@@ -114,7 +114,7 @@ fn one(
     Job { pin, is_named, .. }: &Job<'_>,
     done: &mut CheckedOut,
 ) -> Result<Option<Checkout>> {
-    let (repo, commit) = (snapshot.repo(), *done.commit.insert(pin.commit(snapshot)?));
+    let (repo, commit) = (snapshot.repo(), *done.commit.insert(pin.written_commit(snapshot)?));
     let checkout =
         pin.checkout(repo)?.ok_or_else(|| Error::invalid("a file pin has no checkout"))?;
     let mode = pin.update_mode(repo)?;
@@ -181,8 +181,8 @@ fn nested_job<'a>(
 ) -> Result<Option<Job<'a>>> {
     let nested = match outer.nested {
         Nested::MovedSince(earlier) => {
-            let has_moved =
-                parent.gitlink_in(earlier, pin.location.path())? != Some(pin.commit(index)?);
+            let has_moved = parent.gitlink_in(earlier, pin.location.path())?
+                != Some(pin.written_commit(index)?);
             let checkout = pin.checkout(index.repo())?.filter(|_| has_moved);
             let Some(head) = checkout.map(|it| it.head()).transpose()?.flatten() else {
                 return Ok(None);
@@ -216,7 +216,7 @@ pub fn nested_checkouts(pin: &Pin, repo: &Repo) -> Result<Vec<NestedCheckout>> {
     };
     let mut found = Vec::new();
     for inner in &pins.pins {
-        let (path, commit) = (inner.location.path(), inner.commit(&index)?);
+        let (path, commit) = (inner.location.path(), inner.written_commit(&index)?);
         let Some(checkout) = inner.checkout(index.repo())? else { continue };
         let text = |path: String| pin.source.visibility.text(path);
         found.push(NestedCheckout {

@@ -3,11 +3,12 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::{Location, Pair, Pin, Pins, Problem, Source};
+use super::value::{is_hex_id, is_shortened_id};
+use super::{Location, Pair, Pin, Pins, Problem, Revision, Source};
 use crate::base::text::without_bom;
 use crate::base::{Error, Exit, Result, Visibility};
 use crate::config::{CommitNote, Config, Follow, PinConfig};
-use crate::files::IdFile;
+use crate::files::{Document, IdFile, UNTAGGED, Written};
 use crate::forge::CiEnvironment;
 use crate::git::{GITMODULES, RefName, Repo, RepoPath, Section, Snapshot, Url};
 
@@ -108,9 +109,17 @@ fn load_pin(
     snapshot: &Snapshot,
 ) -> Result<Pin> {
     let repo = snapshot.repo();
-    let (location, url, section) = match (&rules.file, &rules.url) {
-        (Some(file), Some(url)) => (Location::File(file.clone()), repo.absolute_url(url)?, None),
-        _ => {
+    let (location, url, section) = match &rules.file {
+        Some(file) => {
+            let location = Location::File(file.path.clone(), file.place());
+            let declared = || {
+                let found = location.written_in(snapshot)?.ok_or_else(|| location.absent(name))?;
+                url_in(&found.0, &found.1, repo)
+            };
+            let url = rules.url.as_ref().map_or_else(declared, |url| repo.absolute_url(url))?;
+            (location, url, None)
+        }
+        None => {
             let checked = path.parse().map_err(|fault| Error::refused(fault).about(GITMODULES))?;
             let (url, section) = submodule(path, section, snapshot)?;
             (Location::Gitlink(checked), url, Some(section))
@@ -123,12 +132,16 @@ fn load_pin(
         follow_branch(&mut source, branch, repo).map_err(|error| in_section(error, path))?;
     }
     source.follow = rules.follow.clone().or(source.follow);
+    source.example =
+        example_in(&location, snapshot).filter(|_| source.follow.is_none() && !rules.private);
     let hold = match &rules.hold_file {
         Some(file) => read_hold(file, snapshot)?,
         None => rules.hold.clone(),
     };
-    let is_stale =
-        |hold: &CommitNote| location.commit_in(snapshot).is_ok_and(|it| it != Some(hold.commit));
+    let is_stale = |hold: &CommitNote| match location.revision_in(snapshot) {
+        Ok(Some(Revision::Commit(commit))) => commit != hold.commit,
+        other => matches!(other, Ok(None)),
+    };
     let hold = hold.filter(|hold| !(rules.ignore_stale_hold && is_stale(hold)));
     let mut mirror_hold = None;
     if let Some(fork) = &mut rules.fork {
@@ -152,6 +165,25 @@ fn load_pin(
         section: section.cloned(),
         local_url: None,
     })
+}
+
+/// The repository that a CMake declaration names.
+pub fn url_in(document: &Document, written: &Written, repo: &Repo) -> Result<Url> {
+    let url = written.origins.first().map_or("", String::as_str).parse().map_err(Error::refused);
+    url.and_then(|url| repo.absolute_url(&url))
+        .map_err(|it| it.about(document.position(written.offset)))
+}
+
+/// The name that a pin's file gives its version: the value, or the comment beside a commit.
+fn example_in(location: &Location, snapshot: &Snapshot) -> Option<RefName> {
+    let (_, written) = location.written_in(snapshot).ok()??;
+    // On a line of its own, a commit follows the default branch whatever its comment says.
+    let comment = written.comments.iter().find(|it| it.version != UNTAGGED);
+    let comment = comment.filter(|_| !location.place().is_some_and(|it| it.is_line()));
+    match comment.filter(|_| is_shortened_id(&written.value)) {
+        Some(comment) => comment.version.parse().ok(),
+        None => written.value.parse().ok().filter(|it: &RefName| !is_hex_id(it)),
+    }
 }
 
 fn submodule<'a>(

@@ -1,8 +1,11 @@
 //! The vocabulary: a [`Pin`], the target that it follows, and a [`Move`] between two commits.
 
 pub mod checkout;
+mod edit;
 pub mod fork;
+pub mod lfs;
 mod load;
+mod location;
 mod moves;
 pub mod nested;
 mod pair;
@@ -15,12 +18,18 @@ mod source;
 pub mod status;
 mod tags;
 mod target;
+pub mod undeclared;
+mod value;
 mod version;
 
+pub use edit::Purpose;
+pub use load::url_in;
+pub use location::{Location, Revision};
 pub use moves::{Direction, Move};
 pub use pair::{Pair, TestedPair};
-pub use pin::{Location, Pin};
+pub use pin::Pin;
 pub use project::{Options, Project};
 pub use set::{Pins, Problem, Unit};
 pub use source::Source;
 pub use target::Skipped;
+pub use value::ValueKind;

@@ -2,8 +2,9 @@
 
 use serde::Serialize;
 
-use super::Source;
+use super::lfs::{FileChange, is_on_hugging_face};
 use super::nested::NestedMove;
+use super::{Pin, Source};
 use crate::base::Result;
 use crate::base::text::count;
 use crate::git::{Cache, Commit, History, Id, Objects, Remote, sort_patches};
@@ -55,6 +56,9 @@ pub struct Move {
     pub loss_allowed: bool,
     /// The pin's own submodules that move with it.
     pub nested: Vec<NestedMove>,
+    /// For a model, or another repository of large files.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<FileChange>,
     /// The home pages of the repositories of `from` and `to`, unless they are private.
     #[serde(skip)]
     pub pages: [Option<String>; 2],
@@ -103,6 +107,18 @@ impl Move {
         Ok(old.visibility.max(new.visibility).view(step))
     }
 
+    /// Adds the files that it changes, if `pin` is a model or is kept in a file and uses LFS.
+    pub fn with_files(mut self, cache: &Cache, pin: &Pin) -> Move {
+        let is_model = is_on_hugging_face(&pin.source.url);
+        let is_readable = self.gone.is_none() && self.from != self.to && !pin.is_private();
+        if is_readable && (is_model || pin.location.place().is_some()) {
+            // The list is only for reading.
+            let files = FileChange::between(&pin.remote(cache), is_model, self.from, self.to);
+            self.files = files.unwrap_or_default();
+        }
+        self
+    }
+
     /// For many moves over one history, which has both commits.
     pub fn within<'r>(
         history: &mut History<'_>,
@@ -148,7 +164,7 @@ impl Move {
 
     /// A move with no commits listed.
     pub fn new(pin: &str, from: Id, to: Id, direction: Direction) -> Move {
-        let (gained, lost, carried, gone, loss_allowed, nested, pages) = Default::default();
+        let (gained, lost, carried, gone, loss_allowed, nested, files, pages) = Default::default();
         Move {
             pin: pin.to_owned(),
             from,
@@ -160,6 +176,7 @@ impl Move {
             gone,
             loss_allowed,
             nested,
+            files,
             pages,
         }
     }

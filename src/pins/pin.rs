@@ -1,13 +1,9 @@
 //! One pin: where its commit is written down, and where its history comes from.
 
-use super::Source;
+use super::{Location, Source};
 use crate::base::{Error, Result, Visibility};
-use crate::config::{CommitNote, FilePin, PinConfig};
-use crate::files::IdFile;
-use crate::git::{
-    Cache, Checkout, Content, Edit, History, Id, Remote, Repo, RepoPath, Section, Snapshot,
-    UpdateMode, Url,
-};
+use crate::config::{CommitNote, PinConfig};
+use crate::git::{Cache, Checkout, History, Id, Remote, Repo, Section, UpdateMode, Url};
 
 /// One pinned dependency's policy. The commit comes from a snapshot, so that the base's policy
 /// can judge a change's commit.
@@ -26,51 +22,6 @@ pub struct Pin {
     pub local_url: Option<Url>,
 }
 
-/// Where a pin's commit id is stored.
-#[derive(Clone, Debug)]
-pub enum Location {
-    Gitlink(RepoPath),
-    File(FilePin),
-}
-
-impl Location {
-    pub fn of(name: &str, rules: &PinConfig) -> Result<Location> {
-        match (&rules.file, &rules.path) {
-            (Some(file), _) => Ok(Location::File(file.clone())),
-            (None, Some(path)) => Ok(Location::Gitlink(path.clone())),
-            (None, None) => name.parse().map(Location::Gitlink).map_err(Error::invalid),
-        }
-    }
-
-    pub fn absent(&self, name: &str) -> Error {
-        Error::invalid(format!("git has nothing at {}, where `{name}` is pinned", self.path()))
-            .hint("add and commit it, or fix the path in pins.toml")
-    }
-
-    pub fn path(&self) -> &RepoPath {
-        match self {
-            Location::Gitlink(path) | Location::File(FilePin { path, .. }) => path,
-        }
-    }
-
-    /// One file can have several pins, under different keys.
-    pub fn identity(&self) -> (&str, Option<&str>) {
-        (self.path(), if let Location::File(file) = self { file.key.as_deref() } else { None })
-    }
-
-    /// `None` when the snapshot doesn't have this pin.
-    pub fn commit_in(&self, snapshot: &Snapshot) -> Result<Option<Id>> {
-        match self {
-            Location::Gitlink(path) => snapshot.gitlink(path),
-            Location::File(FilePin { path, key, .. }) => {
-                let read =
-                    |text: String| IdFile { path, text: &text, key: key.as_deref() }.required_id();
-                snapshot.read(path)?.map(read).transpose()
-            }
-        }
-    }
-}
-
 impl Pin {
     pub fn remote(&self, cache: &Cache) -> Remote {
         self.source.remote(cache)
@@ -82,26 +33,7 @@ impl Pin {
 
     /// Whether it pins a private repository that is checked out apart from this one, as by `--private`.
     pub fn is_private_file_pin(&self) -> bool {
-        self.is_private() && matches!(self.location, Location::File(_))
-    }
-
-    pub fn commit(&self, snapshot: &Snapshot) -> Result<Id> {
-        self.location.commit_in(snapshot)?.ok_or_else(|| self.location.absent(&self.name))
-    }
-
-    /// The edit that moves this pin to `commit`.
-    pub fn edit(&self, snapshot: &Snapshot, commit: Id) -> Result<Edit> {
-        let content = match &self.location {
-            Location::Gitlink(_) => Content::Gitlink(commit),
-            Location::File(FilePin { path, key, .. }) => {
-                let text = snapshot.read(path)?.ok_or_else(|| self.location.absent(&self.name))?;
-                Content::Text(
-                    IdFile { path, text: &text, key: key.as_deref() }
-                        .with_value(&commit.to_string())?,
-                )
-            }
-        };
-        Ok(Edit { path: self.location.path().clone(), content })
+        self.is_private() && matches!(self.location, Location::File(..))
     }
 
     /// A file pin has none.

@@ -88,7 +88,7 @@ impl PrivateTree {
         let own_index = self.project.repo.index()?;
         let mut rows = Vec::new();
         for pin in public.pins.iter().filter(|pin| pin.is_private_file_pin()) {
-            rows.push(self.whole(pin, pin.commit(index)?)?);
+            rows.push(self.whole(pin, pin.written_commit(index)?)?);
         }
         if rows.is_empty() || own_index.gitlink_paths().next().is_some() {
             self.ensure_policy()?;
@@ -99,8 +99,8 @@ impl PrivateTree {
             let name = Visibility::private_if(public_pin.is_none()).text(&pin.name);
             let mut row = PrivateRow::new(
                 name,
-                public_pin.and_then(|public_pin| public_pin.commit(index).ok()),
-                pin.commit(&own_index).ok(),
+                public_pin.and_then(|public_pin| public_pin.written_commit(index).ok()),
+                pin.written_commit(&own_index).ok(),
             );
             let measured = public_pin
                 .map_or(Ok(()), |public_pin| self.measure(&mut row, &own, pin, public_pin));

@@ -83,12 +83,16 @@ impl Project {
         }
     }
 
-    /// The pins of `snapshot` under its own policy, or the user's if it has none.
-    pub fn committed_pins(&self, snapshot: &Snapshot) -> Result<Pins> {
+    /// The policy of `snapshot`, or the user's if it has none.
+    pub fn committed_config(&self, snapshot: &Snapshot) -> Result<Arc<Config>> {
         match snapshot.read(config::FILE_NAME)?.filter(|_| self.options.config.is_none()) {
-            Some(text) => Pins::load(Arc::new(Config::parse(config::FILE_NAME, &text)?), snapshot),
-            None => Pins::load(self.config()?, snapshot),
+            Some(text) => Config::parse(config::FILE_NAME, &text).map(Arc::new),
+            None => self.config(),
         }
+    }
+
+    pub fn committed_pins(&self, snapshot: &Snapshot) -> Result<Pins> {
+        Pins::load(self.committed_config(snapshot)?, snapshot)
     }
 
     /// The pins of `snapshot`, under the policy and the holds that the user has now.

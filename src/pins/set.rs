@@ -6,8 +6,8 @@ use serde::Serialize;
 
 use super::{Pair, Pin};
 use crate::base::{Error, Exit, Result, Visibility};
-use crate::config::Config;
-use crate::git::{Conflicted, Id, Snapshot, Url};
+use crate::config::{Config, Group};
+use crate::git::{Cache, Conflicted, Id, Snapshot, Url};
 
 /// The pins and pairs of one snapshot.
 #[derive(Clone)]
@@ -45,6 +45,7 @@ impl Problem {
 pub enum Unit<'a> {
     Pin(&'a Pin),
     Pair(&'a Pair),
+    Group(&'a str, &'a Group),
 }
 
 impl<'a> Unit<'a> {
@@ -52,6 +53,7 @@ impl<'a> Unit<'a> {
         match self {
             Unit::Pin(pin) => &pin.name,
             Unit::Pair(pair) => &pair.name,
+            Unit::Group(name, _) => name,
         }
     }
 }
@@ -80,13 +82,16 @@ impl Pins {
         self.pins.iter().map(|pin| &*pin.name)
     }
 
+    /// `None` for a file that has several.
     pub fn at_path(&self, path: &str) -> Option<&Pin> {
-        self.pins.iter().find(|pin| &**pin.location.path() == path)
+        let mut there = self.pins.iter().filter(|pin| &**pin.location.path() == path);
+        there.next().filter(|_| there.next().is_none())
     }
 
     /// Whether only a person who names it moves it.
     pub fn is_manual(&self, unit: Unit<'_>) -> bool {
         self.config.pairs.get(unit.name()).is_some_and(|pair| pair.manual)
+            || matches!(unit, Unit::Group(_, group) if group.manual)
             || self.members(unit).is_ok_and(|pins| pins.iter().any(|pin| pin.rules.manual))
     }
 
@@ -94,16 +99,32 @@ impl Pins {
         if let Some(pair) = self.pairs.iter().find(|pair| pair.name == name) {
             return Ok(Unit::Pair(pair));
         }
+        if let Some(group) = self.groups().find(|group| group.name() == name) {
+            return Ok(group);
+        }
         self.find(name).map(|found| found.map(Unit::Pin)).unwrap_or_else(|| {
-            let pairs = self.pairs.iter().map(|pair| &*pair.name);
-            Err(Error::unknown_name("pin or pair", name, pairs.chain(self.names())))
+            let sets =
+                self.pairs.iter().map(|pair| &*pair.name).chain(self.groups().map(Unit::name));
+            let what =
+                if self.config.groups.is_empty() { "pin or pair" } else { "pin, pair or group" };
+            Err(Error::unknown_name(what, name, sets.chain(self.names())))
         })
     }
 
-    /// Every pair, and every pin that is in none.
+    fn groups(&self) -> impl Iterator<Item = Unit<'_>> {
+        self.config.groups.iter().map(|(name, group)| Unit::Group(name, group))
+    }
+
+    pub fn group_of(&self, pin: &Pin) -> Option<Unit<'_>> {
+        self.groups()
+            .find(|it| matches!(it, Unit::Group(_, group) if group.pins.contains(&pin.name)))
+    }
+
+    /// Every pair and group, and every pin that is in none.
     pub fn units(&self) -> Vec<Unit<'_>> {
-        let single = self.pins.iter().filter(|pin| self.pair_of(pin).is_none());
-        self.pairs.iter().map(Unit::Pair).chain(single.map(Unit::Pin)).collect()
+        let is_single = |pin: &&Pin| self.pair_of(pin).is_none() && self.group_of(pin).is_none();
+        let single = self.pins.iter().filter(is_single).map(Unit::Pin);
+        self.pairs.iter().map(Unit::Pair).chain(self.groups()).chain(single).collect()
     }
 
     /// Every remote that is known to be public.
@@ -117,21 +138,33 @@ impl Pins {
 
     pub fn commits_of<'a>(
         &'a self,
+        cache: &Cache,
         pair: &'a Pair,
         snapshot: &Snapshot,
     ) -> Result<Vec<(&'a Pin, Id)>> {
         self.members(Unit::Pair(pair))?
             .into_iter()
-            .map(|pin| Ok((pin, pin.commit(snapshot)?)))
+            .map(|pin| Ok((pin, pin.commit(cache, snapshot)?)))
             .collect()
     }
 
-    /// No names stands for every unit that isn't `manual`.
+    /// No names stands for every unit that isn't `manual`, and a member of a group for the group.
     pub fn units_named(&self, names: &[String]) -> Result<Vec<Unit<'_>>> {
-        match names.is_empty() {
-            true => Ok(self.units().into_iter().filter(|&unit| !self.is_manual(unit)).collect()),
-            false => names.iter().map(|name| self.unit(name)).collect(),
+        if names.is_empty() {
+            return Ok(self.units().into_iter().filter(|&unit| !self.is_manual(unit)).collect());
         }
+        let mut units: Vec<Unit<'_>> = Vec::new();
+        for name in names {
+            let unit = match self.unit(name)? {
+                Unit::Pin(pin) => self.group_of(pin).unwrap_or(Unit::Pin(pin)),
+                unit => unit,
+            };
+            if !(matches!(unit, Unit::Group(..)) && units.iter().any(|it| it.name() == unit.name()))
+            {
+                units.push(unit);
+            }
+        }
+        Ok(units)
     }
 
     /// The units that `bump --all` leaves out.
@@ -144,6 +177,7 @@ impl Pins {
         match unit {
             Unit::Pin(pin) => Ok(vec![pin]),
             Unit::Pair(pair) => pair.paths.keys().map(|name| self.pin(name)).collect(),
+            Unit::Group(_, group) => group.pins.iter().map(|name| self.pin(name)).collect(),
         }
     }
 

@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 
+use super::tags::{family_among, tags_named_by};
 use super::{Direction, Move};
 use crate::base::{Error, Result, Visibility};
 use crate::config::{Follow, Tags};
@@ -17,6 +18,8 @@ pub struct Source {
     pub follow: Option<Follow>,
     /// For `branch = .`: the branches to try when the remote lacks the one in `follow`.
     pub fallbacks: Vec<RefName>,
+    /// Stands in for `follow`: the tag or branch that the pin's own file names.
+    pub example: Option<RefName>,
     pub visibility: Visibility,
 }
 
@@ -28,7 +31,7 @@ pub struct Tip {
 
 impl Source {
     pub fn new(url: Url, follow: Option<Follow>, visibility: Visibility) -> Source {
-        Source { url, local_url: None, follow, fallbacks: Vec::new(), visibility }
+        Source { url, local_url: None, follow, fallbacks: Vec::new(), example: None, visibility }
     }
 
     pub fn remote(&self, cache: &Cache) -> Remote {
@@ -41,7 +44,10 @@ impl Source {
             Some(Follow::Branch(name)) => format!("branch {name}"),
             Some(Follow::Tags(tags)) => tags.describe(),
             Some(Follow::LatestRelease { .. }) => "the latest release".to_owned(),
-            None => "the default branch".to_owned(),
+            None => match &self.example {
+                Some(name) => format!("refs like {name}"),
+                None => "the default branch".to_owned(),
+            },
         }
     }
 
@@ -52,6 +58,10 @@ impl Source {
 
     /// Settles what only the remote can tell: which branch `.` is, and whether a `branch` is a tag.
     pub fn resolved(&self, cache: &Cache) -> Result<Source> {
+        if let Some(name) = &self.example {
+            let follow = self.follow_like(cache, name)?;
+            return Ok(Source { follow, example: None, ..self.clone() });
+        }
         let Some(Follow::Branch(name)) = &self.follow else { return Ok(self.clone()) };
         let with = |follow| Source { follow: Some(follow), fallbacks: Vec::new(), ..self.clone() };
         let remote = self.remote(cache);
@@ -63,11 +73,20 @@ impl Source {
         if remote.tag(name)?.is_none() {
             return Ok(self.clone());
         }
-        let alone = || -> Result<Tags> {
-            let pattern = globset::escape(name).try_into().map_err(Error::invalid)?;
-            Ok(Tags { pattern, stable: false, below: None, allow_diverged: false })
-        };
-        Ok(with(Follow::Tags(Tags::like(name).map_or_else(alone, Ok)?)))
+        Ok(with(Follow::Tags(Tags::like_or_only(name)?)))
+    }
+
+    /// The tags that are shaped like `name`, or the branch of that name.
+    fn follow_like(&self, cache: &Cache, name: &RefName) -> Result<Option<Follow>> {
+        let remote = self.remote(cache);
+        let listed = remote.tags()?;
+        if let Some(tag) = tags_named_by(&listed, name).first() {
+            return Ok(Some(Follow::Tags(Tags::like_or_only(&tag.name)?)));
+        }
+        if remote.fetch_branch(Some(name))?.is_some() {
+            return Ok(Some(Follow::Branch(name.clone())));
+        }
+        Ok(family_among(&listed, name).map(Follow::Tags))
     }
 
     /// The followed tags, highest first. `None` when a branch is followed.

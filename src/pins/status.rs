@@ -4,8 +4,9 @@ use serde::Serialize;
 
 use super::checkout::{NestedCheckout, nested_checkouts};
 use super::private_tree::{PrivateRow, PrivateTree};
-use super::{Direction, Move, Pin, Pins, Problem, Project, Skipped};
-use crate::base::text::count;
+use super::undeclared::{self, Undeclared};
+use super::{Direction, Move, Pin, Pins, Problem, Project, Skipped, ValueKind};
+use crate::base::text::{clip, count};
 use crate::base::{Error, Exit, Kind, Result, Text, clock, parallel};
 use crate::config::{CommitNote, Tags};
 use crate::git::{Cache, CheckoutState, History, Id, Snapshot, Url};
@@ -17,6 +18,9 @@ pub struct Status {
     pub problems: Vec<Problem>,
     /// With `--private`.
     pub private: Vec<PrivateRow>,
+    /// The pins in CMake files that pins.toml doesn't list.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub undeclared: Vec<Undeclared>,
 }
 
 /// Where one pin stands.
@@ -28,6 +32,12 @@ pub struct Row {
     pub private: bool,
     pub follows: String,
     pub commit: Option<Id>,
+    /// The tag or the branch that its file has in place of a commit.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub value: Option<String>,
+    /// Whether that is a branch, which pins nothing.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_branch: bool,
     pub age_seconds: Option<i64>,
     pub target: Option<Id>,
     pub tag: Option<Text>,
@@ -59,7 +69,8 @@ impl Status {
         })?;
         let private =
             private.map(|tree| tree.beside(&pins, &snapshot)).transpose()?.unwrap_or_default();
-        Ok(Status { pins: rows, problems: pins.problems, private })
+        let undeclared = undeclared::find(&pins.config, &snapshot);
+        Ok(Status { pins: rows, problems: pins.problems, private, undeclared })
     }
 
     pub fn exit(&self) -> Exit {
@@ -80,6 +91,8 @@ impl Row {
                 .pair_of(pin)
                 .map_or(pin.source.followed(), |pair| format!("pair {}", pair.name)),
             commit: None,
+            value: None,
+            is_branch: false,
             age_seconds: None,
             target: None,
             tag: None,
@@ -109,7 +122,16 @@ impl Row {
     }
 
     fn fill(&mut self, pin: &Pin, pins: &Pins, snapshot: &Snapshot, cache: &Cache) -> Result<()> {
-        let commit = *self.commit.insert(pin.commit(snapshot)?);
+        let found = pin.location.written_in(snapshot)?;
+        let name = found.as_ref().map(|(_, it)| it).filter(|it| it.commit().is_none());
+        self.value = name.map(|written| clip(&written.value, 60));
+        let commit = *self.commit.insert(pin.commit(cache, snapshot)?);
+        if let Some((document, written)) = &found {
+            self.is_branch = pin.resolve(cache, document, written)?.1 == ValueKind::Branch;
+            // If the remote can't be asked, the search for the target says so.
+            let flaws = pin.flaws_of(cache, document, written).unwrap_or_default();
+            self.notes.extend(flaws.iter().map(Error::with_fix));
+        }
         if let Err(error) = self.read_checkout(pin, snapshot, commit) {
             let cause = pin.source.visibility.text(error.to_string());
             self.notes.push(format!("its checkout can't be read: {cause}"));
@@ -146,6 +168,9 @@ impl Row {
         }
         (self.direction, self.behind, self.ahead) =
             (Some(step.direction), Some(step.gained.len()), Some(step.lost.len()));
+        if commit != target && pin.fetch_is_unwatched(cache, commit, target)? {
+            self.notes.push("the target changes none of the paths in `watch`".to_owned());
+        }
         if pin.source.follow.is_none() && pins.pair_of(pin).is_none() {
             self.suggest_tags(pin, pins, cache, commit);
         }
@@ -207,7 +232,7 @@ impl Row {
         snapshot: &Snapshot,
         cache: &Cache,
     ) -> Result<Id> {
-        let commit = pin.commit(snapshot)?;
+        let commit = pin.commit(cache, snapshot)?;
         let Some(pair) = pins.pair_of(pin) else {
             let target = match pin.rules.fork {
                 Some(_) => pin.upstream_target(cache, snapshot.repo(), commit)?,
@@ -216,7 +241,7 @@ impl Row {
             (self.tag, self.skipped) = (target.tag, target.skipped);
             return Ok(*self.target.insert(target.commit));
         };
-        let (tested, skipped) = pair.target(cache, &pins.commits_of(pair, snapshot)?)?;
+        let (tested, skipped) = pair.target(cache, &pins.commits_of(cache, pair, snapshot)?)?;
         self.skipped = skipped;
         let target = *self.target.insert(tested.map_or(commit, |tested| tested.pins[&pin.name]));
         // Brings most of the history in one request.
@@ -233,7 +258,7 @@ impl Row {
         cache: &Cache,
         target: Id,
     ) -> Result<()> {
-        let (commit, upstream) = (pin.commit(snapshot)?, pin.upstream(snapshot.repo())?.1);
+        let (commit, upstream) = (pin.commit(cache, snapshot)?, pin.upstream(snapshot.repo())?.1);
         let mut known = pins.named_for(cache, pin)?;
         if let Some(mirror) = pin.rules.fork.as_ref().and_then(|fork| fork.mirror.as_ref()) {
             known.extend(pin.remote(cache).fetch_branch(Some(mirror))?);

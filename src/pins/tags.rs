@@ -1,10 +1,47 @@
 //! Which of a remote's tags a `follow` admits, and in what order.
 
 use super::version::{Version, family_of};
+use crate::base::{Error, Result};
 use crate::config::Tags;
+use crate::files::version_in;
 use crate::git::{Id, Tag};
 
+/// The tag of that name, or else those with that version: `1.2` and `v1.2` both mean `lib-1.2`.
+pub(super) fn tags_named_by<'a>(listed: &'a [Tag], version: &str) -> Vec<&'a Tag> {
+    if let Some(tag) = listed.iter().find(|tag| tag.name == version) {
+        return vec![tag];
+    }
+    let bare = version.trim_start_matches(['v', 'V']);
+    let mut same: Vec<&Tag> =
+        listed.iter().filter(|tag| bare.contains('.') && version_in(&tag.name) == bare).collect();
+    same.sort_by_key(|tag| tag.name.len());
+    same
+}
+
+/// The tags among `listed` of which `version` would be one, if it existed.
+pub(super) fn family_among(listed: &[Tag], version: &str) -> Option<Tags> {
+    let bare = version.trim_start_matches(['v', 'V']);
+    let spellings = [version.to_owned(), bare.to_owned(), format!("v{bare}")];
+    let mut families =
+        spellings.iter().filter(|it| it.contains('.')).filter_map(|it| Tags::like(it));
+    families.find(|family| listed.iter().any(|tag| family.pattern.matches(&tag.name)))
+}
+
+/// Whether a word of a comment is one of the repository's versions, rather than a date, say.
+pub(super) fn is_version_among(listed: &[Tag], word: &str) -> bool {
+    !tags_named_by(listed, word).is_empty() || family_among(listed, word).is_some()
+}
+
 impl Tags {
+    /// As [`Tags::like`], or that one tag if it has no version in it.
+    pub(super) fn like_or_only(tag: &str) -> Result<Tags> {
+        let only = || {
+            let pattern = globset::escape(tag).try_into().map_err(Error::invalid)?;
+            Ok(Tags { pattern, stable: false, below: None, allow_diverged: false })
+        };
+        Tags::like(tag).map_or_else(only, Ok)
+    }
+
     /// The tags that are shaped like `tag`: the stable ones, if it is stable itself.
     pub fn like(tag: &str) -> Option<Tags> {
         let pattern = family_of(tag)?.try_into().ok()?;
@@ -77,9 +114,9 @@ impl Tags {
     /// As pins.toml has it.
     pub fn to_toml(&self) -> String {
         let pattern = crate::config::edit::quoted(self.pattern.written());
-        format!(
-            "follow = {{ tag = {pattern}{} }}",
-            if self.stable { ", stable = true" } else { "" }
-        )
+        let flags = [("stable", self.stable), ("allow_diverged", self.allow_diverged)];
+        let flags: String =
+            flags.iter().filter(|it| it.1).map(|it| format!(", {} = true", it.0)).collect();
+        format!("follow = {{ tag = {pattern}{flags} }}")
     }
 }

@@ -94,6 +94,17 @@ impl Pin {
         Ok(Target { commit: current, tag: None, skipped })
     }
 
+    /// Whether a move is to be skipped, because it changes none of the paths in `watch`.
+    pub fn fetch_is_unwatched(&self, cache: &Cache, from: Id, to: Id) -> Result<bool> {
+        let remote = self.remote(cache);
+        if self.rules.watch.is_empty() || !remote.fetch_commits(&[to, from])?.is_empty() {
+            return Ok(false);
+        }
+        remote.need_trees(&[from, to])?;
+        let changes = remote.objects()?.changes(Some(from), to)?;
+        Ok(!changes.iter().any(|change| self.rules.watch.matches(&change.path)))
+    }
+
     /// A known-bad commit that `to` has without its fix, and that `from` doesn't already have.
     fn brings_known_bad(
         &self,

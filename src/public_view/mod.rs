@@ -148,9 +148,11 @@ fn bump(bump: Bump, public_names: &[String]) -> Bump {
     let decision = match bump.plan.decision() {
         Decision::Edit(_) => Ok(Decision::Edit(Vec::new())),
         Decision::Failed(error) => Err(error.clone().public_view()),
-        plain @ (Decision::UpToDate | Decision::Ahead | Decision::Held | Decision::NotChecked) => {
-            Ok(plain.clone())
-        }
+        plain @ (Decision::UpToDate
+        | Decision::Ahead
+        | Decision::Held
+        | Decision::Unwatched
+        | Decision::NotChecked) => Ok(plain.clone()),
     };
     let has_warnings = bump.all_warnings().next().is_some();
     let outcome = match bump.outcome {

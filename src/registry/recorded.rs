@@ -1,4 +1,5 @@
-//! Whether the registry records the commits that are pinned. This needs no source and no network.
+//! Whether the registry records the commits that are pinned. This needs no source, and the
+//! network only for a pin that is a tag.
 
 use serde::Serialize;
 
@@ -6,7 +7,7 @@ use super::{Registry, configured};
 use crate::base::{Error, Result};
 use crate::config::Config;
 use crate::git::{Id, Snapshot};
-use crate::pins::Location;
+use crate::pins::{Location, Revision};
 
 /// One source: the commit that is pinned, and the one that the registry records.
 #[derive(Serialize)]
@@ -22,11 +23,15 @@ pub fn recorded_pins(
     config: &Config,
     snapshot: &Snapshot,
     registry: &Registry,
+    resolve_pin: impl Fn(&str) -> Result<Id>,
 ) -> Result<Vec<Recorded>> {
     let mut found = Vec::new();
     for (backend, name) in configured(config)?.pinned() {
         let place = Location::of(name, &config.pins[name])?;
-        let pinned = place.commit_in(snapshot)?.ok_or_else(|| place.absent(name))?;
+        let pinned = match place.revision_in(snapshot)?.ok_or_else(|| place.absent(name))? {
+            Revision::Commit(commit) => commit,
+            Revision::Name(_) => resolve_pin(name)?,
+        };
         let recorded = registry.sources.get(&backend.source()).cloned();
         let matches = recorded == Some(pinned.to_string());
         found.push(Recorded { source: backend.source(), pinned: Some(pinned), recorded, matches });

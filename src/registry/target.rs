@@ -115,7 +115,10 @@ impl<'a> Target<'a> {
     pub fn check_pins(&self) -> Result<PinCheck> {
         configured(&self.policy)?;
         let check = |version| {
-            let sources = recorded_pins(&self.policy, self.index, &self.parsed(version)?)?;
+            let (project, index) = (self.project, self.index);
+            let resolve =
+                |pin: &str| project.pins(index)?.pin(pin)?.commit(project.cache()?, index);
+            let sources = recorded_pins(&self.policy, index, &self.parsed(version)?, resolve)?;
             Ok(PinCheck { sources })
         };
         check_for_commit(self.index, self.committed(&[&self.config.path]), check, PinCheck::passes)

@@ -39,6 +39,7 @@ fn outcome_words(bump: &Bump) -> String {
         (_, Decision::UpToDate) => "up to date",
         (_, Decision::Ahead) => "nothing to take",
         (_, Decision::Held) => "held",
+        (_, Decision::Unwatched) => "skipped, since no path in `watch` changed",
         (_, Decision::NotChecked) => "not checked here: no access",
     };
     words.to_owned()
@@ -58,6 +59,13 @@ pub(super) fn write_bump(page: &mut Page, bump: &Bump) {
             }
         }
         step.nested.iter().for_each(|it| page.line(format!("    its submodule {}", it.describe())));
+        step.files.iter().take(LISTED).for_each(|it| page.line(format!("    {}", it.describe())));
+        if step.files.len() > LISTED {
+            page.line(format!(
+                "    and {} more files, which --json lists",
+                step.files.len() - LISTED
+            ));
+        }
     }
     let registry = plan.registry.iter().flat_map(Diff::lines);
     for line in plan.remarks(bump.all_notes()).into_iter().chain(registry) {

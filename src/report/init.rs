@@ -9,6 +9,9 @@ impl Report for Initialised {
         self.written.iter().for_each(|path| page.lead(Tone::Good, "wrote", path));
         self.notes.iter().for_each(|note| page.line(note));
         write_problems(page, &self.problems);
+        for error in self.unmanageable.iter().flat_map(|it| &it.error) {
+            page.lead(Tone::Unsure, "not managed", &error.message);
+        }
         if !self.not_understood.is_empty() {
             page.line(
                 "These files look like pins or holds, and pins.toml says nothing about them. \

@@ -9,6 +9,7 @@ use crate::base::escape;
 use crate::check::{Check, Verdict};
 use crate::git::Id;
 use crate::pins::Move;
+use crate::pins::lfs::FileChange;
 use crate::pins::nested::NestedMove;
 use crate::registry::{Diff, RowChange};
 
@@ -109,6 +110,10 @@ fn pin_section(step: &Move, limit: usize) -> String {
         if !public.is_empty() {
             text += &format!("\n{heading}{}", list(public.iter().map(item), limit));
         }
+    }
+    if !step.files.is_empty() {
+        let files: Vec<String> = step.files.iter().map(FileChange::describe).collect();
+        text += &format!("\nIts files:\n\n{}", text_list(&files, limit.max(10)));
     }
     if !step.nested.is_empty() {
         let nested: Vec<String> = step.nested.iter().map(NestedMove::describe).collect();

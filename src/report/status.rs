@@ -1,11 +1,12 @@
 //! `status`: one table, with what doesn't fit in it below.
 
 use super::{Page, Report, Tone};
-use crate::base::text::count;
+use crate::base::text::{clip, count};
 use crate::base::{Exit, clock};
 use crate::git::{CheckoutState, Id};
 use crate::pins::private_tree::PrivateRow;
 use crate::pins::status::{Row, Status};
+use crate::pins::undeclared::Undeclared;
 use crate::pins::{Direction, Skipped};
 
 impl Report for Status {
@@ -19,7 +20,7 @@ impl Report for Status {
             let heading = ["PIN", "COMMIT", "AGE", "FOLLOWS", "TARGET", "STATE", "CHECKOUT"]
                 .map(|it| (Tone::Strong, it.to_owned()));
             page.table(&[vec![heading.to_vec()], rows].concat());
-        } else if self.problems.is_empty() {
+        } else if self.problems.is_empty() && self.undeclared.is_empty() {
             page.line("This repository has no pins.");
         }
         for (name, sides) in conflicts {
@@ -43,12 +44,31 @@ impl Report for Status {
             }
             row.error.iter().for_each(|error| page.error(&error.clone().about(&row.name)));
         }
+        write_undeclared(page, &self.undeclared);
         write_private(page, &self.private);
         super::problems::write_problems(page, &self.problems);
     }
 
     fn exit(&self) -> Exit {
         Status::exit(self)
+    }
+}
+
+fn write_undeclared(page: &mut Page, found: &[Undeclared]) {
+    let (usable, others): (Vec<_>, Vec<_>) = found.iter().partition(|it| it.error.is_none());
+    if !usable.is_empty() {
+        let names: Vec<&str> = usable.iter().map(|it| &*it.name).collect();
+        page.line(format!(
+            "CMake files have {} that pins.toml doesn't list: {}. `onebit-pins init --add` lists them.",
+            count(usable.len(), "pin"),
+            clip(&names.join(", "), 300)
+        ));
+    }
+    if !others.is_empty() {
+        page.line(format!(
+            "CMake files have {} that can't be managed; `onebit-pins init --add` says why.",
+            count(others.len(), "declaration")
+        ));
     }
 }
 
@@ -81,9 +101,10 @@ fn checkout_cell(state: Option<CheckoutState>) -> (Tone, String) {
 fn cells(row: &Row) -> Vec<(Tone, String)> {
     let short = |id: Option<Id>| id.map_or("?".to_owned(), Id::short);
     let tag = row.tag.as_ref().map(|tag| format!(" {tag}")).unwrap_or_default();
+    let value = row.value.as_ref().map(|value| format!(" {value}")).unwrap_or_default();
     vec![
         (Tone::Plain, row.name.clone()),
-        (Tone::Plain, short(row.commit)),
+        (Tone::Plain, short(row.commit) + &value),
         (Tone::Plain, row.age_seconds.map_or("?".to_owned(), clock::rough)),
         (Tone::Plain, row.follows.clone()),
         (Tone::Plain, short(row.target) + &tag),
@@ -96,6 +117,7 @@ fn state(row: &Row) -> (Tone, String) {
     let (behind, ahead) = (row.behind.unwrap_or(0), row.ahead.unwrap_or(0));
     let (tone, words) = match row.direction {
         None => (Tone::Unsure, "cannot tell".to_owned()),
+        Some(Direction::Same) if row.is_branch => (Tone::Bad, "only a branch".to_owned()),
         Some(Direction::Same) if row.patches.is_some() && row.behind_branch > Some(0) => {
             let behind = count(row.behind_branch.unwrap_or(0), "commit");
             (Tone::Unsure, format!("{behind} behind its branch"))

@@ -71,6 +71,22 @@ impl World {
         Ok(pins)
     }
 
+    /// The engine declares a library in CMake, which then has a new release.
+    pub fn declare_in_cmake(&self) -> Result<()> {
+        let library = SampleRepo::create(&self.folder.join("json"))?;
+        let release = |tag: &str| {
+            disk::write(&library.folder().join("VERSION"), tag)?;
+            let commit = library.commit(&format!("Release {tag}"))?;
+            library.tag(tag).map(|()| commit)
+        };
+        let (pinned, _) = (release("v1.0.0")?, release("v1.1.0")?);
+        let declaration = format!(
+            "FetchContent_Declare(json\n  GIT_REPOSITORY ../json\n  GIT_TAG {pinned})  # v1.0.0\n"
+        );
+        disk::write(&self.engine.folder().join("cmake/deps.cmake"), declaration)?;
+        self.engine.commit("Fetch json").map(drop)
+    }
+
     fn name_pair(&self, [llama, hrx_system]: [Id; 2], subject: &str) -> Result<()> {
         self.pair.stage_gitlink("llama.cpp", llama)?;
         self.pair.stage_gitlink("hrx-system", hrx_system)?;

@@ -1,4 +1,4 @@
-//! Writes a first `pins.toml` from the submodules that are there.
+//! Writes a first `pins.toml` from the pins that are there, or adds new ones to it.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -6,11 +6,13 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::draft::Draft;
+use crate::base::text::with_line_ends_of;
 use crate::base::{Error, Result, disk, parallel};
 use crate::config::edit::{key, quoted};
 use crate::config::{Config, FILE_NAME, Tags};
 use crate::files::headers;
 use crate::git::{Cache, Snapshot};
+use crate::pins::undeclared::Undeclared;
 use crate::pins::{Pin, Pins, Problem, Project};
 
 /// A known project whose policy `init` can write.
@@ -28,14 +30,17 @@ pub struct Initialised {
     pub problems: Vec<Problem>,
     /// Files that look like a pin or a hold, and that the new policy says nothing about.
     pub not_understood: Vec<String>,
+    /// The declarations in CMake files that can't be managed, each with the reason.
+    pub unmanageable: Vec<Undeclared>,
 }
 
 pub fn init(project: &Project, preset: Option<Preset>) -> Result<Initialised> {
     let path = project.config_path();
     let shown = project.config_name();
     if path.symlink_metadata().is_ok() {
-        return Err(Error::refused(format!("{shown} exists already"))
-            .hint("edit it, or move it away to start again"));
+        return Err(Error::refused(format!("{shown} exists already")).hint(
+            "edit it, add new pins with `onebit-pins init --add`, or move it away to start again",
+        ));
     }
     let index = project.repo.index()?;
     let Pins { pins, problems, .. } =
@@ -78,6 +83,8 @@ pub fn init(project: &Project, preset: Option<Preset>) -> Result<Initialised> {
             draft.more_keys.remove(&**pin.location.path()).unwrap_or_default()
         ));
     }
+    draft.names.extend(paths.iter().map(|&path| path.to_owned()));
+    let unmanageable = super::cmake_pins::add(&mut draft, &Config::default(), &index);
     let has_gate = rules.iter().any(|table| table.contains("\n[gate]\n"));
     let example = (!has_gate).then(|| include_str!("gate-example.toml").to_owned());
     let text = [draft.tables, rules, Vec::from_iter(example)].concat().join("\n");
@@ -89,8 +96,39 @@ pub fn init(project: &Project, preset: Option<Preset>) -> Result<Initialised> {
         "`onebit-pins status`"
     };
     draft.notes.push(format!("Next, run {next}."));
-    let not_understood = super::unmanaged::find(&config, &index);
-    Ok(Initialised { written: vec![shown], notes: draft.notes, problems, not_understood })
+    let mut not_understood = super::unmanaged::find(&config, &index);
+    not_understood.retain(|path| unmanageable.iter().all(|it| it.path != *path));
+    Ok(Initialised {
+        written: vec![shown],
+        notes: draft.notes,
+        problems,
+        not_understood,
+        unmanageable,
+    })
+}
+
+/// Appends the pins in CMake files that the policy doesn't list yet.
+pub fn add(project: &Project) -> Result<Initialised> {
+    let (path, shown) = (project.config_path(), project.config_name());
+    let Some(old) = disk::read(&path)? else { return init(project, None) };
+    let (index, config) = (project.repo.index()?, Config::parse(&shown, &old)?);
+    let mut draft = Draft::default();
+    let named = config.pins.keys().chain(config.pairs.keys()).chain(config.groups.keys());
+    draft.names.extend(named.cloned().chain(index.gitlink_paths().map(String::from)));
+    let unmanageable = super::cmake_pins::add(&mut draft, &config, &index);
+    let mut done = Initialised { notes: draft.notes, unmanageable, ..Initialised::default() };
+    if draft.tables.is_empty() {
+        done.notes.push(format!("There is no new pin to add to {shown}."));
+        return Ok(done);
+    }
+    let gap = if old.ends_with('\n') { "\n" } else { "\n\n" };
+    let text = old.clone() + &with_line_ends_of(&old, &format!("{gap}{}", draft.tables.join("\n")));
+    Config::parse(&shown, &text).map_err(|error| {
+        error.about("the new pins can't be appended").hint("write each pin as a [pins.NAME] table")
+    })?;
+    disk::write(&path, text)?;
+    done.written.push(shown);
+    Ok(done)
 }
 
 /// The tags to follow, and the one that the pin is on, unless a branch is declared.
@@ -99,7 +137,8 @@ fn tag_family(cache: &Cache, pin: &Pin, index: &Snapshot) -> Result<Option<(Tags
         return Ok(None);
     }
     let listed = pin.remote(cache).tags()?;
-    Ok(Tags::around(&listed, pin.commit(index)?).map(|(tags, tag)| (tags, tag.name.clone())))
+    Ok(Tags::around(&listed, pin.written_commit(index)?)
+        .map(|(tags, tag)| (tags, tag.name.clone())))
 }
 
 /// The shortest end of `path` that no other of `paths` has: `esp_phy-lib` beside `esp_wifi-lib`.
@@ -120,10 +159,8 @@ fn distinct_name(path: &str, paths: &[&str], taken: &mut HashSet<String>) -> Str
     names.find(|name| is_free(name) && taken.insert(name.clone())).unwrap_or_default()
 }
 
-/// The workflows for the policy that is there, or for a new one.
-pub fn init_workflows(project: &Project, preset: Option<Preset>) -> Result<Initialised> {
-    let is_new = preset.is_some() || !project.config_path().exists();
-    let mut done = if is_new { init(project, preset)? } else { Initialised::default() };
+/// Writes the workflows for the policy that is there.
+pub fn add_workflows(project: &Project, mut done: Initialised) -> Result<Initialised> {
     let index = project.repo.index()?;
     let workflows = super::workflows::write(&index, &project.pins(&index)?)?;
     done.written.extend(workflows.written);

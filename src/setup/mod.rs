@@ -1,5 +1,6 @@
 //! Files and repositories to start from: `init`, its presets, and the demo.
 
+mod cmake_pins;
 pub mod demo;
 mod draft;
 mod engine;
@@ -9,4 +10,4 @@ mod unmanaged;
 mod workflows;
 
 pub use engine::default_registry_policy;
-pub use init::{Initialised, Preset, init, init_workflows};
+pub use init::{Initialised, Preset, add, add_workflows, init};

@@ -5,28 +5,25 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::base::text::own_regex;
 use crate::config::Config;
 use crate::git::Snapshot;
 
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("our own patterns are valid")
-}
-
 /// Commits that are written there are examples or history.
 static SKIPPED: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"(^|/)(tests?|docs?|fixtures|samples|examples|node_modules|\.github)/")
+    own_regex(r"(^|/)(tests?|docs?|fixtures|samples|examples|node_modules|\.github)/")
 });
 static SETTINGS: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"(\.(config|conf|cfg|env|json|cmake|pin|hold)|(^|/)CMakeLists\.txt)$")
+    own_regex(r"(\.(config|conf|cfg|env|json|cmake|pin|hold)|(^|/)CMakeLists\.txt)$")
 });
 static TELLING_NAME: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
+    own_regex(
         r"(?i)(^|[/_.-])(pins?|pinned|holds?)([_-][^/]*)?\.(config|conf|cfg|env|json|txt|ya?ml)$|^config/[^.]*\b(pins?|holds?)$",
     )
 });
 /// Outside a comment: a commit id, a CMake download, or a version in a `key=value` line.
 static TELLING_LINE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
+    own_regex(
         r"(?mi)^[^#\n]*?(\b[0-9a-f]{40}\b|\b(GIT_TAG|URL_HASH|CPMAddPackage)\b)|^(version|tag)=",
     )
 });

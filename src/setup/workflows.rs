@@ -1,8 +1,8 @@
 //! The GitHub workflows that `init --workflows` writes. This repository's own come from here too.
 
 use crate::base::{Result, disk};
-use crate::config::Schedule;
 use crate::config::edit::quoted;
+use crate::config::{Place, Schedule};
 use crate::files::headers;
 use crate::git::Snapshot;
 use crate::pins::{Pins, Unit};
@@ -77,6 +77,13 @@ fn render(index: &Snapshot, pins: &Pins) -> Result<Vec<(String, String)>> {
             Unit::Pair(_) => (pins.config.pairs.get(unit.name()).map(|it| &it.schedule), DAILY),
             // Moved by hand, after a run on the machine that can read it.
             Unit::Pin(pin) if pin.is_private() || !is_plain => continue,
+            // One JSON file may have hundreds.
+            Unit::Pin(pin)
+                if pin.rules.manual && matches!(pin.location.place(), Some(Place::Json(_))) =>
+            {
+                continue;
+            }
+            Unit::Group(_, group) => (Some(&group.schedule), WEEKLY),
             Unit::Pin(_) => (pins.config.pins.get(unit.name()).map(|it| &it.schedule), WEEKLY),
         };
         let cron = chosen.and_then(Option::as_ref).map_or(Some(default), Schedule::cron);

@@ -13,6 +13,7 @@ mod compatibility;
 mod conflicts;
 mod demo;
 mod fetch;
+mod file_pins;
 mod fork;
 mod full_disk;
 mod gate;

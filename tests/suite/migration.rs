@@ -7,14 +7,54 @@ const HEADER: &str =
     "# Copyright 2026 Sample\n# Licensed under a sample, with limitations under the License.\n";
 
 /// Each upstream, and the engine's fork of it or else its own name again.
-const REMOTES: [(&str, &str, &str); 6] = [
+const REMOTES: [(&str, &str, &str); 7] = [
     ("llama.cpp", "AMD-Ecosystem/llama.cpp", "1bit-MONSTER/llama.cpp"),
     ("hrx-system", "ROCm/hrx-system", "1bit-MONSTER/hrx-system"),
     ("llama.cpp-rocmfpx", "charlie12345/ROCmFPX", "1bit-MONSTER/ROCmFPX"),
     ("ds4", "antirez/ds4", "1bit-MONSTER/ds4"),
     ("laya", "NandhaKishorM/laya", "NandhaKishorM/laya"),
+    ("tokenizers", "huggingface/tokenizers", "huggingface/tokenizers"),
     ("ggmlc", "1bit-MONSTER/ggmlc", "1bit-MONSTER/ggmlc"),
 ];
+
+/// The later engine's pins in files: the repository under `acme/`, its pin, and its file.
+const FILE_PINS: [(&str, &str, &str); 9] = [
+    ("router", "laya", "config/laya.json"),
+    ("router-gguf", "router-gguf", "config/laya.json"),
+    ("linux", "kernel", "config/kernel.config"),
+    ("tool", "loom", "config/loom.config"),
+    ("cards", "loom-catalog", "config/loom.config"),
+    ("foo", "foo", "cmake/deps.cmake"),
+    ("json", "json", "cmake/deps.cmake"),
+    ("m-GGUF", "m-GGUF", "models/pins.json"),
+    ("conv", "conv", "registry/support_pins.json"),
+];
+
+fn sha256(text: &str) -> String {
+    hex::encode(<sha2::Sha256 as sha2::Digest>::digest(text))
+}
+
+/// Tags a new commit, and gives it an archive whose content is the tag's name.
+fn release(remote: &TestRepo, tag: &str) -> String {
+    let commit = remote.change(tag);
+    remote.git(&format!("tag --annotate --message Release {tag}"));
+    remote.write(&format!("../../archives/acme/foo/archive/refs/tags/{tag}.tar.gz"), tag);
+    commit
+}
+
+fn fill_file_pins(engine: &TestRepo) {
+    let remotes = engine.sandbox.path("remotes").display().to_string();
+    let archives = format!("file://{remotes}/archives");
+    engine.sandbox.configure_git(&format!("url.{remotes}.insteadOf"), &archives);
+    for (name, _, path) in FILE_PINS {
+        let remote = engine.sandbox.remote(&format!("acme/{name}"));
+        let text = (engine.read(path).replace(&format!("@{name}@"), &release(&remote, "v1.0")))
+            .replace(&format!("@{name}-tag@"), &remote.git("rev-parse v1.0"))
+            .replace("@foo-hash@", &sha256("v1.0"))
+            .replace("@archives@", &archives);
+        engine.write(path, text);
+    }
+}
 
 fn engine_of(shape: &str) -> TestRepo {
     let sandbox = Sandbox::new();
@@ -55,8 +95,9 @@ fn engine_of(shape: &str) -> TestRepo {
         home.write(&format!("models/{model}"), "one two three");
     }
     if shape == "later" {
+        fill_file_pins(&engine);
         // The digest of "one two three", which the stand-in records as a base.
-        let digest = hex::encode(<sha2::Sha256 as sha2::Digest>::digest("one two three"));
+        let digest = sha256("one two three");
         let base = serde_json::json!({"base_sha256": digest, "limits": {"max_mean_kld": 0.02}});
         let manifest = serde_json::json!({"kld": {"large": base}});
         engine.write("tests/golden/hw-gate/manifest.json", manifest.to_string());
@@ -100,16 +141,14 @@ fn the_later_engine_follows_the_guide_and_keeps_its_rules() {
         .says("private/fa-decode/1/32 8 2048: pass")
         .never_says("Vulkan0");
     let unknown = run.stdout.lines().filter_map(|line| line.strip_prefix("not understood"));
-    assert_eq!(
-        unknown.map(str::trim).collect::<Vec<_>>().join(" "),
-        "cmake/deps.cmake config/hrx-toolchain.config config/kernel.config config/laya.json \
-         models/pins.json"
-    );
+    assert_eq!(unknown.map(str::trim).collect::<Vec<_>>(), ["config/hrx-toolchain.config"]);
     let policy = engine.read("pins.toml");
     assert!(policy.contains("max_mean_kld = 0.02") && policy.contains("large.kld\" = { sha256"));
     let workflow = |name: &str| engine.read(&format!(".github/workflows/{name}.yml"));
     assert!(workflow("bump-ds4").contains("44 6 * * *"));
-    assert!(!workflow("bump-ggmlc").contains("cron") && !workflow("bump-laya").contains("cron"));
+    assert!(
+        !workflow("bump-ggmlc").contains("cron") && workflow("bump-laya").contains("53 7 * * *")
+    );
     assert!(workflow("hw-gate").contains(r#"runs-on: ["self-hosted", "Linux", "pr-agent"]"#));
 
     let (pinned, fork) =
@@ -121,4 +160,38 @@ fn the_later_engine_follows_the_guide_and_keeps_its_rules() {
 
     engine.beside("models").write("more/large.gguf", "cpu-only");
     engine.run("gate run --models ../models --only '*/large'").exits(1).says("kld/large: fail");
+}
+
+#[test]
+fn each_kind_of_pin_that_the_later_engine_has_can_be_bumped() {
+    let engine = engine_of("later");
+    engine.run("init --preset engine").exits(0);
+    engine.commit("Add the policy");
+    engine.run("status").exits(0).never_says("behind").never_says("doesn't list");
+    engine.git("switch --quiet --create topic");
+    let remote = |name: &str| engine.beside(&format!("remotes/{name}.git"));
+
+    let laya = remote("NandhaKishorM/laya").change("Go on");
+    for (name, pin, path) in FILE_PINS {
+        let commit = release(&remote(&format!("acme/{name}")), "v1.1");
+        engine.run(&format!("bump {pin}")).exits(0).says("committed");
+        let expected = if name == "foo" { sha256("v1.1") } else { commit };
+        assert!(engine.read(path).contains(&expected), "{}", engine.read(path));
+    }
+    assert_eq!(engine.pin("third_party/laya"), laya);
+    assert_eq!(engine.git("rev-list --count main.."), FILE_PINS.len().to_string());
+    assert!(FILE_PINS.iter().all(|(.., path)| !engine.read(path).contains("v1.0")));
+
+    // Cargo's stand-in, since the real one would ask its registry.
+    let cargo = "#!/bin/sh\ncat third_party/tokenizers/VERSION > hf_tokenizers/Cargo.lock\n";
+    engine.write("../tools/cargo", cargo);
+    let tools = engine.sandbox.path("tools");
+    engine
+        .sandbox
+        .set_env("PATH", &format!("{}:{}", tools.display(), std::env::var("PATH").unwrap()));
+    remote("huggingface/tokenizers").write("VERSION", "0.23");
+    remote("huggingface/tokenizers").commit("Release");
+    engine.run("bump tokenizers").exits(0);
+    assert_eq!(engine.git("show HEAD:hf_tokenizers/Cargo.lock"), "0.23");
+    engine.run("check").exits(0);
 }

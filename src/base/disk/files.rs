@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::io::ErrorKind;
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
 
 use serde::Serialize;
@@ -49,6 +49,15 @@ pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
 pub fn json_text(path: &Path, value: &impl Serialize) -> Result<String> {
     let text = serde_json::to_string_pretty(value).map_err(|e| Error::io("write", path, e))?;
     Ok(text + "\n")
+}
+
+/// Whoever may read the file may then run it, or nobody may.
+pub fn set_executable(path: &Path, is_executable: bool) -> Result<()> {
+    let set = path.metadata().and_then(|file| {
+        let runners = if is_executable { (file.mode() & 0o444) >> 2 } else { 0 };
+        fs::set_permissions(path, PermissionsExt::from_mode(file.mode() & !0o111 | runners))
+    });
+    set.map_err(|cause| Error::io("write", path, cause))
 }
 
 /// Changes whenever the file does. The change time can't be set back, as the modification time can.

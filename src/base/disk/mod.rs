@@ -5,7 +5,9 @@ mod folders;
 mod lock;
 mod replace;
 
-pub use files::{decode, json_text, parse_json, read, read_json, version_of, write_json};
+pub use files::{
+    decode, json_text, parse_json, read, read_json, set_executable, version_of, write_json,
+};
 pub use folders::{create_dir, remove, temp_dir_in};
 pub use lock::Lock;
 pub use replace::{write, write_through};

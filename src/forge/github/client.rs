@@ -1,16 +1,15 @@
 //! Requests, one at a time, with bounded retries that never post anything twice.
 
-use std::net::ToSocketAddrs;
 use std::time::Duration;
 
 use http::{Method, StatusCode};
-use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::Server;
 use super::reply::Reply;
 use crate::base::{Error, Kind, Result, progress};
+use crate::forge::http::{causes, start};
 
 const ATTEMPTS: u32 = 4;
 const LONGEST_WAIT: Duration = Duration::from_mins(5);
@@ -30,42 +29,24 @@ enum Failure {
     Unclear(Error),
 }
 
-/// Resolves on the calling thread. The default starts one, and panics when it can't.
-struct InlineResolver;
-
-impl Resolve for InlineResolver {
-    fn resolve(&self, name: Name) -> Resolving {
-        Box::pin(async move { Ok(Box::new((name.as_str(), 0).to_socket_addrs()?) as Addrs) })
-    }
-}
-
 impl Client {
     pub fn new(server: Server) -> Result<Client> {
-        let failed = |cause: &dyn std::error::Error| {
-            Error::system(format!("cannot set up a client for {}: {}", server.api, causes(cause)))
+        let failed = |cause: String| {
+            Error::system(format!("cannot set up a client for {}: {cause}", server.api))
                 .hint("check GITHUB_API_URL and the proxy variables")
         };
-        let runtime = tokio::runtime::Builder::new_current_thread()
-            .enable_all()
-            .build()
-            .map_err(|cause| failed(&cause))?;
+        // Octocrab's own client would ignore the proxy variables.
+        let builder = reqwest::Client::builder().timeout(Duration::from_mins(1));
+        let (runtime, http) = start(builder).map_err(failed)?;
         let _inside = runtime.enter();
-        // Fails only when it has been done already.
-        #[expect(deprecated, reason = "the other provider needs a long C build")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
-        // Unlike octocrab's own client, this one obeys the proxy variables.
-        let http = reqwest::Client::builder()
-            .dns_resolver(InlineResolver)
-            .timeout(Duration::from_mins(1))
-            .build()
-            .map_err(|cause| failed(&cause))?;
-        let mut builder =
-            octocrab::Octocrab::builder().base_uri(&*server.api).map_err(|cause| failed(&cause))?;
+        let mut builder = octocrab::Octocrab::builder()
+            .base_uri(&*server.api)
+            .map_err(|cause| failed(causes(&cause)))?;
         if let Some(token) = &server.token {
             builder = builder.personal_token(token.clone());
         }
         Ok(Client {
-            crab: builder.build_with_reqwest(http).map_err(|cause| failed(&cause))?,
+            crab: builder.build_with_reqwest(http).map_err(|cause| failed(causes(&cause)))?,
             runtime,
             server,
         })
@@ -247,13 +228,6 @@ impl From<Failure> for Error {
 
 fn back_off(attempt: u32) {
     std::thread::sleep(Duration::from_millis(250) * 2_u32.pow(attempt));
-}
-
-/// The innermost cause: octocrab's own words are only a category and a backtrace.
-fn causes(error: &dyn std::error::Error) -> String {
-    let innermost =
-        std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error);
-    innermost.to_string().lines().next().unwrap_or_default().to_owned()
 }
 
 /// For a value in a query.

@@ -64,8 +64,12 @@ impl<'a> Batch<'a> {
     /// What is stored of this content.
     pub fn receipt(&self) -> Receipt {
         let Tested { snapshot, head, pins, key } = self.tested;
-        let commits =
-            pins.pins.iter().filter_map(|it| Some((it.name.clone(), it.commit(snapshot).ok()?)));
+        // The key has needed the commits of the gated tags. No other is worth a request.
+        let commit_of = |pin: &crate::pins::Pin| match self.gate.pins.contains(&pin.name) {
+            true => pin.commit(self.project.cache().ok()?, snapshot).ok(),
+            false => pin.written_commit(snapshot).ok(),
+        };
+        let commits = pins.pins.iter().filter_map(|it| Some((it.name.clone(), commit_of(it)?)));
         let mut receipt = Receipt::new(
             key.clone(),
             None,

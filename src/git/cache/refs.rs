@@ -19,6 +19,8 @@ pub struct Tag {
     pub name: String,
     /// What it finally points to, which is nearly always a commit.
     pub id: Id,
+    /// The tag's own object, which is `id` unless it is annotated.
+    pub object: Id,
 }
 
 impl Remote {
@@ -159,7 +161,7 @@ fn parse_tags(listing: &str) -> Vec<Tag> {
     for (id, name) in listing.lines().filter_map(|line| line.split_once("\trefs/tags/")) {
         match (Id::parse(id), name.strip_suffix("^{}"), tags.last_mut()) {
             (Some(id), Some(name), Some(last)) if last.name == name => last.id = id,
-            (Some(id), None, _) => tags.push(Tag { name: name.to_owned(), id }),
+            (Some(id), None, _) => tags.push(Tag { name: name.to_owned(), id, object: id }),
             _ => {}
         }
     }

@@ -4,7 +4,10 @@ use super::operation::Operation;
 use crate::base::{Error, Result, disk};
 use crate::git::command::Git;
 use crate::git::output::{real_path, records};
-use crate::git::{Content, Edit, Entry, Id, Mode, Repo, Snapshot};
+use crate::git::{Edit, Entry, Id, Mode, Repo, Snapshot};
+
+/// A path, with its new entry or with none to delete it.
+type PathEntry = (String, Option<Entry>);
 
 const BOT_NAME: &str = "onebit-pins";
 const BOT_EMAIL: &str = "onebit-pins@noreply.invalid";
@@ -91,18 +94,16 @@ impl Repo {
     }
 
     /// Stores the edited files as blobs, and returns the entry of each edit.
-    pub fn store(&self, before: &Snapshot, edits: &[Edit]) -> Result<Vec<(String, Entry)>> {
+    pub fn store(&self, before: &Snapshot, edits: &[Edit]) -> Result<Vec<PathEntry>> {
         let store = |edit: &Edit| {
-            if let Content::Text(text) = &edit.content {
-                self.store_blob(text.as_bytes())?;
-            }
+            edit.content.bytes().map(|bytes| self.store_blob(bytes)).transpose()?;
             Ok((edit.path.to_string(), before.entry_after(edit)?))
         };
         edits.iter().map(store).collect()
     }
 
     /// Makes a commit of `parent` plus `entries`, which no ref names yet.
-    pub fn commit(&self, parent: Id, entries: &[(String, Entry)], message: &str) -> Result<Id> {
+    pub fn commit(&self, parent: Id, entries: &[PathEntry], message: &str) -> Result<Id> {
         self.commit_tree(self.tree_with(Some(parent), entries)?, Some(parent), message)
     }
 
@@ -115,8 +116,8 @@ impl Repo {
         message: &str,
     ) -> Result<Id> {
         let blob = self.store_blob(text.as_bytes())?;
-        let tree =
-            self.tree_with(parent, &[(name.to_owned(), Entry { mode: Mode::File, id: blob })])?;
+        let tree = self
+            .tree_with(parent, &[(name.to_owned(), Some(Entry { mode: Mode::File, id: blob }))])?;
         self.commit_tree(tree, parent, message)
     }
 
@@ -124,7 +125,7 @@ impl Repo {
         self.author()?.commit_tree(self.git("commit-tree"), tree, parent.as_slice(), message)
     }
 
-    pub fn tree_with(&self, parent: Option<Id>, entries: &[(String, Entry)]) -> Result<Id> {
+    pub fn tree_with(&self, parent: Option<Id>, entries: &[PathEntry]) -> Result<Id> {
         let scratch = disk::temp_dir_in(&self.git_dir().join("onebit-pins"))?;
         let git = |verb| {
             (self.git(verb).env("GIT_INDEX_FILE", scratch.path().join("index")))
@@ -152,14 +153,16 @@ impl Repo {
     }
 
     /// Puts entries in the index, in one step. Each keeps its skip-worktree or assume-unchanged mark.
-    pub fn stage(&self, entries: &[(String, Entry)]) -> Result<()> {
+    pub fn stage(&self, entries: &[PathEntry]) -> Result<()> {
         if entries.is_empty() {
             return Ok(());
         }
-        let paths = entries.iter().map(|(path, _)| path);
-        let marks = self.git("ls-files").args(["-v", "-z", "--"]).args(paths).bytes()?;
-        let mut git = self.git("update-index").uninterrupted().arg("--add");
-        for (path, entry) in entries {
+        let (kept, deleted): (Vec<_>, Vec<_>) = entries.iter().partition(|it| it.1.is_some());
+        let list = self.git("ls-files").args(["-v", "-z", "--"]).args(kept.iter().map(|it| &it.0));
+        let marks = if kept.is_empty() { Vec::new() } else { list.bytes()? };
+        let mut git = (self.git("update-index").uninterrupted().args(["--add", "--force-remove"]))
+            .args(deleted.iter().map(|(path, _)| format!("./{path}")));
+        for (path, entry) in kept.iter().filter_map(|(path, entry)| Some((path, (*entry)?))) {
             git = git.args(["--cacheinfo", &format!("{},{},{path}", entry.mode.octal(), entry.id)]);
         }
         // `--assume-unchanged` comes second, since git heeds it alone once it has seen it.
@@ -197,8 +200,10 @@ impl Repo {
     }
 }
 
-pub(super) fn index_info(entries: &[(String, Entry)]) -> Vec<u8> {
-    let line =
-        |(path, entry): &(String, Entry)| format!("{} {}\t{path}\0", entry.mode.octal(), entry.id);
+pub(super) fn index_info(entries: &[PathEntry]) -> Vec<u8> {
+    let line = |(path, entry): &PathEntry| match entry {
+        Some(entry) => format!("{} {}\t{path}\0", entry.mode.octal(), entry.id),
+        None => format!("0 {}\t{path}\0", Id::ZERO),
+    };
     real_path(&entries.iter().map(line).collect::<String>()).into_encoded_bytes()
 }

@@ -53,6 +53,10 @@ impl SampleRepo {
         self.git("switch").arg("--quiet").args(arguments).run()
     }
 
+    pub fn tag(&self, name: &str) -> Result<()> {
+        self.git("tag").arg(name).run()
+    }
+
     pub fn stage_files(&self) -> Result<()> {
         let files = self.git("ls-files").args(["-z", "--others", "--modified"]).bytes()?;
         let is_file = |path: &std::borrow::Cow<'_, str>| self.folder.join(&**path).is_file();

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use crate::base::{Error, Result, disk};
 use crate::git::command::Git;
+use crate::git::output::records;
 use crate::git::{Id, Mode, Repo, Snapshot};
 
 /// Nothing in it is the user's, so anything in it may be discarded.
@@ -53,6 +54,24 @@ impl ScratchTree {
         Ok(ScratchTree { tree: snapshot.write_tree()?, snapshot })
     }
 
+    /// Runs `work`, and returns the tree as `git add --all` then stages it, with the submodules whose
+    /// tracked files were edited.
+    pub fn staged_after<T>(&self, work: impl FnOnce() -> T) -> Result<(T, Snapshot, Vec<String>)> {
+        let repo = self.snapshot.repo();
+        let config = repo.git_dir().join("config");
+        let settings = disk::read(&config)?.unwrap_or_default();
+        let result = work();
+        // Settings that the work left could have git run a command with our tokens.
+        disk::write(&config, settings)?;
+        own_git(repo, "add").arg("--all").run()?;
+        let edited = own_git(repo, "diff-files").args([
+            "--name-only",
+            "-z",
+            "--ignore-submodules=untracked",
+        ]);
+        Ok((result, repo.index()?, records(&edited.bytes()?).map(String::from).collect()))
+    }
+
     /// Leaves the tracked files and nothing else, and touches only those that differ.
     ///
     /// Of the submodules, those at `kept` stay at the commit that they have. So do their own, if
@@ -74,11 +93,7 @@ fn reset(
     keeps_nested: bool,
 ) -> Result<()> {
     let repo = index.repo();
-    // Named outright: without its `.git`, git would act on a repository further up, such as the user's.
-    let git = |verb| {
-        let git = repo.git(verb).env("GIT_DIR", repo.git_dir()).env("GIT_WORK_TREE", repo.root());
-        git.config("core.fsmonitor", "false")
-    };
+    let git = |verb| own_git(repo, verb);
     git("read-tree").args(["--reset", "-u", "--no-recurse-submodules", tree]).run()?;
     git("clean").args(["-ffdx", "--quiet"]).run()?;
     for path in index.gitlink_paths() {
@@ -96,6 +111,12 @@ fn reset(
         reset(&inner.at(inner.head()?)?, "HEAD", &|_| keeps_nested, keeps_nested)?;
     }
     Ok(())
+}
+
+/// Named outright: without its `.git`, git would act on a repository further up, such as the user's.
+fn own_git(repo: &Repo, verb: &str) -> Git {
+    let git = repo.git(verb).env("GIT_DIR", repo.git_dir()).env("GIT_WORK_TREE", repo.root());
+    git.config("core.fsmonitor", "false")
 }
 
 /// Those that a kill left.

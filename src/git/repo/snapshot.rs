@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde::Serialize;
 
@@ -15,6 +16,19 @@ use crate::git::{Entry, Id, Mode, Repo, RepoPath};
 pub enum Content {
     Gitlink(Id),
     Text(String),
+    /// A file that a command wrote, which may be binary.
+    File(Mode, Arc<[u8]>),
+    Removed,
+}
+
+impl Content {
+    pub fn bytes(&self) -> Option<&[u8]> {
+        match self {
+            Content::Text(text) => Some(text.as_bytes()),
+            Content::File(_, bytes) => Some(bytes),
+            Content::Gitlink(_) | Content::Removed => None,
+        }
+    }
 }
 
 /// A change to one path.
@@ -38,7 +52,7 @@ pub struct Snapshot {
     entries: BTreeMap<String, Entry>,
     conflicts: BTreeMap<String, Conflicted>,
     /// Edited files, which git doesn't have yet.
-    texts: BTreeMap<String, String>,
+    unstored: BTreeMap<String, Arc<[u8]>>,
 }
 
 impl Repo {
@@ -85,24 +99,25 @@ impl Repo {
             }
             entries.extend(Entry::parse(mode, id)?.map(|entry| (path.to_owned(), entry)));
         }
-        Ok(Snapshot { repo: self.clone(), entries, conflicts, texts: BTreeMap::new() })
+        Ok(Snapshot { repo: self.clone(), entries, conflicts, unstored: BTreeMap::new() })
     }
 }
 
 impl Snapshot {
     pub(super) fn new(repo: Repo, entries: BTreeMap<String, Entry>) -> Snapshot {
-        Snapshot { repo, entries, conflicts: BTreeMap::new(), texts: BTreeMap::new() }
+        Snapshot { repo, entries, conflicts: BTreeMap::new(), unstored: BTreeMap::new() }
     }
 
     /// The same content in `repo`, which gets the files that git doesn't have yet.
     pub(super) fn stored_in(&self, repo: &Repo) -> Result<Snapshot> {
-        self.texts.values().try_for_each(|text| repo.store_blob(text.as_bytes()).map(drop))?;
+        self.unstored.values().try_for_each(|bytes| repo.store_blob(bytes).map(drop))?;
         Ok(Snapshot::new(repo.clone(), self.entries.clone()))
     }
 
     /// Its tree, which it writes to the repository.
     pub(super) fn write_tree(&self) -> Result<Id> {
-        self.repo.tree_with(None, &self.entries.clone().into_iter().collect::<Vec<_>>())
+        let entries = self.entries().map(|(path, entry)| (path.to_owned(), Some(entry)));
+        self.repo.tree_with(None, &entries.collect::<Vec<_>>())
     }
 
     pub fn repo(&self) -> &Repo {
@@ -155,8 +170,8 @@ impl Snapshot {
     }
 
     pub fn read(&self, path: &str) -> Result<Option<String>> {
-        if let Some(text) = self.texts.get(path) {
-            return Ok(Some(text.clone()));
+        if let Some(bytes) = self.unstored.get(path) {
+            return disk::decode(path, bytes.to_vec()).map(Some);
         }
         match self.entry(path)? {
             None => Ok(None),
@@ -179,15 +194,17 @@ impl Snapshot {
     }
 
     /// The entry that `edit` would leave. A file keeps its executable bit.
-    pub fn entry_after(&self, edit: &Edit) -> Result<Entry> {
-        Ok(match &edit.content {
+    pub fn entry_after(&self, edit: &Edit) -> Result<Option<Entry>> {
+        Ok(Some(match &edit.content {
             Content::Gitlink(id) => Entry { mode: Mode::Gitlink, id: *id },
             Content::Text(text) => {
                 let kept =
                     self.entries.get(&*edit.path).map(|old| old.mode).filter(|m| m.is_file());
                 Entry { mode: kept.unwrap_or(Mode::File), id: Id::of_blob(text.as_bytes())? }
             }
-        })
+            Content::File(mode, bytes) => Entry { mode: *mode, id: Id::of_blob(bytes)? },
+            Content::Removed => return Ok(None),
+        }))
     }
 
     pub(super) fn put(&mut self, path: &str, entry: Option<Entry>) {
@@ -198,11 +215,11 @@ impl Snapshot {
     }
 
     pub fn apply(&mut self, edit: &Edit) -> Result<()> {
-        let entry = self.entry_after(edit)?;
-        self.entries.insert(edit.path.to_string(), entry);
-        if let Content::Text(text) = &edit.content {
-            self.texts.insert(edit.path.to_string(), text.clone());
-        }
+        self.put(&edit.path, self.entry_after(edit)?);
+        match edit.content.bytes() {
+            Some(bytes) => self.unstored.insert(edit.path.to_string(), bytes.into()),
+            None => self.unstored.remove(&*edit.path),
+        };
         Ok(())
     }
 }

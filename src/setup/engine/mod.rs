@@ -1,5 +1,6 @@
 //! The engine preset: each part is written only if the repository has what it is about.
 
+mod file_pins;
 mod gate;
 mod headers;
 mod pins;
@@ -17,7 +18,8 @@ const VALIDATED_PIN: &str = "config/hrx-long-prompt-validated-pin.config";
 /// Adds the engine's pins to `draft`, and returns the tables that go after all pins.
 pub fn fit(draft: &mut Draft, index: &Snapshot) -> Result<Vec<String>> {
     pins::add_submodules(draft, index)?;
-    pins::add_private_files(draft, index)?;
+    file_pins::add_private(draft, index)?;
+    file_pins::add_public(draft, index)?;
 
     let has = |name: &str| draft.names.contains(name);
     let is_paired = has("llama") && has("hrx-system");
@@ -73,8 +75,7 @@ fn text_of(index: &Snapshot, path: &str) -> Result<String> {
 
 /// The first group of the first match of `pattern`.
 fn first_match<'a>(pattern: &str, text: &'a str) -> Option<&'a str> {
-    let pattern = regex::Regex::new(pattern).expect("the preset's own patterns are valid");
-    Some(pattern.captures(text)?.get(1)?.as_str())
+    Some(crate::base::text::own_regex(pattern).captures(text)?.get(1)?.as_str())
 }
 
 /// The value of a `key=value` line.

@@ -1,9 +1,9 @@
-//! The engine's `[pins]` tables: what each follows, its fork, its holds and its schedule.
+//! The engine's submodules: what each follows, its fork, its holds and its schedule.
 
-use super::{setting, text_of, workflows};
+use super::{file_pins, workflows};
 use crate::base::Result;
-use crate::config::edit::{key, quoted};
-use crate::git::{Id, Snapshot};
+use crate::config::edit::quoted;
+use crate::git::Snapshot;
 use crate::setup::draft::Draft;
 
 const OWNER: &str = "1bit-monster/";
@@ -88,9 +88,13 @@ const KNOWN: [Known; 11] = [
     },
 ];
 
-/// Files that the engine's bots change with a pin, and that a bump here leaves as they are.
-const MOVED_ALONG: [(&str, &str); 2] =
-    [("laya", "config/laya.json"), ("tokenizers", "hf_tokenizers/Cargo.lock")];
+const LOCK_FILE: &str = "hf_tokenizers/Cargo.lock";
+const UPDATE_LOCK_FILE: &str = r#"
+[[pins.tokenizers.after]]
+run = ["cargo", "update", "-p", "tokenizers", "--manifest-path", "hf_tokenizers/Cargo.toml"]
+writes = ["hf_tokenizers/Cargo.lock"]
+sources = ["tokenizers"]
+"#;
 
 pub fn line(key: &str, value: &str) -> String {
     format!("{key} = {}\n", quoted(value))
@@ -110,21 +114,16 @@ pub fn add_submodules(draft: &mut Draft, index: &Snapshot) -> Result<()> {
         };
         let pin = draft.unlisted.remove(at);
         let is_owned = pin.source.url.slug().to_lowercase().starts_with(OWNER);
-        let mut table = format!("[pins.{name}]\n{}", line("path", &path));
+        let has_router = name == "laya" && file_pins::add_routers(draft, index)?;
+        let own_name = if has_router { "laya-source" } else { name };
+        let mut table = format!("[pins.{own_name}]\n{}", line("path", &path));
         if pin.source.follow.is_none() {
             table += known.follow;
         }
-        if !is_paired {
-            let schedule = workflows::schedule(index, name)?;
-            table += &line("schedule", schedule.as_deref().unwrap_or(known.schedule));
-        }
-        for (_, file) in MOVED_ALONG.into_iter().filter(|it| it.0 == name) {
-            if index.entry(file)?.is_some() {
-                table += &format!("manual = true # {file} must change with it\n");
-                draft.notes.push(format!(
-                    "{name} is manual, since its bump wouldn't update {file}. Keep its old workflow."
-                ));
-            }
+        let schedule = workflows::schedule(index, name)?;
+        let schedule = line("schedule", schedule.as_deref().unwrap_or(known.schedule));
+        if !is_paired && !has_router {
+            table += &schedule;
         }
         table += &hold_file(index, &[name, known.folder]);
         table += known.keys;
@@ -135,8 +134,17 @@ pub fn add_submodules(draft: &mut Draft, index: &Snapshot) -> Result<()> {
                 table += &llama_fork_keys(index)?;
             }
         }
+        if name == "tokenizers" && index.entry(LOCK_FILE)?.is_some() {
+            table += UPDATE_LOCK_FILE;
+        }
+        if has_router {
+            table += &format!("\n[groups.laya]\npins = [\"laya-source\", \"router\"]\n{schedule}");
+        }
         draft.tables.push(table);
-        draft.names.insert(name.to_owned());
+        draft.names.extend([name, own_name].map(String::from));
+    }
+    if workflows::has_bumps(index) {
+        draft.cmake_keys = "schedule = \"never\"\n";
     }
     for pin in &draft.unlisted {
         let path = pin.location.path();
@@ -174,27 +182,4 @@ pub fn fork_table(name: &str) -> (String, String) {
     let url = format!("https://github.com/{}.git", known.upstream);
     let table = format!("\n[pins.{name}.fork]\n{}{}", line("upstream", &url), known.fork_keys);
     (url, table)
-}
-
-/// The private add-ons: each `config/NAME.config` that names a repository, a commit and a folder.
-pub fn add_private_files(draft: &mut Draft, index: &Snapshot) -> Result<()> {
-    for (path, _) in index.entries() {
-        let name = path.strip_prefix("config/").and_then(|it| it.strip_suffix(".config"));
-        let Some(name) = name.filter(|it| it.ends_with("-kernels") && !it.contains('/')) else {
-            continue;
-        };
-        let text = text_of(index, path)?;
-        if setting(&text, "sha").and_then(Id::parse).is_none() || draft.names.contains(name) {
-            continue;
-        }
-        let repository = setting(&text, "repo").map_or(format!("1bit-MONSTER/{name}"), Into::into);
-        draft.tables.push(
-            include_str!("private-pin.toml")
-                .replace("@NAME@", &key(name))
-                .replace("@PATH@", &quoted(path))
-                .replace("@URL@", &quoted(&format!("git@github.com:{repository}.git"))),
-        );
-        draft.names.insert(name.to_owned());
-    }
-    Ok(())
 }

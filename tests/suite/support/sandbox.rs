@@ -33,7 +33,7 @@ struct Shared {
 }
 
 impl Sandbox {
-    /// `https://example.test/NAME.git` and `https://github.com/NAME.git` both lead to `remotes/`.
+    /// Addresses at example.test, github.com and huggingface.co lead to `remotes/`.
     /// Git may use no protocol but files, and HTTP clients get a proxy that hangs up.
     pub fn new() -> Sandbox {
         let folder = tempfile::tempdir().unwrap();
@@ -44,7 +44,8 @@ impl Sandbox {
              [uploadpack]\nallowFilter = true\nallowAnySHA1InWant = true\n[gc]\nauto = 0\n\
              [maintenance]\nauto = false\n[core]\nfsync = none\n\
              [url \"{shown}/remotes/\"]\ninsteadOf = https://example.test/\n\
-             insteadOf = https://github.com/\ninsteadOf = git@github.com:\n"
+             insteadOf = https://github.com/\ninsteadOf = git@github.com:\n\
+             insteadOf = https://huggingface.co/\n"
         );
         std::fs::write(root.join(".gitconfig"), settings).unwrap();
         let variables = [

@@ -1,0 +1,210 @@
+//! Runs the `after` commands in a scratch tree at the new pins, and adds what they write to the bump.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::{Draft, Edits, Planner};
+use crate::base::text::{clip, shell_word};
+use crate::base::{Error, Result, Visibility, disk, progress};
+use crate::config::{After, Config, FILE_NAME};
+use crate::gate::program::{self, Finished};
+use crate::gate::{Contents, Invocation, Tree};
+use crate::git::{Content, Edit, GITMODULES, Snapshot};
+use crate::pins::{Pin, Pins};
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_mins(10);
+/// GitHub takes no larger file.
+const SIZE_LIMIT: u64 = 100 << 20;
+/// Parts of the names of variables that hold a secret or lead to one.
+const SECRETS: [&str; 7] =
+    ["TOKEN", "SECRET", "PASSWORD", "_KEY", "ASKPASS", "SSH_AUTH_SOCK", "GIT_CONFIG_PARAMETERS"];
+/// With these files, a command could set up the job's later steps, which do have the tokens.
+const ACTIONS_FILES: [&str; 4] = ["GITHUB_ENV", "GITHUB_PATH", "GITHUB_OUTPUT", "GITHUB_STATE"];
+
+/// Where the commands come from, and whether they are run.
+#[derive(Clone)]
+pub struct AfterCommands {
+    pub policy: Arc<Config>,
+    pub only_lists: bool,
+}
+
+impl AfterCommands {
+    pub fn of(pins: &Pins) -> AfterCommands {
+        AfterCommands { policy: Arc::clone(&pins.config), only_lists: false }
+    }
+}
+
+/// Those of each moved pin, and then those of its pair or group.
+fn due<'a>(config: &'a Config, moved: &[&str]) -> Vec<&'a After> {
+    let moves = |name: &String| moved.contains(&&**name);
+    let pins = config.pins.iter().filter(|(name, _)| moves(name)).flat_map(|(_, it)| &it.after);
+    let pairs =
+        config.pairs.values().filter(|it| it.pins.keys().any(moves)).flat_map(|it| &it.after);
+    let groups =
+        config.groups.values().filter(|it| it.pins.iter().any(moves)).flat_map(|it| &it.after);
+    pins.chain(pairs).chain(groups).collect()
+}
+
+fn shown(command: &After) -> String {
+    let words: Vec<String> = command.run.iter().map(|word| shell_word(word)).collect();
+    format!("`{}`", clip(&words.join(" "), 200))
+}
+
+impl Planner<'_> {
+    pub(super) fn run_after(
+        &self,
+        draft: &mut Draft,
+        edits: &mut Edits,
+        moved: &[&str],
+    ) -> Result<()> {
+        let commands = due(&self.after.policy, moved);
+        let as_written = |commands: &[&After]| serde_json::to_value(commands).ok();
+        if as_written(&commands) != as_written(&due(&self.pins.config, moved)) {
+            let warning = "the edit of `after` in pins.toml counts only once it is committed";
+            draft.warnings.push(warning.to_owned());
+        }
+        for command in commands {
+            let (name, writes) = (shown(command), command.writes.written().join(", "));
+            if self.after.only_lists {
+                draft.notes.push(format!("would run {name}, which may write {writes}"));
+                continue;
+            }
+            let written = self.run_one(command, draft, &edits.after, moved)?;
+            let paths: Vec<&str> = written.iter().map(|edit| &*edit.path).collect();
+            let paths =
+                if paths.is_empty() { "nothing".to_owned() } else { clip(&paths.join(", "), 300) };
+            draft.notes.push(format!("ran {name}, which changed {paths}"));
+            written.into_iter().try_for_each(|edit| edits.add(edit))?;
+        }
+        Ok(())
+    }
+
+    fn run_one(
+        &self,
+        command: &After,
+        draft: &Draft,
+        content: &Snapshot,
+        moved: &[&str],
+    ) -> Result<Vec<Edit>> {
+        let is_source = |pin: &&Pin| match &command.sources {
+            Some(names) => names.contains(&pin.name),
+            None => !pin.is_private() || moved.contains(&&*pin.name),
+        };
+        let submodules =
+            self.pins.pins.iter().filter(|pin| pin.section.is_some()).filter(is_source);
+        let submodules: Vec<Pin> = submodules.cloned().collect();
+        let is_unpushed = |pin: &&Pin| {
+            draft.syncs.iter().any(|it| it.sync.pin == pin.name && it.sync.from != it.sync.to)
+        };
+        if let Some(Pin { name, .. }) = submodules.iter().find(is_unpushed) {
+            return Err(Error::refused(format!(
+                "{} needs {name} at a commit that isn't pushed yet",
+                shown(command)
+            ))
+            .hint(format!(
+                "run `onebit-pins fork sync {name}` first, or leave it out with `sources`"
+            )));
+        }
+        let visibility = Visibility::private_if(submodules.iter().any(Pin::is_private));
+        let required = command
+            .sources
+            .clone()
+            .unwrap_or_else(|| moved.iter().map(|&it| it.to_owned()).collect());
+        let contents = Contents {
+            cache: &self.cache,
+            snapshot: content.clone(),
+            head: content.repo().head().ok(),
+            submodules,
+            required,
+            recursive: false,
+        };
+        // Outside the repository, where no tool finds the user's files by looking upward.
+        let folder = disk::temp_dir_in(&self.cache.root().join("after"))?;
+        let tree = Tree::copied_to(&folder.path().join("tree"), contents)?;
+        let scratch = tree.scratch().ok_or_else(|| Error::system("the scratch tree is missing"))?;
+        let invocation = Invocation {
+            argv: command.run.clone(),
+            removed: secret_variables(),
+            folder: tree.repo().root().to_owned(),
+            timeout: command.timeout.map_or(DEFAULT_TIMEOUT, |span| span.0),
+            ..Invocation::default()
+        };
+        let _task = progress::task(&format!("running {}", shown(command)));
+        let (finished, staged, edited_submodules) =
+            scratch.staged_after(|| program::run(&invocation, folder.path(), "after"))?;
+        let finished = finished.map_err(|it| it.hint("install it, or fix `run` in pins.toml"))?;
+        ensure_success(command, &finished, visibility)?;
+        edits_between(command, tree.snapshot(), &staged, edited_submodules)
+    }
+}
+
+fn secret_variables() -> Vec<String> {
+    let names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
+    // Git's settings may be handed down with an `Authorization` header among them.
+    let is_secret = |name: &String| {
+        SECRETS.iter().any(|part| name.to_ascii_uppercase().contains(part))
+            || name.starts_with("GIT_CONFIG_VALUE_")
+            || name == "GIT_CONFIG_COUNT"
+            || ACTIONS_FILES.contains(&&**name)
+    };
+    names.filter(is_secret).collect()
+}
+
+fn ensure_success(command: &After, finished: &Finished, visibility: Visibility) -> Result<()> {
+    if finished.succeeded() {
+        return Ok(());
+    }
+    let message =
+        format!("the `after` command {} failed ({})", shown(command), finished.describe());
+    let error = match finished.timed_out() {
+        true => Error::system(message).hint("if it needs longer, give it a `timeout` in pins.toml"),
+        false => Error::refused(message).hint("fix the command, or hold the pin until it works"),
+    };
+    let output = finished.tail();
+    let lines: Vec<&str> = output.lines().filter(|line| !line.trim().is_empty()).collect();
+    let last = lines[lines.len().saturating_sub(10)..].join("\n");
+    Err(if last.is_empty() { error } else { error.detail(visibility.text(last)) })
+}
+
+fn edits_between(
+    command: &After,
+    before: &Snapshot,
+    after: &Snapshot,
+    mut stray: Vec<String>,
+) -> Result<Vec<Edit>> {
+    let paths: BTreeSet<&str> =
+        before.entries().chain(after.entries()).map(|(path, _)| path).collect();
+    let mut edits = Vec::new();
+    for path in paths {
+        let (old, new) = (before.entry(path)?, after.entry(path)?);
+        if old == new {
+            continue;
+        }
+        let is_allowed = command.writes.matches(path)
+            && ![FILE_NAME, GITMODULES].contains(&path)
+            && old.iter().chain(&new).all(|entry| entry.mode.is_file());
+        if !is_allowed {
+            stray.push(path.to_owned());
+            continue;
+        }
+        let refused = |fault: String| Error::refused(fault).about(shown(command));
+        if after.repo().root().join(path).metadata().is_ok_and(|it| it.len() > SIZE_LIMIT) {
+            return Err(refused(format!("{path} is over the limit of 100 MiB")));
+        }
+        let content = match new {
+            Some(entry) => Content::File(entry.mode, after.repo().blob(entry.id)?.into()),
+            None => Content::Removed,
+        };
+        edits.push(Edit { path: path.parse().map_err(refused)?, content });
+    }
+    match stray.is_empty() {
+        true => Ok(edits),
+        false => Err(Error::refused(format!(
+            "the `after` command {} changed what `writes` doesn't allow: {}",
+            shown(command),
+            clip(&stray.join(", "), 300)
+        ))
+        .hint("list a file in `writes`, or in .gitignore; links, submodules and the policy can't be written")),
+    }
+}

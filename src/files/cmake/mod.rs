@@ -1,0 +1,36 @@
+//! Finds the dependencies that a CMake file declares, without running it.
+
+mod declaration;
+mod download;
+mod syntax;
+mod variables;
+
+use super::written::Fault;
+pub(super) use declaration::Declaration;
+
+/// The commands, in lower case, that declare a dependency.
+const DECLARING: [&str; 6] = [
+    "fetchcontent_declare",
+    "fetchcontent_populate",
+    "externalproject_add",
+    "cpmaddpackage",
+    "cpmfindpackage",
+    "cpmdeclarepackage",
+];
+
+/// A quick test, for searching many files.
+pub(super) fn may_declare(text: &str) -> bool {
+    let text = text.to_ascii_lowercase();
+    DECLARING.iter().any(|command| text.contains(command))
+}
+
+pub(super) fn declarations(text: &str) -> Result<Vec<Declaration>, Fault> {
+    let (mut variables, mut found) = (variables::Variables::new(text), Vec::new());
+    for command in syntax::commands(text)? {
+        match DECLARING.contains(&&*command.name) {
+            true => found.extend(Declaration::read(text, &command, &variables)),
+            false => variables.follow(&command)?,
+        }
+    }
+    Ok(found)
+}

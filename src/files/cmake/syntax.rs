@@ -1,0 +1,142 @@
+//! Splits a file into commands and their arguments, by the grammar in cmake-language(7).
+
+use std::ops::Range;
+
+use crate::base::text::without_bom;
+use crate::base::unicode;
+use crate::files::written::Fault;
+
+/// One call, such as `set(A b)`.
+pub(super) struct Command {
+    /// In lower case.
+    pub name: String,
+    pub offset: usize,
+    pub arguments: Vec<Argument>,
+}
+
+/// One argument, without its quotes or brackets.
+pub(super) struct Argument {
+    pub range: Range<usize>,
+    /// In brackets, `$` and `\` mean nothing.
+    pub is_verbatim: bool,
+}
+
+pub(super) fn commands(text: &str) -> Result<Vec<Command>, Fault> {
+    let mut reader = Reader { text, at: text.len() - without_bom(text).len() };
+    let mut commands = Vec::new();
+    while reader.skip_blanks()? {
+        let offset = reader.at;
+        let name = reader.take_while(|c| c.is_ascii_alphanumeric() || c == '_');
+        reader.take_while(|c| c == ' ' || c == '\t');
+        if name.is_empty() || !reader.rest().starts_with('(') {
+            let line = text[offset..].lines().next().unwrap_or_default();
+            let cause = unicode::first_confusable(line)
+                .map_or(String::new(), |name| format!("; the line has the character {name}"));
+            return Err((offset, format!("expected a command and its `(`{cause}")));
+        }
+        let arguments = reader.arguments(offset)?;
+        commands.push(Command { name: name.to_ascii_lowercase(), offset, arguments });
+    }
+    Ok(commands)
+}
+
+struct Reader<'a> {
+    text: &'a str,
+    at: usize,
+}
+
+impl<'a> Reader<'a> {
+    fn rest(&self) -> &'a str {
+        &self.text[self.at..]
+    }
+
+    fn take_while(&mut self, is_wanted: impl Fn(char) -> bool) -> &'a str {
+        let rest = self.rest();
+        let taken = &rest[..rest.len() - rest.trim_start_matches(is_wanted).len()];
+        self.at += taken.len();
+        taken
+    }
+
+    /// Skips white space and comments, and says whether anything is left.
+    fn skip_blanks(&mut self) -> Result<bool, Fault> {
+        loop {
+            self.take_while(|c| c.is_ascii_whitespace());
+            if !self.rest().starts_with('#') {
+                return Ok(!self.rest().is_empty());
+            }
+            self.at += 1;
+            if self.bracketed()?.is_none() {
+                self.take_while(|c| c != '\n');
+            }
+        }
+    }
+
+    /// What is inside `[==[ … ]==]`, if that comes next.
+    fn bracketed(&mut self) -> Result<Option<Range<usize>>, Fault> {
+        let Some(inside) = self.rest().strip_prefix('[') else { return Ok(None) };
+        let Some(content) = inside.trim_start_matches('=').strip_prefix('[') else {
+            return Ok(None);
+        };
+        let close = format!("]{}]", "=".repeat(inside.len() - content.len() - 1));
+        let length =
+            content.find(&close).ok_or((self.at, format!("expected a closing `{close}`")))?;
+        let start = self.text.len() - content.len();
+        self.at = start + length + close.len();
+        Ok(Some(start..start + length))
+    }
+
+    /// From the opening parenthesis to the one that closes it.
+    fn arguments(&mut self, command: usize) -> Result<Vec<Argument>, Fault> {
+        let (mut arguments, mut depth) = (Vec::new(), 0);
+        while self.skip_blanks()? {
+            match self.rest().as_bytes()[0] {
+                b'(' => (depth, self.at) = (depth + 1, self.at + 1),
+                b')' => (depth, self.at) = (depth - 1, self.at + 1),
+                _ => arguments.push(self.argument()?),
+            }
+            if depth == 0 {
+                return Ok(arguments);
+            }
+        }
+        Err((command, "this command has no closing `)`".to_owned()))
+    }
+
+    fn argument(&mut self) -> Result<Argument, Fault> {
+        if let Some(range) = self.bracketed()? {
+            return Ok(Argument { range, is_verbatim: true });
+        }
+        let start = self.at;
+        if self.rest().starts_with('"') {
+            self.skip_quoted()?;
+            return Ok(Argument { range: start + 1..self.at - 1, is_verbatim: false });
+        }
+        loop {
+            self.take_while(|c| !c.is_ascii_whitespace() && !"()#\"\\".contains(c));
+            match self.rest().chars().next() {
+                Some('\\') => self.skip_escape(),
+                // Such as -DFLAGS="-a -b".
+                Some('"') => self.skip_quoted()?,
+                _ => return Ok(Argument { range: start..self.at, is_verbatim: false }),
+            }
+        }
+    }
+
+    fn skip_quoted(&mut self) -> Result<(), Fault> {
+        let start = self.at;
+        self.at += 1;
+        loop {
+            self.take_while(|c| c != '"' && c != '\\');
+            match self.rest().chars().next() {
+                Some('"') => break,
+                Some(_) => self.skip_escape(),
+                None => return Err((start, "this quote is never closed".to_owned())),
+            }
+        }
+        self.at += 1;
+        Ok(())
+    }
+
+    fn skip_escape(&mut self) {
+        self.at += self.rest().chars().take(2).map(char::len_utf8).sum::<usize>();
+    }
+}

@@ -1,0 +1,50 @@
+//! The comment beside a pin that says which version it is, as in `GIT_TAG 1a2b…  # v1.2.3`.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::base::text::own_regex;
+
+/// Takes the version's place while no tag names the commit.
+pub const UNTAGGED: &str = "untagged";
+
+/// Any other word may qualify the version, as `after` does.
+const LEADING_WORDS: [&str; 6] = ["tag", "version", "release", "frozen", "ref", "rev"];
+
+static COMMENT: LazyLock<Regex> = LazyLock::new(|| {
+    let version = r"([A-Za-z_/-]*[0-9](?:[0-9A-Za-z_.+-]*[0-9A-Za-z])?|untagged)";
+    let pattern = format!(r"^(?:([0-9A-Za-z_.+-]+)[ \t:=]+)??\(?{version}\.?(?:$|[ \t,;)])(.*)");
+    own_regex(&pattern)
+});
+
+/// The word of a comment that may name a tag. Only the remote can tell whether it does.
+#[derive(Clone, Debug)]
+pub struct VersionComment {
+    pub range: Range<usize>,
+    pub version: String,
+}
+
+impl VersionComment {
+    /// On the rest of the line after `offset`. `name` is the dependency's, which may come first.
+    pub(super) fn after(text: &str, offset: usize, name: &str) -> Option<VersionComment> {
+        let line = text[offset..].split(['\n', '\r']).next()?;
+        let marks = ["#", " //"].into_iter().filter_map(|mark| Some(line.find(mark)? + mark.len()));
+        let comment = line[marks.min()?..].trim_start_matches(['#', ' ', '\t']);
+        let found = COMMENT.captures(comment)?;
+        let (version, rest) = (found.get(2)?, found[3].trim_start());
+        let is_known = |word: regex::Match<'_>| {
+            let word = word.as_str().to_lowercase();
+            LEADING_WORDS.contains(&&*word) || name.to_lowercase().ends_with(&word)
+        };
+        // As `git describe` prints it, or with patches on top.
+        let is_inexact = version.as_str().contains("-g") && version.as_str().len() > 14
+            || ["+", "plus", "with", "and"].iter().any(|word| rest.starts_with(word));
+        let start = offset + line.len() - comment.len() + version.start();
+        (found.get(1).is_none_or(is_known) && !is_inexact).then(|| VersionComment {
+            range: start..start + version.len(),
+            version: version.as_str().to_owned(),
+        })
+    }
+}

@@ -1,0 +1,111 @@
+//! The files that a move changes in a repository of large files, such as a Hugging Face model.
+//!
+//! Git has only a small pointer for each large file, so no weights are downloaded.
+
+use serde::Serialize;
+
+use crate::base::Result;
+use crate::base::text::size;
+use crate::config::Globs;
+use crate::git::{Entry, Id, Remote, TreeChange};
+
+const HUGGING_FACE: [&str; 2] = ["huggingface.co", "hf.co"];
+/// Git LFS takes no larger file for a pointer.
+const POINTER_LIMIT: usize = 1024;
+
+/// One file that a move adds, changes or removes.
+#[derive(Clone, Debug, Serialize)]
+pub struct FileChange {
+    pub path: String,
+    pub change: &'static str,
+    /// `None` where it is absent, or not in LFS.
+    pub from: Option<Pointer>,
+    pub to: Option<Pointer>,
+}
+
+/// What an LFS pointer says of its file.
+#[derive(Clone, Debug, Serialize)]
+pub struct Pointer {
+    pub size: u64,
+    pub sha256: String,
+}
+
+impl Pointer {
+    fn parse(text: &str) -> Option<Pointer> {
+        let field = |name: &str| text.lines().find_map(|line| line.strip_prefix(name));
+        let sha256 =
+            field("oid sha256:").filter(|it| hex::decode(it).is_ok_and(|it| it.len() == 32))?;
+        let pointer = Pointer { size: field("size ")?.parse().ok()?, sha256: sha256.to_owned() };
+        text.starts_with("version https://").then_some(pointer)
+    }
+
+    fn describe(&self) -> String {
+        format!("{} ({} bytes), sha256 {}", size(self.size), self.size, self.sha256)
+    }
+}
+
+impl FileChange {
+    /// Nothing for a repository that isn't on Hugging Face and doesn't use LFS.
+    pub(super) fn between(
+        remote: &Remote,
+        is_model: bool,
+        from: Id,
+        to: Id,
+    ) -> Result<Vec<FileChange>> {
+        remote.need_trees(&[from, to])?;
+        let in_lfs = lfs_paths(remote, [from, to])?;
+        if in_lfs.is_empty() && !is_model {
+            return Ok(Vec::new());
+        }
+        let changes = remote.objects()?.changes(Some(from), to)?;
+        let may_point = |it: &TreeChange| in_lfs.is_empty() || in_lfs.matches_file(&it.path);
+        let pointers = changes.iter().filter(|it| may_point(it)).flat_map(TreeChange::blobs);
+        remote.need_objects(&pointers.collect::<Vec<_>>())?;
+        let objects = remote.objects()?;
+        let pointer = |entry: Option<Entry>| {
+            let blob = entry.filter(|it| it.mode.is_file())?.id;
+            let bytes = (objects.size(blob).ok()? <= POINTER_LIMIT).then(|| objects.blob(blob))?;
+            Pointer::parse(&String::from_utf8_lossy(&bytes.ok()?))
+        };
+        let describe = |it: TreeChange| {
+            let change = match (it.old, it.new) {
+                (None, _) => "added",
+                (_, None) => "removed",
+                _ => "changed",
+            };
+            let [from, to] = [it.old, it.new].map(|side| pointer(side.filter(|_| may_point(&it))));
+            FileChange { path: it.path, change, from, to }
+        };
+        Ok(changes.into_iter().map(describe).collect())
+    }
+
+    /// "changed m.gguf: 1.20 GiB (…), sha256 … → 1.30 GiB (…), sha256 …".
+    pub fn describe(&self) -> String {
+        let sides: Vec<String> = self.from.iter().chain(&self.to).map(Pointer::describe).collect();
+        let colon = if sides.is_empty() { "" } else { ": " };
+        format!("{} {}{colon}{}", self.change, self.path, sides.join(" → "))
+    }
+}
+
+pub(super) fn is_on_hugging_face(url: &crate::git::Url) -> bool {
+    url.host().is_some_and(|host| HUGGING_FACE.contains(&host))
+}
+
+/// What the root `.gitattributes` of these commits puts in LFS.
+fn lfs_paths(remote: &Remote, commits: [Id; 2]) -> Result<Globs> {
+    let mut blobs = Vec::new();
+    for commit in commits {
+        let entry = remote.objects()?.entry(commit, ".gitattributes")?;
+        blobs.extend(entry.filter(|it| it.mode.is_file()).map(|it| it.id));
+    }
+    remote.need_objects(&blobs)?;
+    let mut globs = Vec::new();
+    for blob in blobs {
+        let text = String::from_utf8_lossy(&remote.objects()?.blob(blob)?).into_owned();
+        let lines =
+            text.lines().filter(|line| line.contains("filter=lfs") && !line.starts_with('#'));
+        let patterns = lines.filter_map(|line| line.split_whitespace().next());
+        globs.extend(patterns.map(|it| it.trim_start_matches('/').replace("[[:space:]]", " ")));
+    }
+    Ok(globs.try_into().unwrap_or_default())
+}

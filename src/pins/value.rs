@@ -1,0 +1,133 @@
+//! The commit that a pin's value stands for, which for a tag or a branch only the remote knows.
+
+use super::tags::{is_version_among, tags_named_by};
+use super::{Location, Pin, Revision};
+use crate::base::{Error, Kind, Result};
+use crate::config::Place;
+use crate::files::{Document, UNTAGGED, Written, not_an_id};
+use crate::git::{Cache, Id, Snapshot};
+
+/// What a value in a file has turned out to be.
+#[derive(Clone, Copy, PartialEq)]
+pub enum ValueKind {
+    Commit,
+    Tag,
+    Branch,
+}
+
+impl Pin {
+    pub fn commit(&self, cache: &Cache, snapshot: &Snapshot) -> Result<Id> {
+        self.commit_in(cache, snapshot)?.ok_or_else(|| self.location.absent(&self.name))
+    }
+
+    /// `None` when the snapshot doesn't have this pin.
+    pub fn commit_in(&self, cache: &Cache, snapshot: &Snapshot) -> Result<Option<Id>> {
+        match self.location.written_in(snapshot)? {
+            Some((document, written)) => Ok(Some(self.resolve(cache, &document, &written)?.0)),
+            None if self.location.place().is_some() => Ok(None),
+            None => snapshot.gitlink(self.location.path()),
+        }
+    }
+
+    /// Without the remote. It is for a submodule or a private pin, which are never names.
+    pub fn written_commit(&self, snapshot: &Snapshot) -> Result<Id> {
+        let commit = match self.location.written_in(snapshot)? {
+            Some((document, it)) => Some(
+                it.commit().ok_or_else(|| not_an_id(&document.position(it.offset), &it.value))?,
+            ),
+            None => snapshot.gitlink(self.location.path())?,
+        };
+        commit.ok_or_else(|| self.location.absent(&self.name))
+    }
+
+    /// As in git, a tag comes before a branch of the same name.
+    pub fn resolve(
+        &self,
+        cache: &Cache,
+        document: &Document,
+        written: &Written,
+    ) -> Result<(Id, ValueKind)> {
+        let position = || document.position(written.offset);
+        let name = match Revision::of(document, written)? {
+            Revision::Commit(commit) => return Ok((commit, ValueKind::Commit)),
+            // A run without access must still be able to tell that it moved.
+            Revision::Name(name) if self.is_private() => return Err(not_an_id(&position(), &name)),
+            Revision::Name(name) => name,
+        };
+        // Only CMake is known to take a shortened id.
+        let takes_short_ids = matches!(self.location, Location::File(_, Place::Cmake(_)));
+        if !takes_short_ids && is_hex_id(&name) {
+            return Err(not_an_id(&position(), &name));
+        }
+        let remote = self.remote(cache);
+        if let Some(tag) = remote.tag(&name)? {
+            return Ok((tag.id, ValueKind::Tag));
+        }
+        if is_shortened_id(&name) {
+            return match takes_short_ids {
+                true => remote
+                    .need_revision(&name)
+                    .map(|commit| (commit, ValueKind::Commit))
+                    .map_err(|error| error.about(position())),
+                false => Err(not_an_id(&position(), &name)),
+            };
+        }
+        if let Some(tip) = remote.fetch_branch((&*name != "HEAD").then_some(&name))? {
+            return Ok((tip, ValueKind::Branch));
+        }
+        let url = &self.source.url;
+        Err(Error::new(
+            Kind::Gone,
+            format!(
+                "{}: `{name}` is not a commit id, and {url} has no such tag or branch",
+                position()
+            ),
+        )
+        .hint(
+            "if the tag is gone, write one that exists, or the full id of the commit that it named",
+        ))
+    }
+
+    /// What is misleading about a value: that it is only a branch, or a comment that names another commit.
+    pub fn flaws_of(
+        &self,
+        cache: &Cache,
+        document: &Document,
+        written: &Written,
+    ) -> Result<Vec<Error>> {
+        let (commit, kind) = self.resolve(cache, document, written)?;
+        if kind == ValueKind::Branch {
+            let (position, branch) = (document.position(written.offset), &written.value);
+            let fault = format!("{position}: `{branch}` is only a branch name, so it pins nothing");
+            let fix = format!("onebit-pins bump {} --to {commit}", self.name);
+            return Ok(vec![Error::refused(fault).hint(fix)]);
+        }
+        let mut flaws = Vec::new();
+        for comment in
+            written.comments.iter().filter(|it| it.version != UNTAGGED && !self.is_private())
+        {
+            let (listed, version) = (self.remote(cache).tags()?, &comment.version);
+            let named = tags_named_by(&listed, version);
+            if is_version_among(&listed, version) && named.iter().all(|tag| tag.id != commit) {
+                let meaning = named.first().map_or("no tag".to_owned(), |tag| tag.id.short());
+                let fault = format!(
+                    "{}: the comment says {version}, which is {meaning}, but {} is at {}",
+                    document.position(comment.range.start),
+                    self.name,
+                    commit.short()
+                );
+                flaws.push(Error::refused(fault).hint("correct the comment, or the pin"));
+            }
+        }
+        Ok(flaws)
+    }
+}
+
+pub(super) fn is_shortened_id(name: &str) -> bool {
+    name.len() >= 7 && name.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+/// Whether it can only be an id. A tag may be all digits, as a date is.
+pub(super) fn is_hex_id(name: &str) -> bool {
+    is_shortened_id(name) && (name.len() == 40 || name.contains(char::is_alphabetic))
+}

@@ -1,0 +1,131 @@
+//! The pins that the engine keeps in its JSON and `key=value` files.
+
+use serde_json::Value;
+
+use super::{setting, text_of};
+use crate::base::Result;
+use crate::config::Tags;
+use crate::config::edit::{key, quoted};
+use crate::git::{Id, Snapshot};
+use crate::setup::draft::Draft;
+
+const GITHUB: &str = "https://github.com/";
+const HUGGING_FACE: &str = "https://huggingface.co/";
+const MANUAL: &str = "manual = true\n";
+
+/// Files with an object whose keys are repositories, each with a `commit`, and where those are.
+const LISTS: [(&str, &str, &str); 2] =
+    [("models/pins.json", "pins", HUGGING_FACE), ("registry/support_pins.json", "repos", GITHUB)];
+
+pub fn add_public(draft: &mut Draft, index: &Snapshot) -> Result<()> {
+    add_kernel(draft, index)?;
+    add_loom(draft, index)?;
+    for (path, object, host) in LISTS {
+        let file = json_of(index, path)?;
+        for (repository, entry) in file[object].as_object().into_iter().flatten() {
+            if entry["commit"].as_str().and_then(Id::parse).is_some() {
+                let escaped = repository.replace('~', "~0").replace('/', "~1");
+                let (owner, last) = repository.rsplit_once('/').unwrap_or(("", repository));
+                let name = draft.free_name(last, Some(owner));
+                let place = ("json", &*format!("/{object}/{escaped}/commit"));
+                draft
+                    .tables
+                    .push(table(&name, &format!("{host}{repository}"), path, place) + MANUAL);
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Says whether there is a model that must move with Laya's source.
+pub fn add_routers(draft: &mut Draft, index: &Snapshot) -> Result<bool> {
+    const PATH: &str = "config/laya.json";
+    let file = json_of(index, PATH)?;
+    let mut add = |name: &str, object: &str, keys: &str| {
+        let (model, pointer) = (file.pointer(object)?, format!("{object}/revision"));
+        model["revision"].as_str()?;
+        let url = format!("{HUGGING_FACE}{}", model["repo"].as_str()?);
+        draft.tables.push(table(name, &url, PATH, ("json", &pointer)) + keys);
+        Some(draft.names.insert(name.to_owned()))
+    };
+    let router = add("router", "", "");
+    add("router-gguf", "/gguf", MANUAL);
+    Ok(router.is_some())
+}
+
+fn add_kernel(draft: &mut Draft, index: &Snapshot) -> Result<()> {
+    const PATH: &str = "config/kernel.config";
+    let text = text_of(index, PATH)?;
+    let (Some(url), Some(_)) = (setting(&text, "source"), setting(&text, "sha")) else {
+        return Ok(());
+    };
+    let name = draft.free_name("kernel", None);
+    let mut tables = table(&name, url, PATH, ("key", "sha"))
+        + "follow = { tag = \"v*\" }\nmanual = true # its release and config change by hand\n";
+    for (key, value) in [("tag", "tag"), ("tag_object", "tag-object")] {
+        tables.extend(setting(&text, key).map(|_| companion(&name, PATH, key, value)));
+    }
+    draft.tables.push(tables);
+    Ok(())
+}
+
+fn add_loom(draft: &mut Draft, index: &Snapshot) -> Result<()> {
+    const PATH: &str = "config/loom.config";
+    let text = text_of(index, PATH)?;
+    for (name, prefix) in [("loom", ""), ("loom-catalog", "model_catalog_")] {
+        let [repo, sha, tag] = ["repo", "sha", "ref"].map(|key| format!("{prefix}{key}"));
+        let (Some(repository), Some(_)) = (setting(&text, &repo), setting(&text, &sha)) else {
+            continue;
+        };
+        let name = draft.free_name(name, None);
+        let mut tables =
+            table(&name, &format!("{GITHUB}{repository}.git"), PATH, ("key", &sha)) + MANUAL;
+        if let Some(tags) = setting(&text, &tag).and_then(Tags::like) {
+            // Each release is tagged on a branch of its own.
+            tables += &(Tags { allow_diverged: true, ..tags }.to_toml() + "\n");
+            tables += &companion(&name, PATH, &tag, "tag");
+        }
+        draft.tables.push(tables);
+    }
+    Ok(())
+}
+
+/// The private add-ons: each `config/NAME.config` that names a repository, a commit and a folder.
+pub fn add_private(draft: &mut Draft, index: &Snapshot) -> Result<()> {
+    for (path, _) in index.entries() {
+        let name = path.strip_prefix("config/").and_then(|it| it.strip_suffix(".config"));
+        let Some(name) = name.filter(|it| it.ends_with("-kernels") && !it.contains('/')) else {
+            continue;
+        };
+        let text = text_of(index, path)?;
+        if setting(&text, "sha").and_then(Id::parse).is_none() || draft.names.contains(name) {
+            continue;
+        }
+        let repository = setting(&text, "repo").map_or(format!("1bit-MONSTER/{name}"), Into::into);
+        draft.tables.push(
+            include_str!("private-pin.toml")
+                .replace("@NAME@", &key(name))
+                .replace("@PATH@", &quoted(path))
+                .replace("@URL@", &quoted(&format!("git@github.com:{repository}.git"))),
+        );
+        draft.names.insert(name.to_owned());
+    }
+    Ok(())
+}
+
+/// A file that doesn't parse has no pins for us, and `init` lists it as not understood.
+fn json_of(index: &Snapshot, path: &str) -> Result<Value> {
+    Ok(serde_json::from_str(&text_of(index, path)?).unwrap_or_default())
+}
+
+fn table(name: &str, url: &str, path: &str, (kind, place): (&str, &str)) -> String {
+    let [url, path, place] = [url, path, place].map(quoted);
+    format!("[pins.{}]\nurl = {url}\nfile = {{ path = {path}, {kind} = {place} }}\n", key(name))
+}
+
+fn companion(pin: &str, path: &str, key: &str, value: &str) -> String {
+    format!(
+        "\n[[companions]]\npath = \"{path}\"\npin = \"{pin}\"\nkey = \"{key}\"\n\
+         value = \"{value}\"\nwritten_by = \"bump\"\n"
+    )
+}

@@ -1,0 +1,103 @@
+//! Finding the pins in CMake files, and what can go wrong with them.
+
+use super::Released;
+
+const DEPS: &str = r#"
+include(FetchContent)
+fetchcontent_declare(Lib GIT_REPOSITORY "@url@" GIT_TAG v1.0.0)
+FetchContent_Declare(far GIT_REPOSITORY @url@ GIT_TAG ${FAR_VERSION})
+FetchContent_Declare(local SOURCE_DIR ${CMAKE_SOURCE_DIR}/local)
+# FetchContent_Declare(old GIT_REPOSITORY @url@ GIT_TAG v0.1)
+CPMAddPackage("gh:org/lib@1.0.0")
+"#;
+
+#[test]
+fn init_finds_the_pins_offline_and_names_what_it_cannot_manage() {
+    let it = Released::new();
+    it.write("cmake/deps.cmake", &DEPS.replace("CPMAddPackage", "# "));
+    it.write("tests/CMakeLists.txt", "CPMAddPackage(\"gh:org/lib@1.0.0\")\n");
+    it.write("broken.cmake", "\nFetchContent_Declare(x\n");
+    it.app.commit("Start");
+    it.app
+        .run("init --offline")
+        .exits(0)
+        .says("Found 2 pins in CMake files: Lib, lib-tests.")
+        .says("cmake/deps.cmake:4: far: `${FAR_VERSION}` is set elsewhere")
+        .says("broken.cmake:2: this command has no closing `)`")
+        .never_says("not understood");
+    it.app.commit("Add the policy");
+    it.app.run("bump --all").exits(0);
+    it.expect("tests/CMakeLists.txt", "CPMAddPackage(\"gh:org/lib@1.1.0\")\n");
+    assert!(it.app.read("cmake/deps.cmake").contains("GIT_TAG v1.1.0)"));
+}
+
+#[test]
+fn without_a_policy_bump_all_leaves_them_and_status_mentions_them() {
+    let it = Released::new();
+    it.write("CMakeLists.txt", DEPS);
+    it.app.add_submodule("sub", &it.lib);
+    it.app.commit("Start");
+    it.lib.change("fourth");
+    it.app.run("status").exits(0).says("doesn't list: Lib").says("1 declaration that can't");
+    it.app.run("bump --all").exits(0);
+    assert_eq!(it.app.git("show --format= --name-only"), "sub");
+}
+
+#[test]
+fn init_add_appends_only_the_new_pins_and_keeps_the_file_as_it_was_saved() {
+    let it = Released::new();
+    let old = "\u{feff}# Ours.\r\n[pins.far]\r\nfile = { path = 'CMakeLists.txt', cmake = 'LIB' }";
+    it.start("CMakeLists.txt", DEPS, old);
+    it.app.run("init --add --offline").exits(0).says("no new pin");
+    it.stage("more.cmake", "ExternalProject_Add(far GIT_REPOSITORY @url@ GIT_TAG @0@)\n");
+    it.app.run("init").exits(1).says("init --add");
+    for _ in 0..2 {
+        it.app.run("init --add --offline").exits(0);
+        let added = "[pins.far-more]\r\nfile = { path = \"more.cmake\", cmake = \"far\" }\r\n";
+        assert_eq!(it.app.read("pins.toml"), format!("{old}\r\n\r\n{added}"));
+    }
+    it.app.run("status").exits(0).says("far-more");
+}
+
+#[test]
+fn a_value_from_elsewhere_or_a_file_that_does_not_parse_moves_nothing() {
+    for (text, cause) in [
+        (
+            "\nFetchContent_Declare(lib GIT_REPOSITORY @url@ GIT_TAG ${V})",
+            "CMakeLists.txt:2: lib: `${V}`",
+        ),
+        (
+            "\nFetchContent_Declare(lib GIT_REPOSITORY @url@ GIT_TAG \"v1)",
+            "CMakeLists.txt:2: this quote",
+        ),
+    ] {
+        let it = Released::new();
+        it.start_cmake(text);
+        it.app.run_in_vain("bump lib", 2).says(cause);
+        it.app.run("status").exits(2).says(cause);
+    }
+}
+
+#[test]
+fn another_repository_in_the_declaration_is_a_change_of_policy() {
+    let it = Released::new();
+    it.start_cmake(DEPS);
+    let other = it.lib.forked_as("evil/lib");
+    it.stage("CMakeLists.txt", &DEPS.replace("@url@", &other.url).replace("gh:org", "gh:evil"));
+    it.app.run("check").exits(1).rule("policy", "fail").says("is repointed");
+}
+
+#[test]
+fn pins_that_share_a_variable_move_only_as_a_group() {
+    let it = Released::new();
+    let text = "set(V v1.0.0)\nFetchContent_Declare(lib GIT_REPOSITORY @url@ GIT_TAG ${V})\n\
+                FetchContent_Declare(twin GIT_REPOSITORY @url@ GIT_TAG ${V})\n";
+    it.start_cmake(text);
+    it.app.run("init --add").exits(0);
+    it.app.commit("List both");
+    it.app.run_in_vain("bump lib", 1).says("would also change the pin twin");
+    it.app.append("pins.toml", "[groups.both]\npins = ['lib', 'twin']\n");
+    it.app.commit("Group them");
+    it.app.run("bump both").exits(0);
+    it.expect("CMakeLists.txt", &text.replace("v1.0.0", "v1.1.0"));
+}
