@@ -78,6 +78,12 @@ fn a_value_that_does_not_fit_the_form_is_refused() {
 }
 
 #[test]
+fn an_escaped_tag_in_an_address_is_named_as_the_cause() {
+    let (document, place) = cmake("FetchContent_Declare(lib URL https://h/o/r/archive/v1%2Bx.zip)");
+    assert!(document.require(&place).unwrap_err().message.contains("`+` for %2B"));
+}
+
+#[test]
 fn only_a_comment_that_states_a_version_counts() {
     for (comment, version) in [
         ("v1.2.3", Some("v1.2.3")),

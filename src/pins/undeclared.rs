@@ -74,8 +74,15 @@ fn ensure_usable(document: &Document, place: &Place, index: &Snapshot) -> Result
 }
 
 pub fn is_cmake_file(path: &str) -> bool {
-    let name = path.rsplit('/').next().unwrap_or(path).trim_end_matches(".in");
-    (name == "CMakeLists.txt" || name.ends_with(".cmake"))
-        && !TOOLS.iter().any(|tool| name.eq_ignore_ascii_case(tool))
-        && !name.starts_with("CPM_")
+    let name = file_name(path);
+    (name == "CMakeLists.txt" || name.ends_with(".cmake")) && !is_package_manager(path)
+}
+
+pub fn is_package_manager(path: &str) -> bool {
+    let name = file_name(path);
+    TOOLS.iter().any(|tool| name.eq_ignore_ascii_case(tool)) || name.starts_with("CPM_")
+}
+
+fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path).trim_end_matches(".in")
 }

@@ -14,8 +14,14 @@ impl Report for Bumps {
             page.line("This repository has no pins.");
         }
         self.bumps.iter().for_each(|bump| write_bump(page, bump));
-        for name in &self.manual {
-            page.lead(Tone::Quiet, &format!("{name}:"), "left out, since it is `manual`");
+        match &self.manual[..] {
+            many if many.len() > LISTED => {
+                let lead = format!("{} pins:", many.len());
+                page.lead(Tone::Quiet, &lead, "left out, since they are `manual`");
+            }
+            few => few.iter().for_each(|name| {
+                page.lead(Tone::Quiet, &format!("{name}:"), "left out, since it is `manual`");
+            }),
         }
         super::problems::write_problems(page, &self.problems);
     }

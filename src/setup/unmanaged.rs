@@ -8,6 +8,7 @@ use regex::Regex;
 use crate::base::text::own_regex;
 use crate::config::Config;
 use crate::git::Snapshot;
+use crate::pins::undeclared::is_package_manager;
 
 /// Commits that are written there are examples or history.
 static SKIPPED: LazyLock<Regex> = LazyLock::new(|| {
@@ -43,6 +44,8 @@ pub fn find(config: &Config, index: &Snapshot) -> Vec<String> {
         TELLING_NAME.is_match(path) || SETTINGS.is_match(path) && TELLING_LINE.is_match(&text())
     };
     let paths = index.entries().map(|(path, _)| path);
-    let unknown = paths.filter(|path| !known.contains(path) && !SKIPPED.is_match(path));
+    let unknown = paths.filter(|path| {
+        !known.contains(path) && !SKIPPED.is_match(path) && !is_package_manager(path)
+    });
     unknown.filter(|path| is_telling(path)).map(str::to_owned).collect()
 }

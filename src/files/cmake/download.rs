@@ -95,6 +95,11 @@ impl Download {
         let (url, parts) = on_forge
             .ok_or_else(|| self.fault("its URL names no tag or commit of a forge's repository"))?;
         let mut written = self.revision(file, &url.slice(parts.revision.clone()))?;
+        if written.value.contains('%') {
+            return Err(
+                self.fault("its URL spells the tag with %; write it as git does, `+` for %2B")
+            );
+        }
         written.needs_tag = parts.is_release_file;
         written.origins.push(parts.repository);
         for url in &self.urls {

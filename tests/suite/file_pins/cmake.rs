@@ -16,6 +16,7 @@ fn init_finds_the_pins_offline_and_names_what_it_cannot_manage() {
     let it = Released::new();
     it.write("cmake/deps.cmake", &DEPS.replace("CPMAddPackage", "# "));
     it.write("tests/CMakeLists.txt", "CPMAddPackage(\"gh:org/lib@1.0.0\")\n");
+    it.write("cmake/CPM.cmake", "FetchContent_Declare(${NAME} GIT_TAG ${TAG})\n");
     it.write("broken.cmake", "\nFetchContent_Declare(x\n");
     it.app.commit("Start");
     it.app
