@@ -13,16 +13,16 @@ use super::interrupt;
 use super::mutex::lock;
 
 /// A process group that ends with us when we are interrupted.
-pub struct Group(Pid);
+pub struct ProcessGroup(Pid);
 
-impl Group {
-    pub fn spawn(command: &mut Command) -> io::Result<(Group, Child)> {
+impl ProcessGroup {
+    pub fn spawn(command: &mut Command) -> io::Result<(ProcessGroup, Child)> {
         interrupt::install_handler()?;
         let mut running = lock(&RUNNING);
         let child = command.process_group(0).spawn()?;
         let leader = Pid::from_raw(child.id().cast_signed());
         running.push(leader);
-        Ok((Group(leader), child))
+        Ok((ProcessGroup(leader), child))
     }
 
     /// Ends every member, and reaps `leader`.
@@ -33,7 +33,7 @@ impl Group {
     }
 }
 
-impl Drop for Group {
+impl Drop for ProcessGroup {
     fn drop(&mut self) {
         lock(&RUNNING).retain(|&leader| leader != self.0);
     }

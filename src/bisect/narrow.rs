@@ -98,7 +98,7 @@ impl<'a> Searcher<'a, '_> {
         let mut lines = Vec::new();
         for name in candidates {
             let pin = self.planner.pins.pin(name)?;
-            lines.push((pin, self.line(pin, bounds.good[name], bounds.bad[name])?));
+            lines.push((pin, self.fetch_line(pin, bounds.good[name], bounds.bad[name])?));
         }
         let (pin, line) = lines
             .into_iter()
@@ -152,7 +152,7 @@ impl<'a> Searcher<'a, '_> {
     }
 
     /// `good`, then the first-parent commits up to `bad`.
-    pub fn line(&self, pin: &Pin, good: Id, bad: Id) -> Result<Vec<Commit>> {
+    pub fn fetch_line(&self, pin: &Pin, good: Id, bad: Id) -> Result<Vec<Commit>> {
         let mut line = self.brought_in(pin, good, bad)?;
         if line.is_empty() && good != bad {
             return Err(Error::invalid(format!(

@@ -121,7 +121,7 @@ impl<'a> Searcher<'a, '_> {
         if !is_patched {
             return Ok(history.contains(named, good)?.then_some(named));
         }
-        for commit in self.line(pin, good, bad)?.into_iter().map(|commit| commit.id) {
+        for commit in self.fetch_line(pin, good, bad)?.into_iter().map(|commit| commit.id) {
             if history.contains(commit, named)? {
                 return Ok(Some(commit));
             }

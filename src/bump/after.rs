@@ -1,7 +1,6 @@
 //! Runs the `after` commands in a scratch tree at the new pins, and adds what they write to the bump.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 use std::time::Duration;
 
 use super::{Draft, Edits, Planner};
@@ -11,7 +10,7 @@ use crate::config::{After, Config, FILE_NAME};
 use crate::gate::program::{self, Finished};
 use crate::gate::{Contents, Invocation, Tree};
 use crate::git::{Content, Edit, GITMODULES, Snapshot};
-use crate::pins::{Pin, Pins};
+use crate::pins::Pin;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_mins(10);
 /// GitHub takes no larger file.
@@ -21,19 +20,6 @@ const SECRETS: [&str; 7] =
     ["TOKEN", "SECRET", "PASSWORD", "_KEY", "ASKPASS", "SSH_AUTH_SOCK", "GIT_CONFIG_PARAMETERS"];
 /// With these files, a command could set up the job's later steps, which do have the tokens.
 const ACTIONS_FILES: [&str; 4] = ["GITHUB_ENV", "GITHUB_PATH", "GITHUB_OUTPUT", "GITHUB_STATE"];
-
-/// Where the commands come from, and whether they are run.
-#[derive(Clone)]
-pub struct AfterCommands {
-    pub policy: Arc<Config>,
-    pub only_lists: bool,
-}
-
-impl AfterCommands {
-    pub fn of(pins: &Pins) -> AfterCommands {
-        AfterCommands { policy: Arc::clone(&pins.config), only_lists: false }
-    }
-}
 
 /// Those of each moved pin, and then those of its pair or group.
 fn due<'a>(config: &'a Config, moved: &[&str]) -> Vec<&'a After> {

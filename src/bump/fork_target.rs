@@ -14,7 +14,7 @@ impl Planner<'_> {
         let target = match (rev, self.pins.pair_of(pin).filter(|_| fork.follow.is_none())) {
             (Some(rev), _) => self.resolve(&Pin { source: upstream, ..pin.clone() }, rev)?,
             (None, None) => {
-                pin.upstream_target(
+                pin.fetch_upstream_target(
                     &self.cache,
                     self.snapshot.repo(),
                     pin.source.need_tip(&self.cache)?,
@@ -23,7 +23,10 @@ impl Planner<'_> {
             }
             (None, Some(pair)) => {
                 match pair
-                    .target(&self.cache, &self.pins.commits_of(&self.cache, pair, &self.snapshot)?)?
+                    .fetch_target(
+                        &self.cache,
+                        &self.pins.commits_of(&self.cache, pair, &self.snapshot)?,
+                    )?
                     .0
                 {
                     Some(tested) => return self.sync_to_pair(pair, &tested, pin),

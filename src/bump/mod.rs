@@ -12,6 +12,7 @@ mod journal;
 mod outcome;
 mod plan;
 mod planner;
+mod planning;
 mod private;
 mod repoint;
 mod repoint_hint;
@@ -76,7 +77,7 @@ fn run_in(
     committer.finish_checkouts(&pins);
     let policy = project.committed_config(&snapshot).unwrap_or_default();
     let mut planner = Planner::new(cache, &pins, snapshot);
-    planner.after = after::AfterCommands { policy, only_lists: mode == Mode::DryRun };
+    planner.after = planner::AfterCommands { policy, only_lists: mode == Mode::DryRun };
     let (mut bumps, mut is_all) = (Vec::new(), false);
     match goal {
         Goal::Targets(targets, _) => {

@@ -1,13 +1,10 @@
-//! Works a [`Plan`] out: the moves, and all that must move with them.
+//! What every step of planning reads. The steps are in the files beside this one.
 
-use super::after::AfterCommands;
-use super::targets::Wanted;
-use super::{Decision, Draft, Edits, Mode, Plan, Targets};
-use crate::base::{Error, Result, parallel};
-use crate::check::{self, symbols};
+use std::sync::Arc;
+
+use crate::config::Config;
 use crate::git::{Cache, Snapshot};
-use crate::pins::{Move, Pin, Pins, Purpose, Unit, ValueKind};
-use crate::registry;
+use crate::pins::Pins;
 
 /// Makes plans. It fetches and reads, and changes nothing of the user's.
 pub struct Planner<'a> {
@@ -22,157 +19,17 @@ impl<'a> Planner<'a> {
     pub fn new(cache: &Cache, pins: &'a Pins, snapshot: Snapshot) -> Planner<'a> {
         Planner { cache: cache.clone(), pins, snapshot, after: AfterCommands::of(pins) }
     }
+}
 
-    pub fn plan(&self, unit: Unit<'_>, targets: &Targets) -> Plan {
-        let attempt = || {
-            let mut draft = Draft::named(unit.name());
-            let decision = match (self.draft(unit, targets, &mut draft), unit) {
-                (Err(error), Unit::Pin(pin)) if pin.excuses(&error) => Ok(Decision::NotChecked),
-                (decision, _) => decision,
-            };
-            Ok(draft.decide(decision))
-        };
-        let failed = |error| Draft::named(unit.name()).decide(Err(error));
-        self.cache.retry_if_damaged(attempt).unwrap_or_else(failed)
-    }
+/// Where the `after` commands come from, and whether they are run.
+#[derive(Clone)]
+pub struct AfterCommands {
+    pub policy: Arc<Config>,
+    pub only_lists: bool,
+}
 
-    /// Asks side by side what the plans will ask in turn. Each failure is remembered, and met there.
-    pub(super) fn prefetch(&self, units: &[Unit<'_>], mode: Mode) {
-        let fetch = |unit: &Unit<'_>| match unit {
-            Unit::Pin(pin) if pin.hold.is_none() => drop(pin.source.fetch_tip(&self.cache)),
-            _ => {}
-        };
-        let author = || (mode == Mode::Commit).then(|| self.snapshot.repo().author());
-        parallel::join(author, || parallel::map(units, fetch));
-    }
-
-    /// Makes the next plan start where this one ends.
-    pub(super) fn advance(&mut self, plan: &Plan) -> Result<()> {
-        self.cache = plan.cache_after_syncs(&self.cache);
-        plan.edits().iter().try_for_each(|edit| self.snapshot.apply(edit))
-    }
-
-    fn draft(&self, unit: Unit<'_>, targets: &Targets, draft: &mut Draft) -> Result<Decision> {
-        let wanted = match self.destinations(unit, targets, draft)? {
-            Wanted::Commits(wanted) => wanted,
-            Wanted::Nothing(decision) => return Ok(decision),
-        };
-        let (cache, snapshot) = (draft.cache_after_syncs(&self.cache), self.snapshot.clone());
-        let synced = Planner { cache, pins: self.pins, snapshot, after: self.after.clone() };
-        let classified = parallel::map(&wanted, |&(pin, to)| {
-            let from = pin.commit(&self.cache, &self.snapshot)?;
-            let step =
-                Move::between(&synced.cache, &pin.name, (&pin.source, from), (&pin.source, to));
-            Ok(step?.with_files(&synced.cache, pin))
-        });
-        for (step, (pin, _)) in
-            classified.into_iter().collect::<Result<Vec<_>>>()?.into_iter().zip(&wanted)
-        {
-            // With --to, a commit takes the place of a branch name even if the branch is at it.
-            match self.flaw_if_branch(pin)? {
-                _ if step.from != step.to => draft.moves.push(step),
-                Some(_) if self.rev_for(targets, unit, &pin.name).is_some() => {
-                    draft.moves.push(step)
-                }
-                flaw => draft.warnings.extend(flaw),
-            }
-        }
-        if draft.moves.is_empty() {
-            return Ok(Decision::UpToDate);
-        }
-        if targets.to.is_empty() && synced.is_unwatched(&draft.moves)? {
-            let skipped = std::mem::take(&mut draft.moves).into_iter();
-            draft.notes.extend(skipped.map(|step| step.headline()));
-            draft.syncs.clear();
-            return Ok(Decision::Unwatched);
-        }
-        let decision = synced.complete(draft, Edits::of(&self.snapshot), targets.allow_rollback)?;
-        draft.warnings.extend(synced.warnings_for(draft)?);
-        Ok(decision)
-    }
-
-    fn flaw_if_branch(&self, pin: &Pin) -> Result<Option<String>> {
-        let Some((document, written)) = pin.location.written_in(&self.snapshot)? else {
-            return Ok(None);
-        };
-        if pin.resolve(&self.cache, &document, &written)?.1 != ValueKind::Branch {
-            return Ok(None);
-        }
-        let flaws = pin.flaws_of(&self.cache, &document, &written)?;
-        Ok(flaws.first().map(Error::with_fix))
-    }
-
-    /// Pins that move together are skipped only if `watch` would skip each.
-    fn is_unwatched(&self, moves: &[Move]) -> Result<bool> {
-        for step in moves {
-            if !self.pins.pin(&step.pin)?.fetch_is_unwatched(&self.cache, step.from, step.to)? {
-                return Ok(false);
-            }
-        }
-        Ok(true)
-    }
-
-    /// Adds the draft's moves to `edits`, with all that must move with them.
-    pub(super) fn complete(
-        &self,
-        draft: &mut Draft,
-        mut edits: Edits,
-        allow_rollback: bool,
-    ) -> Result<Decision> {
-        if let Some(step) = draft.moves.iter().find(|step| !step.is_forward() && !allow_rollback) {
-            return Err(self.refusal_of(step));
-        }
-        let moves: Vec<_> = draft.moves.iter().map(|step| (step.pin.clone(), step.to)).collect();
-        for (name, to) in &moves {
-            let pin = self.pins.pin(name)?;
-            super::required::ensure_present(&self.cache, &edits.after, pin, *to)?;
-            self.move_pin(draft, &mut edits, pin, *to, Purpose::Bump)?;
-            self.move_declared_tag(&mut edits, pin, *to)?;
-        }
-        let is_moved = |name: &str| moves.iter().any(|(pin, _)| pin == name);
-        self.ensure_symbols_are_declared(&edits.after, is_moved)?;
-        if self.registry_depends_on(is_moved) {
-            registry::ensure_sources_exist(&self.cache, self.pins, &edits.after)?;
-            self.rebuild_registry(draft, &mut edits)?;
-        }
-        let moved: Vec<&str> = moves.iter().map(|(pin, _)| &**pin).collect();
-        self.run_after(draft, &mut edits, &moved)?;
-        self.ensure_only_moved(draft, &edits)?;
-        draft.warnings.extend(self.left_behind(draft, &edits.after));
-        // A command may have put back what an earlier edit changed.
-        let before = &self.snapshot;
-        edits.list.retain(|edit| before.entry(&edit.path).ok() != before.entry_after(edit).ok());
-        Ok(Decision::Edit(edits.list))
-    }
-
-    fn refusal_of(&self, step: &Move) -> Error {
-        let versions = (self.pins.pin(&step.pin))
-            .and_then(|pin| pin.source.compare_versions(&self.cache, step.from, step.to));
-        let hint = match versions {
-            Ok(Some(order)) if order.is_lt() && step.gone.is_none() => {
-                "if its releases are tagged on branches of their own, add `allow_diverged = true` \
-                 to its `follow` in pins.toml; for this move alone, add --allow-rollback"
-            }
-            _ => "if that is meant, add --allow-rollback",
-        };
-        Error::refused(format!("{} would not move forward ({})", step.pin, step.describe()))
-            .hint(hint)
-    }
-
-    fn ensure_symbols_are_declared(
-        &self,
-        after: &Snapshot,
-        moves: impl Fn(&str) -> bool,
-    ) -> Result<()> {
-        let found = symbols::judge_between(&self.cache, self.pins, [&self.snapshot, after], moves);
-        let details = found.details.join("; ");
-        let error = match found.outcome {
-            check::Outcome::Fail => {
-                Error::refused(format!("the pins wouldn't compile together: {details}"))
-            }
-            check::Outcome::CannotTell => Error::invalid(details),
-            _ => return Ok(()),
-        };
-        Err(error.hint(found.fixes.join("; ")))
+impl AfterCommands {
+    pub fn of(pins: &Pins) -> AfterCommands {
+        AfterCommands { policy: Arc::clone(&pins.config), only_lists: false }
     }
 }

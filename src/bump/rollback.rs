@@ -33,7 +33,7 @@ impl Planner<'_> {
             let pin = self.pins.pin(name)?;
             let from = pin.commit(&self.cache, &self.snapshot)?;
             if from != to {
-                draft.moves.push(Move::between(
+                draft.moves.push(Move::fetch_between(
                     &self.cache,
                     name,
                     (&pin.source, from),

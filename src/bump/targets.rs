@@ -183,7 +183,7 @@ impl<'a> Planner<'a> {
                 return Ok(Some(draft.adopt(sync)));
             }
         }
-        let target = pin.target(&self.cache, current)?;
+        let target = pin.fetch_target(&self.cache, current)?;
         draft.tag = target.tag;
         draft.skipped.extend(target.skipped);
         if target.commit != current
@@ -235,7 +235,7 @@ impl<'a> Planner<'a> {
             }
             None if is_spelled_out => None,
             None => {
-                let (tested, skipped) = pair.target(&self.cache, current)?;
+                let (tested, skipped) = pair.fetch_target(&self.cache, current)?;
                 draft.skipped = skipped;
                 tested
             }
@@ -265,7 +265,7 @@ impl<'a> Planner<'a> {
         };
         let mut wanted = current.to_vec();
         if current.iter().any(|(pin, _)| goes_on(pin))
-            && let Some(tested) = pair.target(&self.cache, current)?.0
+            && let Some(tested) = pair.fetch_target(&self.cache, current)?.0
         {
             for (pin, commit) in wanted.iter_mut().filter(|(pin, _)| goes_on(pin)) {
                 *commit = self

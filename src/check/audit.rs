@@ -165,7 +165,7 @@ fn classify_one(
                     ..Judged::default()
                 });
             }
-            let step = Move::within(history, &found.pin, (&old, from), (&new, to))?;
+            let step = Move::fetch_within(history, &found.pin, (&old, from), (&new, to))?;
             Move { loss_allowed: sources[1].allows_loss_in(cache, &step)?, ..step }
         }
     };

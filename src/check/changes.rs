@@ -124,7 +124,7 @@ impl PinChange {
                 if sides[0].is_none() { "added" } else { "removed" },
             ));
         };
-        let step = Move::between(cache, &pin.name, (&old.source, from), (&new.source, to))?;
+        let step = Move::fetch_between(cache, &pin.name, (&old.source, from), (&new.source, to))?;
         if let Some(gone) = step.gone {
             return Err(new.remote(cache).gone(gone));
         }

@@ -12,8 +12,12 @@ pub fn judge(change: &Change<'_>, allow_rollback: bool) -> (Finding, Vec<Move>) 
         let ((source, from), to) = (moved.from.as_ref()?, moved.to?);
         // Brings the history in one request. If it fails, so does the fetch by id, with the cause.
         let _ = moved.pin.source.fetch_tip(change.cache);
-        let step =
-            Move::between(change.cache, &moved.pin.name, (source, *from), (&moved.pin.source, to));
+        let step = Move::fetch_between(
+            change.cache,
+            &moved.pin.name,
+            (source, *from),
+            (&moved.pin.source, to),
+        );
         Some(step.map(|step| step.with_files(change.cache, &moved.pin)))
     });
     let (mut finding, mut moves) = (FindingBuilder::new("direction", "pin"), Vec::new());
@@ -65,7 +69,7 @@ fn judge_move(finding: &mut FindingBuilder, step: &Move, allow_rollback: bool) {
         finding.waive(format!("{} (allowed as a rollback)", step.headline()));
     } else {
         let fix = format!(
-            "onebit-pins bump {}, or if it is meant, --allow-rollback (the label `pin rollback`)",
+            "onebit-pins bump {}, or if it is meant, --allow-rollback (on a pull request, the label `pin rollback`)",
             step.pin
         );
         finding.fail(step.headline(), fix);

@@ -8,11 +8,13 @@ use super::{Change, Finding, FindingBuilder, Range};
 use crate::base::text::clip;
 use crate::base::{Error, Result};
 use crate::config::Config;
-use crate::gate::{Coverage, Outcome, Scope, Verdict};
+use crate::forge::CiEnvironment;
+use crate::gate::{Coverage, Outcome, Receipt, Scope, Verdict};
 use crate::git::{Id, Snapshot};
 use crate::pins::{Pins, Project};
 
-const FIX: &str = "onebit-pins gate run, on a machine with the hardware (the label `hw-gate`)";
+const FIX: &str =
+    "onebit-pins gate run, on a machine with the hardware (on a pull request, the label `hw-gate`)";
 
 /// Whether a change needs the gate.
 #[derive(Clone, Serialize)]
@@ -70,6 +72,28 @@ pub fn scope_of(project: &Project, config: &Config, range: &Range) -> Scope {
         config.gate.iter().flat_map(|gate| gate.checks.values()).any(|it| it.pins.is_some());
     let change = is_narrowed.then(|| Change::read(project, range, false).ok()).flatten();
     change.map(|change| Need::of(&change).scope).unwrap_or_default()
+}
+
+/// What the receipts say of `rev`, or of the files as they are now.
+pub fn coverage_at(project: &Project, rev: Option<&str>) -> Result<Coverage> {
+    let repo = &project.repo;
+    let snapshot = rev.map_or_else(|| repo.working(), |rev| repo.at(repo.resolve(rev)?))?;
+    let pins =
+        if rev.is_some() { project.committed_pins(&snapshot)? } else { project.pins(&snapshot)? };
+    let scope = scope_of(
+        project,
+        &pins.config,
+        &Range { head: rev.map(str::to_owned), ..Range::default() },
+    );
+    project.cache()?.retry_if_damaged(|| Coverage::find(project, &pins, &snapshot, &scope))
+}
+
+/// The same, where it is an error that nothing has run.
+pub fn receipt_at(project: &Project, rev: Option<&str>) -> Result<Receipt> {
+    let coverage = coverage_at(project, rev)?;
+    let missing =
+        Error::invalid(coverage.describe()).hint("run `onebit-pins gate run` on it first");
+    coverage.has_run().then_some(coverage.receipt).ok_or(missing)
 }
 
 /// What is known of hardware runs. `None` when no receipt can matter or exist.
@@ -146,6 +170,13 @@ pub(super) fn judge(
         None => Error::invalid("no receipt covers this content"),
     };
     let (missing, fix) = match change.overtaken_by {
+        None if has_own_gate(change) => (
+            missing.about("this change edits [gate], and is judged by the base's"),
+            "--allow-policy-change, with which a run of its own gate counts".to_owned(),
+        ),
+        None if CiEnvironment::get().is_ci => {
+            (missing, format!("{FIX}; CI counts only what `gate report --publish` has stored"))
+        }
         None => (missing, FIX.to_owned()),
         Some(_) => (
             missing.about(
@@ -159,11 +190,18 @@ pub(super) fn judge(
         false => finding.waive(format!("{missing}; to get one: {fix}")),
     }
     let summary = if is_required {
-        "no whole run covers it"
+        "no complete gate run covers it"
     } else {
-        "no whole run covers it, and none is required"
+        "no complete gate run covers it, and none is required"
     };
     Finding { summary: summary.to_owned(), ..finding.finish("") }
+}
+
+fn has_own_gate(change: &Change<'_>) -> bool {
+    let table = |pins: &Pins| serde_json::json!(pins.config.gate);
+    change.head_pins.as_ref().is_ok_and(|head| {
+        table(head) != table(&change.policy) && table(head) != table(&change.base_pins)
+    })
 }
 
 fn cite(finding: &mut FindingBuilder, change: &Change<'_>, coverage: &Coverage) {

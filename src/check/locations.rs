@@ -9,7 +9,7 @@ pub(super) struct Locations<'a>(HashMap<&'a Location, &'a Pin>);
 
 impl<'a> Locations<'a> {
     pub fn of(pins: &'a Pins) -> Locations<'a> {
-        // Reversed, so that the first of two pins in one place stands.
+        // Reversed, so that the first of two pins in one place wins.
         Locations(pins.pins.iter().rev().map(|pin| (&pin.location, pin)).collect())
     }
 
@@ -18,7 +18,7 @@ impl<'a> Locations<'a> {
     }
 }
 
-/// The base has no opinion on a pin that it lacks, so the head's declaration stands.
+/// The base has no opinion on a pin that it lacks, so the head's declaration is used.
 pub(super) fn with_new_submodules(base: &Pins, head: &Pins) -> Pins {
     let (mut policy, known) = (base.clone(), Locations::of(base));
     policy.pins.extend(head.pins.iter().filter(|pin| known.get(&pin.location).is_none()).cloned());

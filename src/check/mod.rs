@@ -87,7 +87,8 @@ impl Check {
                 headers::judge(&change),
                 gate::judge(&change, evidence.as_ref(), request.require_gate),
             ];
-            rules.extend(values::judge(&change));
+            rules.extend(values::judge(&change, request.allow_rollback));
+            policy::advise_on(&mut rules, &change);
             let mut not_verified: Vec<String> = rules
                 .iter()
                 .flat_map(|rule| rule.not_verified.clone())

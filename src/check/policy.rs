@@ -11,7 +11,8 @@ use crate::files::Document;
 use crate::git::Tag;
 use crate::pins::{Location, Pin, Pins};
 
-const FIX: &str = "a maintainer allows it with --allow-policy-change (the label `pin policy`)";
+const FIX: &str =
+    "a maintainer allows it with --allow-policy-change (on a pull request, the label `pin policy`)";
 
 pub fn judge(change: &Change<'_>, is_allowed: bool) -> Finding {
     let mut finding = FindingBuilder::new("policy", "declaration");
@@ -48,6 +49,20 @@ pub fn judge(change: &Change<'_>, is_allowed: bool) -> Finding {
         Ok(())
     });
     finding.finish("")
+}
+
+/// Until a change of policy is allowed, the other rules go by the old one, and their fixes may mislead.
+pub fn advise_on(rules: &mut [Finding], change: &Change<'_>) {
+    let differs = |head: &Pins| !differences(change, head).is_empty();
+    let mut open =
+        rules.iter_mut().filter(|it| it.rule != "policy" && !it.fixes.is_empty()).peekable();
+    if open.peek().is_some()
+        && !change.is_policy_allowed
+        && change.head_pins.as_ref().is_ok_and(differs)
+    {
+        let advice = "this was judged by the base's policy; --allow-policy-change may settle it";
+        open.for_each(|finding| finding.fixes.insert(0, advice.to_owned()));
+    }
 }
 
 fn differences(change: &Change<'_>, head: &Pins) -> Vec<String> {

@@ -82,7 +82,7 @@ fn wrong_hashes(
             return Err(Error::invalid(format!(
                 "{position}: an archive at a new address isn't downloaded"
             ))
-            .hint("a maintainer allows it with --allow-policy-change (the label `pin policy`)"));
+            .hint("a maintainer allows it with --allow-policy-change (on a pull request, the label `pin policy`)"));
         }
         let real = download::digest(change.cache.transport(), &archive.url, checksum.algorithm)
             .map_err(|error| error.about(&position))?;

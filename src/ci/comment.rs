@@ -5,6 +5,7 @@ const GATE_MARKER: &str = "<!-- onebit-pins:gate -->";
 /// Two parts fit in the 65,536 characters of a comment.
 pub const PART_LIMIT: usize = 32_000;
 
+/// A part of the comment, by the command that writes it.
 #[derive(Clone, Copy)]
 pub(super) enum Part {
     Review,

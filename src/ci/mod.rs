@@ -1,4 +1,4 @@
-//! What runs in CI: bump pull requests, their statuses and comments, and whose word is trusted.
+//! What runs in CI: bump pull requests, statuses, and which policy and receipts are trusted.
 
 mod bump;
 mod comment;

@@ -1,4 +1,4 @@
-//! Whose word counts for the gate: which policy judges, who may run on our hardware, and which
+//! What the gate trusts: which policy judges, who may run on our hardware, and which
 //! receipts are believed.
 
 use std::path::PathBuf;

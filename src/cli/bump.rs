@@ -6,16 +6,16 @@ use crate::git::RefName;
 use crate::report::ForgeMarkdown;
 use crate::report::actions::Actions;
 
-/// Move a pin or a pair to its target, in one commit with all that must move with it
+/// Move a pin, a pair or a group to its target, in one commit with all that must move with it
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  onebit-pins bump hrx\n  onebit-pins bump llama --to b7000 --dry-run"
 )]
 pub struct Args {
-    /// A pair, or a pin by its name or path
+    /// A pair, a group, or a pin by its name or path
     #[arg(value_name = "NAME", required_unless_present = "all")]
     names: Vec<String>,
-    /// Every pair, and every pin that is in none, unless it is `manual`: one commit each
+    /// Every pair and group, and every pin that is in none, unless it is `manual`: one commit each
     #[arg(long, conflicts_with = "names")]
     all: bool,
     /// Go to this commit, branch, tag or pull/N/head. For a pair, a bare REV is one of the pair repository

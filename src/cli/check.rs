@@ -38,7 +38,7 @@ struct ChangeArgs {
     /// Accept the change's own pins.toml, URLs and branches, and judge by them
     #[arg(long)]
     allow_policy_change: bool,
-    /// Be green only if a passing receipt covers a change that moves a gated pin
+    /// Pass only if a passing receipt covers a change that moves a gated pin
     #[arg(long)]
     require_gate: bool,
     /// Judge this pull request, by its base and its labels, and keep one comment on it up to date

@@ -105,7 +105,7 @@ impl Stage<'_> {
 
     fn gate(&mut self) -> Result<()> {
         self.run(
-            "Nothing has been built at these pins, and no receipt is not green.",
+            "Nothing has been built at these pins, and without a receipt the gate doesn't pass.",
             "gate status",
             Exit::CannotTell,
         )?;

@@ -29,7 +29,7 @@ use crate::base::{Exit, Result};
 
 const EXIT_CODES: &str = "Exit codes: 0 fine, 1 a finding or a refusal, 2 cannot tell.";
 
-/// Update the git submodules that a project pins, and check each update before it lands
+/// Update the submodules and other sources that a project pins, and check each update before it lands
 #[derive(Parser)]
 #[command(name = "onebit-pins", version, after_help = format!("Example:\n  onebit-pins demo\n\n{EXIT_CODES}"))]
 struct Cli {

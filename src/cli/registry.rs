@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 use super::Context;
 use crate::base::{Error, Exit, Result};
 use crate::git::Repo;
-use crate::registry::Target;
+use crate::registry::RegistryFile;
 
 /// Build and check the list of the model architectures that each backend accepts
 #[derive(clap::Args)]
@@ -78,7 +78,7 @@ impl Args {
         if !project.config_path().exists() {
             project.default_policy = crate::setup::default_registry_policy(&project.repo)?;
         }
-        let target = Target::new(&project, &index, self.out)?;
+        let target = RegistryFile::new(&project, &index, self.out)?;
         match command {
             Command::Build { check } => context.show(&target.build(check, &context.terminal)?),
             Command::CheckPins => context.show(&target.check_pins()?),

@@ -9,6 +9,7 @@ pub struct Fault {
     pub message: String,
 }
 
+/// The result of validating one part of the policy.
 pub type Checked = Result<(), Fault>;
 
 pub fn ensure(condition: bool, keys: &[&str], message: impl Into<String>) -> Checked {

@@ -1,4 +1,4 @@
-//! Where in a file a pin's value stands.
+//! Where in a file a pin's value is written.
 
 use std::fmt;
 use std::hash::{Hash, Hasher};

@@ -66,7 +66,7 @@ impl Document {
         format!("{}:{}", self.path, self.line_of(offset))
     }
 
-    /// `None` when nothing stands there. Several mentions must agree.
+    /// `None` when nothing is written there. Several mentions must agree.
     pub fn find(&self, place: &Place) -> Result<Option<Written>> {
         if self.text.len() > SIZE_LIMIT {
             return Err(Error::invalid(format!("{} is over the limit of 16 MiB", self.path)));
@@ -161,7 +161,7 @@ impl Document {
         })
     }
 
-    /// Where `key` would stand next to the value at `place`.
+    /// Where `key` would be next to the value at `place`.
     pub fn beside(place: &Place, key: &str) -> Option<Place> {
         match place {
             Place::Json(pointer) => {
@@ -172,7 +172,7 @@ impl Document {
         }
     }
 
-    /// What stands beside the value and says where a build gets it from, each with its key.
+    /// What is written beside the value and says where a build gets it from, each with its key.
     pub fn origins(&self, place: &Place) -> BTreeSet<(&'static str, String)> {
         let find = |place: &Place| self.find(place).ok().flatten();
         let beside = |key| Some((key, find(&Document::beside(place, key)?)?.value));

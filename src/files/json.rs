@@ -1,4 +1,4 @@
-//! Finds where each value of a JSON file stands, by its JSON Pointer.
+//! Finds where each value of a JSON file is, by its JSON Pointer.
 
 use std::collections::HashMap;
 use std::fmt;

@@ -98,7 +98,7 @@ impl CellResult {
         *self = CellResult { name, build, check, axes, private, ..other };
     }
 
-    /// Whether it passed without the comparison of speed that `earlier` had to stand.
+    /// Whether it passed without the comparison of speed that `earlier` was judged by.
     fn skips_the_baseline_of(&self, earlier: &CellResult) -> bool {
         // The first release didn't record the baseline, only the speeds that failed.
         let had_one = earlier.baseline.is_some()

@@ -71,8 +71,8 @@ impl Receipt {
         self.cells.extend(other.cells.iter().filter(|cell| !own.contains(&cell.name)).cloned());
     }
 
-    /// Where two machines ran one cell, a failure stands, and a pass stands over an incomplete run.
-    /// Of two receipts from one machine, the later stands.
+    /// Where two machines ran one cell, a failure outranks a pass, and a pass an incomplete run.
+    /// Of two receipts from one machine, the later counts.
     fn merge(&mut self, shard: Receipt, from: &Path) -> Result<()> {
         let mismatch = |what: &str| {
             Err(Error::invalid(format!(

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 
 use super::job::{Commands, Invocation};
 use super::key::digest_of;
-use super::{Cell, focus};
+use super::{Cell, case_filter};
 use crate::base::{Error, Result, disk};
 use crate::config::{Build, CheckKind, GateConfig, template};
 use crate::git::{Cache, Repo};
@@ -185,7 +185,7 @@ impl Workspace {
         let wrapper =
             check.wrapper.as_ref().unwrap_or(&gate.wrapper).iter().flat_map(spread).collect();
         let mut program = invocation(program);
-        focus::narrow(&mut program.argv, check.kind, cell.focus);
+        case_filter::narrow(&mut program.argv, check.kind, cell.focus);
         Commands { program, wrapper, client: client.map(invocation) }
     }
 

@@ -10,7 +10,7 @@ use std::time::Duration;
 use super::failure::Failure;
 use super::output::Output;
 use crate::base::disk::Lock;
-use crate::base::process::Group;
+use crate::base::process::ProcessGroup;
 use crate::base::progress::{self, Task};
 use crate::base::{Error, Result, Visibility, interrupt, pipes};
 
@@ -36,7 +36,7 @@ pub struct Git {
 }
 
 impl Git {
-    /// For the user's own repository, whose environment stands.
+    /// For the user's own repository, whose environment is kept.
     pub fn ours(folder: &Path, verb: &str) -> Git {
         let mut command = Command::new("git");
         command.current_dir(folder).arg(verb).stdin(Stdio::null());
@@ -139,7 +139,7 @@ impl Git {
     /// and has been ended: a slow transfer reports progress, and may take as long as it needs.
     pub fn watched(mut self, timeout: Duration, task: &dyn Task) -> Result<Option<Output>> {
         self.prepare();
-        let (group, mut child) = Group::spawn(&mut self.command).map_err(cannot_run)?;
+        let (group, mut child) = ProcessGroup::spawn(&mut self.command).map_err(cannot_run)?;
         let show_progress = |bytes: &[u8]| {
             let said = String::from_utf8_lossy(bytes);
             if let Some(line) = said.split(['\r', '\n']).rfind(|line| line.contains('%')) {

@@ -21,8 +21,8 @@ mod url;
 
 pub use self::command::REPOSITORY_VARIABLES;
 pub use cache::{
-    Cache, Commit, Difference, History, Objects, Remote, Tag, Unpushed, gc, match_patches,
-    sort_patches,
+    Cache, Commit, Difference, History, Objects, Remote, Tag, Unpushed, fetch_sorted_patches, gc,
+    match_patches,
 };
 pub use entry::{Entry, Mode, TreeChange};
 pub use id::Id;

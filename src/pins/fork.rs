@@ -65,12 +65,12 @@ impl Pin {
     }
 
     /// The newest commit of upstream that the pin's policy lets through, or `current`.
-    pub fn upstream_target(&self, cache: &Cache, repo: &Repo, current: Id) -> Result<Target> {
-        Pin { source: self.upstream(repo)?.1, ..self.clone() }.target(cache, current)
+    pub fn fetch_upstream_target(&self, cache: &Cache, repo: &Repo, current: Id) -> Result<Target> {
+        Pin { source: self.upstream(repo)?.1, ..self.clone() }.fetch_target(cache, current)
     }
 
     /// `None` when neither the fork nor `upstream` has `target`. The commits in `known` are upstream's.
-    pub fn distance(
+    pub fn fetch_distance(
         &self,
         cache: &Cache,
         commit: Id,

@@ -46,7 +46,7 @@ impl Pointer {
 
 impl FileChange {
     /// Nothing for a repository that isn't on Hugging Face and doesn't use LFS.
-    pub(super) fn between(
+    pub(super) fn fetch_between(
         remote: &Remote,
         is_model: bool,
         from: Id,

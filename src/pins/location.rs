@@ -1,4 +1,4 @@
-//! Where a pin is written down, and what stands there.
+//! Where a pin is written down, and what is written there.
 
 use std::sync::Arc;
 

@@ -7,7 +7,8 @@ use super::nested::NestedMove;
 use super::{Pin, Source};
 use crate::base::Result;
 use crate::base::text::count;
-use crate::git::{Cache, Commit, History, Id, Objects, Remote, sort_patches};
+use crate::config::{Follow, Tags};
+use crate::git::{Cache, Commit, History, Id, Objects, Remote, fetch_sorted_patches};
 
 /// How a move's new commit relates to its old one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -66,7 +67,7 @@ pub struct Move {
 
 impl Move {
     /// `old` and `new` differ when the pin has changed its URL.
-    pub fn classify(
+    pub fn fetch_classified(
         pin: &str,
         (old, from): (&Remote, Id),
         (new, to): (&Remote, Id),
@@ -80,7 +81,7 @@ impl Move {
         if let Some(gone) = gone {
             return Ok(Move::gone(pin, from, to, gone));
         }
-        Move::within(
+        Move::fetch_within(
             &mut History::fetching(&Objects::union_of(&[new, old])?),
             pin,
             (old, from),
@@ -88,23 +89,37 @@ impl Move {
         )
     }
 
-    /// [`Move::classify`], with what the policy of `new` allows and the nested pins that move.
-    pub fn between(
+    /// [`Move::fetch_classified`], with what the policy of `new` allows and the nested pins that move.
+    pub fn fetch_between(
         cache: &Cache,
         pin: &str,
         (old, from): (&Source, Id),
         (new, to): (&Source, Id),
     ) -> Result<Move> {
         let (left, remote) = (old.remote(cache), new.remote(cache));
-        let mut step = Move::classify(pin, (&left, from), (&remote, to))?;
+        let mut step = Move::fetch_classified(pin, (&left, from), (&remote, to))?;
         step.pages = [old, new].map(|source| source.url.web_page());
-        step.loss_allowed = new.allows_loss_in(cache, &step)?;
+        step.loss_allowed = step.is_loss_allowed_by(cache, new)?;
         if from != to && step.gone.is_none() {
             let source = if remote.fetch_history_to(from)? { &remote } else { &left };
             // The list is only for reading. `check` asks again for what it judges.
-            step.nested = NestedMove::between((source, from), (&remote, to)).unwrap_or_default();
+            step.nested =
+                NestedMove::fetch_between((source, from), (&remote, to)).unwrap_or_default();
         }
         Ok(old.visibility.max(new.visibility).view(step))
+    }
+
+    /// Whether `allow_diverged` lets it lose commits: it must go from a version to a higher one.
+    fn is_loss_allowed_by(&self, cache: &Cache, source: &Source) -> Result<bool> {
+        let is_allowed = matches!(
+            source.follow,
+            Some(Follow::Tags(Tags { allow_diverged: true, .. }))
+                | Some(Follow::LatestRelease { allow_diverged: true })
+        );
+        Ok(is_allowed
+            && !self.lost.is_empty()
+            && matches!(self.direction, Direction::Diverged | Direction::Rewritten)
+            && source.compare_versions(cache, self.from, self.to)?.is_some_and(|it| it.is_lt()))
     }
 
     /// Adds the files that it changes, if `pin` is a model or is kept in a file and uses LFS.
@@ -113,14 +128,14 @@ impl Move {
         let is_readable = self.gone.is_none() && self.from != self.to && !pin.is_private();
         if is_readable && (is_model || pin.location.place().is_some()) {
             // The list is only for reading.
-            let files = FileChange::between(&pin.remote(cache), is_model, self.from, self.to);
+            let files = FileChange::fetch_between(&pin.remote(cache), is_model, self.from, self.to);
             self.files = files.unwrap_or_default();
         }
         self
     }
 
     /// For many moves over one history, which has both commits.
-    pub fn within<'r>(
+    pub fn fetch_within<'r>(
         history: &mut History<'_>,
         pin: &str,
         (old, from): (&'r Remote, Id),
@@ -147,7 +162,7 @@ impl Move {
                     }
                 };
                 let (old, new) = (source(old, new, from)?, source(new, old, to)?);
-                let patches = sort_patches(old, &found.lost, new, &found.gained)?;
+                let patches = fetch_sorted_patches(old, &found.lost, new, &found.gained)?;
                 if patches.carried.is_empty()
                     && !(patches.dropped.is_empty()
                         && found.lost.iter().all(|c| c.parents.len() > 1))

@@ -19,7 +19,7 @@ pub struct NestedMove {
 }
 
 impl NestedMove {
-    pub fn between(
+    pub fn fetch_between(
         (old, from): (&Remote, Id),
         (new, to): (&Remote, Id),
     ) -> Result<Vec<NestedMove>> {

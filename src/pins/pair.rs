@@ -111,7 +111,7 @@ impl Pair {
     }
 
     /// The newest pair that the policy lets through, if it is newer than the pins in `current`.
-    pub fn target(
+    pub fn fetch_target(
         &self,
         cache: &Cache,
         current: &[(&Pin, Id)],

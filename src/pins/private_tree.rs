@@ -128,13 +128,13 @@ impl PrivateTree {
         // The tree's own git settings may name its key.
         let (cache, repo) = (self.project.cache()?, &self.project.repo);
         let known = own.named_for(cache, pin)?;
-        let distance = pin.distance(cache, ours, &public_pin.source, theirs, &known)?;
+        let distance = pin.fetch_distance(cache, ours, &public_pin.source, theirs, &known)?;
         (row.behind, row.patches) = distance.map(|it| (it.behind, it.patches)).unzip();
 
         // A pin that is past the public one has commits of upstream that are no patches.
         let upstream = pin.upstream(repo).map_or(pin.source.clone(), |(_, source)| source);
         let target = known.first().copied().map_or_else(|| upstream.need_tip(cache), Ok)?;
-        if let Some(distance) = pin.distance(cache, ours, &upstream, target, &known)? {
+        if let Some(distance) = pin.fetch_distance(cache, ours, &upstream, target, &known)? {
             row.patches = row.patches.map(|patches| patches.min(distance.patches));
             row.behind_pair = (!known.is_empty()).then_some(distance.behind);
         }

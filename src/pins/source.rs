@@ -3,7 +3,6 @@
 use std::cmp::Ordering;
 
 use super::tags::{family_among, tags_named_by};
-use super::{Direction, Move};
 use crate::base::{Error, Result, Visibility};
 use crate::config::{Follow, Tags};
 use crate::git::{Cache, History, Id, RefName, Remote, Tag, Url};
@@ -173,18 +172,5 @@ impl Source {
         let listed = self.remote(cache).tags()?;
         let [from, to] = [from, to].map(|commit| family.version_at(&listed, commit));
         Ok(from.zip(to).map(|(from, to)| from.cmp(&to)))
-    }
-
-    /// Whether `allow_diverged` lets `step` lose commits: it must go from a version to a higher one.
-    pub fn allows_loss_in(&self, cache: &Cache, step: &Move) -> Result<bool> {
-        let is_allowed = matches!(
-            self.follow,
-            Some(Follow::Tags(Tags { allow_diverged: true, .. }))
-                | Some(Follow::LatestRelease { allow_diverged: true })
-        );
-        Ok(is_allowed
-            && !step.lost.is_empty()
-            && matches!(step.direction, Direction::Diverged | Direction::Rewritten)
-            && self.compare_versions(cache, step.from, step.to)? == Some(Ordering::Less))
     }
 }

@@ -65,7 +65,9 @@ impl Status {
         let (snapshot, cache) = (project.repo.index()?, project.cache()?);
         let pins = project.pins(&snapshot)?;
         let rows = cache.retry_if_damaged(|| {
-            Ok(parallel::map(&pins.pins, |pin| Row::read(pin, &pins, &snapshot, cache)))
+            Ok(parallel::map(&pins.pins, |pin| {
+                pin.source.visibility.view(Row::read(pin, &pins, &snapshot, cache))
+            }))
         })?;
         let private =
             private.map(|tree| tree.beside(&pins, &snapshot)).transpose()?.unwrap_or_default();
@@ -161,7 +163,7 @@ impl Row {
         if pin.rules.fork.is_some() {
             return self.fill_fork(pin, pins, snapshot, cache, target);
         }
-        let step = Move::classify(&pin.name, (&remote, commit), (&remote, target))?;
+        let step = Move::fetch_classified(&pin.name, (&remote, commit), (&remote, target))?;
         if step.gone.is_some() {
             self.notes.push(format!("the target {} is not at {}", target.short(), pin.source.url));
             return Ok(());
@@ -235,13 +237,14 @@ impl Row {
         let commit = pin.commit(cache, snapshot)?;
         let Some(pair) = pins.pair_of(pin) else {
             let target = match pin.rules.fork {
-                Some(_) => pin.upstream_target(cache, snapshot.repo(), commit)?,
-                None => pin.target(cache, commit)?,
+                Some(_) => pin.fetch_upstream_target(cache, snapshot.repo(), commit)?,
+                None => pin.fetch_target(cache, commit)?,
             };
             (self.tag, self.skipped) = (target.tag, target.skipped);
             return Ok(*self.target.insert(target.commit));
         };
-        let (tested, skipped) = pair.target(cache, &pins.commits_of(cache, pair, snapshot)?)?;
+        let (tested, skipped) =
+            pair.fetch_target(cache, &pins.commits_of(cache, pair, snapshot)?)?;
         self.skipped = skipped;
         let target = *self.target.insert(tested.map_or(commit, |tested| tested.pins[&pin.name]));
         // Brings most of the history in one request.
@@ -263,7 +266,7 @@ impl Row {
         if let Some(mirror) = pin.rules.fork.as_ref().and_then(|fork| fork.mirror.as_ref()) {
             known.extend(pin.remote(cache).fetch_branch(Some(mirror))?);
         }
-        match pin.distance(cache, commit, &upstream, target, &known)? {
+        match pin.fetch_distance(cache, commit, &upstream, target, &known)? {
             None => {
                 self.notes.push(format!("the target {} is not at {}", target.short(), upstream.url))
             }

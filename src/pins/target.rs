@@ -38,7 +38,7 @@ impl Skipped {
 
 impl Pin {
     /// `current` itself when the policy passes over everything newer.
-    pub fn target(&self, cache: &Cache, current: Id) -> Result<Target> {
+    pub fn fetch_target(&self, cache: &Cache, current: Id) -> Result<Target> {
         let (remote, text) = (self.remote(cache), |name| self.source.visibility.text(name));
         let newest =
             self.source.fetch_tip(cache)?.ok_or_else(|| self.source.nothing_to_follow())?;

@@ -13,6 +13,7 @@ use crate::bump::fork::{Sync, SyncOutcome};
 use crate::bump::{Bump, Bumps, Decision, Draft, Outcome, PrivateBumps};
 use crate::check::changes::PinChange;
 use crate::gate::{self, CellResult, Token};
+use crate::pins::status::Row;
 use crate::pins::{Move, Problem};
 
 /// Its kind. Every word of it becomes private text, which only a person's own terminal shows.
@@ -48,6 +49,72 @@ impl PublicView for Move {
         } = self;
         let empty = Move::new(&pin, from, to, direction);
         Move { gained, lost, carried, gone, loss_allowed, nested, ..empty }
+    }
+}
+
+/// Ids and counts, and sentences that are made from those, from pins.toml and from private text.
+impl PublicView for Draft {
+    type View = Draft;
+
+    fn public_view(self) -> Draft {
+        let Draft {
+            name,
+            moves,
+            is_repoint,
+            syncs,
+            is_mirror_held,
+            pair,
+            tag,
+            skipped,
+            registry,
+            notes,
+            warnings,
+        } = self;
+        Draft {
+            name,
+            moves,
+            is_repoint,
+            syncs,
+            is_mirror_held,
+            pair,
+            tag,
+            skipped,
+            registry,
+            notes,
+            warnings,
+        }
+    }
+}
+
+/// What the public repository declares, ids and counts. The tag and nested paths are private text.
+impl PublicView for Row {
+    type View = Row;
+
+    fn public_view(self) -> Row {
+        Row {
+            name: self.name,
+            path: self.path,
+            url: self.url,
+            private: self.private,
+            follows: self.follows,
+            commit: self.commit,
+            value: None,
+            is_branch: false,
+            age_seconds: self.age_seconds,
+            target: self.target,
+            tag: self.tag,
+            direction: self.direction,
+            behind: self.behind,
+            ahead: self.ahead,
+            patches: self.patches,
+            behind_branch: self.behind_branch,
+            skipped: self.skipped,
+            hold: self.hold,
+            checkout: self.checkout,
+            nested: self.nested,
+            notes: self.notes,
+            error: self.error,
+        }
     }
 }
 

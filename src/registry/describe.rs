@@ -1,6 +1,6 @@
 //! A change of the registry in words, for the terminal, a commit message and a review.
 
-use super::{Change, Diff, Row};
+use super::{Diff, FromTo, Row};
 
 /// What happens to one row or runtime.
 #[derive(Clone, Copy)]
@@ -13,7 +13,7 @@ pub enum RowChange {
 impl Diff {
     /// "hrx 4 → 5, npu 1".
     pub fn describe_counts(&self) -> String {
-        let count = |(name, Change { from, to }): (&String, &Change<usize>)| match from == to {
+        let count = |(name, FromTo { from, to }): (&String, &FromTo<usize>)| match from == to {
             true => format!("{name} {to}"),
             false => format!("{name} {from} → {to}"),
         };
@@ -24,7 +24,7 @@ impl Diff {
     pub fn describe_rows(&self) -> impl Iterator<Item = (RowChange, String)> {
         let named = |(name, row): (&String, &Row)| format!("{name} → {}", describe(row));
         let runtime = |name: &String| format!("runtime of {name}");
-        let changed = |(name, it): (&String, &Change<Row>)| {
+        let changed = |(name, it): (&String, &FromTo<Row>)| {
             format!("{name} → {}, was {}", describe(&it.to), describe(&it.from))
         };
         (self.added.iter().map(named).map(|it| (RowChange::Added, it)))

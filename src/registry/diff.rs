@@ -10,12 +10,12 @@ use super::{Registry, Row};
 /// The differences between an older registry and a newer one.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Diff {
-    pub sources: IndexMap<String, Change<Option<String>>>,
+    pub sources: IndexMap<String, FromTo<Option<String>>>,
     /// Every count, changed or not.
-    pub counts: IndexMap<String, Change<usize>>,
+    pub counts: IndexMap<String, FromTo<usize>>,
     pub added: BTreeMap<String, Row>,
     pub removed: BTreeMap<String, Row>,
-    pub changed: BTreeMap<String, Change<Row>>,
+    pub changed: BTreeMap<String, FromTo<Row>>,
     /// GGUF architectures that a backend's runtime gained, as "backend: name".
     pub runtime_added: Vec<String>,
     pub runtime_removed: Vec<String>,
@@ -25,7 +25,7 @@ pub struct Diff {
 
 /// A value before and after.
 #[derive(Clone, Debug, Serialize)]
-pub struct Change<T> {
+pub struct FromTo<T> {
     pub from: T,
     pub to: T,
 }
@@ -59,16 +59,16 @@ impl Diff {
         };
         for (name, to) in &new.architectures {
             if let Some(from) = old.architectures.get(name).filter(|from| *from != to) {
-                diff.changed.insert(name.clone(), Change { from: from.clone(), to: to.clone() });
+                diff.changed.insert(name.clone(), FromTo { from: from.clone(), to: to.clone() });
             }
         }
         for name in new.sources.keys().chain(old.sources.keys()) {
             let [from, to] = [old, new].map(|side| side.sources.get(name).cloned());
-            diff.sources.extend((from != to).then(|| (name.clone(), Change { from, to })));
+            diff.sources.extend((from != to).then(|| (name.clone(), FromTo { from, to })));
         }
         for name in new.counts.keys().chain(old.counts.keys()) {
             let [from, to] = [old, new].map(|side| side.counts.get(name).copied().unwrap_or(0));
-            diff.counts.insert(name.clone(), Change { from, to });
+            diff.counts.insert(name.clone(), FromTo { from, to });
         }
         diff.pin_line_only = !diff.sources.is_empty()
             && Registry { sources: old.sources.clone(), ..new.clone() } == *old;

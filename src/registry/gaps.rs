@@ -10,13 +10,13 @@ use crate::base::{Result, disk};
 #[derive(Default, Deserialize)]
 #[serde(expecting = "a JSON object")]
 pub struct Reviewed {
-    pub classes: IndexMap<String, Review>,
+    pub classes: IndexMap<String, ReviewedClass>,
 }
 
 /// One class in `significant.json`.
 #[derive(Deserialize)]
 #[serde(expecting = "an object that describes the class")]
-pub struct Review {
+pub struct ReviewedClass {
     #[serde(default)]
     mapped_ok: serde_json::Value,
 }
@@ -35,7 +35,7 @@ impl Reviewed {
     }
 
     pub fn gaps_in(&self, registry: &Registry) -> Gaps {
-        let has_reason = |review: &Review| {
+        let has_reason = |review: &ReviewedClass| {
             review.mapped_ok.as_str().is_some_and(|reason| !reason.trim().is_empty())
         };
         let gaps = self.classes.iter().filter(|(name, review)| {

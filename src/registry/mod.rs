@@ -20,9 +20,9 @@ mod tree;
 
 pub use build::{Built, Warning, build, configured, ensure_sources_exist};
 pub use describe::RowChange;
-pub use diff::{Change, Diff};
+pub use diff::{Diff, FromTo};
 pub use explain::{Explanation, Reason};
 pub use file::{Registry, Row, python_json};
 pub use gaps::{Gaps, Reviewed};
 pub use recorded::{Recorded, recorded_pins};
-pub use target::{BuildSummary, GapCheck, OutFile, PinCheck, Target};
+pub use target::{BuildSummary, GapCheck, OutFile, PinCheck, RegistryFile};

@@ -15,7 +15,7 @@ use crate::git::{GITMODULES, Snapshot};
 use crate::pins::Project;
 
 /// The configured registry file, or the one that `--out` names, with the index to compare it to.
-pub struct Target<'a> {
+pub struct RegistryFile<'a> {
     project: &'a Project,
     index: &'a Snapshot,
     policy: Arc<Config>,
@@ -69,11 +69,11 @@ impl GapCheck {
     }
 }
 
-impl<'a> Target<'a> {
+impl<'a> RegistryFile<'a> {
     pub fn new(project: &'a Project, index: &'a Snapshot, out: Option<PathBuf>) -> Result<Self> {
         let policy = project.config()?;
         let config = policy.registry.clone().unwrap_or_default();
-        Ok(Target { project, index, policy, config, out })
+        Ok(RegistryFile { project, index, policy, config, out })
     }
 
     /// Builds the registry from the pins, and writes it if it differs, unless `only_check` is set.

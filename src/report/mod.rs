@@ -27,14 +27,16 @@ pub mod review;
 mod status;
 mod table;
 mod terminal;
+mod tone;
 mod wrap;
 
 use serde::Serialize;
 
 pub use gate_table::GateTable;
-pub use page::{Page, Tone};
+pub use page::Page;
 pub use pull_request::ForgeMarkdown;
 pub use terminal::{Terminal, Verbosity};
+pub use tone::Tone;
 
 use crate::base::Exit;
 

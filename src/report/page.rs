@@ -1,47 +1,13 @@
 //! Terminal text. Everything that goes in is escaped, so no view has to remember to.
 
-use anstyle::{AnsiColor, Style};
 use unicode_width::UnicodeWidthStr;
 
-use super::{table, wrap};
+use super::{Tone, table, wrap};
 use crate::base::escape;
-use crate::base::{Error, Exit, unicode};
+use crate::base::{Error, unicode};
 
 /// A line continues under the words after its label, unless the label is longer than this.
 const LONGEST_LABEL: usize = 16;
-
-/// The colour or weight of some text.
-#[derive(Clone, Copy)]
-pub enum Tone {
-    Plain,
-    Good,
-    Bad,
-    Unsure,
-    Quiet,
-    Strong,
-}
-
-impl Tone {
-    pub fn of(exit: Exit) -> Tone {
-        match exit {
-            Exit::Fine => Tone::Good,
-            Exit::Finding => Tone::Bad,
-            Exit::CannotTell => Tone::Unsure,
-        }
-    }
-
-    pub(super) fn paint(self, text: &str) -> String {
-        let style = match self {
-            Tone::Plain => Style::new(),
-            Tone::Good => AnsiColor::Green.on_default(),
-            Tone::Bad => AnsiColor::Red.on_default().bold(),
-            Tone::Unsure => AnsiColor::Yellow.on_default(),
-            Tone::Quiet => Style::new().dimmed(),
-            Tone::Strong => Style::new().bold(),
-        };
-        format!("{style}{}{style:#}", escape::line(text))
-    }
-}
 
 /// Results for stdout, and diagnostics for stderr.
 #[derive(Default)]

@@ -1,6 +1,6 @@
 //! The `[pins]` tables for the dependencies that CMake files declare.
 
-use super::draft::Draft;
+use super::new_policy::NewPolicy;
 use crate::base::text::count;
 use crate::config::Config;
 use crate::config::edit::{key, quoted};
@@ -8,7 +8,7 @@ use crate::git::Snapshot;
 use crate::pins::undeclared::{self, Undeclared};
 
 /// Adds a table for each that `config` doesn't list, and returns those that can't be managed.
-pub fn add(draft: &mut Draft, config: &Config, index: &Snapshot) -> Vec<Undeclared> {
+pub fn add(draft: &mut NewPolicy, config: &Config, index: &Snapshot) -> Vec<Undeclared> {
     let (usable, unusable): (Vec<_>, Vec<_>) =
         undeclared::find(config, index).into_iter().partition(|it| it.error.is_none());
     let mut names = Vec::new();

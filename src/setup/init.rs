@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::draft::Draft;
+use super::new_policy::NewPolicy;
 use crate::base::text::with_line_ends_of;
 use crate::base::{Error, Result, disk, parallel};
 use crate::config::edit::{key, quoted};
@@ -47,7 +47,8 @@ pub fn init(project: &Project, preset: Option<Preset>) -> Result<Initialised> {
         Pins::load(Arc::default(), &index)?.with_local_settings(&project.repo)?;
     let heading = "# Policy for this repository's pins. \
                    `onebit-pins schema` describes every key.\nversion = 1\n";
-    let mut draft = Draft { tables: vec![heading.to_owned()], unlisted: pins, ..Draft::default() };
+    let mut draft =
+        NewPolicy { tables: vec![heading.to_owned()], unlisted: pins, ..NewPolicy::default() };
     let rules = match (super::private_tree::fit(&mut draft, &index)?, preset) {
         (Some(rules), _) => rules,
         (None, Some(Preset::Engine)) => super::engine::fit(&mut draft, &index)?,
@@ -112,7 +113,7 @@ pub fn add(project: &Project) -> Result<Initialised> {
     let (path, shown) = (project.config_path(), project.config_name());
     let Some(old) = disk::read(&path)? else { return init(project, None) };
     let (index, config) = (project.repo.index()?, Config::parse(&shown, &old)?);
-    let mut draft = Draft::default();
+    let mut draft = NewPolicy::default();
     let named = config.pins.keys().chain(config.pairs.keys()).chain(config.groups.keys());
     draft.names.extend(named.cloned().chain(index.gitlink_paths().map(String::from)));
     let unmanageable = super::cmake_pins::add(&mut draft, &config, &index);

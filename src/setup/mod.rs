@@ -2,9 +2,9 @@
 
 mod cmake_pins;
 pub mod demo;
-mod draft;
 mod engine;
 mod init;
+mod new_policy;
 mod private_tree;
 mod unmanaged;
 mod workflows;

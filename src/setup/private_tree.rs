@@ -1,6 +1,6 @@
 //! `init` in the engine's private tree, whose `gpu.cmake` says which submodule is which.
 
-use super::draft::Draft;
+use super::new_policy::NewPolicy;
 use crate::base::Result;
 use crate::config::edit::quoted;
 use crate::git::{Snapshot, Url};
@@ -15,7 +15,7 @@ const SOURCES: [(&str, &str); 3] = [
 ];
 
 /// The tables that go after all pins, or `None` if this is no such tree.
-pub fn fit(draft: &mut Draft, index: &Snapshot) -> Result<Option<Vec<String>>> {
+pub fn fit(draft: &mut NewPolicy, index: &Snapshot) -> Result<Option<Vec<String>>> {
     let Some(cmake) = index.read(CMAKE_FILE)? else { return Ok(None) };
     for (variable, name) in SOURCES {
         let named = folder_in(&cmake, variable).unwrap_or_default();

@@ -56,16 +56,24 @@ fn imports_point_down_and_each_outside_world_has_one_layer() {
 
 #[test]
 fn no_files_of_a_folder_import_each_other_in_a_circle() {
-    let import = regex::Regex::new(r"\bsuper::(\w+)::").unwrap();
+    let pattern = |text| regex::Regex::new(text).unwrap();
+    let (import, word) = (pattern(r"\bsuper::(\{[^;]*\}|\w+)"), pattern(r"\w+"));
+    let export = pattern(r"use (?:self::)?(\w+)::([^;]+);");
+    let read = |path: &std::path::Path| std::fs::read_to_string(path).unwrap_or_default();
     let mut imports = std::collections::BTreeMap::new();
-    for file in walkdir::WalkDir::new(in_project("src")).into_iter().map(Result::unwrap) {
-        let source = std::fs::read_to_string(file.path()).unwrap_or_default();
-        let sibling =
-            |found: regex::Captures<'_>| file.path().with_file_name(format!("{}.rs", &found[1]));
-        imports.insert(
-            file.path().to_owned(),
-            import.captures_iter(&source).map(sibling).collect::<Vec<_>>(),
-        );
+    let files = walkdir::WalkDir::new(in_project("src")).into_iter().map(Result::unwrap);
+    for file in files.filter(|it| it.file_name() != "mod.rs") {
+        let (source, index) = (read(file.path()), read(&file.path().with_file_name("mod.rs")));
+        let mut homes = std::collections::BTreeMap::new();
+        for (_, [home, names]) in export.captures_iter(&index).map(|it| it.extract()) {
+            homes.extend(word.find_iter(names).map(|name| (name.as_str(), home)));
+        }
+        let code = source.split("#[cfg(test)]").next().unwrap();
+        let names = import.find_iter(code).flat_map(|it| word.find_iter(it.as_str()).skip(1));
+        let siblings = names.map(|it| homes.get(it.as_str()).copied().unwrap_or(it.as_str()));
+        let paths = siblings.map(|it| file.path().with_file_name(format!("{it}.rs")));
+        imports
+            .insert(file.path().to_owned(), Vec::from_iter(paths.filter(|it| it != file.path())));
     }
     // Whatever imports nothing that is left can be in no circle.
     while let Some(leaf) =

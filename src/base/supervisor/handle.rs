@@ -16,11 +16,11 @@ use nix::unistd::Pid;
 use super::protocol::{IS_AVAILABLE, Launch, VARIABLE, is_readable, receive};
 use crate::base::children::GRACE;
 use crate::base::interrupt;
-use crate::base::process::{Group, wait_timeout};
+use crate::base::process::{ProcessGroup, wait_timeout};
 
 /// A running program. Dropping it ends the program and all that it started.
 pub struct Supervised {
-    group: Group,
+    group: ProcessGroup,
     /// The supervisor, or the program itself where there is none.
     child: Child,
     /// The way to the supervisor, and the id of the program.
@@ -30,7 +30,8 @@ pub struct Supervised {
 impl Supervised {
     pub fn start(launch: &Launch, folder: &Path, out: File, err: File) -> io::Result<Supervised> {
         let spawn = |mut command: Command| {
-            let (group, child) = Group::spawn(command.current_dir(folder).stdout(out).stderr(err))?;
+            let (group, child) =
+                ProcessGroup::spawn(command.current_dir(folder).stdout(out).stderr(err))?;
             Ok::<_, io::Error>(Supervised { group, child, link: None })
         };
         if !IS_AVAILABLE.load(Ordering::Relaxed) {

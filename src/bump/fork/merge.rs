@@ -15,12 +15,12 @@ pub(super) fn merge(job: &Job<'_>, difference: &Difference, sync: &mut Sync) -> 
     };
     let base = sync.rewritten_from.or(natural.first().copied());
     let taken =
-        base.map(|base| partial::taken_so_far(job, difference, base)).transpose()?.flatten();
+        base.map(|base| partial::fetch_taken_so_far(job, difference, base)).transpose()?.flatten();
     let mut merged = match taken {
         Some(taken) => Some(job.merge_repo.merge(Some(taken), job.tip, job.target)?),
         None => over(sync.rewritten_from)?,
     };
-    // Git's own result stands wherever it has one; a guess at the base is only for conflicts.
+    // Git's own result is used wherever it has one; a guess at the base is only for conflicts.
     if sync.rewritten_from.is_none()
         && merged.as_ref().is_none_or(|it| !it.conflicts.is_empty())
         && let Some(base) = inferred(job, difference)?

@@ -39,7 +39,7 @@ struct Job<'a> {
 }
 
 impl PreparedSync {
-    /// `target` must be in the cache of `pin.upstream()`. `hints` may be what the patches stand on.
+    /// `target` must be in the cache of `pin.upstream()`. `hints` may be what the patches are based on.
     pub fn prepare(
         cache: &Cache,
         repo: &Repo,
@@ -82,7 +82,7 @@ impl PreparedSync {
             let job = Job { pin, fork, branch, merge_repo: &merge_repo, tip, target };
             let hints: Vec<Id> =
                 mirror.and_then(|(_, tip)| tip).into_iter().chain(hints.iter().copied()).collect();
-            sync.rewritten_from = upstream_base::recorded(&job, &difference, &hints)?;
+            sync.rewritten_from = upstream_base::fetch_recorded(&job, &difference, &hints)?;
             sync.partial = !fork.skip_while_held.is_empty() && pins.is_partner_held(pin);
             match fork.strategy {
                 _ if sync.partial => partial::take(&job, &difference, &mut sync)?,
@@ -99,7 +99,7 @@ impl PreparedSync {
             remote.note_tips([sync.to]);
             gained = difference.only_new;
         }
-        // Last, because until the patched branch has moved, it says what the patches stand on.
+        // Last, because until the patched branch has moved, it says what the patches are based on.
         if let Some((name, old)) = mirror.filter(|_| is_upstreams && sync.held.is_none())
             && !old.map_or(Ok(false), |old| history.contains(old, target))?
         {

@@ -13,7 +13,7 @@ pub(super) fn take(job: &Job<'_>, difference: &Difference, sync: &mut Sync) -> R
     let repo = job.merge_repo;
     let natural = sync.rewritten_from.or(repo.merge_bases(job.tip, job.target)?.first().copied());
     let natural = natural.ok_or_else(unrelated)?;
-    let base = taken_so_far(job, difference, natural)?.unwrap_or(natural);
+    let base = fetch_taken_so_far(job, difference, natural)?.unwrap_or(natural);
     repo.fetch_for_merge(&[natural], job.tip, job.target)?;
     let merged = repo.merge(Some(base), job.tip, without_skipped(job, job.target, natural)?)?;
     if !merged.conflicts.is_empty() {
@@ -42,7 +42,7 @@ pub(super) fn take(job: &Job<'_>, difference: &Difference, sync: &mut Sync) -> R
 }
 
 /// A commit with all that the fork has of upstream, if it has taken a part since the base `natural`.
-pub(super) fn taken_so_far(
+pub(super) fn fetch_taken_so_far(
     job: &Job<'_>,
     difference: &Difference,
     natural: Id,

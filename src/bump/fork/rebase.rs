@@ -7,7 +7,7 @@ use crate::git::{Commit, Difference, Id, match_patches};
 
 pub(super) fn rebase(job: &Job<'_>, difference: &Difference, sync: &mut Sync) -> Result<()> {
     let mut replayed = replay(job, difference, sync.rewritten_from);
-    // Git's own result stands wherever it has one; a guess at the base is only for conflicts.
+    // Git's own result is used wherever it has one; a guess at the base is only for conflicts.
     if sync.rewritten_from.is_none()
         && replayed.as_ref().is_err_and(|error| error.kind == Kind::Refused)
         && let Some(base) = inferred(job, difference)?

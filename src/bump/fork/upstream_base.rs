@@ -11,7 +11,7 @@ use crate::pins::fork::upstream_parent;
 
 /// The upstream commit that the fork took last, if upstream has since dropped it. It is on record
 /// in the mirror branch, a tested pair, or one of our own merges.
-pub fn recorded(job: &Job<'_>, difference: &Difference, hints: &[Id]) -> Result<Option<Id>> {
+pub fn fetch_recorded(job: &Job<'_>, difference: &Difference, hints: &[Id]) -> Result<Option<Id>> {
     let objects = job.merge_repo.objects()?;
     let own: HashSet<Id> = difference.only_old.iter().copied().collect();
     for commit in objects.commits(&difference.only_old)? {

@@ -9,11 +9,10 @@ mod status;
 use std::path::{Path, PathBuf};
 
 use super::Context;
-use crate::base::{Error, Exit, Result};
-use crate::check::Range;
-use crate::check::gate::scope_of;
+use crate::base::{Exit, Result};
+use crate::check::gate::receipt_at;
 use crate::ci::{Markdown, Published};
-use crate::gate::{Coverage, Receipt, Workspace};
+use crate::gate::{Receipt, Workspace};
 use crate::pins::Project;
 use crate::report::ForgeMarkdown;
 use crate::report::actions::Actions;
@@ -73,33 +72,11 @@ impl WorkspaceArgs {
     }
 }
 
-fn coverage(project: &Project, rev: Option<&str>) -> Result<Coverage> {
-    let repo = &project.repo;
-    let snapshot = rev.map_or_else(|| repo.working(), |rev| repo.at(repo.resolve(rev)?))?;
-    let pins =
-        if rev.is_some() { project.committed_pins(&snapshot)? } else { project.pins(&snapshot)? };
-    let scope = scope_of(
-        project,
-        &pins.config,
-        &Range { head: rev.map(str::to_owned), ..Range::default() },
-    );
-    project.cache()?.retry_if_damaged(|| Coverage::find(project, &pins, &snapshot, &scope))
-}
-
-fn ran(coverage: Coverage) -> Result<Receipt> {
-    match coverage.has_run() {
-        true => Ok(coverage.receipt),
-        false => {
-            Err(Error::invalid(coverage.describe()).hint("run `onebit-pins gate run` on it first"))
-        }
-    }
-}
-
 fn baseline(context: &Context, name: &str) -> Result<Receipt> {
     let from_file =
         Path::new(name).is_file().then(|| Receipt::read(Path::new(name))).transpose()?.flatten();
     from_file
-        .map_or_else(|| ran(coverage(&context.project()?, Some(name))?), Ok)
+        .map_or_else(|| receipt_at(&context.project()?, Some(name)), Ok)
         .map_err(|error| error.about("--baseline"))
 }
 

@@ -1,8 +1,9 @@
 use std::path::PathBuf;
 
-use super::{baseline, coverage, ran, summarise};
+use super::{baseline, summarise};
 use crate::base::escape;
 use crate::base::{Error, Exit, Result};
+use crate::check::gate::receipt_at;
 use crate::ci::{self, Subject};
 use crate::cli::Context;
 use crate::gate;
@@ -69,7 +70,7 @@ impl Args {
         }
         let receipt = match gate::merged(&self.receipts)? {
             Some(receipt) => receipt,
-            None if self.receipts.is_empty() => ran(coverage(&context.settled_project()?, None)?)?,
+            None if self.receipts.is_empty() => receipt_at(&context.settled_project()?, None)?,
             None => {
                 return Err(Error::invalid("those folders have no receipt")
                     .hint("`gate run --out FILE` writes one"));

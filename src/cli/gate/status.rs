@@ -1,5 +1,5 @@
-use super::coverage;
 use crate::base::{Exit, Result};
+use crate::check::gate::coverage_at;
 use crate::cli::Context;
 
 /// Say whether a passing receipt covers the current content
@@ -13,6 +13,6 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<Exit> {
-        context.show(&coverage(&context.settled_project()?, self.head.as_deref())?)
+        context.show(&coverage_at(&context.settled_project()?, self.head.as_deref())?)
     }
 }

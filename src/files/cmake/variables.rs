@@ -41,7 +41,7 @@ impl Traced {
         Traced { text: self.text[range].to_owned(), pieces }
     }
 
-    /// Where it stands, if that is one place.
+    /// Where it is written, if that is one place.
     pub fn range(&self) -> Option<Range<usize>> {
         if let [only] = &self.pieces[..] { Some(only.clone()) } else { None }
     }

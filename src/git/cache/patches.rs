@@ -42,7 +42,7 @@ impl Patch {
 
 /// Like [`match_patches`], but nothing counts as dropped if the new history has all of it in
 /// another form: squashed, or inside a larger commit. Both lists have their tip first.
-pub fn sort_patches(
+pub fn fetch_sorted_patches(
     old: &Remote,
     lost: &[Commit],
     new: &Remote,

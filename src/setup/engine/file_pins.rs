@@ -7,7 +7,7 @@ use crate::base::Result;
 use crate::config::Tags;
 use crate::config::edit::{key, quoted};
 use crate::git::{Id, Snapshot};
-use crate::setup::draft::Draft;
+use crate::setup::new_policy::NewPolicy;
 
 const GITHUB: &str = "https://github.com/";
 const HUGGING_FACE: &str = "https://huggingface.co/";
@@ -17,7 +17,7 @@ const MANUAL: &str = "manual = true\n";
 const LISTS: [(&str, &str, &str); 2] =
     [("models/pins.json", "pins", HUGGING_FACE), ("registry/support_pins.json", "repos", GITHUB)];
 
-pub fn add_public(draft: &mut Draft, index: &Snapshot) -> Result<()> {
+pub fn add_public(draft: &mut NewPolicy, index: &Snapshot) -> Result<()> {
     add_kernel(draft, index)?;
     add_loom(draft, index)?;
     for (path, object, host) in LISTS {
@@ -38,7 +38,7 @@ pub fn add_public(draft: &mut Draft, index: &Snapshot) -> Result<()> {
 }
 
 /// Says whether there is a model that must move with Laya's source.
-pub fn add_routers(draft: &mut Draft, index: &Snapshot) -> Result<bool> {
+pub fn add_routers(draft: &mut NewPolicy, index: &Snapshot) -> Result<bool> {
     const PATH: &str = "config/laya.json";
     let file = json_of(index, PATH)?;
     let mut add = |name: &str, object: &str, keys: &str| {
@@ -53,7 +53,7 @@ pub fn add_routers(draft: &mut Draft, index: &Snapshot) -> Result<bool> {
     Ok(router.is_some())
 }
 
-fn add_kernel(draft: &mut Draft, index: &Snapshot) -> Result<()> {
+fn add_kernel(draft: &mut NewPolicy, index: &Snapshot) -> Result<()> {
     const PATH: &str = "config/kernel.config";
     let text = text_of(index, PATH)?;
     let (Some(url), Some(_)) = (setting(&text, "source"), setting(&text, "sha")) else {
@@ -69,7 +69,7 @@ fn add_kernel(draft: &mut Draft, index: &Snapshot) -> Result<()> {
     Ok(())
 }
 
-fn add_loom(draft: &mut Draft, index: &Snapshot) -> Result<()> {
+fn add_loom(draft: &mut NewPolicy, index: &Snapshot) -> Result<()> {
     const PATH: &str = "config/loom.config";
     let text = text_of(index, PATH)?;
     for (name, prefix) in [("loom", ""), ("loom-catalog", "model_catalog_")] {
@@ -91,7 +91,7 @@ fn add_loom(draft: &mut Draft, index: &Snapshot) -> Result<()> {
 }
 
 /// The private add-ons: each `config/NAME.config` that names a repository, a commit and a folder.
-pub fn add_private(draft: &mut Draft, index: &Snapshot) -> Result<()> {
+pub fn add_private(draft: &mut NewPolicy, index: &Snapshot) -> Result<()> {
     for (path, _) in index.entries() {
         let name = path.strip_prefix("config/").and_then(|it| it.strip_suffix(".config"));
         let Some(name) = name.filter(|it| it.ends_with("-kernels") && !it.contains('/')) else {

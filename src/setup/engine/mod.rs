@@ -8,7 +8,7 @@ mod workflows;
 
 pub(super) use pins::fork_table;
 
-use super::draft::Draft;
+use super::new_policy::NewPolicy;
 use crate::base::Result;
 use crate::git::{Repo, Snapshot};
 use crate::pins::Pins;
@@ -16,7 +16,7 @@ use crate::pins::Pins;
 const VALIDATED_PIN: &str = "config/hrx-long-prompt-validated-pin.config";
 
 /// Adds the engine's pins to `draft`, and returns the tables that go after all pins.
-pub fn fit(draft: &mut Draft, index: &Snapshot) -> Result<Vec<String>> {
+pub fn fit(draft: &mut NewPolicy, index: &Snapshot) -> Result<Vec<String>> {
     pins::add_submodules(draft, index)?;
     file_pins::add_private(draft, index)?;
     file_pins::add_public(draft, index)?;

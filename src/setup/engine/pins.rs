@@ -4,7 +4,7 @@ use super::{file_pins, workflows};
 use crate::base::Result;
 use crate::config::edit::quoted;
 use crate::git::Snapshot;
-use crate::setup::draft::Draft;
+use crate::setup::new_policy::NewPolicy;
 
 const OWNER: &str = "1bit-monster/";
 const MAIN: &str = "follow = { branch = \"main\" }\n";
@@ -100,7 +100,7 @@ pub fn line(key: &str, value: &str) -> String {
     format!("{key} = {}\n", quoted(value))
 }
 
-pub fn add_submodules(draft: &mut Draft, index: &Snapshot) -> Result<()> {
+pub fn add_submodules(draft: &mut NewPolicy, index: &Snapshot) -> Result<()> {
     for known in KNOWN {
         let (name, path) = (known.name, format!("third_party/{}", known.folder));
         let is_paired = known.schedule.is_empty();

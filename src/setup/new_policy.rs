@@ -6,7 +6,7 @@ use crate::pins::Pin;
 
 /// The tables so far, and the submodules that are left.
 #[derive(Default)]
-pub(super) struct Draft {
+pub(super) struct NewPolicy {
     pub tables: Vec<String>,
     /// The submodules that have no table yet.
     pub unlisted: Vec<Pin>,
@@ -18,7 +18,7 @@ pub(super) struct Draft {
     pub notes: Vec<String>,
 }
 
-impl Draft {
+impl NewPolicy {
     /// Takes `wanted` as a pin's name, with `qualifier` or a number after it if it is in use.
     pub fn free_name(&mut self, wanted: &str, qualifier: Option<&str>) -> String {
         let plain = |text: &str| {
