@@ -131,6 +131,7 @@ fn secret_variables() -> Vec<String> {
     let is_secret = |name: &String| {
         SECRETS.iter().any(|part| name.to_ascii_uppercase().contains(part))
             || name.starts_with("GIT_CONFIG_VALUE_")
+            || name.split('_').any(|part| part == "PAT")
             || name == "GIT_CONFIG_COUNT"
             || ACTIONS_FILES.contains(&&**name)
     };

@@ -4,10 +4,10 @@ use indexmap::IndexMap;
 
 use super::{Draft, Planner};
 use crate::base::{Error, Result};
-use crate::config::{CompanionValue, Owner, Tags};
+use crate::config::{CompanionValue, Owner, Place, Tags};
 use crate::files::{Document, headers};
 use crate::git::{Content, Edit, GITMODULES, Id, RepoPath, Snapshot, Tag};
-use crate::pins::{Pin, Purpose};
+use crate::pins::{Location, Pin, Purpose};
 use crate::registry::{self, Diff, Gaps, Registry, Reviewed};
 
 /// A list of edits, at most one to a path, and the snapshot that they lead to.
@@ -120,7 +120,29 @@ impl Planner<'_> {
                 return Err(Error::refused(format!(
                     "the edit of {path} would also change the pin {name}"
                 ))
-                .hint("if pins share a variable, put them in a group, or give each its own"));
+                .hint("if pins share a variable, put them in a group; an `after` command must leave pins alone"));
+            }
+        }
+        Ok(())
+    }
+
+    /// A download that is no pin would get a new address from a shared variable, and keep its old hash.
+    pub(super) fn ensure_no_other_download_moves(&self, pin: &Pin, after: &Snapshot) -> Result<()> {
+        let path = pin.location.path();
+        let (Some(Place::Cmake(_)), Some((old, _))) =
+            (pin.location.place(), pin.location.written_in(&self.snapshot)?)
+        else {
+            return Ok(());
+        };
+        let Some(new) = Document::read(after, path)? else { return Ok(()) };
+        for (name, position) in old.downloads_changed_in(&new) {
+            let location = Location::File(path.clone(), Place::Cmake(name.to_ascii_lowercase()));
+            if !self.pins.pins.iter().any(|pin| pin.location == location) {
+                let fault = format!(
+                    "{position}: {name} shares a variable with {}, and would change too",
+                    pin.name
+                );
+                return Err(Error::refused(fault).hint("give it a variable of its own, or list it in pins.toml and put the two in a group"));
             }
         }
         Ok(())

@@ -119,6 +119,7 @@ impl Planner<'_> {
             let pin = self.pins.pin(name)?;
             super::required::ensure_present(&self.cache, &edits.after, pin, *to)?;
             self.move_pin(draft, &mut edits, pin, *to, Purpose::Bump)?;
+            self.ensure_no_other_download_moves(pin, &edits.after)?;
             self.move_declared_tag(&mut edits, pin, *to)?;
         }
         let is_moved = |name: &str| moves.iter().any(|(pin, _)| pin == name);

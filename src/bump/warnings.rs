@@ -3,6 +3,7 @@
 use super::{Draft, Planner};
 use crate::base::{Exit, Result};
 use crate::config::RegistryConfig;
+use crate::files::version_in;
 use crate::git::Snapshot;
 use crate::pins::nested::unfetchable;
 use crate::pins::{Move, Pin};
@@ -39,6 +40,16 @@ impl Planner<'_> {
                     "{position}: with GIT_SHALLOW, CMake may not find a commit that has no tag"
                 ));
             }
+            let left =
+                pin.tag_on(&self.cache, step.from).ok().flatten().filter(|_| !pin.is_private());
+            if let Some(tag) = left.filter(|tag| tag.name != written.value) {
+                let version = Some(version_in(&tag.name)).filter(|it| it.contains('.'));
+                let offset = written.mention_of(&document.text, version.unwrap_or(&tag.name));
+                warnings.extend(offset.map(|at| {
+                    format!("{} still names the old version, {}", document.position(at), tag.name)
+                }));
+            }
+            warnings.extend(pin.unasked_repositories(&written));
             let is_new = |digest: &str| {
                 step.files.iter().flat_map(|it| &it.to).any(|it| it.sha256 == digest)
             };
@@ -72,7 +83,7 @@ impl Planner<'_> {
     fn off_branch(&self, draft: &Draft, pin: &Pin, step: &Move) -> Option<String> {
         let is_fine = pin.rules.off_branch.iter().any(|exception| exception.commit == step.to)
             || draft.syncs.iter().any(|prepared| prepared.sync.to == step.to)
-            || pin.source.fetch_reaches(&self.cache, step.to).unwrap_or(true);
+            || pin.fetch_is_published(&self.cache, step.to).unwrap_or(true);
         (!is_fine).then(|| {
             let (commit, followed) = (step.to.short(), pin.source.followed_at(&self.cache));
             format!("{} {commit} is not on {followed}, which `check` requires", pin.name)

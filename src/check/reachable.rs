@@ -7,8 +7,8 @@
 use super::{Change, Finding, FindingBuilder};
 use crate::base::{Error, Kind, Result, parallel};
 use crate::git::{Cache, History, Id};
+use crate::pins::Pin;
 use crate::pins::nested::unfetchable;
-use crate::pins::{Pin, Source};
 
 pub fn judge(change: &Change<'_>) -> Finding {
     let mut finding = FindingBuilder::new("reachable", "pin");
@@ -16,6 +16,9 @@ pub fn judge(change: &Change<'_>) -> Finding {
     let nested = parallel::map(&arrivals, |(moved, to)| unfetchable_in(change, &moved.pin, *to));
     for ((moved, to), nested) in arrivals.into_iter().zip(nested) {
         finding.attempt_for(&moved.pin, |finding| judge_pin(finding, change.cache, &moved.pin, to));
+        if let Ok(Some((_, written))) = moved.pin.location.written_in(&change.head) {
+            moved.pin.unasked_repositories(&written).for_each(|it| finding.waive(it));
+        }
         for error in nested.unwrap_or_else(|error| vec![error]) {
             finding.attempt_for(&moved.pin, |_| Err(error));
         }
@@ -41,8 +44,7 @@ fn unfetchable_in(change: &Change<'_>, pin: &Pin, commit: Id) -> Result<Vec<Erro
 }
 
 fn judge_pin(finding: &mut FindingBuilder, cache: &Cache, pin: &Pin, commit: Id) -> Result<()> {
-    let is_reached =
-        pin.source.fetch_reaches(cache, commit)? || is_otherwise_published(cache, pin, commit)?;
+    let is_reached = pin.fetch_is_published(cache, commit)?;
     finding.compared(1);
     if is_reached {
         return Ok(());
@@ -75,15 +77,6 @@ fn judge_pin(finding: &mut FindingBuilder, cache: &Cache, pin: &Pin, commit: Id)
         );
     }
     Ok(())
-}
-
-/// What a file pin follows may be only our guess from its value. Any tag or the default branch then does.
-fn is_otherwise_published(cache: &Cache, pin: &Pin, commit: Id) -> Result<bool> {
-    let is_in_text = pin.location.place().is_some_and(|place| !place.is_line());
-    let is_guessed = pin.source.example.is_some() || is_in_text && pin.source.follow.is_none();
-    Ok(is_guessed
-        && (pin.remote(cache).tags()?.iter().any(|tag| tag.id == commit)
-            || Source { example: None, ..pin.source.clone() }.fetch_reaches(cache, commit)?))
 }
 
 fn same_tree_on_ref(cache: &Cache, pin: &Pin, commit: Id) -> Result<Option<Id>> {

@@ -9,7 +9,7 @@ use crate::forge::download;
 use crate::pins::Pin;
 
 /// `None` unless the change edits a tag, a version comment or an archive.
-pub fn judge(change: &Change<'_>) -> Option<Finding> {
+pub fn judge(change: &Change<'_>, allow_rollback: bool) -> Option<Finding> {
     let mut finding = FindingBuilder::new("values", "pin");
     let mut edited = Vec::new();
     for pin in change.policy.pins.iter().filter(|pin| change.touches(pin.location.path())) {
@@ -21,7 +21,11 @@ pub fn judge(change: &Change<'_>) -> Option<Finding> {
             && error.kind == Kind::Gone
             && change.moves(&pin.name)
         {
-            finding.waive(format!("what {} loses can't be told: {error}", pin.name));
+            let doubt = format!("what {} loses can't be told: {error}", pin.name);
+            match allow_rollback {
+                true => finding.waive(doubt),
+                false => finding.fail(doubt, "if the move is meant, --allow-rollback (on a pull request, the label `pin rollback`)"),
+            }
         }
         let (Some((document, now)), was) = (after, before.map(|(_, was)| was)) else { continue };
         let has_claims =
@@ -38,10 +42,16 @@ pub fn judge(change: &Change<'_>) -> Option<Finding> {
         flaws.extend(wrong_hashes(change, pin, document, now, was.as_ref())?);
         Ok(flaws)
     });
-    for ((pin, _, now, _), flaws) in edited.iter().zip(judged) {
+    for ((pin, _, now, was), flaws) in edited.iter().zip(judged) {
         finding.attempt_for(pin, |finding| {
             flaws?.into_iter().for_each(|flaw| finding.error(flaw));
-            if now.archives.iter().any(|it| it.checksum.is_none()) {
+            let lacks_hash = |it: &Written| it.archives.iter().any(|it| it.checksum.is_none());
+            let had_hash =
+                was.as_ref().is_some_and(|it| !it.archives.is_empty() && !lacks_hash(it));
+            if lacks_hash(now) && had_hash && !change.is_policy_allowed {
+                let fault = format!("the archive of {} loses its hash", pin.name);
+                finding.fail(fault, "put it back, or allow that with --allow-policy-change");
+            } else if lacks_hash(now) {
                 finding.waive(format!("the archive of {} has no hash to verify", pin.name));
             }
             finding.compared(1);

@@ -118,8 +118,10 @@ impl Document {
             }
             (_, Place::Cmake(name)) => {
                 let known = self.declared_names()?.join(", ");
-                let hint =
-                    format!("fix `cmake` in pins.toml; the file declares: {}", clip(&known, 300));
+                let hint = format!(
+                    "fix `cmake` in pins.toml; the file declares: {}",
+                    clip(if known.is_empty() { "none" } else { &known }, 300)
+                );
                 (format!("declares no download named `{name}`"), hint)
             }
         };
@@ -194,6 +196,16 @@ impl Document {
         let mut seen = HashSet::new();
         let names = self.declarations()?.iter().map(|it| &*it.name);
         Ok(names.filter(|name| seen.insert(name.to_ascii_lowercase())).collect())
+    }
+
+    /// The declarations, by name and position, that fetch something else in `edited`.
+    pub fn downloads_changed_in(&self, edited: &Document) -> Vec<(&str, String)> {
+        let after = edited.declarations().unwrap_or_default();
+        let differs = |old: &&Declaration| {
+            !after.iter().any(|new| new.name == old.name && new.fetched == old.fetched)
+        };
+        let changed = self.declarations().unwrap_or_default().iter().filter(differs);
+        changed.map(|it| (&*it.name, self.position(it.offset))).collect()
     }
 
     fn id_file<'a>(&'a self, place: &'a Place) -> IdFile<'a> {

@@ -56,6 +56,12 @@ fn a_value_that_only_cmake_could_tell_is_never_guessed() {
         ("set(A 1)\nset(B 2)\n", "v${A}.${B}", "several variables"),
         ("set(V v1)\nif(X)\nset(V v2)\nendif()\n", "${V}", "`v1` on line 1, but `v2` on line 3"),
         ("if(X)\nset(V v1)\nelse()\n", "${V}", "set elsewhere"),
+        ("set(A_T v1)\ncmake_parse_arguments(A \"\" T \"\")\n", "${A_T}", "depends on cmake_parse"),
+        ("set(V v1 PARENT_SCOPE)\n", "${V}", "set elsewhere"),
+        ("function(f)\nset(V v1)\nendfunction()\n", "${V}", "set elsewhere"),
+        ("set(V v1)\nfunction(f)\nset(V v2 PARENT_SCOPE)\nendfunction()\n", "${V}", "a function"),
+        ("set(V v1)\nfunction(f)\n", "${V})\nendfunction()\nset(V v2", "is called"),
+        ("", "v1 GIT_TAG v2", "GIT_TAG twice"),
         ("FetchContent_Declare(lib @URL GIT_TAG v2)\n", "v1", "`v2` on line 1, but `v1` on line 2"),
     ] {
         let (document, place) =
@@ -90,6 +96,8 @@ fn only_a_comment_that_states_a_version_counts() {
         ("tag: b5688", Some("b5688")),
         ("lib 1.2, for the new API", Some("1.2")),
         ("(release-1.12.1)", Some("release-1.12.1")),
+        ("v1.2.3 from 2026-01-02", Some("v1.2.3")),
+        ("v1.2.3 breaks the Windows build", None),
         ("after v1.2.3", None),
         ("v1.2.3 + our fix", None),
         ("v1.2.3-4-g1111111", None),

@@ -13,9 +13,11 @@ pub const UNTAGGED: &str = "untagged";
 /// Any other word may qualify the version, as `after` does.
 const LEADING_WORDS: [&str; 6] = ["tag", "version", "release", "frozen", "ref", "rev"];
 
+const FOLLOWING_WORDS: [&str; 5] = ["tag", "release", "released", "from", "on"];
+
 static COMMENT: LazyLock<Regex> = LazyLock::new(|| {
     let version = r"([A-Za-z_/-]*[0-9](?:[0-9A-Za-z_.+-]*[0-9A-Za-z])?|untagged)";
-    let pattern = format!(r"^(?:([0-9A-Za-z_.+-]+)[ \t:=]+)??\(?{version}\.?(?:$|[ \t,;)])(.*)");
+    let pattern = format!(r"^(?:([0-9A-Za-z_.+-]+)[ \t:=]+)??\(?{version}(\.?(?:$|[ \t,;)]).*)");
     own_regex(&pattern)
 });
 
@@ -31,16 +33,21 @@ impl VersionComment {
     pub(super) fn after(text: &str, offset: usize, name: &str) -> Option<VersionComment> {
         let line = text[offset..].split(['\n', '\r']).next()?;
         let marks = ["#", " //"].into_iter().filter_map(|mark| Some(line.find(mark)? + mark.len()));
-        let comment = line[marks.min()?..].trim_start_matches(['#', ' ', '\t']);
+        // Another command on the line would be the one that the comment is about.
+        let mark = marks.min().filter(|&mark| !line[..mark].contains('('))?;
+        let comment = line[mark..].trim_start_matches(['#', ' ', '\t']);
         let found = COMMENT.captures(comment)?;
         let (version, rest) = (found.get(2)?, found[3].trim_start());
         let is_known = |word: regex::Match<'_>| {
             let word = word.as_str().to_lowercase();
             LEADING_WORDS.contains(&&*word) || name.to_lowercase().ends_with(&word)
         };
-        // As `git describe` prints it, or with patches on top.
+        // As `git describe` prints it, with patches on top, or as the subject of a sentence.
+        let next =
+            rest.split(|c: char| !c.is_alphabetic()).next().unwrap_or_default().to_lowercase();
         let is_inexact = version.as_str().contains("-g") && version.as_str().len() > 14
-            || ["+", "plus", "with", "and"].iter().any(|word| rest.starts_with(word));
+            || rest.starts_with('+')
+            || !next.is_empty() && !FOLLOWING_WORDS.contains(&&*next);
         let start = offset + line.len() - comment.len() + version.start();
         (found.get(1).is_none_or(is_known) && !is_inexact).then(|| VersionComment {
             range: start..start + version.len(),

@@ -1,5 +1,6 @@
 //! A pin's value as a file has it: the bytes that spell it, and those that depend on it.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::version_comment::VersionComment;
@@ -23,6 +24,8 @@ pub struct Written {
     pub origins: Vec<String>,
     pub archives: Vec<Archive>,
     pub(super) spans: Vec<Span>,
+    /// The CMake commands that declare it.
+    pub(super) statements: Vec<Range<usize>>,
     /// Such as `refs/tags/` before the value.
     pub(super) namespaces: Vec<Replacement>,
     /// CPM's `VERSION`, where something else names the revision.
@@ -69,6 +72,7 @@ impl Written {
         self.origins.extend(other.origins);
         self.archives.extend(other.archives);
         self.spans.extend(other.spans);
+        self.statements.extend(other.statements);
         self.namespaces.extend(other.namespaces);
         self.versions.extend(other.versions);
         self.shallow.extend(other.shallow);
@@ -93,6 +97,28 @@ impl Written {
             self.namespaces.iter().filter(|(_, name)| is_commit || !name.ends_with("tags/"));
         let removed = outdated.map(|(range, _)| Some((range.clone(), String::new())));
         self.spans.iter().map(inner).chain(removed).collect()
+    }
+
+    /// The repositories after the first, which another branch of the file clones instead.
+    pub fn other_repositories(&self) -> BTreeSet<&String> {
+        let others = self.origins.iter().filter(|it| Some(*it) != self.origins.first());
+        others.filter(|_| self.archives.is_empty()).collect()
+    }
+
+    /// Where the lines of its value or declaration have `version`, and not as a part of another.
+    pub fn mention_of(&self, file: &str, version: &str) -> Option<usize> {
+        let ranges = self.statements.iter().chain(self.spans.iter().map(|span| &span.range));
+        let is_number = |c: char| c.is_ascii_digit() || c == '.';
+        let goes_on =
+            |rest: &str| rest.trim_start_matches(['.', '-']).starts_with(char::is_alphanumeric);
+        ranges.into_iter().find_map(|range| {
+            let end = file[range.end..].find('\n').map_or(file.len(), |at| range.end + at);
+            let mut found =
+                file[range.start..end].match_indices(version).map(|it| range.start + it.0);
+            found.find(|&at| {
+                !file[..at].ends_with(is_number) && !goes_on(&file[at + version.len()..])
+            })
+        })
     }
 
     pub fn has_versions(&self) -> bool {

@@ -39,6 +39,9 @@ pub fn digest(transport: &Transport, address: &str, algorithm: Algorithm) -> Res
         Some(path) => download.read_file(path, take)?,
         None => download.get(transport, take)?,
     }
+    if length == 0 {
+        return Err(download.failed("it is empty"));
+    }
     let hex = hex::encode(hasher.finalize());
     lock(&KNOWN).insert(key, hex.clone());
     Ok(hex)
@@ -106,6 +109,10 @@ impl Download<'_> {
             let mut response = client.get(self.address).send().await.map_err(failed)?;
             if response.status() != http::StatusCode::OK {
                 return Err(self.failed(format!("the server answered {}", response.status())));
+            }
+            let kind = response.headers().get(http::header::CONTENT_TYPE);
+            if kind.is_some_and(|it| it.as_bytes().starts_with(b"text/html")) {
+                return Err(self.failed("the server sent a web page, perhaps one to sign in"));
             }
             self.ensure_fits(response.content_length().unwrap_or(0))?;
             while let Some(chunk) = response.chunk().await.map_err(failed)? {

@@ -1,11 +1,11 @@
 //! The commit that a pin's value stands for, which for a tag or a branch only the remote knows.
 
 use super::tags::{is_version_among, tags_named_by};
-use super::{Location, Pin, Revision};
+use super::{Location, Pin, Revision, Source};
 use crate::base::{Error, Kind, Result};
 use crate::config::Place;
 use crate::files::{Document, UNTAGGED, Written, not_an_id};
-use crate::git::{Cache, Id, Snapshot};
+use crate::git::{Cache, Id, Snapshot, Url};
 
 /// What a value in a file has turned out to be.
 #[derive(Clone, Copy, PartialEq)]
@@ -86,6 +86,28 @@ impl Pin {
         .hint(
             "if the tag is gone, write one that exists, or the full id of the commit that it named",
         ))
+    }
+
+    /// Whether the followed ref leads to `commit`. What a file pin follows may be only our guess
+    /// from its value, and any tag or the default branch then does.
+    pub fn fetch_is_published(&self, cache: &Cache, commit: Id) -> Result<bool> {
+        let is_in_text = self.location.place().is_some_and(|place| !place.is_line());
+        let is_guessed =
+            self.source.example.is_some() || is_in_text && self.source.follow.is_none();
+        let by_default = Source { example: None, ..self.source.clone() };
+        Ok(self.source.fetch_reaches(cache, commit)?
+            || is_guessed
+                && (self.remote(cache).tags()?.iter().any(|tag| tag.id == commit)
+                    || by_default.fetch_reaches(cache, commit)?))
+    }
+
+    /// A sentence for each other repository that a build may clone the value from.
+    pub fn unasked_repositories(&self, written: &Written) -> impl Iterator<Item = String> {
+        let others =
+            written.other_repositories().into_iter().filter_map(|it| it.parse::<Url>().ok());
+        others.filter(|url| !url.is_same_repository(&self.source.url)).map(|url| {
+            format!("{} is also declared at {url}, which may lack this version", self.name)
+        })
     }
 
     /// What is misleading about a value: that it is only a branch, or a comment that names another commit.

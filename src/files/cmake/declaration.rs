@@ -16,8 +16,11 @@ const FORGES: [(&str, &str, &str); 3] = [
 /// A dependency that one command fetches.
 pub struct Declaration {
     pub name: String,
+    pub offset: usize,
     /// One for each value that its variables may have.
     pub written: Result<Vec<Written>, Fault>,
+    /// Its addresses and revisions as they expand, even if it can't be a pin.
+    pub fetched: Vec<String>,
 }
 
 /// An argument as it is written, and as it expands.
@@ -83,8 +86,9 @@ impl Declaration {
             .or_else(|| download.as_ref().ok()?.default_name())
             .or_else(|| Some(last_part(short.or(repository_of(&words).map(|it| it.1))?.raw)))
             .unwrap_or(first.raw.to_owned());
-        let written = download.and_then(|it| it.written(file, &name));
-        Some(Declaration { name, written })
+        let fetched = download.as_ref().map(Download::fetched).unwrap_or_default();
+        let written = download.and_then(|it| it.written(file, &name, command.offset..command.end));
+        Some(Declaration { name, offset: command.offset, written, fetched })
     }
 }
 
@@ -108,6 +112,9 @@ fn long_form(words: &Words<'_>, is_cpm: bool) -> Result<Option<Download>, Fault>
         download.repositories = addresses.map(|it| format!("{start}{}", it.text)).collect();
         let named = words.after("GIT_TAG").or(version).unwrap_or(repository);
         (download.start, download.end) = (named.start, named.end);
+        if let Some(again) = words.0.iter().filter(|word| word.raw == "GIT_TAG").nth(1) {
+            return Err((again.start, "it has GIT_TAG twice".to_owned()));
+        }
         download.revisions = words.after("GIT_TAG").map_or(Ok(Vec::new()), Word::values)?;
         if let Some(version) = version.filter(|_| download.revisions.is_empty()) {
             download.version = Some(version.only_value()?);

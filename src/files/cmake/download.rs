@@ -1,5 +1,7 @@
 //! Turns what a declaration fetches, a clone or an archive, into the bytes that a bump changes.
 
+use std::ops::Range;
+
 use super::variables::Traced;
 use crate::base::digest::Algorithm;
 use crate::base::text::clip;
@@ -38,7 +40,17 @@ impl Download {
         self.repositories.first().cloned().or_else(of_archive).map(|it| Download::name_in(&it))
     }
 
-    pub fn written(&self, file: &str, name: &str) -> Result<Vec<Written>, Fault> {
+    pub fn fetched(&self) -> Vec<String> {
+        let version = self.version.iter().filter(|_| self.revisions.is_empty());
+        self.urls.iter().chain(&self.revisions).chain(version).map(|it| it.text.clone()).collect()
+    }
+
+    pub fn written(
+        &self,
+        file: &str,
+        name: &str,
+        command: Range<usize>,
+    ) -> Result<Vec<Written>, Fault> {
         let mut found = match (&self.revisions[..], &self.version) {
             _ if !self.urls.is_empty() => vec![self.archive(file)?],
             ([], None) => return Err(self.fault("it has no GIT_TAG, so it pins nothing")),
@@ -61,9 +73,12 @@ impl Download {
             written.versions =
                 self.version.iter().filter(moves).filter_map(Traced::range).collect();
             let in_variables = written.spans.iter().map(|span| span.range.end);
-            let ends = in_variables.filter(|&end| end < self.start).chain([self.end]);
+            let closing = Some(command.end).filter(|&end| file[self.end..end].contains('\n'));
+            let ends =
+                in_variables.filter(|&end| end < self.start).chain([self.end]).chain(closing);
             written.comments =
                 ends.filter_map(|end| VersionComment::after(file, end, name)).collect();
+            written.statements.push(command.clone());
         }
         Ok(found)
     }

@@ -25,8 +25,9 @@ pub(super) fn may_declare(text: &str) -> bool {
 }
 
 pub(super) fn declarations(text: &str) -> Result<Vec<Declaration>, Fault> {
-    let (mut variables, mut found) = (variables::Variables::new(text), Vec::new());
-    for command in syntax::commands(text)? {
+    let commands = syntax::commands(text)?;
+    let (mut variables, mut found) = (variables::Variables::new(text, &commands), Vec::new());
+    for command in commands {
         match DECLARING.contains(&&*command.name) {
             true => found.extend(Declaration::read(text, &command, &variables)),
             false => variables.follow(&command)?,

@@ -11,6 +11,8 @@ pub(super) struct Command {
     /// In lower case.
     pub name: String,
     pub offset: usize,
+    /// Just after its `)`.
+    pub end: usize,
     pub arguments: Vec<Argument>,
 }
 
@@ -35,7 +37,12 @@ pub(super) fn commands(text: &str) -> Result<Vec<Command>, Fault> {
             return Err((offset, format!("expected a command and its `(`{cause}")));
         }
         let arguments = reader.arguments(offset)?;
-        commands.push(Command { name: name.to_ascii_lowercase(), offset, arguments });
+        commands.push(Command {
+            name: name.to_ascii_lowercase(),
+            offset,
+            end: reader.at,
+            arguments,
+        });
     }
     Ok(commands)
 }

@@ -67,8 +67,11 @@ type Branch = (usize, usize);
 struct Assignment {
     value: Expansion,
     branches: Vec<Branch>,
-    /// A cache entry, or one for the parent scope, leaves an earlier value in force.
+    /// A cache entry leaves an earlier value in force.
     overrides: bool,
+    /// The offset of the function that it is local to.
+    function: Option<usize>,
+    is_for_parent: bool,
 }
 
 /// What is known of the variables at one point of the file.
@@ -76,11 +79,31 @@ pub(super) struct Variables<'a> {
     file: &'a str,
     assignments: HashMap<&'a str, Vec<Assignment>>,
     branches: Vec<Branch>,
+    /// The offsets of the functions and macros that are being defined, and which of the two each is.
+    bodies: Vec<(usize, bool)>,
+    /// By variable, the offset of its last `set()`.
+    last_set: HashMap<&'a str, usize>,
+    /// Of the last command that was followed.
+    offset: usize,
 }
 
 impl<'a> Variables<'a> {
-    pub fn new(file: &'a str) -> Variables<'a> {
-        Variables { file, assignments: HashMap::new(), branches: Vec::new() }
+    pub fn new(file: &'a str, commands: &[Command]) -> Variables<'a> {
+        let sets = commands.iter().filter(|command| command.name == "set");
+        let named = |it: &Command| Some((&file[it.arguments.first()?.range.clone()], it.offset));
+        let (assignments, branches, bodies, offset) = Default::default();
+        Variables {
+            file,
+            assignments,
+            branches,
+            bodies,
+            last_set: sets.filter_map(named).collect(),
+            offset,
+        }
+    }
+
+    fn function(&self) -> Option<usize> {
+        self.bodies.iter().rfind(|(_, is_function)| *is_function).map(|&(offset, _)| offset)
     }
 
     /// Takes note of what `command` does to the variables.
@@ -89,6 +112,12 @@ impl<'a> Variables<'a> {
         let words: Vec<&str> = command.arguments.iter().map(|it| &file[it.range.clone()]).collect();
         if matches!(name, "if" | "foreach" | "while" | "function" | "macro" | "block") {
             self.branches.push((command.offset, 0));
+        }
+        self.offset = command.offset;
+        match name {
+            "function" | "macro" => self.bodies.push((command.offset, name == "function")),
+            "endfunction" | "endmacro" => drop(self.bodies.pop()),
+            _ => {}
         }
         match name {
             _ if self.branches.len() > DEPTH_LIMIT => {
@@ -99,11 +128,17 @@ impl<'a> Variables<'a> {
                 self.branches.pop();
             }
             "set" if !words.is_empty() => self.set(&words, &command.arguments),
+            "cmake_parse_arguments" => {
+                let at = if words.first() == Some(&"PARSE_ARGV") { 2 } else { 0 };
+                let prefix = format!("{}_", words.get(at).unwrap_or(&""));
+                let set = self.assignments.keys().copied().filter(|it| it.starts_with(&prefix));
+                set.collect::<Vec<_>>().into_iter().for_each(|word| self.forget(word, name));
+            }
             _ if name == "if" || READERS.contains(&name) => {}
             _ => {
                 for word in words {
                     if self.assignments.contains_key(word) {
-                        self.assign(word, Err(format!("`${{{word}}}` depends on {name}()")), true);
+                        self.forget(word, name);
                     }
                 }
             }
@@ -117,11 +152,22 @@ impl<'a> Variables<'a> {
             Some([only]) => self.expand(only),
             _ => Err(format!("`${{{}}}` is not set to one value", words[0])),
         };
-        self.assign(words[0], value, end.is_none());
+        self.assign(words[0], value, end.map(|at| words[at]));
     }
 
-    fn assign(&mut self, name: &'a str, value: Expansion, overrides: bool) {
-        let assignment = Assignment { value, branches: self.branches.clone(), overrides };
+    fn forget(&mut self, name: &'a str, command: &str) {
+        self.assign(name, Err(format!("`${{{name}}}` depends on {command}()")), None);
+    }
+
+    /// `option` is `CACHE` or `PARENT_SCOPE`.
+    fn assign(&mut self, name: &'a str, value: Expansion, option: Option<&str>) {
+        let assignment = Assignment {
+            value,
+            branches: self.branches.clone(),
+            overrides: option.is_none(),
+            function: self.function().filter(|_| option != Some("CACHE")),
+            is_for_parent: option == Some("PARENT_SCOPE"),
+        };
         self.assignments.entry(name).or_default().push(assignment);
     }
 
@@ -132,6 +178,22 @@ impl<'a> Variables<'a> {
             let mut both = assignment.branches.iter().zip(&self.branches);
             if both.any(|(theirs, ours)| theirs.0 == ours.0 && theirs.1 != ours.1) {
                 continue;
+            }
+            let is_inside = |offset| self.bodies.iter().any(|&(body, _)| body == offset);
+            match (assignment.function.is_none_or(is_inside), assignment.is_for_parent) {
+                (true, false) => {}
+                (false, true) => return Err(format!("`${{{name}}}` depends on a function")),
+                _ => continue,
+            }
+            // A body reads the value of the time when it is called.
+            let is_from_outside =
+                |&(body, _): &(usize, bool)| assignment.branches.iter().all(|it| it.0 != body);
+            if self.bodies.last().is_some_and(is_from_outside)
+                && self.last_set.get(name).is_some_and(|&last| last > self.offset)
+            {
+                return Err(format!(
+                    "`${{{name}}}` depends on when this function or macro is called"
+                ));
             }
             values.extend(assignment.value.clone()?);
             let is_sure = assignment.overrides && self.branches.starts_with(&assignment.branches);

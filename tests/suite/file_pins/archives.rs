@@ -13,11 +13,13 @@ fn serve(it: &Released) -> String {
             let path = request.url().to_owned();
             let status = if path.contains("v4.") { 404 } else { 200 };
             let body = if path.contains("v3.") { vec![0; 3 << 20] } else { path.into_bytes() };
+            let page =
+                "Content-Type: text/html".parse().ok().filter(|_| request.url().contains("v5."));
             // With no length, only counting can tell that it is too large.
             let body = std::io::Cursor::new(body);
             drop(request.respond(tiny_http::Response::new(
                 status.into(),
-                vec![],
+                Vec::from_iter(page),
                 body,
                 None,
                 None,
@@ -72,6 +74,8 @@ fn check_fails_an_archive_that_moved_without_its_hash() {
     it.stage("CMakeLists.txt", &old.replace("v1.0.0", "v1.1.0"));
     it.app.run("check").exits(1).rule("values", "fail").says("CMakeLists.txt:3: the SHA256 hash");
     it.app.run("check --offline").exits(2).rule("values", "cannot-tell");
+    it.stage("CMakeLists.txt", &format!("{})", old.split("URL_HASH").next().unwrap()));
+    it.app.run("check").exits(1).says("the archive of lib loses its hash");
 }
 
 #[test]
@@ -92,7 +96,11 @@ fn a_download_that_fails_or_is_too_large_moves_nothing() {
     let it = Released::new();
     it.start_cmake(&by_tag(&serve(&it), "v1.0.0"));
     it.sandbox.set_env("ONEBIT_PINS_ARCHIVE_MIB", "1");
-    for (tag, cause) in [("v3.0.0", "over the limit of 1"), ("v4.0.0", "the server answered 404")] {
+    for (tag, cause) in [
+        ("v3.0.0", "over the limit of 1"),
+        ("v4.0.0", "the server answered 404"),
+        ("v5.0.0", "sent a web page"),
+    ] {
         it.lib.change(tag);
         it.lib.git(&format!("tag {tag}"));
         it.app.run_in_vain("bump lib", 2).says("CMakeLists.txt:2").says(cause);

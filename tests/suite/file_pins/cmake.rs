@@ -102,3 +102,34 @@ fn pins_that_share_a_variable_move_only_as_a_group() {
     it.app.run("bump both").exits(0);
     it.expect("CMakeLists.txt", &text.replace("v1.0.0", "v1.1.0"));
 }
+
+#[test]
+fn a_download_that_is_no_pin_never_changes_with_a_shared_variable() {
+    let it = Released::new();
+    it.start_cmake(
+        "set(V v1.0.0)\nFetchContent_Declare(lib GIT_REPOSITORY @url@ GIT_TAG ${V})\n\
+         FetchContent_Declare(data URL https://example.test/data-${V}.tgz URL_MD5 00)\n",
+    );
+    it.app.run_in_vain("bump lib", 1).says("CMakeLists.txt:3: data shares a variable with lib");
+}
+
+#[test]
+fn a_bump_moves_the_closing_lines_comment_and_warns_of_what_it_could_not_make_true() {
+    let it = Released::new();
+    let text = |id: &str, version: &str| {
+        format!(
+            "if(A)\nFetchContent_Declare(lib GIT_REPOSITORY @url@ GIT_TAG {id}\n\
+             FIND_PACKAGE_ARGS 1.0.0 EXACT) # {version}\nelse()\n\
+             FetchContent_Declare(lib GIT_REPOSITORY https://example.test/me/lib GIT_TAG {id})\nendif()\n"
+        )
+    };
+    it.start_cmake(&text("@0@", "v1.0.0"));
+    let other = "also declared at https://example.test/me/lib";
+    it.app
+        .run("bump lib")
+        .exits(0)
+        .says("CMakeLists.txt:3 still names the old version")
+        .says(other);
+    it.expect("CMakeLists.txt", &text("@1@", "v1.1.0"));
+    it.app.run("check").exits(0).says(other);
+}

@@ -83,7 +83,8 @@ fn a_tag_that_is_gone_gives_its_line_with_a_warm_cache_too_and_can_be_replaced()
     it.app.run("status").exits(1).says("pin:2").says("no such tag");
     it.app.run_in_vain("bump lib", 1).says("pin:2").says("v1.0.0");
     it.stage("pin", "\nLIB_VERSION?=v1.1.0\n");
-    it.app.run("review").exits(0).says("what lib loses can");
+    it.app.run("check").exits(1).rule("values", "fail").says("what lib loses can");
+    it.app.run("review --allow-rollback").exits(0).says("what lib loses can");
     it.stage("pin", "\nLIB_VERSION?=v9.0.0\n");
     assert_ne!(it.app.run("check").says("pin:2").code, Some(0));
 }
