@@ -1,19 +1,19 @@
 # The checks that need no network. They always run, since pre-commit passes on no submodule's path.
 - id: registry-check-pins
   name: the registry records the pins
-  entry: registry check-pins
-  language: rust
+  entry: scripts/hook registry check-pins
+  language: script
   pass_filenames: false
   always_run: true
 - id: registry-check-gaps
   name: the registry has no gaps
-  entry: registry check-gaps
-  language: rust
+  entry: scripts/hook registry check-gaps
+  language: script
   pass_filenames: false
   always_run: true
 - id: headers-check
   name: files have the licence header
-  entry: onebit-pins headers check
-  language: rust
+  entry: scripts/hook onebit-pins headers check
+  language: script
   pass_filenames: false
   always_run: true

@@ -36,15 +36,20 @@ need_github_description() {
     rm "$folder"/*.tgz
 }
 
-need_actionlint() {
-    export PATH="$PATH:$tools/actionlint/bin"
-    command -v actionlint >/dev/null && return
-    local installer
+# Takes a folder under target/tools, and then the packages. The first is also a program's name.
+need_conda_programs() {
+    local folder=$tools/$1 installer
+    shift
+    export PATH="$PATH:$folder/bin"
+    [ -x "$folder/bin/${1%=*}" ] && return
     # GitHub's hosted runners have conda.
     if ! installer=$(command -v micromamba || command -v conda); then
-        echo "error: install actionlint, or micromamba or conda so that this script can" >&2
+        echo "error: install micromamba or conda, so that this script can install $*" >&2
         return 2
     fi
-    "$installer" create --yes --quiet --prefix "$tools/actionlint" --override-channels \
-        --channel conda-forge actionlint=1.7.12
+    "$installer" create --yes --quiet --prefix "$folder" --override-channels --channel conda-forge "$@"
+}
+
+need_actionlint() {
+    command -v actionlint >/dev/null || need_conda_programs actionlint actionlint=1.7.12
 }

@@ -25,6 +25,7 @@ fn subject(plan: &Plan) -> String {
     let targets: Vec<String> =
         plan.moves.iter().map(|step| format!("{} to {}", step.pin, step.to.short())).collect();
     escape::for_github(&match (&plan.moves[..], plan.tag.as_ref().and_then(|tag| tag.public())) {
+        ([], _) if !plan.is_repoint => format!("Record a bad commit of {}", plan.name),
         ([only], Some(tag)) => format!("{verb} {} to {tag}", only.pin),
         (all, _) if plan.is_repoint || all.iter().all(|step| step.pin == plan.name) => {
             format!("{verb} {}", targets.join(", "))

@@ -102,7 +102,7 @@ fn run_in(
             bumps.push(bump);
         }
         Goal::Rollback(rollback) => {
-            bumps.push(committer.apply(planner.plan_rollback(rollback), &pins));
+            bumps.push(committer.apply(planner.plan_rollback(&rollback.pin, rollback), &pins));
         }
     }
     committer.stage_all(&mut bumps, &pins);

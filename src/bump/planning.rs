@@ -25,7 +25,7 @@ impl Planner<'_> {
     }
 
     /// Asks side by side what the plans will ask in turn. Each failure is remembered, and met there.
-    pub(super) fn prefetch(&self, units: &[Unit<'_>], mode: Mode) {
+    pub fn prefetch(&self, units: &[Unit<'_>], mode: Mode) {
         let fetch = |unit: &Unit<'_>| match unit {
             Unit::Pin(pin) if pin.hold.is_none() => drop(pin.source.fetch_tip(&self.cache)),
             _ => {}

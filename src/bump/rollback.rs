@@ -18,8 +18,8 @@ pub struct Rollback {
 }
 
 impl Planner<'_> {
-    pub(super) fn plan_rollback(&self, rollback: &Rollback) -> Plan {
-        let mut draft = Draft::named(&rollback.pin);
+    pub fn plan_rollback(&self, name: &str, rollback: &Rollback) -> Plan {
+        let mut draft = Draft::named(name);
         let decision = self.draft_rollback(rollback, &mut draft);
         draft.decide(decision)
     }

@@ -166,7 +166,7 @@ fn classify_one(
                 });
             }
             let step = Move::fetch_within(history, &found.pin, (&old, from), (&new, to))?;
-            Move { loss_allowed: sources[1].allows_loss_in(cache, &step)?, ..step }
+            Move { loss_allowed: step.is_loss_allowed_by(cache, &sources[1])?, ..step }
         }
     };
     Ok(Judged {

@@ -25,9 +25,10 @@ pub use change::{Change, Range};
 pub use finding::{Finding, FindingBuilder, Outcome};
 pub use registry::REMOVAL_TRAILER;
 
-use crate::base::{Exit, Result};
+use crate::base::{Exit, Result, parallel};
+use crate::gate::Receipt;
 use crate::git::Id;
-use crate::pins::{Move, Project};
+use crate::pins::{Area, Move, Project};
 use crate::registry::Diff;
 
 /// What to judge, and what is allowed.
@@ -37,6 +38,8 @@ pub struct Request {
     pub allow_rollback: bool,
     pub allow_policy_change: bool,
     pub require_gate: bool,
+    /// Whether to sort the gained commits by the folders that they touch, which fetches their trees.
+    pub finds_areas: bool,
 }
 
 /// The result of every rule for one change.
@@ -54,6 +57,15 @@ pub struct Check {
     /// Those of `not_verified` that are about declared URLs that couldn't be reached.
     #[serde(skip)]
     pub unreached: Vec<String>,
+    /// The gate's results for this content, if it has run.
+    #[serde(skip)]
+    pub receipt: Option<Receipt>,
+    /// For each of `moves`. Empty where they are unknown.
+    #[serde(skip)]
+    pub areas: Vec<Vec<Area>>,
+    /// Whether the two sides have the same files.
+    #[serde(skip)]
+    pub is_empty: bool,
 }
 
 /// The worst outcome among the rules.
@@ -113,7 +125,15 @@ impl Check {
                 Exit::Finding => Verdict::NotReady,
                 Exit::CannotTell => Verdict::CannotTell,
             };
+            let areas = parallel::map(&moves, |step| {
+                let pin = change.policy.pin(&step.pin).ok().filter(|_| request.finds_areas)?;
+                // They are only for reading.
+                Area::fetch_all(cache, pin, &step.gained).ok()
+            });
             Ok(Check {
+                receipt: coverage.filter(|it| it.has_run()).map(|it| it.receipt.clone()),
+                areas: areas.into_iter().map(Option::unwrap_or_default).collect(),
+                is_empty: change.is_empty(),
                 verdict,
                 base: change.base_commit,
                 head: change.head_commit,

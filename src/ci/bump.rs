@@ -1,12 +1,12 @@
 //! `bump --pr`: plans each bump from the base branch, and proposes it as a pull request.
 
-use super::pull_request::{self, Bot, Description};
-use super::{GATE_LABEL, Markdown, ROLLBACK_LABEL, failure_issue};
+use super::describe::Proposed;
+use super::pull_request::{self, BRANCH_START, Bot};
+use super::{Markdown, failure_issue};
 use crate::base::{Error, Exit, Result, progress};
-use crate::bump::{Bump, Bumps, Decision, Outcome, Plan, Planner, Targets, commit_message};
-use crate::check::{self, Check, Range};
+use crate::bump::{Bump, Bumps, Decision, Mode, Outcome, Plan, Planner, Targets};
 use crate::forge::{self, Forge};
-use crate::git::{Id, Origin, RefName};
+use crate::git::{Origin, RefName};
 use crate::pins::{Direction, Project, Unit};
 
 /// Names the failure issue of an `--all` that fails before its units are known.
@@ -18,26 +18,34 @@ struct Proposer<'a> {
     markdown: &'a dyn Markdown,
     targets: &'a Targets,
     dry_run: bool,
+    signs: bool,
 }
 
-/// `base` defaults to the repository's default branch.
+/// How bumps are proposed.
+pub struct Proposing {
+    /// The default is the repository's default branch.
+    pub base: Option<RefName>,
+    pub dry_run: bool,
+    /// Whether the forge is to sign the commits.
+    pub signs: bool,
+}
+
 pub fn propose_bumps(
     project: &Project,
     markdown: &dyn Markdown,
     targets: &Targets,
-    base: Option<RefName>,
-    dry_run: bool,
+    Proposing { base, dry_run, signs }: Proposing,
 ) -> Result<Bumps> {
     let forge = forge::connect(&project.repo, project.options.offline)?;
     let base = base.map_or_else(|| forge.default_branch(), Ok)?;
-    Proposer { project, forge: &*forge, markdown, targets, dry_run }.run(base)
+    Proposer { project, forge: &*forge, markdown, targets, dry_run, signs }.run(base)
 }
 
 impl Proposer<'_> {
     fn run(&self, base_branch: RefName) -> Result<Bumps> {
         let (repo, cache, names) = (&self.project.repo, self.project.cache()?, &self.targets.names);
-        let origin = Origin::of(repo, cache.transport(), self.forge.git_settings())?;
-        let start = origin.required_branch(&base_branch).and_then(|base| {
+        let origin = Origin::of(repo, cache.transport(), self.forge.credentials())?;
+        let start = origin.required_branch_with(&base_branch, BRANCH_START).and_then(|base| {
             let snapshot = repo.at(base)?;
             let pins = self.project.committed_pins(&snapshot)?;
             Ok((base, pins.landing_on(Some(&base_branch), repo)?, snapshot))
@@ -50,11 +58,14 @@ impl Proposer<'_> {
         if names.is_empty() {
             self.report(ALL, None, &[]);
         }
-        let bot = Bot { repo, forge: self.forge, base, origin, base_branch };
+        let bot =
+            Bot { repo, forge: self.forge, base, origin: &origin, base_branch, signs: self.signs };
         let mut planner = Planner::new(cache, &pins, snapshot);
         planner.after.only_lists = self.dry_run;
         let mut bumps = Vec::new();
-        for unit in planner.units_for(self.targets)? {
+        let units = planner.units_for(self.targets)?;
+        planner.prefetch(&units, Mode::DryRun);
+        for unit in units {
             let (plan, is_draft) = self.plan(&planner, unit);
             let mut bump = Bump::from(plan);
             let outcome = match bump.plan.decision() {
@@ -104,28 +115,22 @@ impl Proposer<'_> {
         bump: &mut Bump,
         draft: bool,
     ) -> Result<Outcome> {
+        if self.targets.to.is_empty()
+            && let Some(number) = bot.open_bisection(unit.name())?
+        {
+            bump.notes.push(format!(
+                "not proposed: #{number} records a bad commit, so merge or close that first"
+            ));
+            return Ok(Outcome::NotApplied);
+        }
         bump.push_forks()?;
-        let (plan, gate) = (&bump.plan, planner.pins.config.gate.as_ref());
-        let needs_gate =
-            gate.is_some_and(|gate| plan.moves.iter().any(|it| gate.pins.contains(&it.pin)));
-        let allow_rollback = plan.is_rollback() && !draft;
-        let body = |commit: Id| {
-            let [base, head] = [bot.base, commit].map(|id| Some(id.to_string()));
-            let range = Range { base, head, branch: Some(bot.base_branch.clone()) };
-            let request = check::Request { range, allow_rollback, ..check::Request::default() };
-            Ok(self.markdown.pull_request(
-                plan,
-                &Check::run(self.project, &request)?,
-                draft,
-                needs_gate,
-            ))
-        };
-        let labels = [needs_gate.then_some(GATE_LABEL), allow_rollback.then_some(ROLLBACK_LABEL)];
-        let labels = labels.into_iter().flatten().collect();
-        let description =
-            Description { message: commit_message::render(plan), body: &body, labels, draft };
+        let Proposer { project, markdown, .. } = *self;
+        let (pins, plan) = (planner.pins, &bump.plan);
+        let preface = if draft { markdown.draft_notice() } else { String::new() };
         let branch = pull_request::branch_name(planner, unit, plan)?;
-        bot.propose(plan, branch, &description).map(Outcome::Proposed)
+        Proposed { project, markdown, pins, plan, preface, draft }
+            .open(bot, branch)
+            .map(Outcome::Proposed)
     }
 }
 

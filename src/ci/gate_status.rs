@@ -37,6 +37,8 @@ pub struct GatePlan {
     pub need: Need,
     /// Whether the hardware job is to run.
     pub should_run: bool,
+    /// Whether a failure is then bisected unasked.
+    pub should_bisect: bool,
     pub published: Option<Published>,
 }
 
@@ -53,7 +55,11 @@ pub fn plan_gate(
         published.as_ref().is_some_and(|it| it.receipt.is_some() && it.state != State::Error);
     let should_run =
         subject.may_run(&requirement) && (CiEnvironment::get().is_manual || !has_verdict);
+    let should_bisect = requirement.policy.config.ci.bisect
+        && subject.may_run(&requirement)
+        && subject.untouched_bump(&requirement.policy, requirement.base)?.is_some();
     Ok(GatePlan {
+        should_bisect,
         config: requirement.policy.config,
         need: requirement.need,
         should_run,
@@ -94,7 +100,7 @@ fn set_status(
 }
 
 /// Returns the status's state and description, and the receipt that they come from.
-fn judge(
+pub(super) fn judge(
     subject: &Subject<'_>,
     requirement: &Requirement,
     run: Option<Result<Receipt>>,

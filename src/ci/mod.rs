@@ -1,7 +1,11 @@
 //! What runs in CI: bump pull requests, statuses, and which policy and receipts are trusted.
 
+mod automerge;
+mod body;
 mod bump;
 mod comment;
+mod culprit;
+mod describe;
 mod failure_issue;
 mod gate_status;
 mod pull_request;
@@ -9,22 +13,28 @@ mod review;
 mod subject;
 mod trust;
 
-pub use self::bump::propose_bumps;
+pub use self::automerge::{MergeOutcome, Merges, automerge};
+pub use self::bump::{Proposing, propose_bumps};
 pub use self::comment::PART_LIMIT;
+pub use self::culprit::{BisectionSummary, Culprit, propose_good_pins};
 pub use self::gate_status::{Published, plan_gate, publish_gate};
 pub use self::review::{Posting, review_pull};
-pub use self::subject::Subject;
+pub use self::subject::{PullChoice, Subject};
 use crate::base::{Error, Result};
 use crate::bump::Plan;
 use crate::check::Check;
 
-const GATE_LABEL: &str = "hw-gate";
-const ROLLBACK_LABEL: &str = "pin rollback";
-const POLICY_LABEL: &str = "pin policy";
+pub const GATE_LABEL: &str = "hw-gate";
+pub const ROLLBACK_LABEL: &str = "pin rollback";
+pub const POLICY_LABEL: &str = "pin policy";
 
 /// The Markdown that is posted on the forge. `report` writes it.
 pub trait Markdown {
-    fn pull_request(&self, plan: &Plan, check: &Check, is_draft: bool, needs_gate: bool) -> String;
+    /// The three parts of a bump's pull request. The review is written anew when the gate has run.
+    fn draft_notice(&self) -> String;
+    fn bump_review(&self, check: &Check) -> String;
+    fn bump_notes(&self, plan: &Plan, needs_gate: bool) -> String;
+    fn culprit(&self, culprit: &Culprit) -> String;
     fn review(&self, check: &Result<Check>) -> String;
     fn gate(&self, published: &Published) -> String;
     /// For a bump that has now failed on `runs` runs in a row.

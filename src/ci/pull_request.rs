@@ -1,15 +1,16 @@
 //! A bump as a pull request. Every step looks before it acts, so a rerun finishes or does nothing.
 
-use super::ROLLBACK_LABEL;
+use super::body::{self, BISECTED, SUPERSEDED};
+use super::{ROLLBACK_LABEL, Subject};
 use crate::base::{Error, Result, progress};
 use crate::bump::{Action, Plan, Planner, Proposal};
 use crate::forge::{Forge, NewPull, Pull};
-use crate::git::{Edit, Id, Origin, RefName, Repo, Snapshot, Update};
-use crate::pins::Unit;
+use crate::git::{Id, Origin, RefName, Repo, Snapshot, Update};
+use crate::pins::{Pins, Unit};
 
 /// Names the tree that we committed, so that even an amended commit is known to be a person's.
 const TREE_TRAILER: &str = "Onebit-Pins-Tree";
-const SUPERSEDED: &str = "<!-- onebit-pins:superseded -->";
+pub const BRANCH_START: &str = "bump-";
 
 /// The text and labels of a pull request. The body is about its commit, so it is written later.
 pub struct Description<'a> {
@@ -17,15 +18,19 @@ pub struct Description<'a> {
     pub body: &'a dyn Fn(Id) -> Result<String>,
     pub labels: Vec<&'static str>,
     pub draft: bool,
+    /// The gated pins' paths. When the base moves one, only a new commit on top of it can be tested.
+    pub gated: Vec<&'a str>,
 }
 
 /// Keeps the bump pull requests of one base branch.
 pub struct Bot<'a> {
     pub repo: &'a Repo,
     pub forge: &'a dyn Forge,
-    pub origin: Origin<'a>,
+    pub origin: &'a Origin<'a>,
     pub base_branch: RefName,
     pub base: Id,
+    /// Whether the forge is to sign the commits.
+    pub signs: bool,
 }
 
 /// `bump-<name>/<12 hex>[-<12 hex>]`, with the id of every pin of the unit after the bump.
@@ -51,7 +56,35 @@ pub fn branch_name(planner: &Planner<'_>, unit: Unit<'_>, plan: &Plan) -> Result
 
 pub fn branch_prefix(name: &str) -> String {
     let name = name.replace(|c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c), "-");
-    format!("bump-{}/", name.replace("..", "-").replace(".lock", "-lock"))
+    format!("{BRANCH_START}{}/", name.replace("..", "-").replace(".lock", "-lock"))
+}
+
+/// Where a branch starts, if it is one commit of ours on an ancestor of `base`, and nothing else.
+fn our_parent(repo: &Repo, tip: Id, base: Id) -> Result<Option<Id>> {
+    let (tree, parents, message) = repo.commit_parts(tip)?;
+    let is_untouched = message.lines().any(|line| line == format!("{TREE_TRAILER}: {tree}"));
+    match parents[..] {
+        [parent] if is_untouched && repo.is_ancestor(parent, base)? => Ok(Some(parent)),
+        _ => Ok(None),
+    }
+}
+
+/// The pin, pair or group that a pull request of this repository is named after.
+pub fn unit_of<'p>(pins: &'p Pins, pull: &Pull) -> Option<Unit<'p>> {
+    let is_it = |unit: &Unit<'_>| pull.head_branch.starts_with(&branch_prefix(unit.name()));
+    pins.units().into_iter().find(is_it).filter(|_| !pull.is_from_fork)
+}
+
+impl Subject<'_> {
+    /// What the pull request bumps, if it is open and has the one commit that `bump --pr` gave it.
+    pub(super) fn untouched_bump<'p>(&self, pins: &'p Pins, base: Id) -> Result<Option<Unit<'p>>> {
+        let is_intact =
+            |it: &&Pull| it.is_open && it.head == self.head && body::is_about(&it.body, it.head);
+        match self.pull.as_ref().filter(is_intact).and_then(|pull| unit_of(pins, pull)) {
+            Some(unit) => Ok(our_parent(&self.project.repo, self.head, base)?.map(|_| unit)),
+            None => Ok(None),
+        }
+    }
 }
 
 impl Bot<'_> {
@@ -94,16 +127,15 @@ impl Bot<'_> {
     ) -> Result<(Pull, Action, Option<Id>)> {
         let pushed = self.origin.branch(branch)?;
         let commit = match pushed {
-            Some(tip) if !self.is_stale(plan, tip, open.as_ref())? => tip,
+            Some(tip) if !self.is_stale(plan, description, tip, open.as_ref())? => tip,
             _ => {
                 let commit = self.commit(plan, &description.message)?;
+                let commit = if self.signs { self.signed(commit)? } else { commit };
                 self.origin.push(&Update::branch(branch, pushed, Some(commit)))?;
                 commit
             }
         };
-        // The body names its commit, so one that lags a rebuilt branch is noticed.
-        let stamp = format!("<!-- onebit-pins:commit {commit} -->");
-        let body = || Ok::<_, Error>(format!("{stamp}\n{}", (description.body)(commit)?));
+        let body = || (description.body)(commit);
         let Some(pull) = open else {
             let title = crate::base::text::clip(
                 description.message.lines().next().unwrap_or_default(),
@@ -118,8 +150,9 @@ impl Bot<'_> {
             };
             return Ok((self.forge.create_pull(&new)?, Action::Opened, Some(commit)));
         };
-        let is_current = pull.body.contains(&stamp);
-        if !is_current && self.our_parent(commit)?.is_some() {
+        let is_current = body::is_about(&pull.body, commit);
+        // A person may have rebased our commit, and their copy must not get the stamp.
+        if !is_current && (pushed != Some(commit) || self.is_by_us(commit)?) {
             self.forge.edit_pull(pull.number, &body()?, false)?;
         }
         Ok((
@@ -148,34 +181,52 @@ impl Bot<'_> {
         )
     }
 
-    /// Where a branch starts, if it is one commit of ours and nothing else.
-    fn our_parent(&self, tip: Id) -> Result<Option<Id>> {
-        let (tree, parents, message) = self.repo.commit_parts(tip)?;
-        let is_untouched = message.lines().any(|line| line == format!("{TREE_TRAILER}: {tree}"));
-        match parents[..] {
-            [parent] if is_untouched && self.repo.is_ancestor(parent, self.base)? => {
-                Ok(Some(parent))
-            }
-            _ => Ok(None),
-        }
+    fn is_by_us(&self, commit: Id) -> Result<bool> {
+        let is_untouched = our_parent(self.repo, commit, self.base)?.is_some();
+        Ok(is_untouched && (self.signs || self.repo.is_own_commit(commit)?))
+    }
+
+    /// The forge can copy only a commit that it has, and a branch might refuse an unsigned one.
+    fn signed(&self, commit: Id) -> Result<Id> {
+        let (tree, _, message) = self.repo.commit_parts(commit)?;
+        let push = |name: &str, expected, new| {
+            self.origin.push(&Update { name: name.to_owned(), expected, new })
+        };
+        let upload = format!("refs/onebit-pins/unsigned/{commit}");
+        push(&upload, None, Some(commit))?;
+        let copy = self.forge.sign(tree, self.base, &message);
+        push(&upload, Some(commit), None)?;
+        let (name, lost) = (copy?, || Error::system("the signed commit is gone from the forge"));
+        let signed = self.origin.fetch(&name)?.ok_or_else(lost)?;
+        push(&name, Some(signed), None).map(|()| signed)
     }
 
     /// Whether our commit conflicts with the base. A person's work is never rebuilt.
-    fn is_stale(&self, plan: &Plan, tip: Id, open: Option<&Pull>) -> Result<bool> {
-        let Some(parent) = self.our_parent(tip)?.filter(|&parent| parent != self.base) else {
+    fn is_stale(
+        &self,
+        plan: &Plan,
+        description: &Description<'_>,
+        tip: Id,
+        open: Option<&Pull>,
+    ) -> Result<bool> {
+        let Some(parent) =
+            our_parent(self.repo, tip, self.base)?.filter(|&parent| parent != self.base)
+        else {
             return Ok(false);
         };
         let conflicts = |pull: &Pull| self.forge.pull(pull.number).map(|it| it.has_conflicts);
-        Ok(self.is_overtaken(parent, tip, plan.edits())? || open.map_or(Ok(false), conflicts)?)
+        let paths: Vec<&str> =
+            plan.edits().iter().map(|it| &*it.path).chain(description.gated.clone()).collect();
+        Ok(self.is_overtaken(parent, tip, &paths)? || open.map_or(Ok(false), conflicts)?)
     }
 
     /// Whether the base has since changed a path that our commit writes, or one of `more`.
-    fn is_overtaken(&self, parent: Id, tip: Id, more: &[Edit]) -> Result<bool> {
+    fn is_overtaken(&self, parent: Id, tip: Id, more: &[&str]) -> Result<bool> {
         let [then, now, ours] = [parent, self.base, tip].map(|commit| self.repo.at(commit));
         let (then, now, ours) = (then?, now?, ours?);
         let differs = |one: &Snapshot, path: &str| one.entry(path).ok() != then.entry(path).ok();
         let written = ours.entries().map(|(path, _)| path).filter(|path| differs(&ours, path));
-        Ok(written.chain(more.iter().map(|edit| &*edit.path)).any(|path| differs(&now, path)))
+        Ok(written.chain(more.iter().copied()).any(|path| differs(&now, path)))
     }
 
     /// A unit's open pull requests, each with its parent and commit if it is ours alone.
@@ -183,13 +234,26 @@ impl Bot<'_> {
         let is_bump = |pull: &Pull| {
             pull.head_branch.starts_with(&branch_prefix(name))
                 && pull.base_branch == *self.base_branch
+                && !pull.is_from_fork
         };
         let inspect = |pull: Pull| {
             let tip = self.origin.branch(&pull.head_branch)?;
-            let parent = tip.map(|tip| self.our_parent(tip)).transpose()?.flatten();
+            let parent =
+                tip.map(|tip| our_parent(self.repo, tip, self.base)).transpose()?.flatten();
             Ok((pull, parent.zip(tip).map(Into::into)))
         };
         self.forge.open_pulls()?.into_iter().filter(is_bump).map(inspect).collect()
+    }
+
+    /// The pull request that records a bad commit of this unit. A newer bump would bring that back.
+    pub fn open_bisection(&self, name: &str) -> Result<Option<u64>> {
+        for (pull, ours) in self.open_bumps(name)?.iter().filter(|it| it.0.body.contains(BISECTED))
+        {
+            if !ours.map_or(Ok(false), |[parent, tip]| self.is_overtaken(parent, tip, &[]))? {
+                return Ok(Some(pull.number));
+            }
+        }
+        Ok(None)
     }
 
     fn supersede(&self, name: &str, newer: &mut Proposal) -> Result<()> {

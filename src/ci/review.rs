@@ -1,10 +1,10 @@
 //! `check --pr`: judges a pull request by its base and its labels, and posts the verdict.
 
 use super::comment::Part;
-use super::{Markdown, POLICY_LABEL, ROLLBACK_LABEL, Subject};
-use crate::base::{Exit, Result};
+use super::{Markdown, POLICY_LABEL, ROLLBACK_LABEL, Subject, body};
+use crate::base::{Exit, Result, progress};
 use crate::check::{Check, Request};
-use crate::forge::State;
+use crate::forge::{Pull, State};
 
 /// Where the verdict is posted.
 pub struct Posting<'a> {
@@ -24,6 +24,7 @@ pub fn review_pull(
         for_pull(subject, request).and_then(|request| Check::run(subject.project, &request));
     if posting.comment {
         subject.comment(Part::Review, &markdown.review(&check));
+        check.iter().for_each(|check| refresh_body(subject, markdown, check));
     }
     if let Some(name) = posting.status {
         let (state, description) = status_of(&check);
@@ -37,13 +38,30 @@ pub fn review_pull(
     check
 }
 
-fn for_pull(subject: &Subject<'_>, mut request: Request) -> Result<Request> {
+/// A bump is opened before its gate has run, so its body gets the gate's table later.
+fn refresh_body(subject: &Subject<'_>, markdown: &dyn Markdown, check: &Check) {
+    let is_ours =
+        |it: &&Pull| it.is_open && !it.is_from_fork && body::is_about(&it.body, subject.head);
+    let Some(pull) = subject.pull.as_ref().filter(is_ours).filter(|_| check.receipt.is_some())
+    else {
+        return;
+    };
+    let text = body::with_review(&pull.body, &markdown.bump_review(check));
+    if let Some(text) = text.filter(|text| *text != pull.body)
+        && let Err(error) = subject.forge.edit_pull(pull.number, &text, false)
+    {
+        progress::warn(&format!("the pull request's text is not up to date: {error}"));
+    }
+}
+
+pub(super) fn for_pull(subject: &Subject<'_>, mut request: Request) -> Result<Request> {
     if let Some(pull) = &subject.pull {
         let range = &mut request.range;
         (range.head, range.branch) =
             (Some(subject.head.to_string()), pull.base_branch.parse().ok());
         if range.base.is_none() {
-            range.base = Some(subject.origin.required_branch(&pull.base_branch)?.to_string());
+            let tip = || subject.origin.required_branch(&pull.base_branch);
+            range.base = Some(subject.queued_on.map_or_else(tip, Ok)?.to_string());
         }
     }
     request.allow_rollback |= subject.has_label(ROLLBACK_LABEL);

@@ -1,8 +1,8 @@
 //! The commit that a CI job judges, and its pull request if it has one.
 
 use super::comment::{self, Part};
-use crate::base::{Result, progress};
-use crate::forge::{self, Forge, Pull};
+use crate::base::{Error, Result, progress};
+use crate::forge::{self, Forge, Pull, Trigger};
 use crate::git::{Id, Origin};
 use crate::pins::Project;
 
@@ -13,6 +13,27 @@ pub struct Subject<'a> {
     pub(super) origin: Origin<'a>,
     pub(super) pull: Option<Pull>,
     pub head: Id,
+    /// What a merge queue has put the pull request on top of.
+    pub(super) queued_on: Option<Id>,
+}
+
+/// The value of `--pr`.
+#[derive(Clone, Copy)]
+pub enum PullChoice {
+    Number(u64),
+    /// The one that the workflow was started for.
+    OfEvent,
+}
+
+impl std::str::FromStr for PullChoice {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> std::result::Result<PullChoice, &'static str> {
+        match text {
+            "event" => Ok(PullChoice::OfEvent),
+            _ => text.parse().map(PullChoice::Number).map_err(|_| "expected a number, or `event`"),
+        }
+    }
 }
 
 impl<'a> Subject<'a> {
@@ -24,15 +45,66 @@ impl<'a> Subject<'a> {
     ) -> Result<Subject<'a>> {
         let repo = &project.repo;
         let forge = forge::connect(repo, project.options.offline)?;
-        let origin = Origin::of(repo, project.cache()?.transport(), forge.git_settings())?;
-        let pull = number.map(|number| forge.pull(number)).transpose()?;
-        pull.iter().try_for_each(|pull| origin.need_pull_head(pull.number, pull.head))?;
-        let head = match (head, &pull) {
-            (Some(rev), _) => repo.resolve(rev)?,
-            (None, Some(pull)) => pull.head,
-            (None, None) => repo.head()?,
+        let origin = Origin::of(repo, project.cache()?.transport(), forge.credentials())?;
+        let mut subject =
+            Subject { project, forge, origin, pull: None, head: Id::ZERO, queued_on: None };
+        subject.select(number, head)?;
+        Ok(subject)
+    }
+
+    /// `None` when the event's commit is no longer the head of an open pull request.
+    pub fn chosen(
+        project: &'a Project,
+        choice: PullChoice,
+        head: Option<&str>,
+    ) -> Result<Option<Subject<'a>>> {
+        let no_event = || {
+            Error::invalid(
+                "--pr event needs a workflow that a pull request or a merge queue started",
+            )
+            .hint("give the pull request's number")
         };
-        Ok(Subject { project, forge, origin, pull, head })
+        let trigger = match choice {
+            PullChoice::Number(number) => Trigger::Pull(number),
+            PullChoice::OfEvent => Trigger::read().ok_or_else(no_event)?,
+        };
+        let commit = match trigger {
+            Trigger::PullAt(commit) => commit,
+            Trigger::Pull(number) | Trigger::Queued { number, .. } => {
+                return Subject::find(project, Some(number), head).map(Some);
+            }
+        };
+        let mut subject = Subject::find(project, None, None)?;
+        let (default, pulls) = (subject.forge.default_branch()?, subject.forge.open_pulls()?);
+        // They all share the commit's statuses, so a stranger's copy must not be the one that is judged.
+        let rank = |it: &&Pull| (it.base_branch != *default, it.is_from_fork, it.number);
+        let Some(pull) = pulls.iter().filter(|it| it.head == commit).min_by_key(rank) else {
+            return Ok(None);
+        };
+        subject.select(Some(pull.number), head)?;
+        Ok(Some(subject))
+    }
+
+    pub(super) fn select(&mut self, number: Option<u64>, head: Option<&str>) -> Result<()> {
+        self.pull = number.map(|number| self.forge.pull(number)).transpose()?;
+        self.pull.iter().try_for_each(|it| self.origin.need_pull_head(it.number, it.head))?;
+        let mut default = self.pull.as_ref().map(|pull| pull.head);
+        self.queued_on = None;
+        if let Some(Trigger::Queued { number: queued, branch, base, head }) = Trigger::read()
+            && number == Some(queued)
+        {
+            self.origin.required_branch(&branch)?;
+            (default, self.queued_on) = (Some(head), Some(base));
+        }
+        self.head = match (head, default) {
+            (None, Some(commit)) => commit,
+            (rev, _) => self.project.repo.resolve(rev.unwrap_or("HEAD"))?,
+        };
+        Ok(())
+    }
+
+    pub fn number(&self) -> Option<u64> {
+        self.pull.as_ref().map(|pull| pull.number)
     }
 
     pub(super) fn has_label(&self, label: &str) -> bool {

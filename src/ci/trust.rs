@@ -8,7 +8,7 @@ use super::{GATE_LABEL, POLICY_LABEL, Subject};
 use crate::base::{Error, Result};
 use crate::check::gate::Need;
 use crate::check::{Change, Range};
-use crate::forge::CiEnvironment;
+use crate::forge::{CiEnvironment, Pull};
 use crate::gate::{self, Coverage, Receipt};
 use crate::git::Id;
 use crate::pins::{Pins, Project};
@@ -23,6 +23,8 @@ pub(super) struct Requirement {
     pub edits_gate: bool,
     /// The base's tip, if it has moved a gated pin or file since the change branched off.
     pub overtaken_by: Option<Id>,
+    /// The commit whose policy is trusted.
+    pub base: Id,
 }
 
 impl Subject<'_> {
@@ -34,10 +36,12 @@ impl Subject<'_> {
             Change::read(self.project, &Range { base, head, branch: None }, is_allowed)
         };
         let default_branch = self.forge.default_branch()?;
-        let base = base.map_or_else(
-            || self.origin.required_branch(&default_branch),
-            |rev| repo.resolve(rev),
-        )?;
+        let is_for_default = |pull: &Pull| pull.base_branch == *default_branch;
+        let base = match (base, self.queued_on.filter(|_| self.pull.iter().all(is_for_default))) {
+            (Some(rev), _) => repo.resolve(rev)?,
+            (None, Some(queued_on)) => queued_on,
+            (None, None) => self.origin.required_branch(&default_branch)?,
+        };
         let (trusted, change) = (self.project.committed_pins(&repo.at(base)?)?, against(base)?);
         let mut need = Need::under(&change, Some(&trusted));
         // A status counts for every pull request of its commit, so another base can only add to it.
@@ -56,7 +60,7 @@ impl Subject<'_> {
             false => Pins::load(trusted.config, &change.head)?,
         };
         let status = status.unwrap_or(gate::configured(&policy.config)?.status_name().to_owned());
-        Ok(Requirement { policy, need, status, edits_gate, overtaken_by })
+        Ok(Requirement { policy, need, status, edits_gate, overtaken_by, base })
     }
 
     /// Whether the pull request asks for a run on our own hardware, and may have one.
@@ -70,8 +74,12 @@ impl Subject<'_> {
         };
         !requirement.edits_gate
             && self.pull.as_ref().is_none_or(|pull| {
-                let is_asked_for = CiEnvironment::get().is_manual || pull.has_label(GATE_LABEL);
-                !pull.is_from_fork && (is_asked_for || bumps_a_pair(&pull.head_branch))
+                let is_asked_for = CiEnvironment::get().is_manual
+                    || pull.has_label(GATE_LABEL)
+                    || self.queued_on.is_some() && requirement.need.needed;
+                pull.is_open
+                    && !pull.is_from_fork
+                    && (is_asked_for || bumps_a_pair(&pull.head_branch))
             })
     }
 }

@@ -36,6 +36,9 @@ pub struct Args {
     /// The base branch of the pull request [default: the repository's default branch]
     #[arg(long, value_name = "BRANCH", requires = "pr")]
     base: Option<RefName>,
+    /// With --pr, have GitHub sign the commit, which needs an app's token
+    #[arg(long, env = "ONEBIT_PINS_SIGN", value_parser = clap::builder::FalseyValueParser::new())]
+    sign: bool,
     /// Bump in this private checkout, by its own pins.toml. For a private file pin: take its HEAD
     #[arg(long, value_name = "DIR", conflicts_with = "pr")]
     private: Option<std::path::PathBuf>,
@@ -51,8 +54,7 @@ impl Args {
                 &project,
                 &ForgeMarkdown::default(),
                 &targets,
-                self.base,
-                self.dry_run,
+                ci::Proposing { base: self.base, dry_run: self.dry_run, signs: self.sign },
             )?;
             let proposals = done.bumps.iter().filter_map(Bump::proposal);
             let numbers: Vec<String> = proposals.map(|it| it.number.to_string()).collect();

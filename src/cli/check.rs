@@ -3,9 +3,10 @@
 use super::Context;
 use crate::base::{Exit, Result};
 use crate::check::{Check, Range, Request};
-use crate::ci::{self, Posting, Subject};
+use crate::ci::{self, Posting, PullChoice, Subject};
 use crate::report::ForgeMarkdown;
 use crate::report::actions::Actions;
+use crate::report::bot::NoPull;
 use crate::report::review::Review;
 
 /// Judge a change against its base, one line per rule
@@ -41,9 +42,9 @@ struct ChangeArgs {
     /// Pass only if a passing receipt covers a change that moves a gated pin
     #[arg(long)]
     require_gate: bool,
-    /// Judge this pull request, by its base and its labels, and keep one comment on it up to date
+    /// Judge this pull request, by its base and its labels, and keep one comment on it up to date; `event` is the workflow's own
     #[arg(long, value_name = "N")]
-    pr: Option<u64>,
+    pr: Option<PullChoice>,
     /// Leave the pull request's comment alone
     #[arg(long, requires = "pr")]
     no_comment: bool,
@@ -53,34 +54,44 @@ struct ChangeArgs {
 }
 
 impl ChangeArgs {
-    fn judge(self, context: &Context) -> Result<Check> {
+    fn judge(self, context: &Context, is_review: bool) -> Result<Option<Check>> {
         let project = context.settled_project()?;
         let request = Request {
             range: Range { base: self.base, head: self.head, branch: None },
             allow_rollback: self.allow_rollback,
             allow_policy_change: self.allow_policy_change,
             require_gate: self.require_gate,
+            finds_areas: is_review || self.pr.is_some() && !self.no_comment,
         };
-        let check = if self.pr.is_some() {
-            let subject = Subject::find(&project, self.pr, request.range.head.as_deref())?;
+        let check = if let Some(choice) = self.pr {
+            let Some(subject) = Subject::chosen(&project, choice, request.range.head.as_deref())?
+            else {
+                return Ok(None);
+            };
             let posting = Posting { comment: !self.no_comment, status: self.status.as_deref() };
             ci::review_pull(&subject, &ForgeMarkdown::default(), request, &posting)?
         } else {
             Check::run(&project, &request)?
         };
         Actions::of_check(&check).emit()?;
-        Ok(check)
+        Ok(Some(check))
     }
 }
 
 impl CheckArgs {
     pub fn run(self, context: &Context) -> Result<Exit> {
-        context.show(&self.change.judge(context)?)
+        match self.change.judge(context, false)? {
+            Some(check) => context.show(&check),
+            None => context.show(&NoPull::default()),
+        }
     }
 }
 
 impl ReviewArgs {
     pub fn run(self, context: &Context) -> Result<Exit> {
-        context.show(&Review::of(self.change.judge(context)?))
+        match self.change.judge(context, true)? {
+            Some(check) => context.show(&Review::of(check)),
+            None => context.show(&NoPull::default()),
+        }
     }
 }

@@ -1,10 +1,13 @@
 use super::Context;
 use crate::base::{Exit, Result};
-use crate::setup::{self, Initialised, Preset};
+use crate::config::{CiConfig, ForgeKind};
+use crate::setup::{self, Preset};
 
-/// Write pins.toml from .gitmodules and the CMake files; never overwrites
+/// Write pins.toml from .gitmodules and the CMake files; never overwrites your work
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  onebit-pins init --preset engine")]
+#[command(
+    after_help = "Examples:\n  onebit-pins init --preset engine\n  onebit-pins init --workflows --update"
+)]
 pub struct Args {
     /// Start from a known project's policy, fitted to the submodules that are here
     #[arg(long)]
@@ -12,23 +15,31 @@ pub struct Args {
     /// Append the pins in CMake files that an existing pins.toml doesn't list
     #[arg(long, conflicts_with = "preset")]
     add: bool,
-    /// Also write the GitHub workflows for bumps, checks and the gate; works with an existing pins.toml
+    /// Also write the workflows for bumps, checks and the gate; works with an existing pins.toml
     #[arg(long)]
     workflows: bool,
+    /// Refresh the workflows that this tool wrote and nobody has edited, and show the difference
+    #[arg(long, requires = "workflows")]
+    update: bool,
+    /// Where the workflows run; kept in pins.toml [default: github]
+    #[arg(long, requires = "workflows")]
+    forge: Option<ForgeKind>,
+    /// The secret that has the bot's token; kept in pins.toml [default: HRX_BUMP_TOKEN]
+    #[arg(long, value_name = "NAME", requires = "workflows")]
+    secret: Option<String>,
+    /// The repository whose releases of this tool the workflows install; kept in pins.toml
+    #[arg(long, value_name = "URL", requires = "workflows")]
+    install_from: Option<String>,
 }
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<Exit> {
-        let project = context.project()?;
-        let has_policy = self.preset.is_none() && project.config_path().exists();
-        let mut done = match self.add {
-            true => setup::add(&project)?,
-            false if self.workflows && has_policy => Initialised::default(),
-            false => setup::init(&project, self.preset)?,
-        };
-        if self.workflows {
-            done = setup::add_workflows(&project, done)?;
-        }
-        context.show(&done)
+        let Args { preset, add, update, forge, secret, install_from, .. } = self;
+        let workflows =
+            self.workflows.then_some(CiConfig { forge, secret, install_from, bisect: false });
+        context.show(&setup::run(
+            &context.project()?,
+            &setup::Request { preset, add, workflows, update },
+        )?)
     }
 }

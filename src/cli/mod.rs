@@ -1,6 +1,7 @@
 //! A file per command: arguments in, a library call, a report out.
 
 mod audit;
+mod automerge;
 mod bump;
 mod cache;
 mod changes;
@@ -8,6 +9,7 @@ mod check;
 mod checkout;
 mod context;
 mod demo;
+mod doctor;
 mod fork;
 mod gate;
 mod headers;
@@ -42,10 +44,12 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Init(init::Args),
+    Doctor(doctor::Args),
     Status(status::Args),
     Bump(bump::Args),
     Check(check::CheckArgs),
     Review(check::ReviewArgs),
+    Automerge(automerge::Args),
     Audit(audit::Args),
     Changes(changes::Args),
     Hold(hold::HoldArgs),
@@ -83,6 +87,8 @@ pub fn main() -> ExitCode {
         Command::Bump(args) => args.run(context),
         Command::Check(args) => args.run(context),
         Command::Review(args) => args.run(context),
+        Command::Doctor(args) => args.run(context),
+        Command::Automerge(args) => args.run(context),
         Command::Audit(args) => args.run(context),
         Command::Changes(args) => args.run(context),
         Command::Hold(args) => args.run(context),

@@ -49,18 +49,32 @@ fn to_table(hold: &CommitNote) -> InlineTable {
     InlineTable::from_iter([("commit", hold.commit.to_string()), ("why", hold.why.clone())])
 }
 
+pub fn set_ci_key(text: &str, key: &str, value: &str) -> Result<String> {
+    edit_table(text, &["ci"], |table| drop(table.insert(key, toml_edit::value(value))))
+}
+
 fn edit_pin(text: &str, pin: &str, change: impl FnOnce(&mut dyn TableLike)) -> Result<String> {
+    edit_table(text, &["pins", pin], change)
+}
+
+fn edit_table(
+    text: &str,
+    keys: &[&str],
+    change: impl FnOnce(&mut dyn TableLike),
+) -> Result<String> {
     let body = without_bom(text);
     let mut document: DocumentMut =
         body.parse().map_err(|cause| Error::invalid(format!("{FILE_NAME}: {cause}")))?;
-    let mut pins = Table::new();
-    pins.set_implicit(true);
-    let pins = document.entry("pins").or_insert(Item::Table(pins)).as_table_like_mut();
-    let table =
-        pins.and_then(|pins| pins.entry(pin).or_insert(toml_edit::table()).as_table_like_mut());
-    change(
-        table.ok_or_else(|| Error::invalid(format!("{FILE_NAME}: [pins.{pin}] is not a table")))?,
-    );
+    let mut table: &mut dyn TableLike = document.as_table_mut();
+    for (depth, key) in keys.iter().enumerate() {
+        let mut new = Table::new();
+        new.set_implicit(depth + 1 < keys.len());
+        let inner = table.entry(key).or_insert(Item::Table(new)).as_table_like_mut();
+        table = inner.ok_or_else(|| {
+            Error::invalid(format!("{FILE_NAME}: [{}] is not a table", keys.join(".")))
+        })?;
+    }
+    change(table);
     let bom = &text[..text.len() - body.len()];
     Ok(format!("{bom}{}", with_line_ends_of(text, &document.to_string())))
 }

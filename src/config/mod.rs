@@ -1,5 +1,6 @@
 //! `pins.toml`: policy only. The gitlink is the one truth for a commit, `.gitmodules` for a URL.
 
+mod ci;
 pub mod edit;
 mod fault;
 mod follow;
@@ -19,6 +20,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use ci::{CiConfig, ForgeKind};
 pub use follow::{Follow, Tags};
 pub use gate::{Build, GateConfig};
 pub use gate_check::{CheckKind, Expect, GateCheck, LogRules, Words};
@@ -56,6 +58,7 @@ pub struct Config {
     pub companions: Vec<Companion>,
     pub headers: Option<Headers>,
     pub gate: Option<GateConfig>,
+    pub ci: CiConfig,
 }
 
 impl Config {

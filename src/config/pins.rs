@@ -23,6 +23,8 @@ pub struct PinConfig {
     pub follow: Option<Follow>,
     /// Leaves the pin out of `bump --all` and of schedules.
     pub manual: bool,
+    /// Its bump merges itself once it is READY and has passed the gate.
+    pub automerge: bool,
     /// For its workflow. The default is weekly.
     pub schedule: Option<Schedule>,
     /// Keeps the pin's subjects, paths and source text out of all output.
@@ -73,6 +75,9 @@ pub struct Group {
     /// Leaves the group out of `bump --all` and of schedules.
     #[serde(default)]
     pub manual: bool,
+    /// Its bump merges itself once it is READY and has passed the gate.
+    #[serde(default)]
+    pub automerge: bool,
     /// For its workflow. The default is weekly.
     pub schedule: Option<Schedule>,
     #[serde(default)]
@@ -174,6 +179,9 @@ pub struct PairConfig {
     /// Leaves the pair out of `bump --all` and of schedules.
     #[serde(default)]
     pub manual: bool,
+    /// Its bump merges itself once it is READY and has passed the gate.
+    #[serde(default)]
+    pub automerge: bool,
     /// For its workflow. The default is daily.
     pub schedule: Option<Schedule>,
     /// A bump takes the newest pair that was named at least this long ago.

@@ -11,6 +11,7 @@ pub fn validate(config: &Config) -> Checked {
         &["version"],
         format!("this onebit-pins reads version {VERSION}; a later one needs an upgrade"),
     )?;
+    config.ci.validate()?;
     let mut places = HashSet::new();
     for (name, pin) in &config.pins {
         validate_pin(name, pin)?;
@@ -46,6 +47,13 @@ pub fn validate(config: &Config) -> Checked {
             ensure(paired.insert(pin), &keys, format!("`{pin}` is in a pair or a group already"))?;
         }
         validate_after(config, &group.after, ["groups", name])?;
+    }
+    for name in paired.into_iter().filter(|&name| config.pins[name].automerge) {
+        ensure(
+            false,
+            &["pins", name, "automerge"],
+            "it moves with a pair or a group; set this there",
+        )?;
     }
     for (name, rule) in &config.symbols {
         for (key, side) in [("used", &rule.used), ("declared", &rule.declared)] {

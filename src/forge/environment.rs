@@ -3,7 +3,10 @@
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
-use crate::git::RefName;
+use serde_json::Value;
+
+use crate::base::disk;
+use crate::git::{Id, RefName};
 
 /// Most systems set `CI`. The others are those that don't, or don't always.
 const CI_VARIABLES: [&str; 8] = [
@@ -34,6 +37,48 @@ pub struct CiEnvironment {
     /// The files that take a step's outputs and its summary.
     pub output_file: Option<PathBuf>,
     pub summary_file: Option<PathBuf>,
+}
+
+/// What a workflow was started for.
+pub enum Trigger {
+    Pull(u64),
+    /// Another workflow has run for a pull request with this head. A fork's is not named.
+    PullAt(Id),
+    /// A merge queue has put a pull request on top of `base`, in a branch of its own.
+    Queued {
+        number: u64,
+        branch: RefName,
+        base: Id,
+        head: Id,
+    },
+}
+
+impl Trigger {
+    /// From the event of the job that we are in.
+    pub fn read() -> Option<Trigger> {
+        let event: Value = disk::read_json(variable("GITHUB_EVENT_PATH")?.as_ref()).ok()??;
+        let head = |part: &Value| Id::parse(part["head_sha"].as_str()?);
+        let queued = |part: &Value, key: &str| {
+            let branch = part[key].as_str()?.trim_start_matches("refs/heads/");
+            let (number, base) = branch
+                .strip_prefix("gh-readonly-queue/")?
+                .rsplit_once("/pr-")?
+                .1
+                .split_once('-')?;
+            Some(Trigger::Queued {
+                number: number.parse().ok()?,
+                branch: branch.parse().ok()?,
+                base: Id::parse(base)?,
+                head: head(part)?,
+            })
+        };
+        match (event.get("workflow_run"), event.get("merge_group")) {
+            (Some(run), _) if run["event"] == "merge_group" => queued(run, "head_branch"),
+            (Some(run), _) => head(run).map(Trigger::PullAt),
+            (_, Some(group)) => queued(group, "head_ref"),
+            _ => event["pull_request"]["number"].as_u64().map(Trigger::Pull),
+        }
+    }
 }
 
 impl CiEnvironment {

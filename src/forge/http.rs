@@ -1,4 +1,4 @@
-//! The one HTTP client, under GitHub's API and under downloads.
+//! The one HTTP client, under the forge's API and under downloads.
 
 use std::net::ToSocketAddrs;
 

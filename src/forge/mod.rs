@@ -2,32 +2,44 @@
 
 pub mod download;
 mod environment;
-mod github;
 mod http;
+mod rest;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::environment::CiEnvironment;
-pub use self::github::{TOKEN_VARIABLES, git_credentials, latest_release};
+pub use self::environment::{CiEnvironment, Trigger};
+pub use self::rest::{TOKEN_VARIABLES, git_credentials, latest_release};
 use crate::base::Result;
-use crate::git::{Id, RefName, Repo};
+use crate::config::ForgeKind;
+use crate::git::{Credentials, Id, RefName, Repo};
 
 /// One repository's pull requests, issues and commit statuses. Every write is safe to repeat.
 pub trait Forge {
-    /// Git settings that authenticate fetches and pushes.
-    fn git_settings(&self) -> Vec<(String, String)>;
+    fn kind(&self) -> ForgeKind;
+    /// For fetches and pushes.
+    fn credentials(&self) -> Option<Credentials>;
+    /// Whose the token is. `None` for an app's.
+    fn login(&self) -> Result<Option<String>>;
+    /// Whether the last request was answered with "these credentials are bad".
+    fn is_token_refused(&self) -> bool;
     fn default_branch(&self) -> Result<RefName>;
     /// The page of the CI run that we are in.
     fn run_page(&self) -> Option<String>;
 
     fn pull(&self, number: u64) -> Result<Pull>;
-    /// Those from this repository's own branches.
+    /// A run lists them once, and keeps that list in step with its own writes.
     fn open_pulls(&self) -> Result<Vec<Pull>>;
     /// The open one from `branch`, or else the one that was closed last.
     fn pull_from(&self, branch: &RefName) -> Result<Option<Pull>>;
     fn create_pull(&self, new: &NewPull<'_>) -> Result<Pull>;
     fn edit_pull(&self, number: u64, body: &str, close: bool) -> Result<()>;
     fn add_labels(&self, pull: &Pull, labels: &[&str]) -> Result<()>;
+    /// Whether the token's own identity opened it.
+    fn is_ours(&self, pull: &Pull) -> Result<bool>;
+    /// Only if its head is still `pull.head`.
+    fn merge(&self, pull: &Pull) -> Result<Merging>;
+    /// Has the forge copy a commit that it has, signed. Returns the full name of a new ref to the copy.
+    fn sign(&self, tree: Id, parent: Id, message: &str) -> Result<String>;
 
     /// Makes or edits our one comment that starts with `marker`. `write` gets its text so far.
     fn upsert_comment(
@@ -42,14 +54,28 @@ pub trait Forge {
     fn edit_issue(&self, number: u64, marker: &str, text: &str, close: bool) -> Result<Issue>;
 
     fn set_status(&self, commit: Id, name: &str, state: State, description: &str) -> Result<()>;
+    /// The names of the commit's statuses that have not passed.
+    fn open_statuses(&self, commit: Id) -> Result<Vec<String>>;
+    /// What the branch's rules ask for before a merge. Gitea's may be globs.
+    fn required_statuses(&self, branch: &RefName) -> Result<Vec<String>>;
+    fn labels(&self) -> Result<Vec<String>>;
+}
+
+/// The forge's answer to a merge.
+pub enum Merging {
+    Merged,
+    Queued,
+    /// By a rule of the branch, or because the head has moved.
+    Refused(String),
 }
 
 /// The forge that `repo` is on, with a token for it.
 pub fn connect(repo: &Repo, offline: bool) -> Result<Box<dyn Forge>> {
-    Ok(Box::new(github::GitHub::connect(repo, offline)?))
+    Ok(Box::new(rest::RestForge::connect(repo, offline)?))
 }
 
 /// A pull request.
+#[derive(Clone)]
 pub struct Pull {
     pub number: u64,
     pub url: String,
@@ -62,7 +88,12 @@ pub struct Pull {
     pub is_from_fork: bool,
     /// Known only from [`Forge::pull`], once the forge has worked it out.
     pub has_conflicts: bool,
+    /// Whether some check of it has not passed. Known only from [`Forge::pull`].
+    pub is_unstable: bool,
     pub labels: Vec<String>,
+    author: Option<rest::User>,
+    /// Its name in GitHub's GraphQL API.
+    node: String,
 }
 
 impl Pull {
@@ -81,6 +112,7 @@ pub struct NewPull<'a> {
 }
 
 /// An issue that we opened.
+#[derive(Clone)]
 pub struct Issue {
     pub number: u64,
     pub url: String,

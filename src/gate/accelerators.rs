@@ -54,6 +54,13 @@ impl Watch {
     }
 }
 
+/// Those of every accelerator on this machine.
+pub fn device_files() -> Vec<PathBuf> {
+    let folders = ["/dev", "/dev/dri", "/dev/accel"].into_iter().flat_map(std::fs::read_dir);
+    let files = folders.flatten().flatten().map(|entry| entry.path());
+    files.filter(|file| file.strip_prefix("/dev").is_ok_and(is_accelerator)).collect()
+}
+
 fn accelerators_of(process: Pid, dev: &Path) -> Vec<PathBuf> {
     let mut files = open_files(process);
     files.retain(|file| file.strip_prefix(dev).is_ok_and(is_accelerator));

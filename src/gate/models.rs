@@ -39,18 +39,35 @@ impl Models {
                     if name.is_empty() { "command".to_owned() } else { format!("model {name}") };
                 return Err(Error::invalid(format!("the {what} needs --models DIR")));
             };
-            if name.is_empty()
-                || name.contains(['*', '?', '$', '[', '{']) && !folder.join(name).exists()
-            {
+            let names = named_by(Some(folder), reference);
+            if names.is_empty() {
                 models.listing = Some(listing_of(folder)?);
-                continue;
             }
-            for name in std::iter::once(name.to_owned()).chain(shards_of(name)) {
+            for name in names {
                 let digest = verified_digest(cache_root, gate, folder, &name)?;
                 models.digests.insert(name, digest);
             }
         }
         Ok(models)
+    }
+}
+
+/// The files that `reference` stands for. None, if it leaves the choice to the command.
+pub fn named_by(folder: Option<&Path>, reference: &str) -> Vec<String> {
+    let name = reference.strip_prefix('/').map_or("", |rest| name_in(folder, rest));
+    let is_pattern = name.contains(['*', '?', '$', '[', '{'])
+        && !folder.is_some_and(|it| it.join(name).exists());
+    match name.is_empty() || is_pattern {
+        true => Vec::new(),
+        false => std::iter::once(name.to_owned()).chain(shards_of(name)).collect(),
+    }
+}
+
+/// Reads a model only if pins.toml gives its digest.
+pub fn ensure_right(cache_root: &Path, gate: &GateConfig, folder: &Path, name: &str) -> Result<()> {
+    match folder.join(name).exists() && gate.models.get(name).is_none_or(|it| it.sha256.is_none()) {
+        true => Ok(()),
+        false => verified_digest(cache_root, gate, folder, name).map(drop),
     }
 }
 

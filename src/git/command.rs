@@ -137,7 +137,7 @@ impl Git {
 
     /// Runs a command that talks to a remote. `None` means that it was silent for `timeout`
     /// and has been ended: a slow transfer reports progress, and may take as long as it needs.
-    pub fn watched(mut self, timeout: Duration, task: &dyn Task) -> Result<Option<Output>> {
+    pub fn watched(&mut self, timeout: Duration, task: &dyn Task) -> Result<Option<Output>> {
         self.prepare();
         let (group, mut child) = ProcessGroup::spawn(&mut self.command).map_err(cannot_run)?;
         let show_progress = |bytes: &[u8]| {
@@ -146,8 +146,8 @@ impl Git {
                 task.update(line.trim());
             }
         };
-        let input = self.input.unwrap_or_default();
-        let output = pipes::communicate(&mut child, &input, timeout, show_progress);
+        let input = self.input.as_deref().unwrap_or_default();
+        let output = pipes::communicate(&mut child, input, timeout, show_progress);
         if !matches!(output, Ok(Some(_))) {
             group.end(&mut child);
         }
@@ -194,7 +194,13 @@ impl Running {
 fn decode(output: std::process::Output) -> Output {
     let stderr = String::from_utf8_lossy(&output.stderr).into_owned();
     let code = output.status.code();
-    Output { code, failure: Failure::parse(code, &stderr), stdout: output.stdout, stderr }
+    Output {
+        code,
+        failure: Failure::parse(code, &stderr),
+        stdout: output.stdout,
+        stderr,
+        refused_token: None,
+    }
 }
 
 fn cannot_run(cause: std::io::Error) -> Error {

@@ -20,6 +20,8 @@ pub enum Failure {
     /// The push needs objects that neither side has.
     MissingObjects,
     PushRejected,
+    /// An HTTP remote wants other credentials.
+    Unauthorized,
     /// The repository that git ran in is damaged, or has a stale lock file.
     Corrupt,
     /// Exit 1 and no message: "no", or a pattern that matches nothing.
@@ -36,7 +38,7 @@ struct Message<'a> {
 type Parser = fn(&Message<'_>) -> bool;
 
 /// In order of precedence.
-const PARSERS: [(Parser, Failure); 11] = [
+const PARSERS: [(Parser, Failure); 12] = [
     (is_out_of_space, Failure::OutOfSpace),
     (is_unwritten_file, Failure::UnwrittenFile),
     (is_no_such_ref, Failure::NoSuchRef),
@@ -47,6 +49,7 @@ const PARSERS: [(Parser, Failure); 11] = [
     (is_incomplete_pack, Failure::IncompletePack),
     (is_missing_objects, Failure::MissingObjects),
     (is_push_rejected, Failure::PushRejected),
+    (is_unauthorized, Failure::Unauthorized),
     (is_corrupt, Failure::Corrupt),
 ];
 
@@ -150,6 +153,12 @@ fn is_missing_objects(message: &Message<'_>) -> bool {
 /// `! [remote rejected] 1a2b… -> main (hook declined)`
 fn is_push_rejected(message: &Message<'_>) -> bool {
     message.starts_with_any(&["! [rejected]", "! [remote rejected]"])
+}
+
+/// `fatal: could not read Username for 'https://host': terminal prompts disabled`
+fn is_unauthorized(message: &Message<'_>) -> bool {
+    message.starts_with_any(&["Authentication failed for", "could not read Username for"])
+        || message.says_any(&["URL returned error: 401", "URL returned error: 403"])
 }
 
 /// `fatal: bad object refs/followed/HEAD`, or `error: cannot lock ref '…': Unable to create '….lock'`

@@ -16,6 +16,7 @@ mod names;
 mod output;
 mod push;
 mod repo;
+mod text_diff;
 mod transport;
 mod url;
 
@@ -33,5 +34,6 @@ pub use repo::{
     Checkout, CheckoutState, Conflicted, Content, Edit, GITMODULES, LoggedCommit, Origin, Repo,
     SampleRepo, ScratchTree, Section, Snapshot, UpdateMode,
 };
-pub use transport::Transport;
+pub use text_diff::text_diff;
+pub use transport::{Credentials, Transport};
 pub use url::Url;

@@ -13,6 +13,8 @@ pub struct Output {
     pub failure: Option<Failure>,
     pub stdout: Vec<u8>,
     pub stderr: String,
+    /// Where the token came from, if it failed because the remote refused that.
+    pub refused_token: Option<String>,
 }
 
 impl Output {

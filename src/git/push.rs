@@ -3,7 +3,7 @@
 use super::command::Git;
 use super::failure::Failure;
 use super::output::Output;
-use super::transport::{REMOTE, Transport};
+use super::transport::{REMOTE, Transport, refused_token};
 use super::{Id, RefName, Url};
 use crate::base::{Error, Kind, Result, Visibility};
 
@@ -36,6 +36,7 @@ impl Update {
 pub(super) fn push_result(output: &Output, url: &Url, visibility: Visibility) -> Result<()> {
     let error = match output.failure {
         None => return Ok(()),
+        Some(_) if let Some(token) = &output.refused_token => refused_token(token, "write to", url),
         Some(Failure::StaleLease) => {
             Error::refused(format!("someone else pushed to {url} meanwhile")).hint("run it again")
         }

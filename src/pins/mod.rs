@@ -1,5 +1,6 @@
 //! The vocabulary: a [`Pin`], the target that it follows, and a [`Move`] between two commits.
 
+mod areas;
 pub mod checkout;
 mod edit;
 pub mod fork;
@@ -22,6 +23,7 @@ pub mod undeclared;
 mod value;
 mod version;
 
+pub use areas::Area;
 pub use edit::Purpose;
 pub use load::url_in;
 pub use location::{Location, Revision};

@@ -110,7 +110,7 @@ impl Move {
     }
 
     /// Whether `allow_diverged` lets it lose commits: it must go from a version to a higher one.
-    fn is_loss_allowed_by(&self, cache: &Cache, source: &Source) -> Result<bool> {
+    pub fn is_loss_allowed_by(&self, cache: &Cache, source: &Source) -> Result<bool> {
         let is_allowed = matches!(
             source.follow,
             Some(Follow::Tags(Tags { allow_diverged: true, .. }))

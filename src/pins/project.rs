@@ -41,10 +41,10 @@ impl Project {
             let timeout = timeout.map_or(DEFAULT_TIMEOUT, |span| span.0);
             let depth = setting("ONEBIT_PINS_DEPTH", parse_depth)?.unwrap_or(Some(DEFAULT_DEPTH));
             let credentials = crate::forge::git_credentials()?;
-            let settings = [self.repo.transport_settings()?, credentials].concat();
+            let settings = self.repo.transport_settings()?;
             Ok(Cache::new(
                 Cache::default_root()?,
-                Transport { offline: self.options.offline, timeout, depth, settings },
+                Transport { offline: self.options.offline, timeout, depth, settings, credentials },
             ))
         };
         self.cache.get_or_init(open).as_ref().map_err(Error::clone)

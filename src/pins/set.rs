@@ -95,6 +95,14 @@ impl Pins {
             || self.members(unit).is_ok_and(|pins| pins.iter().any(|pin| pin.rules.manual))
     }
 
+    pub fn is_automerged(&self, unit: Unit<'_>) -> bool {
+        match unit {
+            Unit::Pin(pin) => pin.rules.automerge,
+            Unit::Pair(pair) => self.config.pairs.get(&pair.name).is_some_and(|it| it.automerge),
+            Unit::Group(_, group) => group.automerge,
+        }
+    }
+
     pub fn unit(&self, name: &str) -> Result<Unit<'_>> {
         if let Some(pair) = self.pairs.iter().find(|pair| pair.name == name) {
             return Ok(Unit::Pair(pair));

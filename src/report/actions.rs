@@ -26,6 +26,11 @@ impl Actions {
         Actions { outputs, ..Actions::default() }
     }
 
+    pub fn with_output(mut self, name: &'static str, value: String) -> Actions {
+        self.outputs.push((name, value));
+        self
+    }
+
     pub fn summary(summary: Option<String>) -> Actions {
         Actions { summary, ..Actions::default() }
     }
@@ -35,7 +40,7 @@ impl Actions {
             return Actions::default();
         }
         let mut actions = Actions {
-            summary: Some(super::review::render(check, SUMMARY_LIMIT)),
+            summary: Some(super::review::render(check, SUMMARY_LIMIT, true)),
             ..Actions::default()
         };
         for finding in check.rules.iter().filter(|finding| finding.outcome.exit() != Exit::Fine) {

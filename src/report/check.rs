@@ -1,32 +1,60 @@
-//! `check`: one line per rule, with its details and its fixes beneath.
+//! `check` and `doctor`: one line per rule, with its details and its fixes beneath.
 
 use super::{Page, Report, Tone};
 use crate::base::Exit;
-use crate::check::{Check, Outcome};
+use crate::check::{Check, Finding, Outcome};
+use crate::setup::Diagnosis;
 
 impl Report for Check {
     fn write(&self, page: &mut Page) {
         let head = self.head.map_or("the index".to_owned(), |id| id.short());
         page.lead(Tone::Quiet, &format!("{head} against {}", self.base.short()), "");
-        for finding in &self.rules {
-            let tone = if finding.outcome == Outcome::NotApplicable {
-                Tone::Quiet
-            } else {
-                Tone::of(finding.outcome.exit())
-            };
-            page.lead_two(
-                tone,
-                &format!("{:14}", finding.outcome.name()),
-                &format!("{:10}", finding.rule),
-                &finding.summary,
-            );
-            finding.details.iter().for_each(|detail| page.line(format!("    {detail}")));
-            finding.fixes.iter().for_each(|fix| page.lead(Tone::Strong, "    fix:", fix));
+        write_findings(page, &self.rules);
+        if self.is_empty {
+            page.line("nothing differs from the base; --base REV names an earlier one");
+        } else if self.rules.iter().any(|it| it.rule == "direction" && is_idle(it)) {
+            page.line("no pin moved");
         }
         self.unreached.iter().for_each(|line| page.warning(line));
     }
 
     fn exit(&self) -> Exit {
         Check::exit(self)
+    }
+}
+
+impl Report for Diagnosis {
+    fn write(&self, page: &mut Page) {
+        write_findings(page, &self.rules);
+    }
+
+    fn exit(&self) -> Exit {
+        Exit::worst(self.rules.iter().map(|finding| finding.outcome.exit()))
+    }
+}
+
+fn is_idle(finding: &Finding) -> bool {
+    finding.outcome == Outcome::NotApplicable && finding.details.is_empty()
+}
+
+/// Those that have nothing to say share the last line.
+fn write_findings(page: &mut Page, findings: &[Finding]) {
+    for finding in findings.iter().filter(|finding| !is_idle(finding)) {
+        let tone = match finding.outcome {
+            Outcome::NotApplicable => Tone::Quiet,
+            outcome => Tone::of(outcome.exit()),
+        };
+        page.lead_two(
+            tone,
+            &format!("{:14}", finding.outcome.name()),
+            &format!("{:10}", finding.rule),
+            &finding.summary,
+        );
+        finding.details.iter().for_each(|detail| page.line(format!("    {detail}")));
+        finding.fixes.iter().for_each(|fix| page.lead(Tone::Strong, "    fix:", fix));
+    }
+    let idle: Vec<&str> = findings.iter().filter(|it| is_idle(it)).map(|it| it.rule).collect();
+    if !idle.is_empty() {
+        page.lead(Tone::Quiet, Outcome::NotApplicable.name(), idle.join(", "));
     }
 }

@@ -6,7 +6,9 @@ use crate::setup::Initialised;
 
 impl Report for Initialised {
     fn write(&self, page: &mut Page) {
+        self.differences.iter().for_each(|difference| page.lines(difference));
         self.written.iter().for_each(|path| page.lead(Tone::Good, "wrote", path));
+        self.removed.iter().for_each(|path| page.lead(Tone::Good, "removed", path));
         self.notes.iter().for_each(|note| page.line(note));
         write_problems(page, &self.problems);
         for error in self.unmanageable.iter().flat_map(|it| &it.error) {

@@ -27,6 +27,12 @@ pub fn list(items: impl ExactSizeIterator<Item = String>, limit: usize) -> Strin
     text
 }
 
+/// `title` is plain text, and `content` is Markdown.
+pub fn folded(title: &str, content: &str) -> String {
+    let title = maud::html! { (escape::for_github(title)) }.into_string();
+    format!("<details><summary>{title}</summary>\n\n{content}\n</details>\n")
+}
+
 /// A list of plain text.
 pub fn text_list(items: &[String], limit: usize) -> String {
     list(items.iter().map(|item| escape::markdown(item.trim())), limit)

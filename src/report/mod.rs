@@ -3,6 +3,7 @@
 pub mod actions;
 mod audit;
 pub mod bisect;
+pub mod bot;
 mod bump;
 mod cache;
 mod changes;
@@ -24,6 +25,7 @@ mod progress_line;
 mod pull_request;
 pub mod registry;
 pub mod review;
+mod review_moves;
 mod status;
 mod table;
 mod terminal;

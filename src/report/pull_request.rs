@@ -3,9 +3,10 @@
 use super::{GateTable, markdown, review};
 use crate::base::text::{clip, count};
 use crate::base::{Error, Result, escape};
+use crate::bisect::percent;
 use crate::bump::Plan;
 use crate::check::Check;
-use crate::ci::{Markdown, PART_LIMIT, Published};
+use crate::ci::{Culprit, Markdown, PART_LIMIT, Published};
 use crate::gate::Receipt;
 
 const BODY_LIMIT: usize = 58_000;
@@ -24,14 +25,41 @@ impl ForgeMarkdown {
 }
 
 impl Markdown for ForgeMarkdown {
-    fn pull_request(&self, plan: &Plan, check: &Check, is_draft: bool, needs_gate: bool) -> String {
+    fn draft_notice(&self) -> String {
+        "> **A person must decide.** The tested pair moved sideways, \
+         and this bump loses the commits listed below. \
+         To accept that, add the label `pin rollback` and mark this ready for review.\n\n"
+            .to_owned()
+    }
+
+    fn bump_review(&self, check: &Check) -> String {
+        review::render(check, BODY_LIMIT, true)
+    }
+
+    fn culprit(&self, culprit: &Culprit) -> String {
+        let [page, run] = culprit.pages.each_ref().map(Option::as_deref);
+        let (pin, cells) = (
+            escape::markdown(&culprit.pin),
+            escape::markdown(&clip(&culprit.cells.join(", "), 300)),
+        );
+        let run = run
+            .map(|run| format!(" The {} has the evidence.", markdown::link("run's summary", run)))
+            .unwrap_or_default();
+        let Some(bad) = &culprit.first_bad else {
+            return format!(
+                "A bisection of {pin} could not name the one commit that fails {cells}.{run}\n"
+            );
+        };
+        format!(
+            "**The first bad commit of {pin} is {}:** {}\n\nIt fails {cells}, with a confidence of {}.{run}\n",
+            markdown::commit(bad.id, page),
+            escape::markdown(&clip(&bad.subject.to_string(), 200)),
+            percent(culprit.confidence)
+        )
+    }
+
+    fn bump_notes(&self, plan: &Plan, needs_gate: bool) -> String {
         let mut text = String::new();
-        if is_draft {
-            text += "> **A person must decide.** The tested pair moved sideways, \
-                     and this bump loses the commits listed below. \
-                     To accept that, add the label `pin rollback` and mark this ready for review.\n\n";
-        }
-        text += &review::render(check, BODY_LIMIT);
         let notes = [plan.remarks(plan.all_notes()), plan.warnings.clone()].concat();
         let notes: Vec<String> = notes.iter().map(|note| clip(note, 200)).collect();
         if !notes.is_empty() {
@@ -47,7 +75,7 @@ impl Markdown for ForgeMarkdown {
 
     fn review(&self, check: &Result<Check>) -> String {
         match check {
-            Ok(check) => review::render(check, PART_LIMIT),
+            Ok(check) => review::render(check, PART_LIMIT, false),
             Err(error) => {
                 format!("## CANNOT TELL\n\n{}\n", escape::markdown(&clip(&error.to_string(), 2000)))
             }

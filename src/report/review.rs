@@ -2,17 +2,15 @@
 
 use serde::Serialize;
 
-use super::markdown::{commit, list, table, text_list};
-use super::{Page, Report};
+use super::markdown::{commit, folded, table, text_list};
+use super::{GateTable, Page, Report, review_moves};
 use crate::base::Exit;
 use crate::base::escape;
-use crate::check::{Check, Verdict};
-use crate::git::Id;
-use crate::pins::Move;
-use crate::pins::lfs::FileChange;
-use crate::pins::nested::NestedMove;
+use crate::check::{Check, Finding, Outcome, Verdict};
 use crate::registry::{Diff, RowChange};
 
+/// A longer list is folded, to keep the first screen for the verdict.
+const UNFOLDED: usize = 5;
 /// Under the 65,536 characters of a pull request's body or comment, with room for a footer.
 const SIZE_LIMIT: usize = 60_000;
 
@@ -26,7 +24,7 @@ pub struct Review {
 
 impl Review {
     pub fn of(check: Check) -> Review {
-        Review { markdown: render(&check, SIZE_LIMIT), check }
+        Review { markdown: render(&check, SIZE_LIMIT, true), check }
     }
 }
 
@@ -40,11 +38,12 @@ impl Report for Review {
     }
 }
 
-/// Shortens every list until the whole is at most `size_limit` bytes.
-pub fn render(check: &Check, size_limit: usize) -> String {
+/// Shortens every list until the whole is at most `size_limit` bytes. A comment has the gate's
+/// table in a part of its own.
+pub fn render(check: &Check, size_limit: usize, has_gate_table: bool) -> String {
     let mut limit = 512;
     loop {
-        let text = with_lists_of(check, limit);
+        let text = with_lists_of(check, limit, has_gate_table);
         if text.len() <= size_limit || limit == 0 {
             return crate::base::text::clip(&text, size_limit);
         }
@@ -52,7 +51,7 @@ pub fn render(check: &Check, size_limit: usize) -> String {
     }
 }
 
-fn with_lists_of(check: &Check, limit: usize) -> String {
+fn with_lists_of(check: &Check, limit: usize, has_gate_table: bool) -> String {
     let verdict = match check.verdict {
         Verdict::Ready => "READY",
         Verdict::NotReady => "NOT READY",
@@ -61,11 +60,53 @@ fn with_lists_of(check: &Check, limit: usize) -> String {
     let head = check.head.map_or("The index".to_owned(), |id| commit(id, None));
     let mut sections =
         vec![format!("## {verdict}\n\n{head} against {}.\n", commit(check.base, None))];
-    sections.extend(check.moves.iter().map(|step| pin_section(step, limit)));
+    let is_open = |finding: &&Finding| finding.outcome.exit() != Exit::Fine;
+    let open: Vec<String> =
+        check.rules.iter().filter(is_open).map(|it| details(it, limit.clamp(3, 25))).collect();
+    if !open.is_empty() {
+        sections.push(format!("### Open\n\n{}", open.join("\n")));
+    }
+    if !check.not_verified.is_empty() {
+        sections.push(format!(
+            "### Not verified\n\n{}",
+            folded_after_a_few(&check.not_verified, limit.max(10))
+        ));
+    }
+    sections.extend(review_moves::summary(&check.moves, limit));
     sections.extend(check.registry.as_ref().map(|diff| registry_section(diff, limit)));
+    if let Some(receipt) = check.receipt.clone().filter(|_| has_gate_table) {
+        sections.push(GateTable { receipt, baseline: None }.markdown_summary(limit.min(30)));
+    }
+    sections.extend(review_moves::commits(check, limit));
+    sections.push(rules_section(check, limit));
+    sections.join("\n")
+}
 
+fn details(finding: &Finding, limit: usize) -> String {
+    let fixes: Vec<String> = finding.fixes.iter().map(|fix| format!("To fix it: {fix}")).collect();
+    let (rule, outcome) = (finding.rule, finding.outcome.name());
+    format!(
+        "*{rule}*: {outcome}\n\n{}{}",
+        text_list(&finding.details, limit),
+        text_list(&fixes, limit)
+    )
+}
+
+fn folded_after_a_few(lines: &[String], limit: usize) -> String {
+    match lines.split_at_checked(UNFOLDED).filter(|(_, rest)| rest.len() > 1) {
+        Some((first, rest)) => {
+            let more = folded(&format!("{} more", rest.len()), &text_list(rest, limit));
+            format!("{}\n{more}", text_list(first, UNFOLDED))
+        }
+        None => text_list(lines, UNFOLDED + 1),
+    }
+}
+
+fn rules_section(check: &Check, limit: usize) -> String {
+    let (idle, applied): (Vec<_>, Vec<_>) =
+        check.rules.iter().partition(|it| it.outcome == Outcome::NotApplicable);
     let heading = ["rule", "result", ""].map(String::from).to_vec();
-    let rows = check.rules.iter().map(|finding| {
+    let rows = applied.iter().map(|finding| {
         let emphasis = if finding.outcome.exit() == Exit::Fine { "" } else { "**" };
         vec![
             finding.rule.to_owned(),
@@ -73,53 +114,17 @@ fn with_lists_of(check: &Check, limit: usize) -> String {
             escape::markdown(&finding.summary),
         ]
     });
-    sections.push(format!(
-        "### Rules\n\n{}",
-        table(&std::iter::once(heading).chain(rows).collect::<Vec<_>>())
-    ));
-    for finding in check.rules.iter().filter(|finding| !finding.details.is_empty()) {
-        let fixes = finding.fixes.iter().map(|fix| format!("To fix it: {fix}")).collect::<Vec<_>>();
-        sections.push(format!(
-            "*{}*\n\n{}{}",
-            finding.rule,
-            text_list(&finding.details, limit.max(3)),
-            text_list(&fixes, limit.max(3))
-        ));
+    let mut parts =
+        vec![format!("### Rules\n\n{}", table(&[vec![heading], rows.collect()].concat()))];
+    if !idle.is_empty() {
+        let names: Vec<&str> = idle.iter().map(|finding| finding.rule).collect();
+        parts.push(format!("Not applicable: {}.\n", names.join(", ")));
     }
-    if !check.not_verified.is_empty() {
-        sections
-            .push(format!("### Not verified\n\n{}", text_list(&check.not_verified, limit.max(10))));
-    }
-    sections.join("\n")
-}
-
-fn pin_section(step: &Move, limit: usize) -> String {
-    let [old_page, new_page] = step.pages.each_ref().map(Option::as_deref);
-    let (from, to) = (commit(step.from, old_page), commit(step.to, new_page));
-    let mut text =
-        format!("### {}\n\n{from} → {to}, {}.\n", escape::markdown(&step.pin), step.describe());
-    let lists = [
-        ("", &step.gained, new_page),
-        ("**Lost:**\n\n", &step.lost, old_page),
-        ("Carried under new ids:\n\n", &step.carried, old_page),
-    ];
-    for (heading, commits, page) in lists {
-        let public: Vec<(Id, &str)> =
-            commits.iter().filter_map(|it| Some((it.id, it.subject.public()?))).collect();
-        let item = |&(id, subject)| format!("{} {}", commit(id, page), escape::markdown(subject));
-        if !public.is_empty() {
-            text += &format!("\n{heading}{}", list(public.iter().map(item), limit));
-        }
-    }
-    if !step.files.is_empty() {
-        let files: Vec<String> = step.files.iter().map(FileChange::describe).collect();
-        text += &format!("\nIts files:\n\n{}", text_list(&files, limit.max(10)));
-    }
-    if !step.nested.is_empty() {
-        let nested: Vec<String> = step.nested.iter().map(NestedMove::describe).collect();
-        text += &format!("\nIts own submodules:\n\n{}", text_list(&nested, limit.max(10)));
-    }
-    text
+    let has_remarks = |it: &&Finding| it.outcome.exit() == Exit::Fine && !it.details.is_empty();
+    let remarks: Vec<String> =
+        check.rules.iter().filter(has_remarks).map(|it| details(it, limit.max(3))).collect();
+    parts.extend((!remarks.is_empty()).then(|| folded("What the rules saw", &remarks.join("\n"))));
+    parts.join("\n")
 }
 
 fn registry_section(diff: &Diff, limit: usize) -> String {
@@ -133,6 +138,6 @@ fn registry_section(diff: &Diff, limit: usize) -> String {
     format!(
         "### Registry\n\n{counts}.\n{}{}",
         if rows.is_empty() { "" } else { "\n" },
-        text_list(&rows, limit)
+        folded_after_a_few(&rows, limit)
     )
 }

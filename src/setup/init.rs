@@ -6,10 +6,11 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::new_policy::NewPolicy;
+use super::workflows::{self, FileState};
 use crate::base::text::with_line_ends_of;
 use crate::base::{Error, Result, disk, parallel};
-use crate::config::edit::{key, quoted};
-use crate::config::{Config, FILE_NAME, Tags};
+use crate::config::edit::{key, quoted, set_ci_key};
+use crate::config::{CiConfig, Config, FILE_NAME, ForgeKind, Tags};
 use crate::files::headers;
 use crate::git::{Cache, Snapshot};
 use crate::pins::undeclared::Undeclared;
@@ -26,6 +27,10 @@ pub enum Preset {
 #[derive(Default, Serialize)]
 pub struct Initialised {
     pub written: Vec<String>,
+    /// Workflows of ours that the policy no longer calls for.
+    pub removed: Vec<String>,
+    /// For each workflow that `--update` found to differ, a unified diff.
+    pub differences: Vec<String>,
     pub notes: Vec<String>,
     pub problems: Vec<Problem>,
     /// Files that look like a pin or a hold, and that the new policy says nothing about.
@@ -34,7 +39,30 @@ pub struct Initialised {
     pub unmanageable: Vec<Undeclared>,
 }
 
-pub fn init(project: &Project, preset: Option<Preset>) -> Result<Initialised> {
+/// What `init` is to write.
+pub struct Request {
+    pub preset: Option<Preset>,
+    pub add: bool,
+    /// The workflows too, with these keys of `[ci]`.
+    pub workflows: Option<CiConfig>,
+    pub update: bool,
+}
+
+pub fn run(project: &Project, request: &Request) -> Result<Initialised> {
+    request.workflows.iter().try_for_each(CiConfig::ensure_valid)?;
+    let has_policy = request.preset.is_none() && project.config_path().exists();
+    let mut done = match request.add {
+        true => add(project)?,
+        false if request.workflows.is_some() && has_policy => Initialised::default(),
+        false => init(project, request.preset)?,
+    };
+    if let Some(chosen) = &request.workflows {
+        add_workflows(project, chosen, request.update, &mut done)?;
+    }
+    Ok(done)
+}
+
+fn init(project: &Project, preset: Option<Preset>) -> Result<Initialised> {
     let path = project.config_path();
     let shown = project.config_name();
     if path.symlink_metadata().is_ok() {
@@ -105,11 +133,12 @@ pub fn init(project: &Project, preset: Option<Preset>) -> Result<Initialised> {
         problems,
         not_understood,
         unmanageable,
+        ..Initialised::default()
     })
 }
 
 /// Appends the pins in CMake files that the policy doesn't list yet.
-pub fn add(project: &Project) -> Result<Initialised> {
+fn add(project: &Project) -> Result<Initialised> {
     let (path, shown) = (project.config_path(), project.config_name());
     let Some(old) = disk::read(&path)? else { return init(project, None) };
     let (index, config) = (project.repo.index()?, Config::parse(&shown, &old)?);
@@ -160,18 +189,52 @@ fn distinct_name(path: &str, paths: &[&str], taken: &mut HashSet<String>) -> Str
     names.find(|name| is_free(name) && taken.insert(name.clone())).unwrap_or_default()
 }
 
-/// Writes the workflows for the policy that is there.
-pub fn add_workflows(project: &Project, mut done: Initialised) -> Result<Initialised> {
+/// Writes the workflows for the policy that is there, after putting `chosen` in it.
+fn add_workflows(
+    project: &Project,
+    chosen: &CiConfig,
+    update: bool,
+    done: &mut Initialised,
+) -> Result<()> {
+    let (path, shown) = (project.config_path(), project.config_name());
+    let old = disk::read(&path)?.unwrap_or_default();
+    let keys = [
+        ("forge", chosen.forge.map(ForgeKind::key)),
+        ("secret", chosen.secret.as_deref()),
+        ("install_from", chosen.install_from.as_deref()),
+    ];
+    let mut given = keys.into_iter().filter_map(|(key, value)| Some((key, value?)));
+    let new = given.try_fold(old.clone(), |text, (key, value)| set_ci_key(&text, key, value))?;
+    if new != old {
+        disk::write(&path, new)?;
+        done.written.extend((!done.written.contains(&shown)).then_some(shown));
+    }
     let index = project.repo.index()?;
-    let workflows = super::workflows::write(&index, &project.pins(&index)?)?;
-    done.written.extend(workflows.written);
-    done.notes.extend(workflows.differing.iter().map(|path| {
-        format!("{path} exists and differs, so it stays; delete it to have it written anew.")
-    }));
-    done.notes.push(
-        "The bump workflows need the secret HRX_BUMP_TOKEN; \
-         in the branch rules, require the status `pins`, and `hw-gate` if there is a gate."
-            .to_owned(),
-    );
-    Ok(done)
+    let pins = project.pins(&index)?;
+    for file in workflows::compare(&index, &pins)? {
+        let path = file.path.clone();
+        match file.state {
+            FileState::Current => continue,
+            FileState::Outdated if !update => {
+                done.notes.push(format!("{path} is out of date; --update refreshes it."));
+                continue;
+            }
+            FileState::Edited => done.notes.push(format!(
+                "{path} exists and differs, so it stays; delete it to have it written anew."
+            )),
+            FileState::Missing | FileState::Outdated => {
+                file.write(&project.repo)?;
+                if file.is_wanted() { &mut done.written } else { &mut done.removed }.push(path);
+            }
+        }
+        if update && file.state != FileState::Missing {
+            done.differences.push(file.difference()?);
+        }
+    }
+    done.notes.push(format!(
+        "The bump workflows need the secret {}; in the branch rules, require the status `pins`, \
+         and `hw-gate` if there is a gate. `onebit-pins doctor` checks the set-up.",
+        pins.config.ci.secret_name()
+    ));
+    Ok(())
 }

@@ -2,6 +2,7 @@
 
 mod cmake_pins;
 pub mod demo;
+mod doctor;
 mod engine;
 mod init;
 mod new_policy;
@@ -9,5 +10,6 @@ mod private_tree;
 mod unmanaged;
 mod workflows;
 
+pub use doctor::{Diagnosis, Side, diagnose};
 pub use engine::default_registry_policy;
-pub use init::{Initialised, Preset, add, add_workflows, init};
+pub use init::{Initialised, Preset, Request, run};

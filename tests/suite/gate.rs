@@ -2,6 +2,7 @@
 
 mod attempts;
 mod builds;
+mod doctor;
 mod engine;
 mod inputs;
 mod isolated;

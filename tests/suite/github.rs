@@ -3,6 +3,8 @@
 mod api;
 mod bump;
 mod check;
+mod doctor;
 mod gate;
 mod stand_in;
+mod unattended;
 mod workflows;

@@ -105,7 +105,12 @@ fn each_pre_commit_hook_runs_as_written_and_needs_no_network() {
         let lines = include_str!("../../.pre-commit-hooks.yaml").lines();
         let run = |entry: &str| {
             let mut shell = world.sandbox.command("sh", &world.engine.folder);
-            shell.args(["-c", entry]).output().unwrap().status.code()
+            shell
+                .args(["-c", &format!("{}/{entry}", env!("CARGO_MANIFEST_DIR"))])
+                .output()
+                .unwrap()
+                .status
+                .code()
         };
         lines.filter_map(|line| line.strip_prefix("  entry: ")).map(run).collect()
     };

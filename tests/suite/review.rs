@@ -82,3 +82,32 @@ fn one_long_list_among_many_short_ones_is_whole_if_it_fits() {
     solo.app.link("lib", &commits[300]);
     solo.app.run("review").exits(0).says("step 2\n").never_says("cut to fit");
 }
+
+#[test]
+fn commits_are_folded_by_the_folder_that_they_change_with_watched_ones_first() {
+    let crate::support::Single { app, lib, .. } = crate::support::Single::new();
+    app.replace(".gitmodules", "example.test", "github.com");
+    app.write("pins.toml", "[pins.lib]\nwatch = ['include/*']\n");
+    app.commit("Watch the headers");
+    let old = lib.head();
+    let paths = (0..26).map(|it| format!("src/{}/{it}.c", if it < 20 { "cuda" } else { "cpu" }));
+    for path in paths.chain(["include/lib.h".into(), "README".into()]) {
+        lib.write(&path, "text");
+        lib.commit("Change <b>it</b>");
+    }
+    app.git("switch --quiet --create topic");
+    app.run("bump lib").exits(0);
+    let review = app.run("review").exits(0).stdout;
+    let (first_screen, folded) = review.split_once("<details><summary>lib: 28 commits").unwrap();
+    let compare = format!("[compare](https://github.com/org/lib/compare/{old}...{})", lib.head());
+    assert!(first_screen.contains(&compare) && first_screen.contains("Not verified"), "{review}");
+    assert!(!first_screen.contains("Change") && !folded.contains("<b>"));
+    let areas: Vec<&str> = folded.lines().filter(|line| line.starts_with("**")).collect();
+    let expected = [
+        "**include/** (1, watched)",
+        "**src/cuda/** (20)",
+        "**src/cpu/** (6)",
+        "**the top folder** (1)",
+    ];
+    assert_eq!(areas, expected);
+}

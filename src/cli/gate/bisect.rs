@@ -1,6 +1,7 @@
 use super::WorkspaceArgs;
 use crate::base::{Error, Exit, Result};
 use crate::bisect::{self, Request};
+use crate::ci::BisectionSummary;
 use crate::cli::Context;
 use crate::config::Span;
 use crate::report::actions::Actions;
@@ -57,7 +58,8 @@ impl Args {
         };
         let (found, bump) = bisect::run(&project, &workspace, &request)?;
         let report = Bisected::of(found, bump);
-        Actions::summary(report.upstream_report.clone()).emit()?;
+        let result = serde_json::json!(BisectionSummary::of(&report.found)).to_string();
+        Actions::summary(report.upstream_report.clone()).with_output("result", result).emit()?;
         context.show(&report)
     }
 }

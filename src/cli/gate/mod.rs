@@ -2,6 +2,7 @@
 
 mod bisect;
 mod plan;
+mod propose;
 mod report;
 mod run;
 mod status;
@@ -32,6 +33,7 @@ enum Command {
     Report(report::Args),
     Status(status::Args),
     Bisect(bisect::Args),
+    Propose(propose::Args),
 }
 
 impl Args {
@@ -41,6 +43,7 @@ impl Args {
             Command::Run(args) => args.run(context),
             Command::Report(args) => args.run(context),
             Command::Bisect(args) => args.run(context),
+            Command::Propose(args) => args.run(context),
             Command::Status(args) => args.run(context),
         }
     }
@@ -82,6 +85,7 @@ fn baseline(context: &Context, name: &str) -> Result<Receipt> {
 
 /// Puts what was published in the job's summary. Fails if the gate couldn't be judged.
 fn summarise(markdown: &ForgeMarkdown, published: &Published) -> Result<()> {
-    Actions::summary(Some(markdown.gate(published))).emit()?;
+    let state = published.state.name().to_owned();
+    Actions::summary(Some(markdown.gate(published))).with_output("state", state).emit()?;
     published.error.clone().map_or(Ok(()), Err)
 }

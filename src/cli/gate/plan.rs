@@ -4,13 +4,13 @@ use super::{WorkspaceArgs, summarise};
 use crate::base::{Exit, Result, progress};
 use crate::check::gate::Need;
 use crate::check::{Change, Range};
-use crate::ci::{self, Markdown, Subject};
+use crate::ci::{self, Markdown, PullChoice, Subject};
 use crate::cli::Context;
 use crate::config::Config;
 use crate::gate::{self, Plan, Selection};
-use crate::pins::Project;
 use crate::report::ForgeMarkdown;
 use crate::report::actions::Actions;
+use crate::report::bot::NoPull;
 use crate::report::gate::GatePlan;
 
 /// Show every cell with its exact command, and whether the change needs the gate
@@ -27,9 +27,9 @@ pub struct Args {
     /// Share the cells among N machines [default: `shards` in pins.toml, or 1]
     #[arg(long, value_name = "N")]
     shards: Option<usize>,
-    /// Plan for this pull request, by the default branch's policy
+    /// Plan for this pull request, by the default branch's policy; `event` is the workflow's own
     #[arg(long, value_name = "N")]
-    pr: Option<u64>,
+    pr: Option<PullChoice>,
     /// Also set the gate's commit status: pending, "not needed", or a stored receipt's verdict
     #[arg(long, requires = "pr")]
     publish: bool,
@@ -47,7 +47,10 @@ impl Args {
         let project = context.settled_project()?;
         let mut outputs = Vec::new();
         let (config, need) = match self.pr {
-            Some(number) => self.for_pull_request(&project, number, &mut outputs)?,
+            Some(choice) => match Subject::chosen(&project, choice, None)? {
+                Some(subject) => self.for_pull_request(&subject, &mut outputs)?,
+                None => return context.show(&NoPull::default()),
+            },
             None => {
                 match Change::read(
                     &project,
@@ -79,14 +82,12 @@ impl Args {
 
     fn for_pull_request(
         &self,
-        project: &Project,
-        number: u64,
+        subject: &Subject<'_>,
         outputs: &mut Vec<(&'static str, String)>,
     ) -> Result<(Arc<Config>, Option<Need>)> {
-        let subject = Subject::find(project, Some(number), None)?;
         let markdown = ForgeMarkdown::default();
         let plan = ci::plan_gate(
-            &subject,
+            subject,
             self.base.as_deref(),
             self.publish.then_some(&markdown as &dyn Markdown),
         )?;
@@ -94,7 +95,12 @@ impl Args {
             summarise(&markdown, published)?;
             progress::note(&published.describe());
         }
-        outputs.extend([("run", plan.should_run.to_string()), ("head", subject.head.to_string())]);
+        outputs.extend([
+            ("run", plan.should_run.to_string()),
+            ("bisect", plan.should_bisect.to_string()),
+            ("head", subject.head.to_string()),
+        ]);
+        outputs.extend(subject.number().map(|number| ("pr", number.to_string())));
         Ok((plan.config, Some(plan.need)))
     }
 }

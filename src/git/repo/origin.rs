@@ -1,39 +1,61 @@
 //! The superproject's own remote: fetching and pushing without touching a branch or a file here.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
+
 use crate::base::{Error, Result, Visibility};
 use crate::git::failure::Failure;
 use crate::git::push::push_result;
 use crate::git::transport::{REMOTE, Transport, unreachable};
-use crate::git::{Id, RefName, Repo, Update, Url};
+use crate::git::{Credentials, Id, RefName, Repo, Update, Url};
+
+/// Where fetched refs are kept until they have been read.
+const FETCHED: &str = "refs/onebit-pins";
 
 /// The remote of the user's own repository.
 pub struct Origin<'a> {
     repo: &'a Repo,
     url: Url,
     transport: Transport,
+    /// The start of the names of the branches that were fetched together, and their tips.
+    listed: RefCell<Option<(String, HashMap<String, Id>)>>,
 }
 
 impl<'a> Origin<'a> {
-    /// `credentials` are git settings. The repository's own apply here without being passed on.
+    /// The repository's own settings apply here without being passed on.
     pub fn of(
         repo: &'a Repo,
         transport: &Transport,
-        credentials: Vec<(String, String)>,
+        credentials: Option<Credentials>,
     ) -> Result<Origin<'a>> {
-        Ok(Origin {
-            repo,
-            url: repo.origin()?,
-            transport: Transport { settings: credentials, ..transport.clone() },
-        })
+        let transport = Transport { settings: Vec::new(), credentials, ..transport.clone() };
+        Ok(Origin { repo, url: repo.origin()?, transport, listed: RefCell::default() })
     }
 
     pub fn branch(&self, name: &str) -> Result<Option<Id>> {
-        self.fetch(&format!("refs/heads/{name}"))
+        let name = format!("refs/heads/{name}");
+        match &*self.listed.borrow() {
+            Some((start, tips)) if name.starts_with(start) => Ok(tips.get(&name).copied()),
+            _ => self.fetch(&name),
+        }
+    }
+
+    /// Fetches `name` and, in the same request, every branch whose name begins with `start`.
+    /// [`Origin::branch`] then answers for those without asking again.
+    pub fn required_branch_with(&self, name: &str, start: &str) -> Result<Id> {
+        let [full, start] = [name, start].map(|it| format!("refs/heads/{it}"));
+        let tips = self.fetch_all(&[&full, &format!("{start}*")])?;
+        let tip = tips.get(&full).copied().ok_or_else(|| self.no_branch(name))?;
+        self.listed.replace(Some((start, tips)));
+        Ok(tip)
+    }
+
+    fn no_branch(&self, name: &str) -> Error {
+        Error::invalid(format!("{} has no branch {name}", self.url))
     }
 
     pub fn required_branch(&self, name: &str) -> Result<Id> {
-        self.branch(name)?
-            .ok_or_else(|| Error::invalid(format!("{} has no branch {name}", self.url)))
+        self.branch(name)?.ok_or_else(|| self.no_branch(name))
     }
 
     /// Gets the head of a pull request, which may be in a fork.
@@ -44,10 +66,17 @@ impl<'a> Origin<'a> {
         self.repo.resolve(&head.to_string()).map(drop)
     }
 
-    /// With its whole history, since a shallow one gives wrong ancestry.
-    fn fetch(&self, name: &str) -> Result<Option<Id>> {
+    /// By its full name.
+    pub fn fetch(&self, name: &str) -> Result<Option<Id>> {
         let _: RefName = name.parse().map_err(Error::invalid)?;
-        let local = format!("refs/onebit-pins/{}", crate::git::cache::remote::flat(name));
+        Ok(self.fetch_all(&[name])?.get(name).copied())
+    }
+
+    /// With their whole history, since a shallow one gives wrong ancestry.
+    fn fetch_all(&self, patterns: &[&str]) -> Result<HashMap<String, Id>> {
+        // A killed run may have left refs, and another may be running.
+        let local =
+            format!("{FETCHED}/{}-{}/", std::process::id(), jiff::Timestamp::now().as_nanosecond());
         let git = (self.repo.git("fetch").args([
             "--progress",
             "--no-tags",
@@ -55,21 +84,48 @@ impl<'a> Origin<'a> {
             "--no-recurse-submodules",
         ]))
         .args(self.repo.is_shallow()?.then_some("--unshallow"))
-        .args([REMOTE, &format!("+{name}:{local}")]);
+        .arg(REMOTE)
+        .args(patterns.iter().map(|name| format!("+{name}:{local}{name}")));
         let output = self.transport.run(git, &self.url, "fetching")?;
         if output.failed_with(Failure::NoSuchRef) {
-            return Ok(None);
+            return Ok(HashMap::new());
         }
         if !output.succeeded() {
             return Err(unreachable(&self.url, &output, Visibility::Public));
         }
-        let commit = self.repo.resolve(&local)?;
-        self.repo.git("update-ref").args(["-d", &local]).run()?;
-        Ok(Some(commit))
+        let listing = self
+            .repo
+            .git("for-each-ref")
+            .args(["--format=%(objectname) %(refname)", &local])
+            .text()?;
+        let (mut tips, mut deletions) = (HashMap::new(), String::new());
+        for (id, name) in listing.lines().filter_map(|line| line.split_once(' ')) {
+            tips.insert(name.replacen(&local, "", 1), Id::from_git(id)?);
+            deletions += &format!("delete {name}\n");
+        }
+        self.repo.git("update-ref").arg("--stdin").input(deletions).run()?;
+        Ok(tips)
     }
 
     pub fn push(&self, update: &Update) -> Result<()> {
         let output = update.push(self.repo.git("push"), &self.transport, &self.url)?;
-        push_result(&output, &self.url, Visibility::Public)
+        push_result(&output, &self.url, Visibility::Public)?;
+        if let Some((_, tips)) = &mut *self.listed.borrow_mut() {
+            tips.remove(&update.name);
+            tips.extend(update.new.map(|tip| (update.name.clone(), tip)));
+        }
+        Ok(())
+    }
+
+    /// Whether our credentials are enough for a push. Nothing is sent.
+    pub fn may_push(&self) -> Result<bool> {
+        let name = "refs/heads/onebit-pins/doctor".to_owned();
+        let update = Update { name, expected: None, new: Some(self.repo.head()?) };
+        let output =
+            update.push(self.repo.git("push").arg("--dry-run"), &self.transport, &self.url)?;
+        match output.failed_with(Failure::Unauthorized) {
+            true => Ok(false),
+            false => push_result(&output, &self.url, Visibility::Public).map(|()| true),
+        }
     }
 }

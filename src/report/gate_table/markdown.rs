@@ -5,7 +5,7 @@ use super::{GateTable, Problem, described, short_name};
 use crate::base::escape;
 use crate::base::text::clip;
 use crate::gate::{CellResult, Outcome};
-use crate::report::markdown::{list, table};
+use crate::report::markdown::{folded, list, table};
 
 const CUT_NOTICE: &str = "\nCut to fit. The receipt and the HTML report have everything.\n";
 
@@ -32,6 +32,12 @@ impl GateTable {
         let verdict = self.markdown_verdict() + CUT_NOTICE;
         let last_resort = || verdict[..verdict.floor_char_boundary(size_limit)].to_owned();
         shorter.into_iter().find(|text| text.len() <= size_limit).unwrap_or_else(last_resort)
+    }
+
+    /// The table alone, for a review.
+    pub fn markdown_summary(&self, rows: usize) -> String {
+        let table = cut_table(&self.markdown_grid(), Room { log_lines: 0, items: 0, rows });
+        format!("#{}\n{}.\n\n{table}", self.markdown_verdict(), self.tally())
     }
 
     fn markdown_verdict(&self) -> String {
@@ -66,7 +72,7 @@ impl GateTable {
             format!("{}: {}", escape::markdown(&name), code(&value))
         };
         let facts = list(self.facts().into_iter().map(fact), room.rows);
-        parts.push(format!("<details><summary>What was tested</summary>\n\n{facts}\n</details>\n"));
+        parts.push(folded("What was tested", &facts));
         parts.retain(|part| !part.is_empty());
         parts.join("\n")
     }

@@ -1,5 +1,5 @@
-# Opens a pull request when %NAME% has a newer target. It is safe to run at any time.
-name: bump-%NAME%
+# Opens a pull request when %ABOUT% has a newer target. It is safe to run at any time.
+name: %NAME%
 
 on:
 %SCHEDULE%
@@ -8,7 +8,7 @@ on:
 permissions: {}
 
 concurrency:
-  group: bump-%NAME%
+  group: %NAME%
 
 jobs:
   bump:
@@ -18,12 +18,8 @@ jobs:
     permissions:
       contents: read
     steps:
-      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
-        with:
-          persist-credentials: false
-      - run: %INSTALL%
-%SYNC%
+%CHECKOUT%
+%INSTALL%
+%APP%
       # Not GITHUB_TOKEN: a pull request or label that it makes starts no workflow.
-      - run: onebit-pins bump %NAME% --pr
-        env:
-          HRX_BUMP_TOKEN: ${{ secrets.HRX_BUMP_TOKEN }}
+%STEPS%

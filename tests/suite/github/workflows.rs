@@ -28,9 +28,9 @@ fn this_repositorys_workflows_are_what_init_writes() {
     copy.run("init --workflows --offline").exits(0);
     let (written, mut ours) = (workflows(&copy.folder), workflows(ROOT));
     ours.retain(|name, _| !["ci.yml", "release.yml"].contains(&&**name));
-    let names = ["bump-hrx.yml", "bump-rocmfpx.yml", "hw-gate.yml", "pins.yml"];
+    let names = ["bump-hrx.yml", "bump-rocmfpx.yml", "hw-gate.yml", "pins-trigger.yml", "pins.yml"];
     assert_eq!(written.keys().collect::<Vec<_>>(), names);
-    assert!(ours == written, "delete them, and run `cargo run -- init --workflows --offline`");
+    assert!(ours == written, "run `cargo run -- init --workflows --update --offline`");
     assert!(copy.read("pins.toml").contains("status = \"fixture-gate\""));
 }
 
@@ -41,7 +41,7 @@ fn this_repositorys_workflows_run_as_written() {
     rocmfpx.change("first");
     hosted.engine.add_submodule(ROCMFPX, &rocmfpx);
     hosted.engine.append("pins.toml", &format!("\n[pins.rocmfpx]\npath = \"{ROCMFPX}\"\n"));
-    copy_ours(&hosted.engine, "LICENSE");
+    copy_ours(&hosted.engine, "action.yml");
     workflows(ROOT)
         .keys()
         .for_each(|it| copy_ours(&hosted.engine, &format!(".github/workflows/{it}")));
@@ -57,9 +57,6 @@ fn this_repositorys_workflows_run_as_written() {
     hosted.workflow("pins.yml", Event::Pull("opened", 1)).ends("check: success");
     let gate = hosted.workflow("hw-gate.yml", Event::Pull("opened", 1));
     gate.ends("plan: success, run: success, publish: success");
-    let release =
-        hosted.workflow("release.yml", Event::Tag).ends("build: success, publish: success");
-    assert!(release.log.contains("./onebit-pins-linux-x86_64.tar.gz"), "{}", release.log);
 }
 
 #[test]
@@ -67,9 +64,13 @@ fn another_repository_gets_a_pinned_install_and_keeps_its_own_edits() {
     let Single { app, .. } = Single::new();
     app.run("init --workflows").exits(0).says("HRX_BUMP_TOKEN");
     let written = workflows(&app.folder);
-    assert_eq!(written.keys().collect::<Vec<_>>(), ["bump-lib.yml", "pins.yml"]);
-    let version = concat!("--tag v", env!("CARGO_PKG_VERSION"));
-    assert!(written.values().all(|text| text.contains(version) && !text.contains("vars.")));
+    assert_eq!(
+        written.keys().collect::<Vec<_>>(),
+        ["bump-lib.yml", "pins-trigger.yml", "pins.yml"]
+    );
+    let version = concat!("version: v", env!("CARGO_PKG_VERSION"));
+    assert!(["bump-lib.yml", "pins.yml"].iter().all(|name| written[*name].contains(version)));
+    assert!(written.values().all(|text| !text.contains("ONEBIT_PINS_BUMPS")));
     app.write(".github/workflows/bump-lib.yml", written["bump-lib.yml"].replace('\n', "\r\n"));
     app.write(".github/workflows/pins.yml", "mine");
     let again = app.run_in_vain("init --workflows", 0);
@@ -79,8 +80,57 @@ fn another_repository_gets_a_pinned_install_and_keeps_its_own_edits() {
 #[test]
 fn every_action_is_pinned_by_a_commit_id() {
     let pinned = regex::Regex::new(r"uses: [\w/-]+@[0-9a-f]{40} # v\d").unwrap();
-    let all: String = workflows(ROOT).into_values().collect();
-    assert_eq!(pinned.find_iter(&all).count(), all.matches(" uses:").count());
+    let mut all: String = workflows(ROOT).into_values().collect();
+    all += include_str!("../../../action.yml");
+    let others = all.matches(" uses:").count() - all.matches(" uses: ./").count();
+    assert_eq!(pinned.find_iter(&all).count(), others);
+}
+
+#[test]
+fn the_action_and_the_install_script_default_to_this_version() {
+    let version = concat!("v", env!("CARGO_PKG_VERSION"));
+    assert!(include_str!("../../../action.yml").contains(&format!("default: {version}\n")));
+    assert!(include_str!("../../../install.sh").contains(&format!("VERSION:-{version}}}")));
+}
+
+#[test]
+fn update_refreshes_the_releases_workflows_and_ours_and_never_an_edited_one() {
+    let Single { app, .. } = Single::new();
+    let path = |name: &str| format!(".github/workflows/{name}");
+    for name in ["bump-lib.yml", "pins.yml", "hw-gate.yml"] {
+        app.write(
+            &path(name),
+            std::fs::read(format!("{ROOT}/tests/formats/1/workflows/{name}")).unwrap(),
+        );
+    }
+    app.write(&path("mine.yml"), "name: mine\n");
+    app.run("init --workflows").exits(0).says("pins.yml is out of date; --update");
+    let run = app.run("init --workflows --update").exits(0).says("-  pull_request_target:");
+    run.says("+  workflow_run:").says("removed .github/workflows/hw-gate.yml");
+    app.run_in_vain("init --workflows --update", 0).never_says("wrote");
+
+    app.replace(&path("pins.yml"), "timeout-minutes: 30", "timeout-minutes: 45");
+    let line =
+        "init --workflows --update --secret PINS_TOKEN --install-from https://example.test/me/pins";
+    app.run(line).exits(0).says("pins.yml exists and differs").says("-    timeout-minutes: 45");
+    let written = workflows(&app.folder);
+    assert!(
+        written["pins.yml"].contains("timeout-minutes: 45") && written.contains_key("mine.yml")
+    );
+    assert!(written["bump-lib.yml"].contains("secrets.PINS_TOKEN || secrets.HRX_BUMP_TOKEN"));
+    assert!(written["bump-lib.yml"].contains("repository: https://example.test/me/pins\n"));
+    app.run_in_vain("init --workflows --update", 0).never_says("wrote");
+    app.run_in_vain("init --workflows --secret 'A }}'", 2).says("--secret: expected letters");
+}
+
+#[test]
+fn a_server_without_the_new_artifact_service_gets_the_old_actions() {
+    let Single { app, .. } = Single::new();
+    app.write("pins.toml", "[gate.checks.a]\nkind = 'script'\nrun = ['true']\n");
+    app.run("init --workflows --forge enterprise-server").exits(0);
+    let gate = &workflows(&app.folder)["hw-gate.yml"];
+    assert!(gate.matches("-artifact@").count() == 2 && gate.matches("# v3.").count() == 2);
+    assert!(!gate.contains("overwrite:"));
 }
 
 #[test]

@@ -52,6 +52,12 @@ impl Run {
     /// Asserts the outcome on a rule's line of `check`.
     #[track_caller]
     pub fn rule(self, name: &str, outcome: &str) -> Run {
-        self.says(&format!("\n{outcome:14} {name} "))
+        let shared = self.stdout.lines().filter_map(|line| line.strip_prefix("not-applicable "));
+        match outcome == "not-applicable"
+            && shared.flat_map(|it| it.split(", ")).any(|it| it == name)
+        {
+            true => self,
+            false => self.says(&format!("\n{outcome:14} {name} ")),
+        }
     }
 }

@@ -6,7 +6,13 @@ use std::sync::LazyLock;
 use serde_json::{Map, Value, json};
 
 const FILE: &str = "target/tools/openapi-24.0.0/api.github.com.json";
-const SERVED: [&str; 17] = [
+const SERVED: [&str; 23] = [
+    "git/create-commit",
+    "git/create-ref",
+    "issues/list-labels-for-repo",
+    "pulls/merge",
+    "repos/get-branch",
+    "repos/get-branch-rules",
     "users/get-authenticated",
     "repos/get",
     "repos/get-latest-release",

@@ -1,6 +1,7 @@
 //! A stateful stand-in for GitHub on loopback: its API, and git over HTTP, on a real bare
 //! repository. A request or reply that GitHub's OpenAPI description forbids fails the test.
 
+mod commits;
 mod description;
 mod expression;
 mod git_http;
@@ -13,12 +14,13 @@ mod state;
 
 use std::sync::{Arc, Mutex, MutexGuard};
 
+pub use commits::SIGNER;
 pub use git_http::basic;
 pub use hosted::Hosted;
 pub use proxy::Proxy;
 pub use runner::Event;
 pub use server::{Fault, Seen};
-pub use state::{Branches, Comment, Issue, Status};
+pub use state::{Branches, Comment, Issue, State, Status};
 
 use super::{Sandbox, TestRepo};
 use server::Server;
@@ -142,6 +144,11 @@ impl GitHub {
 
     pub fn release(&self, repository: &str, tag: &str) {
         self.server().state.releases.insert(repository.into(), tag.into());
+    }
+
+    /// For the repository's settings.
+    pub fn with_state<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
+        change(&mut self.server().state)
     }
 
     pub fn leave_mergeable_unknown(&self) {

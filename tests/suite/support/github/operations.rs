@@ -31,7 +31,7 @@ fn invalid(message: &str) -> Reply {
 }
 
 impl Call<'_> {
-    fn text(&self, field: &str) -> String {
+    pub fn text(&self, field: &str) -> String {
         self.body[field].as_str().unwrap_or_default().to_owned()
     }
 
@@ -143,6 +143,23 @@ pub fn perform(state: &mut State, call: &Call<'_>) -> Result<Reply, Reply> {
         "repos/list-commit-statuses-for-ref" => {
             let statuses = state.statuses.iter().rev().filter(|it| it.sha == call.values[2]);
             (200, statuses.map(status_json).collect())
+        }
+        "pulls/merge" => (200, super::commits::merge(state, index?, call)?),
+        "git/create-commit" => (201, super::commits::create(state, call)?),
+        "git/create-ref" => {
+            let (name, sha) = (call.text("ref"), call.text("sha"));
+            let made = state.git(&state.repository, &["update-ref", &name, &sha, ""]);
+            made.ok_or_else(|| invalid("Reference already exists"))?;
+            (201, json!({ "ref": name, "object": { "sha": sha } }))
+        }
+        "issues/list-labels-for-repo" => {
+            (200, state.labels.iter().map(|it| json!({ "name": it })).collect())
+        }
+        "repos/get-branch" => (200, json!({ "name": call.values[2] })),
+        "repos/get-branch-rules" => {
+            let checks: Value = state.required.iter().map(|it| json!({ "context": it })).collect();
+            let parameters = json!({ "required_status_checks": checks, "strict_required_status_checks_policy": false });
+            (200, json!([{ "type": "required_status_checks", "parameters": parameters }]))
         }
         other => unreachable!("{other}"),
     })

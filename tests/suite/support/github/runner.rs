@@ -20,7 +20,8 @@ pub enum Event {
     Bisect(usize),
     /// The activity, and the number.
     Pull(&'static str, usize),
-    Tag,
+    /// A merge queue puts this pull request on top of `main`.
+    Queue(usize),
 }
 
 pub struct WorkflowRun {
@@ -46,8 +47,7 @@ fn fields(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
 
 impl Hosted {
     pub fn workflow(&self, name: &str, event: Event) -> WorkflowRun {
-        let source = self.github.origin.git(&format!("show main:.github/workflows/{name}"));
-        let workflow: Value = serde_yaml_ng::from_str(&source).unwrap();
+        let workflow = self.read_workflow(name);
         let mut context = self.context(&workflow["on"], event);
         let folder = tempfile::tempdir_in(self.sandbox.path("")).unwrap().keep();
         let (jobs, log, summary) = Default::default();
@@ -81,11 +81,37 @@ impl Hosted {
         run
     }
 
+    fn read_workflow(&self, name: &str) -> Value {
+        let source = self.github.origin.git(&format!("show main:.github/workflows/{name}"));
+        serde_yaml_ng::from_str(&source).unwrap()
+    }
+
+    /// The branch that a merge queue would make, and its commit.
+    pub fn queue_entry(&self, number: usize) -> (String, String) {
+        let origin = &self.github.origin;
+        let branch = format!("gh-readonly-queue/main/pr-{number}-{}", origin.git("rev-parse main"));
+        if origin.git(&format!("branch --list {branch}")).is_empty() {
+            origin.git(&format!("branch {branch} {}", self.github.trial_merge(number)));
+        }
+        (branch.clone(), origin.git(&format!("rev-parse {branch}")))
+    }
+
     fn context(&self, triggers: &Value, event: Event) -> Value {
         let mut context = json!({ "secrets": { "HRX_BUMP_TOKEN": GitHub::BOT_TOKEN } });
+        context["github"]["event"]["repository"]["default_branch"] = "main".into();
+        if self.github.with_state(|state| state.has_app) {
+            context["vars"]["ONEBIT_PINS_APP_CLIENT_ID"] = "Iv1".into();
+        }
+        let trigger = || {
+            let trigger = self.read_workflow("pins-trigger.yml");
+            assert_eq!(triggers["workflow_run"]["workflows"], json!([trigger["name"]]));
+            trigger["on"].clone()
+        };
         let name = match event {
-            Event::Schedule => "schedule",
-            Event::Tag => "push",
+            Event::Schedule => {
+                context["github"]["event"]["schedule"] = triggers["schedule"][0]["cron"].clone();
+                "schedule"
+            }
             Event::ByHand(number) => {
                 context["inputs"]["pr"] = number.map(|it| it.to_string()).into();
                 "workflow_dispatch"
@@ -95,10 +121,22 @@ impl Hosted {
                 "workflow_dispatch"
             }
             Event::Pull(activity, number) => {
-                let types = triggers["pull_request_target"]["types"].as_array().unwrap();
-                assert!(types.contains(&json!(activity)), "it doesn't start on {activity}");
-                context["github"]["event"]["pull_request"]["number"] = number.into();
-                "pull_request_target"
+                let types = trigger()["pull_request"]["types"].take();
+                assert!(
+                    types.as_array().unwrap().contains(&json!(activity)),
+                    "it doesn't start on {activity}"
+                );
+                let run = json!({ "event": "pull_request", "head_sha": self.head_of(number) });
+                context["github"]["event"]["workflow_run"] = run;
+                "workflow_run"
+            }
+            Event::Queue(number) => {
+                assert!(trigger().get("merge_group").is_some());
+                let (branch, commit) = self.queue_entry(number);
+                let run =
+                    json!({ "event": "merge_group", "head_branch": branch, "head_sha": commit });
+                context["github"]["event"]["workflow_run"] = run;
+                "workflow_run"
             }
         };
         assert!(triggers.get(name).is_some(), "it doesn't start on {name}");
@@ -121,11 +159,17 @@ impl Hosted {
         context["github"]["token"] = format!("{}{granted}", GitHub::READ_TOKEN).into();
         context["runner"]["temp"] = at("temp").into();
         context["success"] = true.into();
+        fs::write(at("event"), context["github"]["event"].to_string()).unwrap();
         for step in job["steps"].as_array().unwrap() {
             if !holds(&step["if"], context) {
                 continue;
             }
             if let Some(action) = step["uses"].as_str() {
+                if action.starts_with("actions/create-github-app-token@") {
+                    context["steps"][text(&step["id"])]["outputs"]["token"] =
+                        GitHub::ACTIONS_TOKEN.into();
+                    continue;
+                }
                 let with = |name: &str| fill(&step["with"][name], context);
                 self.action(action, &with, &work, &run.artifacts);
                 continue;
@@ -133,13 +177,13 @@ impl Hosted {
             let mut variables: BTreeMap<&str, String> = BTreeMap::from([
                 ("GITHUB_ACTIONS", "true".to_owned()),
                 ("GITHUB_EVENT_NAME", text(&context["github"]["event_name"])),
-                ("GITHUB_REF_NAME", "v1.0.0".to_owned()),
+                ("GITHUB_EVENT_PATH", at("event")),
                 ("GITHUB_RUN_ID", "77".to_owned()),
                 ("GITHUB_OUTPUT", at("output")),
                 ("GITHUB_STEP_SUMMARY", at("summary")),
                 ("RUNNER_TEMP", at("temp")),
                 ("ONEBIT_PINS_CACHE", at("cache")),
-                ("PATH", self.path_with_stand_ins()),
+                ("PATH", format!("../temp/bin:{}", std::env::var("PATH").unwrap())),
             ]);
             for (name, value) in [workflow, job, step].into_iter().flat_map(|it| fields(&it["env"]))
             {
@@ -164,21 +208,6 @@ impl Hosted {
         }
     }
 
-    /// `cargo install` gives the programs under test, and `gh` only says how it was called.
-    fn path_with_stand_ins(&self) -> String {
-        let built = Path::new(env!("CARGO_BIN_EXE_onebit-pins")).parent().unwrap().display();
-        let install = format!(
-            "into=$(echo \"$*\" | sed -n 's/.*--root \\([^ ]*\\).*/\\1/p'); into=${{into:-$RUNNER_TEMP}}\n\
-             mkdir -p $into/bin && ln -s '{built}/onebit-pins' '{built}/registry' $into/bin"
-        );
-        let folder = self.sandbox.path("runner-programs");
-        if !folder.exists() {
-            self.sandbox.shell_script("runner-programs/cargo", &install);
-            self.sandbox.shell_script("runner-programs/gh", "echo gh \"$@\"");
-        }
-        format!("{}:../temp/bin:{}", folder.display(), std::env::var("PATH").unwrap())
-    }
-
     fn action(
         &self,
         action: &str,
@@ -192,22 +221,26 @@ impl Hosted {
         };
         let (artifacts, path) = (artifacts.display(), with("path"));
         match action.split('@').next().unwrap() {
+            // scripts/test-forge runs the real action.
+            "./" | "./.github/actions/onebit-pins" => {
+                assert!(work.folder.join(action).join("action.yml").exists());
+                let built = Path::new(env!("CARGO_BIN_EXE_onebit-pins")).parent().unwrap();
+                std::os::unix::fs::symlink(built, work.folder.join("../temp/bin")).unwrap();
+            }
             "actions/checkout" => {
                 assert_eq!(with("persist-credentials"), "false");
-                let wanted = Some(with("ref")).filter(|it| !it.is_empty());
                 let origin = &self.github.origin;
                 work.git("init --quiet --template=");
                 work.git(&format!("remote add origin {}", origin.url));
                 let from = format!("fetch --quiet file://{}", origin.folder.display());
-                let refspec = wanted.as_deref().unwrap_or("main:refs/remotes/origin/main");
+                let refspec = "main:refs/remotes/origin/main";
                 match &*with("fetch-depth") {
                     "0" => {
                         work.git(&format!("{from} {refspec} refs/heads/*:refs/remotes/origin/*"))
                     }
                     _ => work.git(&format!("{from} --depth=1 {refspec}")),
                 };
-                let branch = if wanted.is_some() { "--detach" } else { "-B main" };
-                work.git(&format!("checkout --quiet {branch} FETCH_HEAD"));
+                work.git("checkout --quiet -B main origin/main");
             }
             "actions/upload-artifact" => shell(format!(
                 "to={artifacts}/{}; for file in {path}; do \
@@ -215,10 +248,7 @@ impl Hosted {
                 with("name")
             )),
             "actions/download-artifact" => shell(format!(
-                "shopt -s nullglob; for it in {artifacts}/{}{}; do mkdir -p {to}; cp -r $it {to}; done",
-                Some(with("pattern")).filter(|it| !it.is_empty()).unwrap_or("*".into()),
-                if with("merge-multiple") == "true" { "/*" } else { "" },
-                to = if path.is_empty() { "." } else { &path },
+                "shopt -s nullglob; for it in {artifacts}/*; do mkdir -p {path}; cp -r $it {path}; done"
             )),
             other => panic!("no stand-in for {other}"),
         }

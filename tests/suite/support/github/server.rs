@@ -8,7 +8,7 @@ use tiny_http::{Header, Request, Response};
 use super::description::Description;
 use super::operations::{Call, Reply, error, perform};
 use super::state::State;
-use super::{GitHub, git_http};
+use super::{GitHub, commits, git_http};
 
 /// Far below GitHub's 100, so that any list of interest has several pages.
 const PAGE: usize = 2;
@@ -95,6 +95,12 @@ impl Server {
         headers: &mut Headers,
     ) -> Result<Reply, String> {
         let url = url::Url::parse(&format!("{}{}", self.origin, seen.url)).unwrap();
+        if url.path() == format!("{}/graphql", self.prefix.trim_end_matches("/v3")) {
+            let body = serde_json::from_slice(body).unwrap();
+            return Ok(
+                log_in(seen).map_or_else(|it| it, |_| commits::enqueue(&mut self.state, &body))
+            );
+        }
         let path = url.path().strip_prefix(&self.prefix).ok_or("outside the API")?;
         let (operation, values) = description.route(&seen.method, path).ok_or("no such route")?;
         seen.operation.clone_from(&operation.id);
@@ -150,6 +156,7 @@ fn log_in(seen: &Seen) -> Result<&'static str, Reply> {
     let permission = match &*seen.operation {
         "repos/create-commit-status" => "statuses",
         "issues/create" | "issues/update" => "issues",
+        "git/create-commit" | "git/create-ref" | "pulls/merge" => "contents",
         _ => "pull-requests",
     };
     authorize(token.unwrap_or_default(), (!reads).then_some(permission))

@@ -62,6 +62,14 @@ pub struct State {
     pub releases: BTreeMap<String, String>,
     /// GitHub works `mergeable` out in the background, and says null until then.
     pub mergeable_unknown: bool,
+    pub labels: Vec<String>,
+    /// The statuses that a ruleset requires on every branch.
+    pub required: Vec<String>,
+    /// The pull requests in the merge queue, if there is one.
+    pub queue: Option<Vec<usize>>,
+    /// Whether the variables of a GitHub App are set.
+    pub has_app: bool,
+    pub allows_only_squash: bool,
 }
 
 impl Issue {
@@ -173,6 +181,7 @@ impl State {
         };
         json["head"] = side(&pull.head_repo, &pull.head, &pull.head_sha);
         json["base"] = side(&self.repository, &pull.base, &pull.base_sha);
+        json["node_id"] = format!("PR_{}", issue.number).into();
         json["draft"] = pull.draft.into();
         json["merged_at"] = pull.merged.then_some("2026-01-02T00:00:00Z").into();
         json

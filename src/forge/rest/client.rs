@@ -1,5 +1,6 @@
 //! Requests, one at a time, with bounded retries that never post anything twice.
 
+use std::cell::Cell;
 use std::time::Duration;
 
 use http::{Method, StatusCode};
@@ -9,21 +10,23 @@ use serde_json::Value;
 use super::Server;
 use super::reply::Reply;
 use crate::base::{Error, Kind, Result, progress};
+use crate::config::ForgeKind;
 use crate::forge::http::{causes, start};
 
 const ATTEMPTS: u32 = 4;
 const LONGEST_WAIT: Duration = Duration::from_mins(5);
 const PAGE_LIMIT: usize = 100;
 
-/// A connection to one GitHub server.
+/// A connection to one server.
 pub struct Client {
     crab: octocrab::Octocrab,
     runtime: tokio::runtime::Runtime,
     server: Server,
+    pub is_token_refused: Cell<bool>,
 }
 
 enum Failure {
-    /// GitHub said no, so nothing was done.
+    /// The forge said no, so nothing was done.
     Refused(StatusCode, Error),
     /// A time-out or a 5xx: it may have been done all the same.
     Unclear(Error),
@@ -48,6 +51,7 @@ impl Client {
         Ok(Client {
             crab: builder.build_with_reqwest(http).map_err(|cause| failed(causes(&cause)))?,
             runtime,
+            is_token_refused: Cell::new(false),
             server,
         })
     }
@@ -56,24 +60,52 @@ impl Client {
         self.repeatable(Method::GET, path, None)
     }
 
-    /// `None` when GitHub answers with `absent`.
+    /// `None` when the forge answers with `absent`.
     pub fn get_unless<T: DeserializeOwned>(
         &self,
         path: &str,
-        absent: StatusCode,
+        absent: &[StatusCode],
     ) -> Result<Option<T>> {
         match self.persist(&Method::GET, path, None) {
-            Err(Failure::Refused(status, _)) if status == absent => Ok(None),
+            Err(Failure::Refused(status, _)) if absent.contains(&status) => Ok(None),
             result => result?.decode(path).map(Some),
         }
     }
 
+    /// For what anyone may be able to read, which is refused all the same to a bad token.
+    pub fn get_public<T: DeserializeOwned>(&self, path: &str) -> Result<Option<T>> {
+        match (self.persist(&Method::GET, path, None), self.server.credentials()) {
+            (Err(Failure::Refused(StatusCode::NOT_FOUND, _)), _) => Ok(None),
+            (
+                Err(Failure::Refused(StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN, error)),
+                Some(token),
+            ) => {
+                let anonymous = Client::new(Server { token: None, ..self.server.clone() })?;
+                let found = anonymous.get(path).map_err(|_| error)?;
+                token.warn_of_refusal();
+                Ok(Some(found))
+            }
+            (result, _) => result?.decode(path).map(Some),
+        }
+    }
+
     pub fn list<T: DeserializeOwned>(&self, path: &str) -> Result<Vec<T>> {
-        let (mut items, mut next) = (
-            Vec::new(),
-            format!("{path}{}per_page=100", if path.contains('?') { '&' } else { '?' }),
-        );
-        for _ in 0..PAGE_LIMIT {
+        match self.first_pages(path, PAGE_LIMIT)? {
+            (items, true) => Ok(items),
+            _ => Err(Error::invalid(format!("{path} is over the limit of {PAGE_LIMIT} pages"))),
+        }
+    }
+
+    /// The items of at most `pages` pages, and whether those are all.
+    pub fn first_pages<T: DeserializeOwned>(
+        &self,
+        path: &str,
+        pages: usize,
+    ) -> Result<(Vec<T>, bool)> {
+        let size = if self.server.kind == ForgeKind::Gitea { "limit" } else { "per_page" };
+        let mark = if path.contains('?') { '&' } else { '?' };
+        let (mut items, mut next) = (Vec::new(), format!("{path}{mark}{size}=100"));
+        for _ in 0..pages {
             let reply = self.persist(&Method::GET, &next, None)?;
             items.extend(reply.decode::<Vec<T>>(path)?);
             let links = reply
@@ -86,7 +118,7 @@ impl Client {
                 .filter_map(|link| link.split_once('>'))
                 .find(|(_, rest)| rest.contains("rel=\"next\""))
             else {
-                return Ok(items);
+                return Ok((items, true));
             };
             let inside = link.strip_prefix(&self.server.api).filter(|rest| rest.starts_with('/'));
             next = inside
@@ -95,7 +127,22 @@ impl Client {
                 })?
                 .to_owned();
         }
-        Err(Error::invalid(format!("{path} is over the limit of {PAGE_LIMIT} pages")))
+        Ok((items, false))
+    }
+
+    /// Asks once. `Ok` has the reply to a request that was done, or that was refused with one of `expected`.
+    pub fn attempt(
+        &self,
+        method: &Method,
+        path: &str,
+        body: &Value,
+        expected: &[StatusCode],
+    ) -> Result<Reply> {
+        let reply = self.send(method, path, Some(body))?;
+        match reply.status.is_success() || expected.contains(&reply.status) {
+            true => Ok(reply),
+            false => Err(reply.refusal(&self.server, method, path)),
+        }
     }
 
     /// For a request that does no harm when it is made twice.
@@ -127,7 +174,10 @@ impl Client {
             let error = match self.within_limits(&Method::POST, path, Some(body)) {
                 Ok(reply) => return reply.decode(path),
                 // Another run may have been quicker.
-                Err(Failure::Refused(StatusCode::UNPROCESSABLE_ENTITY, error)) => {
+                Err(Failure::Refused(
+                    StatusCode::UNPROCESSABLE_ENTITY | StatusCode::CONFLICT,
+                    error,
+                )) => {
                     return find()?.ok_or(error);
                 }
                 Err(Failure::Refused(_, error)) => return Err(error),
@@ -170,7 +220,8 @@ impl Client {
             match reply.rate_limit_wait() {
                 Some(wait) if attempt < ATTEMPTS && wait <= LONGEST_WAIT => {
                     progress::note(&format!(
-                        "GitHub's rate limit is reached; waiting {}",
+                        "{}'s rate limit is reached; waiting {}",
+                        self.server.kind.name(),
                         humantime::format_duration(wait)
                     ));
                     std::thread::sleep(wait);
@@ -204,6 +255,7 @@ impl Client {
                 .header(http::header::ACCEPT, "application/vnd.github+json");
             let response = self.crab.execute(self.crab.build_request(request, body)?).await?;
             let (status, headers) = (response.status(), response.headers().clone());
+            self.is_token_refused.set(status == StatusCode::UNAUTHORIZED);
             Ok(Reply { status, headers, body: self.crab.body_to_string(response).await? })
         };
         self.runtime.block_on(exchange).map_err(|cause: octocrab::Error| {

@@ -1,4 +1,4 @@
-//! What GitHub answered, and what that means for the user.
+//! What the forge answered, and what that means for the user.
 
 use std::time::Duration;
 
@@ -40,14 +40,13 @@ impl Reply {
 
     pub fn decode<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
         serde_json::from_str(&self.body).map_err(|cause| {
-            Error::invalid(format!(
-                "GitHub's answer to {path} is not what its API describes: {cause}"
-            ))
-            .hint("check GITHUB_API_URL")
+            Error::invalid(format!("the answer to {path} is not what its API describes: {cause}"))
+                .hint("check GITHUB_API_URL")
         })
     }
 
-    pub fn refusal(&self, server: &Server, method: &Method, path: &str) -> Error {
+    /// Its own words on what went wrong.
+    pub fn message(&self, server: &Server) -> String {
         let json: Value = serde_json::from_str(&self.body).unwrap_or_default();
         let details =
             json["errors"].as_array().into_iter().flatten().map(|it| {
@@ -63,21 +62,25 @@ impl Reply {
         if let Some(token) = &server.token {
             said = said.replace(token, "***");
         }
+        if said.is_empty() { "no message".to_owned() } else { clip(&said, 400) }
+    }
+
+    pub fn refusal(&self, server: &Server, method: &Method, path: &str) -> Error {
+        let (forge, said) = (server.kind.name(), self.message(server));
         let hint = match (self.rate_limit_wait(), self.status.as_u16()) {
             (Some(wait), _) => format!("run it again in {}", humantime::format_duration(wait)),
-            (_, 401) => "the token is wrong or has expired; make a new one".to_owned(),
-            (_, 403) => format!("the token needs {PERMISSIONS}"),
+            (_, 401) => format!("{} is wrong or has expired; make a new one", server.token_name),
+            (_, 403) => format!("{} needs {PERMISSIONS}", server.token_name),
             (_, 404) => "check the repository's name and the number, and that the token can see \
                          the repository"
                 .to_owned(),
-            (_, 500..) => "this is GitHub's trouble; it is safe to run it again".to_owned(),
-            _ => "fix what GitHub's message names, then run it again".to_owned(),
+            (_, 500..) => format!("this is {forge}'s trouble; it is safe to run it again"),
+            _ => format!("fix what {forge}'s message names, then run it again"),
         };
-        let said = if said.is_empty() { "no message".to_owned() } else { clip(&said, 400) };
         let route = path.split('?').next().unwrap_or(path);
         Error::new(
             Kind::Unreachable,
-            format!("GitHub answered {} to {method} {route}: {said}", self.status),
+            format!("{forge} answered {} to {method} {route}: {said}", self.status),
         )
         .hint(hint)
     }

@@ -1,10 +1,10 @@
-//! The parts of GitHub's replies that we read. They are small, since GitHub sends nulls where
+//! The parts of the replies that we read. They are small, since forges send nulls where
 //! fuller types would fail.
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use crate::forge::{self, State};
+use crate::forge;
 use crate::git::{Id, RefName};
 
 #[derive(Deserialize)]
@@ -17,8 +17,10 @@ pub struct Release {
     pub tag_name: RefName,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub struct User {
+    #[serde(default)]
+    pub id: i64,
     pub login: String,
     #[serde(rename = "type", default)]
     pub kind: String,
@@ -27,12 +29,16 @@ pub struct User {
 #[derive(Deserialize)]
 pub struct Status {
     pub context: String,
-    pub state: State,
+    #[serde(default)]
+    pub id: u64,
+    /// Gitea calls it `status`, and has more states than we set.
+    #[serde(alias = "status")]
+    pub state: String,
     pub description: Option<String>,
 }
 
 /// An issue, or a comment on one.
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub struct Post {
     pub id: u64,
     #[serde(default)]
@@ -64,18 +70,25 @@ pub struct Pull {
     base: Side,
     /// Only in the answer about one pull request, and `None` while GitHub works it out.
     mergeable: Option<bool>,
+    mergeable_state: Option<String>,
+    user: Option<User>,
+    #[serde(default)]
+    node_id: String,
     #[serde(default)]
     draft: bool,
     state: String,
     #[serde(default)]
-    labels: Vec<Label>,
+    labels: Option<Vec<Label>>,
 }
 
 #[derive(Deserialize)]
 struct Side {
     #[serde(rename = "ref")]
     branch: String,
-    sha: Id,
+    /// Gitea keeps the name here once the branch is gone.
+    label: Option<String>,
+    /// Gitea may leave it empty then.
+    sha: String,
     /// `None` when a fork has been deleted.
     repo: Option<Named>,
 }
@@ -86,25 +99,29 @@ struct Named {
 }
 
 #[derive(Deserialize)]
-struct Label {
-    name: String,
+pub struct Label {
+    pub name: String,
 }
 
 impl Pull {
     /// `slug` is the repository that it was opened in.
-    pub fn in_repository(self, slug: &str) -> forge::Pull {
+    pub fn in_repository(self, slug: &str, is_gitea: bool) -> forge::Pull {
         forge::Pull {
             number: self.number,
             url: self.html_url,
             body: self.body.unwrap_or_default(),
             is_from_fork: !self.head.repo.is_some_and(|it| it.full_name.eq_ignore_ascii_case(slug)),
-            head_branch: self.head.branch,
-            head: self.head.sha,
+            head_branch: self.head.label.filter(|_| is_gitea).unwrap_or(self.head.branch),
+            head: Id::parse(&self.head.sha).unwrap_or(Id::ZERO),
             base_branch: self.base.branch,
             is_open: self.state == "open",
             is_draft: self.draft,
-            has_conflicts: self.mergeable == Some(false),
-            labels: self.labels.into_iter().map(|label| label.name).collect(),
+            // Gitea also says false of a draft, and while it works the answer out.
+            has_conflicts: self.mergeable == Some(false) && !is_gitea,
+            is_unstable: self.mergeable_state.is_some_and(|state| state == "unstable"),
+            labels: self.labels.into_iter().flatten().map(|label| label.name).collect(),
+            author: self.user,
+            node: self.node_id,
         }
     }
 }

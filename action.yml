@@ -1,0 +1,57 @@
+name: Install onebit-pins
+description: Puts onebit-pins and registry on the PATH, from a release whose checksum is verified
+
+inputs:
+  repository:
+    description: The address of the repository whose releases are used. If empty, `source` is built.
+    default: https://github.com/1bit-MONSTER/onebit-pins
+  version:
+    description: A release's tag. Any other revision is built with cargo, once, and cached.
+    default: v0.1.0
+  sha256:
+    description: The digest that the release's SHA256SUMS must have, to guard against a replaced release.
+    default: ""
+  source:
+    description: A checkout to build where there is no release, in place of the repository.
+    default: ""
+
+runs:
+  using: composite
+  steps:
+    - id: release
+      shell: bash
+      env:
+        ONEBIT_PINS_REPOSITORY: ${{ inputs.repository }}
+        ONEBIT_PINS_VERSION: ${{ inputs.version }}
+        ONEBIT_PINS_SHA256: ${{ inputs.sha256 }}
+        ONEBIT_PINS_SOURCE: ${{ inputs.source }}
+      run: | # zizmor: ignore[github-env]
+        echo "$RUNNER_TEMP/onebit-pins/bin" >> "$GITHUB_PATH"
+        code=0
+        sh "$GITHUB_ACTION_PATH/install.sh" --no-build "$RUNNER_TEMP/onebit-pins" || code=$?
+        [ "$code" = 3 ] || exit "$code"
+        # A build runs only on a system like the one that made it.
+        key=$({
+          echo "$ONEBIT_PINS_REPOSITORY $ONEBIT_PINS_VERSION $(uname -sm)"
+          [ -z "$ONEBIT_PINS_SOURCE" ] || git -C "$ONEBIT_PINS_SOURCE" rev-parse 'HEAD^{tree}'
+          [ ! -f /etc/os-release ] || cat /etc/os-release
+        } | git hash-object --stdin)
+        echo "key=onebit-pins-$key" >> "$GITHUB_OUTPUT"
+    - id: cache
+      if: steps.release.outputs.key != ''
+      uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      with:
+        path: ${{ runner.temp }}/onebit-pins
+        key: ${{ steps.release.outputs.key }}
+    - if: steps.release.outputs.key != '' && steps.cache.outputs.cache-hit != 'true'
+      shell: bash
+      env:
+        ONEBIT_PINS_REPOSITORY: ${{ inputs.repository }}
+        ONEBIT_PINS_VERSION: ${{ inputs.version }}
+        ONEBIT_PINS_SOURCE: ${{ inputs.source }}
+      run: sh "$GITHUB_ACTION_PATH/install.sh" "$RUNNER_TEMP/onebit-pins"
+    - if: steps.release.outputs.key != '' && steps.cache.outputs.cache-hit != 'true'
+      uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      with:
+        path: ${{ runner.temp }}/onebit-pins
+        key: ${{ steps.release.outputs.key }}

@@ -1,0 +1,21 @@
+use super::Context;
+use crate::base::{Exit, Result};
+use crate::ci;
+
+/// Merge the bumps with `automerge` that are READY and have passed the gate
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  onebit-pins automerge --pr 12 --dry-run")]
+pub struct Args {
+    /// Only this pull request; can be repeated [default: every open bump with `automerge`]
+    #[arg(long, value_name = "N")]
+    pr: Vec<u64>,
+    /// Say what would merge, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+impl Args {
+    pub fn run(self, context: &Context) -> Result<Exit> {
+        context.show(&ci::automerge(&context.project()?, self.pr, self.dry_run)?)
+    }
+}

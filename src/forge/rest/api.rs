@@ -1,0 +1,115 @@
+//! The methods of [`Forge`]. Their requests are in the files beside this one.
+
+use super::{RestForge, models};
+use crate::base::Result;
+use crate::config::ForgeKind;
+use crate::forge::{CiEnvironment, Forge, Issue, Merging, NewPull, Pull, State};
+use crate::git::{Credentials, Id, RefName};
+
+impl Forge for RestForge {
+    fn kind(&self) -> ForgeKind {
+        self.server.kind
+    }
+
+    fn credentials(&self) -> Option<Credentials> {
+        self.server.credentials()
+    }
+
+    fn login(&self) -> Result<Option<String>> {
+        self.own_login().cloned()
+    }
+
+    fn is_token_refused(&self) -> bool {
+        self.client.is_token_refused.get()
+    }
+
+    fn default_branch(&self) -> Result<RefName> {
+        if let Some(known) = self.default_branch.get() {
+            return Ok(known.clone());
+        }
+        let repository: models::Repository = self.client.get(&self.path(""))?;
+        Ok(self.default_branch.get_or_init(|| repository.default_branch).clone())
+    }
+
+    fn run_page(&self) -> Option<String> {
+        let run = CiEnvironment::get().run_id?;
+        Some(format!("{}/{}/actions/runs/{run}", self.server.web, self.slug))
+    }
+
+    fn pull(&self, number: u64) -> Result<Pull> {
+        self.get_pull(number)
+    }
+
+    fn open_pulls(&self) -> Result<Vec<Pull>> {
+        self.list_open_pulls()
+    }
+
+    fn pull_from(&self, branch: &RefName) -> Result<Option<Pull>> {
+        self.find_pull(branch)
+    }
+
+    fn create_pull(&self, new: &NewPull<'_>) -> Result<Pull> {
+        self.post_pull(new)
+    }
+
+    fn edit_pull(&self, number: u64, body: &str, close: bool) -> Result<()> {
+        self.patch_pull(number, body, close)
+    }
+
+    fn add_labels(&self, pull: &Pull, labels: &[&str]) -> Result<()> {
+        self.post_labels(pull, labels)
+    }
+
+    fn is_ours(&self, pull: &Pull) -> Result<bool> {
+        self.is_us(pull.author.as_ref())
+    }
+
+    fn merge(&self, pull: &Pull) -> Result<Merging> {
+        self.merge_pull(pull)
+    }
+
+    fn sign(&self, tree: Id, parent: Id, message: &str) -> Result<String> {
+        self.signed_copy(tree, parent, message)
+    }
+
+    fn upsert_comment(
+        &self,
+        number: u64,
+        marker: &str,
+        write: &dyn Fn(&str) -> String,
+    ) -> Result<()> {
+        self.write_comment(number, marker, write)
+    }
+
+    fn find_issue(&self, marker: &str) -> Result<Option<Issue>> {
+        Ok(self.our_issue(marker)?.map(Issue::from))
+    }
+
+    fn create_issue(&self, marker: &str, title: &str, text: &str) -> Result<Issue> {
+        self.post_issue(marker, title, text).map(Issue::from)
+    }
+
+    fn edit_issue(&self, number: u64, marker: &str, text: &str, close: bool) -> Result<Issue> {
+        self.patch_issue(number, &format!("{marker}\n{text}"), close).map(Issue::from)
+    }
+
+    fn set_status(&self, commit: Id, name: &str, state: State, description: &str) -> Result<()> {
+        self.post_status(commit, name, state, description, self.run_page())
+    }
+
+    fn open_statuses(&self, commit: Id) -> Result<Vec<String>> {
+        let open = self
+            .statuses(commit)?
+            .into_iter()
+            .filter(|it| !["success", "skipped"].contains(&&*it.state));
+        Ok(open.map(|status| status.context).collect())
+    }
+
+    fn required_statuses(&self, branch: &RefName) -> Result<Vec<String>> {
+        self.statuses_required_on(branch)
+    }
+
+    fn labels(&self) -> Result<Vec<String>> {
+        self.list_labels()
+    }
+}

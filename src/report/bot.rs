@@ -1,0 +1,71 @@
+//! `automerge` and `gate propose`, and an event that is out of date.
+
+use serde::Serialize;
+
+use super::{Page, Report, Tone};
+use crate::base::{Error, Exit};
+use crate::bump::Bump;
+use crate::ci::{Culprit, MergeOutcome, Merges};
+
+/// `--pr event`, when the event's commit is no longer the head of an open pull request.
+#[derive(Default, Serialize)]
+pub struct NoPull {
+    pull_request: Option<u64>,
+}
+
+impl Report for NoPull {
+    fn write(&self, page: &mut Page) {
+        page.line("No open pull request is at this event's commit, so there is nothing to judge.");
+    }
+}
+
+impl Report for Merges {
+    fn write(&self, page: &mut Page) {
+        if self.pull_requests.is_empty() {
+            page.line("No bump with `automerge` is open.");
+        }
+        for merge in &self.pull_requests {
+            let (tone, words) = match merge.outcome {
+                MergeOutcome::Merged => (Tone::Good, "merged".to_owned()),
+                MergeOutcome::Queued => (Tone::Good, "added to the merge queue".to_owned()),
+                MergeOutcome::Left => (
+                    Tone::Quiet,
+                    format!("not merged: {}", merge.reason.as_deref().unwrap_or_default()),
+                ),
+                MergeOutcome::CannotTell => (Tone::Unsure, "cannot tell".to_owned()),
+            };
+            page.lead(tone, &format!("#{}:", merge.number), words);
+            merge.error.iter().for_each(|error| page.error(error));
+        }
+    }
+
+    fn exit(&self) -> Exit {
+        Exit::worst(self.pull_requests.iter().flat_map(|it| &it.error).map(Error::exit))
+    }
+}
+
+impl Report for Culprit {
+    fn write(&self, page: &mut Page) {
+        let said = match &self.first_bad {
+            Some(commit) => format!(
+                "the first bad commit is {} {} {}",
+                self.pin,
+                commit.id.short(),
+                commit.subject
+            ),
+            None => "the bisection named no one commit".to_owned(),
+        };
+        page.lead(Tone::Strong, &format!("posted on #{}:", self.pull_request), said);
+        match (&self.bump, &self.first_bad) {
+            (Some(bump), _) => super::bump::write_bump(page, bump),
+            (None, Some(_)) => page.line(
+                "Nothing is proposed, since it is closed, has moved on, or has a person's commit.",
+            ),
+            (None, None) => {}
+        }
+    }
+
+    fn exit(&self) -> Exit {
+        self.bump.as_ref().map(Bump::exit).unwrap_or_default()
+    }
+}
