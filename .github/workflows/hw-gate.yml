@@ -1,12 +1,14 @@
 # Builds and tests a pull request's pins, and sets the gate's commit status.
-# The label `hw-gate`, a pair's `bump-NAME/` branch or a run by hand starts it; a fork's never does.
+# The label `hw-gate`, a pair's `bump-NAME/` branch, a merge queue or a run by hand starts it.
+# A fork's pull request never does.
 name: hw-gate
 
-# `plan` and `publish` run the default branch's code only. `run` builds the pull request's, with no
-# token that can write.
+# `run` and `bisect` build the pull request's code, with no token that can write. The other jobs run
+# the default branch's code only.
 on: # zizmor: ignore[dangerous-triggers]
-  pull_request_target:
-    types: [opened, reopened, synchronize, labeled, unlabeled]
+  workflow_run:
+    workflows: [pins-trigger]
+    types: [completed]
   workflow_dispatch:
     inputs:
       pr:
@@ -18,15 +20,12 @@ on: # zizmor: ignore[dangerous-triggers]
 
 permissions: {}
 
-concurrency:
-  group: hw-gate-${{ github.event.pull_request.number || inputs.pr }}
-
 defaults:
   run:
     shell: bash
 
 env:
-  PR: ${{ github.event.pull_request.number || inputs.pr }}
+  BASE: ${{ github.event.repository.default_branch }}
 
 jobs:
   plan:
@@ -37,41 +36,54 @@ jobs:
       pull-requests: write # the comment
       statuses: write
     outputs:
-      run: ${{ steps.plan.outputs.run }}
+      pr: ${{ steps.plan.outputs.pr }}
       head: ${{ steps.plan.outputs.head }}
+      state: ${{ steps.plan.outputs.state }}
+      run: ${{ steps.plan.outputs.run }}
+      bisect: ${{ steps.plan.outputs.bisect }}
       matrix: ${{ steps.plan.outputs.matrix }}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
-      - run: cargo install --locked --path .
+      - uses: ./
+        with:
+          repository: ""
+          source: .
       - id: plan
         run: onebit-pins gate plan --pr "$PR" --publish --format github
         env:
           GITHUB_TOKEN: ${{ github.token }}
+          PR: ${{ inputs.pr || 'event' }}
 
   run:
     needs: plan
     if: needs.plan.outputs.run == 'true'
     runs-on: ubuntu-latest
     timeout-minutes: 360
+    # A job that is stuck holds up only the same job for the same commit, and no run by hand.
+    concurrency:
+      group: hw-gate-${{ needs.plan.outputs.head }}-${{ matrix.index }}-${{ inputs.pr && github.run_id }}
     permissions:
       contents: read
     strategy:
       fail-fast: false
       matrix: ${{ fromJSON(needs.plan.outputs.matrix) }}
+    env:
+      HEAD: ${{ needs.plan.outputs.head }}
+      SHARD: ${{ matrix.shard }}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
-          ref: ${{ needs.plan.outputs.head }}
-          fetch-depth: 0 # speed is judged against the merge base
           persist-credentials: false
-      - run: cargo install --locked --path .
+          fetch-depth: 0 # speed is judged against the merge base
+      - uses: ./
+        with:
+          repository: ""
+          source: .
+      - run: git checkout --quiet --force --no-recurse-submodules --detach "$HEAD"
       # The machine names its own folders, in ONEBIT_PINS_MODELS and ONEBIT_PINS_PRIVATE.
       - run: onebit-pins gate run --isolated --base "origin/$BASE" --shard "$SHARD" --out "$RUNNER_TEMP/receipt.json"
-        env:
-          BASE: ${{ github.event.repository.default_branch }}
-          SHARD: ${{ matrix.shard }}
       # The receipt alone: logs can contain a private build's output.
       - if: ${{ !cancelled() }}
         uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
@@ -82,25 +94,31 @@ jobs:
 
   publish:
     needs: [plan, run]
-    if: ${{ !cancelled() && needs.plan.outputs.run == 'true' }}
+    if: ${{ !cancelled() && needs.plan.outputs.run == 'true' && needs.run.result != 'cancelled' }}
     runs-on: ubuntu-latest
     timeout-minutes: 30
     permissions:
       contents: write # the branch of receipts
       pull-requests: write # the comment
       statuses: write
+    outputs:
+      state: ${{ steps.report.outputs.state }}
     env:
       HEAD: ${{ needs.plan.outputs.head }}
+      PR: ${{ needs.plan.outputs.pr }}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
-      - run: cargo install --locked --path .
+      - uses: ./
+        with:
+          repository: ""
+          source: .
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
-          pattern: receipt-*
           path: ${{ runner.temp }}/receipts
-      - run: onebit-pins gate report "$RUNNER_TEMP/receipts" --publish --pr "$PR" --head "$HEAD"
+      - id: report
+        run: onebit-pins gate report "$RUNNER_TEMP/receipts" --publish --pr "$PR" --head "$HEAD"
         env:
           GITHUB_TOKEN: ${{ github.token }}
       # The verdict can now cite the receipt.
@@ -111,17 +129,28 @@ jobs:
 
   bisect:
     needs: [plan, publish] # the receipt says which cells failed
-    if: ${{ !cancelled() && inputs.bisect && needs.plan.outputs.run == 'true' }}
+    if: >-
+      ${{ !cancelled() && (inputs.bisect && needs.plan.outputs.run == 'true'
+      || needs.plan.outputs.bisect == 'true' && (needs.publish.outputs.state || needs.plan.outputs.state) == 'failure') }}
     runs-on: ubuntu-latest
     timeout-minutes: 360
     permissions:
       contents: read
+    outputs:
+      result: ${{ steps.bisect.outputs.result }}
+    env:
+      HEAD: ${{ needs.plan.outputs.head }}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
-          ref: ${{ needs.plan.outputs.head }}
-          fetch-depth: 0
           persist-credentials: false
-      - run: cargo install --locked --path .
+          fetch-depth: 0
+      - uses: ./
+        with:
+          repository: ""
+          source: .
+      - run: git checkout --quiet --force --no-recurse-submodules --detach "$HEAD"
       # The report is in the step's summary. A run that times out goes on when it is started again.
-      - run: onebit-pins gate bisect
+      - id: bisect
+        run: onebit-pins gate bisect --base "origin/$BASE"
+# `onebit-pins init --workflows --update` refreshes this file until you edit it. abaa510be9c331ae

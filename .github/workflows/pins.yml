@@ -4,14 +4,19 @@ name: pins
 # The default branch's code does the judging. It reads the pull request as git objects, and never
 # checks out or runs any of it.
 on: # zizmor: ignore[dangerous-triggers]
-  pull_request_target:
-    types: [opened, reopened, synchronize, edited, labeled, unlabeled]
+  workflow_run:
+    workflows: [pins-trigger]
+    types: [completed]
+  workflow_dispatch:
+    inputs:
+      pr:
+        description: The number of the pull request
+        required: true
 
 permissions: {}
 
 concurrency:
-  group: pins-${{ github.event.pull_request.number }}
-  cancel-in-progress: true
+  group: pins-${{ inputs.pr || github.event.workflow_run.head_sha }}
 
 jobs:
   check:
@@ -25,8 +30,12 @@ jobs:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
-      - run: cargo install --locked --path .
+      - uses: ./
+        with:
+          repository: ""
+          source: .
       - run: onebit-pins check --pr "$PR" --status pins
         env:
           GITHUB_TOKEN: ${{ github.token }}
-          PR: ${{ github.event.pull_request.number }}
+          PR: ${{ inputs.pr || 'event' }}
+# `onebit-pins init --workflows --update` refreshes this file until you edit it. 45b7ae5b4923510d
