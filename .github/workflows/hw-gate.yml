@@ -131,7 +131,8 @@ jobs:
     needs: [plan, publish] # the receipt says which cells failed
     if: >-
       ${{ !cancelled() && (inputs.bisect && needs.plan.outputs.run == 'true'
-      || needs.plan.outputs.bisect == 'true' && (needs.publish.outputs.state || needs.plan.outputs.state) == 'failure') }}
+      || needs.plan.outputs.bisect == 'true' && (needs.publish.outputs.state == 'failure'
+      || needs.publish.result == 'skipped' && needs.plan.outputs.state == 'failure')) }}
     runs-on: ubuntu-latest
     timeout-minutes: 360
     permissions:
@@ -153,4 +154,4 @@ jobs:
       # The report is in the step's summary. A run that times out goes on when it is started again.
       - id: bisect
         run: onebit-pins gate bisect --base "origin/$BASE"
-# `onebit-pins init --workflows --update` refreshes this file until you edit it. abaa510be9c331ae
+# `onebit-pins init --workflows --update` refreshes this file until you edit it. 78357cb8693c63da

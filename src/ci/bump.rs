@@ -65,6 +65,10 @@ impl Proposer<'_> {
         let mut bumps = Vec::new();
         let units = planner.units_for(self.targets)?;
         planner.prefetch(&units, Mode::DryRun);
+        if units.len() > 1 && !self.dry_run {
+            // Each unit meets a failure again, and reports it as its own.
+            self.forge.list_pulls_ahead().ok();
+        }
         for unit in units {
             let (plan, is_draft) = self.plan(&planner, unit);
             let mut bump = Bump::from(plan);

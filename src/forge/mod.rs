@@ -29,6 +29,8 @@ pub trait Forge {
     fn pull(&self, number: u64) -> Result<Pull>;
     /// A run lists them once, and keeps that list in step with its own writes.
     fn open_pulls(&self) -> Result<Vec<Pull>>;
+    /// Lists the closed ones too, so that questions about several branches need no more requests.
+    fn list_pulls_ahead(&self) -> Result<()>;
     /// The open one from `branch`, or else the one that was closed last.
     fn pull_from(&self, branch: &RefName) -> Result<Option<Pull>>;
     fn create_pull(&self, new: &NewPull<'_>) -> Result<Pull>;

@@ -47,9 +47,9 @@ const PARSERS: [(Parser, Failure); 12] = [
     (is_id_refused, Failure::IdRefused),
     (is_stale_lease, Failure::StaleLease),
     (is_incomplete_pack, Failure::IncompletePack),
+    (is_unauthorized, Failure::Unauthorized),
     (is_missing_objects, Failure::MissingObjects),
     (is_push_rejected, Failure::PushRejected),
-    (is_unauthorized, Failure::Unauthorized),
     (is_corrupt, Failure::Corrupt),
 ];
 

@@ -33,7 +33,7 @@ impl Report for Diagnosis {
     }
 }
 
-fn is_idle(finding: &Finding) -> bool {
+pub(super) fn is_idle(finding: &Finding) -> bool {
     finding.outcome == Outcome::NotApplicable && finding.details.is_empty()
 }
 

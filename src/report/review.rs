@@ -2,11 +2,12 @@
 
 use serde::Serialize;
 
+use super::check::is_idle;
 use super::markdown::{commit, folded, table, text_list};
 use super::{GateTable, Page, Report, review_moves};
 use crate::base::Exit;
 use crate::base::escape;
-use crate::check::{Check, Finding, Outcome, Verdict};
+use crate::check::{Check, Finding, Verdict};
 use crate::registry::{Diff, RowChange};
 
 /// A longer list is folded, to keep the first screen for the verdict.
@@ -103,8 +104,7 @@ fn folded_after_a_few(lines: &[String], limit: usize) -> String {
 }
 
 fn rules_section(check: &Check, limit: usize) -> String {
-    let (idle, applied): (Vec<_>, Vec<_>) =
-        check.rules.iter().partition(|it| it.outcome == Outcome::NotApplicable);
+    let (idle, applied): (Vec<_>, Vec<_>) = check.rules.iter().partition(|it| is_idle(it));
     let heading = ["rule", "result", ""].map(String::from).to_vec();
     let rows = applied.iter().map(|finding| {
         let emphasis = if finding.outcome.exit() == Exit::Fine { "" } else { "**" };

@@ -42,6 +42,7 @@ struct Document<'a, T> {
 impl Terminal {
     pub fn new(json: bool, verbosity: Verbosity) -> Terminal {
         let can_erase = std::io::stderr().is_terminal()
+            && !crate::forge::CiEnvironment::get().is_ci
             && std::env::var_os("TERM").is_none_or(|name| name != "dumb");
         let is_shown = can_erase && verbosity > Verbosity::Quiet;
         progress::observe(Progress { is_shown, verbosity });

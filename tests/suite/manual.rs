@@ -42,7 +42,7 @@ fn a_first_bump() {
     follow(&app, &block("docs/start.md", "git switch")).says("## READY");
     assert_eq!(app.pin("third_party/zlib"), tip);
 
-    follow(&app, &block("docs/start.md", "completions"));
+    follow(&app, &block("docs/install.md", "completions"));
     assert!(sandbox.path(".local/share/man/man1/onebit-pins-bump.1").exists());
 }
 

@@ -68,8 +68,8 @@ fn no_files_of_a_folder_import_each_other_in_a_circle() {
         for (_, [home, names]) in export.captures_iter(&index).map(|it| it.extract()) {
             homes.extend(word.find_iter(names).map(|name| (name.as_str(), home)));
         }
-        let code = source.split("#[cfg(test)]").next().unwrap();
-        let names = import.find_iter(code).flat_map(|it| word.find_iter(it.as_str()).skip(1));
+        let code = pattern("//.*").replace_all(source.split("#[cfg(test)]").next().unwrap(), "");
+        let names = import.find_iter(&code).flat_map(|it| word.find_iter(it.as_str()).skip(1));
         let siblings = names.map(|it| homes.get(it.as_str()).copied().unwrap_or(it.as_str()));
         let paths = siblings.map(|it| file.path().with_file_name(format!("{it}.rs")));
         imports

@@ -40,6 +40,10 @@ impl Forge for RestForge {
         self.get_pull(number)
     }
 
+    fn list_pulls_ahead(&self) -> Result<()> {
+        self.list_newest()
+    }
+
     fn open_pulls(&self) -> Result<Vec<Pull>> {
         self.list_open_pulls()
     }

@@ -16,6 +16,9 @@ use crate::forge::http::{causes, start};
 const ATTEMPTS: u32 = 4;
 const LONGEST_WAIT: Duration = Duration::from_mins(5);
 const PAGE_LIMIT: usize = 100;
+pub const GRAPHQL: &str = "/graphql";
+/// The end of Enterprise Server's API address, which its GraphQL address doesn't have.
+const REST_ONLY: &str = "/v3";
 
 /// A connection to one server.
 pub struct Client {
@@ -43,7 +46,7 @@ impl Client {
         let (runtime, http) = start(builder).map_err(failed)?;
         let _inside = runtime.enter();
         let mut builder = octocrab::Octocrab::builder()
-            .base_uri(&*server.api)
+            .base_uri(server.api.trim_end_matches(REST_ONLY))
             .map_err(|cause| failed(causes(&cause)))?;
         if let Some(token) = &server.token {
             builder = builder.personal_token(token.clone());
@@ -248,6 +251,8 @@ impl Client {
 
     fn send(&self, method: &Method, path: &str, body: Option<&Value>) -> Result<Reply> {
         progress::trace(&format!("{method} {}{path}", self.server.api));
+        let is_below = self.server.api.ends_with(REST_ONLY) && path != GRAPHQL;
+        let path = format!("{}{path}", if is_below { REST_ONLY } else { "" });
         let exchange = async {
             let request = http::Request::builder()
                 .method(method)

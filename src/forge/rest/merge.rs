@@ -4,6 +4,7 @@ use http::{Method, StatusCode};
 use serde_json::{Value, json};
 
 use super::RestForge;
+use super::client::GRAPHQL;
 use crate::base::{Error, Result};
 use crate::forge::{Merging, Pull};
 use crate::git::Id;
@@ -42,11 +43,10 @@ impl RestForge {
 
     /// The REST API has no request for this.
     fn enqueue(&self, pull: &Pull) -> Result<Merging> {
-        let url = format!("{}/graphql", self.server.api.trim_end_matches("/v3"));
         let body =
             json!({ "query": ENQUEUE, "variables": { "pull": pull.node, "head": pull.head } });
-        let reply = self.client.attempt(&Method::POST, &url, &body, &[])?;
-        Ok(match reply.decode::<Value>(&url)?["errors"].is_null() {
+        let reply = self.client.attempt(&Method::POST, GRAPHQL, &body, &[])?;
+        Ok(match reply.decode::<Value>(GRAPHQL)?["errors"].is_null() {
             true => Merging::Queued,
             false => Merging::Refused(reply.message(&self.server)),
         })

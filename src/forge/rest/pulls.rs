@@ -40,7 +40,7 @@ impl RestForge {
         Ok(pulls.into_iter().map(|it| self.convert(it)).collect())
     }
 
-    fn list_newest(&self) -> Result<Listing> {
+    pub(super) fn list_newest(&self) -> Result<()> {
         let pages = if self.is_gitea() { NEWEST_PAGES_ON_GITEA } else { NEWEST_PAGES };
         let (newest, has_all) = self.client.first_pages(&self.path("/pulls?state=all"), pages)?;
         let mut pulls: Vec<Pull> = newest.into_iter().map(|it| self.convert(it)).collect();
@@ -48,7 +48,9 @@ impl RestForge {
             pulls.retain(|pull| !pull.is_open);
             pulls.extend(self.list_open_pulls()?);
         }
-        Ok(Listing { pulls, closed: if has_all { Closed::All } else { Closed::Newest } })
+        let closed = if has_all { Closed::All } else { Closed::Newest };
+        self.pulls.replace(Some(Listing { pulls, closed }));
+        Ok(())
     }
 
     /// Keeps the listing in step with a write.
@@ -82,8 +84,7 @@ impl RestForge {
         };
         let answers = |it: &Listing| it.closed != Closed::NotListed || best(&it.pulls).is_some();
         if !self.pulls.borrow().as_ref().is_some_and(answers) {
-            let listing = self.list_newest()?;
-            self.pulls.replace(Some(listing));
+            self.list_newest()?;
         }
         let read = |it: &Listing| (best(&it.pulls), it.closed == Closed::All);
         let (found, has_all) = self.pulls.borrow().as_ref().map(read).unwrap_or_default();

@@ -116,7 +116,8 @@ jobs:
     needs: [plan, publish] # the receipt says which cells failed
     if: >-
       ${{ !cancelled() && (inputs.bisect && needs.plan.outputs.run == 'true'
-      || needs.plan.outputs.bisect == 'true' && (needs.publish.outputs.state || needs.plan.outputs.state) == 'failure') }}
+      || needs.plan.outputs.bisect == 'true' && (needs.publish.outputs.state == 'failure'
+      || needs.publish.result == 'skipped' && needs.plan.outputs.state == 'failure')) }}
     runs-on: %RUNNERS%
     timeout-minutes: 360
     permissions:

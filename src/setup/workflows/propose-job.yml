@@ -1,7 +1,8 @@
 
   propose:
     needs: [plan, bisect]
-    if: ${{ !cancelled() && needs.bisect.outputs.result != '' }}
+    # Under act, the outputs of a skipped job aren't empty.
+    if: ${{ !cancelled() && needs.bisect.result != 'skipped' && needs.bisect.outputs.result != '' }}
     runs-on: ubuntu-latest
     timeout-minutes: 30
     permissions:

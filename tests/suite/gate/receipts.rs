@@ -7,7 +7,7 @@ fn a_moved_pin_with_no_receipt_or_a_failed_one_is_not_green() {
     let rig = Rig::on_a_branch(&script("a", IS_GOOD));
     rig.run("gate run").exits(0);
     rig.app.change("Write docs");
-    rig.run("check --require-gate").exits(0).says("no gated pin moved");
+    rig.run("check --require-gate").exits(0).rule("gate", "not-applicable");
 
     rig.bump_to("bad");
     rig.run("check --require-gate").exits(2).says("no receipt covers this content");

@@ -160,7 +160,7 @@ fn a_failed_bump_gives_way_to_one_at_the_last_good_commit() {
         .ends("plan: success, bisect: success, propose: success");
 
     let [old, new] = hosted.github.pulls().try_into().unwrap();
-    let named = format!("The first bad commit of llama is `{}`", &culprit[..12]);
+    let named = format!("The first bad commit of llama is [`{}`]", &culprit[..12]);
     assert!(!old.open && new.open && new.body.contains(&named), "{}", new.body);
     assert_eq!(hosted.github.comments(1).iter().filter(|it| it.body.contains(&named)).count(), 1);
     let show = |what: &str| hosted.github.origin.git(&format!("{what} {}:", hosted.head_of(2)));

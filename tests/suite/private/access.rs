@@ -57,7 +57,7 @@ fn a_token_fetches_and_pushes_and_is_written_nowhere() {
         hosted.run_with(&[("HRX_BUMP_TOKEN", token)], line)
     };
     bump("").exits(2).says("cannot fetch");
-    bump(GitHub::READ_TOKEN).exits(2).says("may write there").never_says(GitHub::READ_TOKEN);
+    bump(GitHub::READ_TOKEN).exits(2).says("may not write to").never_says(GitHub::READ_TOKEN);
     hosted.engine.run("bump hrx --private ../gpu-kernels").exits(0);
     assert_eq!(private.tree.pin(Private::LLAMA), private.llama.head());
     assert_eq!(private.llama.git("rev-parse HEAD^2"), hosted.llama.head());
