@@ -124,12 +124,12 @@ fn a_flaky_cell_keeps_a_bump_open() {
 #[test]
 fn a_merge_queue_gets_the_bump_and_both_statuses_on_its_own_commit() {
     let hosted = proposed();
+    hosted.commit_on("main", "main", |engine| engine.append("src/main.c", "// meanwhile\n"));
     pass_gate(&hosted);
     hosted.github.with_state(|state| state.queue = Some(Vec::new()));
     hosted.engine.run("automerge").exits(0).says("added to the merge queue");
     assert_eq!(hosted.github.with_state(|state| state.queue.take()), Some(vec![1]));
 
-    hosted.commit_on("main", "main", |engine| engine.append("src/main.c", "// meanwhile\n"));
     hosted.workflow("pins.yml", Event::Queue(1)).ends("check: success");
     hosted.workflow(GATE, Event::Queue(1)).ends(PASSED);
     let statuses = hosted.github.statuses(&hosted.queue_entry(1).1);
