@@ -79,6 +79,12 @@ pub(super) fn resolve(repo: &Repo, rev: &str) -> Option<Id> {
     (objects_in(git_dir)?.read(id.0).ok()?.kind() == git2::ObjectType::Commit).then_some(id)
 }
 
+/// Whether a commit and its top tree are on disk.
+pub(super) fn has_tree_of(git_dir: &Path, commit: Id) -> bool {
+    let objects = objects_in(git_dir).and_then(|it| git2::Repository::from_odb(it).ok());
+    objects.is_some_and(|it| it.find_commit(commit.0).is_ok_and(|it| it.tree().is_ok()))
+}
+
 /// A blob that is already on disk.
 pub(super) fn read_blob(git_dir: &Path, id: Id) -> Option<Vec<u8>> {
     let objects = objects_in(git_dir)?;

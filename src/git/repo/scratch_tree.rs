@@ -22,9 +22,11 @@ impl ScratchTree {
         let theirs =
             user.plain_git_dir().map_or_else(|| git.text(), |it| Ok(it.display().to_string()))?;
         disk::create_dir(folder)?;
-        (Git::other(folder, "init").env("GIT_DEFAULT_REF_FORMAT", "files"))
-            .args(["--quiet", "--template=", "--object-format=sha1"])
-            .run()?;
+        if super::plain::find(folder, false).is_none_or(|(_, found)| found != git_dir) {
+            (Git::other(folder, "init").env("GIT_DEFAULT_REF_FORMAT", "files"))
+                .args(["--quiet", "--template=", "--object-format=sha1"])
+                .run()?;
+        }
         remove_locks(&git_dir)?;
         disk::write(&git_dir.join("objects/info/alternates"), format!("{theirs}/objects\n"))?;
         match disk::read(&Path::new(&theirs).join("shallow"))? {
@@ -46,8 +48,10 @@ impl ScratchTree {
                 .any(|(key, _)| key.starts_with("filter.lfs."))
                 .then_some(("lfs.storage", &*lfs_storage)),
         );
+        let config = git_dir.join("config");
         for (key, value) in settings.into_iter().chain([("remote.origin.url", &*origin)]) {
-            Git::other(folder, "config").args(["--replace-all", "--", key, value]).run()?;
+            (git2::Config::open(&config).and_then(|mut it| it.set_multivar(key, ".*", value)))
+                .map_err(|it| Error::io("write", &config, std::io::Error::other(it)))?;
         }
         fetch_missing_blobs(content)?;
         let snapshot = content.stored_in(&Repo::open(folder)?)?;

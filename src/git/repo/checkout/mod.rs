@@ -126,10 +126,11 @@ impl Checkout {
     /// Gets `commit` without touching a file. A new or shallow checkout gets no history, unless
     /// it has a branch to merge into.
     fn fetch(&self, remote: &Remote, commit: Id, mode: UpdateMode) -> Result<()> {
-        let has = || {
+        let ask = || {
             let git = self.git("cat-file").env("GIT_NO_LAZY_FETCH", "1").arg("-e");
             Ok::<_, Error>(git.arg(format!("{commit}^{{tree}}")).answer()?.is_some())
         };
+        let has = || Ok::<_, Error>(super::plain::has_tree_of(&self.git_dir(), commit) || ask()?);
         if has()? {
             return Ok(());
         }
