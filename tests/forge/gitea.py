@@ -147,6 +147,7 @@ class Gitea:
         command += ["-s", f"GITHUB_TOKEN={self.tokens['runner']}"]
         command += ["-s", f"HRX_BUMP_TOKEN={self.tokens['bot']}"]
         variables |= self.variables(name) | {"STORE": store, "ONEBIT_PINS_CACHE": folder / "cache"}
+        variables["NO_COLOR"] = 1
         for key, value in variables.items():
             command += ["--env", f"{key}={value}"]
         files = (folder / "clone/.github").rglob("*.yml")
