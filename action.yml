@@ -7,7 +7,7 @@ inputs:
     default: https://github.com/1bit-MONSTER/onebit-pins
   version:
     description: A release's tag. Any other revision is built with cargo, once, and cached.
-    default: v0.1.0
+    default: v0.2.0
   sha256:
     description: The digest that the release's SHA256SUMS must have, to guard against a replaced release.
     default: ""

@@ -135,6 +135,8 @@ jobs:
       || needs.publish.result == 'skipped' && needs.plan.outputs.state == 'failure')) }}
     runs-on: ubuntu-latest
     timeout-minutes: 360
+    concurrency:
+      group: hw-bisect-${{ needs.plan.outputs.head }}-${{ inputs.pr && github.run_id }}
     permissions:
       contents: read
     outputs:
@@ -154,4 +156,4 @@ jobs:
       # The report is in the step's summary. A run that times out goes on when it is started again.
       - id: bisect
         run: onebit-pins gate bisect --base "origin/$BASE"
-# `onebit-pins init --workflows --update` refreshes this file until you edit it. 78357cb8693c63da
+# `onebit-pins init --workflows --update` refreshes this file until you edit it. 1a209c928fda928f

@@ -2,13 +2,17 @@
 
 use serde::Serialize;
 
+use super::body::Mark;
+use super::bump::{Proposing, propose_bumps};
 use super::pull_request::unit_of;
-use super::{POLICY_LABEL, ROLLBACK_LABEL, Subject, gate_status, review};
+use super::staleness::Divergence;
+use super::{Markdown, POLICY_LABEL, ROLLBACK_LABEL, Subject, gate_status, review};
 use crate::base::{Error, Exit, Result, progress};
+use crate::bump::{Action, Bump, Targets};
 use crate::check::{Check, Request};
 use crate::config::FILE_NAME;
 use crate::forge::{Merging, Pull, State};
-use crate::git::{Id, Update};
+use crate::git::Update;
 use crate::pins::Project;
 
 /// The result of `automerge`.
@@ -33,13 +37,30 @@ pub struct Merge {
 pub enum MergeOutcome {
     Merged,
     Queued,
+    /// The base has changed under it, so its bump was made again.
+    Renewed,
     /// For a later run, or for a person.
     Left,
     CannotTell,
 }
 
+/// Why a pull request isn't merged.
+enum Obstacle {
+    Reason(String),
+    /// Only a new commit can land.
+    Stale,
+}
+
+/// How `automerge` acts.
+pub struct Merger<'a> {
+    pub markdown: &'a dyn Markdown,
+    pub dry_run: bool,
+    /// Whether the forge is to sign the commits of renewed bumps.
+    pub signs: bool,
+}
+
 /// `numbers` defaults to every open bump of a pin, pair or group that has `automerge`.
-pub fn automerge(project: &Project, mut numbers: Vec<u64>, dry_run: bool) -> Result<Merges> {
+pub fn automerge(project: &Project, mut numbers: Vec<u64>, merger: &Merger<'_>) -> Result<Merges> {
     let mut subject = Subject::find(project, None, None)?;
     if numbers.is_empty() {
         let base = subject.origin.required_branch(&subject.forge.default_branch()?)?;
@@ -51,11 +72,9 @@ pub fn automerge(project: &Project, mut numbers: Vec<u64>, dry_run: bool) -> Res
         numbers.sort_unstable();
     }
     let attempt = |number| {
-        let result = subject.select(Some(number), None).and_then(|()| merge(&subject, dry_run));
+        let result = subject.select(Some(number), None).and_then(|()| merger.merge(&subject));
         let (outcome, reason, error) = match result {
-            Ok(Merging::Merged) => (MergeOutcome::Merged, None, None),
-            Ok(Merging::Queued) => (MergeOutcome::Queued, None, None),
-            Ok(Merging::Refused(reason)) => (MergeOutcome::Left, Some(reason), None),
+            Ok((outcome, reason)) => (outcome, reason, None),
             Err(error) => (MergeOutcome::CannotTell, None, Some(error)),
         };
         Merge { number, outcome, reason, error }
@@ -63,28 +82,61 @@ pub fn automerge(project: &Project, mut numbers: Vec<u64>, dry_run: bool) -> Res
     Ok(Merges { pull_requests: numbers.into_iter().map(attempt).collect() })
 }
 
-fn merge(subject: &Subject<'_>, dry_run: bool) -> Result<Merging> {
-    let pull = subject.pull.as_ref().ok_or_else(|| Error::invalid("this needs a pull request"))?;
-    let dry = || dry_run.then(|| "it would merge, but this is a dry run".to_owned());
-    if let Some(reason) = obstacle(subject, pull)?.or_else(dry) {
-        return Ok(Merging::Refused(reason));
-    }
-    let merging = subject.forge.merge(pull)?;
-    if matches!(merging, Merging::Merged) {
-        let name = format!("refs/heads/{}", pull.head_branch);
-        // The forge may have deleted it already.
-        if let Err(error) =
-            subject.origin.push(&Update { name, expected: Some(pull.head), new: None })
-        {
-            progress::trace(&format!("{} stays: {error}", pull.head_branch));
+impl Merger<'_> {
+    fn merge(&self, subject: &Subject<'_>) -> Result<(MergeOutcome, Option<String>)> {
+        let pull =
+            subject.pull.as_ref().ok_or_else(|| Error::invalid("this needs a pull request"))?;
+        let merging = match obstacle(subject, pull)? {
+            Some(Obstacle::Reason(reason)) => Merging::Refused(reason),
+            Some(Obstacle::Stale) => Merging::Behind,
+            None if self.dry_run => {
+                Merging::Refused("it would merge, but this is a dry run".into())
+            }
+            None => subject.forge.merge(pull)?,
+        };
+        match merging {
+            Merging::Refused(reason) => Ok((MergeOutcome::Left, Some(reason))),
+            Merging::Behind => self.renew(subject, pull),
+            Merging::Queued => subject.mark(Mark::Queued).map(|()| (MergeOutcome::Queued, None)),
+            Merging::Merged => {
+                let name = format!("refs/heads/{}", pull.head_branch);
+                let deletion = Update { name, expected: Some(pull.head), new: None };
+                // The forge may have deleted it already.
+                if let Err(error) = subject.origin.push(&deletion) {
+                    progress::trace(&format!("{} stays: {error}", pull.head_branch));
+                }
+                Ok((MergeOutcome::Merged, None))
+            }
         }
     }
-    Ok(merging)
+
+    /// Of bumps that fall due together, each merge would otherwise hold up the rest until their
+    /// next schedule.
+    fn renew(&self, subject: &Subject<'_>, pull: &Pull) -> Result<(MergeOutcome, Option<String>)> {
+        let left = |more: &str| {
+            Ok((MergeOutcome::Left, Some(format!("the base has changed under it, and {more}"))))
+        };
+        if self.dry_run {
+            return left("its bump would be made again");
+        }
+        let (project, base) = (subject.project, subject.origin.required_branch(&pull.base_branch)?);
+        let pins = project.committed_pins(&project.repo.at(base)?)?;
+        let unit = unit_of(&pins, pull).ok_or_else(|| Error::invalid("its pin is gone"))?;
+        let targets = Targets { names: vec![unit.name().to_owned()], ..Targets::default() };
+        let proposing =
+            Proposing { base: None, dry_run: false, signs: self.signs, stays_on_top: true };
+        let done = propose_bumps(project, self.markdown, &targets, proposing)?;
+        done.bumps.iter().find_map(Bump::error).cloned().map_or(Ok(()), Err)?;
+        match done.bumps.iter().find_map(Bump::proposal).map(|it| it.action) {
+            Some(Action::Opened | Action::Rebuilt) => Ok((MergeOutcome::Renewed, None)),
+            _ => left(&format!("`bump {} --pr` has nothing new to propose", unit.name())),
+        }
+    }
 }
 
 /// It judges anew, since anyone who may write can set a status.
-fn obstacle(subject: &Subject<'_>, pull: &Pull) -> Result<Option<String>> {
-    let because = |reason: &str| Ok(Some(reason.to_owned()));
+fn obstacle(subject: &Subject<'_>, pull: &Pull) -> Result<Option<Obstacle>> {
+    let because = |reason: &str| Ok(Some(Obstacle::Reason(reason.to_owned())));
     let (project, forge) = (subject.project, &subject.forge);
     match () {
         () if !pull.is_open => return because("it is closed"),
@@ -100,20 +152,29 @@ fn obstacle(subject: &Subject<'_>, pull: &Pull) -> Result<Option<String>> {
     }
     let base = subject.origin.required_branch(&pull.base_branch)?;
     let pins = project.committed_pins(&project.repo.at(base)?)?;
-    let Some(unit) = subject.untouched_bump(&pins, base)? else {
+    let Some((unit, parent)) = subject.untouched_bump(&pins, base)? else {
         return because("it has a person's commit");
     };
     if !pins.is_automerged(unit) {
         return because(&format!("{} has no `automerge` in pins.toml", unit.name()));
+    }
+    if Mark::Queued.is_in(&pull.body, pull.head) {
+        return because("it has been added to the merge queue, which is done only once");
+    }
+    let since = Divergence::of(&project.repo, [parent, pull.head], base)?;
+    if since.writes(FILE_NAME) {
+        return because("it changes pins.toml, which a person should see");
+    }
+    if since.needs_rebuild(&pins) {
+        return Ok(Some(Obstacle::Stale));
     }
     let mut request = Request::default();
     request.range.base = Some(base.to_string());
     let check = Check::run(project, &review::for_pull(subject, request)?)?;
     let members = pins.members(unit)?;
     let is_its_own = check.moves.iter().all(|step| members.iter().any(|pin| pin.name == step.pin));
-    let policy_at = |commit: Id| project.repo.at(commit)?.entry(FILE_NAME);
-    if check.moves.is_empty() || !is_its_own || policy_at(check.base)? != policy_at(pull.head)? {
-        return because("it changes pins.toml or another pin, which a person should see");
+    if check.moves.is_empty() || !is_its_own {
+        return because("it changes another pin, which a person should see");
     }
     if let Some(rule) = check.rules.iter().find(|rule| rule.outcome.exit() != Exit::Fine) {
         return because(&format!("it is not READY: {} is {}", rule.rule, rule.outcome.name()));
@@ -132,7 +193,6 @@ fn obstacle(subject: &Subject<'_>, pull: &Pull) -> Result<Option<String>> {
     }
     match forge.open_statuses(pull.head)?.first() {
         Some(name) => because(&format!("the status {name} has not passed")),
-        None if pull.is_unstable => because("one of its checks has not passed"),
         None => Ok(None),
     }
 }

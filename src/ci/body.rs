@@ -9,17 +9,39 @@ pub(super) const BISECTED: &str = "<!-- onebit-pins:bisected -->";
 const REVIEW_START: &str = "<!-- onebit-pins:review -->\n";
 const REVIEW_END: &str = "\n<!-- onebit-pins:review-end -->";
 
-fn stamp(commit: Id) -> String {
-    format!("<!-- onebit-pins:commit {commit} -->")
+/// What a body can record about a commit.
+#[derive(Clone, Copy)]
+pub(super) enum Mark {
+    /// We made it.
+    Commit,
+    /// Its failure has been bisected, and the result posted.
+    Searched,
+    /// It has been added to a merge queue.
+    Queued,
 }
 
-/// It names its commit, so that a body which lags a rebuilt branch is noticed.
+impl Mark {
+    fn on(self, commit: Id) -> String {
+        let word = match self {
+            Mark::Commit => "commit",
+            Mark::Searched => "searched",
+            Mark::Queued => "queued",
+        };
+        format!("<!-- onebit-pins:{word} {commit} -->")
+    }
+
+    pub fn is_in(self, body: &str, commit: Id) -> bool {
+        body.contains(&self.on(commit))
+    }
+
+    pub fn added_to(self, body: &str, commit: Id) -> String {
+        format!("{body}\n{}", self.on(commit))
+    }
+}
+
+/// It names its commit, so that a person's copy of that commit is known to be theirs.
 pub(super) fn compose(commit: Id, [before, review, after]: [&str; 3]) -> String {
-    format!("{}\n{before}{REVIEW_START}{review}{REVIEW_END}\n{after}", stamp(commit))
-}
-
-pub(super) fn is_about(body: &str, commit: Id) -> bool {
-    body.contains(&stamp(commit))
+    format!("{}\n{before}{REVIEW_START}{review}{REVIEW_END}\n{after}", Mark::Commit.on(commit))
 }
 
 /// `None` if a person has removed the marks.

@@ -19,6 +19,7 @@ struct Proposer<'a> {
     targets: &'a Targets,
     dry_run: bool,
     signs: bool,
+    stays_on_top: bool,
 }
 
 /// How bumps are proposed.
@@ -28,17 +29,19 @@ pub struct Proposing {
     pub dry_run: bool,
     /// Whether the forge is to sign the commits.
     pub signs: bool,
+    /// Whether to rebuild each open bump that isn't on top of the base.
+    pub stays_on_top: bool,
 }
 
 pub fn propose_bumps(
     project: &Project,
     markdown: &dyn Markdown,
     targets: &Targets,
-    Proposing { base, dry_run, signs }: Proposing,
+    Proposing { base, dry_run, signs, stays_on_top }: Proposing,
 ) -> Result<Bumps> {
     let forge = forge::connect(&project.repo, project.options.offline)?;
     let base = base.map_or_else(|| forge.default_branch(), Ok)?;
-    Proposer { project, forge: &*forge, markdown, targets, dry_run, signs }.run(base)
+    Proposer { project, forge: &*forge, markdown, targets, dry_run, signs, stays_on_top }.run(base)
 }
 
 impl Proposer<'_> {
@@ -58,8 +61,17 @@ impl Proposer<'_> {
         if names.is_empty() {
             self.report(ALL, None, &[]);
         }
-        let bot =
-            Bot { repo, forge: self.forge, base, origin: &origin, base_branch, signs: self.signs };
+        let Proposer { forge, signs, stays_on_top, .. } = *self;
+        let bot = Bot {
+            repo,
+            forge,
+            base,
+            origin: &origin,
+            base_branch,
+            signs,
+            pins: &pins,
+            stays_on_top,
+        };
         let mut planner = Planner::new(cache, &pins, snapshot);
         planner.after.only_lists = self.dry_run;
         let mut bumps = Vec::new();
@@ -120,7 +132,7 @@ impl Proposer<'_> {
         draft: bool,
     ) -> Result<Outcome> {
         if self.targets.to.is_empty()
-            && let Some(number) = bot.open_bisection(unit.name())?
+            && let Some(number) = bot.open_bisection(unit)?
         {
             bump.notes.push(format!(
                 "not proposed: #{number} records a bad commit, so merge or close that first"

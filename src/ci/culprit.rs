@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::body::BISECTED;
+use super::body::{BISECTED, Mark};
 use super::describe::Proposed;
 use super::pull_request::{Bot, branch_name};
 use super::{Markdown, Subject, review};
@@ -117,8 +117,9 @@ pub fn propose_good_pins(
     let base = subject.origin.required_branch(&base_branch)?;
     let (repo, snapshot) = (&project.repo, project.repo.at(base)?);
     let pins = project.committed_pins(&snapshot)?.landing_on(Some(&base_branch), repo)?;
-    let (Some(bad), Some(unit)) = (&culprit.first_bad, subject.untouched_bump(&pins, base)?) else {
-        return Ok(culprit);
+    let (Some(bad), Some((unit, _))) = (&culprit.first_bad, subject.untouched_bump(&pins, base)?)
+    else {
+        return subject.mark(Mark::Searched).map(|()| culprit);
     };
     let why = clip(&format!("fails {}", culprit.cells.join(", ")), 200);
     let rollback = Rollback {
@@ -131,12 +132,24 @@ pub fn propose_good_pins(
     if bump.plan.has_edits() {
         let branch =
             format!("{}-without-{}", branch_name(&planner, unit, &bump.plan)?, bad.id.short());
-        let bot = Bot { repo, forge, origin: &subject.origin, base_branch, base, signs };
+        let bot = Bot {
+            repo,
+            forge,
+            origin: &subject.origin,
+            base_branch,
+            base,
+            signs,
+            pins: &pins,
+            stays_on_top: false,
+        };
         let preface = format!("{BISECTED}\n{text}\nThis takes the place of #{}.\n\n", pull.number);
         let proposed =
             Proposed { project, markdown, pins: &pins, plan: &bump.plan, preface, draft: false };
         let outcome = proposed.open(&bot, branch.parse().map_err(Error::invalid)?);
         bump.conclude(outcome.map(Outcome::Proposed));
+    }
+    if bump.error().is_none() {
+        subject.mark(Mark::Searched)?;
     }
     culprit.bump = Some(bump);
     Ok(culprit)

@@ -37,13 +37,11 @@ impl Proposed<'_> {
             ))
         };
         let labels = [needs_gate.then_some(GATE_LABEL), allow_rollback.then_some(ROLLBACK_LABEL)];
-        let gated = pins.pins.iter().filter(|pin| needs_gate && gated.contains(&&pin.name));
         let description = Description {
             message: commit_message::render(plan),
             body: &body,
             labels: labels.into_iter().flatten().collect(),
             draft,
-            gated: gated.map(|pin| &**pin.location.path()).collect(),
         };
         bot.propose(plan, branch, &description)
     }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
+use super::body::Mark;
 use super::comment::Part;
 use super::trust::{Requirement, receipt_to_publish};
 use super::{GATE_LABEL, Markdown, POLICY_LABEL, Subject};
@@ -57,6 +58,7 @@ pub fn plan_gate(
         subject.may_run(&requirement) && (CiEnvironment::get().is_manual || !has_verdict);
     let should_bisect = requirement.policy.config.ci.bisect
         && subject.may_run(&requirement)
+        && (should_run || !subject.pull.iter().any(|it| Mark::Searched.is_in(&it.body, it.head)))
         && subject.untouched_bump(&requirement.policy, requirement.base)?.is_some();
     Ok(GatePlan {
         should_bisect,

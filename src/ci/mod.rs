@@ -10,10 +10,11 @@ mod failure_issue;
 mod gate_status;
 mod pull_request;
 mod review;
+mod staleness;
 mod subject;
 mod trust;
 
-pub use self::automerge::{MergeOutcome, Merges, automerge};
+pub use self::automerge::{MergeOutcome, Merger, Merges, automerge};
 pub use self::bump::{Proposing, propose_bumps};
 pub use self::comment::PART_LIMIT;
 pub use self::culprit::{BisectionSummary, Culprit, propose_good_pins};

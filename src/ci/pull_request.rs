@@ -1,12 +1,13 @@
 //! A bump as a pull request. Every step looks before it acts, so a rerun finishes or does nothing.
 
-use super::body::{self, BISECTED, SUPERSEDED};
-use super::{ROLLBACK_LABEL, Subject};
+use super::body::{BISECTED, Mark, SUPERSEDED};
+use super::staleness::Divergence;
+use super::{GATE_LABEL, ROLLBACK_LABEL, Subject};
 use crate::base::{Error, Result, progress};
 use crate::bump::{Action, Plan, Planner, Proposal};
 use crate::forge::{Forge, NewPull, Pull};
-use crate::git::{Id, Origin, RefName, Repo, Snapshot, Update};
-use crate::pins::{Pins, Unit};
+use crate::git::{Id, Origin, RefName, Repo, Update};
+use crate::pins::{Pin, Pins, Unit};
 
 /// Names the tree that we committed, so that even an amended commit is known to be a person's.
 const TREE_TRAILER: &str = "Onebit-Pins-Tree";
@@ -18,8 +19,6 @@ pub struct Description<'a> {
     pub body: &'a dyn Fn(Id) -> Result<String>,
     pub labels: Vec<&'static str>,
     pub draft: bool,
-    /// The gated pins' paths. When the base moves one, only a new commit on top of it can be tested.
-    pub gated: Vec<&'a str>,
 }
 
 /// Keeps the bump pull requests of one base branch.
@@ -31,11 +30,15 @@ pub struct Bot<'a> {
     pub base: Id,
     /// Whether the forge is to sign the commits.
     pub signs: bool,
+    /// The policy of `base`.
+    pub pins: &'a Pins,
+    /// Whether every bump that isn't on top of `base` is rebuilt.
+    pub stays_on_top: bool,
 }
 
 /// `bump-<name>/<12 hex>[-<12 hex>]`, with the id of every pin of the unit after the bump.
 pub fn branch_name(planner: &Planner<'_>, unit: Unit<'_>, plan: &Plan) -> Result<RefName> {
-    let after = |pin: &crate::pins::Pin| {
+    let after = |pin: &Pin| {
         plan.moves
             .iter()
             .find(|step| step.pin == pin.name)
@@ -60,9 +63,10 @@ pub fn branch_prefix(name: &str) -> String {
 }
 
 /// Where a branch starts, if it is one commit of ours on an ancestor of `base`, and nothing else.
-fn our_parent(repo: &Repo, tip: Id, base: Id) -> Result<Option<Id>> {
+fn our_parent(repo: &Repo, tip: Id, base: Id, pull: Option<&Pull>) -> Result<Option<Id>> {
     let (tree, parents, message) = repo.commit_parts(tip)?;
-    let is_untouched = message.lines().any(|line| line == format!("{TREE_TRAILER}: {tree}"));
+    let is_untouched = message.lines().any(|line| line == format!("{TREE_TRAILER}: {tree}"))
+        && pull.is_none_or(|pull| Mark::Commit.is_in(&pull.body, tip));
     match parents[..] {
         [parent] if is_untouched && repo.is_ancestor(parent, base)? => Ok(Some(parent)),
         _ => Ok(None),
@@ -76,14 +80,25 @@ pub fn unit_of<'p>(pins: &'p Pins, pull: &Pull) -> Option<Unit<'p>> {
 }
 
 impl Subject<'_> {
-    /// What the pull request bumps, if it is open and has the one commit that `bump --pr` gave it.
-    pub(super) fn untouched_bump<'p>(&self, pins: &'p Pins, base: Id) -> Result<Option<Unit<'p>>> {
-        let is_intact =
-            |it: &&Pull| it.is_open && it.head == self.head && body::is_about(&it.body, it.head);
-        match self.pull.as_ref().filter(is_intact).and_then(|pull| unit_of(pins, pull)) {
-            Some(unit) => Ok(our_parent(&self.project.repo, self.head, base)?.map(|_| unit)),
-            None => Ok(None),
-        }
+    /// What the pull request bumps and where it starts, if it is open and has the one commit that
+    /// `bump --pr` gave it.
+    pub(super) fn untouched_bump<'p>(
+        &self,
+        pins: &'p Pins,
+        base: Id,
+    ) -> Result<Option<(Unit<'p>, Id)>> {
+        let pull = self.pull.as_ref().filter(|it| it.is_open && it.head == self.head);
+        let Some(unit) = pull.and_then(|pull| unit_of(pins, pull)) else { return Ok(None) };
+        Ok(our_parent(&self.project.repo, self.head, base, pull)?.map(|parent| (unit, parent)))
+    }
+
+    /// Records something about the head in the body, unless the pull request has been closed.
+    pub(super) fn mark(&self, mark: Mark) -> Result<()> {
+        let pull = self.number().map(|number| self.forge.pull(number)).transpose()?;
+        let lacks_it = |it: &&Pull| it.is_open && !mark.is_in(&it.body, self.head);
+        pull.iter().filter(lacks_it).try_for_each(|it| {
+            self.forge.edit_pull(it.number, &mark.added_to(&it.body, self.head), false)
+        })
     }
 }
 
@@ -113,7 +128,8 @@ impl Bot<'_> {
         };
         if action != Action::Declined {
             self.forge.add_labels(&pull, &description.labels)?;
-            self.supersede(&plan.name, &mut proposal)?;
+            (proposal.superseded, proposal.kept) =
+                self.supersede(&plan.name, pull.number, u64::MAX)?;
         }
         Ok(proposal)
     }
@@ -127,15 +143,19 @@ impl Bot<'_> {
     ) -> Result<(Pull, Action, Option<Id>)> {
         let pushed = self.origin.branch(branch)?;
         let commit = match pushed {
-            Some(tip) if !self.is_stale(plan, description, tip, open.as_ref())? => tip,
+            Some(tip) if !self.is_stale(plan, tip, open.as_ref())? => tip,
             _ => {
                 let commit = self.commit(plan, &description.message)?;
                 let commit = if self.signs { self.signed(commit)? } else { commit };
+                if let Some(pull) = &open {
+                    // Both commits are marked as ours, in case this run dies before the push.
+                    let body = Mark::Commit.added_to(&(description.body)(commit)?, pull.head);
+                    self.forge.edit_pull(pull.number, &body, false)?;
+                }
                 self.origin.push(&Update::branch(branch, pushed, Some(commit)))?;
                 commit
             }
         };
-        let body = || (description.body)(commit);
         let Some(pull) = open else {
             let title = crate::base::text::clip(
                 description.message.lines().next().unwrap_or_default(),
@@ -143,18 +163,13 @@ impl Bot<'_> {
             );
             let new = NewPull {
                 title: &title,
-                body: &body()?,
+                body: &(description.body)(commit)?,
                 head: branch,
                 base: &self.base_branch,
                 draft: description.draft,
             };
             return Ok((self.forge.create_pull(&new)?, Action::Opened, Some(commit)));
         };
-        let is_current = body::is_about(&pull.body, commit);
-        // A person may have rebased our commit, and their copy must not get the stamp.
-        if !is_current && (pushed != Some(commit) || self.is_by_us(commit)?) {
-            self.forge.edit_pull(pull.number, &body()?, false)?;
-        }
         Ok((
             pull,
             if pushed == Some(commit) { Action::AlreadyOpen } else { Action::Rebuilt },
@@ -181,11 +196,6 @@ impl Bot<'_> {
         )
     }
 
-    fn is_by_us(&self, commit: Id) -> Result<bool> {
-        let is_untouched = our_parent(self.repo, commit, self.base)?.is_some();
-        Ok(is_untouched && (self.signs || self.repo.is_own_commit(commit)?))
-    }
-
     /// The forge can copy only a commit that it has, and a branch might refuse an unsigned one.
     fn signed(&self, commit: Id) -> Result<Id> {
         let (tree, _, message) = self.repo.commit_parts(commit)?;
@@ -201,32 +211,20 @@ impl Bot<'_> {
         push(&name, Some(signed), None).map(|()| signed)
     }
 
-    /// Whether our commit conflicts with the base. A person's work is never rebuilt.
-    fn is_stale(
-        &self,
-        plan: &Plan,
-        description: &Description<'_>,
-        tip: Id,
-        open: Option<&Pull>,
-    ) -> Result<bool> {
-        let Some(parent) =
-            our_parent(self.repo, tip, self.base)?.filter(|&parent| parent != self.base)
-        else {
-            return Ok(false);
-        };
+    /// Whether our commit can't land on the base as it is now. A person's work is never rebuilt.
+    fn is_stale(&self, plan: &Plan, tip: Id, open: Option<&Pull>) -> Result<bool> {
+        let parent = our_parent(self.repo, tip, self.base, open)?;
+        let Some(parent) = parent.filter(|&parent| parent != self.base) else { return Ok(false) };
+        let since = Divergence::of(self.repo, [parent, tip], self.base)?;
         let conflicts = |pull: &Pull| self.forge.pull(pull.number).map(|it| it.has_conflicts);
-        let paths: Vec<&str> =
-            plan.edits().iter().map(|it| &*it.path).chain(description.gated.clone()).collect();
-        Ok(self.is_overtaken(parent, tip, &paths)? || open.map_or(Ok(false), conflicts)?)
+        Ok(self.stays_on_top
+            || since.needs_rebuild(self.pins)
+            || plan.edits().iter().any(|edit| since.base_changed(&edit.path))
+            || open.map_or(Ok(false), conflicts)?)
     }
 
-    /// Whether the base has since changed a path that our commit writes, or one of `more`.
-    fn is_overtaken(&self, parent: Id, tip: Id, more: &[&str]) -> Result<bool> {
-        let [then, now, ours] = [parent, self.base, tip].map(|commit| self.repo.at(commit));
-        let (then, now, ours) = (then?, now?, ours?);
-        let differs = |one: &Snapshot, path: &str| one.entry(path).ok() != then.entry(path).ok();
-        let written = ours.entries().map(|(path, _)| path).filter(|path| differs(&ours, path));
-        Ok(written.chain(more.iter().copied()).any(|path| differs(&now, path)))
+    fn is_overtaken(&self, ours: [Id; 2]) -> Result<bool> {
+        Ok(Divergence::of(self.repo, ours, self.base)?.overlaps())
     }
 
     /// A unit's open pull requests, each with its parent and commit if it is ours alone.
@@ -238,36 +236,49 @@ impl Bot<'_> {
         };
         let inspect = |pull: Pull| {
             let tip = self.origin.branch(&pull.head_branch)?;
-            let parent =
-                tip.map(|tip| our_parent(self.repo, tip, self.base)).transpose()?.flatten();
+            let parent = tip
+                .map(|tip| our_parent(self.repo, tip, self.base, Some(&pull)))
+                .transpose()?
+                .flatten();
             Ok((pull, parent.zip(tip).map(Into::into)))
         };
         self.forge.open_pulls()?.into_iter().filter(is_bump).map(inspect).collect()
     }
 
     /// The pull request that records a bad commit of this unit. A newer bump would bring that back.
-    pub fn open_bisection(&self, name: &str) -> Result<Option<u64>> {
-        for (pull, ours) in self.open_bumps(name)?.iter().filter(|it| it.0.body.contains(BISECTED))
-        {
-            if !ours.map_or(Ok(false), |[parent, tip]| self.is_overtaken(parent, tip, &[]))? {
+    /// This also finishes what `gate propose` may have left undone.
+    pub fn open_bisection(&self, unit: Unit<'_>) -> Result<Option<u64>> {
+        for (pull, ours) in self.open_bumps(unit.name())? {
+            if pull.body.contains(BISECTED)
+                && !ours.map_or(Ok(false), |ours| self.is_overtaken(ours))?
+            {
+                let gated = self.pins.config.gate.iter().flat_map(|gate| &gate.pins);
+                let is_gated = |pin: &&Pin| gated.clone().any(|name| *name == pin.name);
+                if self.pins.members(unit)?.iter().any(is_gated) {
+                    self.forge.add_labels(&pull, &[GATE_LABEL])?;
+                }
+                self.supersede(unit.name(), pull.number, pull.number)?;
                 return Ok(Some(pull.number));
             }
         }
         Ok(None)
     }
 
-    fn supersede(&self, name: &str, newer: &mut Proposal) -> Result<()> {
+    /// Looks at those numbered below `end`. Returns the ones that it closed, and the ones that it
+    /// kept for a person's work in them.
+    fn supersede(&self, name: &str, newer: u64, end: u64) -> Result<(Vec<u64>, Vec<u64>)> {
+        let (mut closed, mut kept) = (Vec::new(), Vec::new());
         for (pull, ours) in self.open_bumps(name)? {
             match ours {
-                _ if pull.number == newer.number => {}
-                None => newer.kept.push(pull.number),
+                _ if pull.number == newer || pull.number >= end => {}
+                None => kept.push(pull.number),
                 Some([_, tip]) => {
-                    self.close(&pull, tip, &format!("Superseded by #{}.", newer.number))?;
-                    newer.superseded.push(pull.number);
+                    self.close(&pull, tip, &format!("Superseded by #{newer}."))?;
+                    closed.push(pull.number);
                 }
             }
         }
-        Ok(())
+        Ok((closed, kept))
     }
 
     /// For a unit that is at its target: closes the bumps that the base has gone past.
@@ -275,7 +286,7 @@ impl Bot<'_> {
         let mut closed = Vec::new();
         for (pull, ours) in self.open_bumps(name)? {
             if let Some([parent, tip]) = ours
-                && self.is_overtaken(parent, tip, &[])?
+                && self.is_overtaken([parent, tip])?
                 && !pull.has_label(ROLLBACK_LABEL)
             {
                 self.close(&pull, tip, "The base branch has reached the target in another way.")?;

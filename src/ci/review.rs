@@ -40,8 +40,9 @@ pub fn review_pull(
 
 /// A bump is opened before its gate has run, so its body gets the gate's table later.
 fn refresh_body(subject: &Subject<'_>, markdown: &dyn Markdown, check: &Check) {
-    let is_ours =
-        |it: &&Pull| it.is_open && !it.is_from_fork && body::is_about(&it.body, subject.head);
+    let is_ours = |it: &&Pull| {
+        it.is_open && !it.is_from_fork && body::Mark::Commit.is_in(&it.body, subject.head)
+    };
     let Some(pull) = subject.pull.as_ref().filter(is_ours).filter(|_| check.receipt.is_some())
     else {
         return;

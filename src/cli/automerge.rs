@@ -1,6 +1,7 @@
 use super::Context;
 use crate::base::{Exit, Result};
 use crate::ci;
+use crate::report::ForgeMarkdown;
 
 /// Merge the bumps with `automerge` that are READY and have passed the gate
 #[derive(clap::Args)]
@@ -12,10 +13,15 @@ pub struct Args {
     /// Say what would merge, and change nothing
     #[arg(long)]
     dry_run: bool,
+    /// Have GitHub sign the commits of bumps that are made again, which needs an app's token
+    #[arg(long, env = "ONEBIT_PINS_SIGN", value_parser = clap::builder::FalseyValueParser::new())]
+    sign: bool,
 }
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<Exit> {
-        context.show(&ci::automerge(&context.project()?, self.pr, self.dry_run)?)
+        let markdown = &ForgeMarkdown::default();
+        let merger = ci::Merger { markdown, dry_run: self.dry_run, signs: self.sign };
+        context.show(&ci::automerge(&context.project()?, self.pr, &merger)?)
     }
 }

@@ -38,7 +38,7 @@ pub trait Forge {
     fn add_labels(&self, pull: &Pull, labels: &[&str]) -> Result<()>;
     /// Whether the token's own identity opened it.
     fn is_ours(&self, pull: &Pull) -> Result<bool>;
-    /// Only if its head is still `pull.head`.
+    /// Only if its head is still `pull.head` and its checks have passed. It bypasses no rule.
     fn merge(&self, pull: &Pull) -> Result<Merging>;
     /// Has the forge copy a commit that it has, signed. Returns the full name of a new ref to the copy.
     fn sign(&self, tree: Id, parent: Id, message: &str) -> Result<String>;
@@ -67,6 +67,8 @@ pub trait Forge {
 pub enum Merging {
     Merged,
     Queued,
+    /// A rule of the branch wants it on top of the base's newest commit.
+    Behind,
     /// By a rule of the branch, or because the head has moved.
     Refused(String),
 }
@@ -90,8 +92,8 @@ pub struct Pull {
     pub is_from_fork: bool,
     /// Known only from [`Forge::pull`], once the forge has worked it out.
     pub has_conflicts: bool,
-    /// Whether some check of it has not passed. Known only from [`Forge::pull`].
-    pub is_unstable: bool,
+    /// GitHub's `mergeable_state`.
+    merge_state: Option<String>,
     pub labels: Vec<String>,
     author: Option<rest::User>,
     /// Its name in GitHub's GraphQL API.

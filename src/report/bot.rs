@@ -28,6 +28,11 @@ impl Report for Merges {
             let (tone, words) = match merge.outcome {
                 MergeOutcome::Merged => (Tone::Good, "merged".to_owned()),
                 MergeOutcome::Queued => (Tone::Good, "added to the merge queue".to_owned()),
+                MergeOutcome::Renewed => (
+                    Tone::Quiet,
+                    "not merged: the base has changed under it, so its bump was made again"
+                        .to_owned(),
+                ),
                 MergeOutcome::Left => (
                     Tone::Quiet,
                     format!("not merged: {}", merge.reason.as_deref().unwrap_or_default()),

@@ -124,6 +124,16 @@ class Differences(unittest.TestCase):
         self.assertIn("a person closed", project.tool("bump lib --pr"))
         self.assertEqual(project.api("GET", "pulls?state=open"), [])
 
+    def test_a_bump_that_must_be_up_to_date_is_made_again_and_then_merges(self):
+        project = Project("behind", "[pins.lib]\nautomerge = true\n")
+        project.upstream_adds("one")
+        project.tool("bump lib --pr")
+        project.api("DELETE", "branch_protections/main")
+        run("git commit -q --allow-empty -m Meanwhile && git push -q", project.app)
+        project.api("POST", "branch_protections", {"rule_name": "main", "block_on_outdated_branch": True})
+        gitea.wait_until(lambda: "made again" in project.tool("automerge"))
+        gitea.wait_until(lambda: "#1: merged" in project.tool("automerge"))
+
     def test_a_rollback_gets_its_label(self):
         project = Project("rollback")
         first = run("git rev-parse HEAD", project.lib)

@@ -283,7 +283,7 @@ impl From<Failure> for Error {
     }
 }
 
-fn back_off(attempt: u32) {
+pub(super) fn back_off(attempt: u32) {
     std::thread::sleep(Duration::from_millis(250) * 2_u32.pow(attempt));
 }
 

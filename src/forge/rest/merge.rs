@@ -4,7 +4,7 @@ use http::{Method, StatusCode};
 use serde_json::{Value, json};
 
 use super::RestForge;
-use super::client::GRAPHQL;
+use super::client::{GRAPHQL, back_off};
 use crate::base::{Error, Result};
 use crate::forge::{Merging, Pull};
 use crate::git::Id;
@@ -15,7 +15,30 @@ const ENQUEUE: &str = "mutation($pull: ID!, $head: GitObjectID!) { \
     enqueuePullRequest(input: { pullRequestId: $pull, expectedHeadOid: $head }) { clientMutationId } }";
 
 impl RestForge {
+    /// Only the merge state tells of check runs, and an administrator's token would merge regardless.
     pub(super) fn merge_pull(&self, pull: &Pull) -> Result<Merging> {
+        let mut state = pull.merge_state.clone();
+        for attempt in 1..=4 {
+            if state.as_deref() == Some("unknown") {
+                back_off(attempt);
+                state = self.get_pull(pull.number)?.merge_state;
+            }
+        }
+        let refused = |reason: &str| Ok(Merging::Refused(reason.to_owned()));
+        match state.as_deref() {
+            None | Some("clean" | "has_hooks") => self.merge_now(pull),
+            Some("behind") => Ok(Merging::Behind),
+            Some("unstable") => refused("one of its checks has not passed"),
+            // A merge queue applies the rules itself.
+            Some("blocked") => match self.enqueue(pull)? {
+                Merging::Refused(_) => refused("a rule of the branch wants a review or a check"),
+                queued => Ok(queued),
+            },
+            Some(other) => refused(&format!("GitHub gives its merge state as {other}")),
+        }
+    }
+
+    fn merge_now(&self, pull: &Pull) -> Result<Merging> {
         let (path, mut reasons) = (self.path(&format!("/pulls/{}/merge", pull.number)), Vec::new());
         for method in METHODS {
             let (verb, body) = match self.is_gitea() {
@@ -30,6 +53,9 @@ impl RestForge {
             let reason = reply.message(&self.server);
             if reason.contains("merge queue") {
                 return self.enqueue(pull);
+            }
+            if reason.contains("behind the base branch") {
+                return Ok(Merging::Behind);
             }
             // The same answer for two methods is not about the method.
             let is_repeated = reasons.contains(&reason);

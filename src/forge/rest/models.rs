@@ -118,7 +118,7 @@ impl Pull {
             is_draft: self.draft,
             // Gitea also says false of a draft, and while it works the answer out.
             has_conflicts: self.mergeable == Some(false) && !is_gitea,
-            is_unstable: self.mergeable_state.is_some_and(|state| state == "unstable"),
+            merge_state: self.mergeable_state,
             labels: self.labels.into_iter().flatten().map(|label| label.name).collect(),
             author: self.user,
             node: self.node_id,

@@ -88,13 +88,6 @@ impl Repo {
         Ok(Author { variables, signs, signing_settings })
     }
 
-    /// Whether its committer is the one that a commit made here would have.
-    pub fn is_own_commit(&self, commit: Id) -> Result<bool> {
-        let git = self.git("rev-list").args(["-1", "--no-commit-header", "--format=%ce"]);
-        let committer = ("GIT_COMMITTER_EMAIL".to_owned(), git.arg(commit.to_string()).text()?);
-        Ok(self.author()?.variables.contains(&committer))
-    }
-
     pub(super) fn store_blob(&self, content: &[u8]) -> Result<Id> {
         let git = self.git("hash-object").args(["-w", "--no-filters", "--stdin"]);
         Id::from_git(&git.input(content).text()?)

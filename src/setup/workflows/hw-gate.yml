@@ -120,6 +120,8 @@ jobs:
       || needs.publish.result == 'skipped' && needs.plan.outputs.state == 'failure')) }}
     runs-on: %RUNNERS%
     timeout-minutes: 360
+    concurrency:
+      group: hw-bisect-${{ needs.plan.outputs.head }}-${{ inputs.pr && github.run_id }}
     permissions:
       contents: read
     outputs:

@@ -137,8 +137,59 @@ fn a_merge_queue_gets_the_bump_and_both_statuses_on_its_own_commit() {
         statuses.iter().map(|it| format!("{} {}", it.context, it.state)).collect();
     assert_eq!(history, ["pins success", "hw-gate pending", "hw-gate success", "pins success"]);
 
+    // A queue that has thrown it out would do so again.
+    assert_left(&hosted, "only once");
+}
+
+#[test]
+fn only_a_clean_merge_state_is_merged_and_a_bump_that_is_behind_is_made_again() {
+    let hosted = proposed();
+    hosted.commit_on("main", "main", |engine| engine.append("src/main.c", "// meanwhile\n"));
+    pass_gate(&hosted);
+    let set = |name| hosted.github.with_state(|state| state.merge_state = name);
+    for (state, reason) in
+        [("unstable", "one of its checks"), ("blocked", "a rule of"), ("unknown", "as unknown")]
+    {
+        set(Some(state));
+        assert_left(&hosted, reason);
+    }
+    set(Some("behind"));
+    assert_left(&hosted, "made again");
+    let origin = &hosted.github.origin;
+    assert_eq!(origin.git(&format!("rev-parse {}~", hosted.head_of(1))), origin.head());
+
+    set(None);
+    pass_gate(&hosted);
     hosted.github.with_state(|state| state.allows_only_squash = true);
     hosted.engine.run("automerge").exits(0).says("#1: merged");
+}
+
+#[test]
+fn a_reworded_commit_is_a_persons_with_an_apps_token_too() {
+    let hosted = proposed();
+    let (origin, branch) = (&hosted.github.origin, hosted.github.pull(1).branches().head.clone());
+    let message =
+        format!("Do not merge\n\n{}", origin.git(&format!("log -1 --format=%B {branch}")));
+    origin.write("../message", message);
+    let copy = origin.git(&format!("commit-tree {branch}^{{tree}} -p main -F ../message"));
+    origin.git(&format!("branch --force {branch} {copy}"));
+    hosted.engine.run("bump hrx --pr --sign").exits(0);
+    assert_left(&hosted, "a person's commit");
+    hosted.move_again("later");
+    hosted.engine.run("bump hrx --pr").exits(0);
+    assert!(hosted.github.pull(1).open && hosted.github.pull(2).open);
+}
+
+#[test]
+fn a_failure_is_bisected_once_even_if_no_commit_is_named() {
+    let hosted = unattended();
+    hosted.move_again("broken");
+    hosted.engine.run("bump hrx --pr").exits(0);
+    pass_gate(&hosted);
+    let result = r#"{"pin":"llama","first_bad":null,"newest_good":{},"cells":[],"confidence":0}"#;
+    hosted.engine.write("../result.json", result);
+    hosted.engine.run("gate propose ../result.json --pr 1").exits(0).says("no one commit");
+    hosted.workflow(GATE, Event::Pull("labeled", 1)).ends("plan: success");
 }
 
 #[test]
@@ -167,7 +218,9 @@ fn a_failed_bump_gives_way_to_one_at_the_last_good_commit() {
     assert!(show("ls-tree -r").contains(&format!("{good}\t{}", World::LLAMA)));
 
     hosted.move_again("still later");
+    hosted.github.edit(2, |pull| pull.labels.clear());
     hosted.engine.run("bump hrx --pr").exits(0).says("#2 records a bad commit");
+    assert_eq!(hosted.github.pull(2).labels, ["hw-gate"]);
     hosted.engine.run("automerge").exits(0).says("changes pins.toml");
     hosted.github.merge(2);
     hosted.engine.run("bump hrx --pr").exits(0).says("known");
@@ -252,22 +305,29 @@ fn pins_that_fall_due_together_cost_one_listing_and_one_fetch() {
 }
 
 #[test]
-fn a_bump_is_rebuilt_when_the_base_moves_another_gated_pin() {
-    let hosted = Hosted::new().with_quick_gate();
+fn a_bump_is_rebuilt_when_the_base_changes_what_the_gate_tests() {
+    let hosted = unattended();
     let tools = hosted.sandbox.remote("org/tools");
     tools.change("first");
     hosted.engine.add_submodule("tools", &tools);
     hosted.engine.replace(
         "pins.toml",
         "[gate]\npins = [",
-        "[pins.tools]\n[gate]\npins = [\"tools\", ",
+        "[pins.tools]\n[gate]\npaths = [\"src\"]\npins = [\"tools\", ",
     );
     hosted.land("Gate another pin");
     hosted.move_upstream();
     tools.change("second");
     hosted.engine.run("bump --all --pr").exits(0);
     hosted.github.merge(2);
-    hosted.engine.run("bump hrx --pr").exits(0).says("rebuilt");
+    assert_left(&hosted, "made again");
+    assert_left(&hosted, "the gate is pending");
+    for (path, says) in
+        [("notes.txt", "already"), ("src/main.c", "rebuilt"), ("pins.toml", "rebuilt")]
+    {
+        hosted.commit_on("main", "main", |engine| engine.append(path, "\n"));
+        hosted.engine.run("bump hrx --pr").exits(0).says(says);
+    }
 }
 
 #[test]

@@ -124,6 +124,26 @@ fn update_refreshes_the_releases_workflows_and_ours_and_never_an_edited_one() {
 }
 
 #[test]
+fn update_keeps_a_value_that_a_person_changed_in_the_releases_workflows() {
+    let Single { app, .. } = Single::new();
+    for (name, old, new) in [
+        ("bump-lib.yml", "41 6", "5 4"),
+        ("bump-lib.yml", "lib --pr", "lib --pr --base release-1"),
+        ("hw-gate.yml", "runs-on: self-hosted", "runs-on: [self-hosted, gpu]"),
+        ("pins.yml", "--tag v0.1.0", "--branch next"),
+    ] {
+        let path = format!(".github/workflows/{name}");
+        app.write(
+            &path,
+            std::fs::read(format!("{ROOT}/tests/formats/1/workflows/{name}")).unwrap(),
+        );
+        app.replace(&path, old, new);
+        app.run("init --workflows --update").exits(0);
+        assert!(app.read(&path).contains(new), "{new}");
+    }
+}
+
+#[test]
 fn a_server_without_the_new_artifact_service_gets_the_old_actions() {
     let Single { app, .. } = Single::new();
     app.write("pins.toml", "[gate.checks.a]\nkind = 'script'\nrun = ['true']\n");

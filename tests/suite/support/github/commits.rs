@@ -54,6 +54,9 @@ pub fn enqueue(state: &mut State, body: &Value) -> Reply {
     assert!(body["query"].as_str().unwrap().contains("enqueuePullRequest"));
     let number: usize = body["variables"]["pull"].as_str().unwrap()[3..].parse().unwrap();
     assert_eq!(body["variables"]["head"], state.issues[number - 1].branches().head_sha);
-    state.queue.as_mut().unwrap().push(number);
+    let Some(queue) = &mut state.queue else {
+        return (200, json!({ "errors": [{ "message": "No merge queue is configured" }] }));
+    };
+    queue.push(number);
     (200, json!({ "data": { "enqueuePullRequest": {} } }))
 }

@@ -62,6 +62,8 @@ pub struct State {
     pub releases: BTreeMap<String, String>,
     /// GitHub works `mergeable` out in the background, and says null until then.
     pub mergeable_unknown: bool,
+    /// What a pull request without conflicts has in place of "clean".
+    pub merge_state: Option<&'static str>,
     pub labels: Vec<String>,
     /// The statuses that a ruleset requires on every branch.
     pub required: Vec<String>,
@@ -194,8 +196,12 @@ impl State {
             .then(|| self.git(&self.repository, &merge).is_some());
         json["merged"] = pull.merged.into();
         json["mergeable"] = mergeable.into();
-        json["mergeable_state"] =
-            mergeable.map_or("unknown", |clean| if clean { "clean" } else { "dirty" }).into();
+        json["mergeable_state"] = mergeable
+            .map_or(
+                "unknown",
+                |clean| if clean { self.merge_state.unwrap_or("clean") } else { "dirty" },
+            )
+            .into();
         json
     }
 
