@@ -25,9 +25,14 @@ static BUDGET: LazyLock<Mutex<Budget>> = LazyLock::new(|| {
     if memory < usize::MAX {
         use_one_malloc_arena();
     }
+    #[cfg(target_os = "linux")]
+    let processes = limit(Resource::RLIMIT_NPROC);
+    // The nix crate doesn't read this limit on macOS.
+    #[cfg(not(target_os = "linux"))]
+    let processes = usize::MAX;
     Mutex::new(Budget {
         stack_bytes: memory.saturating_sub(BASE_MEMORY) / 4,
-        workers: limit(Resource::RLIMIT_NPROC) / PROCESSES_PER_WORKER,
+        workers: processes / PROCESSES_PER_WORKER,
     })
 });
 
