@@ -22,7 +22,7 @@ jobs:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
-      - uses: ./
+      - uses: ./ # zizmor: ignore[self-repository]
         with:
           repository: ""
           source: .
@@ -33,9 +33,13 @@ jobs:
           client-id: ${{ vars.ONEBIT_PINS_APP_CLIENT_ID }}
           private-key: ${{ secrets.ONEBIT_PINS_APP_KEY }}
           repositories: ${{ vars.ONEBIT_PINS_APP_REPOSITORIES }}
+          permission-contents: write
+          permission-issues: write
+          permission-pull-requests: write
+          permission-statuses: read
       # Not GITHUB_TOKEN: a pull request or label that it makes starts no workflow.
       - run: onebit-pins bump rocmfpx --pr
         env:
           HRX_BUMP_TOKEN: ${{ steps.app.outputs.token || secrets.HRX_BUMP_TOKEN }}
           ONEBIT_PINS_SIGN: ${{ steps.app.outputs.token != '' }}
-# `onebit-pins init --workflows --update` refreshes this file until you edit it. 313062217d780226
+# `onebit-pins init --workflows --update` refreshes this file until you edit it. c18dc1d9dab30cb0

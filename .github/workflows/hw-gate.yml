@@ -46,7 +46,7 @@ jobs:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
-      - uses: ./
+      - uses: ./ # zizmor: ignore[self-repository]
         with:
           repository: ""
           source: .
@@ -77,7 +77,7 @@ jobs:
         with:
           persist-credentials: false
           fetch-depth: 0 # speed is judged against the merge base
-      - uses: ./
+      - uses: ./ # zizmor: ignore[self-repository]
         with:
           repository: ""
           source: .
@@ -110,7 +110,7 @@ jobs:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
-      - uses: ./
+      - uses: ./ # zizmor: ignore[self-repository]
         with:
           repository: ""
           source: .
@@ -148,7 +148,7 @@ jobs:
         with:
           persist-credentials: false
           fetch-depth: 0
-      - uses: ./
+      - uses: ./ # zizmor: ignore[self-repository]
         with:
           repository: ""
           source: .
@@ -156,4 +156,4 @@ jobs:
       # The report is in the step's summary. A run that times out goes on when it is started again.
       - id: bisect
         run: onebit-pins gate bisect --base "origin/$BASE"
-# `onebit-pins init --workflows --update` refreshes this file until you edit it. 1a209c928fda928f
+# `onebit-pins init --workflows --update` refreshes this file until you edit it. 2aec0bc2420f4e87

@@ -30,7 +30,7 @@ jobs:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
-      - uses: ./
+      - uses: ./ # zizmor: ignore[self-repository]
         with:
           repository: ""
           source: .
@@ -38,4 +38,4 @@ jobs:
         env:
           GITHUB_TOKEN: ${{ github.token }}
           PR: ${{ inputs.pr || 'event' }}
-# `onebit-pins init --workflows --update` refreshes this file until you edit it. 45b7ae5b4923510d
+# `onebit-pins init --workflows --update` refreshes this file until you edit it. edbcd1c874cd7c9e

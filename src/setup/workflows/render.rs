@@ -25,7 +25,13 @@ const APP: &str = "      - id: app
           client-id: ${{ vars.ONEBIT_PINS_APP_CLIENT_ID }}
           private-key: ${{ secrets.ONEBIT_PINS_APP_KEY }}
           repositories: ${{ vars.ONEBIT_PINS_APP_REPOSITORIES }}
+          permission-contents: write
+          permission-issues: write
+          permission-pull-requests: write
+          permission-statuses: read
 ";
+/// GitHub's own form for a local action, `$/`, is unknown to act and Gitea.
+const LOCAL_ACTION_NOTE: &str = "# zizmor: ignore[self-repository]";
 /// The actions that upload and download an artifact. Only GitHub's own service takes version 4 and later.
 const ARTIFACTS: [&str; 2] = [
     "actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0",
@@ -75,12 +81,11 @@ fn only_if(condition: bool, text: &str) -> &str {
 fn placeholders(pins: &Pins, is_own: bool) -> Vec<(&'static str, String)> {
     let (ci, forge) = (&pins.config.ci, pins.config.ci.forge.unwrap_or_default());
     let install = match is_own {
-        true => {
-            "      - uses: ./\n        with:\n          repository: \"\"\n          source: .\n"
-                .to_owned()
-        }
+        true => format!(
+            "      - uses: ./ {LOCAL_ACTION_NOTE}\n        with:\n          repository: \"\"\n          source: .\n"
+        ),
         false => format!(
-            "      - uses: ./{ACTION_FOLDER}\n        with:\n          repository: {}\n          version: v{}\n",
+            "      - uses: ./{ACTION_FOLDER} {LOCAL_ACTION_NOTE}\n        with:\n          repository: {}\n          version: v{}\n",
             ci.install_from.as_deref().unwrap_or(env!("CARGO_PKG_REPOSITORY")),
             env!("CARGO_PKG_VERSION")
         ),
@@ -95,10 +100,12 @@ fn placeholders(pins: &Pins, is_own: bool) -> Vec<(&'static str, String)> {
     let [upload, download] = if is_cloud { ARTIFACTS } else { OLD_ARTIFACTS };
     let only_if_asked =
         "    if: github.event_name != 'schedule' || vars.ONEBIT_PINS_BUMPS == 'on'\n";
+    let app = APP.to_owned()
+        + only_if(may_push_workflows(pins), "          permission-workflows: write\n");
     let values = [
         ("%CHECKOUT%\n", CHECKOUT),
         ("%INSTALL%\n", &install),
-        ("%APP%\n", only_if(is_github, APP)),
+        ("%APP%\n", only_if(is_github, &app)),
         ("%TOKEN%\n", &token(ci, is_github)),
         ("%MERGE_GROUP%\n", only_if(is_github, "  merge_group:\n")),
         ("%UPLOAD%", upload),
@@ -108,6 +115,20 @@ fn placeholders(pins: &Pins, is_own: bool) -> Vec<(&'static str, String)> {
         ("%RUNNERS%", &runners),
     ];
     values.map(|(name, value)| (name, value.to_owned())).into()
+}
+
+/// Asking for a permission that the app lacks makes no token at all, so this one is asked for only
+/// where it is needed. A fork takes upstream's workflows with the rest.
+fn may_push_workflows(pins: &Pins) -> bool {
+    let config = &pins.config;
+    let commands = (config.pins.values().flat_map(|it| &it.after))
+        .chain(config.pairs.values().flat_map(|it| &it.after))
+        .chain(config.groups.values().flat_map(|it| &it.after));
+    let mut written = (pins.pins.iter().map(|pin| &**pin.location.path()))
+        .chain(config.companions.iter().map(|it| &*it.path))
+        .chain(commands.flat_map(|it| it.writes.written()).map(String::as_str));
+    config.pins.values().any(|pin| pin.fork.is_some())
+        || written.any(|path| path.starts_with(WORKFLOW_FOLDER))
 }
 
 /// The `env` of a step that acts as the bot.

@@ -78,6 +78,25 @@ fn another_repository_gets_a_pinned_install_and_keeps_its_own_edits() {
 }
 
 #[test]
+fn the_apps_token_may_write_workflows_only_where_a_bump_changes_them() {
+    let pin = "[pins.lib]\npath = \"lib\"\n";
+    for (rest, is_asked) in [
+        ("", false),
+        ("[[companions]]\npin = \"lib\"\npath = \"lib.txt\"", false),
+        ("[[companions]]\npin = \"lib\"\npath = \".github/workflows/ci.yml\"\nkey = \"LIB\"", true),
+        ("after = [{ run = [\"make\"], writes = [\".github/workflows/*.yml\"] }]", true),
+        ("[pins.lib.fork]\nupstream = \"../upstream\"\nmirror = \"mirror\"", true),
+    ] {
+        let Single { app, .. } = Single::new();
+        app.write("pins.toml", format!("{pin}{rest}\n"));
+        app.run("init --workflows").exits(0);
+        let bump = &workflows(&app.folder)["bump-lib.yml"];
+        assert!(bump.contains("permission-contents: write"));
+        assert_eq!(bump.contains("permission-workflows: write"), is_asked, "{rest}");
+    }
+}
+
+#[test]
 fn every_action_is_pinned_by_a_commit_id() {
     let pinned = regex::Regex::new(r"uses: [\w/-]+@[0-9a-f]{40} # v\d").unwrap();
     let mut all: String = workflows(ROOT).into_values().collect();

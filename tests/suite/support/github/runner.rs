@@ -154,9 +154,7 @@ impl Hosted {
         let at = |name: &str| folder.join(name).display().to_string();
         ["work", "temp"].iter().for_each(|name| fs::create_dir_all(at(name)).unwrap());
         let work = TestRepo { folder: folder.join("work"), ..self.engine.clone() };
-        let writes = fields(&job["permissions"]).filter(|(_, level)| *level == "write");
-        let granted: String = writes.map(|(name, _)| format!("+{name}")).collect();
-        context["github"]["token"] = format!("{}{granted}", GitHub::READ_TOKEN).into();
+        context["github"]["token"] = token_for(&job["permissions"]).into();
         context["runner"]["temp"] = at("temp").into();
         context["success"] = true.into();
         fs::write(at("event"), context["github"]["event"].to_string()).unwrap();
@@ -167,7 +165,7 @@ impl Hosted {
             if let Some(action) = step["uses"].as_str() {
                 if action.starts_with("actions/create-github-app-token@") {
                     context["steps"][text(&step["id"])]["outputs"]["token"] =
-                        GitHub::ACTIONS_TOKEN.into();
+                        token_for(&step["with"]).into();
                     continue;
                 }
                 let with = |name: &str| fill(&step["with"][name], context);
@@ -262,4 +260,12 @@ fn combinations(job: &Value, context: &Value) -> Vec<Value> {
         written => written.clone(),
     };
     matrix["include"].as_array().unwrap().clone()
+}
+
+/// The token that a job's `permissions`, or the inputs of the app's step, ask for.
+fn token_for(permissions: &Value) -> String {
+    let writes = fields(permissions).filter(|(_, level)| *level == "write");
+    let granted: String =
+        writes.map(|(name, _)| format!("+{}", name.trim_start_matches("permission-"))).collect();
+    format!("{}{granted}", GitHub::READ_TOKEN)
 }
