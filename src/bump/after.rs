@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::{Draft, Edits, Planner};
 use crate::base::text::{clip, shell_word};
 use crate::base::{Error, Result, Visibility, disk, progress};
-use crate::config::{After, Config, FILE_NAME};
+use crate::config::{After, FILE_NAME};
 use crate::gate::program::{self, Finished};
 use crate::gate::{Contents, Invocation, Tree};
 use crate::git::{Content, Edit, GITMODULES, Snapshot};
@@ -21,17 +21,6 @@ const SECRETS: [&str; 7] =
 /// With these files, a command could set up the job's later steps, which do have the tokens.
 const ACTIONS_FILES: [&str; 4] = ["GITHUB_ENV", "GITHUB_PATH", "GITHUB_OUTPUT", "GITHUB_STATE"];
 
-/// Those of each moved pin, and then those of its pair or group.
-fn due<'a>(config: &'a Config, moved: &[&str]) -> Vec<&'a After> {
-    let moves = |name: &String| moved.contains(&&**name);
-    let pins = config.pins.iter().filter(|(name, _)| moves(name)).flat_map(|(_, it)| &it.after);
-    let pairs =
-        config.pairs.values().filter(|it| it.pins.keys().any(moves)).flat_map(|it| &it.after);
-    let groups =
-        config.groups.values().filter(|it| it.pins.iter().any(moves)).flat_map(|it| &it.after);
-    pins.chain(pairs).chain(groups).collect()
-}
-
 fn shown(command: &After) -> String {
     let words: Vec<String> = command.run.iter().map(|word| shell_word(word)).collect();
     format!("`{}`", clip(&words.join(" "), 200))
@@ -44,9 +33,10 @@ impl Planner<'_> {
         edits: &mut Edits,
         moved: &[&str],
     ) -> Result<()> {
-        let commands = due(&self.after.policy, moved);
+        let moves = |name: &String| moved.contains(&&**name);
+        let commands = self.after.policy.after_commands(moves);
         let as_written = |commands: &[&After]| serde_json::to_value(commands).ok();
-        if as_written(&commands) != as_written(&due(&self.pins.config, moved)) {
+        if as_written(&commands) != as_written(&self.pins.config.after_commands(moves)) {
             let warning = "the edit of `after` in pins.toml counts only once it is committed";
             draft.warnings.push(warning.to_owned());
         }

@@ -76,6 +76,14 @@ impl Config {
         config.gate.iter_mut().for_each(|gate| gate.guard_private_sources(&config.pins));
         Ok(config)
     }
+
+    /// Those of each pin that `moves`, and then those of its pair or group.
+    pub(crate) fn after_commands(&self, moves: impl Fn(&String) -> bool) -> Vec<&After> {
+        let pins = self.pins.iter().filter(|(name, _)| moves(name)).flat_map(|(_, it)| &it.after);
+        let pairs = self.pairs.values().filter(|it| it.pins.keys().any(&moves));
+        let groups = self.groups.values().filter(|it| it.pins.iter().any(&moves));
+        pins.chain(pairs.flat_map(|it| &it.after)).chain(groups.flat_map(|it| &it.after)).collect()
+    }
 }
 
 fn located(file: &str, text: &str, offset: Option<usize>, message: &str) -> Error {

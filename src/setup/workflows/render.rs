@@ -121,9 +121,7 @@ fn placeholders(pins: &Pins, is_own: bool) -> Vec<(&'static str, String)> {
 /// where it is needed. A fork takes upstream's workflows with the rest.
 fn may_push_workflows(pins: &Pins) -> bool {
     let config = &pins.config;
-    let commands = (config.pins.values().flat_map(|it| &it.after))
-        .chain(config.pairs.values().flat_map(|it| &it.after))
-        .chain(config.groups.values().flat_map(|it| &it.after));
+    let commands = config.after_commands(|_| true).into_iter();
     let mut written = (pins.pins.iter().map(|pin| &**pin.location.path()))
         .chain(config.companions.iter().map(|it| &*it.path))
         .chain(commands.flat_map(|it| it.writes.written()).map(String::as_str));
