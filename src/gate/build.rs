@@ -147,13 +147,14 @@ impl Builder<'_> {
 }
 
 fn is_machine_fault(step: &Invocation, finished: &Finished) -> bool {
-    const SIGNS: [&str; 6] = [
+    const SIGNS: [&str; 7] = [
         "No space left on device",
         "Disk quota exceeded",
         "Killed signal terminated program",
         "ccache: error",
         "Could not find compiler set in environment variable",
         "is not a full path to an existing compiler tool",
+        "CMake was unable to find a build program",
     ];
     let tail = finished.tail();
     finished.timed_out()

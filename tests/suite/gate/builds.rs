@@ -99,6 +99,26 @@ fn listed_exit_codes_of_a_step_or_a_check_are_the_machines_fault() {
 }
 
 #[test]
+fn a_machine_where_cmake_finds_no_ninja_or_no_compiler_is_incomplete() {
+    let no_search =
+        "'-DCMAKE_FIND_USE_SYSTEM_ENVIRONMENT_PATH=OFF', '-DCMAKE_FIND_USE_CMAKE_SYSTEM_PATH=OFF'";
+    for (options, code) in
+        [(no_search, 2), ("'-DCMAKE_C_COMPILER=/no/such/compiler'", 2), ("'-DBROKEN=ON'", 1)]
+    {
+        let step = format!("['cmake', '-G', 'Ninja', '-S', '.', '-B', '{{build}}', {options}]");
+        let rig =
+            Rig::new(&format!("[gate.builds.main]\nsteps = [{step}]\n{}", script("a", "true")));
+        let fails = "if(BROKEN)\nmessage(FATAL_ERROR broken)\nendif()\n";
+        rig.app.write(
+            "CMakeLists.txt",
+            format!("cmake_minimum_required(VERSION 3.17)\n{fails}project(app C)\n"),
+        );
+        rig.app.commit("Build with CMake");
+        rig.run("gate run").exits(code).says("the build failed");
+    }
+}
+
+#[test]
 fn ccache_serves_a_sub_build_and_never_an_object_whose_header_is_now_hidden() {
     assert!(which::which("ccache").is_ok(), "this test needs ccache");
     let steps = "[gate.builds.main]\nsteps = [['cmake', '-S', '.', '-B', '{build}'], ['cmake', '--build', '{build}']]\n";
