@@ -38,7 +38,7 @@ pub fn with_line_ends_of(original: &str, text: &str) -> String {
 
 /// The line, counted from 1, that has the byte at `offset`.
 pub fn line_at(text: &str, offset: usize) -> usize {
-    1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count()
+    1 + memchr::memchr_iter(b'\n', &text.as_bytes()[..offset.min(text.len())]).count()
 }
 
 /// Where `part`, which is a slice of `text`, stands in it.

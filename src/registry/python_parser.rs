@@ -36,12 +36,14 @@ pub fn parse(path: &str, source: &str) -> Result<Parsed<ast::ModModule>> {
 
 /// Counts words and punctuation marks, since each level of a tree takes at least one.
 fn depth_bound(source: &str) -> usize {
-    let is_letter = |byte: u8| byte.is_ascii_alphabetic() || byte == b'_';
-    let starts_token = |(before, byte): (u8, u8)| match is_letter(byte) {
-        true => !is_letter(before),
-        false => byte.is_ascii_punctuation(),
+    // With no branch in it, the compiler tests many bytes at once.
+    let is_letter = |byte: u8| byte.is_ascii_alphabetic() | (byte == b'_');
+    let starts_token = |(&before, &byte): (&u8, &u8)| {
+        byte.is_ascii_graphic() & !byte.is_ascii_digit() & !(is_letter(byte) & is_letter(before))
     };
-    1 + source.bytes().zip(source.bytes().skip(1)).filter(|&pair| starts_token(pair)).count()
+    let bytes = source.as_bytes();
+    let pairs = bytes.iter().zip(bytes.get(1..).unwrap_or_default());
+    1 + pairs.map(|pair| u32::from(starts_token(pair))).sum::<u32>() as usize
 }
 
 /// An open bracket, with the operator count before it and the highest count of its items.
