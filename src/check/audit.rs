@@ -98,6 +98,7 @@ fn classify(cache: &Cache, found: &[Found<'_>]) -> Vec<Audited> {
         wanted.entry(&source.url).or_insert((source, Vec::new())).1.push(id);
     }
     let wanted: Vec<_> = wanted.into_values().collect();
+    wanted.iter().for_each(|(source, ids)| source.remote(cache).preload_parents(ids));
     let fetched = parallel::map(&wanted, |(source, ids)| {
         // Brings most commits in one request. If it fails, so does the fetch by id, with the cause.
         let _ = source.fetch_tip(cache);

@@ -1,15 +1,30 @@
 //! An object id.
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 
 use serde::{Deserialize, Serialize};
 
 use crate::base::{Error, Result};
 
 /// The SHA-1 of a git object.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Id(pub(super) git2::Oid);
+
+/// Spares a call into libgit2, which a walk would make several times for each commit.
+impl PartialEq for Id {
+    fn eq(&self, other: &Id) -> bool {
+        self.0.as_bytes() == other.0.as_bytes()
+    }
+}
+
+/// An id is already a hash, so a part of it spreads as well as the whole, and is quicker to hash.
+impl Hash for Id {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write(&self.0.as_bytes()[..7]);
+    }
+}
 
 impl Id {
     /// As in git, it stands for no object.

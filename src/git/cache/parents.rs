@@ -1,13 +1,17 @@
 //! Reads the parents of commits, which is most of the work of any walk.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Mutex, MutexGuard, OnceLock};
 
-use git2::ErrorCode;
+use git2::{ErrorCode, ObjectType};
 
 use crate::base::mutex::lock;
-use crate::base::{Error, Result};
-use crate::git::{Id, Objects};
+use crate::base::threads::DEFAULT_STACK;
+use crate::base::{Error, Result, parallel};
+use crate::git::{Id, Objects, Remote};
+
+/// Bounds what is read in vain when a line leads to no other of the commits.
+const LONGEST_PRELOAD: usize = 1000;
 
 type Parents = HashMap<Id, Box<[Id]>>;
 
@@ -18,6 +22,35 @@ pub(super) struct KnownParents(OnceLock<Mutex<Parents>>);
 impl KnownParents {
     pub fn turn_on(&self) {
         self.0.get_or_init(Mutex::default);
+    }
+}
+
+impl Remote {
+    /// Remembers the parents of what is on disk between `commits`, which are oldest first.
+    ///
+    /// A walk reads one commit after another, while this reads on every core. It only saves time,
+    /// so what it can't read is left to the walk.
+    pub fn preload_parents(&self, commits: &[Id]) {
+        let Some(known) = self.shared.parents.0.get() else { return };
+        let ends: HashSet<Id> = commits.iter().copied().collect();
+        let mut starts = ends.clone();
+        starts.retain(|id| Some(id) != commits.first());
+        let read_line = |mut id: Id| {
+            let objects = self.objects().ok()?;
+            let odb = objects.repository.odb().ok()?;
+            for _ in 0..LONGEST_PRELOAD {
+                if lock(known).contains_key(&id) {
+                    break;
+                }
+                let object = odb.read(id.0).ok().filter(|it| it.kind() == ObjectType::Commit)?;
+                let parents = parents_in(object.data());
+                let next = parents.first().copied().filter(|parent| !ends.contains(parent));
+                lock(known).insert(id, parents.into());
+                id = next?;
+            }
+            Some(())
+        };
+        let _ = parallel::map_with_stack(starts.into_iter(), DEFAULT_STACK, read_line);
     }
 }
 
@@ -40,7 +73,7 @@ impl<'a> ParentReader<'a> {
         }
         let parents = match objects.checked(objects.repository.odb())?.read(id.0) {
             Err(cause) if cause.code() == ErrorCode::NotFound => return Ok(None),
-            Ok(object) if object.kind() != git2::ObjectType::Commit => {
+            Ok(object) if object.kind() != ObjectType::Commit => {
                 return Err(Error::refused(format!("{id} is not a commit")));
             }
             object => parents_in(objects.checked(object)?.data()),
