@@ -99,6 +99,15 @@ fn listed_exit_codes_of_a_step_or_a_check_are_the_machines_fault() {
 }
 
 #[test]
+fn a_killed_compiler_is_the_machines_fault_however_much_is_printed_after_it() {
+    let warnings = "yes warning: unused variable | head -n 5000; exit 1";
+    for (first, code) in [("Killed signal terminated program cc1plus", 2), ("syntax error", 1)] {
+        let rig = Rig::new(&(build(&format!("echo {first}; {warnings}")) + &script("a", "true")));
+        rig.run("gate run").exits(code).says("the build failed");
+    }
+}
+
+#[test]
 fn a_machine_where_cmake_finds_no_ninja_or_no_compiler_is_incomplete() {
     let no_search =
         "'-DCMAKE_FIND_USE_SYSTEM_ENVIRONMENT_PATH=OFF', '-DCMAKE_FIND_USE_CMAKE_SYSTEM_PATH=OFF'";
