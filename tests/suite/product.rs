@@ -57,11 +57,13 @@ fn imports_point_down_and_each_outside_world_has_one_layer() {
 #[test]
 fn no_files_of_a_folder_import_each_other_in_a_circle() {
     let pattern = |text| regex::Regex::new(text).unwrap();
-    let (import, word) = (pattern(r"\bsuper::(\{[^;]*\}|\w+)"), pattern(r"\w+"));
+    let (import, word) = (pattern(r"\b(super|crate::\w+)::(\{[^;]*\}|\w+)"), pattern(r"\w+"));
     let export = pattern(r"use (?:self::)?(\w+)::([^;]+);");
     let read = |path: &std::path::Path| std::fs::read_to_string(path).unwrap_or_default();
     let mut imports = std::collections::BTreeMap::new();
     let files = walkdir::WalkDir::new(in_project("src")).into_iter().map(Result::unwrap);
+    // The methods of `Remote` are spread over these files, by subject.
+    let files = files.filter(|it| !it.path().starts_with(in_project("src/git/cache")));
     for file in files.filter(|it| it.file_name() != "mod.rs") {
         let (source, index) = (read(file.path()), read(&file.path().with_file_name("mod.rs")));
         let mut homes = std::collections::BTreeMap::new();
@@ -69,7 +71,12 @@ fn no_files_of_a_folder_import_each_other_in_a_circle() {
             homes.extend(word.find_iter(names).map(|name| (name.as_str(), home)));
         }
         let code = pattern("//.*").replace_all(source.split("#[cfg(test)]").next().unwrap(), "");
-        let names = import.find_iter(&code).flat_map(|it| word.find_iter(it.as_str()).skip(1));
+        let is_own = |from: &str| {
+            let layer = from.strip_prefix("crate::");
+            layer.is_none_or(|layer| file.path().starts_with(in_project("src").join(layer)))
+        };
+        let uses = import.captures_iter(&code).map(|it| it.extract().1);
+        let names = uses.filter(|[from, _]| is_own(from)).flat_map(|[_, it]| word.find_iter(it));
         let siblings = names.map(|it| homes.get(it.as_str()).copied().unwrap_or(it.as_str()));
         let paths = siblings.map(|it| file.path().with_file_name(format!("{it}.rs")));
         imports
