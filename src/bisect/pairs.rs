@@ -23,7 +23,7 @@ impl<'a> Searcher<'a, '_> {
         fork_commits: ForkCommits,
     ) -> Result<Bounds> {
         let mut between: Vec<(TestedPair, State)> = Vec::new();
-        for tested in pair.history(&self.planner.cache)? {
+        for tested in pair.fetch_history(&self.planner.cache)? {
             let Some(state) = self.state_at(pair, &tested, &bounds, fork_commits)? else {
                 continue;
             };
@@ -68,7 +68,7 @@ impl<'a> Searcher<'a, '_> {
     /// The newest tested pair that `state` is on.
     pub fn pair_under(&self, pair: &'a Pair, state: &State) -> Result<Option<TestedPair>> {
         let (cache, members) = (&self.planner.cache, self.members(pair, state)?);
-        let mut history = pair.history(cache)?;
+        let mut history = pair.fetch_history(cache)?;
         Ok(TestedPair::find(&history, cache, &members)?.map(|at| history.swap_remove(at)))
     }
 

@@ -59,7 +59,7 @@ impl Planner<'_> {
             });
             return Err(not_at(named, &upstream.url, hint));
         }
-        let earlier = self.pins.named_for(&self.cache, pin)?;
+        let earlier = self.pins.fetch_named_for(&self.cache, pin)?;
         PreparedSync::prepare(&self.cache, repo, self.pins, pin, named, &earlier)
     }
 }

@@ -82,9 +82,7 @@ fn run_in(
     match goal {
         Goal::Targets(targets, _) => {
             is_all = targets.names.is_empty();
-            let units = planner.units_for(targets)?;
-            planner.prefetch(&units, mode);
-            for unit in units {
+            for unit in planner.fetch_units(targets, mode)? {
                 let bump = committer.apply(planner.plan(unit, targets), &pins);
                 if bump.error().is_none() {
                     planner.advance(&bump.plan)?;

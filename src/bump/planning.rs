@@ -8,7 +8,7 @@ use crate::git::Snapshot;
 use crate::pins::{Move, Pin, Purpose, Unit, ValueKind};
 use crate::registry;
 
-impl Planner<'_> {
+impl<'a> Planner<'a> {
     pub fn plan(&self, unit: Unit<'_>, targets: &Targets) -> Plan {
         let attempt = || {
             let mut draft = Draft::named(unit.name());
@@ -24,14 +24,17 @@ impl Planner<'_> {
         self.cache.retry_if_damaged(attempt).unwrap_or_else(failed)
     }
 
-    /// Asks side by side what the plans will ask in turn. Each failure is remembered, and met there.
-    pub fn prefetch(&self, units: &[Unit<'_>], mode: Mode) {
+    /// What there is to plan for `targets`. Asks side by side what those plans will ask in turn.
+    /// Each failure is remembered, and met there.
+    pub fn fetch_units(&self, targets: &Targets, mode: Mode) -> Result<Vec<Unit<'a>>> {
+        let units = self.units_for(targets)?;
         let fetch = |unit: &Unit<'_>| match unit {
             Unit::Pin(pin) if pin.hold.is_none() => drop(pin.source.fetch_tip(&self.cache)),
             _ => {}
         };
         let author = || (mode == Mode::Commit).then(|| self.snapshot.repo().author());
-        parallel::join(author, || parallel::map(units, fetch));
+        parallel::join(author, || parallel::map(&units, fetch));
+        Ok(units)
     }
 
     /// Makes the next plan start where this one ends.

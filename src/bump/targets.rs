@@ -41,7 +41,7 @@ impl std::str::FromStr for To {
 
 impl<'a> Planner<'a> {
     /// Refuses a `--to` that would be ignored, or that could mean several things.
-    pub fn units_for(&self, targets: &Targets) -> Result<Vec<Unit<'a>>> {
+    pub(super) fn units_for(&self, targets: &Targets) -> Result<Vec<Unit<'a>>> {
         let (units, mut seen) = (self.pins.units_named(&targets.names)?, Vec::new());
         for to in &targets.to {
             let name =

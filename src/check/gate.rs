@@ -34,6 +34,15 @@ impl Need {
         Need::under(change, None)
     }
 
+    /// `None` if no `base` is named and the change can't be read, as before the first commit.
+    pub fn since(project: &Project, base: Option<String>) -> Result<Option<Need>> {
+        let range = Range { base, ..Range::default() };
+        match Change::read(project, &range, false) {
+            Err(_) if range.base.is_none() => Ok(None),
+            change => Ok(Some(Need::of(&change?))),
+        }
+    }
+
     /// With a third list: the default branch's, which may be newer than the base's.
     pub fn under(change: &Change<'_>, trusted: Option<&Pins>) -> Need {
         let sides = [trusted, Some(&change.base_pins), change.head_pins.as_ref().ok()];

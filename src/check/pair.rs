@@ -44,7 +44,7 @@ fn judge_pair(finding: &mut FindingBuilder, change: &Change<'_>, pair: &Pair) ->
     if bound.is_empty() {
         return Ok(());
     }
-    let history = pair.history(change.cache)?;
+    let history = pair.fetch_history(change.cache)?;
     finding.compared(bound.len());
     if let Some(age) = TestedPair::find(&history, change.cache, &bound)? {
         let (tested, url) = (&history[age], &pair.source.url);

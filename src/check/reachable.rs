@@ -61,7 +61,7 @@ fn judge_pin(finding: &mut FindingBuilder, cache: &Cache, pin: &Pin, commit: Id)
         pin.rules.off_branch.iter().find(|exception| exception.commit == commit)
     {
         finding.waive(format!("{fault}, by a recorded exception: {}", exception.why));
-    } else if let Some(equivalent) = same_tree_on_ref(cache, pin, commit)? {
+    } else if let Some(equivalent) = fetch_same_tree_on_ref(cache, pin, commit)? {
         finding.fail(
             format!("{fault}, but {} is, with the same tree", equivalent.short()),
             format!("onebit-pins bump {} --to {equivalent}", pin.name),
@@ -79,7 +79,7 @@ fn judge_pin(finding: &mut FindingBuilder, cache: &Cache, pin: &Pin, commit: Id)
     Ok(())
 }
 
-fn same_tree_on_ref(cache: &Cache, pin: &Pin, commit: Id) -> Result<Option<Id>> {
+fn fetch_same_tree_on_ref(cache: &Cache, pin: &Pin, commit: Id) -> Result<Option<Id>> {
     let Some(tip) = pin.source.fetch_tip(cache)?.map(|tip| tip.commit) else { return Ok(None) };
     let objects = pin.remote(cache).objects()?;
     let (tree, newer) =

@@ -75,8 +75,7 @@ impl Proposer<'_> {
         let mut planner = Planner::new(cache, &pins, snapshot);
         planner.after.only_lists = self.dry_run;
         let mut bumps = Vec::new();
-        let units = planner.units_for(self.targets)?;
-        planner.prefetch(&units, Mode::DryRun);
+        let units = planner.fetch_units(self.targets, Mode::DryRun)?;
         if units.len() > 1 && !self.dry_run {
             // Each unit meets a failure again, and reports it as its own.
             self.forge.list_pulls_ahead().ok();

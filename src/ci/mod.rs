@@ -24,6 +24,8 @@ pub use self::subject::{PullChoice, Subject};
 use crate::base::{Error, Result};
 use crate::bump::Plan;
 use crate::check::Check;
+use crate::forge::CiEnvironment;
+use crate::gate::Rerun;
 
 pub const GATE_LABEL: &str = "hw-gate";
 pub const ROLLBACK_LABEL: &str = "pin rollback";
@@ -40,4 +42,9 @@ pub trait Markdown {
     fn gate(&self, published: &Published) -> String;
     /// For a bump that has now failed on `runs` runs in a row.
     fn failure(&self, error: &Error, notes: &[String], runs: usize, log: Option<&str>) -> String;
+}
+
+/// Whoever starts a job by hand, or starts it again, wants its failed cells repeated.
+pub fn default_rerun() -> Rerun {
+    if CiEnvironment::get().wants_fresh_run { Rerun::Failed } else { Rerun::Incomplete }
 }

@@ -48,8 +48,8 @@ fn count_patches(own: &[Commit], known: &[Id]) -> usize {
 
 impl Pins {
     /// Every commit that a pair has named for this pin.
-    pub fn named_for(&self, cache: &Cache, pin: &Pin) -> Result<Vec<Id>> {
-        let history = self.pair_of(pin).map(|pair| pair.history(cache)).transpose()?;
+    pub fn fetch_named_for(&self, cache: &Cache, pin: &Pin) -> Result<Vec<Id>> {
+        let history = self.pair_of(pin).map(|pair| pair.fetch_history(cache)).transpose()?;
         Ok(history.into_iter().flatten().map(|tested| tested.pins[&pin.name]).collect())
     }
 }

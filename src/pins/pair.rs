@@ -94,7 +94,7 @@ impl Pair {
 
     /// Every pair that the branch has named, newest first, each at the commit that introduced it.
     /// Only first parents count: a topic branch's trial pairs were never the branch's.
-    pub fn history(&self, cache: &Cache) -> Result<Vec<TestedPair>> {
+    pub fn fetch_history(&self, cache: &Cache) -> Result<Vec<TestedPair>> {
         let (tip, remote) = (self.source.need_tip(cache)?, self.source.remote(cache));
         let commits: Vec<Id> = History::fetch_first_parents(&remote.objects()?, tip)
             .map(|commit| Ok(commit?.id))
@@ -125,7 +125,7 @@ impl Pair {
         {
             return Ok((Some(newest), skipped));
         }
-        for pair in self.history(cache)? {
+        for pair in self.fetch_history(cache)? {
             let mut why = too_young(self.min_age, pair.time)?;
             let mut is_new = false;
             for &(pin, commit) in current {

@@ -127,7 +127,7 @@ impl PrivateTree {
         let (Some(theirs), Some(ours)) = (row.public, row.private) else { return Ok(()) };
         // The tree's own git settings may name its key.
         let (cache, repo) = (self.project.cache()?, &self.project.repo);
-        let known = own.named_for(cache, pin)?;
+        let known = own.fetch_named_for(cache, pin)?;
         let distance = pin.fetch_distance(cache, ours, &public_pin.source, theirs, &known)?;
         (row.behind, row.patches) = distance.map(|it| (it.behind, it.patches)).unzip();
 

@@ -262,7 +262,7 @@ impl Row {
         target: Id,
     ) -> Result<()> {
         let (commit, upstream) = (pin.commit(cache, snapshot)?, pin.upstream(snapshot.repo())?.1);
-        let mut known = pins.named_for(cache, pin)?;
+        let mut known = pins.fetch_named_for(cache, pin)?;
         if let Some(mirror) = pin.rules.fork.as_ref().and_then(|fork| fork.mirror.as_ref()) {
             known.extend(pin.remote(cache).fetch_branch(Some(mirror))?);
         }

@@ -114,10 +114,11 @@ fn init(project: &Project, preset: Option<Preset>) -> Result<Initialised> {
     }
     draft.names.extend(paths.iter().map(|&path| path.to_owned()));
     let unmanageable = super::cmake_pins::add(&mut draft, &Config::default(), &index);
-    let has_gate = rules.iter().any(|table| table.contains("\n[gate]\n"));
-    let example = (!has_gate).then(|| include_str!("gate-example.toml").to_owned());
-    let text = [draft.tables, rules, Vec::from_iter(example)].concat().join("\n");
+    let mut text = [draft.tables, rules].concat().join("\n");
     let config = Config::parse(FILE_NAME, &text)?;
+    if config.gate.is_none() {
+        text = [&text, include_str!("gate-example.toml")].join("\n");
+    }
     disk::write(&path, headers::ensure(config.headers.as_ref(), FILE_NAME, &text))?;
     let next = if config.registry.is_some() {
         "`registry build` and `onebit-pins status`"

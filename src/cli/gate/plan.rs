@@ -3,7 +3,6 @@ use std::sync::Arc;
 use super::{WorkspaceArgs, summarise};
 use crate::base::{Exit, Result, progress};
 use crate::check::gate::Need;
-use crate::check::{Change, Range};
 use crate::ci::{self, Markdown, PullChoice, Subject};
 use crate::cli::Context;
 use crate::config::Config;
@@ -51,16 +50,7 @@ impl Args {
                 Some(subject) => self.for_pull_request(&subject, &mut outputs)?,
                 None => return context.show(&NoPull::default()),
             },
-            None => {
-                match Change::read(
-                    &project,
-                    &Range { base: self.base.clone(), ..Range::default() },
-                    false,
-                ) {
-                    Err(_) if self.base.is_none() => (project.config()?, None),
-                    change => (project.config()?, Some(Need::of(&change?))),
-                }
-            }
+            None => (project.config()?, Need::since(&project, self.base.clone())?),
         };
         let scope = need.as_ref().map(|need| need.scope.clone()).unwrap_or_default();
         let selection = Selection { only: self.workspace.only.clone(), shard: None, scope };

@@ -4,8 +4,8 @@ use super::{WorkspaceArgs, baseline};
 use crate::base::{Exit, Result, disk};
 use crate::check::Range;
 use crate::check::gate::scope_of;
+use crate::ci;
 use crate::cli::Context;
-use crate::forge::CiEnvironment;
 use crate::gate::{self, Compare, Rerun, Reuse, RunRequest, Scope, Selection, Shard};
 use crate::report::GateTable;
 use crate::report::gate::GateRun;
@@ -53,7 +53,6 @@ impl Args {
         let project = context.settled_project()?;
         let workspace = self.workspace.workspace(&project)?;
         let baseline = self.baseline.map(|name| baseline(context, &name)).transpose()?;
-        let retries = self.rebuild || CiEnvironment::get().wants_fresh_run;
         let range = Range { base: self.base.clone(), ..Range::default() };
         let scope = if self.record_goldens {
             Scope::Everything
@@ -62,7 +61,7 @@ impl Args {
         };
         let request = RunRequest {
             selection: Selection { only: self.workspace.only, shard: self.shard, scope },
-            rerun: if retries { self.rerun.max(Rerun::Failed) } else { self.rerun },
+            rerun: self.rerun.max(if self.rebuild { Rerun::Failed } else { ci::default_rerun() }),
             reuse: match (self.incremental, self.rebuild) {
                 (true, _) => Reuse::Incremental,
                 (_, true) => Reuse::Never,
