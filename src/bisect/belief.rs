@@ -133,6 +133,11 @@ impl Belief {
         self.no_culprit.chance
     }
 
+    /// That the culprit is at `at`, or before it.
+    pub fn bad(&self, at: usize) -> f64 {
+        self.sides[at][1].chance
+    }
+
     fn cases(&self, at: usize) -> [Share; 3] {
         [self.sides[at][0], self.sides[at][1], self.no_culprit]
     }

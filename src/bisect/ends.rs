@@ -1,7 +1,8 @@
 //! The start of a search: which cells pass at the good end and fail at the bad one, and how.
 
-use super::belief::Tally;
-use super::trial::{State, Tester, chosen, ensure_complete, failures};
+use super::evidence::{Sample, State};
+use super::search::Undecided;
+use super::trial::{Tester, chosen, ensure_complete, failures};
 use crate::base::text::count;
 use crate::base::{Error, Result, progress};
 use crate::gate::{self, Compare, Focus, Rerun, Run, RunRequest, Selection, Verdict};
@@ -11,13 +12,22 @@ use crate::gate::{self, Compare, Focus, Rerun, Run, RunRequest, Selection, Verdi
 const GOOD_END_TRIES: usize = 4;
 const BAD_END_TRIES: usize = 20;
 
-/// The last run at one end.
+/// The runs at one end.
 struct End {
+    /// The last, which may be from a receipt.
     run: Run,
-    /// How many runs came before it, and ended the other way.
-    earlier: u32,
-    /// Whether it is from the gate's receipts.
-    is_borrowed: bool,
+    /// The cells that failed, for each run that was made now.
+    failures: Vec<Vec<String>>,
+}
+
+impl End {
+    fn samples(&self, cells: &[String]) -> Vec<Sample> {
+        let sample = |failed: &Vec<String>| match failed.iter().any(|it| cells.contains(it)) {
+            true => Sample::Fail,
+            false => Sample::Pass,
+        };
+        self.failures.iter().map(sample).collect()
+    }
 }
 
 fn passing(run: &Run) -> Vec<String> {
@@ -33,7 +43,7 @@ impl Tester<'_> {
     /// Narrows the cells to those that can pass at the good end, and that fail at the bad one.
     pub fn confirm_ends(&mut self) -> Result<()> {
         let [good, bad] = self.ends.clone();
-        let before = self.run_end(&good, GOOD_END_TRIES, |run| !passing(run).is_empty())?;
+        let before = self.run_end(&good, GOOD_END_TRIES, Rerun::Failed, |run| !has_failed(run))?;
         if passing(&before.run).is_empty() {
             ensure_complete(&before.run, &good)?;
             return Err(Error::invalid(
@@ -50,15 +60,20 @@ impl Tester<'_> {
 
         let is_whole = before.run.verdict != Verdict::Incomplete;
         let tries = if is_whole { BAD_END_TRIES.max(self.options.repeats) } else { 1 };
-        let mut after = self.run_end(&bad, tries, has_failed)?;
+        let mut after = self.run_end(&bad, tries, Rerun::All, has_failed)?;
         let mut failed = failures(&after.run);
         if failed.is_empty() {
             ensure_complete(&before.run, &good)?;
             ensure_complete(&after.run, &bad)?;
+            if self.is_out_of_time() {
+                let why = Undecided::OutOfBudget;
+                let message = format!("{} before anything failed at the new pins", why.describe());
+                return Err(Error::invalid(message).hint(why.advice()));
+            }
             return Err(Error::invalid(format!(
                 "nothing that passes at the base's pins failed at the new ones in {}, \
                  so there is nothing to find",
-                count(after.earlier as usize + 1, "run")
+                count(after.failures.len(), "run")
             ))
             .hint("if it fails more rarely than that, add --repeat N"));
         }
@@ -73,15 +88,14 @@ impl Tester<'_> {
             after = focused;
         }
 
-        // The good end's earlier failures weren't those of a build, or it wouldn't have run again.
-        let failures = if self.seeks_build_failure { 0 } else { before.earlier };
-        let tallies = [Tally { passes: 1, failures }, Tally { passes: after.earlier, failures: 1 }];
-        for ((state, end, failed), tally) in
-            [(good, before, Vec::new()), (bad, after, failed)].into_iter().zip(tallies)
-        {
-            self.count(&state, &end.run, tally, failed)?;
-            self.trial_at(&state).borrowed = if end.is_borrowed { tally } else { Tally::default() };
+        self.open_evidence(&before.run, &after.run)?;
+        let mut samples = [&before, &after].map(|end| end.samples(self.cells()));
+        if self.seeks_build_failure {
+            // An end is run again only if it has built, so no earlier failure was a build's.
+            samples.iter_mut().for_each(|all| *all = Vec::from_iter(all.pop()));
         }
+        self.count(&good, &samples[0], Vec::new())?;
+        self.count(&bad, &samples[1], failed)?;
         Ok(())
     }
 
@@ -91,7 +105,7 @@ impl Tester<'_> {
             return Ok(None);
         }
         self.request.focus = focus;
-        let end = self.run_end(&self.ends[1].clone(), tries, has_failed)?;
+        let end = self.run_end(&self.ends[1].clone(), tries, Rerun::All, has_failed)?;
         if has_failed(&end.run) && self.has_run_its_focus(&end.run) {
             return Ok(Some(end));
         }
@@ -100,31 +114,42 @@ impl Tester<'_> {
         Ok(None)
     }
 
-    /// Runs one of the two ends until `is_enough`, unless the gate's own receipt is.
+    /// Runs one of the two ends until `is_enough`, unless a receipt is. `again` says which cells
+    /// are repeated.
     fn run_end(
         &mut self,
         state: &State,
         tries: usize,
+        again: Rerun,
         is_enough: impl Fn(&Run) -> bool,
     ) -> Result<End> {
-        let content = self.content_at(state)??;
+        let (content, mut rerun) = (self.content_at(state)??, Rerun::Incomplete);
         if !self.options.is_fresh
             && self.request.focus.is_empty()
             && let Some(run) =
                 gate::stored(self.project, &self.workspace, content.clone(), &self.request)?
-            && is_enough(&run)
         {
-            return Ok(End { run, earlier: 0, is_borrowed: true });
+            if is_enough(&run) {
+                return Ok(End { run, failures: Vec::new() });
+            }
+            // The gate may know better than an earlier search did.
+            rerun = again;
         }
-        let (mut earlier, mut run) = (0, self.run_gate(state, &content, Rerun::Incomplete)?);
-        while !is_enough(&run)
-            && run.unbuilt.is_empty()
-            && run.verdict != Verdict::Incomplete
-            && earlier as usize + 1 < tries
-            && !self.is_out_of_time()
-        {
-            (earlier, run) = (earlier + 1, self.run_gate(state, &content, Rerun::All)?);
+        let mut failed = Vec::new();
+        loop {
+            let run = self.run_gate(state, &content, rerun)?;
+            if run.reused.len() < run.chosen.len() {
+                failed.push(failures(&run).into_iter().map(|cell| cell.name).collect());
+            }
+            if is_enough(&run)
+                || !run.unbuilt.is_empty()
+                || run.verdict == Verdict::Incomplete
+                || failed.len() >= tries
+                || self.is_out_of_time()
+            {
+                return Ok(End { run, failures: failed });
+            }
+            rerun = again;
         }
-        Ok(End { run, earlier, is_borrowed: false })
     }
 }

@@ -1,8 +1,9 @@
 //! Lets the search run on sets of pins.
 
 use super::belief::Tally;
-use super::search::{Costs, Found, Line, Mark, Progress, search};
-use super::trial::{State, Tester};
+use super::evidence::{Sample, State};
+use super::search::{Aim, Costs, Found, Line, Mark, Progress, search};
+use super::trial::Tester;
 use crate::base::text::count;
 use crate::base::{Error, Result, clock, progress};
 
@@ -32,9 +33,9 @@ impl Line for States<'_, '_> {
         self.state(at).cloned().map_or(Ok(()), |state| self.tester.sample(&state))
     }
 
-    fn borrowed(&self, at: usize) -> Tally {
-        let trial = self.state(at).and_then(|state| self.tester.trial(state));
-        trial.map(|trial| trial.borrowed).unwrap_or_default()
+    fn runs(&self, at: usize) -> Vec<(usize, bool)> {
+        let runs = self.state(at).into_iter().flat_map(|state| self.tester.evidence.at(state));
+        runs.map(|(number, sample)| (number, sample == Sample::Fail)).collect()
     }
 
     fn built(&self) -> Option<usize> {
@@ -71,10 +72,18 @@ impl Tester<'_> {
         &mut self,
         candidates: &[Vec<State>],
         weights: &[f64],
+        is_final: bool,
     ) -> Result<(Found, [State; 2])> {
-        let (wanted, is_steady) = (self.options.confidence, self.seeks_build_failure);
+        let aim = Aim {
+            confidence: self.options.confidence,
+            is_steady: self.seeks_build_failure,
+            is_final,
+        };
+        for state in candidates.iter().flatten() {
+            self.recall(state);
+        }
         let mut line = States { tester: self, candidates };
-        let found = search(&mut line, weights, wanted, is_steady)?;
+        let found = search(&mut line, weights, aim)?;
         let states: Vec<Option<State>> =
             (0..candidates.len()).map(|at| line.state(at).cloned()).collect();
         if found.undecided.is_none() {
@@ -92,7 +101,7 @@ impl Tester<'_> {
     /// As [`Tester::search`], for a step that the search can't go on without.
     pub fn narrow(&mut self, states: Vec<State>) -> Result<[State; 2]> {
         let candidates: Vec<Vec<State>> = states.into_iter().map(|state| vec![state]).collect();
-        let (found, ends) = self.search(&candidates, &vec![1.0; candidates.len()])?;
+        let (found, ends) = self.search(&candidates, &vec![1.0; candidates.len()], false)?;
         match found.undecided {
             None => Ok(ends),
             Some(why) => Err(Error::invalid(format!(

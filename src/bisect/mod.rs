@@ -4,6 +4,7 @@
 
 mod belief;
 mod ends;
+mod evidence;
 mod line;
 mod narrow;
 mod pairs;
@@ -22,11 +23,12 @@ use std::time::Duration;
 use indexmap::IndexMap;
 use serde::Serialize;
 
+pub use self::evidence::State;
 pub use self::line::percent;
 use self::narrow::{Blame, Bounds, Searcher};
 use self::pairs::ForkCommits;
 use self::search::{Mark, Undecided};
-pub use self::trial::{State, describe};
+pub use self::trial::describe;
 use self::trial::{Tester, Trial};
 use crate::base::disk::Lock;
 use crate::base::{Error, Result};
@@ -81,6 +83,9 @@ pub struct Bisection {
     pub trials: Vec<Trial>,
     /// What each failure's `log` is relative to.
     pub folder: PathBuf,
+    /// Whether what was sought is a build that fails.
+    #[serde(skip)]
+    pub is_build_failure: bool,
     /// The home page of the pin's repository, unless it is private.
     #[serde(skip)]
     pub page: Option<String>,
@@ -89,6 +94,13 @@ pub struct Bisection {
     /// This machine's own folders, which a report leaves out.
     #[serde(skip)]
     pub local_folders: Vec<PathBuf>,
+}
+
+impl Bisection {
+    /// Those of `cells` that fail at `bad`. The others may fail only from a later commit on.
+    pub fn failing_cells(&self) -> Vec<String> {
+        self.failures.iter().map(|cell| cell.name.clone()).collect()
+    }
 }
 
 /// A commit, and the probability that it is the first bad one.
@@ -107,6 +119,7 @@ pub struct Regression {
     pub moved_with: Vec<String>,
     pub good: State,
     pub bad: State,
+    pub is_build_failure: bool,
     /// `None` stands for a cell of a private build.
     pub failures: Vec<Option<CellResult>>,
     pub commands: IndexMap<String, Vec<String>>,
@@ -160,7 +173,7 @@ fn bisect(project: &Project, workspace: &Workspace, request: &Request) -> Result
     let is_new =
         !History::fetching(&objects).contains(bounds.good[&pin.name], bounds.bad[&pin.name])?;
     let follows_good = |commit: &&Commit| commit.parents.contains(&bounds.good[&pin.name]);
-    let failures = tester.trial(&bounds.bad).map(|it| it.failed_cells.clone()).unwrap_or_default();
+    let failures = tester.evidence.failed_cells(&bounds.bad).to_vec();
     let mut commands = IndexMap::new();
     for name in failures.iter().filter(|cell| !cell.private).map(|cell| &cell.name) {
         let lines = gate::commands_to_reproduce(rules, &workspace, name, &tester.request.focus)?;
@@ -182,6 +195,7 @@ fn bisect(project: &Project, workspace: &Workspace, request: &Request) -> Result
         bad: bounds.bad,
         newest_good,
         cells: tester.cells().to_vec(),
+        is_build_failure: tester.seeks_build_failure,
         runs: tester.runs,
         builds: tester.builds,
         confidence,
@@ -254,6 +268,7 @@ fn narrow<'a>(searcher: &mut Searcher<'a, '_>, ends: &Bounds) -> Result<(Blame<'
         return Ok((blame, ends.good.clone()));
     }
     good_pins.extend(has_patches.then(|| blame.bounds.good.clone()));
+    good_pins.retain(|pins| !searcher.tester.evidence.only_builds(pins));
 
     // Pins between two tested pairs may be good, but `check` would refuse them.
     for pair in pairs {
@@ -284,5 +299,8 @@ fn with_innocent_pins(
             *commit = good[name];
         }
     }
-    Ok(if newer != good && searcher.tester.test(&newer)? == Mark::Good { newer } else { good })
+    let passes = newer != good
+        && searcher.tester.test(&newer)? == Mark::Good
+        && !searcher.tester.evidence.only_builds(&newer);
+    Ok(if passes { newer } else { good })
 }

@@ -2,8 +2,9 @@
 
 use std::collections::HashSet;
 
+use super::evidence::State;
 use super::search::{Mark, Undecided};
-use super::trial::{State, Tester};
+use super::trial::Tester;
 use crate::base::{Error, Result};
 use crate::bump::Planner;
 use crate::git::{Commit, History, Id};
@@ -113,7 +114,7 @@ impl<'a> Searcher<'a, '_> {
         };
         let candidates: Vec<Vec<State>> = (0..=last).map(states_at).collect();
         let weights = self.weights(pin, &line);
-        let (found, [good, bad]) = self.tester.search(&candidates, &weights)?;
+        let (found, [good, bad]) = self.tester.search(&candidates, &weights, true)?;
         let mut likeliest: Vec<(Commit, f64)> =
             line.iter().cloned().zip(found.chances).skip(1).collect();
         likeliest.sort_by(|a, b| b.1.total_cmp(&a.1));

@@ -1,7 +1,7 @@
 //! Searches the combinations that a pair repository tested, which are the likeliest to build.
 
+use super::evidence::State;
 use super::narrow::{Bounds, Searcher};
-use super::trial::State;
 use crate::base::Result;
 use crate::git::{History, Id};
 use crate::pins::{Pair, Pin, TestedPair};

@@ -9,7 +9,7 @@ use crate::pins::Project;
 
 /// Commits the move to the newest good pins. `None` when no one commit is to blame.
 pub(super) fn commit(project: &Project, found: &Bisection) -> Option<Bump> {
-    let why = clip(&format!("fails {}", found.cells.join(", ")), 200);
+    let why = clip(&format!("fails {}", found.failing_cells().join(", ")), 200);
     let bad = CommitNote { commit: found.first_bad.as_ref()?.id, why };
     let rollback = Rollback { pin: found.pin.clone(), bad, good: found.newest_good.clone() };
     match bump::run(project, &Goal::Rollback(rollback), Mode::Commit) {

@@ -35,8 +35,9 @@ pub trait Line {
     fn tallies(&self) -> Vec<Option<Tally>>;
     /// Runs the candidate at `at` at least once, or finds that it doesn't build.
     fn sample(&mut self, at: usize) -> Result<(), Self::Error>;
-    /// The part of a tally that comes from the gate's receipts, and not from a search.
-    fn borrowed(&self, at: usize) -> Tally;
+    /// The runs that searches have made there, each with its number among all runs and whether it
+    /// failed. A tally may also count one of the gate's.
+    fn runs(&self, at: usize) -> Vec<(usize, bool)>;
     /// The candidate that can be run without a build.
     fn built(&self) -> Option<usize>;
     fn costs(&self) -> Costs;
@@ -73,7 +74,9 @@ impl Undecided {
 
     pub fn advice(self) -> &'static str {
         match self {
-            Undecided::NoCulprit => "name an older base with --base, or fix the flaky cell",
+            Undecided::NoCulprit => {
+                "name an older base with --base, or fix the flaky cell; if the machine was at fault, add --rerun"
+            }
             Undecided::OutOfBudget => "run it again: it goes on from here",
         }
     }
@@ -91,16 +94,21 @@ pub struct Found {
     pub chances: Vec<f64>,
 }
 
+/// What a search is after.
+#[derive(Clone, Copy)]
+pub struct Aim {
+    pub confidence: f64,
+    /// Whether the fault shows every time, as a build's does.
+    pub is_steady: bool,
+    /// Whether a commit is named on its result, with no further search to check it.
+    pub is_final: bool,
+}
+
 /// `weights` say, by position, where to look first. They have no part in naming a commit, so a
 /// wrong guess costs only time.
-pub fn search<L: Line>(
-    line: &mut L,
-    weights: &[f64],
-    wanted: f64,
-    is_steady: bool,
-) -> Result<Found, L::Error> {
+pub fn search<L: Line>(line: &mut L, weights: &[f64], aim: Aim) -> Result<Found, L::Error> {
     // The true rates lie between those that are weighed, so the belief is a little too sure.
-    let wanted = wanted.midpoint(1.0);
+    let (wanted, is_steady) = (aim.confidence.midpoint(1.0), aim.is_steady);
     let even = vec![1.0; weights.len()];
     loop {
         let known = line.tallies();
@@ -110,20 +118,19 @@ pub fn search<L: Line>(
             belief = Belief::new(&tallies, &even, is_steady);
         }
         let (good, bad, confidence) = likeliest_gap(&belief, &known);
-        // No commit is named unless a search saw it fail, and the one before it pass.
-        let unconfirmed = match () {
-            () if tallies[good].passes <= line.borrowed(good).passes => Some(good),
-            () if tallies[bad].failures <= line.borrowed(bad).failures => Some(bad),
-            () => None,
-        };
+        let unconfirmed = left_to_confirm(line, good, bad, aim.is_final);
         let runs: u32 = tallies.iter().map(|tally| tally.runs()).sum();
         let undecided = match () {
             () if confidence >= wanted && unconfirmed.is_none() => None,
             () if belief.no_culprit() >= NO_CULPRIT => Some(Undecided::NoCulprit),
             () if line.is_out_of_time() || runs >= MOST_RUNS => Some(Undecided::OutOfBudget),
             () => {
-                let unconfirmed = unconfirmed.filter(|_| confidence >= wanted);
-                let next = unconfirmed.unwrap_or_else(|| best_step(line, &belief, &known));
+                // A likely culprit goes before its parent, since confirming it starts there.
+                let is_due = |&at: &usize| {
+                    confidence >= wanted || confidence > 0.5 && at == bad && tallies[at].runs() == 0
+                };
+                let next =
+                    unconfirmed.filter(is_due).unwrap_or_else(|| best_step(line, &belief, &known));
                 if line.built() != Some(next) {
                     line.show(&progress(&belief, &tallies, line.costs(), wanted));
                 }
@@ -133,6 +140,25 @@ pub fn search<L: Line>(
         };
         return Ok(Found { good, bad, confidence, undecided, chances: belief.first_bad });
     }
+}
+
+/// The position to run next, until `good` has been seen to pass and `bad` to fail.
+///
+/// A final answer needs a failure, then a pass, then a failure from a new build. Neither one bad
+/// build nor a machine that fails for a while gives that.
+fn left_to_confirm(line: &impl Line, good: usize, bad: usize, is_final: bool) -> Option<usize> {
+    let steps = [(bad, true), (good, false), (bad, true)];
+    let mut earliest = 0;
+    for &(at, must_fail) in &steps[usize::from(!is_final)..] {
+        let fits =
+            |&(number, has_failed): &(usize, bool)| number >= earliest && has_failed == must_fail;
+        match line.runs(at).into_iter().find(fits) {
+            Some((number, _)) if is_final => earliest = number,
+            Some(_) => {}
+            None => return Some(at),
+        }
+    }
+    None
 }
 
 /// The two neighbours, among the candidates that build, that are likeliest to have the culprit
@@ -158,13 +184,17 @@ fn best_step(line: &impl Line, belief: &Belief, known: &[Option<Tally>]) -> usiz
             distance / (distance + 2.0 * skipped.len().saturating_sub(1) as f64)
         }
     };
-    let rate = |at: usize| match built == Some(at) {
-        true => belief.gain(at) / run,
-        // A build is paid for once, by all the runs that follow it.
-        false => chance_to_build(at) / (build / belief.doubt(at) + run / belief.gain(at)),
-    };
-    let testable = (0..known.len()).filter(|&at| known[at].is_some());
-    testable.map(|at| (at, rate(at))).max_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |best| best.0)
+    // A build is paid for once, by all the runs that follow it.
+    let rate = |at: usize| chance_to_build(at) / (build / belief.doubt(at) + run / belief.gain(at));
+    // The culprit must be seen to fail in the end. So of two builds that tell as much, the better
+    // one is likelier to be the culprit or, when few are left, likelier to fail.
+    let likeliest = belief.first_bad.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
+    let bonus =
+        |at: usize| 1.0 + 0.2 * belief.first_bad[at] / likeliest + likeliest * belief.bad(at);
+    let unbuilt = (0..known.len()).filter(|&at| known[at].is_some() && built != Some(at));
+    let scored = unbuilt.map(|at| (at, rate(at) * bonus(at)));
+    let best = scored.max_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |best| best.0);
+    built.filter(|&at| known[at].is_some() && belief.gain(at) / run >= rate(best)).unwrap_or(best)
 }
 
 fn progress(belief: &Belief, tallies: &[Tally], costs: Costs, wanted: f64) -> Progress {

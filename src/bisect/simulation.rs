@@ -5,7 +5,7 @@ use std::convert::Infallible;
 use fastrand::Rng;
 
 use super::belief::Tally;
-use super::search::{Costs, Found, Line, UNTOUCHED_WEIGHT, search};
+use super::search::{Aim, Costs, Found, Line, UNTOUCHED_WEIGHT, search};
 
 /// How a cell behaves.
 #[derive(Clone, Copy)]
@@ -35,7 +35,8 @@ pub struct Simulated {
     baseline: f64,
     weights: Vec<f64>,
     tallies: Vec<Option<Tally>>,
-    borrowed: Vec<Option<Tally>>,
+    /// Each run's position, and whether it failed.
+    runs: Vec<(usize, bool)>,
     built: Option<usize>,
     builds: usize,
 }
@@ -68,11 +69,13 @@ impl Line for Simulated {
         };
         self.tallies[at].take_if(|_| self.broken.contains(&at));
         self.tallies[at].iter_mut().for_each(|tally| tally.add(has_failed));
+        self.runs.push((at, has_failed));
         Ok(())
     }
 
-    fn borrowed(&self, at: usize) -> Tally {
-        self.borrowed[at].unwrap_or_default()
+    fn runs(&self, at: usize) -> Vec<(usize, bool)> {
+        let here = self.runs.iter().enumerate().filter(|(_, run)| run.0 == at);
+        here.map(|(number, run)| (number, run.1)).collect()
     }
 
     fn built(&self) -> Option<usize> {
@@ -114,7 +117,7 @@ impl Simulated {
             dice,
             fault,
             weights,
-            borrowed: tallies.clone(),
+            runs: Vec::new(),
             tallies,
             built: Some(commits),
             builds: 0,
@@ -122,7 +125,8 @@ impl Simulated {
     }
 
     pub fn search(&mut self, is_steady: bool) -> Found {
-        let Ok(found) = search(self, &self.weights.clone(), 0.99, is_steady);
+        let aim = Aim { confidence: 0.99, is_steady, is_final: true };
+        let Ok(found) = search(self, &self.weights.clone(), aim);
         found
     }
 }

@@ -19,7 +19,7 @@ fn a_steady_fault_among_300_commits_takes_at_most_11_builds() {
 fn commits_that_touch_the_build_are_tried_first_and_others_are_still_found() {
     let [among, elsewhere] = [true, false].map(|it| of(300, STEADY, Some((50, it))));
     assert!(among.right == 1.0 && among.most_builds <= 8);
-    assert!(elsewhere.right == 1.0 && elsewhere.builds <= 11.0);
+    assert!(elsewhere.right == 1.0 && elsewhere.builds <= 12.0);
 }
 
 #[test]

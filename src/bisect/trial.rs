@@ -1,16 +1,13 @@
 //! Runs the gate at one set of pins, in its isolated tree, and counts how it ends.
-//!
-//! The counts are stored by content, beside the receipts, so that a search can be resumed.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Instant;
 
-use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::Request;
 use super::belief::Tally;
+use super::evidence::{Evidence, Sample, State};
 use super::search::{Costs, Mark};
 use crate::base::text::count;
 use crate::base::{Error, Kind, Result, clock, disk, progress};
@@ -18,15 +15,12 @@ use crate::bump::Planner;
 use crate::gate::{
     self, CellResult, Outcome, Rerun, Run, RunRequest, Selection, Verdict, Workspace,
 };
-use crate::git::{Id, Snapshot};
+use crate::git::Snapshot;
 use crate::pins::Project;
 
 /// In seconds. A quick build says little of the next one, which may have more to compile.
 const LEAST_BUILD_COST: f64 = 15.0;
 const LEAST_RUN_COST: f64 = 0.25;
-
-/// A commit for each pin that the change moves.
-pub type State = IndexMap<String, Id>;
 
 /// One set of pins that was tested.
 #[derive(Clone, Serialize)]
@@ -35,15 +29,6 @@ pub struct Trial {
     pub mark: Mark,
     #[serde(flatten)]
     pub tally: Tally,
-    /// The cells that failed, in the last run in which any did.
-    #[serde(skip)]
-    pub failed_cells: Vec<CellResult>,
-    /// The part of `tally` that is from the gate's receipts.
-    #[serde(skip)]
-    pub borrowed: Tally,
-    /// What `tally` is stored under.
-    #[serde(skip)]
-    key: Option<String>,
 }
 
 /// Runs trials, and remembers their results.
@@ -59,6 +44,8 @@ pub struct Tester<'a> {
     /// Whether the failure that we are after is that it doesn't build.
     pub seeks_build_failure: bool,
     pub trials: Vec<Trial>,
+    /// Empty until the ends have shown what is sought.
+    pub evidence: Evidence,
     /// The pins that the work tree is built at.
     pub built: Option<State>,
     /// How many times cells really ran.
@@ -70,8 +57,6 @@ pub struct Tester<'a> {
     started: Instant,
     /// The seconds that all the builds took, and the last run.
     spent: Costs,
-    /// The tallies of this search and earlier ones, by [`Tester::key_of`].
-    stored: BTreeMap<String, Tally>,
 }
 
 impl<'a> Tester<'a> {
@@ -87,8 +72,6 @@ impl<'a> Tester<'a> {
         if options.is_fresh {
             disk::remove(&results_folder(&workspace))?;
         }
-        // Without them the search only takes longer.
-        let stored = disk::read(&tallies_file(&workspace)).ok().flatten();
         Ok(Tester {
             planner,
             project,
@@ -107,7 +90,7 @@ impl<'a> Tester<'a> {
             builds: 0,
             started: Instant::now(),
             spent: Costs { build: 0.0, run: 0.0 },
-            stored: stored.and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default(),
+            evidence: Evidence::default(),
         })
     }
 
@@ -134,8 +117,7 @@ impl<'a> Tester<'a> {
     pub fn sample(&mut self, state: &State) -> Result<()> {
         let Ok(content) = self.content_at(state)? else { return self.skip(state) };
         loop {
-            let rerun = if self.trial(state).is_some() { Rerun::All } else { Rerun::Incomplete };
-            let run = match self.run_trial(state, &content, rerun) {
+            let run = match self.run_trial(state, &content) {
                 // Its sources can't be checked out.
                 Err(error) if error.kind == Kind::Refused => return self.skip(state),
                 run => run?,
@@ -143,68 +125,68 @@ impl<'a> Tester<'a> {
             let (unbuilt, failed): (Vec<_>, Vec<_>) =
                 failures(&run).into_iter().partition(|cell| run.unbuilt.contains(&cell.name));
             let (sought, other) =
-                if self.seeks_build_failure { (unbuilt, Vec::new()) } else { (failed, unbuilt) };
+                if self.seeks_build_failure { (unbuilt, failed) } else { (failed, unbuilt) };
             if sought.is_empty() {
                 ensure_complete(&run, state)?;
-                if !other.is_empty() {
-                    return self.skip(state);
-                }
             }
-            let mut tally = self.trial(state).map(|trial| trial.tally).unwrap_or_default();
-            tally.add(!sought.is_empty());
-            self.count(state, &run, tally, sought)?;
+            let sample = match () {
+                () if !sought.is_empty() => Sample::Fail,
+                () if other.is_empty() => Sample::Pass,
+                () if self.seeks_build_failure => Sample::OtherFailure,
+                () => return self.skip(state),
+            };
+            let tally = self.count(state, &[sample], sought)?;
             if tally.failures > 0 || tally.passes as usize >= self.options.repeats {
                 return Ok(());
             }
         }
     }
 
-    /// Takes `tally` for `state`, unless an earlier search stored a longer one.
+    /// Adds runs at `state` to the evidence, and returns the tally of all its runs.
     pub fn count(
         &mut self,
         state: &State,
-        run: &Run,
-        tally: Tally,
+        samples: &[Sample],
         failed: Vec<CellResult>,
-    ) -> Result<()> {
-        let key = self.key_of(run)?;
-        let key = self.trial_at(state).key.get_or_insert(key).clone();
-        let earlier = self.stored.get(&key).copied().unwrap_or_default();
-        let is_longer = earlier.runs() > tally.runs()
-            && earlier.passes >= tally.passes
-            && earlier.failures >= tally.failures;
-        let tally = if is_longer { earlier } else { tally };
-        self.stored.insert(key, tally);
-        let text =
-            serde_json::to_string(&self.stored).map_err(|it| Error::system(it.to_string()))?;
-        disk::write(&tallies_file(&self.workspace), text)?;
+    ) -> Result<Tally> {
+        self.evidence.add(state, samples, failed)?;
+        let tally = self.recall(state);
         progress::note(&format!(
             "bisect: {}: failed {} of {}",
             describe(state),
             tally.failures,
             count(tally.runs() as usize, "run")
         ));
-        let trial = self.trial_at(state);
-        // A guess, until a search decides.
-        (trial.tally, trial.mark) =
-            (tally, if tally.failures > 0 { Mark::Bad } else { Mark::Good });
-        if !failed.is_empty() {
-            trial.failed_cells = failed;
-        }
-        Ok(())
+        Ok(tally)
     }
 
-    /// All that a tally depends on: the content, each cell's inputs, and what it is compared with.
-    fn key_of(&self, run: &Run) -> Result<String> {
-        let cells = run.receipt.cells.iter().filter(|cell| self.cells().contains(&cell.name));
-        let inputs: Vec<_> = cells.map(|cell| (&cell.name, &cell.inputs)).collect();
-        gate::digest_of(&(
-            &run.receipt.key,
-            inputs,
-            describe(&self.ends[0]),
+    /// Brings the trial at `state` up to the evidence, if there is any.
+    pub fn recall(&mut self, state: &State) -> Tally {
+        let mut tally = self.evidence.tally(state);
+        // An end may be known only from a receipt.
+        tally.passes = tally.passes.max(u32::from(*state == self.ends[0]));
+        tally.failures = tally.failures.max(u32::from(*state == self.ends[1]));
+        if tally.runs() > self.trial(state).map_or(0, |it| it.tally.runs()) {
+            let trial = self.trial_at(state);
+            // A guess, until a search decides.
+            (trial.tally, trial.mark) =
+                (tally, if tally.failures > 0 { Mark::Bad } else { Mark::Good });
+        }
+        tally
+    }
+
+    /// Opens the evidence of searches for the same fault, on the same files, programs and models.
+    pub fn open_evidence(&mut self, at_good_end: &Run, at_bad_end: &Run) -> Result<()> {
+        let sought = |run| chosen(run).filter(|cell| self.cells().contains(&cell.name));
+        let key = gate::digest_of(&(
+            &at_good_end.receipt.key,
+            Vec::from_iter(sought(at_good_end).map(|cell| (&cell.name, &cell.inputs))),
+            Vec::from_iter(sought(at_bad_end).map(|cell| &cell.baseline)),
             self.seeks_build_failure,
-            self.request.focus.keys().collect::<Vec<_>>(),
-        ))
+            &self.request.focus,
+        ))?;
+        self.evidence = Evidence::open(results_folder(&self.workspace).join(key + ".json"));
+        Ok(())
     }
 
     fn skip(&mut self, state: &State) -> Result<()> {
@@ -213,11 +195,13 @@ impl<'a> Tester<'a> {
         Ok(())
     }
 
-    pub fn trial_at(&mut self, state: &State) -> &mut Trial {
+    fn trial_at(&mut self, state: &State) -> &mut Trial {
         let at = self.trials.iter().position(|trial| trial.pins == *state).unwrap_or_else(|| {
-            let (pins, mark) = (state.clone(), Mark::Good);
-            let (tally, failed_cells, borrowed, key) = Default::default();
-            self.trials.push(Trial { pins, mark, tally, failed_cells, borrowed, key });
+            self.trials.push(Trial {
+                pins: state.clone(),
+                mark: Mark::Good,
+                tally: Tally::default(),
+            });
             self.trials.len() - 1
         });
         &mut self.trials[at]
@@ -236,13 +220,13 @@ impl<'a> Tester<'a> {
     }
 
     /// An older commit may lack the cases that are sought, and then its whole cells must tell.
-    fn run_trial(&mut self, state: &State, content: &Snapshot, rerun: Rerun) -> Result<Run> {
-        let run = self.run_gate(state, content, rerun)?;
+    fn run_trial(&mut self, state: &State, content: &Snapshot) -> Result<Run> {
+        let run = self.run_gate(state, content, Rerun::All)?;
         if self.has_run_its_focus(&run) {
             return Ok(run);
         }
         let focus = std::mem::take(&mut self.request.focus);
-        let whole = self.run_gate(state, content, rerun);
+        let whole = self.run_gate(state, content, Rerun::All);
         self.request.focus = focus;
         whole
     }
@@ -279,10 +263,6 @@ impl<'a> Tester<'a> {
 /// Apart from the gate's receipts, since a trial covers nothing.
 fn results_folder(workspace: &Workspace) -> PathBuf {
     workspace.work.join("trials")
-}
-
-fn tallies_file(workspace: &Workspace) -> PathBuf {
-    results_folder(workspace).join("tallies.json")
 }
 
 pub fn describe(state: &State) -> String {

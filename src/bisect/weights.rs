@@ -27,7 +27,7 @@ impl Searcher<'_, '_> {
     /// `None` when nothing tells the commits apart.
     fn weigh(&self, pin: &Pin, line: &[Commit]) -> Result<Option<Vec<f64>>> {
         let (tester, gate) = (&*self.tester, gate::configured(&self.planner.pins.config)?);
-        let failures = tester.trial(&tester.ends[1]).map_or(&[][..], |it| &it.failed_cells);
+        let failures = tester.evidence.failed_cells(&tester.ends[1]);
         let mut inputs = BuildInputs::default();
         for build in failures.iter().map(|cell| &cell.build).collect::<HashSet<_>>() {
             inputs.add_those_of(&tester.workspace.build_folder(build));

@@ -58,7 +58,7 @@ impl BisectionSummary {
             pin: found.pin.clone(),
             first_bad: found.first_bad.as_ref().map(|commit| CommitId { id: commit.id }),
             newest_good: found.newest_good.clone(),
-            cells: found.cells.iter().take(20).cloned().collect(),
+            cells: found.failing_cells().into_iter().take(20).collect(),
             confidence: found.confidence,
         }
     }

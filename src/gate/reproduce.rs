@@ -24,7 +24,12 @@ pub fn commands_to_reproduce(
         let command = command.filled("port", "8080").filled("url", "http://127.0.0.1:8080");
         command.filled("junit", "junit.xml").shown()
     };
-    let mut lines: Vec<String> = steps.iter().flatten().map(shown).collect();
+    // The gate makes the build's folder, so its steps may count on that.
+    let folder = workspace.build_folder(&cell.build).display().to_string();
+    let mkdir =
+        Invocation { argv: vec!["mkdir".into(), "-p".into(), folder], ..Invocation::default() };
+    let mut lines: Vec<String> =
+        [&mkdir].into_iter().chain(steps.iter().flatten()).map(shown).collect();
     lines.push(shown(&commands.program) + if commands.client.is_some() { " &" } else { "" });
     lines.extend(commands.client.iter().map(shown));
     Ok(lines)

@@ -287,7 +287,10 @@ impl PublicView for &Bisection {
             page: self.page.clone(),
             first_bad: self.first_bad.as_ref().map(|commit| commit.id),
             suspects: self.suspects.clone(),
-            moved_with: self.moved_with.clone(),
+            moved_with: (self.moved_with.iter())
+                .map(|name| if is_public(name) { name } else { "a private pin" }.to_owned())
+                .collect(),
+            is_build_failure: self.is_build_failure,
             good: public(&self.good),
             bad: public(&self.bad),
             failures: self.failures.iter().map(failure).collect(),

@@ -135,7 +135,8 @@ fn upstream_report(found: &Regression) -> String {
             .map(|it| format!("{} {}", link(it.id), escape::markdown(&it.subject.to_string()))),
         30,
     );
-    text += &format!("\nIt passes at {}, and fails at {}.\n", pins(&found.good), pins(&found.bad));
+    let works = if found.is_build_failure { "builds" } else { "passes" };
+    text += &format!("\nIt {works} at {}, and fails at {}.\n", pins(&found.good), pins(&found.bad));
     text.extend(found.failures.iter().take(5).map(|cell| failure(cell.as_ref(), found)));
     text
 }
@@ -158,7 +159,10 @@ fn failure(cell: Option<&CellResult>, found: &Regression) -> String {
         "\n### {}\n\n{}{}{}",
         escape::markdown(&cell.name),
         markdown::text_list(&facts, 20),
-        block("These commands show it, from the root of the repository that has the pin", commands),
+        block(
+            "These commands show it, from the root of our repository with the failing commit checked out",
+            commands
+        ),
         block("The end of its log", cell.log_tail.as_deref().unwrap_or_default().lines())
     )
 }

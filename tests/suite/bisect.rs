@@ -1,5 +1,6 @@
 //! `gate bisect`, with shell scripts for builds and checks: a marker file in the pin decides each.
 
+mod confirmation;
 mod economy;
 mod pairs;
 mod privacy;

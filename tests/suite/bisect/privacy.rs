@@ -57,3 +57,22 @@ fn a_private_file_pin_is_searched_in_a_checkout_of_its_own() {
         .exits(0)
         .says(&commits[3]);
 }
+
+#[test]
+fn a_private_pin_that_must_move_with_the_culprit_is_not_named_upstream() {
+    let policy = GATE
+        .replace("! grep -s . lib/broken", "test $(ls lib/count hidden/count | wc -l) != 1")
+        .replace("[gate]", "[pins.hidden]\nprivate = true\n[gate]");
+    let (app, lib) = app_with("");
+    let hidden = app.sandbox.remote("hidden");
+    hidden.change("start");
+    app.add_submodule("hidden", &hidden);
+    app.write("pins.toml", policy);
+    app.commit("Add a private pin");
+    lib.grow(1, &[(1, "bad", "wrong")]);
+    hidden.grow(1, &[]);
+    app.run("bump --all").exits(0);
+    let found = app.run("gate bisect --base HEAD~2 --only answer --json").exits(2).json();
+    let report = found["upstream_report"].as_str().unwrap();
+    assert!(report.contains("a private pin") && !report.contains("hidden"), "{report}");
+}
