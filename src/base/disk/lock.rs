@@ -27,11 +27,18 @@ impl Lock {
         Ok(Lock { file })
     }
 
-    /// A child that has this open keeps the lock, even past our death.
+    /// A child that has this open keeps the lock if we are killed.
     pub fn share(&self) -> Result<File> {
         self.file
             .try_clone()
             .map_err(|cause| Error::system(format!("cannot share a lock: {cause}")))
+    }
+}
+
+impl Drop for Lock {
+    /// Closing is not enough: a child that another thread is starting has a copy of the file.
+    fn drop(&mut self) {
+        let _ = self.file.unlock();
     }
 }
 
@@ -60,6 +67,16 @@ mod tests {
     use nix::fcntl::{FcntlArg, OFlag, fcntl};
 
     use super::*;
+
+    #[test]
+    fn a_dropped_lock_is_free_while_a_copy_of_its_file_is_still_open() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let lock = Lock::wait(file.path(), "it").unwrap();
+        let _copy = lock.share().unwrap();
+        assert!(file.as_file().try_lock().is_err());
+        drop(lock);
+        assert!(file.as_file().try_lock().is_ok());
+    }
 
     #[test]
     fn an_existing_lock_file_is_opened_for_reading_and_writing_as_nfs_requires() {
