@@ -13,9 +13,19 @@ use crate::pins::nested::unfetchable;
 pub fn judge(change: &Change<'_>) -> Finding {
     let mut finding = FindingBuilder::new("reachable", "pin");
     let arrivals: Vec<_> = change.arrivals().collect();
-    let nested = parallel::map(&arrivals, |(moved, to)| unfetchable_in(change, &moved.pin, *to));
-    for ((moved, to), nested) in arrivals.into_iter().zip(nested) {
-        finding.attempt_for(&moved.pin, |finding| judge_pin(finding, change.cache, &moved.pin, to));
+    let fetched = parallel::map(&arrivals, |&(moved, to)| {
+        (unfetchable_in(change, &moved.pin, to), moved.pin.fetch_is_published(change.cache, to))
+    });
+    for ((moved, to), (nested, is_published)) in arrivals.into_iter().zip(fetched) {
+        finding.attempt_for(&moved.pin, |finding| {
+            let is_published = is_published?;
+            finding.compared(1);
+            if is_published {
+                Ok(())
+            } else {
+                judge_unpublished(finding, change.cache, &moved.pin, to)
+            }
+        });
         if let Ok(Some((_, written))) = moved.pin.location.written_in(&change.head) {
             moved.pin.unasked_repositories(&written).for_each(|it| finding.waive(it));
         }
@@ -43,12 +53,12 @@ fn unfetchable_in(change: &Change<'_>, pin: &Pin, commit: Id) -> Result<Vec<Erro
         .collect())
 }
 
-fn judge_pin(finding: &mut FindingBuilder, cache: &Cache, pin: &Pin, commit: Id) -> Result<()> {
-    let is_reached = pin.fetch_is_published(cache, commit)?;
-    finding.compared(1);
-    if is_reached {
-        return Ok(());
-    }
+fn judge_unpublished(
+    finding: &mut FindingBuilder,
+    cache: &Cache,
+    pin: &Pin,
+    commit: Id,
+) -> Result<()> {
     pin.remote(cache).need_commit(commit)?;
     let fault = format!(
         "{} {} is not on {} of {}",

@@ -1,7 +1,7 @@
 //! Opens clones with libgit2.
 //!
 //! That takes longer than most questions asked of a clone, and questions come in runs. So each thread
-//! keeps the last one that it used.
+//! keeps the last one that it used. libgit2 looks for new packs whenever it misses an object.
 
 use std::cell::Cell;
 use std::ops::Deref;
@@ -43,7 +43,6 @@ impl Handle {
             alternates,
         };
         if let Some((_, repository)) = LAST.take().filter(|(last, _)| *last == identity) {
-            repository.odb()?.refresh()?;
             return Ok(Handle(Some((identity, repository))));
         }
         let repository = Repository::open_bare(folder)?;

@@ -57,6 +57,11 @@ impl Objects {
     }
 
     pub(super) fn is_on_disk(&self, id: Id) -> bool {
+        self.repository.odb().is_ok_and(|odb| odb.exists(id.0))
+    }
+
+    /// Doesn't look for new packs, which would be slow for each of many missing objects.
+    fn is_in_known_packs(&self, id: Id) -> bool {
         let flags = git2::OdbLookupFlags::NO_REFRESH;
         self.repository.odb().is_ok_and(|odb| odb.exists_ext(id.0, flags))
     }
@@ -64,11 +69,14 @@ impl Objects {
     /// Those of `ids` that aren't on disk now, each once.
     pub(in crate::git) fn missing(&self, ids: &[Id]) -> Vec<Id> {
         let mut seen = HashSet::new();
-        let mut missing: Vec<Id> =
-            ids.iter().copied().filter(|&id| seen.insert(id) && !self.is_on_disk(id)).collect();
+        let mut missing: Vec<Id> = ids
+            .iter()
+            .copied()
+            .filter(|&id| seen.insert(id) && !self.is_in_known_packs(id))
+            .collect();
         // The clone may have been fetched into, or repacked, since it was opened.
         if !missing.is_empty() && self.repository.odb().and_then(|odb| odb.refresh()).is_ok() {
-            missing.retain(|&id| !self.is_on_disk(id));
+            missing.retain(|&id| !self.is_in_known_packs(id));
         }
         missing
     }
@@ -95,6 +103,8 @@ impl Objects {
     }
 
     pub(super) fn commit_by_prefix(&self, hex: &str) -> Result<Option<Id>> {
+        // A new pack may have a second id that starts so.
+        self.checked(self.repository.odb().and_then(|odb| odb.refresh()))?;
         match self.repository.find_object_by_prefix(hex, None) {
             Ok(object) => Ok(object.peel_to_commit().ok().map(|commit| Id(commit.id()))),
             Err(cause) if cause.code() == ErrorCode::Ambiguous => {

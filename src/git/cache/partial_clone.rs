@@ -46,9 +46,11 @@ impl PartialClone {
         if seen.is_none() {
             in_use::mark(&self.folder);
         }
-        self.make_folder()?;
-        let config = self.folder.join("config").metadata();
-        let made = config.and_then(|file| file.modified()).unwrap_or(SystemTime::UNIX_EPOCH);
+        let when_made = || self.folder.join("config").metadata()?.modified();
+        let made = match when_made() {
+            Ok(made) => made,
+            Err(_) => self.make_folder().map(|()| when_made().unwrap_or(SystemTime::UNIX_EPOCH))?,
+        };
         match seen.replace(made) {
             None => gc::note_use(&self.folder),
             // Deleted meanwhile, so what this run has learned is out of date.
