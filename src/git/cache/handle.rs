@@ -8,7 +8,7 @@ use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::sync::Once;
 
-use git2::Repository;
+use git2::{ConfigLevel, Repository};
 
 use crate::base::disk;
 
@@ -36,6 +36,11 @@ impl Handle {
             git2::opts::enable_caching(false);
             // Git hashed each object as it arrived, and zlib's checksum finds later damage.
             git2::opts::strict_hash_verification(false);
+            // The user's settings have no bearing on a clone, and reading them is most of opening it.
+            for level in [ConfigLevel::System, ConfigLevel::XDG, ConfigLevel::Global] {
+                // SAFETY: only a repository with settings reads these paths, and each waits here.
+                let _ = unsafe { git2::opts::set_search_path(level, "") };
+            }
         });
         let identity = Identity {
             folder: folder.to_owned(),
