@@ -107,6 +107,10 @@ class Gitea:
         with urllib.request.urlopen(request) as reply:
             return json.loads(reply.read() or "null")
 
+    def page(self, path):
+        with urllib.request.urlopen(f"{URL}/{path}") as reply:
+            return reply.read().decode()
+
     def repository(self, name):
         """Returns a clone with one commit."""
         self.api("POST", "user/repos", {"name": name, "auto_init": True, "default_branch": "main"})

@@ -131,6 +131,8 @@ class Differences(unittest.TestCase):
         project.api("DELETE", "branch_protections/main")
         run("git commit -q --allow-empty -m Meanwhile && git push -q", project.app)
         project.api("POST", "branch_protections", {"rule_name": "main", "block_on_outdated_branch": True})
+        # Gitea would merge it until it has noticed the push, and only its page shows when it has.
+        gitea.wait_until(lambda: "blocked because it" in gitea.page("bot/behind/pulls/1"))
         gitea.wait_until(lambda: "made again" in project.tool("automerge"))
         gitea.wait_until(lambda: "#1: merged" in project.tool("automerge"))
 
