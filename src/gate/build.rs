@@ -156,12 +156,11 @@ fn is_machine_fault(step: &Invocation, finished: &Finished) -> bool {
         "is not a full path to an existing compiler tool",
         "CMake was unable to find a build program",
     ];
-    // Other jobs of a parallel build may print much after the one that failed.
-    let is_in_log = |sign: &&str| finished.logs.mention(sign).unwrap_or(false);
     finished.timed_out()
         || finished.status == Status::Signal(nix::libc::SIGKILL)
         || finished.status.is_among(&step.incomplete_exits)
-        || SIGNS.iter().any(is_in_log)
+        // Other jobs of a parallel build may print much after the one that failed.
+        || finished.logs.mention_any(&SIGNS).unwrap_or(false)
 }
 
 fn files_in(folder: &Path) -> Versions {

@@ -198,7 +198,7 @@ fn apply(expect: &Expect, ending: &mut Ending, finished: &Finished) -> io::Resul
         Outcome::Fail => {
             // A program that says the expected words and then hangs has a second fault.
             let as_expected = summary.contains(message)
-                || !finished.timed_out() && finished.logs.mention(message)?;
+                || !finished.timed_out() && finished.logs.mention_any(&[message])?;
             match as_expected {
                 true if is_refusal => (Outcome::Refused, message.clone()),
                 true => (Outcome::KnownFailure, why.clone()),

@@ -48,8 +48,8 @@ impl Logs {
         [&self.out, &self.err].iter().filter_map(|path| Some(path.metadata().ok()?.len())).sum()
     }
 
-    pub fn mention(&self, message: &str) -> io::Result<bool> {
-        contains(self.all()?, message)
+    pub fn mention_any(&self, messages: &[&str]) -> io::Result<bool> {
+        contains_any(self.all()?, messages)
     }
 
     /// The end of stdout, then that of stderr. Neither crowds the other out.
@@ -107,12 +107,13 @@ fn plain(bytes: &[u8]) -> Cow<'_, str> {
     }
 }
 
-fn contains(mut stream: impl Read, message: &str) -> io::Result<bool> {
-    // Windows overlap by the message, and by room for colour codes inside it.
-    let overlap = message.len() + 1024;
+fn contains_any(mut stream: impl Read, messages: &[&str]) -> io::Result<bool> {
+    // Windows overlap by the longest message, and by room for colour codes inside it.
+    let overlap = messages.iter().map(|message| message.len()).max().unwrap_or(0) + 1024;
     let mut window = Vec::new();
     while (&mut stream).take(WINDOW).read_to_end(&mut window)? > 0 {
-        if plain(&window).contains(message) {
+        let text = plain(&window);
+        if messages.iter().any(|message| text.contains(message)) {
             return Ok(true);
         }
         window.drain(..window.len().saturating_sub(overlap));
@@ -150,8 +151,8 @@ mod tests {
     fn a_message_is_found_across_windows_and_colours() {
         for padding in WINDOW - 24..=WINDOW {
             let stream = || io::repeat(b'.').take(padding).chain(&b"op: \x1b[1;31mFAIL\x1b[0m"[..]);
-            assert!(contains(stream(), "op: FAIL").unwrap());
-            assert!(!contains(stream(), "op: fail").unwrap());
+            assert!(contains_any(stream(), &["op: FAIL"]).unwrap());
+            assert!(!contains_any(stream(), &["op: fail"]).unwrap());
         }
     }
 
