@@ -62,8 +62,6 @@ fn no_files_of_a_folder_import_each_other_in_a_circle() {
     let read = |path: &std::path::Path| std::fs::read_to_string(path).unwrap_or_default();
     let mut imports = std::collections::BTreeMap::new();
     let files = walkdir::WalkDir::new(in_project("src")).into_iter().map(Result::unwrap);
-    // The methods of `Remote` are spread over these files, by subject.
-    let files = files.filter(|it| !it.path().starts_with(in_project("src/git/cache")));
     for file in files.filter(|it| it.file_name() != "mod.rs") {
         let (source, index) = (read(file.path()), read(&file.path().with_file_name("mod.rs")));
         let mut homes = std::collections::BTreeMap::new();
@@ -71,9 +69,11 @@ fn no_files_of_a_folder_import_each_other_in_a_circle() {
             homes.extend(word.find_iter(names).map(|name| (name.as_str(), home)));
         }
         let code = pattern("//.*").replace_all(source.split("#[cfg(test)]").next().unwrap(), "");
+        let is_under = |folder: &str| file.path().starts_with(in_project("src").join(folder));
         let is_own = |from: &str| {
+            // The files of `git/cache` each add methods to `Remote`, which they name through `crate`.
             let layer = from.strip_prefix("crate::");
-            layer.is_none_or(|layer| file.path().starts_with(in_project("src").join(layer)))
+            layer.is_none_or(|layer| is_under(layer) && !is_under("git/cache"))
         };
         let uses = import.captures_iter(&code).map(|it| it.extract().1);
         let names = uses.filter(|[from, _]| is_own(from)).flat_map(|[_, it]| word.find_iter(it));
