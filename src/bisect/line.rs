@@ -48,7 +48,7 @@ impl Line for States<'_, '_> {
     }
 
     fn is_out_of_time(&self) -> bool {
-        self.tester.is_out_of_time()
+        self.tester.is_out_of_time() || self.tester.undecided.is_some()
     }
 
     fn show(&self, now: &Progress) {
@@ -86,7 +86,8 @@ impl Tester<'_> {
         let found = search(&mut line, weights, aim)?;
         let states: Vec<Option<State>> =
             (0..candidates.len()).map(|at| line.state(at).cloned()).collect();
-        if found.undecided.is_none() {
+        self.undecided = self.undecided.or(found.undecided);
+        if self.undecided.is_none() {
             for trial in &mut self.trials {
                 if let Some(at) = states.iter().position(|it| it.as_ref() == Some(&trial.pins)) {
                     trial.mark = if at <= found.good { Mark::Good } else { Mark::Bad };
@@ -98,23 +99,15 @@ impl Tester<'_> {
         Ok((found, ends))
     }
 
-    /// As [`Tester::search`], for a step that the search can't go on without.
+    /// The last good and the first bad of `states`. With no answer, the first and the last of them.
     pub fn narrow(&mut self, states: Vec<State>) -> Result<[State; 2]> {
+        let outer = [0, states.len() - 1].map(|at| states[at].clone());
         let candidates: Vec<Vec<State>> = states.into_iter().map(|state| vec![state]).collect();
-        let (found, ends) = self.search(&candidates, &vec![1.0; candidates.len()], false)?;
-        match found.undecided {
-            None => Ok(ends),
-            Some(why) => Err(Error::invalid(format!(
-                "cannot tell which commit: {}; it is likeliest after {} and up to {}",
-                why.describe(),
-                super::describe(&ends[0]),
-                super::describe(&ends[1])
-            ))
-            .hint(why.advice())),
-        }
+        let (_, ends) = self.search(&candidates, &vec![1.0; candidates.len()], false)?;
+        Ok(if self.undecided.is_none() { ends } else { outer })
     }
 
-    /// Whether `state` is like the good end or like the bad one.
+    /// Whether `state` is like the good end or like the bad one. Skipped if that is unknown.
     pub fn test(&mut self, state: &State) -> Result<Mark> {
         let [good, bad] = self.ends.clone();
         if *state == good || *state == bad {

@@ -106,6 +106,7 @@ impl Bisection {
 /// A commit, and the probability that it is the first bad one.
 #[derive(Serialize)]
 pub struct Candidate {
+    pub pin: String,
     pub commit: Commit,
     pub probability: f64,
 }
@@ -163,8 +164,9 @@ fn bisect(project: &Project, workspace: &Workspace, request: &Request) -> Result
     let both = [ends.good.clone(), ends.bad.clone()];
     let mut tester = Tester::new(project, &planner, &workspace, request, only, both)?;
     tester.confirm_ends()?;
-    let (Blame { pin, suspects, bounds, confidence, undecided, likeliest }, newest_good) =
+    let (Blame { pin, suspects, bounds, confidence, likeliest }, newest_good) =
         narrow(&mut Searcher { planner: &planner, tester: &mut tester }, &ends)?;
+    let undecided = tester.undecided;
 
     let moved_with: Vec<String> =
         bounds.differing().into_iter().filter(|name| *name != pin.name).collect();
@@ -200,10 +202,7 @@ fn bisect(project: &Project, workspace: &Workspace, request: &Request) -> Result
         builds: tester.builds,
         confidence,
         undecided,
-        likeliest: likeliest
-            .into_iter()
-            .map(|(commit, probability)| Candidate { commit, probability })
-            .collect(),
+        likeliest,
         folder: tester.workspace.work.clone(),
         trials: tester.trials,
         local_folders,
@@ -264,7 +263,7 @@ fn narrow<'a>(searcher: &mut Searcher<'a, '_>, ends: &Bounds) -> Result<(Blame<'
         }
     }
     let blame = searcher.down_to_commits(bounds)?;
-    if blame.undecided.is_some() {
+    if searcher.tester.undecided.is_some() {
         return Ok((blame, ends.good.clone()));
     }
     good_pins.extend(has_patches.then(|| blame.bounds.good.clone()));

@@ -2,8 +2,9 @@
 
 use std::collections::HashSet;
 
+use super::Candidate;
 use super::evidence::State;
-use super::search::{Mark, Undecided};
+use super::search::Mark;
 use super::trial::Tester;
 use crate::base::{Error, Result};
 use crate::bump::Planner;
@@ -24,9 +25,8 @@ pub struct Blame<'a> {
     pub bounds: Bounds,
     /// That one of `suspects` is to blame.
     pub confidence: f64,
-    pub undecided: Option<Undecided>,
-    /// The likeliest commits first, each with its probability.
-    pub likeliest: Vec<(Commit, f64)>,
+    /// The likeliest commits first.
+    pub likeliest: Vec<Candidate>,
 }
 
 /// Narrows two ends down by testing what lies between them.
@@ -51,6 +51,21 @@ fn with(state: &State, pin: &str, commit: Id) -> State {
     state
 }
 
+/// `weighed` has each pin's line of commits and their weights. The first of a line is good.
+fn likeliest(weighed: Vec<(&Pin, &Vec<Commit>, Vec<f64>)>, total: f64) -> Vec<Candidate> {
+    let mut all = Vec::new();
+    for (pin, line, weights) in weighed {
+        all.extend(line.iter().zip(weights).skip(1).map(|(commit, weight)| Candidate {
+            pin: pin.name.clone(),
+            commit: commit.clone(),
+            probability: weight / total,
+        }));
+    }
+    all.sort_by(|a, b| b.probability.total_cmp(&a.probability));
+    all.truncate(5);
+    all
+}
+
 impl<'a> Searcher<'a, '_> {
     /// Pins that build only together are searched in turn, since the fault may be in any of them.
     pub fn down_to_commits(&mut self, mut bounds: Bounds) -> Result<Blame<'a>> {
@@ -64,7 +79,7 @@ impl<'a> Searcher<'a, '_> {
             let blame = self.among_commits(&bounds, &candidates)?;
             searched.push(blame.pin.name.clone());
             let is_last = blame.bounds.differing().iter().all(|name| searched.contains(name));
-            if is_last || blame.undecided.is_some() {
+            if is_last || self.tester.undecided.is_some() {
                 return Ok(blame);
             }
             bounds = blame.bounds;
@@ -101,10 +116,8 @@ impl<'a> Searcher<'a, '_> {
             let pin = self.planner.pins.pin(name)?;
             lines.push((pin, self.fetch_line(pin, bounds.good[name], bounds.bad[name])?));
         }
-        let (pin, line) = lines
-            .into_iter()
-            .max_by_key(|(_, line)| line.len())
-            .ok_or_else(|| Error::invalid("no pin differs"))?;
+        lines.sort_by_key(|(_, line)| line.len());
+        let (pin, line) = lines.pop().ok_or_else(|| Error::invalid("no pin differs"))?;
         let last = line.len() - 1;
         let states_at = |at: usize| match at {
             0 => vec![bounds.good.clone()],
@@ -115,24 +128,26 @@ impl<'a> Searcher<'a, '_> {
         let candidates: Vec<Vec<State>> = (0..=last).map(states_at).collect();
         let weights = self.weights(pin, &line);
         let (found, [good, bad]) = self.tester.search(&candidates, &weights, true)?;
-        let mut likeliest: Vec<(Commit, f64)> =
-            line.iter().cloned().zip(found.chances).skip(1).collect();
-        likeliest.sort_by(|a, b| b.1.total_cmp(&a.1));
-        likeliest.truncate(5);
+        // The searched pin keeps its share of the weight, and the evidence spreads that share.
+        let share: f64 = weights[1..].iter().sum();
+        let mut weighed = vec![(pin, &line, found.chances.iter().map(|it| it * share).collect())];
+        if self.tester.undecided.is_some() {
+            weighed.extend(lines.iter().map(|(pin, line)| (*pin, line, self.weights(pin, line))));
+        }
+        let total = share + weighed[1..].iter().flat_map(|(.., it)| &it[1..]).sum::<f64>();
         Ok(Blame {
             pin,
             suspects: line[found.good + 1..=found.bad].to_vec(),
             bounds: Bounds { good, bad },
-            confidence: found.confidence,
-            undecided: found.undecided,
-            likeliest,
+            confidence: found.confidence * (share / total),
+            likeliest: likeliest(weighed, total),
         })
     }
 
     /// When a merge is to blame, as a fork's merge of upstream is, looks at what it brought in.
     pub fn within_merges(&mut self, mut blame: Blame<'a>) -> Result<Blame<'a>> {
         while let ([merge], [name]) = (&blame.suspects[..], &blame.bounds.differing()[..])
-            && blame.undecided.is_none()
+            && self.tester.undecided.is_none()
             && let &[ours, theirs] = &merge.parents[..]
             && let Some(start) = self
                 .brought_in(blame.pin, ours, theirs)?

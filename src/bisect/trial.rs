@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::Request;
 use super::belief::Tally;
 use super::evidence::{Evidence, Sample, State};
-use super::search::{Costs, Mark};
+use super::search::{Costs, Mark, Undecided};
 use crate::base::text::count;
 use crate::base::{Error, Kind, Result, clock, disk, progress};
 use crate::bump::Planner;
@@ -52,6 +52,8 @@ pub struct Tester<'a> {
     pub runs: usize,
     /// How many of those runs needed a build at other pins than the run before.
     pub builds: usize,
+    /// Why a step had no answer. The later steps rest on it, so they run nothing and have none.
+    pub undecided: Option<Undecided>,
     /// Saves running the `after` commands again to repeat a trial.
     last_content: std::cell::RefCell<Option<(State, Snapshot)>>,
     started: Instant,
@@ -88,6 +90,7 @@ impl<'a> Tester<'a> {
             last_content: Default::default(),
             runs: 0,
             builds: 0,
+            undecided: None,
             started: Instant::now(),
             spent: Costs { build: 0.0, run: 0.0 },
             evidence: Evidence::default(),

@@ -42,7 +42,7 @@ impl Report for Bisected {
                 let (chance, commit) = (percent(it.probability), &it.commit);
                 page.line(format!(
                     "  {chance:>6} {} {} {}",
-                    found.pin,
+                    it.pin,
                     commit.id.short(),
                     commit.subject
                 ));

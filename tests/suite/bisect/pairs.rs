@@ -87,6 +87,17 @@ fn tested_pairs_come_first_then_the_member_that_matters() {
 }
 
 #[test]
+fn a_budget_that_ends_among_tested_pairs_lists_commits_and_moves_no_pin() {
+    let paired = Paired::new();
+    let libs = paired.lib.grow(16, &[]);
+    let runtimes = paired.runtime.grow(16, &[(11, "bad", "wrong")]);
+    paired.bump_through(&libs, &runtimes);
+    let run = paired.app.run("gate bisect --base HEAD~1 --only answer --budget 0s --bump").exits(2);
+    run.says("the budget ran out").says("% ").never_says("To send upstream");
+    assert_eq!(paired.pins(), [&*libs[16], &*runtimes[16]]);
+}
+
+#[test]
 fn members_that_build_only_together_are_both_searched() {
     for culprit in ["lib", "runtime"] {
         let paired = Paired::new();
