@@ -69,6 +69,9 @@ pub struct CellResult {
     /// Whether its failing cases may be named although its build is private.
     #[serde(skip)]
     pub has_public_cases: bool,
+    /// Whether the summary only says which step of the build failed, and how it ended.
+    #[serde(skip)]
+    pub is_failed_step: bool,
     /// What its speed or its replies were compared with.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub baseline: Option<Baseline>,

@@ -137,6 +137,8 @@ impl PublicView for CellResult {
         let summary = match self.outcome {
             // These words come from pins.toml.
             gate::Outcome::Refused | gate::Outcome::KnownFailure => self.summary,
+            // We word this one, so it gives nothing away.
+            _ if self.is_failed_step => self.summary,
             _ if self.has_public_cases && !self.failed.is_empty() => {
                 format!("a private build; {} failed", count(self.failed.len(), "public case"))
             }

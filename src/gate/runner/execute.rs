@@ -115,9 +115,8 @@ impl Machine<'_> {
 impl CellResult {
     /// The one place where a program's words enter a receipt.
     pub(super) fn ended(self, ending: Ending, is_unbuilt: bool) -> CellResult {
-        // We word the summary of a build that ran and failed, so it gives nothing away.
-        let own_summary = (is_unbuilt && ending.log_tail.is_some()).then(|| ending.summary.clone());
         let mut whole = CellResult {
+            is_failed_step: is_unbuilt && ending.log_tail.is_some(),
             outcome: ending.outcome,
             summary: ending.summary,
             metrics: ending.metrics,
@@ -134,7 +133,6 @@ impl CellResult {
         };
         whole.baseline =
             whole.baseline.take().filter(|it| whole.metrics.is_empty() || whole.fits(it));
-        let shown = Visibility::private_if(whole.private).view(whole);
-        CellResult { summary: own_summary.unwrap_or_else(|| shown.summary.clone()), ..shown }
+        Visibility::private_if(whole.private).view(whole)
     }
 }
