@@ -32,7 +32,7 @@ pub fn fit(draft: &mut NewPolicy, index: &Snapshot) -> Result<Vec<String>> {
     // Without both pins there is no HRX build to gate.
     let gate = is_paired.then(|| gate::tables(index, has)).transpose()?;
     if has("hrx-system") && index.entry(VALIDATED_PIN)?.is_some() {
-        let written_by = match gate.as_ref().is_some_and(|it| it.contains("checks.long-prompt]")) {
+        let written_by = match gate.as_deref().is_some_and(|it| has_check(it, "long-prompt")) {
             true => "written_by = \"gate\"\nchecks = [\"long-prompt\"]\n",
             false => "",
         };
@@ -47,6 +47,11 @@ pub fn fit(draft: &mut NewPolicy, index: &Snapshot) -> Result<Vec<String>> {
     tables.extend(headers::table(index)?);
     draft.names.extend(is_paired.then(|| "hrx".to_owned()));
     Ok(tables)
+}
+
+fn has_check(tables: &str, name: &str) -> bool {
+    let has = |policy: toml::Table| policy.get("gate")?.get("checks")?.get(name).map(drop);
+    tables.parse().ok().and_then(has).is_some()
 }
 
 /// `keys` are more lines for the pair's table.
