@@ -64,6 +64,8 @@ impl Share {
 pub struct Belief {
     /// By position. The first is always 0.
     pub first_bad: Vec<f64>,
+    /// Of the tallies, for comparing this line with another that the same runs lie on.
+    pub log_likelihood: f64,
     /// By position: that it is good, and that it is bad.
     sides: Vec<[Share; 2]>,
     no_culprit: Share,
@@ -110,6 +112,7 @@ impl Belief {
         let chance_of = |log: &f64| (log - largest).exp() / total;
         let mut belief = Belief {
             first_bad: vec![0.0; count],
+            log_likelihood: largest + total.ln(),
             sides: vec![Default::default(); count],
             no_culprit: Share::default(),
         };

@@ -5,6 +5,7 @@
 mod belief;
 mod ends;
 mod evidence;
+mod likeliest;
 mod line;
 mod narrow;
 mod pairs;
@@ -15,6 +16,7 @@ mod simulation;
 #[cfg(test)]
 mod tests;
 mod trial;
+mod undecided;
 mod weights;
 
 use std::path::PathBuf;
@@ -24,6 +26,7 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 pub use self::evidence::State;
+use self::likeliest::Likeliest;
 pub use self::line::percent;
 use self::narrow::{Blame, Bounds, Searcher};
 use self::pairs::ForkCommits;
@@ -79,7 +82,8 @@ pub struct Bisection {
     pub confidence: f64,
     /// Why the search stopped short of the wanted confidence.
     pub undecided: Option<Undecided>,
-    pub likeliest: Vec<Candidate>,
+    #[serde(flatten)]
+    pub likeliest: Likeliest,
     pub trials: Vec<Trial>,
     /// What each failure's `log` is relative to.
     pub folder: PathBuf,
@@ -101,14 +105,6 @@ impl Bisection {
     pub fn failing_cells(&self) -> Vec<String> {
         self.failures.iter().map(|cell| cell.name.clone()).collect()
     }
-}
-
-/// A commit, and the probability that it is the first bad one.
-#[derive(Serialize)]
-pub struct Candidate {
-    pub pin: String,
-    pub commit: Commit,
-    pub probability: f64,
 }
 
 /// What upstream may be told of a [`Bisection`].

@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use super::Candidate;
 use super::evidence::State;
+use super::likeliest::{Likeliest, PinChances};
 use super::search::Mark;
 use super::trial::Tester;
 use crate::base::{Error, Result};
@@ -25,8 +25,7 @@ pub struct Blame<'a> {
     pub bounds: Bounds,
     /// That one of `suspects` is to blame.
     pub confidence: f64,
-    /// The likeliest commits first.
-    pub likeliest: Vec<Candidate>,
+    pub likeliest: Likeliest,
 }
 
 /// Narrows two ends down by testing what lies between them.
@@ -49,21 +48,6 @@ fn with(state: &State, pin: &str, commit: Id) -> State {
     let mut state = state.clone();
     state.insert(pin.to_owned(), commit);
     state
-}
-
-/// `weighed` has each pin's line of commits and their weights. The first of a line is good.
-fn likeliest(weighed: Vec<(&Pin, &Vec<Commit>, Vec<f64>)>, total: f64) -> Vec<Candidate> {
-    let mut all = Vec::new();
-    for (pin, line, weights) in weighed {
-        all.extend(line.iter().zip(weights).skip(1).map(|(commit, weight)| Candidate {
-            pin: pin.name.clone(),
-            commit: commit.clone(),
-            probability: weight / total,
-        }));
-    }
-    all.sort_by(|a, b| b.probability.total_cmp(&a.probability));
-    all.truncate(5);
-    all
 }
 
 impl<'a> Searcher<'a, '_> {
@@ -111,13 +95,18 @@ impl<'a> Searcher<'a, '_> {
 
     /// Searches the one of `candidates` that has the most commits.
     fn among_commits(&mut self, bounds: &Bounds, candidates: &[String]) -> Result<Blame<'a>> {
+        if self.tester.undecided.is_some() {
+            return self.blame_undecided(bounds);
+        }
         let mut lines = Vec::new();
         for name in candidates {
             let pin = self.planner.pins.pin(name)?;
             lines.push((pin, self.fetch_line(pin, bounds.good[name], bounds.bad[name])?));
         }
-        lines.sort_by_key(|(_, line)| line.len());
-        let (pin, line) = lines.pop().ok_or_else(|| Error::invalid("no pin differs"))?;
+        let (pin, line) = lines
+            .into_iter()
+            .max_by_key(|(_, line)| line.len())
+            .ok_or_else(|| Error::invalid("no pin differs"))?;
         let last = line.len() - 1;
         let states_at = |at: usize| match at {
             0 => vec![bounds.good.clone()],
@@ -128,19 +117,15 @@ impl<'a> Searcher<'a, '_> {
         let candidates: Vec<Vec<State>> = (0..=last).map(states_at).collect();
         let weights = self.weights(pin, &line);
         let (found, [good, bad]) = self.tester.search(&candidates, &weights, true)?;
-        // The searched pin keeps its share of the weight, and the evidence spreads that share.
-        let share: f64 = weights[1..].iter().sum();
-        let mut weighed = vec![(pin, &line, found.chances.iter().map(|it| it * share).collect())];
-        if self.tester.undecided.is_some() {
-            weighed.extend(lines.iter().map(|(pin, line)| (*pin, line, self.weights(pin, line))));
+        if self.tester.undecided.is_some() && bounds.differing().len() > 1 {
+            return self.blame_undecided(bounds);
         }
-        let total = share + weighed[1..].iter().flat_map(|(.., it)| &it[1..]).sum::<f64>();
         Ok(Blame {
             pin,
             suspects: line[found.good + 1..=found.bad].to_vec(),
             bounds: Bounds { good, bad },
-            confidence: found.confidence * (share / total),
-            likeliest: likeliest(weighed, total),
+            confidence: found.confidence,
+            likeliest: Likeliest::of(&[PinChances { pin, line, chances: found.chances }]),
         })
     }
 
@@ -188,7 +173,7 @@ impl<'a> Searcher<'a, '_> {
     }
 
     /// The first-parent commits of `new` that `old` lacks, oldest first.
-    fn brought_in(&self, pin: &Pin, old: Id, new: Id) -> Result<Vec<Commit>> {
+    pub fn brought_in(&self, pin: &Pin, old: Id, new: Id) -> Result<Vec<Commit>> {
         let remote = pin.remote(&self.planner.cache);
         [new, old].into_iter().try_for_each(|commit| remote.need_content_of(commit))?;
         let objects = remote.objects()?;

@@ -38,7 +38,12 @@ impl Report for Bisected {
                 "cannot tell which commit:",
                 format!("{} ({runs})", why.describe()),
             );
-            for it in &found.likeliest {
+            for (pin, chance) in
+                found.likeliest.pins.iter().filter(|_| !found.moved_with.is_empty())
+            {
+                page.line(format!("  {:>6} {pin}, all its commits together", percent(*chance)));
+            }
+            for it in &found.likeliest.commits {
                 let (chance, commit) = (percent(it.probability), &it.commit);
                 page.line(format!(
                     "  {chance:>6} {} {} {}",

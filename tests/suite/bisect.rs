@@ -4,6 +4,7 @@ mod confirmation;
 mod economy;
 mod pairs;
 mod privacy;
+mod undecided;
 
 use crate::support::{Sandbox, TestRepo};
 
@@ -254,30 +255,4 @@ fn an_innocent_pin_keeps_its_move_whichever_comes_first() {
             assert_eq!(app.pin(path), commits[at][if at == culprit { 2 } else { 4 }]);
         }
     }
-}
-
-#[test]
-fn a_budget_that_ends_between_two_pins_lists_commits_of_both_and_the_search_resumes() {
-    let (app, lib) = app_with(GATE);
-    let other = app.sandbox.remote("other");
-    other.change("start");
-    app.add_submodule("other", &other);
-    app.commit("Add another");
-    lib.grow(3, &[]);
-    let commits = other.grow(2, &[(2, "bad", "wrong")]);
-    app.run("bump --all").exits(0);
-    let (before, bisect) = (app.state(), "gate bisect --base HEAD~2 --only answer");
-
-    let found = app.run(&format!("{bisect} --budget 0s --bump --json")).exits(2).json();
-    assert_eq!(found["undecided"], "out-of-budget");
-    assert!(found["first_bad"].is_null() && found["upstream_report"].is_null(), "{found:#}");
-    let likeliest = found["likeliest"].as_array().unwrap();
-    let of = |pin: &str| likeliest.iter().filter(|it| it["pin"] == pin).count();
-    assert_eq!([of("lib"), of("other")], [3, 2]);
-    let sum: f64 = likeliest.iter().map(|it| it["probability"].as_f64().unwrap()).sum();
-    assert!(sum <= 1.0 + 1e-9, "{found:#}");
-    assert_eq!(app.state(), before);
-
-    app.run(&format!("{bisect} --budget 0s")).exits(2).says("% lib ").says("% other ");
-    app.run(bisect).exits(0).says(&format!("first bad commit: other {}", commits[2]));
 }

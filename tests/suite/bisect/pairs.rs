@@ -87,14 +87,40 @@ fn tested_pairs_come_first_then_the_member_that_matters() {
 }
 
 #[test]
-fn a_budget_that_ends_among_tested_pairs_lists_commits_and_moves_no_pin() {
+fn a_budget_that_ends_among_tested_pairs_lists_commits_after_the_pairs_that_passed() {
     let paired = Paired::new();
     let libs = paired.lib.grow(16, &[]);
-    let runtimes = paired.runtime.grow(16, &[(11, "bad", "wrong")]);
+    let runtimes = paired.runtime.grow(16, &[(12, "needs-gpu", "yes"), (15, "bad", "wrong")]);
     paired.bump_through(&libs, &runtimes);
-    let run = paired.app.run("gate bisect --base HEAD~1 --only answer --budget 0s --bump").exits(2);
-    run.says("the budget ran out").says("% ").never_says("To send upstream");
+    // The search is stopped at the pair of the 12th commits, after that of the 8th has passed.
+    let policy = "test -e $HOME/unplugged -a -e runtime/needs-gpu -a ! -e runtime/bad && exit 77; ! grep -hs";
+    paired.app.replace("pins.toml", "! grep -hs", policy);
+    paired.app.commit("Need a GPU");
+    std::fs::write(paired.app.sandbox.path("unplugged"), "").unwrap();
+    let bisect = "gate bisect --base HEAD~2 --only answer";
+    paired.app.run(bisect).exits(2).says("is incomplete");
+
+    let found = paired.app.run(&format!("{bisect} --budget 0s --bump --json")).exits(2).json();
+    assert_eq!(found["likeliest"].as_array().unwrap().len(), 5);
+    for listed in found["likeliest"].as_array().unwrap() {
+        let mut later = libs[9..].iter().chain(&runtimes[9..]);
+        assert!(later.any(|id| listed["commit"]["id"] == **id), "{found:#}");
+    }
     assert_eq!(paired.pins(), [&*libs[16], &*runtimes[16]]);
+}
+
+#[test]
+fn members_that_build_only_together_both_stay_listed_when_the_budget_ends() {
+    let paired = Paired::new();
+    let libs = paired.lib.grow(4, &[(1, "abi", "2")]);
+    let runtimes = paired.runtime.grow(4, &[(1, "abi", "2"), (1, "bad", "wrong")]);
+    paired.bump_through(&libs, &runtimes);
+    let bisect = "gate bisect --base HEAD~1 --only answer --json";
+    paired.app.run(bisect).exits(2);
+    let found = paired.app.run(&format!("{bisect} --budget 0s")).exits(2).json();
+    for pin in ["lib", "runtime"] {
+        assert!(found["likeliest_pins"][pin].as_f64().unwrap() > 0.1, "{found:#}");
+    }
 }
 
 #[test]
