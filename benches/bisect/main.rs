@@ -3,6 +3,8 @@
 //! `cargo bench --bench bisect -- [REPOSITORY]`. See docs/performance.md.
 
 // The search is private to the library, so the simulations compile it a second time.
+// They use only part of it; the library build still reports code that nothing uses.
+#[allow(dead_code)]
 #[path = "../../src/bisect/belief.rs"]
 mod belief;
 #[allow(dead_code)]
