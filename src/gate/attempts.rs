@@ -41,13 +41,9 @@ impl CellResult {
         })
     }
 
-    pub(super) fn attempts(&self) -> Vec<Attempt> {
-        self.earlier.iter().cloned().chain(self.attempt()).collect()
-    }
-
     /// Whether `other`'s result is this one, or one that this has since replaced.
     pub(super) fn includes(&self, other: &CellResult) -> bool {
-        other.attempt().is_some_and(|attempt| self.attempts().contains(&attempt))
+        other.attempt().is_some_and(|it| self.earlier.contains(&it) || self.attempt() == Some(it))
     }
 
     pub fn flaky(&self) -> Option<Flaky> {
@@ -77,9 +73,10 @@ impl CellResult {
     }
 
     /// Keeps the attempts of both, and the result of one.
-    pub(super) fn join(&mut self, other: CellResult, takes_other: bool) {
-        let mut attempts = self.attempts();
-        for attempt in other.attempts() {
+    pub(super) fn join(&mut self, mut other: CellResult, takes_other: bool) {
+        let mut attempts = std::mem::take(&mut self.earlier);
+        attempts.extend(self.attempt());
+        for attempt in std::mem::take(&mut other.earlier).into_iter().chain(other.attempt()) {
             if !attempts.contains(&attempt) {
                 attempts.push(attempt);
             }
@@ -89,6 +86,7 @@ impl CellResult {
         }
         let own = self.attempt();
         attempts.retain(|attempt| Some(attempt) != own.as_ref());
+        attempts.shrink_to_fit();
         self.earlier = attempts;
     }
 
@@ -110,20 +108,22 @@ impl CellResult {
 
 impl Receipt {
     /// Takes in what another receipt of the same content says of this one's cells.
-    pub fn absorb(&mut self, other: &Receipt) {
-        let by_name: HashMap<&str, &CellResult> =
-            other.cells.iter().map(|cell| (&*cell.name, cell)).collect();
-        for cell in &mut self.cells {
-            let Some(&theirs) = by_name.get(&*cell.name) else { continue };
+    pub fn absorb(&mut self, other: Receipt) {
+        let by_name: HashMap<&str, usize> =
+            self.cells.iter().enumerate().map(|(at, cell)| (&*cell.name, at)).collect();
+        let positions =
+            Vec::from_iter(other.cells.iter().map(|it| by_name.get(&*it.name).copied()));
+        for (theirs, position) in other.cells.into_iter().zip(positions) {
+            let Some(cell) = position.map(|at| &mut self.cells[at]) else { continue };
             if theirs.is_conclusive() && theirs.finished < cell.finished {
                 let ours = cell.clone();
-                cell.take_result_of(theirs.clone());
+                cell.take_result_of(theirs);
                 cell.absorb(ours);
             } else {
-                cell.absorb(theirs.clone());
+                cell.absorb(theirs);
             }
         }
-        (self.commit, self.pins) = (other.commit, other.pins.clone());
+        (self.commit, self.pins) = (other.commit, other.pins);
         let private =
             self.cells.iter().filter(|it| it.is_conclusive() && it.private_commit.is_some());
         let newest = private.max_by_key(|cell| cell.finished).and_then(|cell| cell.private_commit);

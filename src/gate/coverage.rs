@@ -66,10 +66,11 @@ impl Coverage {
         find: impl FnOnce(&str) -> Result<Vec<Receipt>>,
     ) -> Result<Coverage> {
         let matrix = matrix::expand(matrix::configured(&pins.config)?)?;
-        let cells = matrix.iter().map(Cell::not_run).collect();
         let key = content_key(project.cache()?, pins, snapshot)?;
+        let found = find(&key)?;
+        let cells = matrix.iter().map(Cell::not_run).collect();
         let mut receipt = Receipt::new(key.clone(), None, indexmap::IndexMap::new(), cells);
-        find(&key)?.iter().filter(|found| found.key == key).for_each(|found| receipt.absorb(found));
+        found.into_iter().filter(|it| it.key == key).for_each(|it| receipt.absorb(it));
         scope.narrow(&mut receipt, &matrix);
         let (verdict, not_needed) = (receipt.verdict(), matrix.len() - receipt.cells.len());
         Ok(Coverage {

@@ -234,8 +234,14 @@ impl Receipt {
         struct Versioned {
             version: u32,
         }
-        match disk::parse_json::<Versioned>(name, text)?.version {
-            VERSION => disk::parse_json(name, text),
+        let parsed = disk::parse_json::<Receipt>(name, text);
+        // A later version may not parse as this one, and its number is then the better message.
+        let version = match &parsed {
+            Ok(receipt) => receipt.version,
+            Err(_) => disk::parse_json::<Versioned>(name, text)?.version,
+        };
+        match version {
+            VERSION => parsed,
             other => Err(Error::invalid(format!("{name} is a receipt of version {other}"))
                 .hint("upgrade onebit-pins")),
         }

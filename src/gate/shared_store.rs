@@ -49,7 +49,7 @@ pub fn publish(repo: &Repo, origin: &Origin<'_>, receipt: &Receipt) -> Result<()
         if let Some(Ok(published)) = before.as_ref().map(|text| Receipt::parse(&name, text)) {
             let ours = std::mem::replace(&mut receipt, published);
             receipt.list_cells_of(&ours);
-            receipt.absorb(&ours);
+            receipt.absorb(ours);
         }
         let text = format!("{:#}\n", serde_json::json!(receipt));
         if before.as_ref() == Some(&text) {

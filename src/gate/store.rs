@@ -20,17 +20,18 @@ pub fn local(workspace: &Workspace, key: &str) -> Result<Vec<Receipt>> {
         .collect())
 }
 
-/// A run would write over it, and it may have had a failure.
-pub fn set_aside_if_damaged(workspace: &Workspace, key: &str) {
-    let path = local_path(workspace, key);
-    if let Err(error) = Receipt::read(&path) {
+/// The same before a run, which would write over a damaged receipt that may have had a failure.
+pub fn local_or_set_aside(workspace: &Workspace, key: &str) -> Vec<Receipt> {
+    local(workspace, key).unwrap_or_else(|error| {
+        let path = local_path(workspace, key);
         let aside = path.with_added_extension("damaged");
         let _ = std::fs::rename(&path, &aside);
         progress::warn(&format!(
             "{error}; its attempts don't count, and it is kept as {}",
             aside.display()
         ));
-    }
+        local(workspace, key).unwrap_or_default()
+    })
 }
 
 pub fn has_any_local(workspace: &Workspace) -> bool {

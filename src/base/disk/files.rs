@@ -1,14 +1,14 @@
 //! Reads and writes files of text and JSON.
 
 use std::fs;
-use std::io::ErrorKind;
+use std::io::{ErrorKind, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::replace::write;
+use super::replace::write_streamed;
 use crate::base::text::{line_at, without_bom};
 use crate::base::{Error, Result};
 
@@ -42,7 +42,10 @@ pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
 }
 
 pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
-    write(path, json_text(path, value)?)
+    write_streamed(path, &|out| {
+        serde_json::to_writer_pretty(&mut *out, value)?;
+        out.write_all(b"\n")
+    })
 }
 
 /// What [`write_json`] writes to `path`.

@@ -1,18 +1,26 @@
 //! Gives a file new content without harm to what its name stands for.
 
 use std::fs::{self, File, Metadata};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, BufWriter, ErrorKind, Write};
 use std::os::unix::fs::{FileExt, MetadataExt, PermissionsExt, fchown};
 use std::path::Path;
 
 use super::folders::create_dir;
 use crate::base::{Error, Result};
 
+/// Writes a file's content to the stream that it is given. It may be called twice.
+type Content<'a> = &'a dyn Fn(&mut BufWriter<&mut dyn Write>) -> io::Result<()>;
+
 /// Replaces the file in one step, keeping its permissions, so that no reader sees half of it.
 ///
 /// A symbolic link stays, and its target is replaced. Other hard links keep the old content, as
 /// they do when git writes a file.
 pub fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
+    write_streamed(path, &|out| out.write_all(content.as_ref()))
+}
+
+/// The same, for content that is better not held in memory.
+pub(super) fn write_streamed(path: &Path, content: Content<'_>) -> Result<()> {
     let target = match path.is_symlink() {
         // A link to nothing is refused: `Repo::file` can't vouch for where it leads.
         true => path.canonicalize().map_err(|cause| {
@@ -23,11 +31,15 @@ pub fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
     };
     let folder = target.parent().filter(|it| *it != Path::new("")).unwrap_or(Path::new("."));
     create_dir(folder)?;
-    let (content, old) = (content.as_ref(), fs::metadata(&target).ok());
+    let old = fs::metadata(&target).ok();
+    let overwrite = || {
+        let mut bytes = Vec::new();
+        send(content, &mut bytes).and_then(|()| in_place(&target, &bytes))
+    };
     let written = match &old {
-        Some(old) if !old.is_file() => in_place(&target, content),
+        Some(old) if !old.is_file() => overwrite(),
         _ => match by_rename(folder, &target, old.as_ref(), content) {
-            Err(cause) if old.is_some() && forbids_rename(&cause) => in_place(&target, content),
+            Err(cause) if old.is_some() && forbids_rename(&cause) => overwrite(),
             other => other,
         },
     };
@@ -45,10 +57,20 @@ pub fn write_through(path: &Path, content: &[u8]) -> Result<()> {
     }
 }
 
-fn by_rename(folder: &Path, path: &Path, old: Option<&Metadata>, content: &[u8]) -> io::Result<()> {
+fn send(content: Content<'_>, to: &mut dyn Write) -> io::Result<()> {
+    let mut out = BufWriter::with_capacity(64 << 10, to);
+    content(&mut out).and_then(|()| out.flush())
+}
+
+fn by_rename(
+    folder: &Path,
+    path: &Path,
+    old: Option<&Metadata>,
+    content: Content<'_>,
+) -> io::Result<()> {
     let readable = fs::Permissions::from_mode(0o666);
     let mut file = tempfile::Builder::new().permissions(readable).tempfile_in(folder)?;
-    file.write_all(content)?;
+    send(content, &mut file)?;
     if let Some(old) = old {
         // Only root may give a file away, and only a member may give it to a group.
         let _ = fchown(&file, Some(old.uid()), Some(old.gid()))

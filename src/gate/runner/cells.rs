@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use indexmap::IndexMap;
 
-use super::execute::{Session, in_order_of_servers, log_of};
+use super::execute::{Session, log_of, order_by_server};
 use super::inputs::{Machine, Ready, Recipe};
 use super::{Run, RunRequest};
 use crate::base::{Error, Result, clock, disk, progress};
@@ -70,19 +70,15 @@ impl<'a> Batch<'a> {
             false => pin.written_commit(snapshot).ok(),
         };
         let commits = pins.pins.iter().filter_map(|it| Some((it.name.clone(), commit_of(it)?)));
-        let mut receipt = Receipt::new(
-            key.clone(),
-            None,
-            IndexMap::new(),
-            self.cells.iter().map(Cell::not_run).collect(),
-        );
-        if self.request.reuse == Reuse::Incremental {
+        let (key, stored) = if self.request.reuse == Reuse::Incremental {
             // No content has such a key, so this receipt covers nothing wherever it is taken.
-            receipt.key = format!("incremental-{key}");
+            (format!("incremental-{key}"), Vec::new())
         } else {
-            store::set_aside_if_damaged(self.workspace, key);
-            store::local(self.workspace, key).iter().flatten().for_each(|it| receipt.absorb(it));
-        }
+            (key.clone(), store::local_or_set_aside(self.workspace, key))
+        };
+        let cells = self.cells.iter().map(Cell::not_run).collect();
+        let mut receipt = Receipt::new(key, None, IndexMap::new(), cells);
+        stored.into_iter().for_each(|it| receipt.absorb(it));
         Receipt { commit: *head, pins: commits.collect(), ..receipt }
     }
 
@@ -156,8 +152,9 @@ impl<'a> Batch<'a> {
         {
             let recipe = machine.recipe(&cell.build)?;
             if let Ok(ready) = machine.prepare(cell, &recipe) {
-                let is_settled = ready.is_settled_by(earlier, self.request.rerun);
-                found.push((ready.result, is_settled));
+                let planned = machine.planned(&ready);
+                let is_settled = planned.is_settled_by(earlier, self.request.rerun);
+                found.push((planned, is_settled));
             }
         }
         Ok(found)
@@ -188,8 +185,11 @@ impl<'a> Runner<'a> {
             let earlier = &self.run.receipt.cells[self.positions[&*cell.name]];
             match self.machine.prepare(cell, recipe) {
                 Ok(mut ready) => {
-                    ready.result.baseline = baseline_of(&ready.result, earlier);
-                    match ready.is_settled_by(earlier, self.batch.request.rerun) {
+                    let mut planned = self.machine.planned(&ready);
+                    planned.baseline = baseline_of(&planned, earlier);
+                    let is_settled = planned.is_settled_by(earlier, self.batch.request.rerun);
+                    ready.baseline = planned.baseline;
+                    match is_settled {
                         true => self.run.reused.push(cell.name.clone()),
                         false => cells.push(ready),
                     }
@@ -242,13 +242,14 @@ impl<'a> Runner<'a> {
         let (mut left, mut saved_at, build_time) = (cells.len(), Instant::now(), started.elapsed());
         let per_save = self.run.receipt.cells.len().div_ceil(QUICK_SAVES);
         let mut session = Session::default();
-        for (mut ready, leaves_server) in in_order_of_servers(cells) {
-            let started = Instant::now();
+        for (at, leaves_server) in order_by_server(&cells) {
+            let (ready, started) = (&cells[at], Instant::now());
+            let mut planned = self.machine.planned(ready);
             let (ending, log, time) = match &failure {
                 None => {
                     let log = log_of(&self.logs, self.positions[&*ready.cell.name], ready.cell);
                     let ending = self.machine.run_cell(
-                        &ready,
+                        ready,
                         &mut session,
                         leaves_server,
                         work.join(&log),
@@ -257,7 +258,7 @@ impl<'a> Runner<'a> {
                     (ending, log, started.elapsed())
                 }
                 Some(Ending { outcome, summary, log_tail, .. }) => {
-                    ready.result.inputs = None;
+                    planned.inputs = None;
                     self.run.unbuilt.push(ready.cell.name.clone());
                     let (summary, log_tail) = (summary.clone(), log_tail.clone());
                     (
@@ -268,7 +269,7 @@ impl<'a> Runner<'a> {
                 }
             };
             let (finished, seconds) = (Some(clock::now()?), time.as_secs_f64());
-            let result = CellResult { finished, seconds, log: Some(log), ..ready.result }
+            let result = CellResult { finished, seconds, log: Some(log), ..planned }
                 .ended(ending, failure.is_some());
             let done = self.run.chosen.iter().position(|it| *it == result.name).unwrap_or(0) + 1;
             let (all, outcome) = (self.run.chosen.len(), result.outcome.name());

@@ -20,28 +20,25 @@ pub struct Session {
     locks: Vec<Lock>,
 }
 
-/// Puts together the cells that can share a server. Each comes with whether the next one can.
-pub fn in_order_of_servers(cells: Vec<Ready<'_>>) -> Vec<(Ready<'_>, bool)> {
+/// The positions of `cells`, with those that can share a server together. Each comes with whether
+/// the next one can.
+pub fn order_by_server(cells: &[Ready<'_>]) -> Vec<(usize, bool)> {
     // Rules for the log must see all that the cell made the server print, and nothing else.
     let may_share = |it: &Ready<'_>| it.commands.client.is_some() && it.cell.check.log.is_none();
-    let mut groups: Vec<Vec<Ready<'_>>> = Vec::new();
-    for ready in cells {
-        let shares = |group: &&mut Vec<Ready<'_>>| {
-            may_share(&group[0])
-                && group[0].commands.has_server_of(&ready.commands)
-                && group[0].result.device == ready.result.device
+    let mut groups: Vec<Vec<usize>> = Vec::new();
+    for (at, ready) in cells.iter().enumerate() {
+        let shares = |group: &&mut Vec<usize>| {
+            let first = &cells[group[0]];
+            may_share(first)
+                && first.commands.has_server_of(&ready.commands)
+                && first.cell.device() == ready.cell.device()
         };
-        match may_share(&ready).then(|| groups.iter_mut().find(shares)).flatten() {
-            Some(group) => group.push(ready),
-            None => groups.push(vec![ready]),
+        match may_share(ready).then(|| groups.iter_mut().find(shares)).flatten() {
+            Some(group) => group.push(at),
+            None => groups.push(vec![at]),
         }
     }
-    let mut ordered = Vec::new();
-    for group in groups {
-        let last = group.len() - 1;
-        ordered.extend(group.into_iter().enumerate().map(|(at, ready)| (ready, at < last)));
-    }
-    ordered
+    groups.iter().flat_map(|group| group.iter().map(|at| (*at, Some(at) != group.last()))).collect()
 }
 
 /// The folder for the logs of the cell at `position` in the matrix.
@@ -63,7 +60,7 @@ impl Machine<'_> {
         reuse: Reuse,
         logs: &Path,
     ) -> Result<Built> {
-        let private_commit = cells.first().and_then(|ready| ready.result.private_commit);
+        let private_commit = cells.first().and_then(|ready| ready.private_commit);
         let content = digest_of(&(self.key, private_commit, self.sources.untracked_versions()))?;
         disk::create_dir(logs)?;
         let (workspace, steps, toolchain) = (&self.workspace, recipe.steps, &recipe.toolchain);
@@ -77,10 +74,12 @@ impl Machine<'_> {
         leaves_server: bool,
         logs: PathBuf,
     ) -> Result<Ending> {
-        let cell = ready.cell;
+        let (cell, device) = (ready.cell, ready.cell.device());
         disk::create_dir(&logs)?;
-        if let (None, Some(devices)) = (&session.server, self.gate.lock.clone().or(cell.device())) {
-            session.locks = locks::acquire(&devices)?;
+        if let (None, Some(devices)) =
+            (&session.server, self.gate.lock.as_ref().or(device.as_ref()))
+        {
+            session.locks = locks::acquire(devices)?;
         }
         let _task = progress::task(&cell.name);
         let min_tests = cell.check.min_tests.filter(|_| cell.focus.is_empty());
@@ -91,9 +90,9 @@ impl Machine<'_> {
             invocation: ready.commands.wrapped().without_tokens(),
             client: ready.commands.client.clone().map(Invocation::without_tokens),
             leaves_server,
-            device: ready.result.device.as_deref(),
+            device: device.as_deref(),
             expect: cell.expectation().filter(|_| !self.is_recording),
-            baseline: ready.result.baseline.as_ref(),
+            baseline: ready.baseline.as_ref(),
             logs,
         };
         let mut ending = cell::run(&job, &mut session.server);

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::cells::{Batch, new_log_folder};
-use super::execute::{Session, in_order_of_servers, log_of};
+use super::execute::{Session, log_of, order_by_server};
 use super::inputs::{Machine, Ready};
 use crate::base::{Error, Result, disk, progress};
 use crate::gate::build::Built;
@@ -95,7 +95,7 @@ impl<'a> Recorder<'a> {
                 .or_default()
                 .push(ready.map_err(|it| it.about(&cell.name).cannot_tell())?);
         }
-        for (name, cells) in builds {
+        for (name, mut cells) in builds {
             self.machine.sources.reset()?;
             let log = format!("{}/build-{name}", self.logs);
             let (recipe, logs) = (self.machine.recipe(name)?, self.batch.workspace.work.join(&log));
@@ -103,14 +103,16 @@ impl<'a> Recorder<'a> {
                 self.machine.build(name, recipe, &cells, self.batch.request.reuse, &logs)?
             {
                 self.goldens.cells.push(
-                    CellResult { log: Some(log), ..cells[0].result.clone() }.ended(*failure, true),
+                    CellResult { log: Some(log), ..self.machine.planned(&cells[0]) }
+                        .ended(*failure, true),
                 );
                 return Ok(());
             }
             let mut session = Session::default();
-            for (ready, leaves_server) in in_order_of_servers(cells) {
+            for (at, leaves_server) in order_by_server(&cells) {
+                let ready = &mut cells[at];
                 let log = log_of(&self.logs, self.goldens.cells.len(), ready.cell);
-                let result = CellResult { log: Some(log.clone()), ..ready.result.clone() };
+                let result = CellResult { log: Some(log.clone()), ..self.machine.planned(ready) };
                 let result =
                     result.ended(self.run_cell(ready, &mut session, leaves_server, &log)?, false);
                 progress::note(&format!(
@@ -131,7 +133,7 @@ impl<'a> Recorder<'a> {
 
     fn run_cell(
         &mut self,
-        mut ready: Ready<'_>,
+        ready: &mut Ready<'_>,
         session: &mut Session,
         leaves_server: bool,
         log: &str,

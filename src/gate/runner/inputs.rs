@@ -8,10 +8,11 @@ use crate::config::GateConfig;
 use crate::gate::job::{Commands, Invocation};
 use crate::gate::key::digest_of;
 use crate::gate::models::{self, Models};
+use crate::gate::receipt::Baseline;
 use crate::gate::sources::Sources;
 use crate::gate::toolchain::{ChosenTools, Toolchain};
 use crate::gate::{Cell, CellResult, Verdict, Workspace};
-use crate::git::Cache;
+use crate::git::{Cache, Id};
 
 /// What all the cells of a run share.
 pub struct Machine<'a> {
@@ -36,8 +37,12 @@ pub struct Ready<'a> {
     pub cell: &'a Cell<'a>,
     pub commands: Commands,
     pub models: Models,
-    /// With its inputs filled in.
-    pub result: CellResult,
+    pub private_commit: Option<Id>,
+    pub baseline: Option<Baseline>,
+    /// A digest, as in its recipe.
+    toolchain: String,
+    /// A digest of all that goes into its run.
+    inputs: String,
 }
 
 impl Machine<'_> {
@@ -71,15 +76,8 @@ impl Machine<'_> {
     }
 
     pub fn prepare<'c>(&self, cell: &'c Cell<'c>, recipe: &Recipe) -> Result<Ready<'c>> {
-        let mut result = CellResult {
-            toolchain: self.toolchain.lines.clone(),
-            toolchain_digest: Some(recipe.toolchain.clone()),
-            untracked: self.sources.untracked_names(),
-            ..cell.not_run()
-        };
-        if cell.is_private {
-            result.private_commit = self.sources.private()?.map(|(_, commit)| commit);
-        }
+        let private = if cell.is_private { self.sources.private()? } else { None };
+        let private_commit = private.map(|(_, commit)| commit);
         let commands = self.workspace.commands(self.gate, cell, self.is_recording);
         let wrapped = commands.wrapped();
         let all = recipe.steps.iter().chain([&wrapped]).chain(commands.invocations());
@@ -114,31 +112,43 @@ impl Machine<'_> {
         let digest = |file: PathBuf| models::of_file(self.cache.root(), &file).ok();
         let digests: Vec<_> = files.map(digest).collect();
         let command = (commands.words().collect::<Vec<_>>(), &self.workspace.source);
-        let inputs =
-            (self.key, command, &models, result.private_commit, &recipe.toolchain, digests);
-        (result.inputs, result.models) = (Some(digest_of(&inputs)?), models.digests.clone());
-        Ok(Ready { cell, commands, models, result })
+        let toolchain = recipe.toolchain.clone();
+        let inputs = digest_of(&(self.key, command, &models, private_commit, &toolchain, digests))?;
+        Ok(Ready { cell, commands, models, private_commit, baseline: None, toolchain, inputs })
+    }
+
+    /// The cell's result as far as it is known before it runs.
+    pub fn planned(&self, ready: &Ready<'_>) -> CellResult {
+        CellResult {
+            toolchain: self.toolchain.lines.clone(),
+            toolchain_digest: Some(ready.toolchain.clone()),
+            untracked: self.sources.untracked_names(),
+            private_commit: ready.private_commit,
+            inputs: Some(ready.inputs.clone()),
+            models: ready.models.digests.clone(),
+            baseline: ready.baseline.clone(),
+            ..ready.cell.not_run()
+        }
     }
 }
 
-impl Ready<'_> {
-    /// Whether `earlier` already says what running it would.
-    pub fn is_settled_by(&self, earlier: &CellResult, rerun: Rerun) -> bool {
+impl CellResult {
+    /// Whether `earlier` already says what running this planned cell would.
+    pub(super) fn is_settled_by(&self, earlier: &CellResult, rerun: Rerun) -> bool {
         let stands = match earlier.outcome.verdict() {
             Verdict::Pass => rerun != Rerun::All,
             Verdict::Fail => rerun == Rerun::Incomplete,
             Verdict::Incomplete => false,
         };
-        let planned = &self.result;
         // One that is for another device wouldn't be used, as it wasn't before.
         let is_usable = |it: &&_| earlier.fits(it);
         stands
-            && earlier.inputs == planned.inputs
-            && planned
+            && earlier.inputs == self.inputs
+            && self
                 .baseline
                 .as_ref()
                 .filter(is_usable)
                 .is_none_or(|it| earlier.baseline.as_ref() == Some(it))
-            && earlier.untracked.iter().all(|name| planned.untracked.contains(name))
+            && earlier.untracked.iter().all(|name| self.untracked.contains(name))
     }
 }
