@@ -133,8 +133,9 @@ impl Repo {
                 .config("core.sparseCheckout", "false")
                 .config("core.fsmonitor", "false")
         };
-        let start = parent.map_or("--empty".to_owned(), String::from);
-        git("read-tree").args(["--no-recurse-submodules", &start]).run()?;
+        if let Some(parent) = parent {
+            git("read-tree").args(["--no-recurse-submodules", &parent.to_string()]).run()?;
+        }
         git("update-index").args(["-z", "--index-info"]).input(index_info(entries)).run()?;
         // A partial clone lacks most blobs.
         Id::from_git(&git("write-tree").arg("--missing-ok").text()?)
