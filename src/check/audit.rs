@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::past_moves::{self, Found};
 use crate::base::text::count;
-use crate::base::{Error, Exit, Result, parallel};
+use crate::base::{Error, Exit, Result, Visibility, parallel};
 use crate::git::{Cache, Entry, GITMODULES, History, Id, LoggedCommit, Objects, Remote, Url};
 use crate::pins::{Direction, Location, Move, Project, Source};
 
@@ -183,7 +183,9 @@ fn classify_one(
 
 impl Audited {
     fn new(found: &Found<'_>, result: Result<Judged>) -> Audited {
-        Audited {
+        let sources = found.sources.iter().flatten();
+        let visibility = sources.map(|it| it.visibility).max().unwrap_or(Visibility::Public);
+        visibility.view(Audited {
             commit: found.step.commit,
             subject: found.step.subject.clone(),
             pin: found.pin.clone(),
@@ -197,6 +199,6 @@ impl Audited {
                 exit: Exit::CannotTell,
                 ..Judged::default()
             }),
-        }
+        })
     }
 }

@@ -11,6 +11,7 @@ use crate::base::{Error, PublicView, Visibility};
 use crate::bisect::{Bisection, Regression, State};
 use crate::bump::fork::{Sync, SyncOutcome};
 use crate::bump::{Bump, Bumps, Decision, Draft, Outcome, PrivateBumps};
+use crate::check::audit::{Audited, Judged};
 use crate::check::changes::PinChange;
 use crate::gate::{self, CellResult, Token};
 use crate::pins::status::Row;
@@ -126,6 +127,18 @@ impl PublicView for PinChange {
         let PinChange { name, private, summary, direction, gained, lost, error, .. } = self;
         let error = error.map(|error| Error::new(error.kind, "its repository can't be read"));
         PinChange { name, private, summary, direction, gained, lost, error, ..PinChange::default() }
+    }
+}
+
+/// What the public history says of the move, and its counts. An error's detail is private text.
+impl PublicView for Audited {
+    type View = Audited;
+
+    fn public_view(self) -> Audited {
+        let Audited { commit, subject, pin, path, from, to, is_repoint, judged } = self;
+        let Judged { direction, gained, lost, summary, error, exit } = judged;
+        let judged = Judged { direction, gained, lost, summary, error, exit };
+        Audited { commit, subject, pin, path, from, to, is_repoint, judged }
     }
 }
 
