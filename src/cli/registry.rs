@@ -4,6 +4,7 @@ use super::Context;
 use crate::base::{Error, Exit, Result};
 use crate::git::Repo;
 use crate::registry::RegistryFile;
+use crate::setup::with_default_registry;
 
 /// Build and check the list of the model architectures that each backend accepts
 #[derive(clap::Args)]
@@ -74,10 +75,7 @@ impl Args {
             (None, check, ..) => Command::Build { check },
         };
         let index = Repo::discover(Path::new("."))?.index()?;
-        let mut project = context.settled(index.repo().clone())?;
-        if !project.config_path().exists() {
-            project.default_policy = crate::setup::default_registry_policy(&project.repo)?;
-        }
+        let project = with_default_registry(context.settled(index.repo().clone())?)?;
         let target = RegistryFile::new(&project, &index, self.out)?;
         match command {
             Command::Build { check } => context.show(&target.build(check, &context.terminal)?),

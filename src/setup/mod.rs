@@ -11,5 +11,5 @@ mod unmanaged;
 mod workflows;
 
 pub use doctor::{Diagnosis, Side, diagnose};
-pub use engine::default_registry_policy;
+pub use engine::with_default_registry;
 pub use init::{Initialised, Preset, Request, run};

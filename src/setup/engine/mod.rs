@@ -10,8 +10,8 @@ pub(super) use pins::fork_table;
 
 use super::new_policy::NewPolicy;
 use crate::base::Result;
-use crate::git::{Repo, Snapshot};
-use crate::pins::Pins;
+use crate::git::Snapshot;
+use crate::pins::{Pins, Project};
 
 const VALIDATED_PIN: &str = "config/hrx-long-prompt-validated-pin.config";
 
@@ -65,11 +65,15 @@ pub(super) fn runners(pins: &Pins) -> &'static str {
 }
 
 /// Lets `registry` stand in for the engine's generator before there is a pins.toml.
-pub fn default_registry_policy(repo: &Repo) -> Result<&'static str> {
+pub fn with_default_registry(mut project: Project) -> Result<Project> {
     const LLAMA: &str = "third_party/llama.cpp";
     const POLICY: &str =
         concat!("[pins.llama]\npath = \"third_party/llama.cpp\"\n", include_str!("registry.toml"));
-    Ok(if repo.index_of(&[LLAMA])?.gitlink(LLAMA)?.is_some() { POLICY } else { "" })
+    if !project.config_path().exists() && project.repo.index_of(&[LLAMA])?.gitlink(LLAMA)?.is_some()
+    {
+        project.default_policy = POLICY;
+    }
+    Ok(project)
 }
 
 /// The text of a file with the line endings of Unix, or nothing if there is no such file.
