@@ -161,7 +161,7 @@ fn load_pin(
         location,
         source,
         hold,
-        rules,
+        rules: Arc::new(rules),
         section: section.cloned(),
         local_url: None,
     })

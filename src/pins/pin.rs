@@ -1,5 +1,7 @@
 //! One pin: where its commit is written down, and where its history comes from.
 
+use std::sync::Arc;
+
 use super::{Location, Source};
 use crate::base::{Error, Result, Visibility};
 use crate::config::{CommitNote, PinConfig};
@@ -15,7 +17,7 @@ pub struct Pin {
     pub hold: Option<CommitNote>,
     /// The commit that a fork's mirror branch is held at.
     pub mirror_hold: Option<CommitNote>,
-    pub rules: PinConfig,
+    pub rules: Arc<PinConfig>,
     /// Its section of `.gitmodules`. A file pin has none.
     pub section: Option<Section>,
     /// `submodule.NAME.url`, where that is not the declared URL.

@@ -1,7 +1,8 @@
 //! Opens clones with libgit2.
 //!
 //! That takes longer than most questions asked of a clone, and questions come in runs. So each thread
-//! keeps the last one that it used. libgit2 looks for new packs whenever it misses an object.
+//! keeps the last one that it used, and opens the clone again only while that one is in use. libgit2
+//! looks for new packs whenever it misses an object.
 
 use std::cell::Cell;
 use std::ops::Deref;

@@ -130,11 +130,19 @@ impl Objects {
     }
 
     pub fn commits(&self, ids: &[Id]) -> Result<Vec<Commit>> {
-        ids.iter().map(|&id| self.commit(id)).collect()
+        let mut commits = Vec::with_capacity(ids.len());
+        for &id in ids {
+            commits.push(self.commit(id)?);
+        }
+        Ok(commits)
     }
 
     pub fn tree_of(&self, commit: Id) -> Result<Id> {
         Ok(self.commit(commit)?.tree)
+    }
+
+    pub(super) fn trees_of(&self, commits: &[Id]) -> Result<Vec<Id>> {
+        commits.iter().map(|&commit| self.tree_of(commit)).collect()
     }
 
     pub fn entry(&self, commit: Id, path: &str) -> Result<Option<Entry>> {

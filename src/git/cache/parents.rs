@@ -88,5 +88,8 @@ impl<'a> ParentReader<'a> {
 /// Unlike libgit2, which gives a commit at the boundary of a shallow clone no parents.
 pub(super) fn parents_in(commit: &[u8]) -> Vec<Id> {
     let parent = |line: &[u8]| Id::parse(str::from_utf8(line.strip_prefix(b"parent ")?).ok()?);
-    commit.split(|&byte| byte == b'\n').skip(1).map_while(parent).collect()
+    // A walk keeps one list for each commit, and `collect` would make room for four parents.
+    let mut parents = Vec::with_capacity(1);
+    parents.extend(commit.split(|&byte| byte == b'\n').skip(1).map_while(parent));
+    parents
 }

@@ -123,15 +123,12 @@ impl Remote {
 
     /// Fetches every tree of these commits, which must be in the history that has been fetched.
     pub fn need_trees(&self, commits: &[Id]) -> Result<()> {
-        let objects = self.objects()?;
-        if !objects.missing(commits).is_empty() {
+        if !self.objects()?.missing(commits).is_empty() {
             self.need_whole_history()?;
         }
         // Asking by commit id gets nothing, since we have the commit.
-        let roots = commits.iter().map(|&commit| objects.tree_of(commit));
-        let Some(unsent) = self.fetch_objects(&roots.collect::<Result<Vec<Id>>>()?)? else {
-            return Ok(());
-        };
+        let roots = self.objects()?.trees_of(commits)?;
+        let Some(unsent) = self.fetch_objects(&roots)? else { return Ok(()) };
         // A commit that we have was force-pushed away. A new clone will find it gone.
         self.partial_clone().mark_damaged();
         Err(self.not_sent(unsent))
