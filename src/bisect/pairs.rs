@@ -69,7 +69,7 @@ impl<'a> Searcher<'a, '_> {
     pub fn pair_under(&self, pair: &'a Pair, state: &State) -> Result<Option<TestedPair>> {
         let (cache, members) = (&self.planner.cache, self.members(pair, state)?);
         let mut history = pair.fetch_history(cache)?;
-        Ok(TestedPair::find(&history, cache, &members)?.map(|at| history.swap_remove(at)))
+        Ok(TestedPair::fetch_position(&history, cache, &members)?.map(|at| history.swap_remove(at)))
     }
 
     /// Each pin of the pair, with its commit in `state` or else where it stays.
@@ -77,7 +77,7 @@ impl<'a> Searcher<'a, '_> {
         let members = self
             .planner
             .pins
-            .commits_of(&self.planner.cache, pair, &self.planner.snapshot)?
+            .need_commits_of(&self.planner.cache, pair, &self.planner.snapshot)?
             .into_iter();
         Ok(members.map(|(pin, stays)| (pin, *state.get(&pin.name).unwrap_or(&stays))).collect())
     }

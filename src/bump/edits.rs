@@ -43,7 +43,7 @@ impl Planner<'_> {
         let mut moved = Vec::new();
         for (name, &commit) in commits {
             let pin = self.pins.pin(name)?;
-            if pin.commit(&self.cache, &self.snapshot)? != commit {
+            if pin.need_commit(&self.cache, &self.snapshot)? != commit {
                 self.move_pin(&mut draft, &mut edits, pin, commit, Purpose::Trial)?;
                 moved.push(&**name);
             }
@@ -108,7 +108,9 @@ impl Planner<'_> {
         let is_edited = |pin: &&Pin| edits.list.iter().any(|it| it.path == *pin.location.path());
         for pin in self.pins.pins.iter().filter(|pin| pin.section.is_none()).filter(is_edited) {
             let is_right = match draft.moves.iter().find(|step| step.pin == pin.name) {
-                Some(step) => pin.commit_in(&self.cache, &edits.after).ok() == Some(Some(step.to)),
+                Some(step) => {
+                    pin.fetch_commit(&self.cache, &edits.after).ok() == Some(Some(step.to))
+                }
                 None => {
                     let [before, after] =
                         [&self.snapshot, &edits.after].map(|it| pin.location.revision_in(it).ok());

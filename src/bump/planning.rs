@@ -51,7 +51,7 @@ impl<'a> Planner<'a> {
         let (cache, snapshot) = (draft.cache_after_syncs(&self.cache), self.snapshot.clone());
         let synced = Planner { cache, pins: self.pins, snapshot, after: self.after.clone() };
         let classified = parallel::map(&wanted, |&(pin, to)| {
-            let from = pin.commit(&self.cache, &self.snapshot)?;
+            let from = pin.need_commit(&self.cache, &self.snapshot)?;
             let step = Move::fetch_between(
                 &synced.cache,
                 &pin.name,
@@ -90,10 +90,10 @@ impl<'a> Planner<'a> {
         let Some((document, written)) = pin.location.written_in(&self.snapshot)? else {
             return Ok(None);
         };
-        if pin.resolve(&self.cache, &document, &written)?.1 != ValueKind::Branch {
+        if pin.need_resolved(&self.cache, &document, &written)?.1 != ValueKind::Branch {
             return Ok(None);
         }
-        let flaws = pin.flaws_of(&self.cache, &document, &written)?;
+        let flaws = pin.fetch_flaws_of(&self.cache, &document, &written)?;
         Ok(flaws.first().map(Error::with_fix))
     }
 
@@ -143,7 +143,7 @@ impl<'a> Planner<'a> {
 
     fn refusal_of(&self, step: &Move) -> Error {
         let versions = (self.pins.pin(&step.pin))
-            .and_then(|pin| pin.source.compare_versions(&self.cache, step.from, step.to));
+            .and_then(|pin| pin.source.fetch_version_order(&self.cache, step.from, step.to));
         let hint = match versions {
             Ok(Some(order)) if order.is_lt() && step.gone.is_none() => {
                 "if its releases are tagged on branches of their own, add `allow_diverged = true` \

@@ -99,7 +99,7 @@ impl<'a> Planner<'a> {
     ) -> Result<Wanted<'p>> {
         let members = self.pins.members(unit)?.into_iter();
         let current: Vec<(&Pin, Id)> = members
-            .map(|pin| Ok((pin, pin.commit(&self.cache, &self.snapshot)?)))
+            .map(|pin| Ok((pin, pin.need_commit(&self.cache, &self.snapshot)?)))
             .collect::<Result<_>>()?;
         let held =
             current.iter().find_map(|&(pin, commit)| Some((pin, commit, pin.hold.as_ref()?)));
@@ -191,7 +191,7 @@ impl<'a> Planner<'a> {
             && (pin.fetch_contains(&self.cache, current, target.commit)?
                 || pin
                     .source
-                    .compare_versions(&self.cache, current, target.commit)?
+                    .fetch_version_order(&self.cache, current, target.commit)?
                     .is_some_and(|it| it.is_gt())
                     && !pin.fetch_contains(&self.cache, target.commit, current)?)
         {
@@ -230,9 +230,9 @@ impl<'a> Planner<'a> {
         // Only warms the caches side by side: each failure is remembered, and met again below.
         parallel::map(&sources, |source| source.fetch_tip(&self.cache).is_ok());
         draft.pair = match rev_for(&pair.name) {
-            Some(rev) => {
-                Some(pair.at(&self.cache, pair.source.remote(&self.cache).need_revision(rev)?)?)
-            }
+            Some(rev) => Some(
+                pair.need_at(&self.cache, pair.source.remote(&self.cache).need_revision(rev)?)?,
+            ),
             None if is_spelled_out => None,
             None => {
                 let (tested, skipped) = pair.fetch_target(&self.cache, current)?;

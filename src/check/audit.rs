@@ -167,7 +167,7 @@ fn classify_one(
                 });
             }
             let step = Move::fetch_within(history, &found.pin, (&old, from), (&new, to))?;
-            Move { loss_allowed: step.is_loss_allowed_by(cache, &sources[1])?, ..step }
+            Move { loss_allowed: step.fetch_is_loss_allowed_by(cache, &sources[1])?, ..step }
         }
     };
     Ok(Judged {
@@ -183,8 +183,10 @@ fn classify_one(
 
 impl Audited {
     fn new(found: &Found<'_>, result: Result<Judged>) -> Audited {
-        let sources = found.sources.iter().flatten();
-        let visibility = sources.map(|it| it.visibility).max().unwrap_or(Visibility::Public);
+        let is_public = |source: &Source| source.visibility == Visibility::Public;
+        let visibility = Visibility::private_if(
+            !found.sources.as_ref().is_ok_and(|it| it.iter().all(is_public)),
+        );
         visibility.view(Audited {
             commit: found.step.commit,
             subject: found.step.subject.clone(),

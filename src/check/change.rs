@@ -258,8 +258,10 @@ impl<'a> Change<'a> {
             let moved = now.and_then(|now| {
                 let find = || {
                     let from = earlier_commit(self.cache, before, &self.base)?;
-                    let to =
-                        now.as_ref().map(|_| pin.commit(self.cache, &self.head)).transpose()?;
+                    let to = now
+                        .as_ref()
+                        .map(|_| pin.need_commit(self.cache, &self.head))
+                        .transpose()?;
                     Ok(Moved {
                         pin: pin.clone(),
                         from: from.map(|id| (before.source.clone(), id)),
@@ -311,7 +313,7 @@ impl<'a> Change<'a> {
 
 /// A malformed value at the base, or a tag that is gone, must not stand in the way of fixing it.
 fn earlier_commit(cache: &Cache, pin: &Pin, base: &Snapshot) -> Result<Option<Id>> {
-    match pin.commit_in(cache, base) {
+    match pin.fetch_commit(cache, base) {
         Err(error) if matches!(error.kind, Kind::Refused | Kind::Invalid | Kind::Gone) => Ok(None),
         found => found,
     }

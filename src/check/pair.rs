@@ -24,7 +24,7 @@ pub fn judge(change: &Change<'_>) -> Finding {
 fn judge_pair(finding: &mut FindingBuilder, change: &Change<'_>, pair: &Pair) -> Result<()> {
     let mut bound = Vec::new();
     for pin in change.policy.members(Unit::Pair(pair))? {
-        let commit = pin.commit(change.cache, &change.landed)?;
+        let commit = pin.need_commit(change.cache, &change.landed)?;
         let exception = pin.rules.off_pair.iter().find(|exception| exception.commit == commit);
         match (
             pin.hold.as_ref().filter(|hold| hold.commit == commit && !change.moves(&pin.name)),
@@ -46,7 +46,7 @@ fn judge_pair(finding: &mut FindingBuilder, change: &Change<'_>, pair: &Pair) ->
     }
     let history = pair.fetch_history(change.cache)?;
     finding.compared(bound.len());
-    if let Some(age) = TestedPair::find(&history, change.cache, &bound)? {
+    if let Some(age) = TestedPair::fetch_position(&history, change.cache, &bound)? {
         let (tested, url) = (&history[age], &pair.source.url);
         let named_in = tested.commit.short();
         finding.note(format!("{} is the pair that {url} named in {named_in}", pair.name));

@@ -87,7 +87,7 @@ pub fn find<'a>(
                     error.kind == Kind::Refused
                         || error.kind == Kind::Gone && !written.value.contains(char::is_numeric)
                 };
-                (!pin.resolve(cache, &document, &written).is_err_and(is_slip))
+                (!pin.need_resolved(cache, &document, &written).is_err_and(is_slip))
                     .then_some((document, written))
             };
             let (from, to) =
@@ -123,7 +123,7 @@ fn as_written(
     if pin.rules.url.is_none() {
         then.source.url = url_in(document, written, repo)?;
     }
-    match then.resolve(cache, document, written)? {
+    match then.need_resolved(cache, document, written)? {
         (_, ValueKind::Branch) => Err(Error::invalid(format!(
             "it named the branch {}, whose commit of that time is unknown",
             written.value

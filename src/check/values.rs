@@ -17,7 +17,7 @@ pub fn judge(change: &Change<'_>, allow_rollback: bool) -> Option<Finding> {
         let [before, after] =
             [&change.base, &change.head].map(|side| pin.location.written_in(side).ok().flatten());
         if let Some(Err(error)) =
-            before.as_ref().map(|(it, was)| pin.resolve(change.cache, it, was))
+            before.as_ref().map(|(it, was)| pin.need_resolved(change.cache, it, was))
             && error.kind == Kind::Gone
             && change.moves(&pin.name)
         {
@@ -35,7 +35,7 @@ pub fn judge(change: &Change<'_>, allow_rollback: bool) -> Option<Finding> {
         }
     }
     let judged = parallel::map(&edited, |(pin, document, now, was)| -> Result<Vec<Error>> {
-        let mut flaws = match pin.flaws_of(change.cache, document, now) {
+        let mut flaws = match pin.fetch_flaws_of(change.cache, document, now) {
             Err(error) if error.kind == Kind::Gone => return Ok(Vec::new()),
             flaws => flaws?,
         };

@@ -21,16 +21,17 @@ pub fn local(workspace: &Workspace, key: &str) -> Result<Vec<Receipt>> {
 }
 
 /// The same before a run, which would write over a damaged receipt that may have had a failure.
-pub fn local_or_set_aside(workspace: &Workspace, key: &str) -> Vec<Receipt> {
-    local(workspace, key).unwrap_or_else(|error| {
+pub fn local_or_set_aside(workspace: &Workspace, key: &str) -> Result<Vec<Receipt>> {
+    local(workspace, key).or_else(|error| {
         let path = local_path(workspace, key);
         let aside = path.with_added_extension("damaged");
-        let _ = std::fs::rename(&path, &aside);
-        progress::warn(&format!(
-            "{error}; its attempts don't count, and it is kept as {}",
-            aside.display()
-        ));
-        local(workspace, key).unwrap_or_default()
+        let shown = aside.display();
+        std::fs::rename(&path, &aside).map_err(|cause| {
+            Error::system(format!("{error}; it can't be kept as {shown}: {cause}"))
+                .hint("move that receipt away, and run the gate again")
+        })?;
+        progress::warn(&format!("{error}; its attempts don't count, and it is kept as {shown}"));
+        local(workspace, key)
     })
 }
 

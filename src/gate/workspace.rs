@@ -83,7 +83,8 @@ impl Workspace {
         Workspace { source, work: PathBuf::new(), models, private: None, ..self.clone() }
     }
 
-    /// Notes whose a tree in the cache is, and removes those whose repositories are gone.
+    /// Records which repository this isolated tree belongs to, and deletes the cached trees of
+    /// repositories that no longer exist.
     pub fn tidy_trees(&self) -> Result<()> {
         let Some(own) = self.source.parent().filter(|_| self.is_isolated && self.is_in_repository)
         else {

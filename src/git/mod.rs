@@ -22,8 +22,8 @@ mod url;
 
 pub use self::command::REPOSITORY_VARIABLES;
 pub use cache::{
-    Cache, Commit, Difference, History, Objects, Remote, Tag, Unpushed, fetch_sorted_patches, gc,
-    match_patches,
+    Cache, Commit, Difference, History, Objects, Remote, Tag, Unpushed, fetch_matched_patches,
+    fetch_sorted_patches, gc,
 };
 pub use entry::{Entry, Mode, TreeChange};
 pub use id::Id;

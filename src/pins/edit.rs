@@ -31,7 +31,7 @@ impl Pin {
         };
         let (document, written) =
             self.location.written_in(snapshot)?.ok_or_else(|| self.location.absent(&self.name))?;
-        let (from, kind) = self.resolve(cache, &document, &written)?;
+        let (from, kind) = self.need_resolved(cache, &document, &written)?;
         if from == to && kind == ValueKind::Tag && written.archives.is_empty() {
             return Ok(Edit { path, content: Content::Text(document.text.clone()) });
         }

@@ -99,7 +99,7 @@ impl Move {
         let (left, remote) = (old.remote(cache), new.remote(cache));
         let mut step = Move::fetch_classified(pin, (&left, from), (&remote, to))?;
         step.pages = [old, new].map(|source| source.url.web_page());
-        step.loss_allowed = step.is_loss_allowed_by(cache, new)?;
+        step.loss_allowed = step.fetch_is_loss_allowed_by(cache, new)?;
         if from != to && step.gone.is_none() {
             let source = if remote.fetch_history_to(from)? { &remote } else { &left };
             // The list is only for reading. `check` asks again for what it judges.
@@ -110,7 +110,7 @@ impl Move {
     }
 
     /// Whether `allow_diverged` lets it lose commits: it must go from a version to a higher one.
-    pub fn is_loss_allowed_by(&self, cache: &Cache, source: &Source) -> Result<bool> {
+    pub fn fetch_is_loss_allowed_by(&self, cache: &Cache, source: &Source) -> Result<bool> {
         let is_allowed = matches!(
             source.follow,
             Some(Follow::Tags(Tags { allow_diverged: true, .. }))
@@ -119,7 +119,7 @@ impl Move {
         Ok(is_allowed
             && !self.lost.is_empty()
             && matches!(self.direction, Direction::Diverged | Direction::Rewritten)
-            && source.compare_versions(cache, self.from, self.to)?.is_some_and(|it| it.is_lt()))
+            && source.fetch_version_order(cache, self.from, self.to)?.is_some_and(|it| it.is_lt()))
     }
 
     /// Adds the files that it changes, if `pin` is a model or is kept in a file and uses LFS.

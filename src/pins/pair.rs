@@ -31,7 +31,7 @@ pub struct TestedPair {
 
 impl TestedPair {
     /// The position of the first pair in `history` that every one of `pins` is on.
-    pub fn find(
+    pub fn fetch_position(
         history: &[TestedPair],
         cache: &Cache,
         pins: &[(&Pin, Id)],
@@ -63,7 +63,7 @@ impl Pair {
         })
     }
 
-    pub fn at(&self, cache: &Cache, commit: Id) -> Result<TestedPair> {
+    pub fn need_at(&self, cache: &Cache, commit: Id) -> Result<TestedPair> {
         let remote = self.source.remote(cache);
         remote.need_trees(&[commit])?;
         self.read(&remote.objects()?, commit)?.map_err(|path| {
@@ -116,7 +116,7 @@ impl Pair {
         cache: &Cache,
         current: &[(&Pin, Id)],
     ) -> Result<(Option<TestedPair>, Vec<Skipped>)> {
-        let newest = self.at(cache, self.source.need_tip(cache)?)?;
+        let newest = self.need_at(cache, self.source.need_tip(cache)?)?;
         let mut skipped = Vec::new();
         if self.min_age.is_none()
             && current

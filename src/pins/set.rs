@@ -144,7 +144,7 @@ impl Pins {
             .chain(&self.public_elsewhere)
     }
 
-    pub fn commits_of<'a>(
+    pub fn need_commits_of<'a>(
         &'a self,
         cache: &Cache,
         pair: &'a Pair,
@@ -152,7 +152,7 @@ impl Pins {
     ) -> Result<Vec<(&'a Pin, Id)>> {
         self.members(Unit::Pair(pair))?
             .into_iter()
-            .map(|pin| Ok((pin, pin.commit(cache, snapshot)?)))
+            .map(|pin| Ok((pin, pin.need_commit(cache, snapshot)?)))
             .collect()
     }
 

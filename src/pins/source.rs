@@ -160,7 +160,7 @@ impl Source {
     }
 
     /// How the version of `from` compares with that of `to`, if tags of the followed shape name both.
-    pub fn compare_versions(&self, cache: &Cache, from: Id, to: Id) -> Result<Option<Ordering>> {
+    pub fn fetch_version_order(&self, cache: &Cache, from: Id, to: Id) -> Result<Option<Ordering>> {
         let family = match self.resolved(cache)?.follow {
             Some(Follow::Tags(tags)) => Some(tags),
             Some(Follow::LatestRelease { .. }) => {

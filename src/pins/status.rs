@@ -127,11 +127,11 @@ impl Row {
         let found = pin.location.written_in(snapshot)?;
         let name = found.as_ref().map(|(_, it)| it).filter(|it| it.commit().is_none());
         self.value = name.map(|written| clip(&written.value, 60));
-        let commit = *self.commit.insert(pin.commit(cache, snapshot)?);
+        let commit = *self.commit.insert(pin.need_commit(cache, snapshot)?);
         if let Some((document, written)) = &found {
-            self.is_branch = pin.resolve(cache, document, written)?.1 == ValueKind::Branch;
+            self.is_branch = pin.need_resolved(cache, document, written)?.1 == ValueKind::Branch;
             // If the remote can't be asked, the search for the target says so.
-            let flaws = pin.flaws_of(cache, document, written).unwrap_or_default();
+            let flaws = pin.fetch_flaws_of(cache, document, written).unwrap_or_default();
             self.notes.extend(flaws.iter().map(Error::with_fix));
         }
         if let Err(error) = self.read_checkout(pin, snapshot, commit) {
@@ -158,7 +158,7 @@ impl Row {
             return remote.need_commit(commit);
         }
         if pin.rules.fork.is_some() || pins.pair_of(pin).is_some() {
-            self.compare_with_own_branch(pin, cache, commit, target)?;
+            self.fetch_own_branch_distance(pin, cache, commit, target)?;
         }
         if pin.rules.fork.is_some() {
             return self.fill_fork(pin, pins, snapshot, cache, target);
@@ -180,7 +180,7 @@ impl Row {
     }
 
     /// For a pin whose target comes from elsewhere: from a pair, or from a fork's upstream.
-    fn compare_with_own_branch(
+    fn fetch_own_branch_distance(
         &mut self,
         pin: &Pin,
         cache: &Cache,
@@ -234,7 +234,7 @@ impl Row {
         snapshot: &Snapshot,
         cache: &Cache,
     ) -> Result<Id> {
-        let commit = pin.commit(cache, snapshot)?;
+        let commit = pin.need_commit(cache, snapshot)?;
         let Some(pair) = pins.pair_of(pin) else {
             let target = match pin.rules.fork {
                 Some(_) => pin.fetch_upstream_target(cache, snapshot.repo(), commit)?,
@@ -244,7 +244,7 @@ impl Row {
             return Ok(*self.target.insert(target.commit));
         };
         let (tested, skipped) =
-            pair.fetch_target(cache, &pins.commits_of(cache, pair, snapshot)?)?;
+            pair.fetch_target(cache, &pins.need_commits_of(cache, pair, snapshot)?)?;
         self.skipped = skipped;
         let target = *self.target.insert(tested.map_or(commit, |tested| tested.pins[&pin.name]));
         // Brings most of the history in one request.
@@ -261,7 +261,8 @@ impl Row {
         cache: &Cache,
         target: Id,
     ) -> Result<()> {
-        let (commit, upstream) = (pin.commit(cache, snapshot)?, pin.upstream(snapshot.repo())?.1);
+        let (commit, upstream) =
+            (pin.need_commit(cache, snapshot)?, pin.upstream(snapshot.repo())?.1);
         let mut known = pins.fetch_named_for(cache, pin)?;
         if let Some(mirror) = pin.rules.fork.as_ref().and_then(|fork| fork.mirror.as_ref()) {
             known.extend(pin.remote(cache).fetch_branch(Some(mirror))?);

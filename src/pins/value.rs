@@ -16,14 +16,16 @@ pub enum ValueKind {
 }
 
 impl Pin {
-    pub fn commit(&self, cache: &Cache, snapshot: &Snapshot) -> Result<Id> {
-        self.commit_in(cache, snapshot)?.ok_or_else(|| self.location.absent(&self.name))
+    pub fn need_commit(&self, cache: &Cache, snapshot: &Snapshot) -> Result<Id> {
+        self.fetch_commit(cache, snapshot)?.ok_or_else(|| self.location.absent(&self.name))
     }
 
     /// `None` when the snapshot doesn't have this pin.
-    pub fn commit_in(&self, cache: &Cache, snapshot: &Snapshot) -> Result<Option<Id>> {
+    pub fn fetch_commit(&self, cache: &Cache, snapshot: &Snapshot) -> Result<Option<Id>> {
         match self.location.written_in(snapshot)? {
-            Some((document, written)) => Ok(Some(self.resolve(cache, &document, &written)?.0)),
+            Some((document, written)) => {
+                Ok(Some(self.need_resolved(cache, &document, &written)?.0))
+            }
             None if self.location.place().is_some() => Ok(None),
             None => snapshot.gitlink(self.location.path()),
         }
@@ -41,7 +43,7 @@ impl Pin {
     }
 
     /// As in git, a tag comes before a branch of the same name.
-    pub fn resolve(
+    pub fn need_resolved(
         &self,
         cache: &Cache,
         document: &Document,
@@ -111,13 +113,13 @@ impl Pin {
     }
 
     /// What is misleading about a value: that it is only a branch, or a comment that names another commit.
-    pub fn flaws_of(
+    pub fn fetch_flaws_of(
         &self,
         cache: &Cache,
         document: &Document,
         written: &Written,
     ) -> Result<Vec<Error>> {
-        let (commit, kind) = self.resolve(cache, document, written)?;
+        let (commit, kind) = self.need_resolved(cache, document, written)?;
         if kind == ValueKind::Branch {
             let (position, branch) = (document.position(written.offset), &written.value);
             let fault = format!("{position}: `{branch}` is only a branch name, so it pins nothing");

@@ -3,7 +3,7 @@
 use super::upstream_base::inferred;
 use super::{Job, Sync, unrelated};
 use crate::base::{Kind, Result};
-use crate::git::{Commit, Difference, Id, match_patches};
+use crate::git::{Commit, Difference, Id, fetch_matched_patches};
 
 pub(super) fn rebase(job: &Job<'_>, difference: &Difference, sync: &mut Sync) -> Result<()> {
     let mut replayed = replay(job, difference, sync.rewritten_from);
@@ -32,7 +32,7 @@ fn replay(job: &Job<'_>, difference: &Difference, base: Option<Id>) -> Result<(I
         .map(|patch| Ok((*patch.parents.first().ok_or_else(unrelated)?, patch.id)))
         .collect::<Result<_>>()?;
     merge_repo.fetch_for_merges(&steps, job.target)?;
-    let carried = match_patches(
+    let carried = fetch_matched_patches(
         &merge_repo.fork,
         &patches,
         &merge_repo.upstream,

@@ -6,7 +6,7 @@ use std::collections::HashSet;
 
 use super::Job;
 use crate::base::Result;
-use crate::git::{Difference, History, Id, match_patches};
+use crate::git::{Difference, History, Id, fetch_matched_patches};
 use crate::pins::fork::upstream_parent;
 
 /// The upstream commit that the fork took last, if upstream has since dropped it. It is on record
@@ -40,7 +40,8 @@ pub fn inferred(job: &Job<'_>, difference: &Difference) -> Result<Option<Id>> {
         return Ok(Some(squashed.id));
     }
     let carried =
-        match_patches(&job.merge_repo.fork, &own, &job.merge_repo.upstream, &gained)?.carried;
+        fetch_matched_patches(&job.merge_repo.fork, &own, &job.merge_repo.upstream, &gained)?
+            .carried;
     Ok(own
         .iter()
         .rev()

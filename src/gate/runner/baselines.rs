@@ -109,7 +109,7 @@ impl<'a> Baselines<'a> {
         if !compared.workspace.is_isolated || compared.request.reuse == Reuse::Incremental {
             return Ok(false);
         }
-        let (receipt, mut names) = (compared.receipt(), Vec::new());
+        let (receipt, mut names) = (compared.receipt()?, Vec::new());
         for (planned, is_settled) in compared.inputs()? {
             let Some(earlier) =
                 receipt.cell(&planned.name).filter(|it| !self.measured.contains(&it.name))

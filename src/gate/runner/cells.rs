@@ -62,11 +62,11 @@ pub fn tested(project: &Project, snapshot: Snapshot, head: Option<Id>) -> Result
 
 impl<'a> Batch<'a> {
     /// What is stored of this content.
-    pub fn receipt(&self) -> Receipt {
+    pub fn receipt(&self) -> Result<Receipt> {
         let Tested { snapshot, head, pins, key } = self.tested;
         // The key has needed the commits of the gated tags. No other is worth a request.
         let commit_of = |pin: &crate::pins::Pin| match self.gate.pins.contains(&pin.name) {
-            true => pin.commit(self.project.cache().ok()?, snapshot).ok(),
+            true => pin.need_commit(self.project.cache().ok()?, snapshot).ok(),
             false => pin.written_commit(snapshot).ok(),
         };
         let commits = pins.pins.iter().filter_map(|it| Some((it.name.clone(), commit_of(it)?)));
@@ -74,12 +74,12 @@ impl<'a> Batch<'a> {
             // No content has such a key, so this receipt covers nothing wherever it is taken.
             (format!("incremental-{key}"), Vec::new())
         } else {
-            (key.clone(), store::local_or_set_aside(self.workspace, key))
+            (key.clone(), store::local_or_set_aside(self.workspace, key)?)
         };
         let cells = self.cells.iter().map(Cell::not_run).collect();
         let mut receipt = Receipt::new(key, None, IndexMap::new(), cells);
         stored.into_iter().for_each(|it| receipt.absorb(it));
-        Receipt { commit: *head, pins: commits.collect(), ..receipt }
+        Ok(Receipt { commit: *head, pins: commits.collect(), ..receipt })
     }
 
     pub fn machine(&self, logs: &Path, is_recording: bool) -> Result<Machine<'a>> {
@@ -121,7 +121,7 @@ impl<'a> Batch<'a> {
 
     pub fn run(&self, baseline_of: BaselineOf<'_>) -> Result<Run> {
         let logs = new_log_folder(self.workspace)?;
-        let run = self.start(self.receipt(), &logs);
+        let run = self.start(self.receipt()?, &logs);
         let positions = self.cells.iter().enumerate().map(|(at, cell)| (&*cell.name, at)).collect();
         let machine = self.machine(&run.log_folder, false)?;
         let mut runner =
@@ -144,7 +144,7 @@ impl<'a> Batch<'a> {
         let logs = disk::temp_dir_in(&self.workspace.work)?;
         let (machine, receipt) = (
             Batch { is_users: false, ..self.clone() }.machine(logs.path(), false)?,
-            self.receipt(),
+            self.receipt()?,
         );
         let mut found = Vec::new();
         for (cell, earlier) in

@@ -44,7 +44,7 @@ pub fn stored(
     request: &RunRequest,
 ) -> Result<Option<Run>> {
     with_batch(project, workspace, Some(content), request, |batch| {
-        let mut run = batch.start(batch.receipt(), "logs");
+        let mut run = batch.start(batch.receipt()?, "logs");
         let has_run = |it: &&CellResult| it.is_conclusive() && it.inputs.is_some();
         let found = run.chosen.iter().map(|name| run.receipt.cell(name).filter(has_run));
         let Some(found) = found.collect::<Option<Vec<_>>>() else { return Ok(None) };

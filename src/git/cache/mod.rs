@@ -27,7 +27,7 @@ use sha2::{Digest, Sha256};
 
 pub use self::history::{Difference, History};
 pub use self::objects::{Commit, Objects};
-pub use self::patches::{fetch_sorted_patches, match_patches};
+pub use self::patches::{fetch_matched_patches, fetch_sorted_patches};
 pub use self::refs::Tag;
 pub use self::remote::Remote;
 pub use self::unpushed::Unpushed;

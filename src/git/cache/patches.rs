@@ -40,7 +40,7 @@ impl Patch {
     }
 }
 
-/// Like [`match_patches`], but nothing counts as dropped if the new history has all of it in
+/// Like [`fetch_matched_patches`], but nothing counts as dropped if the new history has all of it in
 /// another form: squashed, or inside a larger commit. Both lists have their tip first.
 pub fn fetch_sorted_patches(
     old: &Remote,
@@ -48,14 +48,14 @@ pub fn fetch_sorted_patches(
     new: &Remote,
     gained: &[Commit],
 ) -> Result<Patches> {
-    let mut sorted = match_patches(old, lost, new, gained)?;
-    if !sorted.dropped.is_empty() && are_absorbed((old, lost), (new, gained), &sorted)? {
+    let mut sorted = fetch_matched_patches(old, lost, new, gained)?;
+    if !sorted.dropped.is_empty() && fetch_are_absorbed((old, lost), (new, gained), &sorted)? {
         sorted.carried.append(&mut sorted.dropped);
     }
     Ok(sorted)
 }
 
-fn are_absorbed(
+fn fetch_are_absorbed(
     (old, lost): (&Remote, &[Commit]),
     (new, gained): (&Remote, &[Commit]),
     sorted: &Patches,
@@ -117,7 +117,7 @@ fn is_in(old: &Remote, patch: &Patch, new: &Remote, commit: Id) -> Result<bool> 
 
 /// Sorts the `lost` commits of `old` by whether one of the `gained` commits of `new` makes the
 /// same change. A commit that changes nothing of its own is in neither list.
-pub fn match_patches(
+pub fn fetch_matched_patches(
     old: &Remote,
     lost: &[Commit],
     new: &Remote,
@@ -147,7 +147,7 @@ pub fn match_patches(
             .get(&patch.commit.id)
             .and_then(|id| unclaimed.iter().position(|u| u.matches(id)));
         if patch.commit.parents.len() > 1 {
-            if !is_plain_merge(old, &patch.commit)? {
+            if !fetch_is_plain_merge(old, &patch.commit)? {
                 sorted.dropped.push(patch.commit.clone());
             }
         } else if let Some(equivalent) = equivalent {
@@ -225,7 +225,7 @@ fn identity(objects: &Objects, patch: &Patch) -> Result<Identity> {
 }
 
 /// Whether merging the parents again gives this commit's files, so that it adds nothing by hand.
-fn is_plain_merge(remote: &Remote, merge: &Commit) -> Result<bool> {
+fn fetch_is_plain_merge(remote: &Remote, merge: &Commit) -> Result<bool> {
     let &[ours, theirs] = &merge.parents[..] else { return Ok(false) };
     remote.need_whole_history()?;
     let Ok(base) = remote.objects()?.repository.merge_base(ours.0, theirs.0).map(Id) else {

@@ -104,7 +104,7 @@ impl Remote {
         {
             return Ok(id);
         }
-        if let Some(id) = self.by_short_id(rev)? {
+        if let Some(id) = self.fetch_by_short_id(rev)? {
             return Ok(id);
         }
         if let Some(id) = self.fetch_branch((rev != "HEAD").then_some(&name))? {
@@ -117,7 +117,7 @@ impl Remote {
             return Ok(id);
         }
         self.fetch_every_ref()?;
-        if let Some(id) = self.by_short_id(rev)? {
+        if let Some(id) = self.fetch_by_short_id(rev)? {
             return Ok(id);
         }
         self.fetch_by_prefix(rev)?.map(|stale| self.forget_refs_to(stale)).transpose()?;
@@ -126,7 +126,7 @@ impl Remote {
     }
 
     /// What an earlier run left in the cache doesn't count, unless it is all that can be known.
-    fn by_short_id(&self, hex: &str) -> Result<Option<Id>> {
+    fn fetch_by_short_id(&self, hex: &str) -> Result<Option<Id>> {
         let Some(id) = self.fetch_by_prefix(hex)? else { return Ok(None) };
         let is_there = match self.transport().offline {
             true => self.fetch_commit(id)?,

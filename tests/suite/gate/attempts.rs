@@ -90,3 +90,19 @@ fn a_failure_in_one_work_tree_counts_in_another() {
     rig.write("works", "");
     rig.app.beside("other").run("gate run --rerun").exits(0).says("flaky");
 }
+
+#[test]
+fn a_damaged_receipt_is_set_aside_and_never_written_over() {
+    let rig = bumped(&script("a", "true"));
+    let run = rig.run("gate run --json").exits(0).json();
+    let file = run["receipt_file"].as_str().unwrap().strip_prefix("[ROOT]/app/").unwrap();
+    let aside = format!("{file}.damaged");
+    rig.app.write(file, "junk");
+    rig.app.write(&format!("{aside}/in-the-way"), "");
+    rig.run("gate run").exits(2).says("can't be kept as").says("move that receipt away");
+    assert_eq!(rig.app.read(file), "junk");
+
+    std::fs::remove_dir_all(rig.app.folder.join(&aside)).unwrap();
+    rig.run("gate run").exits(0).says("its attempts don't count");
+    assert_eq!(rig.app.read(&aside), "junk");
+}

@@ -40,7 +40,7 @@ impl Checkout {
         }
         let head = self.head()?;
         if let Some(head) = head
-            && self.has_own_commits(head, commit, remote)?
+            && self.fetch_has_own_commits(head, commit, remote)?
         {
             return Err(Error::refused(format!(
                 "{what} has commits of its own that no branch or tag keeps"
@@ -58,7 +58,7 @@ impl Checkout {
     }
 
     /// Whether leaving `head` for `to` would leave commits that nothing here or at the remote has.
-    fn has_own_commits(&self, head: Id, to: Id, remote: &Remote) -> Result<bool> {
+    fn fetch_has_own_commits(&self, head: Id, to: Id, remote: &Remote) -> Result<bool> {
         let keepers = self.git("for-each-ref").args(["--count=1", "--contains", "HEAD"]);
         Ok(self.read(keepers.args(["refs/heads", "refs/tags", "refs/remotes"]))?.is_empty()
             && !self.is_ancestor(head, to)?
