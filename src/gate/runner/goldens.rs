@@ -173,7 +173,7 @@ impl<'a> Recorder<'a> {
         };
         let before = versions()?;
         let ending =
-            self.machine.run_cell(&ready, session, leaves_server, workspace.work.join(log))?;
+            self.machine.run_cell(ready, session, leaves_server, workspace.work.join(log))?;
         for (path, _) in versions()?
             .into_iter()
             .filter(|(path, now)| now.is_some() && before.get(path) != Some(now))
