@@ -43,7 +43,7 @@ impl Planner<'_> {
         let mut moved = Vec::new();
         for (name, &commit) in commits {
             let pin = self.pins.pin(name)?;
-            if pin.need_commit(&self.cache, &self.snapshot)? != commit {
+            if pin.need_pinned(&self.cache, &self.snapshot)? != commit {
                 self.move_pin(&mut draft, &mut edits, pin, commit, Purpose::Trial)?;
                 moved.push(&**name);
             }
@@ -109,7 +109,7 @@ impl Planner<'_> {
         for pin in self.pins.pins.iter().filter(|pin| pin.section.is_none()).filter(is_edited) {
             let is_right = match draft.moves.iter().find(|step| step.pin == pin.name) {
                 Some(step) => {
-                    pin.fetch_commit(&self.cache, &edits.after).ok() == Some(Some(step.to))
+                    pin.fetch_pinned(&self.cache, &edits.after).ok() == Some(Some(step.to))
                 }
                 None => {
                     let [before, after] =

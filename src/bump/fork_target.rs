@@ -87,7 +87,7 @@ pub fn sync_fork(
     let (pin, planner) = (pins.pin(pin)?, Planner::new(cache, &pins, snapshot));
     if let Some(hold) = &pin.hold {
         let (fork, commit) =
-            (pin.upstream(&project.repo)?.0, pin.need_commit(cache, &planner.snapshot)?);
+            (pin.upstream(&project.repo)?.0, pin.need_pinned(cache, &planner.snapshot)?);
         let held = Some(format!("{} is held: {}", pin.name, hold.why));
         let sync = Sync { held, ..Sync::new(&pin.name, fork.strategy, commit, commit) };
         return Ok(SyncOutcome { sync, pushed: false, has_work: false });

@@ -51,7 +51,7 @@ impl<'a> Planner<'a> {
         let (cache, snapshot) = (draft.cache_after_syncs(&self.cache), self.snapshot.clone());
         let synced = Planner { cache, pins: self.pins, snapshot, after: self.after.clone() };
         let classified = parallel::map(&wanted, |&(pin, to)| {
-            let from = pin.need_commit(&self.cache, &self.snapshot)?;
+            let from = pin.need_pinned(&self.cache, &self.snapshot)?;
             let step = Move::fetch_between(
                 &synced.cache,
                 &pin.name,

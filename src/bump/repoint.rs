@@ -88,7 +88,7 @@ fn move_of(
             .hint("name the branch to follow there with --branch"));
     }
     let (from, to) =
-        (was.need_commit(cache, &old.snapshot)?, pin.remote(cache).need_revision(rev)?);
+        (was.need_pinned(cache, &old.snapshot)?, pin.remote(cache).need_revision(rev)?);
     match Move::fetch_between(cache, &pin.name, (&was.source, from), (&pin.source, to)) {
         // A repository that was deleted is a common reason to leave it.
         Err(error) if error.kind == Kind::Unreachable && was.source.fetch_tip(cache).is_err() => {

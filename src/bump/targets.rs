@@ -99,7 +99,7 @@ impl<'a> Planner<'a> {
     ) -> Result<Wanted<'p>> {
         let members = self.pins.members(unit)?.into_iter();
         let current: Vec<(&Pin, Id)> = members
-            .map(|pin| Ok((pin, pin.need_commit(&self.cache, &self.snapshot)?)))
+            .map(|pin| Ok((pin, pin.need_pinned(&self.cache, &self.snapshot)?)))
             .collect::<Result<_>>()?;
         let held =
             current.iter().find_map(|&(pin, commit)| Some((pin, commit, pin.hold.as_ref()?)));

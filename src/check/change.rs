@@ -260,7 +260,7 @@ impl<'a> Change<'a> {
                     let from = earlier_commit(self.cache, before, &self.base)?;
                     let to = now
                         .as_ref()
-                        .map(|_| pin.need_commit(self.cache, &self.head))
+                        .map(|_| pin.need_pinned(self.cache, &self.head))
                         .transpose()?;
                     Ok(Moved {
                         pin: pin.clone(),
@@ -313,7 +313,7 @@ impl<'a> Change<'a> {
 
 /// A malformed value at the base, or a tag that is gone, must not stand in the way of fixing it.
 fn earlier_commit(cache: &Cache, pin: &Pin, base: &Snapshot) -> Result<Option<Id>> {
-    match pin.fetch_commit(cache, base) {
+    match pin.fetch_pinned(cache, base) {
         Err(error) if matches!(error.kind, Kind::Refused | Kind::Invalid | Kind::Gone) => Ok(None),
         found => found,
     }

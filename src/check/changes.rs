@@ -72,7 +72,7 @@ impl Changes {
             let [was, is] = both.map(|(pin, it)| pin.location.revision_in(it).ok().flatten());
             let side = |at: usize, exists: bool| {
                 let (pin, snapshot) = both[at];
-                exists.then(|| pin.need_commit(cache, snapshot).map(|it| (pin, it))).transpose()
+                exists.then(|| pin.need_pinned(cache, snapshot).map(|it| (pin, it))).transpose()
             };
             let found = || Ok([side(0, was.is_some())?, side(1, is.is_some())?]);
             sides.extend((was != is).then(|| (pin, found())));

@@ -31,7 +31,7 @@ fn judge_file(
 ) -> Result<()> {
     let Companion { path, pin, written_by, checks, .. } = companion;
     let (source, value) = (change.policy.pin(pin)?, companion.value.unwrap_or_default());
-    let pinned = source.need_commit(change.cache, &change.head)?;
+    let pinned = source.need_pinned(change.cache, &change.head)?;
     let document = Document::new(path, change.head.read(path)?.unwrap_or_default());
     finding.compared(1);
     if value != CompanionValue::Commit {

@@ -14,7 +14,7 @@ pub fn judge(change: &Change<'_>) -> Finding {
         let added = own.filter(|_| own != inherited);
         let Some(hold) = pin.hold.as_ref().or(added) else { continue };
         finding.attempt_for(pin, |finding| {
-            let Some(commit) = pin.fetch_commit(change.cache, &change.landed)? else {
+            let Some(commit) = pin.fetch_pinned(change.cache, &change.landed)? else {
                 return Ok(());
             };
             let held = format!("{} is held at {}", pin.name, hold.commit.short());

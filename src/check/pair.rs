@@ -24,7 +24,7 @@ pub fn judge(change: &Change<'_>) -> Finding {
 fn judge_pair(finding: &mut FindingBuilder, change: &Change<'_>, pair: &Pair) -> Result<()> {
     let mut bound = Vec::new();
     for pin in change.policy.members(Unit::Pair(pair))? {
-        let commit = pin.need_commit(change.cache, &change.landed)?;
+        let commit = pin.need_pinned(change.cache, &change.landed)?;
         let exception = pin.rules.off_pair.iter().find(|exception| exception.commit == commit);
         match (
             pin.hold.as_ref().filter(|hold| hold.commit == commit && !change.moves(&pin.name)),

@@ -55,7 +55,7 @@ fn judge_files(
     *diff = change.touches(&config.path).then_some(between);
 
     if config.pinned().next().is_some() {
-        let resolve = |pin: &str| change.policy.pin(pin)?.need_commit(change.cache, &change.head);
+        let resolve = |pin: &str| change.policy.pin(pin)?.need_pinned(change.cache, &change.head);
         let stale: Vec<_> =
             registry::recorded_pins(&change.policy.config, &change.head, &current, resolve)?
                 .into_iter()

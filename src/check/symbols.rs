@@ -158,7 +158,7 @@ fn sources(
     prefix: &str,
 ) -> Result<Vec<(String, String)>> {
     let pin = pins.pin(&side.pin)?;
-    let (remote, commit) = (pin.remote(cache), pin.need_commit(cache, snapshot)?);
+    let (remote, commit) = (pin.remote(cache), pin.need_pinned(cache, snapshot)?);
     remote.need_commit(commit)?;
     remote.need_trees(&[commit])?;
     let mut files = remote.objects()?.files(commit, |_| true)?;

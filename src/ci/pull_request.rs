@@ -42,7 +42,7 @@ pub fn branch_name(planner: &Planner<'_>, unit: Unit<'_>, plan: &Plan) -> Result
         plan.moves
             .iter()
             .find(|step| step.pin == pin.name)
-            .map_or_else(|| pin.need_commit(&planner.cache, &planner.snapshot), |step| Ok(step.to))
+            .map_or_else(|| pin.need_pinned(&planner.cache, &planner.snapshot), |step| Ok(step.to))
     };
     let mut ids: Vec<String> = planner
         .pins

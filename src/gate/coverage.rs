@@ -67,6 +67,7 @@ impl Coverage {
     ) -> Result<Coverage> {
         let matrix = matrix::expand(matrix::configured(&pins.config)?)?;
         let key = content_key(project.cache()?, pins, snapshot)?;
+        // Read first, so that a large receipt's text is freed before the cells are made.
         let found = find(&key)?;
         let cells = matrix.iter().map(Cell::not_run).collect();
         let mut receipt = Receipt::new(key.clone(), None, indexmap::IndexMap::new(), cells);

@@ -60,7 +60,7 @@ pub fn content_key(cache: &Cache, pins: &Pins, snapshot: &Snapshot) -> Result<St
     // A tag can be moved, and a branch moves by itself, with no change in the repository.
     for pin in pins.pins.iter().filter(|pin| gate.pins.contains(&pin.name)) {
         if let Ok(Some(Revision::Name(_))) = pin.location.revision_in(snapshot) {
-            hash.update(format!("{} {}\0", pin.need_commit(cache, snapshot)?, pin.name));
+            hash.update(format!("{} {}\0", pin.need_pinned(cache, snapshot)?, pin.name));
         }
     }
     Ok(hex::encode(hash.finalize()))

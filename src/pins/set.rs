@@ -152,7 +152,7 @@ impl Pins {
     ) -> Result<Vec<(&'a Pin, Id)>> {
         self.members(Unit::Pair(pair))?
             .into_iter()
-            .map(|pin| Ok((pin, pin.need_commit(cache, snapshot)?)))
+            .map(|pin| Ok((pin, pin.need_pinned(cache, snapshot)?)))
             .collect()
     }
 

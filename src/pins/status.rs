@@ -127,7 +127,7 @@ impl Row {
         let found = pin.location.written_in(snapshot)?;
         let name = found.as_ref().map(|(_, it)| it).filter(|it| it.commit().is_none());
         self.value = name.map(|written| clip(&written.value, 60));
-        let commit = *self.commit.insert(pin.need_commit(cache, snapshot)?);
+        let commit = *self.commit.insert(pin.need_pinned(cache, snapshot)?);
         if let Some((document, written)) = &found {
             self.is_branch = pin.need_resolved(cache, document, written)?.1 == ValueKind::Branch;
             // If the remote can't be asked, the search for the target says so.
@@ -234,7 +234,7 @@ impl Row {
         snapshot: &Snapshot,
         cache: &Cache,
     ) -> Result<Id> {
-        let commit = pin.need_commit(cache, snapshot)?;
+        let commit = pin.need_pinned(cache, snapshot)?;
         let Some(pair) = pins.pair_of(pin) else {
             let target = match pin.rules.fork {
                 Some(_) => pin.fetch_upstream_target(cache, snapshot.repo(), commit)?,
@@ -262,7 +262,7 @@ impl Row {
         target: Id,
     ) -> Result<()> {
         let (commit, upstream) =
-            (pin.need_commit(cache, snapshot)?, pin.upstream(snapshot.repo())?.1);
+            (pin.need_pinned(cache, snapshot)?, pin.upstream(snapshot.repo())?.1);
         let mut known = pins.fetch_named_for(cache, pin)?;
         if let Some(mirror) = pin.rules.fork.as_ref().and_then(|fork| fork.mirror.as_ref()) {
             known.extend(pin.remote(cache).fetch_branch(Some(mirror))?);

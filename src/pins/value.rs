@@ -16,12 +16,13 @@ pub enum ValueKind {
 }
 
 impl Pin {
-    pub fn need_commit(&self, cache: &Cache, snapshot: &Snapshot) -> Result<Id> {
-        self.fetch_commit(cache, snapshot)?.ok_or_else(|| self.location.absent(&self.name))
+    /// The commit that `snapshot` pins. Only a tag, a branch or a shortened id needs the remote.
+    pub fn need_pinned(&self, cache: &Cache, snapshot: &Snapshot) -> Result<Id> {
+        self.fetch_pinned(cache, snapshot)?.ok_or_else(|| self.location.absent(&self.name))
     }
 
     /// `None` when the snapshot doesn't have this pin.
-    pub fn fetch_commit(&self, cache: &Cache, snapshot: &Snapshot) -> Result<Option<Id>> {
+    pub fn fetch_pinned(&self, cache: &Cache, snapshot: &Snapshot) -> Result<Option<Id>> {
         match self.location.written_in(snapshot)? {
             Some((document, written)) => {
                 Ok(Some(self.need_resolved(cache, &document, &written)?.0))

@@ -54,7 +54,7 @@ pub fn build(
     let pinned: Vec<_> = config.pinned().collect();
     let trees = parallel::map(&pinned, |&(backend, name)| {
         let pin = pins.pin(name)?;
-        let commit = pin.need_commit(cache, snapshot)?;
+        let commit = pin.need_pinned(cache, snapshot)?;
         let tree = Tree::read(&pin.remote(cache), commit).map_err(|error| match error.kind {
             Kind::Invalid => error
                 .about(format!("{name} at {}", commit.short()))
@@ -178,7 +178,7 @@ pub fn ensure_sources_exist(cache: &Cache, pins: &Pins, snapshot: &Snapshot) -> 
     for (_, name) in configured(&pins.config)?.pinned() {
         let pin = pins.pin(name)?;
         pin.remote(cache)
-            .need_commit(pin.need_commit(cache, snapshot)?)
+            .need_commit(pin.need_pinned(cache, snapshot)?)
             .map_err(|error| error.about(name))?;
     }
     Ok(())

@@ -117,7 +117,7 @@ impl<'a> RegistryFile<'a> {
         let check = |version| {
             let (project, index) = (self.project, self.index);
             let resolve =
-                |pin: &str| project.pins(index)?.pin(pin)?.need_commit(project.cache()?, index);
+                |pin: &str| project.pins(index)?.pin(pin)?.need_pinned(project.cache()?, index);
             let sources = recorded_pins(&self.policy, index, &self.parsed(version)?, resolve)?;
             Ok(PinCheck { sources })
         };

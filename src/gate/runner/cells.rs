@@ -66,7 +66,7 @@ impl<'a> Batch<'a> {
         let Tested { snapshot, head, pins, key } = self.tested;
         // The key has needed the commits of the gated tags. No other is worth a request.
         let commit_of = |pin: &crate::pins::Pin| match self.gate.pins.contains(&pin.name) {
-            true => pin.need_commit(self.project.cache().ok()?, snapshot).ok(),
+            true => pin.need_pinned(self.project.cache().ok()?, snapshot).ok(),
             false => pin.written_commit(snapshot).ok(),
         };
         let commits = pins.pins.iter().filter_map(|it| Some((it.name.clone(), commit_of(it)?)));

@@ -130,6 +130,7 @@ impl Objects {
     }
 
     pub fn commits(&self, ids: &[Id]) -> Result<Vec<Commit>> {
+        // Collecting results would reserve up to twice the room, and each move keeps its list.
         let mut commits = Vec::with_capacity(ids.len());
         for &id in ids {
             commits.push(self.commit(id)?);
