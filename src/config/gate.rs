@@ -11,7 +11,7 @@ use crate::git::RepoPath;
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct GateConfig {
-    /// Moving one of these needs a receipt.
+    /// Moving one of these needs a receipt. With no `pins` and no `paths`, every pin does.
     pub pins: Vec<String>,
     /// Changing one of these files needs a receipt too.
     pub paths: Globs,
@@ -89,6 +89,15 @@ impl GateConfig {
     /// A gate with no builds runs its checks once, on this one, which has no steps.
     pub const ONLY_BUILD: &str = "default";
 
+    /// Whether moving the pin of this name needs a receipt.
+    pub fn gates(&self, pin: &str) -> bool {
+        self.gates_every_pin() || self.pins.iter().any(|name| name == pin)
+    }
+
+    pub fn gates_every_pin(&self) -> bool {
+        self.pins.is_empty() && self.paths.is_empty() && !self.checks.is_empty()
+    }
+
     pub fn all_builds(&self) -> IndexMap<String, Build> {
         match self.builds.is_empty() {
             true => IndexMap::from([(GateConfig::ONLY_BUILD.to_owned(), Build::default())]),
@@ -99,8 +108,9 @@ impl GateConfig {
     /// Any build can print a private submodule's text, unless the policy says which ones do.
     pub(super) fn guard_private_sources(&mut self, pins: &IndexMap<String, PinConfig>) {
         let is_source = |name: &String| self.sources.as_ref().is_none_or(|it| it.contains(name));
-        let has_one =
-            pins.iter().any(|(name, pin)| pin.private && pin.file.is_none() && is_source(name));
+        let has_one = pins
+            .iter()
+            .any(|(name, pin)| pin.is_private() && pin.file.is_none() && is_source(name));
         if has_one && !self.builds.values().any(Build::is_private) {
             self.builds = self.all_builds();
             self.builds.values_mut().for_each(|build| build.private = true);

@@ -1,6 +1,7 @@
 //! `pins.toml`: policy only. The gitlink is the one truth for a commit, `.gitmodules` for a URL.
 
 mod ci;
+mod commit;
 pub mod edit;
 mod fault;
 mod follow;
@@ -21,6 +22,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use ci::{CiConfig, ForgeKind};
+pub use commit::CommitConfig;
 pub use follow::{Follow, Tags};
 pub use gate::{Build, GateConfig};
 pub use gate_check::{CheckKind, Expect, GateCheck, LogRules, Words};
@@ -59,6 +61,7 @@ pub struct Config {
     pub headers: Option<Headers>,
     pub gate: Option<GateConfig>,
     pub ci: CiConfig,
+    pub commit: CommitConfig,
 }
 
 impl Config {

@@ -27,8 +27,9 @@ pub struct PinConfig {
     pub automerge: bool,
     /// For its workflow. The default is weekly.
     pub schedule: Option<Schedule>,
-    /// Keeps the pin's subjects, paths and source text out of all output.
-    pub private: bool,
+    /// Keeps the pin's subjects, paths and source text out of all output. The default is true
+    /// if its remote needs credentials, and this repository's doesn't.
+    pub private: Option<bool>,
     /// Lets a run without access report a private pin as "not checked here", never as passed.
     pub access_optional: bool,
     /// A bump takes the newest commit that is at least this old.
@@ -202,6 +203,11 @@ impl FilePin {
 }
 
 impl PinConfig {
+    /// Whether the policy says so. Its remote may make it private too.
+    pub fn is_private(&self) -> bool {
+        self.private == Some(true)
+    }
+
     /// The files whose content is policy for this pin.
     pub fn policy_files(&self) -> impl Iterator<Item = &RepoPath> {
         let of_fork = self.fork.iter().flat_map(|fork| [&fork.mirror_file, &fork.mirror_hold_file]);

@@ -12,6 +12,7 @@ pub fn validate(config: &Config) -> Checked {
         format!("this onebit-pins reads version {VERSION}; a later one needs an upgrade"),
     )?;
     config.ci.validate()?;
+    config.commit.validate()?;
     let mut places = HashSet::new();
     for (name, pin) in &config.pins {
         validate_pin(name, pin)?;
@@ -74,7 +75,7 @@ pub fn validate(config: &Config) -> Checked {
             &keys[..2],
             "the gate writes only a commit, alone on a line or after a `key`",
         )?;
-        let fits = is_commit || !config.pins[&companion.pin].private;
+        let fits = is_commit || !config.pins[&companion.pin].is_private();
         ensure(fits, &keys[..2], "this would publish the tags of a private pin")?;
         let fits = companion.checks.is_empty() != is_of_gate;
         ensure(fits, &keys, "`checks` and `written_by = \"gate\"` go together")?;
@@ -158,7 +159,7 @@ fn validate_pin(name: &str, pin: &PinConfig) -> Checked {
         "a submodule's URL belongs in .gitmodules",
     )?;
     ensure(
-        pin.private || !pin.access_optional,
+        pin.is_private() || !pin.access_optional,
         &at("access_optional"),
         "this is for private pins only",
     )?;
@@ -214,7 +215,7 @@ fn validate_registry(config: &Config, registry: &RegistryConfig) -> Checked {
         if let Some(pin) = &backend.pin {
             ensure_pin(config, pin, &at("pin"))?;
             ensure(
-                !config.pins[pin].private,
+                !config.pins[pin].is_private(),
                 &at("pin"),
                 "the registry would publish a private pin's text",
             )?;

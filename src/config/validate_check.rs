@@ -49,11 +49,7 @@ pub fn validate_check(gate: &GateConfig, name: &str, check: &GateCheck) -> Check
         )?;
     }
     for pin in check.pins.iter().flatten() {
-        ensure(
-            gate.pins.contains(pin),
-            &at("pins"),
-            format!("`{pin}` is not among the gate's `pins`"),
-        )?;
+        ensure(gate.gates(pin), &at("pins"), format!("`{pin}` is not among the gate's `pins`"))?;
     }
     ensure(
         check.pins.as_ref().is_none_or(|it| !it.is_empty()),

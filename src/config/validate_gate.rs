@@ -66,6 +66,9 @@ pub fn validate(config: &Config, gate: &GateConfig) -> Checked {
     let mut cells = 0_usize;
     for (name, check) in &gate.checks {
         validate_check(gate, name, check)?;
+        for pin in check.pins.iter().flatten() {
+            ensure_pin(config, pin, &["gate", "checks", name, "pins"])?;
+        }
         let combinations = check
             .matrix
             .values()

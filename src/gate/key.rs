@@ -58,7 +58,7 @@ pub fn content_key(cache: &Cache, pins: &Pins, snapshot: &Snapshot) -> Result<St
         hash.update(format!("{} {id} {path}\0", entry.mode.octal()));
     }
     // A tag can be moved, and a branch moves by itself, with no change in the repository.
-    for pin in pins.pins.iter().filter(|pin| gate.pins.contains(&pin.name)) {
+    for pin in pins.pins.iter().filter(|pin| gate.gates(&pin.name)) {
         if let Ok(Some(Revision::Name(_))) = pin.location.revision_in(snapshot) {
             hash.update(format!("{} {}\0", pin.need_pinned(cache, snapshot)?, pin.name));
         }
@@ -69,7 +69,7 @@ pub fn content_key(cache: &Cache, pins: &Pins, snapshot: &Snapshot) -> Result<St
 /// `ignore` can't hide the policy, a gated pin or path, or a golden.
 pub(super) fn without_ignored(pins: &Pins, gate: &GateConfig, snapshot: &Snapshot) -> Snapshot {
     let goldens = gate.goldens();
-    let gated: Vec<&Pin> = gate.pins.iter().filter_map(|name| pins.pin(name).ok()).collect();
+    let gated: Vec<&Pin> = pins.pins.iter().filter(|pin| gate.gates(&pin.name)).collect();
     snapshot.without(|path| {
         gate.ignore.matches(path)
             && ![FILE_NAME, GITMODULES].contains(&path)

@@ -59,4 +59,4 @@ pub use runner::{Compare, Goldens, Rerun, Run, RunRequest, record_goldens, run, 
 pub use selection::{Scope, Selection, Shard};
 pub use store::merged;
 pub use tree::{Contents, Tree};
-pub use workspace::Workspace;
+pub use workspace::{Workspace, time_allowed};

@@ -40,11 +40,7 @@ pub struct Tested {
 impl Tested {
     /// The gated pin that says which commit of the private tree belongs to this content.
     pub fn private_pin(&self, gate: &GateConfig) -> Result<Option<(&Pin, Id)>> {
-        let pin = self
-            .pins
-            .pins
-            .iter()
-            .find(|it| it.is_private_file_pin() && gate.pins.contains(&it.name));
+        let pin = self.pins.pins.iter().find(|it| it.is_private_file_pin() && gate.gates(&it.name));
         pin.map(|pin| Ok((pin, pin.written_commit(&self.snapshot)?))).transpose()
     }
 }

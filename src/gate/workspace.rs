@@ -207,6 +207,16 @@ impl Workspace {
     }
 }
 
+/// How long the time-outs let one run of every build and cell take.
+pub fn time_allowed(gate: &GateConfig) -> Result<Duration> {
+    let steps = gate.builds.values().flat_map(|build| {
+        build.steps.iter().map(|_| build.timeout.map_or(STEP_TIMEOUT, |span| span.0))
+    });
+    let cells = super::matrix::expand(gate)?;
+    let checks = cells.iter().map(|cell| cell.check.timeout.map_or(CHECK_TIMEOUT, |span| span.0));
+    Ok(steps.chain(checks).fold(Duration::ZERO, Duration::saturating_add))
+}
+
 /// The file beside a folder that says what the gate made there. It is written before the folder is.
 pub fn stamp_file(folder: &Path) -> Result<PathBuf> {
     let stamp = folder.with_added_extension("json");

@@ -78,6 +78,19 @@ impl Git {
         self
     }
 
+    pub fn without_env(mut self, name: &str) -> Git {
+        self.command.env_remove(name);
+        self
+    }
+
+    /// Leaves out the system's and the user's settings, and those that were set on it so far.
+    pub fn without_settings(mut self) -> Git {
+        self.settings = 0;
+        self.env("GIT_CONFIG_NOSYSTEM", "1")
+            .env("GIT_CONFIG_GLOBAL", "/dev/null")
+            .without_env("GIT_CONFIG_COUNT")
+    }
+
     /// Through the environment, so that a secret is in no argv and no file.
     pub fn config(mut self, key: &str, value: &str) -> Git {
         let index = self.settings;

@@ -22,6 +22,8 @@ pub enum Failure {
     PushRejected,
     /// An HTTP remote wants other credentials.
     Unauthorized,
+    /// An HTTP remote has no such repository, or hides it from us.
+    NoSuchRepository,
     /// The repository that git ran in is damaged, or has a stale lock file.
     Corrupt,
     /// Exit 1 and no message: "no", or a pattern that matches nothing.
@@ -38,7 +40,7 @@ struct Message<'a> {
 type Parser = fn(&Message<'_>) -> bool;
 
 /// In order of precedence.
-const PARSERS: [(Parser, Failure); 12] = [
+const PARSERS: [(Parser, Failure); 13] = [
     (is_out_of_space, Failure::OutOfSpace),
     (is_unwritten_file, Failure::UnwrittenFile),
     (is_no_such_ref, Failure::NoSuchRef),
@@ -48,6 +50,7 @@ const PARSERS: [(Parser, Failure); 12] = [
     (is_stale_lease, Failure::StaleLease),
     (is_incomplete_pack, Failure::IncompletePack),
     (is_unauthorized, Failure::Unauthorized),
+    (is_no_such_repository, Failure::NoSuchRepository),
     (is_missing_objects, Failure::MissingObjects),
     (is_push_rejected, Failure::PushRejected),
     (is_corrupt, Failure::Corrupt),
@@ -159,6 +162,11 @@ fn is_push_rejected(message: &Message<'_>) -> bool {
 fn is_unauthorized(message: &Message<'_>) -> bool {
     message.starts_with_any(&["Authentication failed for", "could not read Username for"])
         || message.says_any(&["URL returned error: 401", "URL returned error: 403"])
+}
+
+/// `fatal: repository 'https://host/name/' not found`
+fn is_no_such_repository(message: &Message<'_>) -> bool {
+    message.text.starts_with("repository '") && message.text.ends_with("' not found")
 }
 
 /// `fatal: bad object refs/followed/HEAD`, or `error: cannot lock ref '…': Unable to create '….lock'`

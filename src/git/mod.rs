@@ -4,6 +4,7 @@
 //! - [`cache`] is our own bare clones of remotes. Git fetches into them, and git2 reads them.
 //! - [`merge`] is a temporary repository in which a fork is merged with its upstream.
 
+mod anonymous;
 mod cache;
 mod command;
 mod entry;

@@ -27,6 +27,10 @@ pub struct Transport {
     /// Git settings for every connection.
     pub settings: Vec<(String, String)>,
     pub credentials: Option<Credentials>,
+    /// The web address of the forge, whose repositories may be named by SSH addresses.
+    pub forge: Option<Url>,
+    /// The remote of the user's own repository.
+    pub origin: Option<Url>,
 }
 
 /// A token for one HTTP server. It has no `Debug` or `Display`, so that it can't reach a log.

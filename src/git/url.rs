@@ -75,6 +75,10 @@ impl Url {
         Some(host.rsplit_once(':').map_or(host, |(name, _port)| name))
     }
 
+    pub(super) fn is_http(&self) -> bool {
+        matches!(self.parts().scheme, Some("http" | "https"))
+    }
+
     pub(super) fn is_ssh(&self) -> bool {
         self.host().is_some() && self.parts().scheme.is_none_or(|scheme| scheme.contains("ssh"))
     }

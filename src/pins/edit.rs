@@ -65,7 +65,7 @@ impl Pin {
         written: &Written,
         commit: Id,
     ) -> Result<Vec<Replacement>> {
-        if self.is_private() || written.comments.is_empty() && !written.has_versions() {
+        if written.comments.is_empty() && !written.has_versions() {
             return Ok(Vec::new());
         }
         let (listed, tag) = (self.remote(cache).tags()?, self.tag_on(cache, commit)?);

@@ -125,15 +125,15 @@ fn load_pin(
             (Location::Gitlink(checked), url, Some(section))
         }
     };
-    let mut source = Source::new(url, None, Visibility::private_if(rules.private));
+    let mut source = Source::new(url, None, Visibility::private_if(rules.is_private()));
+    source.is_declared_public = rules.private == Some(false);
     if let Some(branch) = section.and_then(|section| section.branch.as_deref())
         && (branch != "." || rules.follow.is_none())
     {
         follow_branch(&mut source, branch, repo).map_err(|error| in_section(error, path))?;
     }
     source.follow = rules.follow.clone().or(source.follow);
-    source.example =
-        example_in(&location, snapshot).filter(|_| source.follow.is_none() && !rules.private);
+    source.example = example_in(&location, snapshot).filter(|_| source.follow.is_none());
     let hold = match &rules.hold_file {
         Some(file) => read_hold(file, snapshot)?,
         None => rules.hold.clone(),

@@ -29,6 +29,12 @@ impl Pin {
         self.source.remote(cache)
     }
 
+    /// Of what has been fetched from it. Ask after the fetch, which may show that it is private.
+    pub fn visibility(&self, cache: &Cache) -> Visibility {
+        self.source.visibility(cache)
+    }
+
+    /// Whether the policy says so. To decide what may be shown, ask [`Pin::visibility`].
     pub fn is_private(&self) -> bool {
         self.source.visibility == Visibility::Private
     }

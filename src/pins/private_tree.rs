@@ -88,7 +88,7 @@ impl PrivateTree {
         let own_index = self.project.repo.index()?;
         let mut rows = Vec::new();
         for pin in public.pins.iter().filter(|pin| pin.is_private_file_pin()) {
-            rows.push(self.whole(pin, pin.written_commit(index)?)?);
+            rows.push(self.whole(pin, pin.need_pinned(self.project.cache()?, index)?)?);
         }
         if rows.is_empty() || own_index.gitlink_paths().next().is_some() {
             self.ensure_policy()?;

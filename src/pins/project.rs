@@ -40,12 +40,16 @@ impl Project {
             let timeout = setting("ONEBIT_PINS_TIMEOUT", Span::try_from)?;
             let timeout = timeout.map_or(DEFAULT_TIMEOUT, |span| span.0);
             let depth = setting("ONEBIT_PINS_DEPTH", parse_depth)?.unwrap_or(Some(DEFAULT_DEPTH));
-            let credentials = crate::forge::git_credentials()?;
-            let settings = self.repo.transport_settings()?;
-            Ok(Cache::new(
-                Cache::default_root()?,
-                Transport { offline: self.options.offline, timeout, depth, settings, credentials },
-            ))
+            let transport = Transport {
+                offline: self.options.offline,
+                timeout,
+                depth,
+                settings: self.repo.transport_settings()?,
+                credentials: crate::forge::git_credentials()?,
+                forge: crate::forge::git_credentials()?.and_then(|it| it.server.parse().ok()),
+                origin: self.repo.origin().ok(),
+            };
+            Ok(Cache::new(Cache::default_root()?, transport))
         };
         self.cache.get_or_init(open).as_ref().map_err(Error::clone)
     }

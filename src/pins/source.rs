@@ -19,7 +19,10 @@ pub struct Source {
     pub fallbacks: Vec<RefName>,
     /// Stands in for `follow`: the tag or branch that the pin's own file names.
     pub example: Option<RefName>,
+    /// As the policy has it. [`Source::visibility`] also knows what the remote needs.
     pub visibility: Visibility,
+    /// Whether the policy says `private = false`.
+    pub is_declared_public: bool,
 }
 
 /// The newest commit on a followed ref.
@@ -30,11 +33,25 @@ pub struct Tip {
 
 impl Source {
     pub fn new(url: Url, follow: Option<Follow>, visibility: Visibility) -> Source {
-        Source { url, local_url: None, follow, fallbacks: Vec::new(), example: None, visibility }
+        Source {
+            url,
+            local_url: None,
+            follow,
+            fallbacks: Vec::new(),
+            example: None,
+            visibility,
+            is_declared_public: false,
+        }
     }
 
     pub fn remote(&self, cache: &Cache) -> Remote {
-        cache.remote(self.local_url.as_ref().unwrap_or(&self.url), self.visibility)
+        let remote = cache.remote(self.local_url.as_ref().unwrap_or(&self.url), self.visibility);
+        if self.is_declared_public { remote.declared_public() } else { remote }
+    }
+
+    /// Of what has been fetched from it. Ask after the fetch, which may show that it is private.
+    pub fn visibility(&self, cache: &Cache) -> Visibility {
+        self.remote(cache).visibility()
     }
 
     /// The followed ref in words, as it is declared.
@@ -100,7 +117,7 @@ impl Source {
                 };
                 let tag = remote.tag(&name)?.ok_or_else(|| {
                     Error::invalid(format!("{} lacks its latest release's tag", self.url))
-                        .detail(self.visibility.text(name.to_string()))
+                        .detail(remote.visibility().text(name.to_string()))
                         .hint("try again later, or follow a tag pattern in pins.toml")
                 })?;
                 Ok(Some(vec![tag]))

@@ -32,7 +32,7 @@ impl Pin {
         }
     }
 
-    /// Without the remote. It is for a submodule or a private pin, which are never names.
+    /// Without the remote. It is for a submodule, which is never a name.
     pub fn written_commit(&self, snapshot: &Snapshot) -> Result<Id> {
         let commit = match self.location.written_in(snapshot)? {
             Some((document, it)) => Some(
@@ -53,8 +53,6 @@ impl Pin {
         let position = || document.position(written.offset);
         let name = match Revision::of(document, written)? {
             Revision::Commit(commit) => return Ok((commit, ValueKind::Commit)),
-            // A run without access must still be able to tell that it moved.
-            Revision::Name(name) if self.is_private() => return Err(not_an_id(&position(), &name)),
             Revision::Name(name) => name,
         };
         // Only CMake is known to take a shortened id.
@@ -128,9 +126,7 @@ impl Pin {
             return Ok(vec![Error::refused(fault).hint(fix)]);
         }
         let mut flaws = Vec::new();
-        for comment in
-            written.comments.iter().filter(|it| it.version != UNTAGGED && !self.is_private())
-        {
+        for comment in written.comments.iter().filter(|it| it.version != UNTAGGED) {
             let (listed, version) = (self.remote(cache).tags()?, &comment.version);
             let named = tags_named_by(&listed, version);
             if is_version_among(&listed, version) && named.iter().all(|tag| tag.id != commit) {

@@ -18,8 +18,3 @@ pub fn remove(path: &Path) -> Result<()> {
     };
     removed.map_err(|cause| Error::io("remove", path, cause))
 }
-
-pub fn temp_dir_in(parent: &Path) -> Result<tempfile::TempDir> {
-    create_dir(parent)?;
-    tempfile::tempdir_in(parent).map_err(|cause| Error::io("create a folder in", parent, cause))
-}

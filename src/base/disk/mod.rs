@@ -4,10 +4,12 @@ mod files;
 mod folders;
 mod lock;
 mod replace;
+mod temporary;
 
 pub use files::{
     decode, json_text, parse_json, read, read_json, set_executable, version_of, write_json,
 };
-pub use folders::{create_dir, remove, temp_dir_in};
+pub use folders::{create_dir, remove};
 pub use lock::Lock;
 pub use replace::{write, write_through};
+pub use temporary::{TempDir, remove_abandoned_in, temp_dir_in};

@@ -65,7 +65,7 @@ impl<'a> Batch<'a> {
     pub fn receipt(&self) -> Result<Receipt> {
         let Tested { snapshot, head, pins, key } = self.tested;
         // The key has needed the commits of the gated tags. No other is worth a request.
-        let commit_of = |pin: &crate::pins::Pin| match self.gate.pins.contains(&pin.name) {
+        let commit_of = |pin: &crate::pins::Pin| match self.gate.gates(&pin.name) {
             true => pin.need_pinned(self.project.cache().ok()?, snapshot).ok(),
             false => pin.written_commit(snapshot).ok(),
         };

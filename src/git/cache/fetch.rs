@@ -82,7 +82,7 @@ impl Remote {
                 Want::Everything => git.arg("--refetch"),
             };
             let git = git.arg(REMOTE).input(refspecs.join("\n") + "\n");
-            self.transport().run(git, self.url(), "fetching")
+            self.read_with(git, "fetching")
         };
         let mut result = attempt(want.filters()[0]);
         for filter in &want.filters()[1..] {

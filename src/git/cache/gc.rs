@@ -16,6 +16,8 @@ use crate::git::transport::REMOTE;
 
 /// The folder of the clones, under the cache's root.
 pub(super) const CLONES: &str = "git";
+/// The folder of temporary folders, under the cache's root.
+pub(super) const TEMPORARY: &str = "tmp";
 /// Has a clone's URL, and is dated with its last use.
 pub(super) const DESCRIPTION: &str = "description";
 /// Each fetch adds a pack, and each look-up of a missing object opens them all.
@@ -75,6 +77,7 @@ impl Inventory {
             let idle = remote.idle_seconds.zip(age);
             idle.is_none_or(|(idle, age)| idle > age.as_secs().cast_signed())
         };
+        disk::remove_abandoned_in(&Path::new(&self.folder).join(TEMPORARY));
         let (count, mut removed, mut in_use) = (self.remotes.len(), Vec::new(), 0);
         for remote in self.remotes.into_iter().filter(is_stale) {
             let _lock = lock(&remote.folder, remote.name())?;

@@ -4,6 +4,7 @@
 //! the remote, and so may any question to a [`History`]. The first fetch is shallow, so they may
 //! fetch the whole history, once. A `need` method fails where a `fetch` one answers no.
 
+mod access;
 mod fetch;
 pub mod gc;
 mod handle;
@@ -25,6 +26,7 @@ use std::sync::{Arc, Mutex};
 
 use sha2::{Digest, Sha256};
 
+use self::access::AccessRecords;
 pub use self::history::{Difference, History};
 pub use self::objects::{Commit, Objects};
 pub use self::patches::{fetch_matched_patches, fetch_sorted_patches};
@@ -32,7 +34,7 @@ pub use self::refs::Tag;
 pub use self::remote::Remote;
 pub use self::unpushed::Unpushed;
 use crate::base::mutex::lock;
-use crate::base::{Error, Result, Visibility, progress};
+use crate::base::{Error, Result, Visibility, disk, progress};
 use crate::git::{Transport, Url};
 
 /// Hands out one [`Remote`] per URL. Copies share them.
@@ -41,6 +43,7 @@ pub struct Cache {
     root: PathBuf,
     transport: Arc<Transport>,
     parents: Arc<parents::KnownParents>,
+    access: Arc<AccessRecords>,
     remotes: Arc<Mutex<HashMap<(Url, Visibility), Remote>>>,
     /// Set only by [`Cache::with_unpushed`].
     unpushed: Vec<Remote>,
@@ -58,9 +61,13 @@ impl Cache {
     }
 
     pub fn new(root: PathBuf, transport: Transport) -> Cache {
+        let transport = Arc::new(transport);
+        let access = AccessRecords::new(root.join(access::RECORDS), transport.clone());
+        disk::remove_abandoned_in(&root.join(gc::TEMPORARY));
         Cache {
             root,
-            transport: Arc::new(transport),
+            transport,
+            access: Arc::new(access),
             parents: Arc::default(),
             remotes: Arc::default(),
             unpushed: Vec::new(),
@@ -82,10 +89,16 @@ impl Cache {
         &self.root
     }
 
+    /// A folder for one job. If the run is killed, the next one removes it.
+    pub fn temp_dir(&self) -> Result<disk::TempDir> {
+        disk::temp_dir_in(&self.root.join(gc::TEMPORARY))
+    }
+
     pub fn transport(&self) -> &Transport {
         &self.transport
     }
 
+    /// One that is given as public turns out private if it needs credentials.
     pub fn remote(&self, url: &Url, visibility: Visibility) -> Remote {
         if let Some(remote) = self.unpushed.iter().rfind(|remote| remote.url() == url) {
             return remote.clone();
@@ -101,6 +114,7 @@ impl Cache {
                 folder,
                 self.transport.clone(),
                 self.parents.clone(),
+                self.access.clone(),
             )
         };
         lock(&self.remotes).entry((url.clone(), visibility)).or_insert_with(open).clone()

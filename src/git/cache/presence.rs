@@ -176,6 +176,7 @@ impl Remote {
             scratch.path().into(),
             transport,
             Arc::default(),
+            Arc::clone(&self.shared.access),
         );
         self.exclusively(&mut lock(&self.shared.asked), || empty.request(Want::Commits, refspecs))
     }

@@ -53,7 +53,7 @@ impl Remote {
         let file = self.partial_clone().folder.join(TAG_LISTING);
         let listed = self.exclusively(&mut asked, || {
             let git = self.partial_clone().git("ls-remote").args(["--tags", REMOTE]);
-            let output = self.transport().run(git, self.url(), "listing the tags of")?;
+            let output = self.read_with(git, "listing the tags of")?;
             match output.succeeded() {
                 true => Ok(output.stdout),
                 false => Err(unreachable(self.url(), &output, self.visibility())),

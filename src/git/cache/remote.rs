@@ -5,12 +5,15 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
+use super::access::AccessRecords;
 use super::fetch::{Want, refuses_id};
 use super::parents::KnownParents;
 use super::partial_clone::PartialClone;
 use super::presence::Confirmed;
 use crate::base::mutex::lock;
 use crate::base::{Error, Kind, Result, Visibility};
+use crate::git::anonymous::Access;
+use crate::git::command::Git;
 use crate::git::failure::Failure;
 use crate::git::output::Output;
 use crate::git::{Commit, Id, Objects, Tag, Transport, Unpushed, Url};
@@ -24,6 +27,8 @@ pub struct Remote {
     pub(super) shared: Arc<Shared>,
     /// Set only by [`Remote::with_unpushed`].
     unpushed: Option<Arc<Unpushed>>,
+    /// Set only by [`Remote::declared_public`].
+    is_declared_public: bool,
 }
 
 pub(super) struct Shared {
@@ -32,6 +37,7 @@ pub(super) struct Shared {
     clone: PartialClone,
     transport: Arc<Transport>,
     pub parents: Arc<KnownParents>,
+    pub access: Arc<AccessRecords>,
     pub asked: Mutex<Asked>,
     pub confirmed: Mutex<Confirmed>,
 }
@@ -52,12 +58,24 @@ impl Remote {
         folder: PathBuf,
         transport: Arc<Transport>,
         parents: Arc<KnownParents>,
+        access: Arc<AccessRecords>,
     ) -> Remote {
-        let (clone, (asked, confirmed)) =
-            (PartialClone::new(folder, url.clone()), Default::default());
-        let shared =
-            Arc::new(Shared { url, visibility, clone, transport, parents, asked, confirmed });
-        Remote { shared, unpushed: None }
+        let shared = Shared {
+            clone: PartialClone::new(folder, url.clone()),
+            url,
+            visibility,
+            transport,
+            parents,
+            access,
+            asked: Mutex::default(),
+            confirmed: Mutex::default(),
+        };
+        Remote { shared: Arc::new(shared), unpushed: None, is_declared_public: false }
+    }
+
+    /// The remote of a pin with `private = false`, which may need credentials and stay public.
+    pub fn declared_public(self) -> Remote {
+        Remote { is_declared_public: true, ..self }
     }
 
     /// The remote as it will be after a push. Other copies of it see no change.
@@ -75,8 +93,34 @@ impl Remote {
         &self.shared.url
     }
 
+    /// Of what has been fetched from it. Ask after the fetch, which may show that it is private.
     pub fn visibility(&self) -> Visibility {
-        self.shared.visibility
+        self.visibility_by(|records| {
+            let has_content = || !self.partial_clone().is_empty();
+            records.known(self.url()).or_else(|| has_content().then(|| records.fetch(self.url())))
+        })
+    }
+
+    /// Of all that it has, for a program that may fetch it by itself.
+    pub fn fetch_visibility(&self) -> Visibility {
+        self.visibility_by(|records| Some(records.fetch(self.url())))
+    }
+
+    fn visibility_by(&self, find: impl Fn(&AccessRecords) -> Option<Access>) -> Visibility {
+        if self.is_declared_public || self.shared.visibility == Visibility::Private {
+            return self.shared.visibility;
+        }
+        let records = &self.shared.access;
+        Visibility::private_if(find(records).is_some_and(|it| records.fetch_is_private(it)))
+    }
+
+    /// Runs a command that reads the remote. Once that has worked, we ask if it would for anyone.
+    pub(in crate::git) fn read_with(&self, git: Git, action: &str) -> Result<Output> {
+        let output = self.transport().run(git, self.url(), action)?;
+        if output.succeeded() {
+            self.fetch_visibility();
+        }
+        Ok(output)
     }
 
     pub(in crate::git) fn partial_clone(&self) -> &PartialClone {

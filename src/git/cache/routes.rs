@@ -71,7 +71,7 @@ impl Remote {
     pub fn fetch_branches_with(&self, commit: Id) -> Result<Vec<RefName>> {
         self.partial_clone().create()?;
         let git = self.partial_clone().git("ls-remote").args([REMOTE, "refs/heads/*"]);
-        let output = self.transport().run(git, self.url(), "listing")?;
+        let output = self.read_with(git, "listing")?;
         if !output.succeeded() {
             return Err(unreachable(self.url(), &output, self.visibility()));
         }

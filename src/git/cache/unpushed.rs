@@ -4,12 +4,13 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
+use crate::base::disk::TempDir;
 use crate::git::{Id, Remote};
 
 /// What a bump must be able to read of a fork's new commit before it decides to push it.
 pub struct Unpushed {
     /// A bare repository with the new commits, which is deleted with this value.
-    pub(in crate::git) folder: tempfile::TempDir,
+    pub(in crate::git) folder: TempDir,
     /// Where the commits that are being merged come from.
     pub(in crate::git) upstream: Remote,
     /// Upstream's files that the fork lacks until the push.
