@@ -9,7 +9,7 @@ use crate::base::text::clip;
 use crate::base::{Error, Result};
 use crate::config::Config;
 use crate::forge::CiEnvironment;
-use crate::gate::{Coverage, Outcome, Receipt, Scope, Verdict};
+use crate::gate::{CellResult, Coverage, Outcome, Receipt, Scope, Verdict};
 use crate::git::{Id, Snapshot};
 use crate::pins::{Pins, Project};
 
@@ -47,11 +47,8 @@ impl Need {
     pub fn under(change: &Change<'_>, trusted: Option<&Pins>) -> Need {
         let sides = [trusted, Some(&change.base_pins), change.head_pins.as_ref().ok()];
         let gated = sides.into_iter().flatten().flat_map(|pins| {
-            pins.config
-                .gate
-                .iter()
-                .flat_map(|gate| &gate.pins)
-                .filter_map(|name| pins.pin(name).ok())
+            let gate = pins.config.gate.as_ref();
+            pins.pins.iter().filter(move |pin| gate.is_some_and(|gate| gate.gates(&pin.name)))
         });
         let locations: Vec<_> = gated.map(|pin| &pin.location).collect();
         let moved: Vec<String> = change
@@ -132,7 +129,7 @@ pub(super) fn evidence(project: &Project, change: &Change<'_>) -> Option<Result<
 }
 
 /// The content that will land: a change, merged with the base that has overtaken it.
-pub fn merged(head: &Snapshot, heads: &[Id], tip: Id) -> Result<Snapshot> {
+fn merged(head: &Snapshot, heads: &[Id], tip: Id) -> Result<Snapshot> {
     head.repo()
         .merged(head, heads, tip)?
         .ok_or_else(|| Error::invalid("the change conflicts with the base"))
@@ -146,18 +143,10 @@ pub(super) fn judge(
     let mut finding = FindingBuilder::new("gate", "cell");
     let need = Need::of(change);
     if !need.needed {
-        if is_required
-            && change
-                .policy
-                .config
-                .gate
-                .as_ref()
-                .is_none_or(|gate| gate.pins.is_empty() && gate.paths.is_empty())
-            && !change.moved.is_empty()
-        {
+        if is_required && change.policy.config.gate.is_none() && !change.moved.is_empty() {
             finding.error(
                 Error::invalid("the gate is required, but no pin is gated")
-                    .hint("list them as `pins` under [gate] in pins.toml"),
+                    .hint("add a [gate] with its checks to pins.toml"),
             );
         }
         return finding.finish(if change.policy.config.gate.is_some() {
@@ -188,9 +177,7 @@ pub(super) fn judge(
         }
         None => (missing, FIX.to_owned()),
         Some(_) => (
-            missing.about(
-                "the base has moved a gated pin or file since, so it is the merge that counts",
-            ),
+            missing.about("the base has moved since, so it is the merge that counts"),
             format!("merge the base, then {FIX}"),
         ),
     };
@@ -213,6 +200,11 @@ fn has_own_gate(change: &Change<'_>) -> bool {
     })
 }
 
+/// How the rule words a cell that didn't simply pass.
+pub fn cell_line(cell: &CellResult) -> String {
+    format!("{}: {}: {}", cell.name, cell.outcome.name(), cell.summary)
+}
+
 fn cite(finding: &mut FindingBuilder, change: &Change<'_>, coverage: &Coverage) {
     let receipt = &coverage.receipt;
     finding.compared(receipt.cells.len());
@@ -227,7 +219,7 @@ fn cite(finding: &mut FindingBuilder, change: &Change<'_>, coverage: &Coverage) 
         }
     }
     for cell in &receipt.cells {
-        let line = format!("{}: {}: {}", cell.name, cell.outcome.name(), cell.summary);
+        let line = cell_line(cell);
         match cell.outcome {
             Outcome::Fail => finding.fail(line, "onebit-pins gate report"),
             Outcome::KnownFailure => finding.waive(line),

@@ -1,18 +1,18 @@
 //! `automerge`: merges the bumps that nobody needs to look at.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
-use super::body::Mark;
-use super::bump::{Proposing, propose_bumps};
-use super::pull_request::unit_of;
-use super::staleness::Divergence;
-use super::{Markdown, POLICY_LABEL, ROLLBACK_LABEL, Subject, gate_status, review};
-use crate::base::{Error, Exit, Result, progress};
+use super::branch::unit_of;
+use super::bump::{Proposing, propose_or_rebuild};
+use super::merger::{Merger, Step};
+use super::pull_request::Rebuild;
+use super::recheck::recheck;
+use super::{GATE_LABEL, REVIEW_STATUS, Subject};
+use crate::base::{Error, Result, progress};
 use crate::bump::{Action, Bump, Targets};
-use crate::check::{Check, Request};
-use crate::config::FILE_NAME;
-use crate::forge::{Merging, Pull, State};
-use crate::git::Update;
+use crate::forge::Pull;
 use crate::pins::Project;
 
 /// The result of `automerge`.
@@ -44,155 +44,126 @@ pub enum MergeOutcome {
     CannotTell,
 }
 
-/// Why a pull request isn't merged.
-enum Obstacle {
-    Reason(String),
-    /// Only a new commit can land.
-    Stale,
-}
-
-/// How `automerge` acts.
-pub struct Merger<'a> {
-    pub markdown: &'a dyn Markdown,
-    pub dry_run: bool,
-    /// Whether the forge is to sign the commits of renewed bumps.
-    pub signs: bool,
+/// A pull request, and how its last try ended.
+struct Tried {
+    pull: Pull,
+    step: Result<Step>,
 }
 
 /// `numbers` defaults to every open bump of a pin, pair or group that has `automerge`.
-pub fn automerge(project: &Project, mut numbers: Vec<u64>, merger: &Merger<'_>) -> Result<Merges> {
+pub fn automerge(project: &Project, numbers: &[u64], merger: &Merger<'_>) -> Result<Merges> {
     let mut subject = Subject::find(project, None, None)?;
-    if numbers.is_empty() {
-        let base = subject.origin.required_branch(&subject.forge.default_branch()?)?;
-        let pins = project.committed_pins(&project.repo.at(base)?)?;
-        let is_wanted =
-            |pull: &&Pull| unit_of(&pins, pull).is_some_and(|it| pins.is_automerged(it));
-        numbers =
-            subject.forge.open_pulls()?.iter().filter(is_wanted).map(|it| it.number).collect();
-        numbers.sort_unstable();
+    let mut open = chosen(&subject, numbers)?;
+    // Any merge costs a gated bump its receipt, so those go first.
+    open.sort_by_key(|pull| (!pull.has_label(GATE_LABEL), pull.number));
+    let mut tried = BTreeMap::new();
+    let mut next = 0;
+    while let Some(pull) = open.get(next).cloned() {
+        let step = merger.try_repeatedly(&mut subject, pull.number);
+        match step {
+            // Those that were left are judged again, against the new base.
+            Ok(Step::Merged(_)) => {
+                open.remove(next);
+                next = 0;
+            }
+            Ok(Step::Queued) => _ = open.remove(next),
+            _ => next += 1,
+        }
+        tried.insert(pull.number, Tried { pull, step });
     }
-    let attempt = |number| {
-        let result = subject.select(Some(number), None).and_then(|()| merger.merge(&subject));
-        let (outcome, reason, error) = match result {
-            Ok((outcome, reason)) => (outcome, reason, None),
-            Err(error) => (MergeOutcome::CannotTell, None, Some(error)),
+    let pull_requests = merger.conclude(project, tried.into_values().collect());
+    if pull_requests.iter().any(|merge| merge.outcome == MergeOutcome::Merged) {
+        let errors = match recheck(project, merger.markdown, REVIEW_STATUS) {
+            Ok(done) => done.pull_requests.into_iter().filter_map(|it| it.error).collect(),
+            Err(error) => vec![error],
         };
-        Merge { number, outcome, reason, error }
-    };
-    Ok(Merges { pull_requests: numbers.into_iter().map(attempt).collect() })
+        for error in errors {
+            progress::warn(&format!("another pull request's status may be stale: {error}"));
+        }
+    }
+    Ok(Merges { pull_requests })
+}
+
+fn chosen(subject: &Subject<'_>, numbers: &[u64]) -> Result<Vec<Pull>> {
+    if !numbers.is_empty() {
+        return numbers.iter().map(|&number| subject.forge.pull(number)).collect();
+    }
+    let base = subject.origin.required_branch(&subject.forge.default_branch()?)?;
+    let pins = subject.project.committed_pins(&subject.project.repo.at(base)?)?;
+    let mut pulls = subject.forge.open_pulls()?;
+    pulls.retain(|pull| unit_of(&pins, pull).is_some_and(|unit| pins.is_automerged(unit)));
+    Ok(pulls)
 }
 
 impl Merger<'_> {
-    fn merge(&self, subject: &Subject<'_>) -> Result<(MergeOutcome, Option<String>)> {
-        let pull =
-            subject.pull.as_ref().ok_or_else(|| Error::invalid("this needs a pull request"))?;
-        let merging = match obstacle(subject, pull)? {
-            Some(Obstacle::Reason(reason)) => Merging::Refused(reason),
-            Some(Obstacle::Stale) => Merging::Behind,
-            None if self.dry_run => {
-                Merging::Refused("it would merge, but this is a dry run".into())
-            }
-            None => subject.forge.merge(pull)?,
-        };
-        match merging {
-            Merging::Refused(reason) => Ok((MergeOutcome::Left, Some(reason))),
-            Merging::Behind => self.renew(subject, pull),
-            Merging::Queued => subject.mark(Mark::Queued).map(|()| (MergeOutcome::Queued, None)),
-            Merging::Merged => {
-                let name = format!("refs/heads/{}", pull.head_branch);
-                let deletion = Update { name, expected: Some(pull.head), new: None };
-                // The forge may have deleted it already.
-                if let Err(error) = subject.origin.push(&deletion) {
-                    progress::trace(&format!("{} stays: {error}", pull.head_branch));
-                }
-                Ok((MergeOutcome::Merged, None))
+    /// Renews a stale bump only if it is the next to merge, since that merge would make the others
+    /// stale again. Gated bumps and the rest each have a line of their own.
+    fn conclude(&self, project: &Project, tried: Vec<Tried>) -> Vec<Merge> {
+        let mut first_in_line = BTreeMap::new();
+        for Tried { pull, step } in &tried {
+            if matches!(step, Ok(Step::Waiting(_))) {
+                first_in_line.entry(pull.has_label(GATE_LABEL)).or_insert(pull.number);
             }
         }
+        let mut merges = Vec::new();
+        for Tried { pull, step } in tried {
+            let (number, line) = (pull.number, pull.has_label(GATE_LABEL));
+            let merge = match step {
+                Ok(Step::Merged(error)) => {
+                    Merge { error, ..Merge::of(number, MergeOutcome::Merged) }
+                }
+                Ok(Step::Queued) => Merge::of(number, MergeOutcome::Queued),
+                Ok(Step::Waiting(reason) | Step::Left(reason) | Step::Interrupted(reason)) => {
+                    Merge::left(number, reason)
+                }
+                Ok(Step::Stale(targets)) => match first_in_line.get(&line) {
+                    Some(first) => Merge::overtaken(number, &format!("#{first} is to merge first")),
+                    None => self.renew(project, number, &targets),
+                },
+                Err(error) => Merge::failed(number, error),
+            };
+            if merge.outcome == MergeOutcome::Renewed {
+                first_in_line.insert(line, number);
+            }
+            merges.push(merge);
+        }
+        merges
     }
 
-    /// Of bumps that fall due together, each merge would otherwise hold up the rest until their
-    /// next schedule.
-    fn renew(&self, subject: &Subject<'_>, pull: &Pull) -> Result<(MergeOutcome, Option<String>)> {
-        let left = |more: &str| {
-            Ok((MergeOutcome::Left, Some(format!("the base has changed under it, and {more}"))))
-        };
+    fn renew(&self, project: &Project, number: u64, targets: &Targets) -> Merge {
         if self.dry_run {
-            return left("its bump would be made again");
+            return Merge::overtaken(number, "its bump would be made again");
         }
-        let (project, base) = (subject.project, subject.origin.required_branch(&pull.base_branch)?);
-        let pins = project.committed_pins(&project.repo.at(base)?)?;
-        let unit = unit_of(&pins, pull).ok_or_else(|| Error::invalid("its pin is gone"))?;
-        let targets = Targets { names: vec![unit.name().to_owned()], ..Targets::default() };
-        let proposing =
-            Proposing { base: None, dry_run: false, signs: self.signs, stays_on_top: true };
-        let done = propose_bumps(project, self.markdown, &targets, proposing)?;
-        done.bumps.iter().find_map(Bump::error).cloned().map_or(Ok(()), Err)?;
-        match done.bumps.iter().find_map(Bump::proposal).map(|it| it.action) {
-            Some(Action::Opened | Action::Rebuilt) => Ok((MergeOutcome::Renewed, None)),
-            _ => left(&format!("`bump {} --pr` has nothing new to propose", unit.name())),
+        let proposing = Proposing { base: None, dry_run: false, signs: self.signs };
+        let done = propose_or_rebuild(project, self.markdown, targets, proposing, Rebuild::Renewal);
+        let bumps = match done {
+            Ok(done) => done.bumps,
+            Err(error) => return Merge::failed(number, error),
+        };
+        if let Some(error) = bumps.iter().find_map(Bump::error) {
+            return Merge::failed(number, error.clone());
+        }
+        match bumps.iter().find_map(Bump::proposal).map(|proposal| proposal.action) {
+            Some(Action::Opened | Action::Rebuilt) => Merge::of(number, MergeOutcome::Renewed),
+            _ => Merge::overtaken(number, "there is nothing new to propose"),
         }
     }
 }
 
-/// It judges anew, since anyone who may write can set a status.
-fn obstacle(subject: &Subject<'_>, pull: &Pull) -> Result<Option<Obstacle>> {
-    let because = |reason: &str| Ok(Some(Obstacle::Reason(reason.to_owned())));
-    let (project, forge) = (subject.project, &subject.forge);
-    match () {
-        () if !pull.is_open => return because("it is closed"),
-        () if pull.is_draft => return because("it is a draft"),
-        () if pull.base_branch != *forge.default_branch()? => {
-            return because("it is not for the default branch");
-        }
-        () if !forge.is_ours(pull)? => return because("this token's identity didn't open it"),
-        () => {}
+impl Merge {
+    fn of(number: u64, outcome: MergeOutcome) -> Merge {
+        Merge { number, outcome, reason: None, error: None }
     }
-    if let Some(label) = [ROLLBACK_LABEL, POLICY_LABEL].iter().find(|it| pull.has_label(it)) {
-        return because(&format!("it has a waiver: the label `{label}`"));
+
+    fn left(number: u64, reason: String) -> Merge {
+        Merge { reason: Some(reason), ..Merge::of(number, MergeOutcome::Left) }
     }
-    let base = subject.origin.required_branch(&pull.base_branch)?;
-    let pins = project.committed_pins(&project.repo.at(base)?)?;
-    let Some((unit, parent)) = subject.untouched_bump(&pins, base)? else {
-        return because("it has a person's commit");
-    };
-    if !pins.is_automerged(unit) {
-        return because(&format!("{} has no `automerge` in pins.toml", unit.name()));
+
+    fn overtaken(number: u64, more: &str) -> Merge {
+        Merge::left(number, format!("the base has changed under it, and {more}"))
     }
-    if Mark::Queued.is_in(&pull.body, pull.head) {
-        return because("it has been added to the merge queue, which is done only once");
-    }
-    let since = Divergence::of(&project.repo, [parent, pull.head], base)?;
-    if since.writes(FILE_NAME) {
-        return because("it changes pins.toml, which a person should see");
-    }
-    if since.needs_rebuild(&pins) {
-        return Ok(Some(Obstacle::Stale));
-    }
-    let mut request = Request::default();
-    request.range.base = Some(base.to_string());
-    let check = Check::run(project, &review::for_pull(subject, request)?)?;
-    let members = pins.members(unit)?;
-    let is_its_own = check.moves.iter().all(|step| members.iter().any(|pin| pin.name == step.pin));
-    if check.moves.is_empty() || !is_its_own {
-        return because("it changes another pin, which a person should see");
-    }
-    if let Some(rule) = check.rules.iter().find(|rule| rule.outcome.exit() != Exit::Fine) {
-        return because(&format!("it is not READY: {} is {}", rule.rule, rule.outcome.name()));
-    }
-    if pins.config.gate.is_some() {
-        let requirement = subject.requirement(Some(&base.to_string()))?;
-        let (state, description, _) = gate_status::judge(subject, &requirement, None)?;
-        if state != State::Success {
-            return because(&format!("the gate is {}: {description}", state.name()));
-        }
-    }
-    if let Some(waived) =
-        check.rules.iter().flat_map(|it| &it.not_verified).chain(&check.unreached).next()
-    {
-        return because(&format!("something is not verified: {waived}"));
-    }
-    match forge.open_statuses(pull.head)?.first() {
-        Some(name) => because(&format!("the status {name} has not passed")),
-        None => Ok(None),
+
+    fn failed(number: u64, error: Error) -> Merge {
+        Merge { error: Some(error), ..Merge::of(number, MergeOutcome::CannotTell) }
     }
 }

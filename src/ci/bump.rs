@@ -1,11 +1,12 @@
 //! `bump --pr`: plans each bump from the base branch, and proposes it as a pull request.
 
+use super::branch::{BRANCH_START, branch_name};
 use super::describe::Proposed;
-use super::pull_request::{self, BRANCH_START, Bot};
+use super::pull_request::{Bot, Rebuild};
 use super::{Markdown, failure_issue};
 use crate::base::{Error, Exit, Result, progress};
 use crate::bump::{Bump, Bumps, Decision, Mode, Outcome, Plan, Planner, Targets};
-use crate::forge::{self, Forge};
+use crate::forge::{self, CiEnvironment, Forge};
 use crate::git::{Origin, RefName};
 use crate::pins::{Direction, Project, Unit};
 
@@ -19,7 +20,7 @@ struct Proposer<'a> {
     targets: &'a Targets,
     dry_run: bool,
     signs: bool,
-    stays_on_top: bool,
+    rebuild: Rebuild,
 }
 
 /// How bumps are proposed.
@@ -29,19 +30,31 @@ pub struct Proposing {
     pub dry_run: bool,
     /// Whether the forge is to sign the commits.
     pub signs: bool,
-    /// Whether to rebuild each open bump that isn't on top of the base.
-    pub stays_on_top: bool,
 }
 
 pub fn propose_bumps(
     project: &Project,
     markdown: &dyn Markdown,
     targets: &Targets,
-    Proposing { base, dry_run, signs, stays_on_top }: Proposing,
+    proposing: Proposing,
+) -> Result<Bumps> {
+    // A schedule must not send every open bump back to the hardware.
+    let job = CiEnvironment::get();
+    let is_requested = !targets.names.is_empty() && (job.is_manual || !job.is_ci);
+    let rebuild = if is_requested { Rebuild::OnRequest } else { Rebuild::IfUnfit };
+    propose_or_rebuild(project, markdown, targets, proposing, rebuild)
+}
+
+pub(super) fn propose_or_rebuild(
+    project: &Project,
+    markdown: &dyn Markdown,
+    targets: &Targets,
+    Proposing { base, dry_run, signs }: Proposing,
+    rebuild: Rebuild,
 ) -> Result<Bumps> {
     let forge = forge::connect(&project.repo, project.options.offline)?;
     let base = base.map_or_else(|| forge.default_branch(), Ok)?;
-    Proposer { project, forge: &*forge, markdown, targets, dry_run, signs, stays_on_top }.run(base)
+    Proposer { project, forge: &*forge, markdown, targets, dry_run, signs, rebuild }.run(base)
 }
 
 impl Proposer<'_> {
@@ -61,17 +74,9 @@ impl Proposer<'_> {
         if names.is_empty() {
             self.report(ALL, None, &[]);
         }
-        let Proposer { forge, signs, stays_on_top, .. } = *self;
-        let bot = Bot {
-            repo,
-            forge,
-            base,
-            origin: &origin,
-            base_branch,
-            signs,
-            pins: &pins,
-            stays_on_top,
-        };
+        let Proposer { project, forge, signs, rebuild, .. } = *self;
+        let bot =
+            Bot { project, forge, base, origin: &origin, base_branch, signs, pins: &pins, rebuild };
         let mut planner = Planner::new(cache, &pins, snapshot);
         planner.after.only_lists = self.dry_run;
         let mut bumps = Vec::new();
@@ -90,6 +95,14 @@ impl Proposer<'_> {
                 _ => Ok(Outcome::NotApplied),
             };
             bump.conclude(outcome);
+            if !self.dry_run {
+                match bot.close_ruled_out(unit) {
+                    Ok(notes) => bump.notes.extend(notes),
+                    // The bump has most likely failed for the same reason.
+                    Err(_) if bump.error().is_some() => {}
+                    Err(error) => bump.warnings.push(format!("its open bumps stay: {error}")),
+                }
+            }
             self.report(&bump.plan.name, bump.error(), &bump.all_notes());
             bumps.push(bump);
         }
@@ -142,7 +155,7 @@ impl Proposer<'_> {
         let Proposer { project, markdown, .. } = *self;
         let (pins, plan) = (planner.pins, &bump.plan);
         let preface = if draft { markdown.draft_notice() } else { String::new() };
-        let branch = pull_request::branch_name(planner, unit, plan)?;
+        let branch = branch_name(planner, unit, plan)?;
         Proposed { project, markdown, pins, plan, preface, draft }
             .open(bot, branch)
             .map(Outcome::Proposed)

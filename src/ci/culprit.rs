@@ -5,14 +5,15 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::body::{BISECTED, Mark};
+use super::branch::branch_name;
 use super::describe::Proposed;
-use super::pull_request::{Bot, branch_name};
+use super::pull_request::{Bot, Rebuild};
 use super::{Markdown, Subject, review};
 use crate::base::text::clip;
 use crate::base::{Error, Result, disk};
 use crate::bisect::{Bisection, State};
 use crate::bump::{Bump, Outcome, Planner, Rollback};
-use crate::check::{Check, Request};
+use crate::check::Request;
 use crate::config::CommitNote;
 use crate::git::{Commit, Id, RefName};
 
@@ -83,7 +84,7 @@ pub fn propose_good_pins(
 ) -> Result<Culprit> {
     let pull = subject.pull.as_ref().ok_or_else(|| Error::invalid("this needs --pr N"))?;
     let (project, forge) = (subject.project, &*subject.forge);
-    let check = Check::run(project, &review::for_pull(subject, Request::default())?)?;
+    let check = review::check_pull(subject, Request::default())?;
     let foreign = |what: String| {
         Error::invalid(format!("the bisection names {what}, which #{} doesn't bring", pull.number))
             .hint("bisect this pull request's own pins")
@@ -133,14 +134,14 @@ pub fn propose_good_pins(
         let branch =
             format!("{}-without-{}", branch_name(&planner, unit, &bump.plan)?, bad.id.short());
         let bot = Bot {
-            repo,
+            project,
             forge,
             origin: &subject.origin,
             base_branch,
             base,
             signs,
             pins: &pins,
-            stays_on_top: false,
+            rebuild: Rebuild::IfUnfit,
         };
         let preface = format!("{BISECTED}\n{text}\nThis takes the place of #{}.\n\n", pull.number);
         let proposed =

@@ -22,8 +22,10 @@ pub(super) struct Proposed<'a> {
 impl Proposed<'_> {
     pub fn open(&self, bot: &Bot<'_>, branch: RefName) -> Result<Proposal> {
         let Proposed { project, markdown, pins, plan, draft, .. } = *self;
-        let gated: Vec<&String> = pins.config.gate.iter().flat_map(|gate| &gate.pins).collect();
-        let needs_gate = plan.moves.iter().any(|step| gated.contains(&&step.pin));
+        let needs_gate = pins.config.gate.as_ref().is_some_and(|gate| {
+            plan.moves.iter().any(|step| gate.gates(&step.pin))
+                || plan.edits().iter().any(|edit| gate.paths.matches(&edit.path))
+        });
         let allow_rollback = plan.is_rollback() && !draft;
         let body = |commit: Id| {
             let [base, head] = [bot.base, commit].map(|id| Some(id.to_string()));

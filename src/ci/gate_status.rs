@@ -6,14 +6,16 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::body::Mark;
+use super::claim::{BISECTING, RUNNING, StatusLog};
 use super::comment::Part;
+use super::standing::Standing;
 use super::trust::{Requirement, receipt_to_publish};
-use super::{GATE_LABEL, Markdown, POLICY_LABEL, Subject};
+use super::{Markdown, Subject};
 use crate::base::{Error, Result};
-use crate::check::gate::{Need, merged};
+use crate::check::gate::Need;
 use crate::config::Config;
-use crate::forge::{CiEnvironment, State};
-use crate::gate::{Coverage, Receipt, Verdict, shared_store};
+use crate::forge::{CiEnvironment, State, Status};
+use crate::gate::Receipt;
 use crate::git::Id;
 
 /// The commit status that was set.
@@ -43,6 +45,49 @@ pub struct GatePlan {
     pub published: Option<Published>,
 }
 
+impl Published {
+    pub(super) fn of(
+        subject: &Subject<'_>,
+        requirement: &Requirement,
+        judged: Result<Standing>,
+    ) -> Published {
+        let error = judged.as_ref().err().cloned();
+        let standing =
+            judged.unwrap_or_else(|it| Standing::without_receipt(State::Error, it.to_string()));
+        Published {
+            commit: subject.head,
+            context: requirement.status.clone(),
+            state: standing.state,
+            description: standing.description,
+            need: requirement.need.clone(),
+            receipt: standing.receipt,
+            error,
+        }
+    }
+
+    /// Sets the status and updates the comment. Returns the status's id.
+    pub(super) fn post(&self, subject: &Subject<'_>, markdown: &dyn Markdown) -> Result<u64> {
+        let id =
+            subject.forge.set_status(self.commit, &self.context, self.state, &self.description)?;
+        if self.need.needed || self.receipt.is_some() {
+            subject.comment(Part::Gate, &markdown.gate(self));
+        }
+        Ok(id)
+    }
+
+    /// Posts it as a claim, and says whether that is the one which `holder` then finds.
+    fn claim(
+        &self,
+        subject: &Subject<'_>,
+        markdown: &dyn Markdown,
+        holder: fn(&StatusLog) -> Option<&Status>,
+    ) -> Result<bool> {
+        let id = self.post(subject, markdown)?;
+        let log = StatusLog::read(&*subject.forge, self.commit, &self.context)?;
+        Ok(CiEnvironment::get().wants_fresh_run || holder(&log).is_none_or(|first| first.id == id))
+    }
+}
+
 /// With `markdown`, it also sets the status, from the receipts that are already published.
 pub fn plan_gate(
     subject: &Subject<'_>,
@@ -50,23 +95,69 @@ pub fn plan_gate(
     markdown: Option<&dyn Markdown>,
 ) -> Result<GatePlan> {
     let requirement = subject.requirement(base)?;
-    let published = markdown.map(|it| set_status(subject, it, &requirement, None)).transpose()?;
-    // Content that has a verdict isn't built again, unless a person asks.
-    let has_verdict =
-        published.as_ref().is_some_and(|it| it.receipt.is_some() && it.state != State::Error);
-    let should_run =
-        subject.may_run(&requirement) && (CiEnvironment::get().is_manual || !has_verdict);
-    let should_bisect = requirement.policy.config.ci.bisect
-        && subject.may_run(&requirement)
-        && (should_run || !subject.pull.iter().any(|it| Mark::Searched.is_in(&it.body, it.head)))
-        && subject.untouched_bump(&requirement.policy, requirement.base)?.is_some();
-    Ok(GatePlan {
-        should_bisect,
-        config: requirement.policy.config,
-        need: requirement.need,
+    let should_run = subject.may_run(&requirement);
+    let mut plan = GatePlan {
+        config: Arc::clone(&requirement.policy.config),
+        need: requirement.need.clone(),
         should_run,
-        published,
-    })
+        should_bisect: should_run
+            && requirement.policy.config.ci.bisect
+            && subject.untouched_bump(&requirement.policy, requirement.base)?.is_some(),
+        published: None,
+    };
+    if let Some(markdown) = markdown {
+        plan.published = Some(plan.announce(subject, markdown, &requirement)?);
+    }
+    Ok(plan)
+}
+
+impl GatePlan {
+    /// Sets the status, and gives up the work that is done or that another job has claimed.
+    fn announce(
+        &mut self,
+        subject: &Subject<'_>,
+        markdown: &dyn Markdown,
+        requirement: &Requirement,
+    ) -> Result<Published> {
+        let job = CiEnvironment::get();
+        // Read before the receipts, since a run stores its receipt before it ends its claim.
+        let log = StatusLog::read(&*subject.forge, subject.head, &requirement.status)?;
+        let judged = subject.standing(requirement, None);
+        let has_verdict = judged.as_ref().is_ok_and(Standing::has_verdict);
+        let mut published = Published::of(subject, requirement, judged);
+        if has_verdict && !job.is_manual {
+            self.should_run = false;
+            self.should_bisect &= published.state == State::Failure
+                && !subject.pull.iter().any(|it| Mark::Searched.is_in(&it.body, it.head))
+                && (job.wants_fresh_run || log.bisecting().is_none());
+        }
+        let is_open = !has_verdict && !requirement.edits_gate;
+        let run = job.run_id.map(|id| format!(" in run {id}")).unwrap_or_default();
+        match log.running().filter(|_| is_open && !job.wants_fresh_run) {
+            Some(claim) => {
+                self.should_run = false;
+                self.should_bisect = false;
+                published.state = claim.state;
+                published.description.clone_from(&claim.description);
+            }
+            None if job.is_ci && self.should_run && is_open && requirement.need.needed => {
+                published.state = State::Pending;
+                published.description = format!("{RUNNING}{run}");
+                published.receipt = None;
+                self.should_run = published.claim(subject, markdown, StatusLog::running)?;
+                self.should_bisect &= self.should_run;
+            }
+            None if job.is_ci && self.should_bisect && !self.should_run => {
+                published.description = format!("{BISECTING}{run}: {}", published.description);
+                self.should_bisect = published.claim(subject, markdown, StatusLog::bisecting)?;
+            }
+            None => {
+                published.post(subject, markdown)?;
+                return confirm(subject, markdown, requirement, published);
+            }
+        }
+        Ok(published)
+    }
 }
 
 /// Sets the status from the receipts in `files`, or else from one that is stored.
@@ -78,76 +169,27 @@ pub fn publish_gate(
 ) -> Result<Published> {
     let requirement = subject.requirement(base)?;
     let run = receipt_to_publish(subject.project, &requirement, subject.head, files);
-    set_status(subject, markdown, &requirement, run)
+    let published = Published::of(subject, &requirement, subject.standing(&requirement, run));
+    published.post(subject, markdown)?;
+    confirm(subject, markdown, &requirement, published)
 }
 
-fn set_status(
+/// If the base moved while a green was being set, `recheck` may have come too early to see it.
+fn confirm(
     subject: &Subject<'_>,
     markdown: &dyn Markdown,
     requirement: &Requirement,
-    run: Option<Result<Receipt>>,
+    published: Published,
 ) -> Result<Published> {
-    let judged = judge(subject, requirement, run);
-    let error = judged.as_ref().err().cloned();
-    let (state, description, receipt) =
-        judged.unwrap_or_else(|it| (State::Error, it.to_string(), None));
-    let (commit, context, need) =
-        (subject.head, requirement.status.clone(), requirement.need.clone());
-    subject.forge.set_status(commit, &context, state, &description)?;
-    let published = Published { commit, context, state, description, need, receipt, error };
-    if published.need.needed || published.receipt.is_some() {
-        subject.comment(Part::Gate, &markdown.gate(&published));
+    if published.state != State::Success || !requirement.need.needed || !requirement.follows_tip {
+        return Ok(published);
     }
+    let tip = subject.origin.required_branch(&subject.forge.default_branch()?)?;
+    if tip == requirement.base {
+        return Ok(published);
+    }
+    let newer = subject.requirement(Some(&tip.to_string()))?;
+    let published = Published::of(subject, &newer, subject.standing(&newer, None));
+    published.post(subject, markdown)?;
     Ok(published)
-}
-
-/// Returns the status's state and description, and the receipt that they come from.
-pub(super) fn judge(
-    subject: &Subject<'_>,
-    requirement: &Requirement,
-    run: Option<Result<Receipt>>,
-) -> Result<(State, String, Option<Receipt>)> {
-    if !requirement.need.needed && (run.is_none() || requirement.edits_gate) {
-        return Ok((State::Success, "not needed: no gated pin moved".to_owned(), None));
-    }
-    if requirement.edits_gate {
-        let why = format!("it edits the gate itself; a maintainer adds the label {POLICY_LABEL}");
-        return Ok((State::Pending, why, None));
-    }
-    let (project, is_new) = (subject.project, run.is_some());
-    let receipt = |key: &str| match run.transpose()? {
-        Some(run) if run.key != key => Err(Error::invalid(
-            "the run tested other content or other gate commands than this commit must pass",
-        )
-        .hint("merge the default branch, and run the gate on the result")),
-        run => Ok(shared_store::find(project, key)?.into_iter().chain(run).collect()),
-    };
-    let (head, scope) = (project.repo.at(subject.head)?, &requirement.need.scope);
-    let coverage = Coverage::by(project, &requirement.policy, &head, scope, receipt)?;
-    if !coverage.has_run() {
-        let how = match subject.pull.as_ref().is_some_and(|pull| pull.is_from_fork) {
-            true => "a fork gets none, so a maintainer runs this commit from a branch here".into(),
-            false => format!("the label {GATE_LABEL} starts one"),
-        };
-        return Ok((State::Pending, format!("waiting for a run on real hardware; {how}"), None));
-    }
-    if is_new {
-        shared_store::publish(&project.repo, &subject.origin, &coverage.receipt)?;
-    }
-    let is_merge_covered = |tip| {
-        let merge = merged(&head, &[subject.head], tip);
-        merge
-            .and_then(|it| Coverage::find(project, &requirement.policy, &it, scope))
-            .is_ok_and(|it| it.covered)
-    };
-    if coverage.covered && !requirement.overtaken_by.is_none_or(is_merge_covered) {
-        let why = "it passed, but the base has moved a gated pin or file since; merge the base to test the two together";
-        return Ok((State::Pending, why.to_owned(), Some(coverage.receipt)));
-    }
-    let state = match coverage.verdict {
-        Verdict::Pass => State::Success,
-        Verdict::Fail => State::Failure,
-        Verdict::Incomplete => State::Error,
-    };
-    Ok((state, coverage.receipt.tally(), Some(coverage.receipt)))
 }

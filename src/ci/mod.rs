@@ -1,24 +1,39 @@
 //! What runs in CI: bump pull requests, statuses, and which policy and receipts are trusted.
 
+mod approval;
 mod automerge;
 mod body;
+mod branch;
 mod bump;
+mod checks;
+mod claim;
+mod closing;
 mod comment;
 mod culprit;
 mod describe;
 mod failure_issue;
+mod gate_edits;
 mod gate_status;
+mod merger;
+mod objections;
 mod pull_request;
+mod readiness;
+mod recheck;
 mod review;
 mod staleness;
+mod standing;
 mod subject;
+mod tags;
 mod trust;
+mod workflows;
 
-pub use self::automerge::{MergeOutcome, Merger, Merges, automerge};
+pub use self::automerge::{MergeOutcome, Merges, automerge};
 pub use self::bump::{Proposing, propose_bumps};
 pub use self::comment::PART_LIMIT;
 pub use self::culprit::{BisectionSummary, Culprit, propose_good_pins};
 pub use self::gate_status::{Published, plan_gate, publish_gate};
+pub use self::merger::Merger;
+pub use self::recheck::{Rechecks, recheck};
 pub use self::review::{Posting, review_pull};
 pub use self::subject::{PullChoice, Subject};
 use crate::base::{Error, Result};
@@ -27,6 +42,8 @@ use crate::check::Check;
 use crate::forge::CiEnvironment;
 use crate::gate::Rerun;
 
+/// The status that the generated workflows have `check` set.
+pub const REVIEW_STATUS: &str = "pins";
 pub const GATE_LABEL: &str = "hw-gate";
 pub const ROLLBACK_LABEL: &str = "pin rollback";
 pub const POLICY_LABEL: &str = "pin policy";

@@ -1,17 +1,32 @@
 //! A bump as a pull request. Every step looks before it acts, so a rerun finishes or does nothing.
 
-use super::body::{BISECTED, Mark, SUPERSEDED};
-use super::staleness::Divergence;
-use super::{GATE_LABEL, ROLLBACK_LABEL, Subject};
+use super::body::{Mark, Memory, SUPERSEDED};
+use super::branch::{branch_prefix, unit_of};
+use super::claim::StatusLog;
+use super::objections::objections_to;
+use super::staleness::{Divergence, OurCommit};
+use super::tags::SeenTag;
+use super::{ROLLBACK_LABEL, Subject};
+use crate::base::text::clip;
 use crate::base::{Error, Result, progress};
-use crate::bump::{Action, Plan, Planner, Proposal};
+use crate::bump::{Action, Plan, Proposal};
 use crate::forge::{Forge, NewPull, Pull};
 use crate::git::{Id, Origin, RefName, Repo, Update};
-use crate::pins::{Pin, Pins, Unit};
+use crate::pins::{Pins, Project, Unit};
 
 /// Names the tree that we committed, so that even an amended commit is known to be a person's.
 const TREE_TRAILER: &str = "Onebit-Pins-Tree";
-pub const BRANCH_START: &str = "bump-";
+
+/// When an open bump that isn't on top of its base is made again. That runs its checks again.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Rebuild {
+    /// Only if merging it wouldn't give what the bump gives now.
+    IfUnfit,
+    /// Also if it needs a new run of the gate, or if `automerge` has had to renew it.
+    OnRequest,
+    /// Always, for `automerge`, which counts these.
+    Renewal,
+}
 
 /// The text and labels of a pull request. The body is about its commit, so it is written later.
 pub struct Description<'a> {
@@ -23,7 +38,7 @@ pub struct Description<'a> {
 
 /// Keeps the bump pull requests of one base branch.
 pub struct Bot<'a> {
-    pub repo: &'a Repo,
+    pub project: &'a Project,
     pub forge: &'a dyn Forge,
     pub origin: &'a Origin<'a>,
     pub base_branch: RefName,
@@ -32,73 +47,47 @@ pub struct Bot<'a> {
     pub signs: bool,
     /// The policy of `base`.
     pub pins: &'a Pins,
-    /// Whether every bump that isn't on top of `base` is rebuilt.
-    pub stays_on_top: bool,
+    pub rebuild: Rebuild,
 }
 
-/// `bump-<name>/<12 hex>[-<12 hex>]`, with the id of every pin of the unit after the bump.
-pub fn branch_name(planner: &Planner<'_>, unit: Unit<'_>, plan: &Plan) -> Result<RefName> {
-    let after = |pin: &Pin| {
-        plan.moves
-            .iter()
-            .find(|step| step.pin == pin.name)
-            .map_or_else(|| pin.need_pinned(&planner.cache, &planner.snapshot), |step| Ok(step.to))
-    };
-    let mut ids: Vec<String> = planner
-        .pins
-        .members(unit)?
-        .into_iter()
-        .map(|pin| after(pin).map(Id::short))
-        .collect::<Result<_>>()?;
-    // A branch is a file to git, and a large group would make its name too long.
-    if ids.len() > 8 {
-        ids = vec![Id::of_blob(ids.concat().as_bytes())?.short()];
-    }
-    format!("{}{}", branch_prefix(&plan.name), ids.join("-")).parse().map_err(Error::invalid)
-}
-
-pub fn branch_prefix(name: &str) -> String {
-    let name = name.replace(|c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c), "-");
-    format!("{BRANCH_START}{}/", name.replace("..", "-").replace(".lock", "-lock"))
-}
-
-/// Where a branch starts, if it is one commit of ours on an ancestor of `base`, and nothing else.
-fn our_parent(repo: &Repo, tip: Id, base: Id, pull: Option<&Pull>) -> Result<Option<Id>> {
+/// `None` unless the branch is one commit of ours on an ancestor of `base`, and nothing else.
+pub(super) fn our_commit(
+    repo: &Repo,
+    tip: Id,
+    base: Id,
+    pull: Option<&Pull>,
+) -> Result<Option<OurCommit>> {
     let (tree, parents, message) = repo.commit_parts(tip)?;
     let is_untouched = message.lines().any(|line| line == format!("{TREE_TRAILER}: {tree}"))
         && pull.is_none_or(|pull| Mark::Commit.is_in(&pull.body, tip));
     match parents[..] {
-        [parent] if is_untouched && repo.is_ancestor(parent, base)? => Ok(Some(parent)),
+        [parent] if is_untouched && repo.is_ancestor(parent, base)? => {
+            Ok(Some(OurCommit { parent, tip }))
+        }
         _ => Ok(None),
     }
 }
 
-/// The pin, pair or group that a pull request of this repository is named after.
-pub fn unit_of<'p>(pins: &'p Pins, pull: &Pull) -> Option<Unit<'p>> {
-    let is_it = |unit: &Unit<'_>| pull.head_branch.starts_with(&branch_prefix(unit.name()));
-    pins.units().into_iter().find(is_it).filter(|_| !pull.is_from_fork)
-}
-
 impl Subject<'_> {
-    /// What the pull request bumps and where it starts, if it is open and has the one commit that
+    /// What the pull request bumps, if it is open and has the one commit that
     /// `bump --pr` gave it.
     pub(super) fn untouched_bump<'p>(
         &self,
         pins: &'p Pins,
         base: Id,
-    ) -> Result<Option<(Unit<'p>, Id)>> {
+    ) -> Result<Option<(Unit<'p>, OurCommit)>> {
         let pull = self.pull.as_ref().filter(|it| it.is_open && it.head == self.head);
         let Some(unit) = pull.and_then(|pull| unit_of(pins, pull)) else { return Ok(None) };
-        Ok(our_parent(&self.project.repo, self.head, base, pull)?.map(|parent| (unit, parent)))
+        Ok(our_commit(&self.project.repo, self.head, base, pull)?.map(|ours| (unit, ours)))
     }
 
     /// Records something about the head in the body, unless the pull request has been closed.
     pub(super) fn mark(&self, mark: Mark) -> Result<()> {
         let pull = self.number().map(|number| self.forge.pull(number)).transpose()?;
         let lacks_it = |it: &&Pull| it.is_open && !mark.is_in(&it.body, self.head);
-        pull.iter().filter(lacks_it).try_for_each(|it| {
-            self.forge.edit_pull(it.number, &mark.added_to(&it.body, self.head), false)
-        })
+        pull.iter()
+            .filter(lacks_it)
+            .try_for_each(|it| self.forge.edit_pull(it.number, &mark.added_to(&it.body, self.head)))
     }
 }
 
@@ -115,22 +104,27 @@ impl Bot<'_> {
             Some(closed) if !closed.is_open => (closed, Action::Declined, None),
             open => self.open_or_refresh(plan, &branch, open, description)?,
         };
-        let (superseded, kept) = Default::default();
         let mut proposal = Proposal {
             action,
             number: pull.number,
             url: pull.url.clone(),
             branch,
             draft: pull.is_draft,
-            superseded,
-            kept,
+            superseded: Vec::new(),
+            kept: Vec::new(),
             commit,
         };
-        if action != Action::Declined {
-            self.forge.add_labels(&pull, &description.labels)?;
-            (proposal.superseded, proposal.kept) =
-                self.supersede(&plan.name, pull.number, u64::MAX)?;
+        if action == Action::Declined {
+            return Ok(proposal);
         }
+        let mut labels = description.labels.clone();
+        // This label approves what is on the branch, so it must not cover a person's commit.
+        if action == Action::AlreadyOpen && !Mark::Commit.is_in(&pull.body, pull.head) {
+            labels.retain(|label| *label != ROLLBACK_LABEL);
+        }
+        self.forge.add_labels(&pull, &labels)?;
+        self.ask_for_reviews(&pull)?;
+        self.supersede(&plan.name, &mut proposal)?;
         Ok(proposal)
     }
 
@@ -148,38 +142,100 @@ impl Bot<'_> {
                 let commit = self.commit(plan, &description.message)?;
                 let commit = if self.signs { self.signed(commit)? } else { commit };
                 if let Some(pull) = &open {
+                    let body =
+                        self.memory_after_rebuild(pull).added_to(&(description.body)(commit)?);
                     // Both commits are marked as ours, in case this run dies before the push.
-                    let body = Mark::Commit.added_to(&(description.body)(commit)?, pull.head);
-                    self.forge.edit_pull(pull.number, &body, false)?;
+                    self.forge.edit_pull(pull.number, &Mark::Commit.added_to(&body, pull.head))?;
                 }
                 self.origin.push(&Update::branch(branch, pushed, Some(commit)))?;
                 commit
             }
         };
         let Some(pull) = open else {
-            let title = crate::base::text::clip(
-                description.message.lines().next().unwrap_or_default(),
-                256,
-            );
             let new = NewPull {
-                title: &title,
-                body: &(description.body)(commit)?,
+                title: &clip(description.message.lines().next().unwrap_or_default(), 256),
+                body: &self.first_memory(plan)?.added_to(&(description.body)(commit)?),
                 head: branch,
                 base: &self.base_branch,
                 draft: description.draft,
             };
             return Ok((self.forge.create_pull(&new)?, Action::Opened, Some(commit)));
         };
-        Ok((
-            pull,
-            if pushed == Some(commit) { Action::AlreadyOpen } else { Action::Rebuilt },
-            Some(commit),
-        ))
+        let action = if pushed == Some(commit) { Action::AlreadyOpen } else { Action::Rebuilt };
+        Ok((pull, action, Some(commit)))
+    }
+
+    /// The open pull requests that are named after a unit, whoever has committed to them.
+    pub(super) fn open_pulls_of(&self, name: &str) -> Result<Vec<Pull>> {
+        let prefix = branch_prefix(self.pins, name);
+        let mut pulls = self.forge.open_pulls()?;
+        pulls.retain(|pull| {
+            pull.head_branch.starts_with(&prefix)
+                && pull.base_branch == *self.base_branch
+                && !pull.is_from_fork
+        });
+        Ok(pulls)
+    }
+
+    /// What made the unit's older pull requests need a person goes for the new one too.
+    fn first_memory(&self, plan: &Plan) -> Result<Memory> {
+        let cache = self.project.cache()?;
+        let tags = SeenTag::all_of(cache, self.pins, plan)?;
+        let mut memory = Memory::default();
+        for older in self.open_pulls_of(&plan.name)? {
+            let objections = objections_to(self.forge, &older)?;
+            memory.objected.extend(objections.iter().map(|objection| objection.number));
+            let theirs = Memory::in_body(&older.body);
+            for tag in &theirs.tags {
+                if tags.contains(tag) && theirs.moved_tag.is_some() {
+                    memory.moved_tag.clone_from(&theirs.moved_tag);
+                } else if tags.iter().any(|newer| tag.may_have_become(newer))
+                    && let Some(news) = tag.describe(&tag.fetch_fate(cache, self.pins)?)
+                {
+                    memory.moved_tag = Some(news);
+                }
+            }
+        }
+        memory.objected.sort_unstable();
+        memory.objected.dedup();
+        Ok(Memory { tags, ..memory })
+    }
+
+    fn memory_after_rebuild(&self, pull: &Pull) -> Memory {
+        let before = Memory::in_body(&pull.body);
+        let renewals = match self.rebuild {
+            Rebuild::IfUnfit => before.renewals,
+            Rebuild::OnRequest => 0,
+            Rebuild::Renewal => before.renewals.saturating_add(1),
+        };
+        Memory { renewals, ..before }
+    }
+
+    /// Each is asked apart, so that a name which the forge refuses doesn't cost the others.
+    fn ask_for_reviews(&self, pull: &Pull) -> Result<()> {
+        let reviewers = &self.pins.config.ci.reviewers;
+        if reviewers.is_empty()
+            || pull.awaits_review
+            || !self.forge.reviews(pull.number)?.is_empty()
+        {
+            return Ok(());
+        }
+        // Nobody can review their own pull request.
+        let author = self.forge.login()?.unwrap_or_default();
+        for reviewer in reviewers.iter().filter(|name| !name.eq_ignore_ascii_case(&author)) {
+            if let Err(error) = self.forge.request_review(pull.number, reviewer) {
+                progress::warn(&format!(
+                    "{reviewer} is not asked to review #{}: {error}; check `reviewers` in pins.toml",
+                    pull.number
+                ));
+            }
+        }
+        Ok(())
     }
 
     fn commit(&self, plan: &Plan, message: &str) -> Result<Id> {
-        let entries = self.repo.store(&self.repo.at(self.base)?, plan.edits())?;
-        let tree = self.repo.tree_with(Some(self.base), &entries)?;
+        let entries = self.project.repo.store(&self.project.repo.at(self.base)?, plan.edits())?;
+        let tree = self.project.repo.tree_with(Some(self.base), &entries)?;
         let gap = if message
             .lines()
             .last()
@@ -189,7 +245,7 @@ impl Bot<'_> {
         } else {
             "\n"
         };
-        self.repo.commit_tree(
+        self.project.repo.commit_tree(
             tree,
             Some(self.base),
             &format!("{message}{gap}{TREE_TRAILER}: {tree}\n"),
@@ -198,7 +254,7 @@ impl Bot<'_> {
 
     /// The forge can copy only a commit that it has, and a branch might refuse an unsigned one.
     fn signed(&self, commit: Id) -> Result<Id> {
-        let (tree, _, message) = self.repo.commit_parts(commit)?;
+        let (tree, _, message) = self.project.repo.commit_parts(commit)?;
         let push = |name: &str, expected, new| {
             self.origin.push(&Update { name: name.to_owned(), expected, new })
         };
@@ -211,101 +267,23 @@ impl Bot<'_> {
         push(&name, Some(signed), None).map(|()| signed)
     }
 
-    /// Whether our commit can't land on the base as it is now. A person's work is never rebuilt.
+    /// Whether our commit is to be made again. A person's work never is.
     fn is_stale(&self, plan: &Plan, tip: Id, open: Option<&Pull>) -> Result<bool> {
-        let parent = our_parent(self.repo, tip, self.base, open)?;
-        let Some(parent) = parent.filter(|&parent| parent != self.base) else { return Ok(false) };
-        let since = Divergence::of(self.repo, [parent, tip], self.base)?;
-        let conflicts = |pull: &Pull| self.forge.pull(pull.number).map(|it| it.has_conflicts);
-        Ok(self.stays_on_top
-            || since.needs_rebuild(self.pins)
-            || plan.edits().iter().any(|edit| since.base_changed(&edit.path))
-            || open.map_or(Ok(false), conflicts)?)
-    }
-
-    fn is_overtaken(&self, ours: [Id; 2]) -> Result<bool> {
-        Ok(Divergence::of(self.repo, ours, self.base)?.overlaps())
-    }
-
-    /// A unit's open pull requests, each with its parent and commit if it is ours alone.
-    fn open_bumps(&self, name: &str) -> Result<Vec<(Pull, Option<[Id; 2]>)>> {
-        let is_bump = |pull: &Pull| {
-            pull.head_branch.starts_with(&branch_prefix(name))
-                && pull.base_branch == *self.base_branch
-                && !pull.is_from_fork
-        };
-        let inspect = |pull: Pull| {
-            let tip = self.origin.branch(&pull.head_branch)?;
-            let parent = tip
-                .map(|tip| our_parent(self.repo, tip, self.base, Some(&pull)))
-                .transpose()?
-                .flatten();
-            Ok((pull, parent.zip(tip).map(Into::into)))
-        };
-        self.forge.open_pulls()?.into_iter().filter(is_bump).map(inspect).collect()
-    }
-
-    /// The pull request that records a bad commit of this unit. A newer bump would bring that back.
-    /// This also finishes what `gate propose` may have left undone.
-    pub fn open_bisection(&self, unit: Unit<'_>) -> Result<Option<u64>> {
-        for (pull, ours) in self.open_bumps(unit.name())? {
-            if pull.body.contains(BISECTED)
-                && !ours.map_or(Ok(false), |ours| self.is_overtaken(ours))?
-            {
-                let gated = self.pins.config.gate.iter().flat_map(|gate| &gate.pins);
-                let is_gated = |pin: &&Pin| gated.clone().any(|name| *name == pin.name);
-                if self.pins.members(unit)?.iter().any(is_gated) {
-                    self.forge.add_labels(&pull, &[GATE_LABEL])?;
-                }
-                self.supersede(unit.name(), pull.number, pull.number)?;
-                return Ok(Some(pull.number));
-            }
+        let repo = &self.project.repo;
+        let ours = our_commit(repo, tip, self.base, open)?;
+        let Some(ours) = ours.filter(|ours| ours.parent != self.base) else { return Ok(false) };
+        if self.rebuild == Rebuild::Renewal || !ours.merges_as(repo, self.base, plan)? {
+            return Ok(true);
         }
-        Ok(None)
-    }
-
-    /// Looks at those numbered below `end`. Returns the ones that it closed, and the ones that it
-    /// kept for a person's work in them.
-    fn supersede(&self, name: &str, newer: u64, end: u64) -> Result<(Vec<u64>, Vec<u64>)> {
-        let (mut closed, mut kept) = (Vec::new(), Vec::new());
-        for (pull, ours) in self.open_bumps(name)? {
-            match ours {
-                _ if pull.number == newer || pull.number >= end => {}
-                None => kept.push(pull.number),
-                Some([_, tip]) => {
-                    self.close(&pull, tip, &format!("Superseded by #{newer}."))?;
-                    closed.push(pull.number);
-                }
-            }
+        if self.rebuild == Rebuild::IfUnfit {
+            return Ok(false);
         }
-        Ok((closed, kept))
-    }
-
-    /// For a unit that is at its target: closes the bumps that the base has gone past.
-    pub fn close_overtaken(&self, name: &str) -> Result<Vec<u64>> {
-        let mut closed = Vec::new();
-        for (pull, ours) in self.open_bumps(name)? {
-            if let Some([parent, tip]) = ours
-                && self.is_overtaken([parent, tip])?
-                && !pull.has_label(ROLLBACK_LABEL)
-            {
-                self.close(&pull, tip, "The base branch has reached the target in another way.")?;
-                closed.push(pull.number);
-            }
+        let since = Divergence::of(repo, ours, self.base)?;
+        let was_renewed = open.is_some_and(|pull| Memory::in_body(&pull.body).renewals > 0);
+        if was_renewed || since.overlaps() || since.are_both_gated(self.pins) {
+            return Ok(true);
         }
-        Ok(closed)
-    }
-
-    fn close(&self, pull: &Pull, tip: Id, why: &str) -> Result<()> {
-        self.forge.upsert_comment(pull.number, SUPERSEDED, &|_| why.to_owned())?;
-        let body = format!("{SUPERSEDED}\n{why}\n\n{}", pull.body);
-        self.forge.edit_pull(pull.number, &body, true)?;
-        let branch = &pull.head_branch;
-        let deletion =
-            Update { name: format!("refs/heads/{branch}"), expected: Some(tip), new: None };
-        if let Err(error) = self.origin.push(&deletion) {
-            progress::warn(&format!("{branch} stays: {error}"));
-        }
-        Ok(())
+        let Some(gate) = &self.pins.config.gate else { return Ok(false) };
+        Ok(StatusLog::read(self.forge, tip, gate.status_name())?.says_stale())
     }
 }

@@ -1,10 +1,14 @@
 //! `check --pr`: judges a pull request by its base and its labels, and posts the verdict.
 
+use super::approval::{Approval, Waiver};
 use super::comment::Part;
-use super::{Markdown, POLICY_LABEL, ROLLBACK_LABEL, Subject, body};
+use super::{Markdown, Subject, body};
 use crate::base::{Exit, Result, progress};
-use crate::check::{Check, Request};
+use crate::check::{Check, Range, Request};
 use crate::forge::{Pull, State};
+
+/// The description of a status that has passed.
+pub(super) const READY: &str = "READY";
 
 /// Where the verdict is posted.
 pub struct Posting<'a> {
@@ -20,8 +24,7 @@ pub fn review_pull(
     request: Request,
     posting: &Posting<'_>,
 ) -> Result<Check> {
-    let check =
-        for_pull(subject, request).and_then(|request| Check::run(subject.project, &request));
+    let check = check_pull(subject, request);
     if posting.comment {
         subject.comment(Part::Review, &markdown.review(&check));
         check.iter().for_each(|check| refresh_body(subject, markdown, check));
@@ -49,25 +52,45 @@ fn refresh_body(subject: &Subject<'_>, markdown: &dyn Markdown, check: &Check) {
     };
     let text = body::with_review(&pull.body, &markdown.bump_review(check));
     if let Some(text) = text.filter(|text| *text != pull.body)
-        && let Err(error) = subject.forge.edit_pull(pull.number, &text, false)
+        && let Err(error) = subject.forge.edit_pull(pull.number, &text)
     {
         progress::warn(&format!("the pull request's text is not up to date: {error}"));
     }
 }
 
-pub(super) fn for_pull(subject: &Subject<'_>, mut request: Request) -> Result<Request> {
-    if let Some(pull) = &subject.pull {
-        let range = &mut request.range;
-        (range.head, range.branch) =
-            (Some(subject.head.to_string()), pull.base_branch.parse().ok());
-        if range.base.is_none() {
-            let tip = || subject.origin.required_branch(&pull.base_branch);
-            range.base = Some(subject.queued_on.map_or_else(tip, Ok)?.to_string());
+/// Judges the pull request against its base, with the waivers that its labels give.
+pub(super) fn check_pull(subject: &Subject<'_>, mut request: Request) -> Result<Check> {
+    let Some(pull) = &subject.pull else { return Check::run(subject.project, &request) };
+    let base = match (&request.range.base, subject.queued_on) {
+        (Some(rev), _) => subject.project.repo.resolve(rev)?,
+        (None, Some(queued_on)) => queued_on,
+        (None, None) => subject.origin.required_branch(&pull.base_branch)?,
+    };
+    request.range = Range {
+        base: Some(base.to_string()),
+        head: Some(subject.head.to_string()),
+        branch: pull.base_branch.parse().ok(),
+    };
+    let mut outgrown = Vec::new();
+    for (waiver, is_allowed) in [
+        (Waiver::Rollback, &mut request.allow_rollback),
+        (Waiver::Policy, &mut request.allow_policy_change),
+    ] {
+        match subject.approval(waiver, base)? {
+            Approval::Absent => {}
+            Approval::Given => *is_allowed = true,
+            Approval::Outgrown => outgrown.push(waiver),
         }
     }
-    request.allow_rollback |= subject.has_label(ROLLBACK_LABEL);
-    request.allow_policy_change |= subject.has_label(POLICY_LABEL);
-    Ok(request)
+    let mut check = Check::run(subject.project, &request)?;
+    for waiver in outgrown {
+        for finding in &mut check.rules {
+            if finding.fixes.iter().any(|fix| fix.contains(waiver.label())) {
+                finding.fixes.insert(0, waiver.advice());
+            }
+        }
+    }
+    Ok(check)
 }
 
 /// A status counts for every pull request of its commit, so a verdict against another base
@@ -81,7 +104,7 @@ fn status_name(subject: &Subject<'_>, name: &str) -> Result<String> {
     })
 }
 
-fn status_of(check: &Result<Check>) -> (State, String) {
+pub(super) fn status_of(check: &Result<Check>) -> (State, String) {
     let check = match check {
         Ok(check) => check,
         Err(error) => return (State::Error, error.to_string()),
@@ -89,7 +112,7 @@ fn status_of(check: &Result<Check>) -> (State, String) {
     let open = check.rules.iter().filter(|finding| finding.outcome.exit() != Exit::Fine);
     let open: Vec<String> = open.map(|it| format!("{}: {}", it.rule, it.outcome.name())).collect();
     match check.exit() {
-        Exit::Fine => (State::Success, "READY".to_owned()),
+        Exit::Fine => (State::Success, READY.to_owned()),
         Exit::Finding => (State::Failure, open.join(", ")),
         Exit::CannotTell => (State::Error, open.join(", ")),
     }

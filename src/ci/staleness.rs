@@ -1,28 +1,47 @@
-//! Whether the base has changed under a bump's commit, so that only a new commit can land.
+//! What a bump's commit, and its base, have each changed since they parted.
 
 use std::collections::BTreeSet;
 
 use crate::base::Result;
+use crate::bump::Plan;
 use crate::config::FILE_NAME;
 use crate::git::{Id, Repo};
 use crate::pins::Pins;
 
-/// What a bump's commit, and its base, have each changed since they parted.
+/// The one commit of a bump that no person has touched.
+#[derive(Clone, Copy)]
+pub(super) struct OurCommit {
+    pub parent: Id,
+    pub tip: Id,
+}
+
+impl OurCommit {
+    /// Whether merging it into `base` gives the very tree that `plan` makes of `base`. If not, they
+    /// conflict, or something that the bump generates is out of date.
+    pub fn merges_as(self, repo: &Repo, base: Id, plan: &Plan) -> Result<bool> {
+        let Some(landed) = repo.landed_on(base, self.tip)? else { return Ok(false) };
+        let mut planned = repo.at(base)?;
+        plan.edits().iter().try_for_each(|edit| planned.apply(edit))?;
+        Ok(planned.entries().eq(repo.at(landed)?.entries()))
+    }
+}
+
+/// The paths on each side.
 pub(super) struct Divergence {
-    written: BTreeSet<String>,
+    pub written: BTreeSet<String>,
     changed: BTreeSet<String>,
 }
 
 impl Divergence {
-    pub fn of(repo: &Repo, [parent, tip]: [Id; 2], base: Id) -> Result<Divergence> {
-        let then = repo.at(parent)?;
+    pub fn of(repo: &Repo, ours: OurCommit, base: Id) -> Result<Divergence> {
+        let then = repo.at(ours.parent)?;
         let changed_by = |commit| -> Result<BTreeSet<String>> {
             let now = repo.at(commit)?;
             let paths = then.entries().chain(now.entries()).map(|(path, _)| path);
             let differs = |path: &&str| now.entry(path).ok() != then.entry(path).ok();
             Ok(paths.filter(differs).map(String::from).collect())
         };
-        Ok(Divergence { written: changed_by(tip)?, changed: changed_by(base)? })
+        Ok(Divergence { written: changed_by(ours.tip)?, changed: changed_by(base)? })
     }
 
     /// Whether the base has changed a path that the bump writes.
@@ -30,24 +49,14 @@ impl Divergence {
         !self.written.is_disjoint(&self.changed)
     }
 
-    pub fn writes(&self, path: &str) -> bool {
-        self.written.contains(path)
-    }
-
-    pub fn base_changed(&self, path: &str) -> bool {
-        self.changed.contains(path)
-    }
-
-    /// Also when both have changed what the gate tests, since no receipt of the bump then counts.
-    pub fn needs_rebuild(&self, pins: &Pins) -> bool {
+    /// Whether the bump is gated, and the base has changed a gated pin, a gated file or the policy.
+    pub fn are_both_gated(&self, pins: &Pins) -> bool {
+        let Some(gate) = &pins.config.gate else { return false };
         let is_gated = |path: &String| {
-            pins.config.gate.as_ref().is_some_and(|gate| {
-                let mut gated = pins.pins.iter().filter(|pin| gate.pins.contains(&pin.name));
-                gate.paths.matches(path) || gated.any(|pin| **pin.location.path() == **path)
-            })
+            let mut gated = pins.pins.iter().filter(|pin| gate.gates(&pin.name));
+            gate.paths.matches(path) || gated.any(|pin| **pin.location.path() == **path)
         };
-        self.overlaps()
-            || self.written.iter().any(is_gated)
-                && (self.changed.iter().any(is_gated) || self.base_changed(FILE_NAME))
+        self.written.iter().any(is_gated)
+            && (self.changed.iter().any(is_gated) || self.changed.contains(FILE_NAME))
     }
 }

@@ -3,8 +3,10 @@
 
 use std::path::PathBuf;
 
-use super::pull_request::branch_prefix;
-use super::{GATE_LABEL, POLICY_LABEL, Subject};
+use super::approval::{Approval, Waiver};
+use super::branch::branch_prefix;
+use super::gate_edits::GateEdits;
+use super::{GATE_LABEL, Subject};
 use crate::base::{Error, Result};
 use crate::check::gate::Need;
 use crate::check::{Change, Range};
@@ -21,56 +23,91 @@ pub(super) struct Requirement {
     pub status: String,
     /// The change edits what would judge it, and no maintainer has allowed that.
     pub edits_gate: bool,
-    /// The base's tip, if it has moved a gated pin or file since the change branched off.
+    /// Of the label `pin policy`.
+    pub approval: Approval,
+    /// The tip that the change will be merged into, if it isn't on top of that and no merge queue
+    /// will test the two together.
     pub overtaken_by: Option<Id>,
     /// The commit whose policy is trusted.
     pub base: Id,
+    /// Whether that was the default branch's tip, which can move.
+    pub follows_tip: bool,
 }
 
 impl Subject<'_> {
     /// By the default branch's policy as it is now, whatever the change's base or age.
     pub(super) fn requirement(&self, base: Option<&str>) -> Result<Requirement> {
-        let (repo, is_allowed) = (&self.project.repo, self.has_label(POLICY_LABEL));
-        let against = |base: Id| {
-            let [base, head] = [base, self.head].map(|id| Some(id.to_string()));
-            Change::read(self.project, &Range { base, head, branch: None }, is_allowed)
-        };
+        let repo = &self.project.repo;
         let default_branch = self.forge.default_branch()?;
         let is_for_default = |pull: &Pull| pull.base_branch == *default_branch;
+        let follows_tip = base.is_none() && self.queued_on.is_none();
         let base = match (base, self.queued_on.filter(|_| self.pull.iter().all(is_for_default))) {
             (Some(rev), _) => repo.resolve(rev)?,
             (None, Some(queued_on)) => queued_on,
             (None, None) => self.origin.required_branch(&default_branch)?,
         };
-        let (trusted, change) = (self.project.committed_pins(&repo.at(base)?)?, against(base)?);
+        let approval = self.approval(Waiver::Policy, base)?;
+        let is_allowed = approval == Approval::Given;
+        let against = |base: Id| {
+            let [base, head] = [base, self.head].map(|id| Some(id.to_string()));
+            Change::read(self.project, &Range { base, head, branch: None }, is_allowed)
+        };
+        let trusted = self.project.committed_pins(&repo.at(base)?)?;
+        let change = against(base)?;
         let mut need = Need::under(&change, Some(&trusted));
-        // A status counts for every pull request of its commit, so another base can only add to it.
-        if let Some(pull) = &self.pull
-            && !need.needed
-            && pull.base_branch != *default_branch
-        {
-            let change = against(self.origin.required_branch(&pull.base_branch)?)?;
-            need = Need::under(&change, Some(&trusted));
+        let mut lands_on = base;
+        if let Some(pull) = self.pull.as_ref().filter(|pull| !is_for_default(pull)) {
+            lands_on = self.origin.required_branch(&pull.base_branch)?;
+            // A status counts for every pull request of its commit, so another base only adds.
+            if !need.needed {
+                need = Need::under(&against(lands_on)?, Some(&trusted));
+            }
         }
-        let edits_gate = !is_allowed && edits_gate(&change, &trusted);
-        let overtaken_by = change.overtaken_by;
+        let edits_gate = !is_allowed && self.edits_gate(&change, &trusted, base)?;
         let status = trusted.config.gate.as_ref().map(|gate| gate.status_name().to_owned());
         let policy = match is_allowed && change.policy.config.gate.is_some() {
             true => change.policy,
             false => Pins::load(trusted.config, &change.head)?,
         };
         let status = status.unwrap_or(gate::configured(&policy.config)?.status_name().to_owned());
-        Ok(Requirement { policy, need, status, edits_gate, overtaken_by, base })
+        let is_overtaken = need.needed
+            && !repo.is_ancestor(lands_on, self.head)?
+            && !self.is_tested_in_queue(&status)?;
+        let overtaken_by = is_overtaken.then_some(lands_on);
+        Ok(Requirement {
+            policy,
+            need,
+            status,
+            edits_gate,
+            approval,
+            overtaken_by,
+            base,
+            follows_tip,
+        })
+    }
+
+    fn edits_gate(&self, change: &Change<'_>, trusted: &Pins, base: Id) -> Result<bool> {
+        let edits = GateEdits::of(change, trusted);
+        if edits.alters_table || !edits.goldens.is_empty() {
+            return Ok(true);
+        }
+        // What a bump writes by itself, such as a lock file, is what the base's policy asks for.
+        Ok(!edits.named_files.is_empty() && self.untouched_bump(trusted, base)?.is_none())
+    }
+
+    /// Whether it can land only through a merge queue that waits for the gate.
+    fn is_tested_in_queue(&self, status: &str) -> Result<bool> {
+        let Some(pull) = &self.pull else { return Ok(false) };
+        let branch = pull.base_branch.parse().map_err(Error::invalid)?;
+        Ok(self.forge.has_merge_queue(&branch)?
+            && self.forge.required_statuses(&branch)?.iter().any(|name| name == status))
     }
 
     /// Whether the pull request asks for a run on our own hardware, and may have one.
     pub(super) fn may_run(&self, requirement: &Requirement) -> bool {
+        let pins = &requirement.policy;
         let bumps_a_pair = |branch: &str| {
-            requirement
-                .policy
-                .pairs
-                .iter()
-                .any(|pair| branch.starts_with(&branch_prefix(&pair.name)))
+            pins.pairs.iter().any(|pair| branch.starts_with(&branch_prefix(pins, &pair.name)))
         };
         !requirement.edits_gate
             && self.pull.as_ref().is_none_or(|pull| {
@@ -102,18 +139,4 @@ pub(super) fn receipt_to_publish(
         Coverage::find(project, &requirement.policy, &head, &requirement.need.scope)
     });
     here.ok().filter(Coverage::has_run).map(|coverage| Ok(coverage.receipt))
-}
-
-/// Whether the change alters `[gate]`, a golden, or a tracked file that one of its checks names.
-fn edits_gate(change: &Change<'_>, trusted: &Pins) -> bool {
-    let table = |pins: &Pins| serde_json::json!(pins.config.gate);
-    let checks = trusted.config.gate.iter().flat_map(|gate| gate.checks.values());
-    let mut files = checks
-        .flat_map(|check| check.serve.iter().chain(&check.run))
-        .map(|word| word.trim_start_matches("{source}/").trim_start_matches("./"));
-    let is_file =
-        |path| change.base.entry(path).is_ok_and(|it| it.is_some_and(|it| it.mode.is_file()));
-    !change.head_pins.as_ref().is_ok_and(|head| table(head) == table(&change.base_pins))
-        || trusted.config.gate.iter().any(|gate| !change.touched(&gate.goldens()).is_empty())
-        || files.any(|path| is_file(path) && change.touches(path))
 }

@@ -22,6 +22,6 @@ impl Args {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let markdown = &ForgeMarkdown::default();
         let merger = ci::Merger { markdown, dry_run: self.dry_run, signs: self.sign };
-        context.show(&ci::automerge(&context.project()?, self.pr, &merger)?)
+        context.show(&ci::automerge(&context.project()?, &self.pr, &merger)?)
     }
 }

@@ -54,12 +54,7 @@ impl Args {
                 &project,
                 &ForgeMarkdown::default(),
                 &targets,
-                ci::Proposing {
-                    base: self.base,
-                    dry_run: self.dry_run,
-                    signs: self.sign,
-                    stays_on_top: false,
-                },
+                ci::Proposing { base: self.base, dry_run: self.dry_run, signs: self.sign },
             )?;
             let proposals = done.bumps.iter().filter_map(Bump::proposal);
             let numbers: Vec<String> = proposals.map(|it| it.number.to_string()).collect();

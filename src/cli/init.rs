@@ -35,8 +35,12 @@ pub struct Args {
 impl Args {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let Args { preset, add, update, forge, secret, install_from, .. } = self;
-        let workflows =
-            self.workflows.then_some(CiConfig { forge, secret, install_from, bisect: false });
+        let workflows = self.workflows.then_some(CiConfig {
+            forge,
+            secret,
+            install_from,
+            ..CiConfig::default()
+        });
         context.show(&setup::run(
             &context.project()?,
             &setup::Request { preset, add, workflows, update },

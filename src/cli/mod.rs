@@ -18,6 +18,7 @@ mod init;
 mod manual;
 #[cfg(test)]
 mod manual_tests;
+mod recheck;
 mod registry;
 mod repoint;
 mod status;
@@ -50,6 +51,7 @@ enum Command {
     Check(check::CheckArgs),
     Review(check::ReviewArgs),
     Automerge(automerge::Args),
+    Recheck(recheck::Args),
     Audit(audit::Args),
     Changes(changes::Args),
     Hold(hold::HoldArgs),
@@ -89,6 +91,7 @@ pub fn main() -> ExitCode {
         Command::Review(args) => args.run(context),
         Command::Doctor(args) => args.run(context),
         Command::Automerge(args) => args.run(context),
+        Command::Recheck(args) => args.run(context),
         Command::Audit(args) => args.run(context),
         Command::Changes(args) => args.run(context),
         Command::Hold(args) => args.run(context),

@@ -15,9 +15,12 @@ pub struct CiConfig {
     /// The secret that has the bot's token. The default is "HRX_BUMP_TOKEN".
     pub secret: Option<String>,
     /// The address of the repository whose releases of onebit-pins are installed.
+    /// "." builds the tool from this repository's own source.
     pub install_from: Option<String>,
     /// When the gate fails a bump, finds the bad commit and proposes the newest good pins.
     pub bisect: bool,
+    /// The users, and the teams as "org/team", who are asked to review each bump's pull request.
+    pub reviewers: Vec<String>,
 }
 
 /// A service that hosts repositories.
@@ -64,7 +67,7 @@ impl CiConfig {
         })
     }
 
-    /// Both values are written into workflows, so they must need no quoting.
+    /// The secret and the address are written into workflows, so they must need no quoting.
     pub(super) fn validate(&self) -> Checked {
         let is_made_of = |text: &str, marks: &str| {
             text.chars().all(|c| c.is_ascii_alphanumeric() || marks.contains(c))
@@ -77,9 +80,15 @@ impl CiConfig {
         let expected =
             "expected letters, digits and `_`, starting with no digit, GITHUB_ or GITEA_";
         ensure(self.secret.iter().all(is_secret), &["ci", "secret"], expected)?;
+        let is_reviewer = |name: &String| {
+            name.splitn(2, '/').all(|part| !part.is_empty() && is_made_of(part, "-_."))
+        };
+        let expected = "expected a user's name or org/team, without `@`";
+        ensure(self.reviewers.iter().all(is_reviewer), &["ci", "reviewers"], expected)?;
         let is_address = |url: &String| {
-            is_made_of(url, ":/._-~")
-                && ["https://", "http://"].iter().any(|it| url.starts_with(it))
+            url == "."
+                || is_made_of(url, ":/._-~")
+                    && ["https://", "http://"].iter().any(|it| url.starts_with(it))
         };
         let expected = "expected an address such as https://github.com/OWNER/onebit-pins";
         ensure(self.install_from.iter().all(is_address), &["ci", "install_from"], expected)

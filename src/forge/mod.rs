@@ -5,10 +5,13 @@ mod environment;
 mod http;
 mod rest;
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 pub use self::environment::{CiEnvironment, Trigger};
-pub use self::rest::{TOKEN_VARIABLES, git_credentials, latest_release};
+pub use self::rest::{
+    Health, ListedWorkflow, TOKEN_VARIABLES, git_credentials, latest_release, web_address,
+};
 use crate::base::Result;
 use crate::config::ForgeKind;
 use crate::git::{Credentials, Id, RefName, Repo};
@@ -33,13 +36,29 @@ pub trait Forge {
     fn list_pulls_ahead(&self) -> Result<()>;
     /// The open one from `branch`, or else the one that was closed last.
     fn pull_from(&self, branch: &RefName) -> Result<Option<Pull>>;
+    /// The newest that was merged into `base`, of those that were closed lately.
+    fn last_merged(&self, base: &str) -> Result<Option<Pull>>;
     fn create_pull(&self, new: &NewPull<'_>) -> Result<Pull>;
-    fn edit_pull(&self, number: u64, body: &str, close: bool) -> Result<()>;
+    fn edit_pull(&self, number: u64, body: &str) -> Result<()>;
+    fn close_pull(&self, number: u64, body: &str) -> Result<()>;
     fn add_labels(&self, pull: &Pull, labels: &[&str]) -> Result<()>;
     /// Whether the token's own identity opened it.
     fn is_ours(&self, pull: &Pull) -> Result<bool>;
+    /// The last time that the pull request got this label.
+    fn labelling(&self, pull: &Pull, label: &str) -> Result<Option<Labelling>>;
+    /// Where a branch was at some time, if the forge keeps a log of its pushes.
+    fn tip_at(&self, branch: &str, time: Timestamp) -> Result<Option<Id>>;
+    /// Oldest first.
+    fn reviews(&self, number: u64) -> Result<Vec<Review>>;
+    /// `reviewer` is a user, or a team as `org/team`.
+    fn request_review(&self, number: u64, reviewer: &str) -> Result<()>;
+
     /// Only if its head is still `pull.head` and its checks have passed. It bypasses no rule.
-    fn merge(&self, pull: &Pull) -> Result<Merging>;
+    fn merge(&self, pull: &Pull, position: Position) -> Result<Merging>;
+    fn has_merge_queue(&self, branch: &RefName) -> Result<bool>;
+    fn enqueue(&self, pull: &Pull) -> Result<Merging>;
+    /// Why the merge queue dropped it. `None` while it is in the queue.
+    fn queue_removal(&self, pull: &Pull) -> Result<Option<String>>;
     /// Has the forge copy a commit that it has, signed. Returns the full name of a new ref to the copy.
     fn sign(&self, tree: Id, parent: Id, message: &str) -> Result<String>;
 
@@ -55,12 +74,19 @@ pub trait Forge {
     fn create_issue(&self, marker: &str, title: &str, text: &str) -> Result<Issue>;
     fn edit_issue(&self, number: u64, marker: &str, text: &str, close: bool) -> Result<Issue>;
 
-    fn set_status(&self, commit: Id, name: &str, state: State, description: &str) -> Result<()>;
-    /// The names of the commit's statuses that have not passed.
-    fn open_statuses(&self, commit: Id) -> Result<Vec<String>>;
+    /// Returns the id of the new status.
+    fn set_status(&self, commit: Id, name: &str, state: State, description: &str) -> Result<u64>;
+    /// Every status that the commit has had, oldest first.
+    fn status_log(&self, commit: Id) -> Result<Vec<Status>>;
+    /// The commit's newest status of each name, and its check runs.
+    fn reports(&self, commit: Id) -> Result<Vec<Report>>;
+    /// Whether the forge runs the repository's workflow files.
+    fn runs_workflows(&self) -> Result<bool>;
     /// What the branch's rules ask for before a merge. Gitea's may be globs.
     fn required_statuses(&self, branch: &RefName) -> Result<Vec<String>>;
     fn labels(&self) -> Result<Vec<String>>;
+    /// The questions that `doctor` asks about the forge's limits.
+    fn health(&self) -> Health<'_>;
 }
 
 /// The forge's answer to a merge.
@@ -69,8 +95,63 @@ pub enum Merging {
     Queued,
     /// A rule of the branch wants it on top of the base's newest commit.
     Behind,
+    /// The forge is still working on the pull request, or the base has just moved.
+    Busy(String),
     /// By a rule of the branch, or because the head has moved.
     Refused(String),
+}
+
+/// Where a pull request stands to the base that it was judged against.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Position {
+    OnTop,
+    Behind,
+}
+
+/// The moment at which a pull request got a label.
+pub struct Labelling {
+    pub time: Timestamp,
+    /// The pull request's head then. `None` if the forge doesn't say.
+    pub head: Option<Id>,
+}
+
+/// A review that takes a side.
+pub struct Review {
+    pub reviewer: String,
+    /// False for an approval, and for a review that was dismissed.
+    pub requests_changes: bool,
+}
+
+/// One entry in a commit's log of statuses.
+#[derive(Clone)]
+pub struct Status {
+    pub id: u64,
+    pub name: String,
+    pub state: State,
+    pub description: String,
+    pub time: Timestamp,
+}
+
+/// What some CI says of a commit.
+#[derive(Clone)]
+pub struct Report {
+    pub name: String,
+    pub state: State,
+    pub description: String,
+    pub reporter: Reporter,
+}
+
+/// What has made a report.
+#[derive(Clone, PartialEq)]
+pub enum Reporter {
+    /// A job of GitHub's Actions. The report has the job's name.
+    Job,
+    /// A job of this workflow, on Gitea.
+    JobOf(String),
+    /// A whole workflow, for a token that may not read its jobs. The report has its name.
+    Workflow,
+    /// A service, or a step that sets a status.
+    Other,
 }
 
 /// The forge that `repo` is on, with a token for it.
@@ -90,11 +171,15 @@ pub struct Pull {
     pub is_open: bool,
     pub is_draft: bool,
     pub is_from_fork: bool,
-    /// Known only from [`Forge::pull`], once the forge has worked it out.
-    pub has_conflicts: bool,
     /// GitHub's `mergeable_state`.
     merge_state: Option<String>,
     pub labels: Vec<String>,
+    /// Whether someone has been asked for a review, and has not given it yet.
+    pub awaits_review: bool,
+    /// What it put on its base, once it is merged.
+    pub merge_commit: Option<Id>,
+    /// The `owner/name` that has its branch.
+    head_repository: Option<String>,
     author: Option<rest::User>,
     /// Its name in GitHub's GraphQL API.
     node: String,

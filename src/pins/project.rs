@@ -46,7 +46,7 @@ impl Project {
                 depth,
                 settings: self.repo.transport_settings()?,
                 credentials: crate::forge::git_credentials()?,
-                forge: crate::forge::git_credentials()?.and_then(|it| it.server.parse().ok()),
+                forge: crate::forge::web_address()?,
                 origin: self.repo.origin().ok(),
             };
             Ok(Cache::new(Cache::default_root()?, transport))

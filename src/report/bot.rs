@@ -1,11 +1,11 @@
-//! `automerge` and `gate propose`, and an event that is out of date.
+//! `automerge`, `recheck` and `gate propose`, and an event that is out of date.
 
 use serde::Serialize;
 
 use super::{Page, Report, Tone};
-use crate::base::{Error, Exit};
+use crate::base::Exit;
 use crate::bump::Bump;
-use crate::ci::{Culprit, MergeOutcome, Merges};
+use crate::ci::{Culprit, MergeOutcome, Merges, Rechecks};
 
 /// `--pr event`, when the event's commit is no longer the head of an open pull request.
 #[derive(Default, Serialize)]
@@ -45,7 +45,38 @@ impl Report for Merges {
     }
 
     fn exit(&self) -> Exit {
-        Exit::worst(self.pull_requests.iter().flat_map(|it| &it.error).map(Error::exit))
+        let has_error = self.pull_requests.iter().any(|merge| merge.error.is_some());
+        if has_error { Exit::CannotTell } else { Exit::Fine }
+    }
+}
+
+impl Report for Rechecks {
+    fn write(&self, page: &mut Page) {
+        if self.pull_requests.is_empty() {
+            page.line("No pull request for the default branch is open.");
+        }
+        for recheck in &self.pull_requests {
+            let number = format!("#{}:", recheck.number);
+            for status in &recheck.changed {
+                let (context, state) = (&status.context, status.state.name());
+                page.lead(
+                    Tone::Strong,
+                    &number,
+                    format!("{context} is {state}: {}", status.description),
+                );
+            }
+            if let Some(error) = &recheck.error {
+                page.lead(Tone::Unsure, &number, "cannot tell");
+                page.error(error);
+            } else if recheck.changed.is_empty() {
+                page.lead(Tone::Quiet, &number, "no status has gone stale");
+            }
+        }
+    }
+
+    fn exit(&self) -> Exit {
+        let has_error = self.pull_requests.iter().any(|recheck| recheck.error.is_some());
+        if has_error { Exit::CannotTell } else { Exit::Fine }
     }
 }
 

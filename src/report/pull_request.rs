@@ -7,6 +7,7 @@ use crate::bisect::percent;
 use crate::bump::Plan;
 use crate::check::Check;
 use crate::ci::{Culprit, Markdown, PART_LIMIT, Published};
+use crate::forge::State;
 use crate::gate::Receipt;
 
 const BODY_LIMIT: usize = 58_000;
@@ -84,7 +85,11 @@ impl Markdown for ForgeMarkdown {
 
     fn gate(&self, published: &Published) -> String {
         if let Some(table) = self.table_of(published) {
-            return table.markdown(PART_LIMIT);
+            if published.state != State::Pending {
+                return table.markdown(PART_LIMIT);
+            }
+            let note = escape::markdown(&published.description);
+            return format!("**Pending:** {note}\n\n{}", table.markdown(PART_LIMIT - 500));
         }
         let hint = published.error.as_ref().and_then(|error| error.hint.as_ref());
         format!(

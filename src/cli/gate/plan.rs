@@ -62,6 +62,7 @@ impl Args {
         )?;
         let report = GatePlan { need, plan };
         outputs.extend(report.need.as_ref().map(|need| ("needed", need.needed.to_string())));
+        outputs.push(("shards", report.plan.shards.len().to_string()));
         outputs.push(("matrix", report.job_matrix()));
         Actions::outputs(outputs).emit()?;
         match self.format {

@@ -1,9 +1,15 @@
 //! The methods of [`Forge`]. Their requests are in the files beside this one.
 
-use super::{RestForge, models};
+use jiff::Timestamp;
+
+use super::{Health, RestForge, models};
 use crate::base::Result;
 use crate::config::ForgeKind;
-use crate::forge::{CiEnvironment, Forge, Issue, Merging, NewPull, Pull, State};
+use crate::forge::environment::variable;
+use crate::forge::{
+    CiEnvironment, Forge, Issue, Labelling, Merging, NewPull, Position, Pull, Report, Review,
+    State, Status,
+};
 use crate::git::{Credentials, Id, RefName};
 
 impl Forge for RestForge {
@@ -32,7 +38,10 @@ impl Forge for RestForge {
     }
 
     fn run_page(&self) -> Option<String> {
-        let run = CiEnvironment::get().run_id?;
+        let run = match self.is_gitea() {
+            true => variable("GITHUB_RUN_NUMBER")?.parse().ok()?,
+            false => CiEnvironment::get().run_id?,
+        };
         Some(format!("{}/{}/actions/runs/{run}", self.server.web, self.slug))
     }
 
@@ -56,8 +65,16 @@ impl Forge for RestForge {
         self.post_pull(new)
     }
 
-    fn edit_pull(&self, number: u64, body: &str, close: bool) -> Result<()> {
-        self.patch_pull(number, body, close)
+    fn last_merged(&self, base: &str) -> Result<Option<Pull>> {
+        self.find_last_merged(base)
+    }
+
+    fn edit_pull(&self, number: u64, body: &str) -> Result<()> {
+        self.patch_pull(number, body, None)
+    }
+
+    fn close_pull(&self, number: u64, body: &str) -> Result<()> {
+        self.patch_pull(number, body, Some("closed"))
     }
 
     fn add_labels(&self, pull: &Pull, labels: &[&str]) -> Result<()> {
@@ -68,8 +85,36 @@ impl Forge for RestForge {
         self.is_us(pull.author.as_ref())
     }
 
-    fn merge(&self, pull: &Pull) -> Result<Merging> {
-        self.merge_pull(pull)
+    fn labelling(&self, pull: &Pull, label: &str) -> Result<Option<Labelling>> {
+        self.find_labelling(pull, label)
+    }
+
+    fn tip_at(&self, branch: &str, time: Timestamp) -> Result<Option<Id>> {
+        self.logged_tip(&self.slug, branch, time)
+    }
+
+    fn reviews(&self, number: u64) -> Result<Vec<Review>> {
+        self.list_reviews(number)
+    }
+
+    fn request_review(&self, number: u64, reviewer: &str) -> Result<()> {
+        self.post_review_request(number, reviewer)
+    }
+
+    fn merge(&self, pull: &Pull, position: Position) -> Result<Merging> {
+        self.merge_pull(pull, position)
+    }
+
+    fn has_merge_queue(&self, branch: &RefName) -> Result<bool> {
+        Ok(self.rules_of(branch)?.iter().any(|rule| rule["type"] == "merge_queue"))
+    }
+
+    fn enqueue(&self, pull: &Pull) -> Result<Merging> {
+        self.add_to_queue(pull)
+    }
+
+    fn queue_removal(&self, pull: &Pull) -> Result<Option<String>> {
+        self.removal_from_queue(pull)
     }
 
     fn sign(&self, tree: Id, parent: Id, message: &str) -> Result<String> {
@@ -97,16 +142,21 @@ impl Forge for RestForge {
         self.patch_issue(number, &format!("{marker}\n{text}"), close).map(Issue::from)
     }
 
-    fn set_status(&self, commit: Id, name: &str, state: State, description: &str) -> Result<()> {
+    fn set_status(&self, commit: Id, name: &str, state: State, description: &str) -> Result<u64> {
         self.post_status(commit, name, state, description, self.run_page())
     }
 
-    fn open_statuses(&self, commit: Id) -> Result<Vec<String>> {
-        let open = self
-            .statuses(commit)?
-            .into_iter()
-            .filter(|it| !["success", "skipped"].contains(&&*it.state));
-        Ok(open.map(|status| status.context).collect())
+    fn status_log(&self, commit: Id) -> Result<Vec<Status>> {
+        self.list_statuses(commit)
+    }
+
+    fn reports(&self, commit: Id) -> Result<Vec<Report>> {
+        self.list_reports(commit)
+    }
+
+    fn runs_workflows(&self) -> Result<bool> {
+        let repository: models::Repository = self.client.get(&self.path(""))?;
+        Ok(repository.has_actions.unwrap_or(true))
     }
 
     fn required_statuses(&self, branch: &RefName) -> Result<Vec<String>> {
@@ -115,5 +165,9 @@ impl Forge for RestForge {
 
     fn labels(&self) -> Result<Vec<String>> {
         self.list_labels()
+    }
+
+    fn health(&self) -> Health<'_> {
+        Health(self)
     }
 }

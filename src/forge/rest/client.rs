@@ -99,6 +99,22 @@ impl Client {
         }
     }
 
+    /// For the lists whose pages Gitea doesn't link. `path` has no query.
+    pub fn list_unlinked<T: DeserializeOwned>(&self, path: &str) -> Result<Vec<T>> {
+        if self.server.kind != ForgeKind::Gitea {
+            return self.list(path);
+        }
+        let mut items = Vec::new();
+        for page in 1..=PAGE_LIMIT {
+            let more: Option<Vec<T>> = self.get(&format!("{path}?limit=50&page={page}"))?;
+            match more.filter(|more| !more.is_empty()) {
+                Some(more) => items.extend(more),
+                None => return Ok(items),
+            }
+        }
+        Err(Error::invalid(format!("{path} is over the limit of {PAGE_LIMIT} pages")))
+    }
+
     /// The items of at most `pages` pages, and whether those are all.
     pub fn first_pages<T: DeserializeOwned>(
         &self,

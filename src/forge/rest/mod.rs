@@ -2,13 +2,17 @@
 
 mod api;
 mod client;
+mod health;
 mod merge;
 mod models;
 mod posts;
 mod pulls;
 mod reply;
+mod reports;
+mod reviews;
 mod server;
 mod statuses;
+mod timeline;
 
 use std::cell::{OnceCell, RefCell};
 
@@ -17,6 +21,7 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use self::client::Client;
+pub use self::health::{Health, ListedWorkflow};
 pub use self::models::User;
 use self::reply::PERMISSIONS;
 use self::server::Server;
@@ -119,6 +124,11 @@ fn is_slug(slug: &str) -> bool {
 /// The environment's token, for git's connections to the forge and to no other host.
 pub fn git_credentials() -> Result<Option<Credentials>> {
     Ok(Server::from_environment()?.credentials())
+}
+
+/// The forge's home page, by the environment.
+pub fn web_address() -> Result<Option<Url>> {
+    Ok(Server::from_environment()?.web.parse().ok())
 }
 
 /// The tag of the newest release that is neither a draft nor a pre-release.

@@ -1,6 +1,7 @@
 //! The parts of the replies that we read. They are small, since forges send nulls where
 //! fuller types would fail.
 
+use jiff::Timestamp;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
@@ -10,6 +11,8 @@ use crate::git::{Id, RefName};
 #[derive(Deserialize)]
 pub struct Repository {
     pub default_branch: RefName,
+    /// Only Gitea says.
+    pub has_actions: Option<bool>,
 }
 
 #[derive(Deserialize)]
@@ -35,6 +38,26 @@ pub struct Status {
     #[serde(alias = "status")]
     pub state: String,
     pub description: Option<String>,
+    #[serde(default)]
+    pub created_at: Timestamp,
+}
+
+impl From<Status> for forge::Status {
+    fn from(status: Status) -> forge::Status {
+        let state = match &*status.state {
+            "success" | "skipped" => forge::State::Success,
+            "pending" => forge::State::Pending,
+            "error" => forge::State::Error,
+            _ => forge::State::Failure,
+        };
+        forge::Status {
+            id: status.id,
+            name: status.context,
+            state,
+            description: status.description.unwrap_or_default(),
+            time: status.created_at,
+        }
+    }
 }
 
 /// An issue, or a comment on one.
@@ -68,8 +91,7 @@ pub struct Pull {
     body: Option<String>,
     head: Side,
     base: Side,
-    /// Only in the answer about one pull request, and `None` while GitHub works it out.
-    mergeable: Option<bool>,
+    /// Only in the answer about one pull request.
     mergeable_state: Option<String>,
     user: Option<User>,
     #[serde(default)]
@@ -79,6 +101,11 @@ pub struct Pull {
     state: String,
     #[serde(default)]
     labels: Option<Vec<Label>>,
+    requested_reviewers: Option<Vec<IgnoredAny>>,
+    #[serde(alias = "requested_reviewers_teams")]
+    requested_teams: Option<Vec<IgnoredAny>>,
+    merged_at: Option<String>,
+    merge_commit_sha: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -106,18 +133,21 @@ pub struct Label {
 impl Pull {
     /// `slug` is the repository that it was opened in.
     pub fn in_repository(self, slug: &str, is_gitea: bool) -> forge::Pull {
+        let head_repository = self.head.repo.map(|it| it.full_name);
+        let requests = [self.requested_reviewers, self.requested_teams];
         forge::Pull {
             number: self.number,
             url: self.html_url,
             body: self.body.unwrap_or_default(),
-            is_from_fork: !self.head.repo.is_some_and(|it| it.full_name.eq_ignore_ascii_case(slug)),
+            is_from_fork: !head_repository.as_ref().is_some_and(|it| it.eq_ignore_ascii_case(slug)),
+            head_repository,
+            awaits_review: requests.iter().flatten().any(|asked| !asked.is_empty()),
+            merge_commit: self.merged_at.and(self.merge_commit_sha).and_then(|id| Id::parse(&id)),
             head_branch: self.head.label.filter(|_| is_gitea).unwrap_or(self.head.branch),
             head: Id::parse(&self.head.sha).unwrap_or(Id::ZERO),
             base_branch: self.base.branch,
             is_open: self.state == "open",
             is_draft: self.draft,
-            // Gitea also says false of a draft, and while it works the answer out.
-            has_conflicts: self.mergeable == Some(false) && !is_gitea,
             merge_state: self.mergeable_state,
             labels: self.labels.into_iter().flatten().map(|label| label.name).collect(),
             author: self.user,

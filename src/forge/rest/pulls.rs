@@ -110,10 +110,18 @@ impl RestForge {
         Ok(self.remember(self.client.create(&self.path("/pulls"), &request, find)?))
     }
 
-    pub(super) fn patch_pull(&self, number: u64, body: &str, close: bool) -> Result<()> {
+    pub(super) fn find_last_merged(&self, base: &str) -> Result<Option<Pull>> {
+        let (closed, _) = self.client.first_pages(&self.path("/pulls?state=closed"), 1)?;
+        let closed = closed.into_iter().map(|it| self.convert(it));
+        let merged = closed.filter(|it| it.merge_commit.is_some() && it.base_branch == base);
+        Ok(merged.max_by_key(|it| it.number))
+    }
+
+    /// Without a `state`, it stays open or closed as it is.
+    pub(super) fn patch_pull(&self, number: u64, body: &str, state: Option<&str>) -> Result<()> {
         let mut change = json!({ "body": clip(body, BODY_LIMIT) });
-        if close {
-            change["state"] = "closed".into();
+        if let Some(state) = state {
+            change["state"] = state.into();
         }
         let path = self.path(&format!("/pulls/{number}"));
         self.remember(self.client.repeatable(Method::PATCH, &path, Some(&change))?);

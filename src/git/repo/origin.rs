@@ -66,6 +66,16 @@ impl<'a> Origin<'a> {
         self.repo.resolve(&head.to_string()).map(drop)
     }
 
+    /// Whether the commit is here, or can be fetched by its id. A forced push may have left it behind.
+    pub fn fetch_commit(&self, commit: Id) -> Result<bool> {
+        let id = commit.to_string();
+        if self.repo.try_resolve(&id)?.is_none() {
+            // A refusal and a failure both leave the commit missing, which is the answer.
+            self.fetch_all(&[&id]).ok();
+        }
+        Ok(self.repo.try_resolve(&id)?.is_some())
+    }
+
     /// By its full name.
     pub fn fetch(&self, name: &str) -> Result<Option<Id>> {
         let _: RefName = name.parse().map_err(Error::invalid)?;

@@ -46,13 +46,21 @@ pub fn merge(state: &mut State, index: usize, call: &Call<'_>) -> Result<Value, 
         .unwrap();
     state.issues[index].open = false;
     state.issues[index].pull.as_mut().unwrap().merged = true;
+    state.issues[index].pull.as_mut().unwrap().merge_commit = Some(sha.clone());
     Ok(json!({ "sha": sha, "merged": true }))
 }
 
-/// The one GraphQL request, which the OpenAPI description doesn't cover.
-pub fn enqueue(state: &mut State, body: &Value) -> Reply {
-    assert!(body["query"].as_str().unwrap().contains("enqueuePullRequest"));
+/// The merge queue's requests, which the OpenAPI description doesn't cover.
+pub fn graphql(state: &mut State, body: &Value) -> Reply {
     let number: usize = body["variables"]["pull"].as_str().unwrap()[3..].parse().unwrap();
+    let query = body["query"].as_str().unwrap();
+    if query.contains("RemovedFromMergeQueueEvent") {
+        let is_queued = state.queue.as_ref().is_some_and(|queue| queue.contains(&number));
+        let items = json!({ "nodes": [{ "reason": state.queue_removal }] });
+        let node = json!({ "isInMergeQueue": is_queued, "timelineItems": items });
+        return (200, json!({ "data": { "node": node } }));
+    }
+    assert!(query.contains("enqueuePullRequest"));
     assert_eq!(body["variables"]["head"], state.issues[number - 1].branches().head_sha);
     let Some(queue) = &mut state.queue else {
         return (200, json!({ "errors": [{ "message": "No merge queue is configured" }] }));

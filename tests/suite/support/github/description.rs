@@ -6,7 +6,16 @@ use std::sync::LazyLock;
 use serde_json::{Map, Value, json};
 
 const FILE: &str = "target/tools/openapi-24.0.0/api.github.com.json";
-const SERVED: [&str; 23] = [
+const SERVED: &[&str] = &[
+    "actions/list-repo-workflows",
+    "actions/list-repo-variables",
+    "actions/list-repo-organization-variables",
+    "actions/list-workflow-runs-for-repo",
+    "checks/list-for-ref",
+    "issues/list-events-for-timeline",
+    "pulls/list-reviews",
+    "pulls/request-reviewers",
+    "repos/list-activities",
     "git/create-commit",
     "git/create-ref",
     "issues/list-labels-for-repo",

@@ -5,6 +5,7 @@ mod commits;
 mod description;
 mod expression;
 mod git_http;
+mod history;
 mod hosted;
 mod operations;
 mod proxy;
@@ -180,7 +181,29 @@ impl GitHub {
     }
 
     pub fn label(&self, number: usize, label: &str) {
-        self.edit(number, |issue| issue.labels.push(label.into()));
+        self.server().state.add_label(number, label);
+    }
+
+    /// Removes the label and adds it again.
+    pub fn relabel(&self, number: usize, label: &str) {
+        self.edit(number, |issue| issue.labels.retain(|it| it != label));
+        self.label(number, label);
+    }
+
+    pub fn review(&self, number: usize, reviewer: &str, state: &str) {
+        self.server().state.history.review(number, reviewer, state);
+    }
+
+    /// What an outside CI service does.
+    pub fn report(&self, sha: &str, context: &str, state: &str) {
+        self.server().state.statuses.push(Status {
+            sha: sha.into(),
+            author: "ci".into(),
+            context: context.into(),
+            state: state.into(),
+            description: String::new(),
+            target_url: None,
+        });
     }
 
     pub fn close(&self, number: usize) {
@@ -201,7 +224,11 @@ impl GitHub {
         let (merge, base) = (self.trial_merge(number), self.pull(number).pull.unwrap().base);
         self.origin.git(&format!("update-ref refs/heads/{base} {merge}"));
         self.close(number);
-        self.edit(number, |issue| issue.pull.as_mut().unwrap().merged = true);
+        self.edit(number, |issue| {
+            let pull = issue.pull.as_mut().unwrap();
+            pull.merged = true;
+            pull.merge_commit = Some(merge);
+        });
     }
 }
 

@@ -80,6 +80,9 @@ pub fn perform(state: &mut State, call: &Call<'_>) -> Result<Reply, Reply> {
     if !repository.eq_ignore_ascii_case(&state.repository) {
         return Err(not_found());
     }
+    if let Some(answer) = state.answers.get(call.operation) {
+        return Ok((200, answer.clone()));
+    }
     for (field, most) in LIMITS {
         if call.text(field).chars().count() > most {
             return Err(invalid(&format!("{field} is too long (maximum is {most} characters)")));
@@ -111,13 +114,26 @@ pub fn perform(state: &mut State, call: &Call<'_>) -> Result<Reply, Reply> {
             (200, if is_pull { state.pull_json(&issue) } else { state.issue_json(&issue) })
         }
         "issues/add-labels" => {
-            let issue = &mut state.issues[index?];
-            for label in call.labels() {
-                if !issue.labels.contains(&label) {
-                    issue.labels.push(label);
-                }
+            let index = index?;
+            call.labels().iter().for_each(|label| state.add_label(number, label));
+            (200, labels_json(&state.issues[index]))
+        }
+        "issues/list-events-for-timeline" => (200, state.history.timeline_json(number)),
+        "repos/list-activities" => (200, state.history.activity_json(&call.query["ref"])),
+        "pulls/list-reviews" => (200, state.history.reviews_json(number)),
+        "pulls/request-reviewers" => {
+            let index = index?;
+            let team = call.body["team_reviewers"][0].as_str().map(|team| format!("team {team}"));
+            let reviewer = team.or(call.body["reviewers"][0].as_str().map(String::from)).unwrap();
+            if reviewer == "stranger" || reviewer == state.issues[index].author {
+                return Err(error(422, "Reviews may only be requested from collaborators."));
             }
-            (200, labels_json(issue))
+            state.issues[index].reviewers.push(reviewer);
+            (201, state.listed_pull_json(&state.issues[index]))
+        }
+        "checks/list-for-ref" => (200, state.history.runs_json("check_runs", &call.values[2])),
+        "actions/list-workflow-runs-for-repo" => {
+            (200, state.history.runs_json("workflow_runs", &call.query["head_sha"]))
         }
         "issues/delete-comment" => {
             state.comments.remove(comment?);
@@ -141,8 +157,8 @@ pub fn perform(state: &mut State, call: &Call<'_>) -> Result<Reply, Reply> {
         }
         "repos/create-commit-status" => (201, create_status(state, call)?),
         "repos/list-commit-statuses-for-ref" => {
-            let statuses = state.statuses.iter().rev().filter(|it| it.sha == call.values[2]);
-            (200, statuses.map(status_json).collect())
+            let statuses = state.statuses.iter().enumerate().rev();
+            (200, statuses.filter(|(_, it)| it.sha == call.values[2]).map(status_json).collect())
         }
         "pulls/merge" => (200, super::commits::merge(state, index?, call)?),
         "git/create-commit" => (201, super::commits::create(state, call)?),
@@ -159,7 +175,10 @@ pub fn perform(state: &mut State, call: &Call<'_>) -> Result<Reply, Reply> {
         "repos/get-branch-rules" => {
             let checks: Value = state.required.iter().map(|it| json!({ "context": it })).collect();
             let parameters = json!({ "required_status_checks": checks, "strict_required_status_checks_policy": false });
-            (200, json!([{ "type": "required_status_checks", "parameters": parameters }]))
+            let mut rules =
+                vec![json!({ "type": "required_status_checks", "parameters": parameters })];
+            rules.extend(state.queue.as_ref().map(|_| json!({ "type": "merge_queue" })));
+            (200, rules.into())
         }
         other => unreachable!("{other}"),
     })
@@ -220,5 +239,5 @@ fn create_status(state: &mut State, call: &Call<'_>) -> Result<Value, Reply> {
         description: call.text("description"),
         target_url: call.body["target_url"].as_str().map(String::from),
     });
-    Ok(status_json(state.statuses.last().unwrap()))
+    Ok(status_json(state.statuses.iter().enumerate().next_back().unwrap()))
 }

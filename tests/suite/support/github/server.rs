@@ -98,7 +98,7 @@ impl Server {
         if url.path() == format!("{}/graphql", self.prefix.trim_end_matches("/v3")) {
             let body = serde_json::from_slice(body).unwrap();
             return Ok(
-                log_in(seen).map_or_else(|it| it, |_| commits::enqueue(&mut self.state, &body))
+                log_in(seen).map_or_else(|it| it, |_| commits::graphql(&mut self.state, &body))
             );
         }
         let path = url.path().strip_prefix(&self.prefix).ok_or("outside the API")?;
@@ -134,7 +134,9 @@ impl Server {
         if let Some(Fault::LoseReply) = fault {
             return Ok(error(502, "Server Error"));
         }
-        if let (Value::Array(items), "GET") = (&mut reply, seen.method.as_str()) {
+        if let (Value::Array(items), "GET") = (&mut reply, seen.method.as_str())
+            && operation.id != "repos/list-activities"
+        {
             headers.extend(keep_one_page(items, &url, &query).map(|link| ("link", link)));
         }
         if status == 204 {

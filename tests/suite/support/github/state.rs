@@ -6,6 +6,8 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
+use super::history::History;
+
 /// An issue, or a pull request: they share their numbers.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Issue {
@@ -14,6 +16,8 @@ pub struct Issue {
     pub title: String,
     pub body: String,
     pub labels: Vec<String>,
+    /// The users and teams that are asked for a review.
+    pub reviewers: Vec<String>,
     pub open: bool,
     pub closed_by: Option<String>,
     pub pull: Option<Branches>,
@@ -29,6 +33,7 @@ pub struct Branches {
     pub head_repo: String,
     pub draft: bool,
     pub merged: bool,
+    pub merge_commit: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -72,6 +77,11 @@ pub struct State {
     /// Whether the variables of a GitHub App are set.
     pub has_app: bool,
     pub allows_only_squash: bool,
+    /// Why the merge queue has dropped whatever isn't in it.
+    pub queue_removal: Option<&'static str>,
+    pub history: History,
+    /// Fixed replies, by operation.
+    pub answers: BTreeMap<String, Value>,
 }
 
 impl Issue {
@@ -185,6 +195,8 @@ impl State {
         json["base"] = side(&self.repository, &pull.base, &pull.base_sha);
         json["node_id"] = format!("PR_{}", issue.number).into();
         json["draft"] = pull.draft.into();
+        json["requested_reviewers"] = issue.reviewers.iter().map(|name| user(name)).collect();
+        json["merge_commit_sha"] = pull.merge_commit.clone().into();
         json["merged_at"] = pull.merged.then_some("2026-01-02T00:00:00Z").into();
         json
     }
@@ -218,8 +230,9 @@ pub fn labels_json(issue: &Issue) -> Value {
     issue.labels.iter().map(|name| json!({ "name": name })).collect()
 }
 
-pub fn status_json(status: &Status) -> Value {
+pub fn status_json((id, status): (usize, &Status)) -> Value {
     json!({
+        "id": id, "created_at": "2026-01-11T00:00:00Z",
         "state": status.state, "context": status.context, "target_url": status.target_url,
         "description": status.description, "creator": user(&status.author),
     })

@@ -1,0 +1,125 @@
+//! `recheck`: takes back the green statuses that a move of the base has made untrue.
+
+use serde::Serialize;
+
+use super::claim::{STALE, StatusLog};
+use super::comment::Part;
+use super::gate_status::Published;
+use super::{Markdown, Subject, review};
+use crate::base::{Error, Result};
+use crate::check::Request;
+use crate::forge::{State, Status};
+use crate::git::Id;
+use crate::pins::Project;
+
+/// The result of `recheck`.
+#[derive(Serialize)]
+pub struct Rechecks {
+    pub pull_requests: Vec<Recheck>,
+}
+
+/// What became of one pull request's statuses.
+#[derive(Serialize)]
+pub struct Recheck {
+    pub number: u64,
+    pub changed: Vec<ChangedStatus>,
+    pub error: Option<Error>,
+}
+
+/// A status that was set anew.
+#[derive(Serialize)]
+pub struct ChangedStatus {
+    pub context: String,
+    pub state: State,
+    pub description: String,
+}
+
+/// Looks at every open pull request for the default branch. `status` is the one that `check` sets.
+/// It starts no run on the hardware.
+pub fn recheck(project: &Project, markdown: &dyn Markdown, status: &str) -> Result<Rechecks> {
+    let mut subject = Subject::find(project, None, None)?;
+    let branch = subject.forge.default_branch()?;
+    let base = subject.origin.required_branch(&branch)?;
+    let config = project.committed_pins(&project.repo.at(base)?)?.config;
+    let mut pulls = subject.forge.open_pulls()?;
+    pulls.retain(|pull| pull.base_branch == *branch);
+    pulls.sort_by_key(|pull| pull.number);
+    let mut pull_requests = Vec::new();
+    for pull in pulls {
+        let mut changed = Vec::new();
+        let mut attempt = || -> Result<()> {
+            subject.select(Some(pull.number), None)?;
+            if let Some(gate) = &config.gate {
+                changed.extend(recheck_gate(&subject, markdown, base, gate.status_name())?);
+            }
+            changed.extend(recheck_review(&subject, markdown, base, status)?);
+            Ok(())
+        };
+        let error = attempt().err();
+        pull_requests.push(Recheck { number: pull.number, changed, error });
+    }
+    Ok(Rechecks { pull_requests })
+}
+
+/// The status, if it is green or if it was until the base moved.
+fn once_green(subject: &Subject<'_>, name: &str) -> Result<Option<Status>> {
+    let log = StatusLog::read(&*subject.forge, subject.head, name)?;
+    Ok(log.newest().filter(|status| status.state == State::Success || log.says_stale()).cloned())
+}
+
+fn recheck_gate(
+    subject: &Subject<'_>,
+    markdown: &dyn Markdown,
+    base: Id,
+    name: &str,
+) -> Result<Option<ChangedStatus>> {
+    let Some(before) = once_green(subject, name)? else { return Ok(None) };
+    let judged = subject.requirement(Some(&base.to_string())).and_then(|requirement| {
+        let standing = subject.standing(&requirement, None)?;
+        Ok(Published::of(subject, &requirement, Ok(standing)))
+    });
+    let published = match judged {
+        Ok(published) => published,
+        Err(error) => {
+            withdraw(subject, &before, "it can't be judged now")?;
+            return Err(error);
+        }
+    };
+    if published.state == before.state {
+        return Ok(None);
+    }
+    published.post(subject, markdown)?;
+    let Published { context, state, description, .. } = published;
+    Ok(Some(ChangedStatus { context, state, description }))
+}
+
+fn recheck_review(
+    subject: &Subject<'_>,
+    markdown: &dyn Markdown,
+    base: Id,
+    name: &str,
+) -> Result<Option<ChangedStatus>> {
+    let Some(before) = once_green(subject, name)? else { return Ok(None) };
+    let mut request = Request::default();
+    request.range.base = Some(base.to_string());
+    let check = review::check_pull(subject, request);
+    let (state, description) = review::status_of(&check);
+    if (state == State::Success) == (before.state == State::Success) {
+        return Ok(None);
+    }
+    subject.comment(Part::Review, &markdown.review(&check));
+    if state != State::Success {
+        return withdraw(subject, &before, &description);
+    }
+    subject.forge.set_status(subject.head, name, state, &description)?;
+    Ok(Some(ChangedStatus { context: name.to_owned(), state, description }))
+}
+
+fn withdraw(subject: &Subject<'_>, status: &Status, why: &str) -> Result<Option<ChangedStatus>> {
+    if status.state != State::Success {
+        return Ok(None);
+    }
+    let description = format!("{STALE}; merge the base for a new verdict ({why})");
+    subject.forge.set_status(subject.head, &status.name, State::Pending, &description)?;
+    Ok(Some(ChangedStatus { context: status.name.clone(), state: State::Pending, description }))
+}
