@@ -10,6 +10,7 @@ mod check;
 mod ci;
 mod cli;
 mod config;
+mod exec;
 mod files;
 mod forge;
 #[cfg(any(test, fuzzing))]

@@ -4,13 +4,16 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-/// One line that moves no cursor, reorders no text and gives an Actions runner no command.
+use super::secrets::Secrets;
+
+/// One line that has no secret, moves no cursor, reorders no text and gives an Actions runner no command.
 pub fn line(text: &str) -> String {
     let shown = |character: char| match character {
         '\t' | '\n' => ' ',
         _ if character.is_control() || is_invisible(character) => '\u{fffd}',
         _ => character,
     };
+    let text = Secrets::ours().mask(text);
     let text = text.chars().map(shown).collect::<String>().replace("##[", "## [");
     match text.trim_start().starts_with("::") {
         true => text.replacen("::", ": :", 1),

@@ -16,6 +16,7 @@ mod privacy;
 pub mod process;
 pub mod process_tree;
 pub mod progress;
+pub mod secrets;
 pub mod supervisor;
 pub mod text;
 pub mod threads;

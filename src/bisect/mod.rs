@@ -34,7 +34,7 @@ use self::search::{Mark, Undecided};
 pub use self::trial::describe;
 use self::trial::{Tester, Trial};
 use crate::base::disk::Lock;
-use crate::base::{Error, Result};
+use crate::base::{Error, Result, Visibility};
 use crate::bump::{Bump, Planner};
 use crate::check::{Change, Range};
 use crate::config::Globs;
@@ -177,6 +177,7 @@ fn bisect(project: &Project, workspace: &Workspace, request: &Request) -> Result
         let lines = gate::commands_to_reproduce(rules, &workspace, name, &tester.request.focus)?;
         commands.insert(name.clone(), lines);
     }
+    let is_private = |pin: &Pin| pin.visibility(cache) == Visibility::Private;
     Ok(Bisection {
         pin: pin.name.clone(),
         first_bad: suspects
@@ -202,11 +203,11 @@ fn bisect(project: &Project, workspace: &Workspace, request: &Request) -> Result
         folder: tester.workspace.work.clone(),
         trials: tester.trials,
         local_folders,
-        page: pin.source.url.web_page().filter(|_| !pin.is_private()),
+        page: pin.source.url.web_page().filter(|_| !is_private(pin)),
         private_pins: pins
             .pins
             .iter()
-            .filter(|pin| pin.is_private())
+            .filter(|pin| is_private(pin))
             .map(|pin| pin.name.clone())
             .collect(),
     })

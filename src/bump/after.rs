@@ -4,23 +4,18 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::{Draft, Edits, Planner};
+use crate::base::secrets::Secrets;
 use crate::base::text::{clip, shell_word};
-use crate::base::{Error, Result, Visibility, disk, progress};
+use crate::base::{Error, Result, Visibility, progress};
 use crate::config::{After, FILE_NAME};
-use crate::gate::program::{self, Finished};
-use crate::gate::{Contents, Invocation, Tree};
-use crate::git::{Content, Edit, GITMODULES, Snapshot};
+use crate::exec::program::{self, Finished};
+use crate::exec::{self, Contents, Invocation, ReadableSources, Tree, environment};
+use crate::git::{Content, Edit, Entry, GITMODULES, Snapshot, Staged};
 use crate::pins::Pin;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_mins(10);
 /// GitHub takes no larger file.
 const SIZE_LIMIT: u64 = 100 << 20;
-/// Parts of the names of variables that hold a secret or lead to one.
-const SECRETS: [&str; 7] =
-    ["TOKEN", "SECRET", "PASSWORD", "_KEY", "ASKPASS", "SSH_AUTH_SOCK", "GIT_CONFIG_PARAMETERS"];
-/// With these files, a command could set up the job's later steps, which do have the tokens.
-const ACTIONS_FILES: [&str; 4] = ["GITHUB_ENV", "GITHUB_PATH", "GITHUB_OUTPUT", "GITHUB_STATE"];
-
 fn shown(command: &After) -> String {
     let words: Vec<String> = command.run.iter().map(|word| shell_word(word)).collect();
     format!("`{}`", clip(&words.join(" "), 200))
@@ -82,7 +77,6 @@ impl Planner<'_> {
                 "run `onebit-pins fork sync {name}` first, or leave it out with `sources`"
             )));
         }
-        let visibility = Visibility::private_if(submodules.iter().any(Pin::is_private));
         let required = command
             .sources
             .clone()
@@ -96,39 +90,35 @@ impl Planner<'_> {
             recursive: false,
         };
         // Outside the repository, where no tool finds the user's files by looking upward.
-        let folder = disk::temp_dir_in(&self.cache.root().join("after"))?;
+        let folder = self.cache.temp_dir()?;
         let tree = Tree::copied_to(&folder.path().join("tree"), contents)?;
         let scratch = tree.scratch().ok_or_else(|| Error::system("the scratch tree is missing"))?;
         let invocation = Invocation {
             argv: command.run.clone(),
-            removed: secret_variables(),
+            pass_env: vec![command.pass_env.clone()],
             folder: tree.repo().root().to_owned(),
             timeout: command.timeout.map_or(DEFAULT_TIMEOUT, |span| span.0),
             ..Invocation::default()
         };
         let _task = progress::task(&format!("running {}", shown(command)));
-        let (finished, staged, edited_submodules) =
-            scratch.staged_after(|| program::run(&invocation, folder.path(), "after"))?;
-        let finished = finished.map_err(|it| it.hint("install it, or fix `run` in pins.toml"))?;
-        ensure_success(command, &finished, visibility)?;
-        edits_between(command, tree.snapshot(), &staged, edited_submodules)
+        let run = || program::run(&invocation, folder.path(), "after");
+        let (finished, staged) = scratch.staged_after(run, |path| command.writes.matches(path))?;
+        let finished = finished.map_err(|it| it.hint("check the disk, and `run` in pins.toml"))?;
+        let file_pins = self.pins.pins.iter().filter(|pin| pin.section.is_none()).collect();
+        let readable = ReadableSources { tree: &tree, file_pins };
+        let outcome = ensure_success(command, &finished).and_then(|()| {
+            edits_between(command, tree.snapshot(), staged, &invocation.given_secrets())
+        });
+        // The detail is what the command printed, or the names that it gave to files.
+        outcome.map_err(|mut error| {
+            let visibility = exec::fetch_visibility_of(&self.cache, &readable);
+            error.detail = error.detail.map(|said| visibility.text(said.reveal()));
+            error
+        })
     }
 }
 
-fn secret_variables() -> Vec<String> {
-    let names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
-    // Git's settings may be handed down with an `Authorization` header among them.
-    let is_secret = |name: &String| {
-        SECRETS.iter().any(|part| name.to_ascii_uppercase().contains(part))
-            || name.starts_with("GIT_CONFIG_VALUE_")
-            || name.split('_').any(|part| part == "PAT")
-            || name == "GIT_CONFIG_COUNT"
-            || ACTIONS_FILES.contains(&&**name)
-    };
-    names.filter(is_secret).collect()
-}
-
-fn ensure_success(command: &After, finished: &Finished, visibility: Visibility) -> Result<()> {
+fn ensure_success(command: &After, finished: &Finished) -> Result<()> {
     if finished.succeeded() {
         return Ok(());
     }
@@ -136,19 +126,22 @@ fn ensure_success(command: &After, finished: &Finished, visibility: Visibility) 
         format!("the `after` command {} failed ({})", shown(command), finished.describe());
     let error = match finished.timed_out() {
         true => Error::system(message).hint("if it needs longer, give it a `timeout` in pins.toml"),
-        false => Error::refused(message).hint("fix the command, or hold the pin until it works"),
+        false => Error::refused(message).hint(format!(
+            "fix the command, or hold the pin until it works; {}",
+            environment::HINT
+        )),
     };
     let output = finished.tail();
     let lines: Vec<&str> = output.lines().filter(|line| !line.trim().is_empty()).collect();
     let last = lines[lines.len().saturating_sub(10)..].join("\n");
-    Err(if last.is_empty() { error } else { error.detail(visibility.text(last)) })
+    Err(if last.is_empty() { error } else { error.detail(Visibility::Private.text(last)) })
 }
 
 fn edits_between(
     command: &After,
     before: &Snapshot,
-    after: &Snapshot,
-    mut stray: Vec<String>,
+    Staged { index: after, edited_submodules: mut stray }: Staged,
+    secrets: &Secrets,
 ) -> Result<Vec<Edit>> {
     let paths: BTreeSet<&str> =
         before.entries().chain(after.entries()).map(|(path, _)| path).collect();
@@ -169,6 +162,14 @@ fn edits_between(
         if after.repo().root().join(path).metadata().is_ok_and(|it| it.len() > SIZE_LIMIT) {
             return Err(refused(format!("{path} is over the limit of 100 MiB")));
         }
+        let count_secrets = |side: Option<Entry>| match side {
+            Some(entry) => after.repo().blob(entry.id).map(|blob| secrets.count_in(&blob)),
+            None => Ok(0),
+        };
+        if count_secrets(new)? > count_secrets(old)? {
+            return Err(refused(format!("it wrote a secret into {path}"))
+                .hint("have the command leave it out, or take its variable out of `pass_env`"));
+        }
         let content = match new {
             Some(entry) => Content::File(entry.mode, after.repo().blob(entry.id)?.into()),
             None => Content::Removed,
@@ -178,10 +179,9 @@ fn edits_between(
     match stray.is_empty() {
         true => Ok(edits),
         false => Err(Error::refused(format!(
-            "the `after` command {} changed what `writes` doesn't allow: {}",
+            "the `after` command {} changed what `writes` doesn't allow",
             shown(command),
-            clip(&stray.join(", "), 300)
-        ))
+        )).detail(Visibility::Private.text(clip(&stray.join(", "), 300)))
         .hint("list a file in `writes`, or in .gitignore; links, submodules and the policy can't be written")),
     }
 }

@@ -36,6 +36,8 @@ pub struct GateConfig {
     pub toolchain: Vec<Vec<String>>,
     /// For every build step and check.
     pub env: IndexMap<String, String>,
+    /// Variables of ours that every command gets, beyond the base environment. `*` matches any text.
+    pub pass_env: Globs,
     /// Exit codes of any step or check that mean the machine is at fault, and not the code.
     pub incomplete_exits: Vec<u8>,
     /// A command of your own that each check runs under.
@@ -64,11 +66,13 @@ pub struct Model {
 pub struct Build {
     /// Argument lists, run in `{source}` with no shell.
     pub steps: Vec<Vec<String>>,
-    /// Keeps its output out of every report. Using `{private}` implies it.
-    pub private: bool,
+    /// Keeps its output out of every report. The default is true if it could read a private pin.
+    pub private: Option<bool>,
     /// For a private build: the checks whose tests are public, so that failing cases may be named.
     pub public_cases: Vec<String>,
     pub env: IndexMap<String, String>,
+    /// More variables of ours that its steps get.
+    pub pass_env: Globs,
     /// For each step. The default is "4h".
     pub timeout: Option<Span>,
     /// More exit codes that mean the machine is at fault, for these steps.
@@ -81,7 +85,7 @@ impl Build {
     }
 
     pub fn is_private(&self) -> bool {
-        self.private || self.uses_private_tree()
+        self.private == Some(true) || self.uses_private_tree()
     }
 }
 
@@ -105,15 +109,39 @@ impl GateConfig {
         }
     }
 
-    /// Any build can print a private submodule's text, unless the policy says which ones do.
+    /// Whether some command names `{private}`.
+    pub fn uses_private_tree(&self) -> bool {
+        let checks = self.checks.values().flat_map(GateCheck::words);
+        self.builds.values().any(Build::uses_private_tree)
+            || checks.chain(self.env.values()).any(|word| word.contains("{private}"))
+    }
+
+    /// The name of the pin that says which commit of the private tree belongs to this content.
+    pub fn private_tree_pin<'a>(&self, pins: &'a IndexMap<String, PinConfig>) -> Option<&'a str> {
+        // CMake fetches what it declares, in every build.
+        let is_it = |(name, pin): &(&String, &PinConfig)| {
+            let is_apart = pin.file.as_ref().is_some_and(|file| file.cmake.is_none());
+            pin.is_private() && is_apart && self.gates(name)
+        };
+        pins.iter().find(is_it).map(|(name, _)| &**name)
+    }
+
+    /// Whether any build could read the pin: it is checked out, or a step may fetch it. The pin
+    /// that `{private}` stands for is handed only to the builds that are private already.
+    pub fn exposes(&self, name: &str, pins: &IndexMap<String, PinConfig>) -> bool {
+        match pins.get(name).and_then(|pin| pin.file.as_ref()) {
+            None => self.sources.as_ref().is_none_or(|sources| sources.iter().any(|it| it == name)),
+            Some(_) => !(self.uses_private_tree() && self.private_tree_pin(pins) == Some(name)),
+        }
+    }
+
+    /// Makes each build private that could read a private pin, unless it says otherwise.
     pub(super) fn guard_private_sources(&mut self, pins: &IndexMap<String, PinConfig>) {
-        let is_source = |name: &String| self.sources.as_ref().is_none_or(|it| it.contains(name));
-        let has_one = pins
-            .iter()
-            .any(|(name, pin)| pin.is_private() && pin.file.is_none() && is_source(name));
-        if has_one && !self.builds.values().any(Build::is_private) {
+        if pins.iter().any(|(name, pin)| pin.is_private() && self.exposes(name, pins)) {
             self.builds = self.all_builds();
-            self.builds.values_mut().for_each(|build| build.private = true);
+            for build in self.builds.values_mut().filter(|build| !build.is_private()) {
+                build.private.get_or_insert(true);
+            }
         }
     }
 

@@ -57,6 +57,9 @@ pub struct GateCheck {
     pub timeout: Option<Span>,
     #[serde(default)]
     pub env: IndexMap<String, String>,
+    /// More variables of ours that its commands get.
+    #[serde(default)]
+    pub pass_env: Globs,
     /// In place of the gate's wrapper.
     pub wrapper: Option<Vec<String>>,
     /// More exit codes that mean the machine is at fault, for this check.

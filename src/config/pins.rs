@@ -64,6 +64,9 @@ pub struct After {
     pub writes: Globs,
     /// The default is ten minutes.
     pub timeout: Option<Span>,
+    /// Variables of ours that it gets, beyond the base environment. `*` matches any text.
+    #[serde(default)]
+    pub pass_env: Globs,
     /// The submodules to check out for it. The default is all that aren't private.
     pub sources: Option<Vec<String>>,
 }

@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::receipt::Attempt;
 use super::{CellResult, Outcome, Receipt, Verdict};
+use crate::base::PublicView;
 use crate::git::Id;
 
 /// A cell that passes now, but failed before on the same content.
@@ -74,6 +75,12 @@ impl CellResult {
 
     /// Keeps the attempts of both, and the result of one.
     pub(super) fn join(&mut self, mut other: CellResult, takes_other: bool) {
+        // What is private in one run is private in all, though the others didn't know it.
+        if self.private && !other.private {
+            other = other.public_view();
+        } else if other.private && !self.private {
+            *self = std::mem::take(self).public_view();
+        }
         let mut attempts = std::mem::take(&mut self.earlier);
         attempts.extend(self.attempt());
         for attempt in std::mem::take(&mut other.earlier).into_iter().chain(other.attempt()) {
@@ -90,10 +97,10 @@ impl CellResult {
         self.earlier = attempts;
     }
 
-    /// What a cell *is* stays as the policy says.
+    /// What a cell *is* stays as the policy says, but a run may have found it to be private.
     pub(super) fn take_result_of(&mut self, other: CellResult) {
         let CellResult { name, build, check, axes, private, .. } = std::mem::take(self);
-        *self = CellResult { name, build, check, axes, private, ..other };
+        *self = CellResult { name, build, check, axes, private: private || other.private, ..other };
     }
 
     /// Whether it passed without the comparison of speed that `earlier` was judged by.

@@ -8,14 +8,15 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::job::{Ending, Invocation};
+use super::job::Ending;
 use super::key::digest_of;
-use super::program::{self, Finished, Status};
 use super::sources::Sources;
 use super::toolchain::ChosenTools;
-use super::workspace::stamp_file;
 use super::{Outcome, Workspace, ccache};
 use crate::base::{Result, disk, progress};
+use crate::exec::Invocation;
+use crate::exec::program::{self, Finished, Status};
+use crate::exec::stamp_file;
 
 /// When a build folder is used again.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -72,7 +73,11 @@ impl Builder<'_> {
         let folder = self.workspace.build_folder(self.name);
         let stamp_file = stamp_file(&folder)?;
         let recipe = digest_of(
-            &self.steps.iter().map(|it| (&it.argv, &it.env, &it.folder)).collect::<Vec<_>>(),
+            &self
+                .steps
+                .iter()
+                .map(|it| (&it.argv, &it.env, it.input_variables(), &it.folder))
+                .collect::<Vec<_>>(),
         )?;
         let before =
             disk::read_json::<Stamp>(&stamp_file).ok().flatten().filter(|it| it.recipe == recipe);
@@ -125,7 +130,7 @@ impl Builder<'_> {
             let place = format!("step {} of {}", index + 1, self.steps.len());
             progress::note(&format!("building {}, {place}", self.name));
             let _task = progress::task(&format!("building {}", self.name));
-            let mut step = step.clone().without_tokens();
+            let mut step = step.clone();
             ccache::apply(&mut step, self.toolchain, self.reuse == Reuse::Never);
             let (outcome, summary, log_tail) =
                 match program::run(&step, logs, &format!("step-{}", index + 1)) {

@@ -4,9 +4,9 @@ use std::collections::HashSet;
 use std::path::Path;
 use std::time::Duration;
 
-use super::job::Invocation;
-use super::{output, program};
 use crate::base::disk;
+use crate::exec::Invocation;
+use crate::exec::{output, program};
 
 /// The sources and headers of some builds.
 #[derive(Default)]

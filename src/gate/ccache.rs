@@ -2,8 +2,8 @@
 
 use std::sync::Once;
 
-use super::job::Invocation;
 use crate::base::progress;
+use crate::exec::Invocation;
 
 /// All four, since ggml wraps no compiler by itself once C or C++ has a launcher.
 const LANGUAGES: [&str; 4] = ["C", "CXX", "CUDA", "HIP"];

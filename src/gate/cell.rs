@@ -5,13 +5,15 @@ use std::path::Path;
 
 use super::job::{Ending, Job};
 use super::judge::{self, Judgement, device, speed};
-use super::program::{self, Finished, Status};
 use super::receipt::Metrics;
 use super::server::Server;
-use super::{Outcome, chat, output, served};
+use super::{Outcome, chat, served};
 use crate::base::text::{clip, count};
 use crate::base::{Error, Result};
 use crate::config::{CheckKind, Expect};
+use crate::exec;
+use crate::exec::output;
+use crate::exec::program::{self, Finished, Status};
 
 const DEFAULT_RETRIES: usize = 2;
 
@@ -109,10 +111,15 @@ fn attempt(job: &Job, server: &mut Option<Server>, name: &str) -> Result<(Judgem
                 CheckKind::Ctest => job.invocation.filled("junit", &junit.to_string_lossy()),
                 _ => job.invocation.clone(),
             };
-            let finished = program::run(&invocation, &job.logs, name)?;
+            let finished = program::run(&invocation, &job.logs, name);
+            if job.check.kind == CheckKind::Ctest {
+                exec::mask_file(&junit, &invocation.secrets())?;
+            }
+            let finished = finished?;
             (judge_logs(job, &finished, &junit).map_err(unreadable(&job.logs))?, finished)
         }
     };
+    finished.logs.ensure_whole()?;
     let judgement = overrule(judgement, &finished, job);
     // A `record` command prints other things than the check does.
     let rules = job

@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 use super::Outcome;
 use super::judge::chat::Reply;
 use super::judge::{self, Judgement};
-use super::program::Status;
 use crate::config::GateCheck;
+use crate::exec::program::Status;
 
 /// A judge reads only its own keys, so one check serves them all.
 static CHECK: LazyLock<GateCheck> =

@@ -1,34 +1,13 @@
 //! One cell, ready to run: what the runner hands over, and what it gets back.
 
-use std::ffi::OsString;
 use std::path::PathBuf;
-use std::time::Duration;
 
-use indexmap::IndexMap;
 use sha2::{Digest, Sha256};
 
 use super::receipt::{Baseline, Metrics, Token};
 use super::{CellResult, Outcome};
-use crate::base::text::shell_word;
 use crate::config::{CheckKind, Expect, GateCheck};
-use crate::forge::TOKEN_VARIABLES;
-
-/// A program to run, with no shell.
-#[derive(Clone, Default)]
-pub struct Invocation {
-    pub argv: Vec<String>,
-    pub env: IndexMap<String, String>,
-    /// Inherited variables that it doesn't get.
-    pub removed: Vec<String>,
-    pub folder: PathBuf,
-    pub timeout: Duration,
-    /// Exit codes that mean the machine is at fault.
-    pub incomplete_exits: Vec<u8>,
-    /// Whether to look for the accelerators that it opens.
-    pub watches_devices: bool,
-    /// Whether a wrapper runs it, so that exit 75 and 124 are the wrapper's.
-    pub is_wrapped: bool,
-}
+use crate::exec::Invocation;
 
 /// What one cell runs. `{port}`, `{url}` and `{junit}` are still to be filled.
 #[derive(Clone)]
@@ -56,52 +35,18 @@ impl Commands {
     /// Whether one start of the server will do for both.
     pub fn has_server_of(&self, other: &Commands) -> bool {
         let server = |it: &Commands| {
-            let Invocation { argv, env, incomplete_exits, watches_devices, .. } =
-                it.program.clone();
+            let Invocation { argv, incomplete_exits, watches_devices, .. } = it.program.clone();
             it.client.as_ref().map(|_| {
-                (argv, env, incomplete_exits, watches_devices, it.wrapper.first().cloned())
+                (
+                    argv,
+                    it.program.environment(),
+                    incomplete_exits,
+                    watches_devices,
+                    it.wrapper.first().cloned(),
+                )
             })
         };
         self.client.is_some() && server(self) == server(other)
-    }
-}
-
-impl Invocation {
-    /// Removes the forge's tokens from its environment, since it runs upstream's code.
-    pub fn without_tokens(mut self) -> Invocation {
-        for name in TOKEN_VARIABLES.into_iter().filter(|name| std::env::var_os(name).is_some()) {
-            self.env.entry(name.to_owned()).or_default();
-        }
-        self
-    }
-
-    pub fn filled(&self, placeholder: &str, value: &str) -> Invocation {
-        let mut invocation = self.clone();
-        for word in invocation.argv.iter_mut().chain(invocation.env.values_mut()) {
-            *word = word.replace(&format!("{{{placeholder}}}"), value);
-        }
-        invocation
-    }
-
-    /// Where `program` would be found, if it is there and can be run.
-    pub fn locate(&self, program: &str) -> Option<PathBuf> {
-        which::which_in(program, self.variable("PATH"), &self.folder).ok()
-    }
-
-    /// The value that the program would get.
-    pub fn variable(&self, name: &str) -> Option<OsString> {
-        self.env.get(name).map(Into::into).or_else(|| std::env::var_os(name))
-    }
-
-    /// As it would be typed in a shell.
-    pub fn shown(&self) -> String {
-        // Braces are left bare, since a plan shows placeholders that are filled later.
-        let quote = |word: &str| {
-            let bare = word.replace(['{', '}'], "_");
-            if shell_word(&bare) == bare { word.to_owned() } else { shell_word(word) }
-        };
-        let settings = self.env.iter().map(|(name, value)| format!("{name}={}", quote(value)));
-        settings.chain(self.argv.iter().map(|word| quote(word))).collect::<Vec<_>>().join(" ")
     }
 }
 
@@ -161,8 +106,9 @@ impl CellResult {
     pub fn ran_as(&self, planned: &CellResult) -> bool {
         (&self.device, &self.toolchain, &self.models, self.private_commit)
             == (&planned.device, &planned.toolchain, &planned.models, planned.private_commit)
-            // The first release didn't record it.
+            // Earlier releases didn't record these.
             && (self.toolchain_digest.is_none() || self.toolchain_digest == planned.toolchain_digest)
+&& (self.environment_digest.is_none() || self.environment_digest == planned.environment_digest)
     }
 
     /// Whether `baseline` is valid for the device that this cell ran on.

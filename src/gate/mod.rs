@@ -1,6 +1,5 @@
 //! The hardware gate: builds × checks × matrix, a judge per kind, and a receipt keyed by content.
 
-mod accelerators;
 mod attempts;
 mod build;
 mod build_inputs;
@@ -21,9 +20,8 @@ mod locks;
 mod matrix;
 mod models;
 mod needs;
-mod output;
 mod plan;
-pub mod program;
+mod private_replies;
 mod receipt;
 mod record;
 mod reproduce;
@@ -37,7 +35,6 @@ mod store;
 #[cfg(test)]
 mod testing;
 mod toolchain;
-mod tree;
 mod workspace;
 
 pub use attempts::Flaky;
@@ -46,17 +43,15 @@ pub use build_inputs::BuildInputs;
 pub use case_filter::ops_of;
 pub use coverage::Coverage;
 pub use focus::{Focus, focus_on};
-pub use job::Invocation;
 pub use judge::is_under_ops_test;
 pub use key::digest_of;
 pub use matrix::{Cell, configured};
 pub use needs::Needs;
 pub use plan::Plan;
-pub use receipt::{CellResult, Metric, Outcome, Receipt, Token, Verdict};
+pub use receipt::{Attempt, Baseline, CellResult, Metric, Outcome, Receipt, Token, Verdict};
 pub use record::{Recorded, record};
 pub use reproduce::commands_to_reproduce;
 pub use runner::{Compare, Goldens, Rerun, Run, RunRequest, record_goldens, run, stored};
 pub use selection::{Scope, Selection, Shard};
 pub use store::merged;
-pub use tree::{Contents, Tree};
 pub use workspace::{Workspace, time_allowed};

@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
 
-use super::{Invocation, Workspace, accelerators, matrix, models};
+use super::{Workspace, matrix, models};
 use crate::base::Result;
 use crate::config::GateConfig;
+use crate::exec::{Invocation, accelerators};
 
 /// How llama.cpp starts the names of devices, and how the name of each one's file starts.
 const DEVICE_FILES: [(&str, &[&str]); 6] = [

@@ -5,7 +5,7 @@ use std::path::Path;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use crate::base::{Error, Exit, Result, disk};
+use crate::base::{Error, Exit, PublicView, Result, disk};
 use crate::git::Id;
 
 const VERSION: u32 = 1;
@@ -57,6 +57,9 @@ pub struct CellResult {
     /// Tells one set of compilers and flags from another, on one machine.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub toolchain_digest: Option<String>,
+    /// Tells apart the values of the variables that were inputs. No secret is among them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub environment_digest: Option<String>,
     /// Tells one model of device from another, also where the description is withheld.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub device_digest: Option<String>,
@@ -116,7 +119,7 @@ pub const DRIFT: &str = "drift";
 /// One token of a reply.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Token {
-    /// Tells tokens apart, also where their text is withheld.
+    /// Tells tokens apart, also where their text is cut inside a character.
     pub digest: String,
     pub text: Option<String>,
     pub logprob: f64,
@@ -241,10 +244,19 @@ impl Receipt {
             Err(_) => disk::parse_json::<Versioned>(name, text)?.version,
         };
         match version {
-            VERSION => parsed,
+            VERSION => parsed.map(Receipt::without_private_replies),
             other => Err(Error::invalid(format!("{name} is a receipt of version {other}"))
                 .hint("upgrade onebit-pins")),
         }
+    }
+
+    /// Earlier releases stored them, and they must not be published again.
+    fn without_private_replies(mut self) -> Receipt {
+        for cell in self.cells.iter_mut().filter(|cell| cell.private) {
+            cell.replies.clear();
+            cell.baseline = cell.baseline.take().map(PublicView::public_view);
+        }
+        self
     }
 
     pub fn read(path: &Path) -> Result<Option<Receipt>> {

@@ -1,9 +1,9 @@
 //! The commands by which someone else can see a cell fail.
 
-use super::job::Invocation;
 use super::{Focus, Workspace, matrix};
 use crate::base::Result;
 use crate::config::GateConfig;
+use crate::exec::Invocation;
 
 /// The build's steps and then the cell's commands, to run in the root of the repository. They
 /// have no wrapper, and none of this machine's folders.

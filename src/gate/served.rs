@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
-use super::job::{Invocation, Job};
+use super::job::Job;
 use super::judge::{self, Judgement};
-use super::program::{self, Finished, Status};
 use super::server::{POLL, Server};
 use crate::base::{Error, Result};
+use crate::exec::Invocation;
+use crate::exec::program::{self, Finished, Status};
 
 /// For a crash to show: it closes the client's socket a moment before the process is gone.
 const CRASH_DELAY: Duration = Duration::from_secs(1);

@@ -6,11 +6,11 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use super::client::Client;
-use super::job::Invocation;
 use super::judge::Judgement;
 use super::judge::chat::Reply;
-use super::program::{self, Finished, Running};
 use crate::base::{Error, Result};
+use crate::exec::Invocation;
+use crate::exec::program::{self, Finished, Running};
 
 pub const POLL: Duration = Duration::from_millis(50);
 /// For a request that costs the server nothing.

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use super::Workspace;
 use super::key::without_ignored;
 use super::leftovers::Leftovers;
-use super::tree::{Contents, Tree};
 use crate::base::text::clip;
 use crate::base::{Error, PublicView, Result, Visibility, disk, progress};
 use crate::config::{FILE_NAME, GateConfig};
+use crate::exec::{self, Contents, ReadableSources, Tree};
 use crate::git::{Cache, Checkout, Id, Repo, Snapshot, UpdateMode};
 use crate::pins::{Pin, Pins};
 
@@ -39,9 +39,10 @@ pub struct Tested {
 
 impl Tested {
     /// The gated pin that says which commit of the private tree belongs to this content.
-    pub fn private_pin(&self, gate: &GateConfig) -> Result<Option<(&Pin, Id)>> {
-        let pin = self.pins.pins.iter().find(|it| it.is_private_file_pin() && gate.gates(&it.name));
-        pin.map(|pin| Ok((pin, pin.written_commit(&self.snapshot)?))).transpose()
+    pub fn private_pin(&self, cache: &Cache, gate: &GateConfig) -> Result<Option<(&Pin, Id)>> {
+        let Some(name) = gate.private_tree_pin(&self.pins.config.pins) else { return Ok(None) };
+        let pin = self.pins.pin(name)?;
+        Ok(Some((pin, pin.need_pinned(cache, &self.snapshot)?)))
     }
 }
 
@@ -82,6 +83,14 @@ impl<'a> Sources<'a> {
         let exempt =
             folders.map(|it| it.canonicalize().unwrap_or(it.clone())).chain(files).collect();
         Ok(Sources { tree, private, exempt, leftovers: None, users: Vec::new() })
+    }
+
+    /// Of all that any build could read, by what the pins' remotes need.
+    pub fn fetch_visibility(&self, cache: &Cache, gate: &GateConfig, pins: &Pins) -> Visibility {
+        let is_exposed =
+            |pin: &&Pin| pin.section.is_none() && gate.exposes(&pin.name, &pins.config.pins);
+        let file_pins = pins.pins.iter().filter(is_exposed).collect();
+        exec::fetch_visibility_of(cache, &ReadableSources { tree: &self.tree, file_pins })
     }
 
     /// The private tree's folder and commit.
@@ -213,7 +222,7 @@ fn private_tree<'a>(
     workspace: &Workspace,
     tested: &Tested,
 ) -> Result<(Tree<'a>, Id)> {
-    let pinned = tested.private_pin(gate)?;
+    let pinned = tested.private_pin(cache, gate)?;
     let folder = match (&workspace.private, pinned) {
         (Some(folder), _) => folder.clone(),
         (None, None) => return Err(Error::invalid("the private build needs --private DIR")),

@@ -1,15 +1,11 @@
 //! What the tests of running and judging a cell share.
 
-use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::path::Path;
 
 use super::cell;
-use super::job::{Ending, Invocation, Job};
+use super::job::{Ending, Job};
 use crate::config::GateCheck;
-
-pub fn in_tests(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests").join(path)
-}
+pub use crate::exec::testing::{in_tests, shell, wait_for};
 
 pub fn sample(name: &str) -> String {
     std::fs::read_to_string(in_tests("samples").join(name)).unwrap()
@@ -17,18 +13,6 @@ pub fn sample(name: &str) -> String {
 
 pub fn check(kind: &str, keys: &str) -> GateCheck {
     toml::from_str(&format!("kind = '{kind}'\nrun = []\n{keys}")).unwrap()
-}
-
-/// A shell script that runs in `folder`, with `$TESTS` and `$SAMPLES` set.
-pub fn shell(script: &str, folder: &Path) -> Invocation {
-    let env = [("TESTS", in_tests("")), ("SAMPLES", in_tests("samples"))];
-    Invocation {
-        argv: ["sh", "-c", script].map(str::to_owned).into(),
-        env: env.iter().map(|(key, path)| (key.to_string(), path.display().to_string())).collect(),
-        folder: folder.to_owned(),
-        timeout: Duration::from_mins(5),
-        ..Invocation::default()
-    }
 }
 
 /// Runs `script` as a cell, with the check's own device, time-out, wrapper and expectation.
@@ -59,9 +43,4 @@ pub fn run(check: &GateCheck, script: &str) -> Ending {
 
 pub fn told(ending: &Ending) -> String {
     format!("{:?}: {}", ending.outcome, ending.summary)
-}
-
-pub fn wait_for<T>(mut attempt: impl FnMut() -> Option<T>) -> T {
-    let polls = (0..6000).inspect(|_| std::thread::sleep(Duration::from_millis(20)));
-    polls.into_iter().find_map(|_| attempt()).expect("it never happened")
 }

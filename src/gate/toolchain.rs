@@ -8,21 +8,18 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::job::Invocation;
+use super::Workspace;
 use super::key::digest_of;
-use super::{Workspace, output, program};
 use crate::base::text::clip;
 use crate::base::{Result, disk};
 use crate::config::GateConfig;
+use crate::exec::Invocation;
+use crate::exec::environment::is_for_compilers;
+use crate::exec::{output, program};
 
 /// Programs that a build finds on the PATH without naming them.
 const PROGRAMS: &str = "cc c++ gcc g++ clang clang++ gfortran nvcc hipcc amdclang amdclang++ glslc \
     as ld ld.lld ar ccache cmake ninja make meson pkg-config python3 rustc cargo go";
-/// Variables that build tools read. One that ends in `_` stands for all that start with it.
-const VARIABLES: &str = "CC CXX FC AS AR LD CUDACXX CUDAHOSTCXX HIPCXX CPPFLAGS CFLAGS CXXFLAGS FFLAGS \
-    LDFLAGS CUDAFLAGS CUDAARCHS HIPFLAGS CPATH C_INCLUDE_PATH CPLUS_INCLUDE_PATH LIBRARY_PATH \
-    CUDA_HOME CUDA_PATH HIP_PATH ROCM_PATH VULKAN_SDK SDKROOT RUSTFLAGS RUSTUP_TOOLCHAIN CMAKE_ \
-    PKG_CONFIG_";
 const OUTPUT_LIMIT: u64 = 64 << 10;
 
 /// The answers to the `toolchain` commands of pins.toml.
@@ -39,8 +36,13 @@ impl Toolchain {
         for (index, argv) in gate.toolchain.iter().enumerate() {
             let (argv, folder, timeout) =
                 (argv.clone(), workspace.source.clone(), Duration::from_mins(1));
-            let invocation =
-                Invocation { argv, folder, timeout, ..Invocation::default() }.without_tokens();
+            let invocation = Invocation {
+                argv,
+                folder,
+                timeout,
+                pass_env: vec![gate.pass_env.clone()],
+                ..Invocation::default()
+            };
             let finished = program::run(&invocation, logs, &format!("toolchain-{}", index + 1));
             let read = |log: &Path| {
                 output::read_up_to(File::open(log).ok()?.take(OUTPUT_LIMIT), OUTPUT_LIMIT as usize)
@@ -63,11 +65,9 @@ impl Toolchain {
     pub fn fingerprint(&self, steps: &[Invocation], workspace: &Workspace) -> Result<String> {
         let mut facts = BTreeMap::new();
         if let Some(step) = steps.first() {
-            let names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
             let mut words: Vec<String> = PROGRAMS.split_whitespace().map(str::to_owned).collect();
-            for name in names.chain(step.env.keys().cloned()).filter(|name| is_read_by_builds(name))
-            {
-                let value = step.variable(&name).unwrap_or_default().to_string_lossy().into_owned();
+            let variables = step.input_variables().into_iter().chain(step.env.clone());
+            for (name, value) in variables.filter(|(name, _)| is_for_compilers(name)) {
                 words.extend(value.split_whitespace().map(str::to_owned));
                 facts.insert(name, value);
             }
@@ -141,9 +141,4 @@ impl<'a> ChosenTools<'a> {
         }
         disk::write_json(&self.file, &self.known)
     }
-}
-
-fn is_read_by_builds(name: &str) -> bool {
-    let is_it = |known: &str| name == known || known.ends_with('_') && name.starts_with(known);
-    VARIABLES.split_whitespace().any(is_it)
 }

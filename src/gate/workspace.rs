@@ -5,11 +5,12 @@ use std::time::Duration;
 
 use indexmap::IndexMap;
 
-use super::job::{Commands, Invocation};
+use super::job::Commands;
 use super::key::digest_of;
 use super::{Cell, case_filter};
 use crate::base::{Error, Result, disk};
 use crate::config::{Build, CheckKind, GateConfig, template};
+use crate::exec::Invocation;
 use crate::git::{Cache, Repo};
 
 /// The folder of isolated trees, in the cache.
@@ -136,6 +137,7 @@ impl Workspace {
         let step = |words: &Vec<String>| Invocation {
             argv: words.iter().map(fill).collect(),
             env: environment([&gate.env, &build.env], fill),
+            pass_env: vec![gate.pass_env.clone(), build.pass_env.clone()],
             folder: self.source.clone(),
             timeout: build.timeout.map_or(STEP_TIMEOUT, |span| span.0),
             incomplete_exits: [&*gate.incomplete_exits, &build.incomplete_exits].concat(),
@@ -168,7 +170,7 @@ impl Workspace {
             axis.map_or_else(|| vec![self.fill(cell, word)], |value| value.as_slice().to_vec())
         };
         let invocation = |words: &[String]| Invocation {
-            removed: Vec::new(),
+            pass_env: vec![gate.pass_env.clone(), check.pass_env.clone()],
             argv: words.iter().flat_map(spread).collect(),
             env: environment([&gate.env, &check.env], |word| self.fill(cell, word)),
             folder: self.source.clone(),
@@ -215,19 +217,6 @@ pub fn time_allowed(gate: &GateConfig) -> Result<Duration> {
     let cells = super::matrix::expand(gate)?;
     let checks = cells.iter().map(|cell| cell.check.timeout.map_or(CHECK_TIMEOUT, |span| span.0));
     Ok(steps.chain(checks).fold(Duration::ZERO, Duration::saturating_add))
-}
-
-/// The file beside a folder that says what the gate made there. It is written before the folder is.
-pub fn stamp_file(folder: &Path) -> Result<PathBuf> {
-    let stamp = folder.with_added_extension("json");
-    if !stamp.exists() && folder.read_dir().is_ok_and(|mut files| files.next().is_some()) {
-        return Err(Error::invalid(format!(
-            "{} has files that the gate didn't make",
-            folder.display()
-        ))
-        .hint("move them away, or set ONEBIT_PINS_GATE_DIR to a folder of the gate's own"));
-    }
-    Ok(stamp)
 }
 
 fn environment(

@@ -33,7 +33,7 @@ pub use names::{RefName, RepoPath};
 pub use push::Update;
 pub use repo::{
     Checkout, CheckoutState, Conflicted, Content, Edit, GITMODULES, LoggedCommit, Origin, Repo,
-    SampleRepo, ScratchTree, Section, Snapshot, UpdateMode,
+    SampleRepo, ScratchTree, Section, Snapshot, Staged, UpdateMode,
 };
 pub use text_diff::text_diff;
 pub use transport::{Credentials, Transport};

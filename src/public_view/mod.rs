@@ -13,9 +13,11 @@ use crate::bump::fork::{Sync, SyncOutcome};
 use crate::bump::{Bump, Bumps, Decision, Draft, Outcome, PrivateBumps};
 use crate::check::audit::{Audited, Judged};
 use crate::check::changes::PinChange;
-use crate::gate::{self, CellResult, Token};
+use crate::gate::{self, Attempt, Baseline, CellResult};
 use crate::pins::status::Row;
 use crate::pins::{Move, Problem};
+
+const WITHHELD: &str = "a private build; its output stays on the machine";
 
 /// Its kind. Every word of it becomes private text, which only a person's own terminal shows.
 impl PublicView for Error {
@@ -150,21 +152,33 @@ impl PublicView for CellResult {
         let summary = match self.outcome {
             // These words come from pins.toml.
             gate::Outcome::Refused | gate::Outcome::KnownFailure => self.summary,
+            gate::Outcome::NotRun => String::new(),
             // We word this one, so it gives nothing away.
             _ if self.is_failed_step => self.summary,
             _ if self.has_public_cases && !self.failed.is_empty() => {
                 format!("a private build; {} failed", count(self.failed.len(), "public case"))
             }
-            _ => "a private build; its output stays on the machine".to_owned(),
+            _ => WITHHELD.to_owned(),
         };
-        let token = |Token { digest, logprob, .. }| Token { digest, logprob, text: None };
+        let case = |name| Visibility::private_if(!self.has_public_cases).text(name).to_string();
+        let attempt = |Attempt { outcome, private_commit, finished, seconds, log, .. }| Attempt {
+            outcome,
+            summary: WITHHELD.to_owned(),
+            private_commit,
+            finished,
+            seconds,
+            log,
+        };
         CellResult {
             name: self.name,
             build: self.build,
             check: self.check,
             axes: self.axes,
-            private: self.private,
+            private: true,
             outcome: self.outcome,
+            retried: self.retried.into_iter().map(case).collect(),
+            earlier: self.earlier.into_iter().map(attempt).collect(),
+            environment_digest: self.environment_digest,
             summary,
             failed: if self.has_public_cases { self.failed } else { Vec::new() },
             metrics: self.metrics,
@@ -179,17 +193,22 @@ impl PublicView for CellResult {
             toolchain_digest: self.toolchain_digest,
             device_digest: self.device_digest,
             devices_opened: self.devices_opened,
-            baseline: self.baseline,
+            baseline: self.baseline.map(Baseline::public_view),
             unjudged: self.unjudged,
-            replies: self
-                .replies
-                .into_iter()
-                .map(|reply| reply.into_iter().map(token).collect())
-                .collect(),
             // Those in private trees are withheld already.
             untracked: self.untracked,
             ..CellResult::default()
         }
+    }
+}
+
+/// Its numbers. Not even the digests of its replies, which a word list would give back.
+impl PublicView for Baseline {
+    type View = Baseline;
+
+    fn public_view(self) -> Baseline {
+        let Baseline { key, device_digest, metrics, .. } = self;
+        Baseline { key, device_digest, metrics, replies: Vec::new() }
     }
 }
 

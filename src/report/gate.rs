@@ -8,6 +8,7 @@ use crate::base::Exit;
 use crate::base::text::{clip, count};
 use crate::check::gate::Need;
 use crate::ci::Published;
+use crate::exec::environment;
 use crate::forge::{CiEnvironment, State};
 use crate::gate::{Coverage, Goldens, Plan, Recorded, Run, Verdict};
 
@@ -125,6 +126,9 @@ impl Report for GateRun {
         }
         page.line(format!("logs: {}", run.log_folder.display()));
         page.line(format!("receipt: {}", run.receipt_file.display()));
+        if run.verdict != Verdict::Pass {
+            page.hint(environment::HINT);
+        }
         if let Some(recorded) = &self.recorded {
             recorded.written.iter().for_each(|path| page.lead(Tone::Good, "recorded", path));
             recorded.withheld.iter().for_each(|path| {
@@ -156,6 +160,7 @@ impl Report for Goldens {
                     format!("{}: {}", cell.name, cell.summary),
                 );
                 page.line(format!("logs: {}", self.log_folder.display()));
+                page.hint(environment::HINT);
             }
             None => page.line(
                 "A change that edits a golden in the repository needs the label `pin policy`, \

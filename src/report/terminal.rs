@@ -10,6 +10,7 @@ use super::out_file::Stream;
 use super::{Page, Report, progress_line, wrap};
 use crate::base::escape;
 use crate::base::progress::{self, Counter, Hidden, Observer, Task};
+use crate::base::secrets::Secrets;
 use crate::base::{Error, Exit, Result, disk};
 
 /// Of every `--json` document. Keys may be added under it; none is removed or changes meaning.
@@ -76,9 +77,10 @@ impl Terminal {
         report.write(&mut page);
         if self.json {
             let document = Document { version: JSON_VERSION, exit_code: exit.code(), body: report };
-            let text = serde_json::to_string_pretty(&document)
+            let mut document = serde_json::to_value(&document)
                 .map_err(|cause| Error::system(cause.to_string()))?;
-            print(&(escape::json(&text) + "\n"))?;
+            Secrets::ours().mask_json(&mut document);
+            print(&escape::json(&format!("{document:#}\n")))?;
         } else if self.verbosity > Verbosity::Quiet || exit != Exit::Fine {
             print(&page.results)?;
         }

@@ -31,6 +31,7 @@ mod operations;
 mod out_file;
 mod private;
 mod product;
+mod programs;
 mod registry;
 mod repoint;
 mod repository;

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::support::Sandbox;
 
-const LAYERS: [&str; 16] = [
+const LAYERS: [&str; 17] = [
     "base",
     "git",
     "config",
@@ -12,6 +12,7 @@ const LAYERS: [&str; 16] = [
     "forge",
     "pins",
     "registry",
+    "exec",
     "gate",
     "check",
     "bump",

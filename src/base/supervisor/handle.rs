@@ -1,6 +1,5 @@
 //! Starts a supervisor, and waits for what it reports.
 
-use std::fs::File;
 use std::io::{self, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
@@ -28,7 +27,12 @@ pub struct Supervised {
 }
 
 impl Supervised {
-    pub fn start(launch: &Launch, folder: &Path, out: File, err: File) -> io::Result<Supervised> {
+    pub fn start(
+        launch: &Launch,
+        folder: &Path,
+        out: OwnedFd,
+        err: OwnedFd,
+    ) -> io::Result<Supervised> {
         let spawn = |mut command: Command| {
             let (group, child) =
                 ProcessGroup::spawn(command.current_dir(folder).stdout(out).stderr(err))?;

@@ -25,16 +25,14 @@ pub(super) static IS_AVAILABLE: AtomicBool = AtomicBool::new(false);
 pub struct Launch {
     pub program: OsString,
     pub arguments: Vec<String>,
-    pub variables: Vec<(String, String)>,
-    /// Inherited variables that it must not get.
-    pub removed: Vec<String>,
+    /// Its whole environment.
+    pub variables: Vec<(String, OsString)>,
 }
 
 impl Launch {
     pub(super) fn command(&self) -> Command {
         let mut command = Command::new(&self.program);
-        self.removed.iter().for_each(|name| _ = command.env_remove(name));
-        command.args(&self.arguments).env_remove(VARIABLE).envs(self.variables.iter().cloned());
+        command.args(&self.arguments).env_clear().envs(self.variables.iter().cloned());
         command.stdin(Stdio::null());
         command
     }

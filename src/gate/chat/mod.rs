@@ -7,15 +7,19 @@ use std::time::Duration;
 use super::job::Job;
 use super::judge::Judgement;
 use super::judge::chat::{Reply, Step, judge};
-use super::program::Finished;
 use super::server::{QUICK, Server};
 use crate::base::text::clip;
 use crate::base::{Error, Result, disk};
 use crate::config::GateCheck;
+use crate::exec::program::Finished;
 
 pub fn run(job: &Job, name: &str) -> Result<(Judgement, Finished)> {
     let mut server = Server::start(&job.invocation, &job.logs, name)?;
-    let replies = question(&mut server, job.check);
+    let mut replies = question(&mut server, job.check);
+    let secrets = job.invocation.secrets();
+    for reply in &mut replies {
+        reply.body = secrets.mask(&reply.body).into_owned();
+    }
     let (finished, stranger) = server.stop();
     record(job, &replies, &finished, name)?;
     let baseline = job.baseline.map(|baseline| &*baseline.replies);

@@ -7,8 +7,8 @@ use serde::Deserialize;
 
 use super::{Judgement, speed};
 use crate::config::GateCheck;
-use crate::gate::output::read_up_to;
-use crate::gate::program::Status;
+use crate::exec::output::read_up_to;
+use crate::exec::program::Status;
 use crate::gate::receipt::{Baseline, Metrics};
 
 const SIZE_LIMIT: usize = 4 << 20;

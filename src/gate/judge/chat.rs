@@ -6,8 +6,8 @@ use super::Judgement;
 use super::drift::{self, Answers, Completion};
 use crate::base::text::{clip, count};
 use crate::config::GateCheck;
+use crate::exec::program::Status;
 use crate::gate::Token;
-use crate::gate::program::Status;
 
 /// What the long prompt hides.
 pub const CODE: &str = "7341";

@@ -7,8 +7,8 @@ use roxmltree::{Document, Node, ParsingOptions};
 use super::{Judgement, Names, device, is_listed};
 use crate::base::text::count;
 use crate::config::GateCheck;
-use crate::gate::output::read_up_to;
-use crate::gate::program::Status;
+use crate::exec::output::read_up_to;
+use crate::exec::program::Status;
 
 const SIZE_LIMIT: usize = 16 << 20;
 /// ctest writes about six a test. A tree of this many stays within tens of megabytes.

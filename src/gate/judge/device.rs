@@ -2,7 +2,7 @@
 
 use std::io::{self, BufRead};
 
-use crate::gate::output::each_line;
+use crate::exec::output::each_line;
 
 /// A message, and the backends that it is about. None stands for every GPU.
 const SIGNS: [(&str, &[&str]); 13] = [

@@ -5,9 +5,9 @@ use std::io::{self, BufRead};
 
 use super::Judgement;
 use crate::config::GateCheck;
+use crate::exec::output::each_line;
+use crate::exec::program::Status;
 use crate::gate::Metric;
-use crate::gate::output::each_line;
-use crate::gate::program::Status;
 
 /// A divergence can't be negative, but the base file's 16-bit logits leave it a little below zero.
 const ROUNDING: f64 = -0.001;

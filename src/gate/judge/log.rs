@@ -4,7 +4,7 @@ use std::io::{self, BufRead};
 
 use crate::base::text::clip;
 use crate::config::LogRules;
-use crate::gate::output::each_line;
+use crate::exec::output::each_line;
 
 /// Says which rule `output` breaks, if it breaks one.
 pub fn fault(output: impl BufRead, rules: &LogRules) -> io::Result<Option<String>> {

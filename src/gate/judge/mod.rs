@@ -20,9 +20,9 @@ pub use script::judge as script;
 
 use super::Outcome;
 use super::job::Ending;
-use super::program::Status;
 use crate::base::text::{clip, count};
 use crate::config::{GateCheck, Globs};
+use crate::exec::program::Status;
 
 /// What a judge makes of a program's output.
 #[derive(Debug, Default)]

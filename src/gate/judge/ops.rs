@@ -7,8 +7,8 @@ use std::io::{self, BufRead};
 use super::{Judgement, Names, is_listed};
 use crate::base::text::clip;
 use crate::config::GateCheck;
-use crate::gate::output::each_line;
-use crate::gate::program::Status;
+use crate::exec::output::each_line;
+use crate::exec::program::Status;
 
 /// What the run printed. The cases are those of the wanted device.
 #[derive(Default)]

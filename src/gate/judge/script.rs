@@ -4,8 +4,8 @@ use std::io::{self, BufRead};
 
 use super::{Judgement, Names};
 use crate::base::text::count;
-use crate::gate::output::each_line;
-use crate::gate::program::Status;
+use crate::exec::output::each_line;
+use crate::exec::program::Status;
 
 pub fn judge(output: impl BufRead, status: Status) -> io::Result<Judgement> {
     let (mut passed, mut failed, mut says_fail, mut said) = (0, Names::default(), false, None);

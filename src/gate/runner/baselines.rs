@@ -9,7 +9,9 @@ use crate::base::{Result, progress};
 use crate::gate::job::device_digest;
 use crate::gate::receipt::Baseline;
 use crate::gate::sources::Tested;
-use crate::gate::{Cell, CellResult, Outcome, Receipt, Reuse, Verdict, shared_store, store};
+use crate::gate::{
+    Cell, CellResult, Outcome, Receipt, Reuse, Verdict, private_replies, shared_store, store,
+};
 
 /// The merge base, and its results.
 pub struct Baselines<'a> {
@@ -32,7 +34,12 @@ impl<'a> Baselines<'a> {
             Compare::Receipt(receipt) => {
                 return batch.run(&|planned, _| {
                     let then = receipt.cell(&planned.name).filter(|it| is_compared(&it.name))?;
-                    Some(Baseline { device_digest: None, ..baseline(&receipt.key, then)? })
+                    let mut then = then.clone();
+                    if then.private {
+                        then.replies =
+                            private_replies::read(batch.workspace, &receipt.key, &then.name);
+                    }
+                    Some(Baseline { device_digest: None, ..baseline(&receipt.key, &then)? })
                 });
             }
             Compare::MergeBase(rev) => merge_base(batch, rev.as_deref())?,
@@ -64,7 +71,12 @@ impl<'a> Baselines<'a> {
 
     fn add(&mut self, receipt: &Receipt) {
         for cell in &receipt.cells {
-            self.results.entry(cell.name.clone()).or_default().insert(0, cell.clone());
+            let mut cell = cell.clone();
+            if cell.private {
+                cell.replies =
+                    private_replies::read(self.batch.workspace, &receipt.key, &cell.name);
+            }
+            self.results.entry(cell.name.clone()).or_default().insert(0, cell);
         }
     }
 
@@ -74,8 +86,7 @@ impl<'a> Baselines<'a> {
         planned: &CellResult,
         earlier: &CellResult,
     ) -> impl Iterator<Item = &CellResult> {
-        let pinned =
-            self.base.private_pin(self.batch.gate).ok().flatten().map(|(_, commit)| commit);
+        let pinned = self.batch.private_commit_of(&self.base).ok().flatten();
         let private_commit = planned.private_commit.map(|ours| pinned.unwrap_or(ours));
         let planned = CellResult { private_commit, ..planned.clone() };
         self.results.get(&planned.name).into_iter().flatten().filter(move |then| {
@@ -147,10 +158,9 @@ impl<'a> Baselines<'a> {
 
     fn measure(&self, names: &[String]) -> Result<Run> {
         let batch = self.batch;
-        let pinned =
-            |it: &Tested| it.private_pin(batch.gate).map(|pin| pin.map(|(_, commit)| commit));
         // The user's private checkout is at one commit, so another needs one of ours.
-        let is_same_private = pinned(&self.base)? == pinned(batch.tested)?;
+        let is_same_private =
+            batch.private_commit_of(&self.base)? == batch.private_commit_of(batch.tested)?;
         let private = batch.workspace.private.clone().filter(|_| is_same_private);
         let workspace = batch.workspace.with_private(private);
         let request = RunRequest { rerun: Rerun::All, ..batch.request.clone() };

@@ -17,7 +17,9 @@ use crate::gate::key::content_key;
 use crate::gate::receipt::Baseline;
 use crate::gate::sources::{Sources, Tested};
 use crate::gate::toolchain::Toolchain;
-use crate::gate::{Cell, CellResult, Outcome, Receipt, Reuse, Verdict, Workspace, store};
+use crate::gate::{
+    Cell, CellResult, Outcome, Receipt, Reuse, Verdict, Workspace, private_replies, store,
+};
 use crate::git::{Id, Snapshot};
 use crate::pins::Project;
 
@@ -82,6 +84,11 @@ impl<'a> Batch<'a> {
         Ok(Receipt { commit: *head, pins: commits.collect(), ..receipt })
     }
 
+    /// The commit of the private tree that `content` pins.
+    pub fn private_commit_of(&self, content: &Tested) -> Result<Option<Id>> {
+        Ok(content.private_pin(self.project.cache()?, self.gate)?.map(|(_, commit)| commit))
+    }
+
     pub fn machine(&self, logs: &Path, is_recording: bool) -> Result<Machine<'a>> {
         let (cache, gate, tested) = (self.project.cache()?, self.gate, self.tested);
         let needs_private_tree = self.chosen.iter().any(|cell| {
@@ -101,7 +108,17 @@ impl<'a> Batch<'a> {
         } else if self.is_users {
             sources.warn_of_what_is_left_out();
         }
-        Ok(Machine { cache, gate, workspace, sources, toolchain, key: &tested.key, is_recording })
+        let visibility = sources.fetch_visibility(cache, gate, &tested.pins);
+        Ok(Machine {
+            cache,
+            gate,
+            workspace,
+            sources,
+            visibility,
+            toolchain,
+            key: &tested.key,
+            is_recording,
+        })
     }
 
     /// A run in which nothing has happened yet.
@@ -189,6 +206,10 @@ impl<'a> Runner<'a> {
                     planned.baseline = baseline_of(&planned, earlier);
                     let is_settled = planned.is_settled_by(earlier, self.batch.request.rerun);
                     ready.baseline = planned.baseline;
+                    if let Some(baseline) = ready.baseline.as_mut().filter(|_| planned.private) {
+                        baseline.replies =
+                            private_replies::read(self.batch.workspace, &baseline.key, &cell.name);
+                    }
                     match is_settled {
                         true => self.run.reused.push(cell.name.clone()),
                         false => cells.push(ready),
@@ -268,6 +289,10 @@ impl<'a> Runner<'a> {
                     )
                 }
             };
+            if planned.private {
+                let key = &self.run.receipt.key;
+                private_replies::save(self.batch.workspace, key, &planned.name, &ending.replies)?;
+            }
             let (finished, seconds) = (Some(clock::now()?), time.as_secs_f64());
             let result = CellResult { finished, seconds, log: Some(log), ..planned }
                 .ended(ending, failure.is_some());

@@ -7,7 +7,7 @@ use crate::base::disk::{self, Lock};
 use crate::base::{Result, Visibility, progress};
 use crate::config::{CheckKind, GateCheck};
 use crate::gate::build::{Builder, Built};
-use crate::gate::job::{Ending, Invocation, Job, device_digest};
+use crate::gate::job::{Ending, Job, device_digest};
 use crate::gate::key::digest_of;
 use crate::gate::server::Server;
 use crate::gate::{Cell, CellResult, Outcome, Reuse, cell, locks};
@@ -87,8 +87,8 @@ impl Machine<'_> {
             check: &GateCheck { min_tests, ..cell.check.clone() },
             focus: cell.focus,
             kind: if self.is_recording { CheckKind::Script } else { cell.check.kind },
-            invocation: ready.commands.wrapped().without_tokens(),
-            client: ready.commands.client.clone().map(Invocation::without_tokens),
+            invocation: ready.commands.wrapped(),
+            client: ready.commands.client.clone(),
             leaves_server,
             device: device.as_deref(),
             expect: cell.expectation().filter(|_| !self.is_recording),

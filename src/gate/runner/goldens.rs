@@ -183,7 +183,7 @@ impl<'a> Recorder<'a> {
                 std::fs::copy(&source, &file).map_err(|cause| Error::io("copy", &source, cause))?;
                 let destination = self.batch.project.repo.file(&path)?;
                 own.insert(path, Staged { file, destination });
-            } else if !cell.is_private && !path.contains("__pycache__/") {
+            } else if !self.machine.is_private(cell) && !path.contains("__pycache__/") {
                 self.goldens.discarded.push(path);
             }
         }

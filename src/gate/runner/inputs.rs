@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 
 use super::Rerun;
-use crate::base::{Error, Result};
+use crate::base::{Error, Result, Visibility};
 use crate::config::GateConfig;
-use crate::gate::job::{Commands, Invocation};
+use crate::exec::Invocation;
+use crate::gate::job::Commands;
 use crate::gate::key::digest_of;
 use crate::gate::models::{self, Models};
 use crate::gate::receipt::Baseline;
@@ -20,6 +21,8 @@ pub struct Machine<'a> {
     pub gate: &'a GateConfig,
     pub workspace: Workspace,
     pub sources: Sources<'a>,
+    /// Of all that any build could read.
+    pub visibility: Visibility,
     pub toolchain: Toolchain,
     pub key: &'a str,
     /// Whether cells run their `record` commands.
@@ -41,6 +44,8 @@ pub struct Ready<'a> {
     pub baseline: Option<Baseline>,
     /// A digest, as in its recipe.
     toolchain: String,
+    /// A digest of the variables that are inputs of its build and its commands.
+    environment: String,
     /// A digest of all that goes into its run.
     inputs: String,
 }
@@ -113,8 +118,33 @@ impl Machine<'_> {
         let digests: Vec<_> = files.map(digest).collect();
         let command = (commands.words().collect::<Vec<_>>(), &self.workspace.source);
         let toolchain = recipe.toolchain.clone();
-        let inputs = digest_of(&(self.key, command, &models, private_commit, &toolchain, digests))?;
-        Ok(Ready { cell, commands, models, private_commit, baseline: None, toolchain, inputs })
+        let programs = recipe.steps.iter().chain(commands.invocations());
+        let environment = digest_of(&Vec::from_iter(programs.map(Invocation::input_variables)))?;
+        let inputs = digest_of(&(
+            self.key,
+            command,
+            &models,
+            private_commit,
+            &toolchain,
+            &environment,
+            digests,
+            self.is_private(cell),
+        ))?;
+        Ok(Ready {
+            cell,
+            commands,
+            models,
+            private_commit,
+            baseline: None,
+            toolchain,
+            environment,
+            inputs,
+        })
+    }
+
+    pub fn is_private(&self, cell: &Cell<'_>) -> bool {
+        let declared = self.gate.builds.get(&cell.build).and_then(|build| build.private);
+        cell.is_private || declared.is_none() && self.visibility == Visibility::Private
     }
 
     /// The cell's result as far as it is known before it runs.
@@ -122,6 +152,8 @@ impl Machine<'_> {
         CellResult {
             toolchain: self.toolchain.lines.clone(),
             toolchain_digest: Some(ready.toolchain.clone()),
+            environment_digest: Some(ready.environment.clone()),
+            private: self.is_private(ready.cell),
             untracked: self.sources.untracked_names(),
             private_commit: ready.private_commit,
             inputs: Some(ready.inputs.clone()),
@@ -133,6 +165,11 @@ impl Machine<'_> {
 }
 
 impl CellResult {
+    fn was_compared_with(&self, baseline: &Baseline) -> bool {
+        let stored = Visibility::private_if(self.private).view(baseline.clone());
+        self.baseline.as_ref() == Some(&stored)
+    }
+
     /// Whether `earlier` already says what running this planned cell would.
     pub(super) fn is_settled_by(&self, earlier: &CellResult, rerun: Rerun) -> bool {
         let stands = match earlier.outcome.verdict() {
@@ -148,7 +185,7 @@ impl CellResult {
                 .baseline
                 .as_ref()
                 .filter(is_usable)
-                .is_none_or(|it| earlier.baseline.as_ref() == Some(it))
+                .is_none_or(|it| earlier.was_compared_with(it))
             && earlier.untracked.iter().all(|name| self.untracked.contains(name))
     }
 }

@@ -101,6 +101,12 @@ impl Remote {
         })
     }
 
+    /// Of what a checkout has of it, which may not have come through the cache.
+    pub fn need_visibility(&self) -> Visibility {
+        let url = self.url();
+        self.visibility_by(|records| Some(records.known(url).unwrap_or_else(|| records.fetch(url))))
+    }
+
     /// Of all that it has, for a program that may fetch it by itself.
     pub fn fetch_visibility(&self) -> Visibility {
         self.visibility_by(|records| Some(records.fetch(self.url())))

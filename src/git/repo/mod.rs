@@ -25,7 +25,7 @@ pub use self::gitmodules::{GITMODULES, Section};
 pub use self::log::LoggedCommit;
 pub use self::origin::Origin;
 pub use self::sample::SampleRepo;
-pub use self::scratch_tree::ScratchTree;
+pub use self::scratch_tree::{ScratchTree, Staged};
 use self::settings::Setting;
 pub use self::snapshot::{Conflicted, Content, Edit, Snapshot};
 pub use self::submodule::UpdateMode;

@@ -14,6 +14,13 @@ pub struct ScratchTree {
     tree: Id,
 }
 
+/// What a program has made of a scratch tree.
+pub struct Staged {
+    pub index: Snapshot,
+    /// Those whose tracked files it edited.
+    pub edited_submodules: Vec<String>,
+}
+
 impl ScratchTree {
     /// Writes no file of `content` yet. A build that asks git for a version finds `head` and the tags.
     pub fn open(content: &Snapshot, head: Option<Id>, folder: &Path) -> Result<ScratchTree> {
@@ -58,9 +65,12 @@ impl ScratchTree {
         Ok(ScratchTree { tree: snapshot.write_tree()?, snapshot })
     }
 
-    /// Runs `work`, and returns the tree as `git add --all` then stages it, with the submodules whose
-    /// tracked files were edited.
-    pub fn staged_after<T>(&self, work: impl FnOnce() -> T) -> Result<(T, Snapshot, Vec<String>)> {
+    /// Runs `work`, and stages what it wrote. Of the files that git ignores, only the `is_wanted`.
+    pub fn staged_after<T>(
+        &self,
+        work: impl FnOnce() -> T,
+        is_wanted: impl Fn(&str) -> bool,
+    ) -> Result<(T, Staged)> {
         let repo = self.snapshot.repo();
         let config = repo.git_dir().join("config");
         let settings = disk::read(&config)?.unwrap_or_default();
@@ -68,12 +78,19 @@ impl ScratchTree {
         // Settings that the work left could have git run a command with our tokens.
         disk::write(&config, settings)?;
         own_git(repo, "add").arg("--all").run()?;
+        let ignored = own_git(repo, "ls-files").args(["--others", "-z"]).bytes()?;
+        let wanted: String = records(&ignored)
+            .filter(|path| is_wanted(path))
+            .map(|path| format!("{path}\0"))
+            .collect();
+        own_git(repo, "update-index").args(["--add", "-z", "--stdin"]).input(wanted).run()?;
         let edited = own_git(repo, "diff-files").args([
             "--name-only",
             "-z",
             "--ignore-submodules=untracked",
         ]);
-        Ok((result, repo.index()?, records(&edited.bytes()?).map(String::from).collect()))
+        let edited_submodules = records(&edited.bytes()?).map(String::from).collect();
+        Ok((result, Staged { index: repo.index()?, edited_submodules }))
     }
 
     /// Leaves the tracked files and nothing else, and touches only those that differ.

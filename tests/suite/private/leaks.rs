@@ -1,7 +1,8 @@
 //! Nothing private gets out: markers are planted, and every public place is searched for them.
 
-use crate::support::github::{Event, Hosted};
-use crate::support::{MARKER, Private, TestRepo};
+use super::public::Public;
+use crate::support::github::Event;
+use crate::support::{MARKER, Private};
 
 const GATE: &str = r#"[gate]
 pins = ["gpu-kernels"]
@@ -14,57 +15,6 @@ kind = "script"
 run = ["sh", "-c", "if [ -f {build}/kernels ]; then {build}/kernels; else echo PASS; fi", "{model}", "{device}"]
 matrix = { model = ["dense"], device = ["hrx"] }
 "#;
-
-/// The hosted engine, and all that its runs have shown.
-struct Public {
-    hosted: Hosted,
-    log: String,
-}
-
-impl Public {
-    fn new() -> Public {
-        Public { hosted: Hosted::new(), log: String::new() }
-    }
-
-    /// In Actions, with `-v` and again with `--json`. The first run exits with `code`.
-    #[track_caller]
-    fn run(&mut self, line: &str, code: i32) {
-        let file = self.hosted.sandbox.path("summary-and-outputs").display().to_string();
-        let actions =
-            [("GITHUB_ACTIONS", "true"), ("GITHUB_STEP_SUMMARY", &*file), ("GITHUB_OUTPUT", &file)];
-        let first = self.hosted.run_with(&actions, &format!("{line} -v")).exits(code);
-        let second = self.hosted.run_with(&actions, &format!("{line} -v --json"));
-        self.log += &format!("{}{}", first.never_says(MARKER), second.never_says(MARKER));
-        self.log += &std::fs::read_to_string(file).unwrap_or_default();
-    }
-
-    /// Returns how many artifacts it uploaded.
-    fn workflow(&mut self, name: &str, event: Event) -> usize {
-        let run = self.hosted.workflow(name, event);
-        self.log += &(run.log + &run.summary);
-        let entries = walkdir::WalkDir::new(run.artifacts).into_iter().map(Result::unwrap);
-        let files = entries.filter(|entry| entry.path().is_file());
-        files.map(|file| self.log += &std::fs::read_to_string(file.path()).unwrap()).count()
-    }
-
-    /// `seen` proves that the search reaches the places that the test has filled.
-    #[track_caller]
-    fn assert_clean(self, public_remotes: &[&TestRepo], seen: &[&str]) {
-        let (github, mut all) = (&self.hosted.github, self.log.clone());
-        for issue in github.pulls().into_iter().chain(github.issues()) {
-            all += &format!("{issue:?}\n{:?}\n", github.comments(issue.number));
-        }
-        for commit in github.origin.git("rev-list --all").lines() {
-            all += &format!("{:?}\n", github.statuses(commit));
-        }
-        for repo in [&github.origin, &self.hosted.engine].iter().chain(public_remotes) {
-            all += &(repo.refs() + &repo.git("cat-file --batch-all-objects --batch"));
-        }
-        let leaks: Vec<&str> = all.lines().filter(|line| line.contains(MARKER)).collect();
-        assert!(leaks.is_empty(), "{leaks:#?}");
-        seen.iter().for_each(|words| assert!(all.contains(words), "no `{words}`:\n{}", self.log));
-    }
-}
 
 #[test]
 fn nothing_leaks_from_the_bump_of_a_private_pin_to_its_gates_verdict() {

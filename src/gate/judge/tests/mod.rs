@@ -10,7 +10,7 @@ mod script;
 mod speed;
 
 use super::Judgement;
-use crate::gate::program::Status;
+use crate::exec::program::Status;
 use crate::gate::testing::{self, check, sample};
 
 const OK: Status = Status::Exit(0);

@@ -1,18 +1,17 @@
-//! Runs one program under a supervisor, with its output going straight to log files.
+//! Runs one program under a supervisor, with its output going to log files.
 
 use std::fmt;
-use std::fs::File;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
 use std::time::{Duration, Instant};
 
+use super::Invocation;
 use super::accelerators::Watch;
-use super::job::Invocation;
+use super::capture::{Capture, Outputs};
 use super::output::Logs;
 use crate::base::supervisor::{Launch, Supervised};
 use crate::base::{Error, Result, disk};
-use crate::git::REPOSITORY_VARIABLES;
 
 /// How a program ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,6 +41,8 @@ pub struct Finished {
 /// Dropping it ends the program and all that it started.
 pub struct Running {
     child: Supervised,
+    // After the child, so that it still copies what the program prints as it ends.
+    capture: Capture,
     watch: Option<Watch>,
     status: Option<Status>,
     started: Instant,
@@ -54,7 +55,8 @@ pub struct Running {
 pub fn run(invocation: &Invocation, logs: &Path, name: &str) -> Result<Finished> {
     let mut running = start(invocation, logs, name)?;
     running.wait(invocation.timeout);
-    Ok(running.stop())
+    let finished = running.stop();
+    finished.logs.ensure_whole().map(|()| finished)
 }
 
 pub fn start(invocation: &Invocation, folder: &Path, name: &str) -> Result<Running> {
@@ -68,20 +70,14 @@ pub fn start(invocation: &Invocation, folder: &Path, name: &str) -> Result<Runni
     };
     disk::create_dir(folder)?;
     let logs = Logs::named(folder, name);
-    let create = |path: &Path| {
-        let file = File::options().append(true).create_new(true).open(path);
-        file.map_err(|cause| Error::io("create", path, cause))
-    };
-    let variables = invocation.env.clone().into_iter().collect();
-    // From a hook, these would aim a step's git at the user's repository.
-    let removed = [&REPOSITORY_VARIABLES.map(str::to_owned), &*invocation.removed].concat();
-    let launch = Launch { removed, program: path.into(), arguments: arguments.to_vec(), variables };
-    let child =
-        Supervised::start(&launch, &invocation.folder, create(&logs.out)?, create(&logs.err)?)
-            .map_err(cannot_start)?;
+    let (capture, Outputs { out, err }) = Capture::start(&logs, invocation.secrets())?;
+    let variables = invocation.environment().into_iter().collect();
+    let launch = Launch { program: path.into(), arguments: arguments.to_vec(), variables };
+    let child = Supervised::start(&launch, &invocation.folder, out, err).map_err(cannot_start)?;
     let watch = invocation.watches_devices.then(|| Watch::start(child.root())).transpose()?;
     Ok(Running {
         child,
+        capture,
         watch,
         status: None,
         started: Instant::now(),
@@ -125,6 +121,7 @@ impl Running {
     /// What is known of it so far. It goes on running.
     pub fn so_far(&mut self) -> Finished {
         self.wait(Duration::ZERO);
+        self.capture.catch_up();
         Finished {
             status: self.status.unwrap_or(Status::Stopped),
             logs: self.logs.clone(),

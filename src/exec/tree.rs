@@ -3,7 +3,6 @@
 use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 
-use super::workspace::stamp_file;
 use crate::base::{Error, Kind, Result, Visibility, disk, progress};
 use crate::git::{Cache, CheckoutState, Id, Repo, ScratchTree, Snapshot, UpdateMode};
 use crate::pins::Pin;
@@ -121,7 +120,7 @@ impl<'a> Tree<'a> {
     }
 
     /// Git's settings may leave one out, unless the gate needs it or a build could find it there.
-    fn submodules(&self) -> Vec<&Pin> {
+    pub(super) fn submodules(&self) -> Vec<&Pin> {
         let is_wanted = |pin: &&Pin| {
             self.contents.required.contains(&pin.name)
                 || !matches!(pin.update_mode(self.repo()), Ok(UpdateMode::Skip(_)))
@@ -270,4 +269,17 @@ fn has_files(content: &Snapshot, submodules: &[&str], seen: &mut Versions) -> Re
         }
     }
     Ok(true)
+}
+
+/// The file beside a folder that says what the gate made there. It is written before the folder is.
+pub fn stamp_file(folder: &Path) -> Result<PathBuf> {
+    let stamp = folder.with_added_extension("json");
+    if !stamp.exists() && folder.read_dir().is_ok_and(|mut files| files.next().is_some()) {
+        return Err(Error::invalid(format!(
+            "{} has files that the gate didn't make",
+            folder.display()
+        ))
+        .hint("move them away, or set ONEBIT_PINS_GATE_DIR to a folder of the gate's own"));
+    }
+    Ok(stamp)
 }

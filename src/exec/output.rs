@@ -4,6 +4,9 @@ use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use crate::base::Error;
 
 const LINE_LIMIT: u64 = 64 << 10;
 const TAIL_LIMIT: usize = 8 << 10;
@@ -16,6 +19,8 @@ pub struct Logs {
     pub err: PathBuf,
     /// Those of the server that it was a client of, or the other way round.
     pub peer: Option<Box<Logs>>,
+    /// Why some of the output is missing from them. Copies share it.
+    lost_write: Arc<OnceLock<Error>>,
 }
 
 impl Logs {
@@ -24,6 +29,22 @@ impl Logs {
             out: folder.join(format!("{name}.out")),
             err: folder.join(format!("{name}.err")),
             peer: None,
+            lost_write: Arc::default(),
+        }
+    }
+
+    pub(super) fn note_write(&self, path: &Path, written: io::Result<()>) {
+        if let Err(cause) = written {
+            self.lost_write.get_or_init(|| Error::io("write the log", path, cause));
+        }
+    }
+
+    /// Logs with a gap prove nothing, either way.
+    pub fn ensure_whole(&self) -> Result<(), Error> {
+        match (self.lost_write.get(), &self.peer) {
+            (Some(error), _) => Err(error.clone()),
+            (None, Some(peer)) => peer.ensure_whole(),
+            (None, None) => Ok(()),
         }
     }
 

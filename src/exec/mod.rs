@@ -1,0 +1,17 @@
+//! The one way to run a user's program: its tree, its environment, its output and its end.
+
+pub mod accelerators;
+mod capture;
+pub mod environment;
+mod invocation;
+pub mod output;
+pub mod program;
+mod readable;
+#[cfg(test)]
+pub mod testing;
+mod tree;
+
+pub use capture::mask_file;
+pub use invocation::Invocation;
+pub use readable::{ReadableSources, fetch_visibility_of};
+pub use tree::{Contents, Tree, stamp_file};
