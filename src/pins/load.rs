@@ -145,6 +145,7 @@ fn load_pin(
     let hold = hold.filter(|hold| !(rules.ignore_stale_hold && is_stale(hold)));
     let mut mirror_hold = None;
     if let Some(fork) = &mut rules.fork {
+        fork.upstream = repo.absolute_url(&fork.upstream)?;
         let named =
             fork.mirror_file.as_ref().map(|file| read_branch(file, snapshot)).transpose()?;
         fork.mirror = named.flatten().or(fork.mirror.take());

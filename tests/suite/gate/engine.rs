@@ -56,6 +56,7 @@ fn the_table_has_every_build_and_cell_and_the_review_cites_its_receipt() {
 fn a_machine_with_no_gpu_is_incomplete_though_its_programs_exit_0() {
     let engine = Engine::new();
     engine.world.sandbox.set_env("SAMPLE_NO_GPU", "1");
+    engine.world.engine.replace("pins.toml", "[gate]\n", "[gate]\npass_env = ['SAMPLE_*']\n");
     engine.gate("--only public").exits(2).says("HRX0").says("skip: no GPU");
     let repo = &engine.world.engine;
     assert!(logs_of(repo, &cells(repo)[0]).contains("1/1 backends passed"));

@@ -58,8 +58,8 @@ fn a_failure_says_how_to_pass_a_variable_and_a_passed_secret_is_masked_even_on_t
 fn output_that_cannot_be_written_is_incomplete_and_never_a_pass() {
     let rig =
         Rig::new(&script("t", "head -c 3000000 /dev/zero | tr '\\0' x; echo; echo FAIL; exit 0"));
-    rig.app
-        .shell("trap '' XFSZ; ulimit -f 1000; onebit-pins gate run")
+    let tool = env!("CARGO_BIN_EXE_onebit-pins");
+rig.app.shell(&format!("trap '' XFSZ; ulimit -f 1000; {tool} gate run"))
         .exits(2)
         .says("cannot write the log");
     assert_eq!(outcomes(&rig.app), "incomplete");

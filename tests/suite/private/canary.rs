@@ -90,7 +90,7 @@ fn search_after_failures(kind: &str, privacy: Privacy) {
     public.run("bump kernels", 1);
     fail_only("build");
     public.run("bump kernels --pr", 0);
-    public.run("status kernels", 0);
+    public.run("status", 0);
     app.git("switch --quiet --create topic");
     public.run("bump kernels", 0);
     for stage in ["build", "check"] {
