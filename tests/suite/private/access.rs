@@ -13,7 +13,7 @@ fn a_private_bump_fetches_and_pushes_over_ssh_with_the_trees_own_key() {
     tree.replace(".gitmodules", &private.llama.url, &sshd.url(&private.llama));
     tree.commit("Use SSH");
     // The tree's own remote needs the key too, so a command that is run in it withholds nothing.
-    tree.git(&format!("config remote.origin.url {}", sshd.url(&private.remote)));
+    tree.git(&format!("config remote.origin.url {}", sshd.url(&private.origin)));
     world.move_upstream();
 
     tree.git(&format!("config core.sshCommand '{}'", sshd.client("bad")));
