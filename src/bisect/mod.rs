@@ -216,7 +216,7 @@ fn bisect(project: &Project, workspace: &Workspace, request: &Request) -> Result
 /// The base's pins and the index's. All else is the index's at both ends, so only pins differ.
 fn ends(project: &Project, base: Option<String>) -> Result<Bounds> {
     let change = Change::read(project, &Range { base, ..Range::default() }, true)?;
-    change.unreadable.first().map_or(Ok(()), |error| Err(error.clone()))?;
+    change.unreadable.first().map_or(Ok(()), |it| Err(it.error().clone()))?;
     let mut ends = Bounds { good: State::new(), bad: State::new() };
     for (moved, to) in change.arrivals() {
         let Some((source, from)) = &moved.from else { continue };

@@ -1,6 +1,6 @@
 //! Has checkouts follow the pins that a bump has moved, so that `git add -A` can't undo it.
 //!
-//! Nothing here fails a bump: a checkout that can't follow stays, with a warning.
+//! A checkout that can't follow refuses the bump before anything is committed.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::text::shell_word;
 use crate::base::{Error, Exit, Kind, Result, disk};
-use crate::git::{Cache, Content, Edit, Id, Repo, Snapshot};
-use crate::pins::checkout::{CheckedOut, Job, Nested, check_out};
+use crate::git::{Cache, Content, Edit, Id, Repo, Snapshot, UpdateMode};
+use crate::pins::checkout::{CheckedOut, Job, Nested, follow_pins};
 use crate::pins::{Pin, Pins};
 
 /// The checkouts that have yet to follow, by path. It is stored, so that the next bump can go on.
@@ -37,22 +37,23 @@ impl Pending {
         if self.0.is_empty() { disk::remove(&path) } else { disk::write_json(&path, self) }
     }
 
-    /// Notes, before the commit, the checkouts that `edits` will leave behind. Returns warnings.
-    pub fn add(repo: &Repo, pins: &Pins, edits: &[Edit]) -> Result<Vec<String>> {
-        let (mut pending, mut warnings) = (Pending::read(repo), Vec::new());
+    /// Notes, before the commit, the checkouts that `edits` will leave behind.
+    pub fn add(repo: &Repo, cache: &Cache, pins: &Pins, edits: &[Edit]) -> Result<()> {
+        let mut pending = Pending::read(repo);
         for edit in edits {
-            let (Content::Gitlink(to), Some(pin)) = (&edit.content, pins.at_path(&edit.path))
+            let (&Content::Gitlink(to), Some(pin)) = (&edit.content, pins.at_path(&edit.path))
             else {
                 continue;
             };
-            match head_of(pin, repo) {
-                Ok(head) => pending.0.extend(
-                    head.map(|from| (edit.path.to_string(), PendingMove { from, to: *to })),
-                ),
-                Err(error) => warnings.push(stays(&error, pin, false)),
+            // Git stages nothing for a checkout that it can't read, so that one undoes no bump.
+            if let Ok(Some(from)) = head_of(pin, repo)
+                && from != to
+            {
+                ensure_can_follow(repo, cache, pin, to)?;
+                pending.0.insert(edit.path.to_string(), PendingMove { from, to });
             }
         }
-        pending.save(repo).map(|()| warnings)
+        pending.save(repo)
     }
 
     /// Moves the pending checkouts whose paths `is_wanted` accepts, and returns warnings.
@@ -79,7 +80,7 @@ impl Pending {
                 continue;
             };
             let job = Job { pin, is_named: false, nested: Nested::MovedSince(step.from) };
-            for (position, done) in check_out(cache, &index, &[job]).into_iter().enumerate() {
+            for (position, done) in follow_pins(cache, &index, &[job]).into_iter().enumerate() {
                 let Some(error) = obstacle(done, position > 0) else { continue };
                 // A refusal waits for the user. A failure, as of the disk or the network, may pass.
                 if error.exit() == Exit::CannotTell {
@@ -91,6 +92,28 @@ impl Pending {
         warnings.extend(pending.save(repo).err().map(|error| error.to_string()));
         warnings
     }
+}
+
+fn ensure_can_follow(repo: &Repo, cache: &Cache, pin: &Pin, to: Id) -> Result<()> {
+    let pin = pin.with_found_visibility(cache);
+    let Some(checkout) = pin.checkout(repo)? else { return Ok(()) };
+    let followed = match pin.update_mode(repo)? {
+        UpdateMode::Skip(why) => {
+            let path = shell_word(pin.location.path());
+            Err(Error::refused(format!("git's settings leave its checkout alone ({why})")).hint(
+                format!(
+                    "move it to {to} yourself first, or empty it with `git submodule deinit {path}`"
+                ),
+            ))
+        }
+        mode => {
+            let remote = cache.remote(pin.checkout_url(), pin.source.visibility);
+            checkout.ensure_can_follow(&remote, to, mode)
+        }
+    };
+    followed.map_err(|error| {
+        error.about(format!("{} can't move, since `git commit -a` would put it back", pin.name))
+    })
 }
 
 fn head_of(pin: &Pin, repo: &Repo) -> Result<Option<Id>> {

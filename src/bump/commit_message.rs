@@ -1,8 +1,10 @@
 //! The message of a bump's commit.
 
 use super::Plan;
-use crate::base::escape;
+use crate::base::{Result, escape};
 use crate::check::REMOVAL_TRAILER;
+use crate::config::CommitConfig;
+use crate::git::Repo;
 use crate::pins::Direction;
 
 /// Keeps the message of a first bump after years to a size that tools can show.
@@ -34,11 +36,11 @@ fn subject(plan: &Plan) -> String {
     })
 }
 
-pub fn render(plan: &Plan) -> String {
+pub fn render(plan: &Plan, config: &CommitConfig, repo: &Repo) -> Result<String> {
     let mut paragraphs: Vec<Vec<String>> = Vec::new();
     for step in &plan.moves {
         let mut lines = vec![step.headline()];
-        for (verb, commits) in [("", &step.gained), ("loses ", &step.lost)] {
+        for (verb, commits) in step.listed() {
             // A private pin's list would say how its work is cut up, so it has the count alone.
             let public =
                 commits.iter().filter_map(|commit| Some((commit.id, commit.subject.public()?)));
@@ -59,16 +61,43 @@ pub fn render(plan: &Plan) -> String {
         paragraphs.push(lines);
     }
     paragraphs.push(plan.remarks(plan.all_notes()));
-    if let Some(diff) = &plan.registry {
-        paragraphs.push(diff.lines());
-        paragraphs.push(
-            diff.lost().into_iter().map(|name| format!("{REMOVAL_TRAILER}: {name}")).collect(),
-        );
-    }
-    let mut message = subject(plan) + "\n";
+    paragraphs.extend(plan.registry.as_ref().map(|diff| diff.lines()));
+    let mut message = format!("{}{}\n", config.prefix, subject(plan));
     for lines in paragraphs.iter().filter(|lines| !lines.is_empty()) {
         message += "\n";
         message.extend(lines.iter().map(|line| escape::for_github(line) + "\n"));
     }
-    message
+    let lost = plan.registry.iter().flat_map(|diff| diff.lost());
+    let removals = lost.map(|name| escape::for_github(&format!("{REMOVAL_TRAILER}: {name}")));
+    for trailer in removals.chain(sign_off(config, repo)?) {
+        message = with_trailer(&message, &trailer);
+    }
+    Ok(message)
+}
+
+pub(super) fn sign_off(config: &CommitConfig, repo: &Repo) -> Result<Option<String>> {
+    config.sign_off.then(|| Ok(repo.author()?.sign_off())).transpose()
+}
+
+/// Git reads trailers from the last paragraph alone, so all of them share it.
+pub fn with_trailer(message: &str, trailer: &str) -> String {
+    let last = message.trim_end().rsplit_once("\n\n").map_or("", |(_, last)| last);
+    let is_ours = |key: &str| last.starts_with(&format!("{key}: "));
+    let gap = if is_ours(REMOVAL_TRAILER) || is_ours("Signed-off-by") { "" } else { "\n" };
+    format!("{message}{gap}{trailer}\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::with_trailer;
+
+    #[test]
+    fn trailers_share_one_last_paragraph() {
+        let first = with_trailer("Bump\n\nregistry: cpu 1\n", "Registry-Removes: Otter");
+        assert_eq!(
+            with_trailer(&first, "Signed-off-by: A <a@b>"),
+            "Bump\n\nregistry: cpu 1\n\nRegistry-Removes: Otter\nSigned-off-by: A <a@b>\n"
+        );
+        assert_eq!(with_trailer("Signed-off-by: x\n", "Key: 1"), "Signed-off-by: x\n\nKey: 1\n");
+    }
 }

@@ -107,8 +107,9 @@ impl<'a> Committer<'a> {
 
     fn commit(&mut self, bump: &mut Bump, pins: &Pins) -> Result<Outcome> {
         self.push_forks(bump)?;
-        let (edits, message) = (bump.plan.edits(), commit_message::render(&bump.plan));
-        let journal = self.prepare(pins, edits, &mut bump.warnings, true)?;
+        let edits = bump.plan.edits();
+        let message = commit_message::render(&bump.plan, &pins.config.commit, self.repo)?;
+        let journal = self.prepare(pins, edits, true)?;
         let entries: Vec<(String, Option<Entry>)> =
             journal.steps.iter().map(|step| (step.path.clone(), step.new)).collect();
         let commit = self.repo.commit(self.head, &entries, &message)?;
@@ -124,10 +125,10 @@ impl<'a> Committer<'a> {
         let edits = bumps.iter().flat_map(|bump| bump.plan.edits());
         let last_of_each: indexmap::IndexMap<_, _> =
             edits.map(|it| (&it.path, it.clone())).collect();
-        let (edits, mut warnings) = (Vec::from_iter(last_of_each.into_values()), Vec::new());
-        let journal = self.prepare(pins, &edits, &mut warnings, false)?;
+        let edits = Vec::from_iter(last_of_each.into_values());
+        let journal = self.prepare(pins, &edits, false)?;
         self.carry_out(&journal, None)?;
-        warnings.extend(self.move_checkouts(pins, &journal));
+        let mut warnings = self.move_checkouts(pins, &journal);
         bumps.iter_mut().take(1).for_each(|first| first.warnings.append(&mut warnings));
         Ok(Outcome::Staged)
     }
@@ -146,13 +147,7 @@ impl<'a> Committer<'a> {
     }
 
     /// Everything that can be done, and can fail, while the user sees no change.
-    fn prepare(
-        &self,
-        pins: &Pins,
-        edits: &[Edit],
-        warnings: &mut Vec<String>,
-        is_committed: bool,
-    ) -> Result<Journal> {
+    fn prepare(&self, pins: &Pins, edits: &[Edit], is_committed: bool) -> Result<Journal> {
         if Journal::path(self.repo).exists() {
             return Err(Error::system("an earlier bump is unfinished").hint("run it again"));
         }
@@ -162,7 +157,7 @@ impl<'a> Committer<'a> {
         };
         let steps =
             self.repo.store(&self.tree, edits)?.into_iter().map(step).collect::<Result<_>>()?;
-        warnings.extend(Pending::add(self.repo, pins, edits)?);
+        Pending::add(self.repo, self.cache, pins, edits)?;
         Ok(Journal { is_committed, steps })
     }
 
@@ -187,9 +182,9 @@ impl<'a> Committer<'a> {
             })?;
             return Journal::close(self.repo).and(Err(error));
         }
-        journal
-            .put_in_place(repo)
-            .map_err(|error| error.hint("the next `onebit-pins bump` finishes this one"))?;
+        journal.put_in_place(repo).map_err(|error| {
+            error.hint("remove the cause; the next bump then finishes this one")
+        })?;
         Journal::close(self.repo)
     }
 }

@@ -7,7 +7,7 @@ use crate::base::{Error, Result};
 use crate::config::{CompanionValue, Owner, Place, Tags};
 use crate::files::{Document, headers};
 use crate::git::{Content, Edit, GITMODULES, Id, RepoPath, Snapshot, Tag};
-use crate::pins::{Location, Pin, Purpose};
+use crate::pins::{Location, Pin, Pins, Purpose};
 use crate::registry::{self, Diff, Gaps, Registry, Reviewed};
 
 /// A list of edits, at most one to a path, and the snapshot that they lead to.
@@ -48,8 +48,9 @@ impl Planner<'_> {
                 moved.push(&**name);
             }
         }
-        if self.registry_depends_on(|pin| commits.contains_key(pin)) {
-            self.rebuild_registry(&mut draft, &mut edits)?;
+        let pins = registry::with_implied(self.pins, &edits.after)?;
+        if registry_depends_on(&pins, |pin| commits.contains_key(pin)) {
+            self.rebuild_registry(&pins, &mut draft, &mut edits)?;
         }
         self.run_after(&mut draft, &mut edits, &moved)?;
         Ok(edits.after)
@@ -95,7 +96,9 @@ impl Planner<'_> {
                         "{path} doesn't name the new {} commit yet, which `check` requires",
                         pin.name
                     );
-                    draft.warnings.extend((!draft.warnings.contains(&warning)).then_some(warning));
+                    if !draft.warnings.contains(&warning) {
+                        draft.warnings.push(warning);
+                    }
                 }
                 _ => {}
             }
@@ -170,21 +173,18 @@ impl Planner<'_> {
         edits.write(RepoPath::known(GITMODULES), text)
     }
 
-    /// Whether the registry is made from a pin that `moves` accepts.
-    pub(super) fn registry_depends_on(&self, moves: impl Fn(&str) -> bool) -> bool {
-        self.pins.config.registry.iter().any(|config| config.pinned().any(|(_, pin)| moves(pin)))
-    }
-
-    pub(super) fn rebuild_registry(&self, draft: &mut Draft, edits: &mut Edits) -> Result<()> {
-        let (config, after) = (registry::configured(&self.pins.config)?, &edits.after);
+    /// `pins` has the registry's table, even where that is only implied.
+    pub(super) fn rebuild_registry(
+        &self,
+        pins: &Pins,
+        draft: &mut Draft,
+        edits: &mut Edits,
+    ) -> Result<()> {
+        let (config, after) = (registry::configured(&pins.config)?, &edits.after);
         let existing = after.read(&config.path)?;
         let about = existing.as_deref().map(|text| Registry::about_in(&config.path, text));
-        let built = registry::build(
-            &self.cache,
-            self.pins,
-            after,
-            about.transpose()?.flatten().as_deref(),
-        )?;
+        let built =
+            registry::build(&self.cache, pins, after, about.transpose()?.flatten().as_deref())?;
         let before = existing.and_then(|text| Registry::parse(&config.path, &text).ok());
         let diff = Diff::between(&before.unwrap_or_default(), &built.registry);
         let is_new = |name: &str| diff.added.contains_key(name) || diff.changed.contains_key(name);
@@ -196,4 +196,9 @@ impl Planner<'_> {
         draft.warnings.extend(gaps.iter().map(|name| Gaps::describe(name)));
         edits.write(config.path.clone(), built.registry.to_text()?)
     }
+}
+
+/// Whether the registry is made from a pin that `moves` accepts.
+pub(super) fn registry_depends_on(pins: &Pins, moves: impl Fn(&str) -> bool) -> bool {
+    pins.config.registry.iter().any(|config| config.pinned().any(|(_, pin)| moves(pin)))
 }

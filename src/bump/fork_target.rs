@@ -3,8 +3,9 @@
 use super::fork::{PreparedSync, Sync, SyncOutcome};
 use super::targets::not_at;
 use super::{Draft, Planner};
-use crate::base::Result;
+use crate::base::{Error, Result};
 use crate::git::Id;
+use crate::pins::nested::unfetchable;
 use crate::pins::{Pair, Pin, Project, TestedPair};
 
 impl Planner<'_> {
@@ -85,10 +86,15 @@ pub fn sync_fork(
     let (cache, snapshot) = (project.cache()?, project.repo.index()?);
     let pins = project.pins(&snapshot)?;
     let (pin, planner) = (pins.pin(pin)?, Planner::new(cache, &pins, snapshot));
-    if let Some(hold) = &pin.hold {
+    // Only a fork that says which paths depend on a held partner can go on without it.
+    let waits = pin.rules.fork.as_ref().is_some_and(|fork| fork.skip_while_held.is_empty());
+    let partner = pins.held_partner(pin).filter(|_| waits);
+    let held =
+        [Some(pin), partner].into_iter().flatten().find_map(|it| Some((it, it.hold.as_ref()?)));
+    if let Some((held, hold)) = held {
         let (fork, commit) =
             (pin.upstream(&project.repo)?.0, pin.need_pinned(cache, &planner.snapshot)?);
-        let held = Some(format!("{} is held: {}", pin.name, hold.why));
+        let held = Some(format!("{} is held: {}", held.name, hold.why));
         let sync = Sync { held, ..Sync::new(&pin.name, fork.strategy, commit, commit) };
         return Ok(SyncOutcome { sync, pushed: false, has_work: false });
     }
@@ -97,6 +103,10 @@ pub fn sync_fork(
         if prepared.has_work() {
             let synced = cache.clone().with_unpushed(prepared.fork());
             super::required::ensure_present(&synced, &planner.snapshot, pin, prepared.sync.to)?;
+            let nested = unfetchable(&synced, &project.repo, prepared.fork(), prepared.sync.to)?;
+            if let Some(error) = nested.into_iter().max_by_key(Error::exit) {
+                return Err(error.about(&pin.name));
+            }
         }
         Ok(prepared)
     })?;

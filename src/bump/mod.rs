@@ -18,6 +18,7 @@ mod repoint;
 mod repoint_hint;
 mod required;
 mod rollback;
+mod rules;
 mod targets;
 mod warnings;
 

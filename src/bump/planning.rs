@@ -1,10 +1,10 @@
 //! Works a [`Plan`] out: the moves, and all that must move with them.
 
+use super::edits::registry_depends_on;
+use super::rules::Intent;
 use super::targets::Wanted;
 use super::{Decision, Draft, Edits, Mode, Plan, Planner, Targets};
 use crate::base::{Error, Result, Visibility, parallel};
-use crate::check::{self, symbols};
-use crate::git::Snapshot;
 use crate::pins::{Move, Pin, Purpose, Unit, ValueKind};
 use crate::registry;
 
@@ -17,7 +17,10 @@ impl<'a> Planner<'a> {
                 (decision, _) => decision,
             };
             let members = self.pins.members(unit)?;
-            let visibility = Visibility::private_if(members.iter().any(|pin| pin.is_private()));
+            let visibility = members
+                .iter()
+                .map(|pin| pin.visibility(&self.cache))
+                .fold(Visibility::Public, Ord::max);
             Ok(visibility.view(draft).decide(decision))
         };
         let failed = |error| Draft::named(unit.name()).decide(Err(error));
@@ -58,7 +61,7 @@ impl<'a> Planner<'a> {
                 (&pin.source, from),
                 (&pin.source, to),
             );
-            Ok(step?.with_files(&synced.cache, pin))
+            step?.with_files(&synced.cache, pin).with_taken(&synced.cache, pin)
         });
         for (step, (pin, _)) in
             classified.into_iter().collect::<Result<Vec<_>>>()?.into_iter().zip(&wanted)
@@ -81,9 +84,11 @@ impl<'a> Planner<'a> {
             draft.syncs.clear();
             return Ok(Decision::Unwatched);
         }
-        let decision = synced.complete(draft, Edits::of(&self.snapshot), targets.allow_rollback)?;
-        draft.warnings.extend(synced.warnings_for(draft)?);
-        Ok(decision)
+        let intent = Intent {
+            allows_rollback: targets.allow_rollback,
+            chooses_commits: !targets.to.is_empty(),
+        };
+        synced.complete(draft, Edits::of(&self.snapshot), intent)
     }
 
     fn flaw_if_branch(&self, pin: &Pin) -> Result<Option<String>> {
@@ -112,11 +117,9 @@ impl<'a> Planner<'a> {
         &self,
         draft: &mut Draft,
         mut edits: Edits,
-        allow_rollback: bool,
+        intent: Intent,
     ) -> Result<Decision> {
-        if let Some(step) = draft.moves.iter().find(|step| !step.is_forward() && !allow_rollback) {
-            return Err(self.refusal_of(step));
-        }
+        self.ensure_forward(draft, intent)?;
         let moves: Vec<_> = draft.moves.iter().map(|step| (step.pin.clone(), step.to)).collect();
         for (name, to) in &moves {
             let pin = self.pins.pin(name)?;
@@ -126,49 +129,20 @@ impl<'a> Planner<'a> {
             self.move_declared_tag(&mut edits, pin, *to)?;
         }
         let is_moved = |name: &str| moves.iter().any(|(pin, _)| pin == name);
-        self.ensure_symbols_are_declared(&edits.after, is_moved)?;
-        if self.registry_depends_on(is_moved) {
-            registry::ensure_sources_exist(&self.cache, self.pins, &edits.after)?;
-            self.rebuild_registry(draft, &mut edits)?;
+        self.judge_moves(draft, &edits.after, intent)?;
+        let pins = registry::with_implied(self.pins, &edits.after)?;
+        if registry_depends_on(&pins, is_moved) {
+            registry::ensure_sources_exist(&self.cache, &pins, &edits.after)?;
+            self.rebuild_registry(&pins, draft, &mut edits)?;
         }
         let moved: Vec<&str> = moves.iter().map(|(pin, _)| &**pin).collect();
         self.run_after(draft, &mut edits, &moved)?;
         self.ensure_only_moved(draft, &edits)?;
+        self.judge_registry(draft, &edits.after, intent)?;
         draft.warnings.extend(self.left_behind(draft, &edits.after));
         // A command may have put back what an earlier edit changed.
         let before = &self.snapshot;
         edits.list.retain(|edit| before.entry(&edit.path).ok() != before.entry_after(edit).ok());
         Ok(Decision::Edit(edits.list))
-    }
-
-    fn refusal_of(&self, step: &Move) -> Error {
-        let versions = (self.pins.pin(&step.pin))
-            .and_then(|pin| pin.source.fetch_version_order(&self.cache, step.from, step.to));
-        let hint = match versions {
-            Ok(Some(order)) if order.is_lt() && step.gone.is_none() => {
-                "if its releases are tagged on branches of their own, add `allow_diverged = true` \
-                 to its `follow` in pins.toml; for this move alone, add --allow-rollback"
-            }
-            _ => "if that is meant, add --allow-rollback",
-        };
-        Error::refused(format!("{} would not move forward ({})", step.pin, step.describe()))
-            .hint(hint)
-    }
-
-    fn ensure_symbols_are_declared(
-        &self,
-        after: &Snapshot,
-        moves: impl Fn(&str) -> bool,
-    ) -> Result<()> {
-        let found = symbols::judge_between(&self.cache, self.pins, [&self.snapshot, after], moves);
-        let details = found.details.join("; ");
-        let error = match found.outcome {
-            check::Outcome::Fail => {
-                Error::refused(format!("the pins wouldn't compile together: {details}"))
-            }
-            check::Outcome::CannotTell => Error::invalid(details),
-            _ => return Ok(()),
-        };
-        Err(error.hint(found.fixes.join("; ")))
     }
 }

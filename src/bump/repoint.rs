@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::rules::Intent;
 use super::{Decision, Draft, Edits, Plan, Planner};
 use crate::base::text::with_line_ends_of;
 use crate::base::{Error, Kind, Result, disk};
@@ -60,10 +61,8 @@ pub(super) fn plan(
     }
     let planner =
         Planner { after: old.after.clone(), ..Planner::new(&old.cache, &new, before.clone()) };
-    let decision = planner.complete(&mut draft, edits, allow_rollback).and_then(|decision| {
-        draft.warnings.extend(planner.warnings_for(&draft)?);
-        Ok(decision)
-    });
+    let intent = Intent { allows_rollback: allow_rollback, chooses_commits: true };
+    let decision = planner.complete(&mut draft, edits, intent);
     let plan = match decision {
         Ok(Decision::Edit(edits)) if edits.is_empty() => {
             Draft::named(&name).decide(Ok(Decision::UpToDate))

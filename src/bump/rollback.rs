@@ -2,6 +2,7 @@
 
 use indexmap::IndexMap;
 
+use super::rules::Intent;
 use super::{Decision, Draft, Edits, Plan, Planner};
 use crate::base::Result;
 use crate::config::{CommitNote, FILE_NAME, edit};
@@ -55,6 +56,6 @@ impl Planner<'_> {
         let mut edits = Edits::of(&self.snapshot);
         let policy = self.snapshot.read(FILE_NAME)?.unwrap_or_default();
         edits.write(RepoPath::known(FILE_NAME), edit::add_known_bad(&policy, pin, bad)?)?;
-        self.complete(draft, edits, true)
+        self.complete(draft, edits, Intent { allows_rollback: true, chooses_commits: true })
     }
 }

@@ -147,20 +147,6 @@ impl<'a> Planner<'a> {
             (draft.syncs, draft.pair) = (Vec::new(), None);
             return Ok(Wanted::Nothing(Decision::Held));
         }
-        let synced = draft.cache_after_syncs(&self.cache);
-        for (&(pin, to), &(_, from)) in wanted.iter().zip(&current) {
-            if let Some(bad) = pin.fetch_known_bad_in(&synced, from, to)? {
-                return Err(Error::refused(format!(
-                    "{} {} {}",
-                    pin.name,
-                    to.short(),
-                    bad.describe()
-                ))
-                .hint(
-                    "name the commit that fixes it as `fixed_by` in pins.toml, or remove the entry",
-                ));
-            }
-        }
         Ok(Wanted::Commits(wanted))
     }
 
@@ -188,12 +174,7 @@ impl<'a> Planner<'a> {
         draft.skipped.extend(target.skipped);
         if target.commit != current
             && !targets.allow_rollback
-            && (pin.fetch_contains(&self.cache, current, target.commit)?
-                || pin
-                    .source
-                    .fetch_version_order(&self.cache, current, target.commit)?
-                    .is_some_and(|it| it.is_gt())
-                    && !pin.fetch_contains(&self.cache, target.commit, current)?)
+            && pin.fetch_is_past(&self.cache, current, target.commit)?
         {
             draft.notes.push(format!(
                 "{} is ahead of {}, which is at {}",

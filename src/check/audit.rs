@@ -131,7 +131,7 @@ fn classify(cache: &Cache, found: &[Found<'_>]) -> Vec<Audited> {
     found
         .iter()
         .zip(results)
-        .filter_map(|(found, result)| Some(Audited::new(found, result?)))
+        .filter_map(|(found, result)| Some(Audited::new(cache, found, result?)))
         .collect()
 }
 
@@ -182,8 +182,8 @@ fn classify_one(
 }
 
 impl Audited {
-    fn new(found: &Found<'_>, result: Result<Judged>) -> Audited {
-        let is_public = |source: &Source| source.visibility == Visibility::Public;
+    fn new(cache: &Cache, found: &Found<'_>, result: Result<Judged>) -> Audited {
+        let is_public = |source: &Source| source.visibility(cache) == Visibility::Public;
         let visibility = Visibility::private_if(
             !found.sources.as_ref().is_ok_and(|it| it.iter().all(is_public)),
         );

@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
+use super::landing::{Landing, Moved};
 use super::locations::{Locations, with_new_submodules};
 use crate::base::{Error, Kind, Result, Visibility};
 use crate::config::{Config, FILE_NAME, Globs};
@@ -32,7 +33,7 @@ pub struct Change<'a> {
     pub head: Snapshot,
     /// `head`, with the other pins where the base has put them since.
     pub landed: Snapshot,
-    /// The base's tip, if it has put a gated pin elsewhere since the merge base.
+    /// The base's tip, if it has moved since the merge base.
     pub overtaken_by: Option<Id>,
     pub base_pins: Pins,
     pub head_pins: Result<Pins>,
@@ -46,16 +47,25 @@ pub struct Change<'a> {
     pub unreadable_base: Option<Error>,
     pub moved: Vec<Moved>,
     /// Why it can't be said whether some pin moved.
-    pub unreadable: Vec<Error>,
+    pub unreadable: Vec<Unreadable>,
 }
 
-/// A pin that a change adds, moves or removes.
-pub struct Moved {
-    pub pin: Pin,
-    /// `None` for a pin that the change adds.
-    pub from: Option<(Source, Id)>,
-    /// `None` for a pin that the change removes.
-    pub to: Option<Id>,
+/// Why it can't be said whether, or where to, a pin moved.
+pub enum Unreadable {
+    Failed(Error),
+    /// A pin with `access_optional` is written as a tag, and this run has no access.
+    Excused {
+        pin: String,
+        error: Error,
+    },
+}
+
+impl Unreadable {
+    pub fn error(&self) -> &Error {
+        match self {
+            Unreadable::Failed(error) | Unreadable::Excused { error, .. } => error,
+        }
+    }
 }
 
 /// The base as it is now, when it has moved on since the change branched off.
@@ -132,7 +142,6 @@ impl<'a> Change<'a> {
             Ok(head_pins) => with_new_submodules(&base_pins, head_pins),
             Err(_) => base_pins.clone(),
         };
-        let (moved, unreadable) = Default::default();
         let mut change = Change {
             cache: project.cache()?,
             base_commit,
@@ -148,8 +157,8 @@ impl<'a> Change<'a> {
             is_policy_allowed: allow_policy_change,
             has_newer_policy: false,
             unreadable_base,
-            moved,
-            unreadable,
+            moved: Vec::new(),
+            unreadable: Vec::new(),
         };
         change.find_moves(tip.as_ref().map(|tip| &tip.pins));
         change.join_renames(allow_policy_change);
@@ -171,6 +180,19 @@ impl<'a> Change<'a> {
     /// The pins that end up at a new commit, each with that commit.
     pub fn arrivals(&self) -> impl Iterator<Item = (&Moved, Id)> {
         self.moved.iter().filter_map(|moved| Some((moved, moved.to?)))
+    }
+
+    pub fn landing(&self) -> Landing<'_> {
+        Landing {
+            cache: self.cache,
+            policy: &self.policy,
+            head_pins: self.head_pins.as_ref().ok(),
+            base: &self.base,
+            landed: &self.landed,
+            moved: &self.moved,
+            unpushed: &[],
+            bumping: None,
+        }
     }
 
     pub fn moves(&self, pin: &str) -> bool {
@@ -198,25 +220,11 @@ impl<'a> Change<'a> {
             self.policy = with_new_submodules(&tip.pins, &self.policy);
             self.has_newer_policy = tip.snapshot.entry(FILE_NAME)? != self.base.entry(FILE_NAME)?;
         }
-        if let Some(gate) = self.policy.config.gate.as_ref().filter(|it| !it.paths.is_empty()) {
-            let mut paths = self.base.entries().chain(tip.snapshot.entries()).map(|(path, _)| path);
-            let is_changed_there = |path: &str| {
-                let theirs = tip.snapshot.entry(path).ok();
-                [&self.base, &self.head].iter().all(|side| side.entry(path).ok() != theirs)
-            };
-            if paths.any(|path| gate.paths.matches(path) && is_changed_there(path)) {
-                self.overtaken_by = Some(tip.commit);
-            }
-        }
+        self.overtaken_by = Some(tip.commit);
         let at_tip = Locations::of(&tip.pins);
         for pin in &self.policy.pins {
-            let is_gated =
-                self.policy.config.gate.as_ref().is_some_and(|it| it.pins.contains(&pin.name));
-            let [before, ours, theirs] = [&self.base, &self.head, &tip.snapshot]
-                .map(|side| pin.location.revision_in(side).ok());
-            if is_gated && theirs != before && theirs != ours {
-                self.overtaken_by = Some(tip.commit);
-            }
+            let ours = pin.location.revision_in(&self.head).ok();
+            let theirs = pin.location.revision_in(&tip.snapshot).ok();
             let (Some(there), Some(Some(revision))) = (at_tip.get(&pin.location), &theirs) else {
                 continue;
             };
@@ -272,23 +280,27 @@ impl<'a> Change<'a> {
             });
             match moved {
                 Ok(moved) => self.moved.extend(moved),
-                Err(error) => self.unreadable.push(error.about(&pin.name)),
+                Err(error) if pin.excuses(&error) => {
+                    self.unreadable.push(Unreadable::Excused { pin: pin.name.clone(), error });
+                }
+                Err(error) => self.unreadable.push(Unreadable::Failed(error.about(&pin.name))),
             }
         }
         let moved: HashSet<&str> = self.moved.iter().map(|it| &**it.pin.location.path()).collect();
         for path in self.head.gitlink_paths() {
             let is_moved = self.touches(path) && self.head.entry(path).is_ok();
             if is_moved && !moved.contains(path) {
-                self.unreadable.push(
-                    Error::invalid(format!("{path} moved, and no usable URL is declared for it"))
-                        .hint("fix its section in .gitmodules"),
-                );
+                let error =
+                    Error::invalid(format!("{path} moved, and no usable URL is declared for it"));
+                self.unreadable
+                    .push(Unreadable::Failed(error.hint("fix its section in .gitmodules")));
             }
         }
         let is_pin =
             |path: &&str| self.policy.pins.iter().any(|pin| &**pin.location.path() == *path);
         let conflicts = self.head.conflicts().filter(|path| !is_pin(path));
-        self.unreadable.extend(conflicts.filter_map(|path| self.head.entry(path).err()));
+        let errors = conflicts.filter_map(|path| self.head.entry(path).err());
+        self.unreadable.extend(errors.map(Unreadable::Failed));
     }
 
     /// A submodule that changes its path is still judged by where it was, and by what it followed.

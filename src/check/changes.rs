@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::base::{Error, Exit, Result, Text, parallel};
+use crate::base::{Error, Exit, Result, Text, Visibility, parallel};
 use crate::git::{Cache, Commit, Id, Snapshot};
 use crate::pins::{Direction, Move, Pin, Pins, Project};
 use crate::registry::{Diff, Registry};
@@ -32,6 +32,9 @@ pub struct PinChange {
     /// Newest first.
     pub commits: Vec<Commit>,
     pub lost_commits: Vec<Commit>,
+    /// Upstream's commits that a fork's partial takes stand for.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub taken_commits: Vec<Commit>,
     /// Those of the gained commits, newest first.
     pub tags: Vec<Text>,
     /// The home page of its repository.
@@ -84,7 +87,11 @@ impl Changes {
                 true => PinChange::new(pin, sides, "moved; not checked here: no access"),
                 false => PinChange { error: Some(error), ..PinChange::new(pin, sides, "moved") },
             });
-            pin.source.visibility.view(change)
+            let mut visibility = pin.visibility(cache);
+            if let Some((old, _)) = sides[0] {
+                visibility = visibility.max(old.visibility(cache));
+            }
+            visibility.view(PinChange { private: visibility == Visibility::Private, ..change })
         });
         Ok(Changes {
             from,
@@ -107,7 +114,6 @@ impl PinChange {
     fn new(pin: &Pin, [from, to]: [Side<'_>; 2], summary: &str) -> PinChange {
         PinChange {
             name: pin.name.clone(),
-            private: pin.is_private(),
             summary: summary.to_owned(),
             from: from.map(|it| it.1),
             to: to.map(|it| it.1),
@@ -125,14 +131,19 @@ impl PinChange {
             ));
         };
         let step = Move::fetch_between(cache, &pin.name, (&old.source, from), (&new.source, to))?;
+        let step = step.with_taken(cache, new)?;
         if let Some(gone) = step.gone {
             return Err(new.remote(cache).gone(gone));
         }
-        let listed =
-            if pin.is_private() { Default::default() } else { new.remote(cache).tags()? };
+        let visibility = pin.visibility(cache);
+        let listed = if visibility == Visibility::Private {
+            Default::default()
+        } else {
+            new.remote(cache).tags()?
+        };
         let tags_of = |commit: &Commit| {
             let own = listed.iter().filter(|tag| tag.id == commit.id);
-            own.map(|tag| pin.source.visibility.text(&tag.name)).collect::<Vec<_>>()
+            own.map(|tag| visibility.text(&tag.name)).collect::<Vec<_>>()
         };
         let [old_page, new_page] = &step.pages;
         let base = PinChange::new(pin, sides, &step.describe());
@@ -147,6 +158,7 @@ impl PinChange {
                 .map(|it| format!("{it}/compare/{from}...{to}")),
             commits: step.gained,
             lost_commits: step.lost,
+            taken_commits: step.taken,
             ..base
         })
     }

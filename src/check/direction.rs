@@ -1,5 +1,6 @@
 //! *direction*: no move loses commits.
 
+use super::change::Unreadable;
 use super::locations::Locations;
 use super::{Change, Finding, FindingBuilder};
 use crate::base::parallel;
@@ -18,7 +19,9 @@ pub fn judge(change: &Change<'_>, allow_rollback: bool) -> (Finding, Vec<Move>) 
             (source, *from),
             (&moved.pin.source, to),
         );
-        Some(step.map(|step| step.with_files(change.cache, &moved.pin)))
+        Some(step.and_then(|step| {
+            step.with_files(change.cache, &moved.pin).with_taken(change.cache, &moved.pin)
+        }))
     });
     let (mut finding, mut moves) = (FindingBuilder::new("direction", "pin"), Vec::new());
     let at_head = change.head_pins.as_ref().ok().map(Locations::of);
@@ -49,7 +52,12 @@ pub fn judge(change: &Change<'_>, allow_rollback: bool) -> (Finding, Vec<Move>) 
             Ok(())
         });
     }
-    change.unreadable.iter().for_each(|error| finding.error(error.clone()));
+    for unreadable in &change.unreadable {
+        match unreadable {
+            Unreadable::Failed(error) => finding.error(error.clone()),
+            Unreadable::Excused { pin, .. } => finding.excuse(pin),
+        }
+    }
     let idle = match change.is_empty() {
         true => "nothing differs from the base; --base REV names an earlier one",
         false => "no pin moved",

@@ -48,6 +48,9 @@ pub struct Finding {
     pub fixes: Vec<String>,
     #[serde(skip)]
     pub not_verified: Vec<String>,
+    /// Why it fails, or cannot tell.
+    #[serde(skip)]
+    pub errors: Vec<Error>,
 }
 
 /// Collects what a rule compares and finds, and derives its outcome from that.
@@ -60,15 +63,15 @@ pub struct FindingBuilder {
 impl FindingBuilder {
     /// `noun` is what the rule compares.
     pub fn new(rule: &'static str, noun: &'static str) -> FindingBuilder {
-        let (summary, details, fixes, not_verified) = Default::default();
         let finding = Finding {
             rule,
             outcome: Outcome::NotApplicable,
             compared: 0,
-            summary,
-            details,
-            fixes,
-            not_verified,
+            summary: String::new(),
+            details: Vec::new(),
+            fixes: Vec::new(),
+            not_verified: Vec::new(),
+            errors: Vec::new(),
         };
         FindingBuilder { finding, noun, exit: Exit::Fine }
     }
@@ -87,6 +90,11 @@ impl FindingBuilder {
         self.note(detail);
     }
 
+    /// For a pin with `access_optional`.
+    pub fn excuse(&mut self, pin: &str) {
+        self.waive(format!("{pin} is not checked here: no access"));
+    }
+
     pub fn fail(&mut self, detail: impl Into<String>, fix: impl Into<String>) {
         self.error(Error::refused(detail).hint(fix));
     }
@@ -97,6 +105,7 @@ impl FindingBuilder {
             self.finding.not_verified.push(format!("{}: {error}", self.finding.rule));
         }
         self.note(error.to_string());
+        self.finding.errors.push(error.clone());
         if let Some(hint) = error.hint.filter(|hint| !self.finding.fixes.contains(hint)) {
             self.finding.fixes.push(hint);
         }
@@ -116,9 +125,7 @@ impl FindingBuilder {
     ) {
         match judge(self) {
             Ok(()) => {}
-            Err(error) if pin.excuses(&error) => {
-                self.waive(format!("{} is not checked here: no access", pin.name))
-            }
+            Err(error) if pin.excuses(&error) => self.excuse(&pin.name),
             Err(error) => self.error(error.about(&pin.name)),
         }
     }

@@ -1,7 +1,8 @@
-//! *holds*: a held pin is where its hold says, and no move brings in a known-bad commit.
+//! *holds*: a held pin is where its hold says, no member of its pair runs ahead of it, and no move
+//! brings in a known-bad change.
 
 use super::locations::Locations;
-use super::{Change, Finding, FindingBuilder};
+use super::{Change, Finding, FindingBuilder, Landing, held_partner};
 
 pub fn judge(change: &Change<'_>) -> Finding {
     let mut finding = FindingBuilder::new("holds", "restriction");
@@ -32,16 +33,28 @@ pub fn judge(change: &Change<'_>) -> Finding {
             Ok(())
         });
     }
-    for (moved, to) in change.arrivals() {
-        let (pin, from) = (&moved.pin, moved.from.as_ref().map(|&(_, id)| id));
+    add_moves(&mut finding, &change.landing());
+    finding.finish("no hold or known-bad commit applies")
+}
+
+/// The part of the rule that is about the pins that move.
+pub(super) fn judge_moves(landing: &Landing<'_>) -> Finding {
+    let mut finding = FindingBuilder::new("holds", "restriction");
+    add_moves(&mut finding, landing);
+    finding.finish("")
+}
+
+fn add_moves(finding: &mut FindingBuilder, landing: &Landing<'_>) {
+    for (moved, to) in landing.arrivals() {
+        let pin = &moved.pin;
+        let from = moved.from.as_ref().map(|&(_, id)| id);
         finding.attempt_for(pin, |finding| {
-            if let Some(bad) = pin.fetch_known_bad_in(change.cache, from, to)? {
+            if let Some(bad) = pin.fetch_known_bad_in(landing.cache, from, to)? {
                 let fix = "pin an earlier commit, or name the fix as `fixed_by` in pins.toml";
                 finding.fail(format!("{} {} {}", pin.name, to.short(), bad.describe()), fix);
             }
             finding.compared(pin.rules.known_bad.len());
-            Ok(())
+            from.map_or(Ok(()), |from| held_partner::judge(finding, landing, pin, from, to))
         });
     }
-    finding.finish("no hold or known-bad commit applies")
 }

@@ -7,22 +7,28 @@ mod companions;
 mod direction;
 mod finding;
 pub mod gate;
+mod groups;
 pub mod headers;
+mod held_partner;
 mod holds;
+mod landing;
 mod local_urls;
 mod locations;
 mod pair;
 mod past_moves;
+pub mod planned;
 mod policy;
 mod reachable;
-mod registry;
-pub mod symbols;
+pub mod registry;
+mod symbols;
+pub mod tags;
 mod values;
 
 use serde::Serialize;
 
 pub use change::{Change, Range};
 pub use finding::{Finding, FindingBuilder, Outcome};
+pub use landing::{Landing, Moved};
 pub use registry::REMOVAL_TRAILER;
 
 use crate::base::{Exit, Result, parallel};
@@ -54,9 +60,6 @@ pub struct Check {
     pub rules: Vec<Finding>,
     /// What a reader might take for granted, and shouldn't.
     pub not_verified: Vec<String>,
-    /// Those of `not_verified` that are about declared URLs that couldn't be reached.
-    #[serde(skip)]
-    pub unreached: Vec<String>,
     /// The gate's results for this content, if it has run.
     #[serde(skip)]
     pub receipt: Option<Receipt>,
@@ -81,7 +84,8 @@ impl Check {
     pub fn run(project: &Project, request: &Request) -> Result<Check> {
         let cache = project.cache()?;
         let mut change = Change::read(project, &request.range, request.allow_policy_change)?;
-        let unreached = local_urls::use_where_needed(&mut change)?;
+        local_urls::use_other_protocols(&mut change)?;
+        let landing = change.landing();
         cache.retry_if_damaged(|| {
             let (direction, moves) = direction::judge(&change, request.allow_rollback);
             let (registry_rule, registry) = registry::judge(&change);
@@ -89,9 +93,9 @@ impl Check {
             let coverage = evidence.as_ref().and_then(|found| found.as_ref().ok());
             let mut rules = vec![
                 direction,
-                reachable::judge(&change),
-                pair::judge(&change),
-                symbols::judge(&change),
+                reachable::judge(&landing),
+                pair::judge(&landing),
+                symbols::judge(&landing),
                 registry_rule,
                 companions::judge(&change, coverage),
                 policy::judge(&change, request.allow_policy_change),
@@ -100,12 +104,12 @@ impl Check {
                 gate::judge(&change, evidence.as_ref(), request.require_gate),
             ];
             rules.extend(values::judge(&change, request.allow_rollback));
+            let occasional =
+                [groups::judge(&landing), tags::judge(&landing, request.allow_rollback)];
+            rules.extend(occasional.into_iter().filter(|it| it.outcome != Outcome::NotApplicable));
             policy::advise_on(&mut rules, &change);
-            let mut not_verified: Vec<String> = rules
-                .iter()
-                .flat_map(|rule| rule.not_verified.clone())
-                .chain(unreached.clone())
-                .collect();
+            let mut not_verified: Vec<String> =
+                rules.iter().flat_map(|rule| rule.not_verified.clone()).collect();
             if !change.moved.is_empty() {
                 if !coverage.is_some_and(crate::gate::Coverage::has_run) {
                     not_verified.insert(
@@ -141,7 +145,6 @@ impl Check {
                 registry,
                 rules,
                 not_verified,
-                unreached: unreached.clone(),
             })
         })
     }

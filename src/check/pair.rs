@@ -1,33 +1,33 @@
 //! *pair*: the pins of a pair are commits that the pair repository's branch once named together.
 
-use super::{Change, Finding, FindingBuilder};
+use super::{Finding, FindingBuilder, Landing};
 use crate::base::Result;
 use crate::git::Id;
 use crate::pins::{Pair, Pin, TestedPair, Unit};
 
-pub fn judge(change: &Change<'_>) -> Finding {
+pub fn judge(landing: &Landing<'_>) -> Finding {
     let mut finding = FindingBuilder::new("pair", "pin");
     for pair in
-        change.policy.pairs.iter().filter(|pair| pair.paths.keys().any(|pin| change.moves(pin)))
+        landing.policy.pairs.iter().filter(|pair| pair.paths.keys().any(|pin| landing.moves(pin)))
     {
         finding.attempt(|finding| {
-            judge_pair(finding, change, pair).map_err(|error| error.about(&pair.name))
+            judge_pair(finding, landing, pair).map_err(|error| error.about(&pair.name))
         });
     }
-    finding.finish(if change.policy.pairs.is_empty() {
+    finding.finish(if landing.policy.pairs.is_empty() {
         "no pair is configured"
     } else {
         "no pin of a pair moved"
     })
 }
 
-fn judge_pair(finding: &mut FindingBuilder, change: &Change<'_>, pair: &Pair) -> Result<()> {
+fn judge_pair(finding: &mut FindingBuilder, landing: &Landing<'_>, pair: &Pair) -> Result<()> {
     let mut bound = Vec::new();
-    for pin in change.policy.members(Unit::Pair(pair))? {
-        let commit = pin.need_pinned(change.cache, &change.landed)?;
+    for pin in landing.policy.members(Unit::Pair(pair))? {
+        let commit = pin.need_pinned(landing.cache, landing.landed)?;
         let exception = pin.rules.off_pair.iter().find(|exception| exception.commit == commit);
         match (
-            pin.hold.as_ref().filter(|hold| hold.commit == commit && !change.moves(&pin.name)),
+            pin.hold.as_ref().filter(|hold| hold.commit == commit && !landing.moves(&pin.name)),
             exception,
         ) {
             (Some(hold), _) => finding.waive(format!(
@@ -44,16 +44,16 @@ fn judge_pair(finding: &mut FindingBuilder, change: &Change<'_>, pair: &Pair) ->
     if bound.is_empty() {
         return Ok(());
     }
-    let history = pair.fetch_history(change.cache)?;
+    let history = pair.fetch_history(landing.cache)?;
     finding.compared(bound.len());
-    if let Some(age) = TestedPair::fetch_position(&history, change.cache, &bound)? {
+    if let Some(age) = TestedPair::fetch_position(&history, landing.cache, &bound)? {
         let (tested, url) = (&history[age], &pair.source.url);
         let named_in = tested.commit.short();
         finding.note(format!("{} is the pair that {url} named in {named_in}", pair.name));
         return bound
             .iter()
             .filter(|(pin, commit)| tested.pins[&pin.name] != *commit)
-            .try_for_each(|&fork| note_fork(finding, change, fork, tested, &history[..age]));
+            .try_for_each(|&fork| note_fork(finding, landing, fork, tested, &history[..age]));
     }
     let pinned: Vec<String> =
         bound.iter().map(|(pin, commit)| format!("{} {}", pin.name, commit.short())).collect();
@@ -64,17 +64,14 @@ fn judge_pair(finding: &mut FindingBuilder, change: &Change<'_>, pair: &Pair) ->
             pair.source.url,
             pinned.join(" with ")
         ),
-        format!(
-            "onebit-pins bump {}, or record the commit and a reason under `off_pair` in pins.toml",
-            pair.name
-        ),
+        landing.advice(&pair.name, "record the commit and a reason under `off_pair` in pins.toml"),
     );
     Ok(())
 }
 
 fn note_fork(
     finding: &mut FindingBuilder,
-    change: &Change<'_>,
+    landing: &Landing<'_>,
     (pin, commit): (&Pin, Id),
     tested: &TestedPair,
     newer_pairs: &[TestedPair],
@@ -87,8 +84,8 @@ fn note_fork(
     ));
     // A fork contains the commits of every older pair too, so the pair that fits may not be its own.
     for newer in newer_pairs.iter().map(|newer| newer.pins[&pin.name]) {
-        if pin.fetch_contains(change.cache, commit, newer)?
-            && !pin.fetch_contains(change.cache, named, newer)?
+        if pin.fetch_contains(landing.cache, commit, newer)?
+            && !pin.fetch_contains(landing.cache, named, newer)?
         {
             finding.waive(format!(
                 "{} also contains {}, from a newer pair that the other pins are not on",

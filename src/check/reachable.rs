@@ -4,29 +4,29 @@
 //! Any repository of a fork network serves every commit of the others, so being fetchable proves
 //! nothing.
 
-use super::{Change, Finding, FindingBuilder};
-use crate::base::{Error, Kind, Result, parallel};
+use super::{Finding, FindingBuilder, Landing};
+use crate::base::{Error, Result, parallel};
 use crate::git::{Cache, History, Id};
 use crate::pins::Pin;
 use crate::pins::nested::unfetchable;
 
-pub fn judge(change: &Change<'_>) -> Finding {
+pub fn judge(landing: &Landing<'_>) -> Finding {
     let mut finding = FindingBuilder::new("reachable", "pin");
-    let arrivals: Vec<_> = change.arrivals().collect();
+    let arrivals: Vec<_> = landing.arrivals().collect();
     let fetched = parallel::map(&arrivals, |&(moved, to)| {
-        (unfetchable_in(change, &moved.pin, to), moved.pin.fetch_is_published(change.cache, to))
+        let is_published = match landing.unpushed.contains(&to) {
+            true => Ok(true),
+            false => moved.pin.fetch_is_published(landing.cache, to),
+        };
+        (unfetchable_in(landing, &moved.pin, to), is_published)
     });
     for ((moved, to), (nested, is_published)) in arrivals.into_iter().zip(fetched) {
         finding.attempt_for(&moved.pin, |finding| {
             let is_published = is_published?;
             finding.compared(1);
-            if is_published {
-                Ok(())
-            } else {
-                judge_unpublished(finding, change.cache, &moved.pin, to)
-            }
+            if is_published { Ok(()) } else { judge_unpublished(finding, landing, &moved.pin, to) }
         });
-        if let Ok(Some((_, written))) = moved.pin.location.written_in(&change.head) {
+        if let Ok(Some((_, written))) = moved.pin.location.written_in(landing.landed) {
             moved.pin.unasked_repositories(&written).for_each(|it| finding.waive(it));
         }
         for error in nested.unwrap_or_else(|error| vec![error]) {
@@ -37,28 +37,22 @@ pub fn judge(change: &Change<'_>) -> Finding {
 }
 
 /// An error for each of the pin's own submodules that can't be fetched.
-fn unfetchable_in(change: &Change<'_>, pin: &Pin, commit: Id) -> Result<Vec<Error>> {
-    let remote = pin.remote(change.cache);
+fn unfetchable_in(landing: &Landing<'_>, pin: &Pin, commit: Id) -> Result<Vec<Error>> {
+    let remote = pin.remote(landing.cache);
     // Whatever is wrong with the pin itself is said elsewhere.
     if !remote.fetch_commit(commit).unwrap_or(false) {
         return Ok(Vec::new());
     }
-    let advised = |error: Error| match error.kind {
-        Kind::Gone => error.hint("pin a commit whose submodules can be fetched, or ask upstream"),
-        _ => error,
-    };
-    Ok(unfetchable(change.cache, change.head.repo(), &remote, commit)?
-        .into_iter()
-        .map(advised)
-        .collect())
+    unfetchable(landing.cache, landing.landed.repo(), &remote, commit)
 }
 
 fn judge_unpublished(
     finding: &mut FindingBuilder,
-    cache: &Cache,
+    landing: &Landing<'_>,
     pin: &Pin,
     commit: Id,
 ) -> Result<()> {
+    let cache = landing.cache;
     pin.remote(cache).need_commit(commit)?;
     let fault = format!(
         "{} {} is not on {} of {}",
@@ -77,14 +71,8 @@ fn judge_unpublished(
             format!("onebit-pins bump {} --to {equivalent}", pin.name),
         );
     } else {
-        finding.fail(
-            fault,
-            format!(
-                "onebit-pins bump {}, or record the commit \
-                 and a reason under `off_branch` in pins.toml",
-                pin.name
-            ),
-        );
+        let exception = "record the commit and a reason under `off_branch` in pins.toml";
+        finding.fail(fault, landing.advice(&pin.name, exception));
     }
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::{Change, Finding, FindingBuilder};
+use super::{Finding, FindingBuilder, Landing};
 use crate::base::text::{count, line_at};
 use crate::base::{Error, Result};
 use crate::config::{Side, SymbolRule};
@@ -14,27 +14,17 @@ const C_ENDINGS: [&str; 13] =
     ["c", "cc", "cpp", "cxx", "cu", "cuh", "h", "hh", "hpp", "hxx", "hip", "inc", "inl"];
 const LISTED: usize = 30;
 
-pub fn judge(change: &Change<'_>) -> Finding {
-    judge_between(change.cache, &change.policy, [&change.base, &change.landed], |pin| {
-        change.moves(pin)
-    })
-}
-
-pub fn judge_between(
-    cache: &Cache,
-    pins: &Pins,
-    sides: [&Snapshot; 2],
-    moves: impl Fn(&str) -> bool,
-) -> Finding {
+pub fn judge(landing: &Landing<'_>) -> Finding {
+    let pins = landing.policy;
     let mut finding = FindingBuilder::new("symbols", "name");
     for (name, rule) in pins
         .config
         .symbols
         .iter()
-        .filter(|(_, rule)| moves(&rule.used.pin) || moves(&rule.declared.pin))
+        .filter(|(_, rule)| landing.moves(&rule.used.pin) || landing.moves(&rule.declared.pin))
     {
         finding.attempt(|finding| {
-            judge_rule(finding, cache, pins, sides, rule).map_err(|error| error.about(name))
+            judge_rule(finding, landing, rule).map_err(|error| error.about(name))
         });
     }
     finding.finish(if pins.config.symbols.is_empty() {
@@ -46,11 +36,10 @@ pub fn judge_between(
 
 fn judge_rule(
     finding: &mut FindingBuilder,
-    cache: &Cache,
-    pins: &Pins,
-    [base, head]: [&Snapshot; 2],
+    landing: &Landing<'_>,
     rule: &SymbolRule,
 ) -> Result<()> {
+    let Landing { cache, policy: pins, base, landed: head, .. } = *landing;
     let (user, declarer) = (pins.pin(&rule.used.pin)?, pins.pin(&rule.declared.pin)?);
     let read = |snapshot, side| sources(cache, pins, snapshot, side, rule.pattern.prefix());
     let mentions = |files: &[(String, String)]| {
@@ -107,11 +96,18 @@ fn judge_rule(
     }
     let missing: Vec<&String> =
         used.iter().filter(|(name, _)| !declared.contains(*name)).map(|(_, place)| place).collect();
+    let mover = if landing.moves(&declarer.name) { declarer } else { user };
+    let otherwise = format!(
+        "hold {} where they still agree; a name that the build makes goes under `ignore` in pins.toml",
+        mover.name
+    );
     let fix = match pins.pair_of(user) {
-        Some(pair) => format!("move both pins together: onebit-pins bump {}", pair.name),
-        None => format!("pin a {} that declares them: onebit-pins bump {0}", declarer.name),
+        Some(pair) => landing.advice(&pair.name, &otherwise),
+        // The pin that has not moved is the one that may catch up.
+        None if mover.name == user.name => landing.advice(&declarer.name, &otherwise),
+        None => landing.advice(&user.name, &otherwise),
     };
-    let visibility = user.source.visibility.max(declarer.source.visibility);
+    let visibility = user.visibility(cache).max(declarer.visibility(cache));
     for place in missing.iter().take(LISTED) {
         finding.fail(
             format!(

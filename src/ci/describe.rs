@@ -40,7 +40,7 @@ impl Proposed<'_> {
         };
         let labels = [needs_gate.then_some(GATE_LABEL), allow_rollback.then_some(ROLLBACK_LABEL)];
         let description = Description {
-            message: commit_message::render(plan),
+            message: commit_message::render(plan, &pins.config.commit, &project.repo)?,
             body: &body,
             labels: labels.into_iter().flatten().collect(),
             draft,

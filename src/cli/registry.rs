@@ -3,8 +3,7 @@ use std::path::{Path, PathBuf};
 use super::Context;
 use crate::base::{Error, Exit, Result};
 use crate::git::Repo;
-use crate::registry::RegistryFile;
-use crate::setup::with_default_registry;
+use crate::registry::{RegistryFile, with_default_policy};
 
 /// Build and check the list of the model architectures that each backend accepts
 #[derive(clap::Args)]
@@ -75,7 +74,7 @@ impl Args {
             (None, check, ..) => Command::Build { check },
         };
         let index = Repo::discover(Path::new("."))?.index()?;
-        let project = with_default_registry(context.settled(index.repo().clone())?)?;
+        let project = with_default_policy(context.settled(index.repo().clone())?)?;
         let target = RegistryFile::new(&project, &index, self.out)?;
         match command {
             Command::Build { check } => context.show(&target.build(check, &context.terminal)?),

@@ -12,6 +12,7 @@ mod failure;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
 mod id;
+mod lfs;
 mod merge;
 mod names;
 mod output;
@@ -22,13 +23,15 @@ mod transport;
 mod url;
 
 pub use self::command::REPOSITORY_VARIABLES;
+pub use cache::patches::{fetch_copies, fetch_has_change};
 pub use cache::{
     Cache, Commit, Difference, History, Objects, Remote, Tag, Unpushed, fetch_matched_patches,
     fetch_sorted_patches, gc,
 };
 pub use entry::{Entry, Mode, TreeChange};
 pub use id::Id;
-pub use merge::{Conflict, MergeRepo, Merged};
+pub use lfs::Pointer;
+pub use merge::{Conflict, LargeFiles, MergeRepo, Merged, Pushed};
 pub use names::{RefName, RepoPath};
 pub use push::Update;
 pub use repo::{

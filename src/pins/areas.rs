@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use indexmap::IndexMap;
 
 use super::Pin;
-use crate::base::Result;
+use crate::base::{Result, Visibility};
 use crate::git::{Cache, Commit};
 
 /// Each commit's tree is fetched, and nobody reads a longer list.
@@ -31,7 +31,8 @@ type Changed = (usize, Vec<String>);
 impl Area {
     /// The watched ones first, then the largest. None for a private pin.
     pub fn fetch_all(cache: &Cache, pin: &Pin, commits: &[Commit]) -> Result<Vec<Area>> {
-        if pin.is_private() || commits.is_empty() || commits.len() > COMMIT_LIMIT {
+        let is_private = pin.visibility(cache) == Visibility::Private;
+        if is_private || commits.is_empty() || commits.len() > COMMIT_LIMIT {
             return Ok(Vec::new());
         }
         let remote = pin.remote(cache);

@@ -43,6 +43,15 @@ pub struct Job<'a> {
     pub nested: Nested,
 }
 
+impl Pin {
+    /// For code that reads a checkout and has no cache: it is private if the remote has turned out so.
+    pub fn with_found_visibility(&self, cache: &Cache) -> Pin {
+        let mut pin = self.clone();
+        pin.source.visibility = self.visibility(cache);
+        pin
+    }
+}
+
 /// The `checkout` command. No `names` stands for every submodule.
 pub fn check_out_named(
     cache: &Cache,
@@ -63,32 +72,54 @@ pub fn check_out_named(
             if recursive { Nested::All } else { head().map_or(Nested::None, Nested::MovedSince) };
         Job { pin, is_named: !named.is_empty(), nested }
     };
-    Ok(check_out(cache, index, &pins.pins.iter().filter(is_wanted).map(job).collect::<Vec<_>>()))
+    Ok(follow_pins(cache, index, &pins.pins.iter().filter(is_wanted).map(job).collect::<Vec<_>>()))
 }
 
+/// For a build, which must read exactly the pinned files: a checkout with edits is refused.
 pub fn check_out(cache: &Cache, snapshot: &Snapshot, jobs: &[Job<'_>]) -> Vec<CheckedOut> {
-    check_out_to_depth(cache, snapshot, jobs, DEPTH_LIMIT)
+    check_out_to_depth(cache, snapshot, jobs, Walk { edits: Edits::Refused, depth: DEPTH_LIMIT })
+}
+
+/// As `git checkout` does, it takes along the edits of files that the move doesn't change.
+pub fn follow_pins(cache: &Cache, snapshot: &Snapshot, jobs: &[Job<'_>]) -> Vec<CheckedOut> {
+    check_out_to_depth(cache, snapshot, jobs, Walk { edits: Edits::Carried, depth: DEPTH_LIMIT })
+}
+
+#[derive(Clone, Copy)]
+enum Edits {
+    Refused,
+    Carried,
+}
+
+/// What holds for a checkout and for those inside it.
+#[derive(Clone, Copy)]
+struct Walk {
+    edits: Edits,
+    /// How many more levels may follow.
+    depth: usize,
 }
 
 fn check_out_to_depth(
     cache: &Cache,
     snapshot: &Snapshot,
     jobs: &[Job<'_>],
-    depth: usize,
+    walk: Walk,
 ) -> Vec<CheckedOut> {
     let results = parallel::map(jobs, |job| {
+        let job = &Job { pin: &job.pin.with_found_visibility(cache), ..*job };
         let mut done = CheckedOut::named(job.pin.name.clone());
-        let inner = one(cache, snapshot, job, &mut done).and_then(|checkout| match checkout {
-            _ if job.nested == Nested::None
-                || done.commit.map(Nested::MovedSince) == Some(job.nested) =>
-            {
-                Ok(Vec::new())
-            }
-            Some(checkout) => progress::withheld_if(job.pin.source.visibility, || {
-                nested(cache, &checkout, job, depth)
-            }),
-            _ => Ok(Vec::new()),
-        });
+        let inner =
+            one(cache, snapshot, job, walk.edits, &mut done).and_then(|checkout| match checkout {
+                _ if job.nested == Nested::None
+                    || done.commit.map(Nested::MovedSince) == Some(job.nested) =>
+                {
+                    Ok(Vec::new())
+                }
+                Some(checkout) => progress::withheld_if(job.pin.source.visibility, || {
+                    nested(cache, &checkout, job, walk)
+                }),
+                _ => Ok(Vec::new()),
+            });
         done.error = inner.as_ref().err().cloned();
         std::iter::once(done).chain(inner.unwrap_or_default()).collect::<Vec<_>>()
     });
@@ -112,6 +143,7 @@ fn one(
     cache: &Cache,
     snapshot: &Snapshot,
     Job { pin, is_named, .. }: &Job<'_>,
+    edits: Edits,
     done: &mut CheckedOut,
 ) -> Result<Option<Checkout>> {
     let (repo, commit) = (snapshot.repo(), *done.commit.insert(pin.written_commit(snapshot)?));
@@ -123,7 +155,10 @@ fn one(
         return Ok(None);
     }
     let remote = cache.remote(pin.checkout_url(), pin.source.visibility);
-    done.changed = checkout.move_to(&remote, commit, mode)?;
+    done.changed = match edits {
+        Edits::Refused => checkout.move_to(&remote, commit, mode)?,
+        Edits::Carried => checkout.follow(&remote, commit, mode)?,
+    };
     Ok(Some(checkout))
 }
 
@@ -142,11 +177,11 @@ fn nested(
     cache: &Cache,
     checkout: &Checkout,
     outer: &Job<'_>,
-    depth: usize,
+    walk: Walk,
 ) -> Result<Vec<CheckedOut>> {
     let visibility = outer.pin.source.visibility;
     let withhold = |error: Error| visibility.view(error);
-    let left = depth.checked_sub(1).ok_or_else(|| {
+    let depth = walk.depth.checked_sub(1).ok_or_else(|| {
         Error::invalid(format!("submodules nest deeper than the limit of {DEPTH_LIMIT}"))
     })?;
     let Some((pins, index)) = submodules_of(checkout, outer.pin).map_err(withhold)? else {
@@ -160,7 +195,7 @@ fn nested(
                 .push(CheckedOut { error: Some(error), ..CheckedOut::named(pin.name.clone()) }),
         }
     }
-    results.extend(check_out_to_depth(cache, &index, &jobs, left));
+    results.extend(check_out_to_depth(cache, &index, &jobs, Walk { depth, ..walk }));
     let is_failure = |problem: &&Problem| !problem.is_leftover && outer.nested == Nested::All;
     results.extend(pins.problems.iter().filter(is_failure).map(|problem| CheckedOut {
         error: Some(problem.error.clone()),

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::target::Target;
 use super::{Pin, Pins, Source};
-use crate::base::{Error, Result, Visibility};
+use crate::base::{Error, Result};
 use crate::config::Fork;
 use crate::git::{Cache, Commit, History, Id, Objects, Repo};
 
@@ -56,17 +56,19 @@ impl Pins {
 
 impl Pin {
     pub fn upstream(&self, repo: &Repo) -> Result<(&Fork, Source)> {
-        let fork = self.rules.fork.as_ref().ok_or_else(|| {
-            Error::invalid(format!("{} is not configured as a fork", self.name))
-                .hint(format!("give its `upstream` under [pins.{}.fork] in pins.toml", self.name))
-        })?;
-        let url = repo.absolute_url(&fork.upstream)?;
-        Ok((fork, Source::new(url, fork.follow.clone(), Visibility::Public)))
+        let (fork, source) =
+            self.rules.fork.as_ref().zip(self.upstream_source()).ok_or_else(|| {
+                Error::invalid(format!("{} is not configured as a fork", self.name)).hint(format!(
+                    "give its `upstream` under [pins.{}.fork] in pins.toml",
+                    self.name
+                ))
+            })?;
+        Ok((fork, Source { url: repo.absolute_url(&source.url)?, ..source }))
     }
 
     /// The newest commit of upstream that the pin's policy lets through, or `current`.
     pub fn fetch_upstream_target(&self, cache: &Cache, repo: &Repo, current: Id) -> Result<Target> {
-        Pin { source: self.upstream(repo)?.1, ..self.clone() }.fetch_target(cache, current)
+        self.fetch_target_in(cache, &self.upstream(repo)?.1, current)
     }
 
     /// `None` when neither the fork nor `upstream` has `target`. The commits in `known` are upstream's.

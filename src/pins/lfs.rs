@@ -7,11 +7,9 @@ use serde::Serialize;
 use crate::base::Result;
 use crate::base::text::size;
 use crate::config::Globs;
-use crate::git::{Entry, Id, Remote, TreeChange};
+use crate::git::{Entry, Id, Pointer, Remote, TreeChange};
 
 const HUGGING_FACE: [&str; 2] = ["huggingface.co", "hf.co"];
-/// Git LFS takes no larger file for a pointer.
-const POINTER_LIMIT: usize = 1024;
 
 /// One file that a move adds, changes or removes.
 #[derive(Clone, Debug, Serialize)]
@@ -23,25 +21,8 @@ pub struct FileChange {
     pub to: Option<Pointer>,
 }
 
-/// What an LFS pointer says of its file.
-#[derive(Clone, Debug, Serialize)]
-pub struct Pointer {
-    pub size: u64,
-    pub sha256: String,
-}
-
-impl Pointer {
-    fn parse(text: &str) -> Option<Pointer> {
-        let field = |name: &str| text.lines().find_map(|line| line.strip_prefix(name));
-        let sha256 =
-            field("oid sha256:").filter(|it| hex::decode(it).is_ok_and(|it| it.len() == 32))?;
-        let pointer = Pointer { size: field("size ")?.parse().ok()?, sha256: sha256.to_owned() };
-        text.starts_with("version https://").then_some(pointer)
-    }
-
-    fn describe(&self) -> String {
-        format!("{} ({} bytes), sha256 {}", size(self.size), self.size, self.sha256)
-    }
+fn describe(pointer: &Pointer) -> String {
+    format!("{} ({} bytes), sha256 {}", size(pointer.size), pointer.size, pointer.sha256)
 }
 
 impl FileChange {
@@ -64,8 +45,9 @@ impl FileChange {
         let objects = remote.objects()?;
         let pointer = |entry: Option<Entry>| {
             let blob = entry.filter(|it| it.mode.is_file())?.id;
-            let bytes = (objects.size(blob).ok()? <= POINTER_LIMIT).then(|| objects.blob(blob))?;
-            Pointer::parse(&String::from_utf8_lossy(&bytes.ok()?))
+            let bytes =
+                (objects.size(blob).ok()? <= Pointer::SIZE_LIMIT).then(|| objects.blob(blob))?;
+            Pointer::parse(&bytes.ok()?)
         };
         let describe = |it: TreeChange| {
             let change = match (it.old, it.new) {
@@ -81,7 +63,7 @@ impl FileChange {
 
     /// "changed m.gguf: 1.20 GiB (…), sha256 … → 1.30 GiB (…), sha256 …".
     pub fn describe(&self) -> String {
-        let sides: Vec<String> = self.from.iter().chain(&self.to).map(Pointer::describe).collect();
+        let sides: Vec<String> = self.from.iter().chain(&self.to).map(describe).collect();
         let colon = if sides.is_empty() { "" } else { ": " };
         format!("{} {}{colon}{}", self.change, self.path, sides.join(" → "))
     }

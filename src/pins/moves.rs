@@ -4,9 +4,10 @@ use serde::Serialize;
 
 use super::lfs::{FileChange, is_on_hugging_face};
 use super::nested::NestedMove;
+use super::partial::fetch_taken;
 use super::{Pin, Source};
-use crate::base::Result;
 use crate::base::text::count;
+use crate::base::{Result, Visibility};
 use crate::config::{Follow, Tags};
 use crate::git::{Cache, Commit, History, Id, Objects, Remote, fetch_sorted_patches};
 
@@ -52,6 +53,9 @@ pub struct Move {
     pub lost: Vec<Commit>,
     /// Old commits whose patches are in the new history.
     pub carried: Vec<Commit>,
+    /// Upstream's commits that a fork's partial takes, among `gained`, stand for.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub taken: Vec<Commit>,
     pub gone: Option<Id>,
     /// Whether `allow_diverged` permits the loss.
     pub loss_allowed: bool,
@@ -106,7 +110,7 @@ impl Move {
             step.nested =
                 NestedMove::fetch_between((source, from), (&remote, to)).unwrap_or_default();
         }
-        Ok(old.visibility.max(new.visibility).view(step))
+        Ok(left.visibility().max(remote.visibility()).view(step))
     }
 
     /// Whether `allow_diverged` lets it lose commits: it must go from a version to a higher one.
@@ -125,13 +129,31 @@ impl Move {
     /// Adds the files that it changes, if `pin` is a model or is kept in a file and uses LFS.
     pub fn with_files(mut self, cache: &Cache, pin: &Pin) -> Move {
         let is_model = is_on_hugging_face(&pin.source.url);
-        let is_readable = self.gone.is_none() && self.from != self.to && !pin.is_private();
+        let is_readable = self.gone.is_none()
+            && self.from != self.to
+            && pin.visibility(cache) == Visibility::Public;
         if is_readable && (is_model || pin.location.place().is_some()) {
             // The list is only for reading.
             let files = FileChange::fetch_between(&pin.remote(cache), is_model, self.from, self.to);
             self.files = files.unwrap_or_default();
         }
         self
+    }
+
+    /// Adds what `pin` takes of its upstream, if it is a fork.
+    pub fn with_taken(mut self, cache: &Cache, pin: &Pin) -> Result<Move> {
+        if let Some(upstream) =
+            pin.upstream_source().filter(|_| pin.visibility(cache) == Visibility::Public)
+        {
+            let upstream = upstream.remote(cache);
+            self.taken = fetch_taken(&pin.remote(cache), &upstream, Some(self.from), &self.gained)?;
+        }
+        Ok(self)
+    }
+
+    /// Its lists of commits, each with the word that goes before one.
+    pub fn listed(&self) -> [(&'static str, &[Commit]); 3] {
+        [("", &self.gained), ("takes ", &self.taken), ("loses ", &self.lost)]
     }
 
     /// For many moves over one history, which has both commits.
@@ -179,20 +201,20 @@ impl Move {
 
     /// A move with no commits listed.
     pub fn new(pin: &str, from: Id, to: Id, direction: Direction) -> Move {
-        let (gained, lost, carried, gone, loss_allowed, nested, files, pages) = Default::default();
         Move {
             pin: pin.to_owned(),
             from,
             to,
             direction,
-            gained,
-            lost,
-            carried,
-            gone,
-            loss_allowed,
-            nested,
-            files,
-            pages,
+            gained: Vec::new(),
+            lost: Vec::new(),
+            carried: Vec::new(),
+            taken: Vec::new(),
+            gone: None,
+            loss_allowed: false,
+            nested: Vec::new(),
+            files: Vec::new(),
+            pages: [None, None],
         }
     }
 
@@ -211,6 +233,9 @@ impl Move {
         let (gained, lost) = (count(self.gained.len(), "commit"), count(self.lost.len(), "commit"));
         match (self.direction, self.gone) {
             (_, Some(gone)) => format!("gone: the remote no longer has {}", gone.short()),
+            (Direction::Ahead, _) if !self.taken.is_empty() => {
+                format!("ahead by {gained}, taking {}", count(self.taken.len(), "upstream commit"))
+            }
             (Direction::Ahead, _) => format!("ahead by {gained}"),
             (Direction::Behind, _) => format!("behind by {lost}"),
             (Direction::Diverged, _) => format!("diverged: gains {gained}, loses {lost}"),

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde::Serialize;
 
-use crate::base::{Error, Result, Text, parallel, progress};
+use crate::base::{Error, Kind, Result, Text, parallel, progress};
 use crate::git::{Cache, GITMODULES, Id, Remote, Repo, Section, Url};
 
 /// Deeper than any real project, and the end of one that contains itself.
@@ -100,8 +100,13 @@ fn fetch_all(cache: &Cache, repo: &Repo, remote: &Remote, commit: Id) -> Result<
                 child.remote.need_commit(child.commit).and_then(|()| children(cache, repo, child))
             };
             let fetched = child.as_ref().map_err(Error::clone).and_then(fetch);
-            fetched.map_err(|error| {
-                remote.visibility().view(error.about(format!("its submodule {path}")))
+            fetched.map_err(|mut error| {
+                if error.kind == Kind::Gone {
+                    error =
+                        error.hint("pin a commit whose submodules can be fetched, or ask upstream");
+                }
+                let own = child.as_ref().map_or(remote.visibility(), |it| it.remote.visibility());
+                remote.visibility().max(own).view(error.about(format!("its submodule {path}")))
             })
         });
         level.clear();

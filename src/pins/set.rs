@@ -189,11 +189,12 @@ impl Pins {
         }
     }
 
-    pub fn is_partner_held(&self, pin: &Pin) -> bool {
+    /// Another member of its pair that is held.
+    pub fn held_partner(&self, pin: &Pin) -> Option<&Pin> {
         let members = self.pair_of(pin).into_iter().flat_map(|pair| pair.paths.keys());
         members
             .filter_map(|name| self.pin(name).ok())
-            .any(|it| it.name != pin.name && it.hold.is_some())
+            .find(|it| it.name != pin.name && it.hold.is_some())
     }
 
     pub fn pair_of(&self, pin: &Pin) -> Option<&Pair> {

@@ -7,9 +7,11 @@ use super::private_tree::{PrivateRow, PrivateTree};
 use super::undeclared::{self, Undeclared};
 use super::{Direction, Move, Pin, Pins, Problem, Project, Skipped, ValueKind};
 use crate::base::text::{clip, count};
-use crate::base::{Error, Exit, Kind, Result, Text, clock, parallel};
+use crate::base::{Error, Exit, Kind, Result, Text, Visibility, clock, parallel};
 use crate::config::{CommitNote, Tags};
 use crate::git::{Cache, CheckoutState, History, Id, Snapshot, Url};
+
+const NO_ACCESS: &str = "not checked here: no access";
 
 /// The result of `status`.
 #[derive(Serialize)]
@@ -66,7 +68,9 @@ impl Status {
         let pins = project.pins(&snapshot)?;
         let rows = cache.retry_if_damaged(|| {
             Ok(parallel::map(&pins.pins, |pin| {
-                pin.source.visibility.view(Row::read(pin, &pins, &snapshot, cache))
+                let row = Row::read(pin, &pins, &snapshot, cache);
+                let visibility = pin.visibility(cache);
+                visibility.view(Row { private: visibility == Visibility::Private, ..row })
             }))
         })?;
         let private =
@@ -76,13 +80,26 @@ impl Status {
     }
 
     pub fn exit(&self) -> Exit {
-        let errors = self.pins.iter().filter_map(|row| row.error.as_ref().map(Error::exit));
+        let errors = self.pins.iter().map(Row::exit);
         let private = self.private.iter().filter_map(|row| row.error.as_ref().map(Error::exit));
         Exit::worst(errors.chain(private).chain(self.problems.iter().map(Problem::exit)))
     }
 }
 
 impl Row {
+    /// Whether it wasn't looked at, as `access_optional` permits.
+    pub fn is_excused(&self) -> bool {
+        self.notes.iter().any(|note| note == NO_ACCESS)
+    }
+
+    pub fn exit(&self) -> Exit {
+        match &self.error {
+            Some(error) => error.exit(),
+            None if self.direction.is_none() && !self.is_excused() => Exit::CannotTell,
+            None => Exit::Fine,
+        }
+    }
+
     fn read(pin: &Pin, pins: &Pins, snapshot: &Snapshot, cache: &Cache) -> Row {
         let mut row = Row {
             name: pin.name.clone(),
@@ -115,9 +132,7 @@ impl Row {
             Err(error) if error.kind == Kind::Offline => {
                 row.notes.push("not in the cache, and this run is offline".to_owned())
             }
-            Err(error) if pin.excuses(&error) => {
-                row.notes.push("not checked here: no access".to_owned())
-            }
+            Err(error) if pin.excuses(&error) => row.notes.push(NO_ACCESS.to_owned()),
             Err(error) => row.error = Some(error),
         }
         row
@@ -134,14 +149,16 @@ impl Row {
             let flaws = pin.fetch_flaws_of(cache, document, written).unwrap_or_default();
             self.notes.extend(flaws.iter().map(Error::with_fix));
         }
-        if let Err(error) = self.read_checkout(pin, snapshot, commit) {
-            let cause = pin.source.visibility.text(error.to_string());
+        let target = self.find_target(pin, pins, snapshot, cache);
+        // After the fetch, which may show that the paths in the checkout are private.
+        let shown = pin.with_found_visibility(cache);
+        if let Err(error) = self.read_checkout(&shown, snapshot, commit) {
+            let cause = shown.source.visibility.text(error.to_string());
             self.notes.push(format!("its checkout can't be read: {cause}"));
         }
         if let Some(url) = &pin.source.local_url {
             self.notes.push(format!("fetched from {url}, as this clone's git settings say"));
         }
-        let target = self.find_target(pin, pins, snapshot, cache);
         let remote = pin.remote(cache);
         // The age needs no target, so it is shown even when that is unknown.
         let is_there = remote.fetch_commit(commit);
@@ -213,7 +230,8 @@ impl Row {
 
     /// For a pin that nobody has written a policy for, and that is probably meant to follow releases.
     fn suggest_tags(&mut self, pin: &Pin, pins: &Pins, cache: &Cache, commit: Id) {
-        if pins.config.pins.contains_key(&pin.name) {
+        if pins.config.pins.contains_key(&pin.name) || pin.visibility(cache) == Visibility::Private
+        {
             return;
         }
         let listed = pin.remote(cache).tags().unwrap_or_default();

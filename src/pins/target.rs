@@ -2,9 +2,10 @@
 
 use serde::Serialize;
 
-use super::Pin;
+use super::known_bad::BadChanges;
+use super::{Pin, Source};
 use crate::base::{Result, Text, clock};
-use crate::config::{KnownBad, Span};
+use crate::config::Span;
 use crate::git::{Cache, History, Id, Tag};
 
 /// The commit that a bump would take.
@@ -39,9 +40,19 @@ impl Skipped {
 impl Pin {
     /// `current` itself when the policy passes over everything newer.
     pub fn fetch_target(&self, cache: &Cache, current: Id) -> Result<Target> {
-        let (remote, text) = (self.remote(cache), |name| self.source.visibility.text(name));
-        let newest =
-            self.source.fetch_tip(cache)?.ok_or_else(|| self.source.nothing_to_follow())?;
+        self.fetch_target_in(cache, &self.source, current)
+    }
+
+    /// The same in `source`, which is the pin's own or a fork's upstream.
+    pub(super) fn fetch_target_in(
+        &self,
+        cache: &Cache,
+        source: &Source,
+        current: Id,
+    ) -> Result<Target> {
+        let remote = source.remote(cache);
+        let text = |name| remote.visibility().text(name);
+        let newest = source.fetch_tip(cache)?.ok_or_else(|| source.nothing_to_follow())?;
         if self.rules.known_bad.is_empty() && self.rules.min_age.is_none() {
             return Ok(Target {
                 commit: newest.commit,
@@ -59,22 +70,22 @@ impl Pin {
         let fetched = |tag: Tag| {
             Some(remote.fetch_tag(&tag).transpose()?.map(|id| (id, Some(text(tag.name)))))
         };
-        let candidates: Box<dyn Iterator<Item = Result<(Id, Option<Text>)>>> =
-            match self.source.tags(cache)? {
-                Some(tags) => Box::new(tags.into_iter().filter_map(fetched)),
-                None => Box::new(
-                    History::fetch_first_parents(&objects, newest.commit)
-                        .map(|it| Ok((it?.id, None))),
-                ),
-            };
+        let candidates: Box<dyn Iterator<Item = Result<(Id, Option<Text>)>>> = match source
+            .tags(cache)?
+        {
+            Some(tags) => Box::new(tags.into_iter().filter_map(fetched)),
+            None => Box::new(
+                History::fetch_first_parents(&objects, newest.commit).map(|it| Ok((it?.id, None))),
+            ),
+        };
         let mut skipped = Vec::new();
+        let mut bad_changes = BadChanges::of(cache, self);
         for candidate in candidates {
             let (commit, tag) = candidate?;
-            let why =
-                match self.brings_known_bad(&mut history, is_there.then_some(current), commit)? {
-                    Some(bad) => Some(bad.describe()),
-                    None => too_young(self.rules.min_age, objects.commit(commit)?.time)?,
-                };
+            let why = match bad_changes.fetch_brought(is_there.then_some(current), commit)? {
+                Some(bad) => Some(bad.describe()),
+                None => too_young(self.rules.min_age, objects.commit(commit)?.time)?,
+            };
             let passed_something = is_there && (why.is_some() || !skipped.is_empty());
             if passed_something && history.contains(current, commit)? {
                 break;
@@ -105,48 +116,13 @@ impl Pin {
         Ok(!changes.iter().any(|change| self.rules.watch.matches(&change.path)))
     }
 
-    /// A known-bad commit that `to` has without its fix, and that `from` doesn't already have.
-    fn brings_known_bad(
-        &self,
-        history: &mut History<'_>,
-        from: Option<Id>,
-        to: Id,
-    ) -> Result<Option<&KnownBad>> {
-        for bad in &self.rules.known_bad {
-            let mut suffers = |commit: Id| -> Result<bool> {
-                Ok(history.contains(commit, bad.commit)?
-                    && !bad.fixed_by.map_or(Ok(false), |fix| history.contains(commit, fix))?)
-            };
-            if suffers(to)? && !from.map_or(Ok(false), suffers)? {
-                return Ok(Some(bad));
-            }
+    /// Whether a pin at `current` has gone beyond `target`, so that a bump leaves it there.
+    pub fn fetch_is_past(&self, cache: &Cache, current: Id, target: Id) -> Result<bool> {
+        if self.fetch_contains(cache, current, target)? {
+            return Ok(true);
         }
-        Ok(None)
-    }
-
-    /// The same question for one move, fetching what it needs. A new pin has no `from`.
-    pub fn fetch_known_bad_in(
-        &self,
-        cache: &Cache,
-        from: impl Into<Option<Id>>,
-        to: Id,
-    ) -> Result<Option<&KnownBad>> {
-        if self.rules.known_bad.is_empty() {
-            return Ok(None);
-        }
-        let (remote, from) = (self.remote(cache), from.into());
-        let gone = remote.fetch_commits(&[to, from.unwrap_or(to)])?;
-        if gone.contains(&to) {
-            return Ok(None);
-        }
-        let from = from.filter(|from| !gone.contains(from));
-        self.brings_known_bad(&mut History::fetching(&remote.objects()?), from, to)
-    }
-}
-
-impl KnownBad {
-    pub fn describe(&self) -> String {
-        format!("has the known-bad commit {} ({})", self.commit.short(), self.why)
+        let order = self.source.fetch_version_order(cache, current, target)?;
+        Ok(order.is_some_and(|it| it.is_gt()) && !self.fetch_contains(cache, target, current)?)
     }
 }
 

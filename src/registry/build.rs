@@ -136,6 +136,20 @@ impl Built {
         row
     }
 
+    /// The rows that name a backend, though no converter gets to their class. Each has the reason.
+    pub fn out_of_reach(&self) -> Vec<(&str, &str)> {
+        let claimed =
+            self.registry.architectures.iter().filter(|(_, row)| !row.backends.is_empty());
+        let unreached = claimed.filter(|(name, _)| !self.reaches(name));
+        let with_reason = |name: &String| self.conversion(name)?.1.unreachable.as_deref();
+        unreached.filter_map(|(name, _)| Some((&**name, with_reason(name)?))).collect()
+    }
+
+    pub fn reaches(&self, name: &str) -> bool {
+        let mut rows = self.trees.values().filter_map(|(_, tree)| tree.converter.rows.get(name));
+        rows.any(|row| row.unreachable.is_none())
+    }
+
     /// Dozens of rows are chosen at run time, so only those that `is_new` accepts are named.
     pub fn warnings(&self, is_new: impl Fn(&str) -> bool) -> Vec<Warning> {
         // A choice that a subclass only inherits, and only under a condition, is left to `explain`.

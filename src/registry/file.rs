@@ -60,8 +60,9 @@ impl Registry {
 }
 
 fn parse_as<T: DeserializeOwned>(name: &str, text: &str) -> Result<T> {
-    disk::parse_json(name, text)
-        .map_err(|error| error.hint("restore it with git, or delete it and run `registry build`"))
+    disk::parse_json(name, text).map_err(|error| {
+        error.hint("restore it with git, or delete it so that it can be built anew")
+    })
 }
 
 /// The form of every JSON file in the registry's folder.

@@ -10,6 +10,7 @@ mod file;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
 mod gaps;
+mod implied;
 mod python;
 mod python_parser;
 mod recorded;
@@ -24,5 +25,6 @@ pub use diff::{Diff, FromTo};
 pub use explain::{Explanation, Reason};
 pub use file::{Registry, Row, python_json};
 pub use gaps::{Gaps, Reviewed};
+pub use implied::{DEFAULT_TABLE, with_default_policy, with_implied};
 pub use recorded::{Recorded, recorded_pins};
 pub use target::{BuildSummary, GapCheck, OutFile, PinCheck, RegistryFile};

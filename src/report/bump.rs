@@ -58,7 +58,7 @@ pub(super) fn write_bump(page: &mut Page, bump: &Bump) {
         |verb: &str, commit: &Commit| format!("    {verb}{} {}", commit.id.short(), commit.subject);
     for step in &plan.moves {
         page.line(format!("  {}", step.headline()));
-        for (verb, commits) in [("", &step.gained), ("loses ", &step.lost)] {
+        for (verb, commits) in step.listed() {
             commits.iter().take(LISTED).for_each(|commit| page.line(commit_line(verb, commit)));
             if commits.len() > LISTED {
                 page.line(format!("    and {} more, which --json lists", commits.len() - LISTED));

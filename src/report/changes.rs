@@ -55,7 +55,12 @@ fn section(pin: &PinChange) -> Vec<String> {
     let line = |it: &Commit| {
         format!("{} {}", commit(it.id, page), escape::markdown(&it.subject.to_string()))
     };
-    for (title, commits) in [("", &pin.commits), ("No longer included:\n\n", &pin.lost_commits)] {
+    let lists = [
+        ("", &pin.commits),
+        ("Taken from upstream, outside the skipped paths:\n\n", &pin.taken_commits),
+        ("No longer included:\n\n", &pin.lost_commits),
+    ];
+    for (title, commits) in lists {
         parts.extend(
             (!commits.is_empty())
                 .then(|| title.to_owned() + &list(commits.iter().map(line), usize::MAX)),

@@ -15,7 +15,6 @@ impl Report for Check {
         } else if self.rules.iter().any(|it| it.rule == "direction" && is_idle(it)) {
             page.line("no pin moved");
         }
-        self.unreached.iter().for_each(|line| page.warning(line));
     }
 
     fn exit(&self) -> Exit {

@@ -63,6 +63,10 @@ fn content(step: &Move, areas: &[Area], limit: usize) -> String {
     let files: Vec<String> = step.files.iter().map(FileChange::describe).collect();
     let nested: Vec<String> = step.nested.iter().map(NestedMove::describe).collect();
     let more = [
+        (
+            "Taken from upstream, outside the skipped paths",
+            commit_list(step.taken.iter(), None, limit),
+        ),
         ("Carried under new ids", commit_list(step.carried.iter(), old_page, limit)),
         ("Its files", text_list(&files, limit.max(10))),
         ("Its own submodules", text_list(&nested, limit.max(10))),

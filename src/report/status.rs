@@ -116,6 +116,8 @@ fn cells(row: &Row) -> Vec<(Tone, String)> {
 fn state(row: &Row) -> (Tone, String) {
     let (behind, ahead) = (row.behind.unwrap_or(0), row.ahead.unwrap_or(0));
     let (tone, words) = match row.direction {
+        None if row.is_excused() => (Tone::Quiet, "not checked".to_owned()),
+        None if row.exit() == Exit::Finding => (Tone::Bad, "broken".to_owned()),
         None => (Tone::Unsure, "cannot tell".to_owned()),
         Some(Direction::Same) if row.is_branch => (Tone::Bad, "only a branch".to_owned()),
         Some(Direction::Same) if row.patches.is_some() && row.behind_branch > Some(0) => {
@@ -153,6 +155,9 @@ fn write_private(page: &mut Page, rows: &[PrivateRow]) {
             _ if row.public.is_none() => "has no public pin of this name".to_owned(),
             _ if row.public == row.private => "at the public pin".to_owned(),
             _ if row.error.is_none() => "not at the public pin".to_owned(),
+            _ if row.error.as_ref().is_some_and(|it| it.exit() == Exit::Finding) => {
+                "broken".to_owned()
+            }
             _ => "cannot tell".to_owned(),
         };
         let lag = row.behind_pair.filter(|&lag| Some(lag) != row.behind);

@@ -1,6 +1,8 @@
 //! `bump`: where pins go, and its flags.
 
+mod commits;
 mod faults;
+mod large_files;
 mod policy;
 mod workspace;
 
@@ -33,7 +35,7 @@ fn a_pair_goes_to_the_tested_commits_and_a_member_to_its_own_branch() {
     engine.run("bump hrx").exits(0);
     assert_eq!(engine.pin(World::LLAMA), tested);
     world.hrx_system.change("untested");
-    engine.run("bump llama").exits(0).says("pin line only").says("moves apart from its pair");
+    engine.run("bump llama").exits(0).says("pin line only").says("`check` won't pass this yet");
     assert_eq!(engine.pin(World::LLAMA), untested);
     assert_eq!(engine.git("diff --name-only HEAD~"), [World::REGISTRY, World::LLAMA].join("\n"));
     engine.run_in_vain("bump hrx", 1).says("behind by 1 commit");
@@ -224,15 +226,4 @@ fn a_private_pin_shows_ids_and_counts_only() {
 #[test]
 fn an_unknown_name_lists_the_known_ones() {
     World::new().engine.run_in_vain("bump lama", 2).says("known names: hrx, llama, hrx-system");
-}
-
-#[test]
-fn a_registry_that_no_policy_mentions_is_not_left_stale_in_silence() {
-    let world = World::new();
-    world.engine.git("rm --quiet pins.toml");
-    world.engine.commit("Drop the policy");
-    world.move_upstream();
-    world.engine.run("bump third_party/hrx-system").exits(0).never_says("warning");
-    let run = world.engine.run("bump third_party/llama.cpp/").exits(0);
-    run.says("registry/architectures.json records the old").says("init --preset engine");
 }

@@ -2,5 +2,9 @@
 
 mod direction;
 mod graphs;
+mod known_bad;
 mod policy;
+mod registry;
 mod rules;
+mod tags;
+mod together;

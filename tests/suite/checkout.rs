@@ -31,18 +31,22 @@ fn no_edit_commit_or_untracked_file_is_discarded() {
     solo.commit_pin(&solo.lib.change("D"));
 
     solo.app.write("lib/A.txt", "mine");
+    solo.app.run("checkout").exits(0);
+    assert_eq!([solo.app.read("lib/A.txt"), solo.app.read("lib/D.txt")], ["mine", "D"]);
+    solo.commit_pin(&solo.lib.change("A"));
     solo.app.run("checkout").exits(1).says("has edits");
     assert_eq!(solo.app.read("lib/A.txt"), "mine");
+    solo.commit_pin(&solo.lib.change("E"));
     solo.app.git("-C lib commit --quiet --all --message mine");
     solo.app.run("checkout").exits(1).says("no branch or tag keeps");
     solo.app.git("-C lib branch kept");
 
-    solo.app.write("lib/D.txt", "mine");
-    solo.app.run("checkout").exits(1).says("D.txt");
-    assert_eq!(solo.app.read("lib/D.txt"), "mine");
-    std::fs::remove_file(solo.app.folder.join("lib/D.txt")).unwrap();
+    solo.app.write("lib/E.txt", "mine");
+    solo.app.run("checkout").exits(1).says("E.txt");
+    assert_eq!(solo.app.read("lib/E.txt"), "mine");
+    std::fs::remove_file(solo.app.folder.join("lib/E.txt")).unwrap();
     solo.app.run("checkout").exits(0);
-    assert_eq!(solo.app.read("lib/D.txt"), "D");
+    assert_eq!(solo.app.read("lib/E.txt"), "E");
 }
 
 #[test]

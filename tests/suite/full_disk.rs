@@ -79,7 +79,7 @@ fn a_checkouts_fetch_that_breaks_off_leaves_nothing_to_mislead_the_next() {
     single.lib.write("noise", noise);
     single.lib.commit("Add noise");
     bump_with_git(&single, "case $1$GIT_DIR in fetch*/lib/.git) ulimit -f 8; esac")
-        .exits(0)
+        .exits(2)
         .says("cannot fetch");
     single.app.run("bump lib").exits(0).never_says("warning");
     assert_eq!(single.app.git("status --porcelain"), "");

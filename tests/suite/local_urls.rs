@@ -26,16 +26,29 @@ fn a_local_url_that_a_pulled_repoint_left_behind_is_ignored() {
 }
 
 #[test]
-fn a_bump_from_another_repository_than_the_declared_one_warns() {
+fn a_bump_from_a_local_url_takes_only_what_the_declared_one_has() {
     let Single { app, lib, .. } = Single::new();
+    let public = lib.change("second");
+    let fork = lib.forked_as("me/lib");
+    app.git(&format!("config submodule.lib.url {}", fork.url));
+    app.run("bump lib").exits(0).never_says("warning");
+    assert_eq!(app.pin("lib"), public);
+    fork.change("mine");
+    for command in ["bump lib", "bump lib --to main"] {
+        app.run_in_vain(command, 1).says("lib was fetched from https://example.test/me/lib.git");
+    }
+}
+
+#[test]
+fn a_local_url_never_stands_in_for_a_declared_one_that_is_down() {
+    let Single { sandbox, app, lib } = Single::new();
     let fork = lib.forked_as("me/lib");
     let own = fork.change("mine");
     app.git(&format!("config submodule.lib.url {}", fork.url));
-    app.run("bump lib")
-        .exits(0)
-        .says("warning: lib was fetched from https://example.test/me/lib.git");
-    assert_eq!(app.pin("lib"), own);
-    app.run("check --base HEAD~").exits(1);
+    std::fs::rename(&lib.folder, sandbox.path("down")).unwrap();
+    app.run_in_vain("bump lib", 2).says("cannot fetch https://example.test/org/lib.git");
+    app.link("lib", &own);
+    app.run("review").exits(2).says("CANNOT TELL");
 }
 
 #[test]

@@ -46,9 +46,8 @@ fn assert_checkout_stays_during([start, resume]: Operation) {
     let checkout = app.check_out("lib");
     stop(&checkout, start);
     let (before, tip) = (checkout.state(), lib.change("second"));
-    let run = app.run("bump lib").exits(0);
-    assert_eq!((checkout.state(), app.pin("lib")), (before.clone(), tip), "{start}: {run}");
-    run.says("warning");
+    app.run_in_vain("bump lib", 1).says("in the middle of");
+    app.link("lib", &tip);
     app.run("checkout").exits(1).says("lib");
     assert_eq!(checkout.state(), before, "{start}");
     checkout.shell(resume).exits(0);

@@ -40,7 +40,7 @@ fn checkouts_are_told_apart_and_change_no_answer() {
 fn offline_it_lists_every_pin_from_an_empty_cache() {
     let world = World::new();
     std::fs::remove_dir_all(world.sandbox.path("cache")).unwrap();
-    let pins = world.engine.run("status --offline --json").exits(0).json()["pins"].take();
+    let pins = world.engine.run("status --offline --json").exits(2).json()["pins"].take();
     assert_eq!(pins[0]["commit"], world.llama.head());
     assert_eq!(pins[1]["commit"], world.hrx_system.head());
     assert_snapshot!("offline", without_ids(world.engine.run("status --offline")));

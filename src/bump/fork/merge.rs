@@ -59,11 +59,7 @@ pub(super) fn merge(job: &Job<'_>, difference: &Difference, sync: &mut Sync) -> 
     let choices: String =
         kept.iter().map(|it| format!("\nKeeps the fork's side of {:?}.", it.path)).collect();
     let message = format!("{subject}\n{choices}");
-    sync.to = job.merge_repo.commit(
-        tree,
-        &[job.tip, job.target],
-        &(message.trim_end().to_owned() + "\n"),
-    )?;
+    sync.to = job.commit(tree, &[job.tip, job.target], &(message.trim_end().to_owned() + "\n"))?;
     sync.kept_ours = kept.into_iter().map(|it| job.merge_repo.visibility().text(it.path)).collect();
     Ok(())
 }

@@ -11,10 +11,13 @@ mod upstream_base;
 use std::sync::Arc;
 
 pub use self::sync::{Sync, SyncOutcome};
+use super::commit_message;
 use crate::base::text::{count, shell_word};
 use crate::base::{Error, Result, progress};
 use crate::config::{Follow, Fork, Strategy};
-use crate::git::{Cache, History, Id, MergeRepo, RefName, Remote, Repo, Update};
+use crate::git::{
+    Cache, History, Id, LargeFiles, MergeRepo, Pushed, RefName, Remote, Repo, Update,
+};
 use crate::pins::{Pin, Pins};
 
 /// A sync whose commits have been made, and can be pushed.
@@ -25,6 +28,7 @@ pub struct PreparedSync {
     updates: Vec<Update>,
     /// Upstream's commits that the patched branch lacked.
     gained: Vec<Id>,
+    large_files: LargeFiles,
     merge_repo: Arc<MergeRepo>,
 }
 
@@ -36,6 +40,8 @@ struct Job<'a> {
     merge_repo: &'a MergeRepo,
     tip: Id,
     target: Id,
+    /// The trailer for the commits that the sync writes itself.
+    sign_off: Option<String>,
 }
 
 impl PreparedSync {
@@ -50,7 +56,7 @@ impl PreparedSync {
     ) -> Result<PreparedSync> {
         let (fork, upstream) = pin.upstream(repo)?;
         let remote = pin.remote(cache);
-        leaks::ensure_none(pins, pin, &remote, &upstream.url)?;
+        leaks::ensure_none(cache, pins, pin, &upstream.remote(cache))?;
         let Some(Follow::Branch(branch)) = &pin.source.resolved(cache)?.follow else {
             return Err(Error::invalid("a fork needs the name of its patched branch")
                 .hint("give it as `branch` in .gitmodules, or `follow` in pins.toml"));
@@ -79,11 +85,12 @@ impl PreparedSync {
         }
         if !difference.only_new.is_empty() && sync.held.is_none() {
             merge_repo.expect_files_of(tip, target)?;
-            let job = Job { pin, fork, branch, merge_repo: &merge_repo, tip, target };
+            let sign_off = commit_message::sign_off(&pins.config.commit, repo)?;
+            let job = Job { pin, fork, branch, merge_repo: &merge_repo, tip, target, sign_off };
             let hints: Vec<Id> =
                 mirror.and_then(|(_, tip)| tip).into_iter().chain(hints.iter().copied()).collect();
             sync.rewritten_from = upstream_base::fetch_recorded(&job, &difference, &hints)?;
-            sync.partial = !fork.skip_while_held.is_empty() && pins.is_partner_held(pin);
+            sync.partial = !fork.skip_while_held.is_empty() && pins.held_partner(pin).is_some();
             match fork.strategy {
                 _ if sync.partial => partial::take(&job, &difference, &mut sync)?,
                 _ if difference.only_old.is_empty() => sync.to = target,
@@ -114,7 +121,14 @@ impl PreparedSync {
             updates.push(Update::branch(name, old, Some(target)));
             sync.moves_mirror = true;
         }
-        Ok(PreparedSync { sync, updates, gained, merge_repo: Arc::new(merge_repo) })
+        let mut large_files = LargeFiles::default();
+        if !gained.is_empty() && !updates.is_empty() {
+            // A partial take pushes none of upstream's own commits, unless the mirror gets them.
+            let commits = if sync.partial && !sync.moves_mirror { &[] } else { &gained[..] };
+            let pushed = Pushed { target, from: tip, to: sync.to, commits };
+            large_files = merge_repo.fetch_large_files(&pushed)?;
+        }
+        Ok(PreparedSync { sync, updates, gained, large_files, merge_repo: Arc::new(merge_repo) })
     }
 
     pub fn has_work(&self) -> bool {
@@ -132,6 +146,8 @@ impl PreparedSync {
 
     /// One ref at a time. `outcome` says how far it got, even if it fails.
     pub(super) fn push(&self, outcome: &mut SyncOutcome) -> Result<()> {
+        let copied = self.merge_repo.copy_large_files(&self.large_files);
+        copied.map_err(|error| error.about(&self.sync.pin))?;
         for update in &self.updates {
             self.merge_repo
                 .push(update, &self.gained)
@@ -153,6 +169,15 @@ fn tag_old_tip(fork: &Remote, sync: &mut Sync, prefix: &str, tip: Id) -> Result<
 }
 
 impl Job<'_> {
+    /// The subject gets no prefix, since the next sync reads it.
+    fn commit(&self, tree: Id, parents: &[Id], message: &str) -> Result<Id> {
+        let message = match &self.sign_off {
+            Some(line) => commit_message::with_trailer(message, line),
+            None => message.to_owned(),
+        };
+        self.merge_repo.commit(tree, parents, &message)
+    }
+
     /// `doing` is what met the conflict, and `start` and `finish` do the same by hand.
     fn conflict(&self, doing: &str, files: &[String], start: &str, finish: &str) -> Error {
         let shown: Vec<&str> = files.iter().take(20).map(String::as_str).collect();

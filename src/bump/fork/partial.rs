@@ -6,8 +6,7 @@
 use super::{Job, Sync, unrelated};
 use crate::base::Result;
 use crate::git::{Difference, History, Id};
-
-const SUBJECT: &str = "Take part of upstream ";
+use crate::pins::partial::{take_subject, taken_by};
 
 pub(super) fn take(job: &Job<'_>, difference: &Difference, sync: &mut Sync) -> Result<()> {
     let repo = job.merge_repo;
@@ -16,6 +15,7 @@ pub(super) fn take(job: &Job<'_>, difference: &Difference, sync: &mut Sync) -> R
     let base = fetch_taken_so_far(job, difference, natural)?.unwrap_or(natural);
     repo.fetch_for_merge(&[natural], job.tip, job.target)?;
     let merged = repo.merge(Some(base), job.tip, without_skipped(job, job.target, natural)?)?;
+    let subject = take_subject(job.target);
     if !merged.conflicts.is_empty() {
         let files: Vec<String> = merged.conflicts.into_iter().map(|it| it.path).collect();
         let doing = format!(
@@ -23,7 +23,7 @@ pub(super) fn take(job: &Job<'_>, difference: &Difference, sync: &mut Sync) -> R
             job.target.short()
         );
         let start = format!("git merge --squash {}", job.target);
-        let finish = format!("git commit -m '{SUBJECT}{}' && git push origin HEAD", job.target);
+        let finish = format!("git commit -m '{subject}' && git push origin HEAD");
         let mut error = job.conflict(&doing, &files, &start, &finish);
         error.hint = error
             .hint
@@ -32,11 +32,9 @@ pub(super) fn take(job: &Job<'_>, difference: &Difference, sync: &mut Sync) -> R
     }
     if merged.tree != repo.objects()?.tree_of(job.tip)? {
         let skipped = job.fork.skip_while_held.written().join(", ");
-        let message = format!(
-            "{SUBJECT}{}\n\nLeaves out {skipped}, until the pair's hold is lifted.\n",
-            job.target
-        );
-        sync.to = repo.commit(merged.tree, &[job.tip], &message)?;
+        let message =
+            format!("{subject}\n\nLeaves out {skipped}, until the pair's hold is lifted.\n");
+        sync.to = job.commit(merged.tree, &[job.tip], &message)?;
     }
     Ok(())
 }
@@ -52,8 +50,7 @@ pub(super) fn fetch_taken_so_far(
     }
     let objects = job.merge_repo.objects()?;
     let own = objects.commits(&difference.only_old)?;
-    let mut named =
-        own.iter().filter_map(|it| Id::parse(it.subject.reveal().strip_prefix(SUBJECT)?));
+    let mut named = own.iter().filter_map(taken_by);
     match named.find(|id| difference.only_new.contains(id)) {
         Some(last) if History::fetching(&objects).contains(last, natural)? => {
             job.merge_repo.fetch_for_merge(&[natural], job.tip, job.target)?;

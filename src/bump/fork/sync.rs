@@ -58,20 +58,19 @@ impl SyncOutcome {
 impl Sync {
     /// One that leaves the patched branch at `tip`.
     pub fn new(pin: &str, strategy: Strategy, upstream: Id, tip: Id) -> Sync {
-        let (kept_ours, taken, rewritten_from, tags, held) = Default::default();
         Sync {
             pin: pin.to_owned(),
             strategy,
             upstream,
             from: tip,
             to: tip,
-            kept_ours,
-            taken,
-            rewritten_from,
-            tags,
+            kept_ours: Vec::new(),
+            taken: Vec::new(),
+            rewritten_from: None,
+            tags: Vec::new(),
             moves_mirror: false,
             partial: false,
-            held,
+            held: None,
         }
     }
 

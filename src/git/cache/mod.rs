@@ -13,7 +13,7 @@ mod in_use;
 mod objects;
 mod parents;
 pub(super) mod partial_clone;
-mod patches;
+pub(super) mod patches;
 mod presence;
 mod refs;
 pub(super) mod remote;

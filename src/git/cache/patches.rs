@@ -96,6 +96,37 @@ fn is_renamed(old: &Remote, patch: &Patch, new: &Remote, commit: &Commit) -> Res
     Ok(ours.without_paths == identities(new, &[&equivalent])?[&commit.id].without_paths)
 }
 
+/// All that `commit` changes against its first parent, which for a merge is what it brings in.
+fn whole_patch(remote: &Remote, commit: Id) -> Result<Patch> {
+    let commit = remote.objects()?.commit(commit)?;
+    remote.need_changes(std::slice::from_ref(&commit))?;
+    let changes = remote.objects()?.changes(commit.parents.first().copied(), commit.id)?;
+    Ok(Patch { commit, changes })
+}
+
+/// Those of `commits` of `new` that make the same change as `wanted` of `old`.
+pub fn fetch_copies(old: &Remote, wanted: Id, new: &Remote, commits: &[Commit]) -> Result<Vec<Id>> {
+    if commits.is_empty() {
+        return Ok(Vec::new());
+    }
+    let wanted = whole_patch(old, wanted)?;
+    let mut similar = patches(new, commits)?;
+    similar.retain(|patch| !patch.changes.is_empty() && patch.paths() == wanted.paths());
+    if similar.is_empty() {
+        return Ok(Vec::new());
+    }
+    let identity = identities(old, &[&wanted])?[&wanted.commit.id];
+    let others = identities(new, &similar.iter().collect::<Vec<_>>())?;
+    Ok(others.into_iter().filter(|(_, other)| other.matches(&identity)).map(|it| it.0).collect())
+}
+
+/// Whether the files of `commit` of `new` have the change that `wanted` of `old` makes.
+pub fn fetch_has_change(old: &Remote, wanted: Id, new: &Remote, commit: Id) -> Result<bool> {
+    let wanted = whole_patch(old, wanted)?;
+    new.need_trees(&[commit])?;
+    Ok(!wanted.changes.is_empty() && is_in(old, &wanted, new, commit)?)
+}
+
 /// Whether applying `patch` to `commit` of `new` would change nothing.
 fn is_in(old: &Remote, patch: &Patch, new: &Remote, commit: Id) -> Result<bool> {
     let (objects, mut versions) = (new.objects()?, Vec::new());

@@ -3,10 +3,12 @@
 //! What is made here enters neither cache, so an unpushed commit is never taken for the remote's,
 //! and a private object never lands in a public clone.
 
+mod large_files;
 mod prefetch;
 
 use std::sync::{Arc, OnceLock};
 
+pub use self::large_files::{LargeFiles, Pushed};
 use crate::base::{Error, Result, Visibility, disk};
 use crate::git::command::Git;
 use crate::git::failure::Failure;
@@ -47,7 +49,7 @@ impl MergeRepo {
         upstream: &Remote,
         author: Author,
     ) -> Result<MergeRepo> {
-        let folder = disk::temp_dir_in(&cache.root().join("tmp"))?;
+        let folder = cache.temp_dir()?;
         crate::git::cache::partial_clone::init_bare(folder.path())?;
         let mut alternates = String::new();
         for remote in [fork, upstream] {

@@ -31,6 +31,14 @@ impl Author {
         author
     }
 
+    /// The line that `git commit --signoff` adds.
+    pub fn sign_off(&self) -> String {
+        let value = |name: &str| {
+            self.variables.iter().rfind(|(key, _)| key == name).map_or("", |(_, value)| value)
+        };
+        format!("Signed-off-by: {} <{}>", value("GIT_COMMITTER_NAME"), value("GIT_COMMITTER_EMAIL"))
+    }
+
     /// For a commit that nobody will see.
     pub(super) fn unsigned(self) -> Author {
         Author { signs: false, ..self }
@@ -95,6 +103,7 @@ impl Repo {
 
     /// Stores the edited files as blobs, and returns the entry of each edit.
     pub fn store(&self, before: &Snapshot, edits: &[Edit]) -> Result<Vec<PathEntry>> {
+        self.ensure_large_files_are_stored(edits)?;
         let store = |edit: &Edit| {
             edit.content.bytes().map(|bytes| self.store_blob(bytes)).transpose()?;
             Ok((edit.path.to_string(), before.entry_after(edit)?))

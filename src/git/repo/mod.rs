@@ -4,6 +4,7 @@ mod blobs;
 mod checkout;
 pub(super) mod commit;
 mod gitmodules;
+mod large_files;
 mod log;
 mod merged;
 mod operation;

@@ -118,6 +118,9 @@ impl<'a> Origin<'a> {
     }
 
     pub fn push(&self, update: &Update) -> Result<()> {
+        if let Some(commit) = update.new {
+            self.repo.upload_large_files(commit, &self.url, &self.transport)?;
+        }
         let output = update.push(self.repo.git("push"), &self.transport, &self.url)?;
         push_result(&output, &self.url, Visibility::Public)?;
         if let Some((_, tips)) = &mut *self.listed.borrow_mut() {

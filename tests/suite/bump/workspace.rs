@@ -85,16 +85,44 @@ fn a_shallow_checkout_follows_and_stays_shallow() {
 }
 
 #[test]
-fn a_checkout_with_work_in_it_stays_and_is_warned_of() {
+fn a_checkout_follows_with_its_edits_so_that_the_next_commit_keeps_the_bump() {
     let Single { app, lib, .. } = Single::new();
     let checkout = app.check_out("lib");
     checkout.write("first.txt", "mine");
-    lib.change("second");
-    app.run("bump lib").exits(0).says("has edits and stays");
+    checkout.write("staged.txt", "mine too");
+    checkout.git("add staged.txt");
+    let tip = lib.change("second");
+    app.run("bump lib").exits(0).never_says("warning");
+    app.append("start.txt", "more");
+    app.git("commit --quiet --all --message Work");
+    assert_eq!(app.pin("lib"), tip);
+    assert_eq!(checkout.git("status --porcelain"), " M first.txt\nA  staged.txt");
+}
+
+#[test]
+fn a_checkout_that_cannot_follow_refuses_the_bump() {
+    let Single { app, lib, .. } = Single::new();
+    let checkout = app.check_out("lib");
+    checkout.write("first.txt", "mine");
+    lib.change("first");
+    for command in ["bump lib", "bump lib --no-commit"] {
+        app.run_in_vain(command, 1).says("has edits that the move conflicts with: first.txt");
+    }
     let own = checkout.commit("Mine");
-    let tip = lib.change("third");
-    app.run("bump lib").exits(0).says("has commits of its own").says("`git add -A` would undo");
-    assert_eq!((checkout.head(), app.pin("lib")), (own, tip));
+    app.run_in_vain("bump lib", 1).says("has commits of its own");
+    assert_eq!(checkout.head(), own);
+}
+
+#[test]
+fn a_checkout_that_gits_settings_leave_alone_must_be_moved_first() {
+    let Single { app, lib, .. } = Single::new();
+    let checkout = app.check_out("lib");
+    app.git("config submodule.lib.update none");
+    let tip = lib.change("second");
+    app.run_in_vain("bump lib", 1).says("update = none").says(&tip);
+    checkout.git("pull --quiet --ff-only origin main");
+    app.run("bump lib").exits(0);
+    assert_eq!(app.pin("lib"), tip);
 }
 
 #[test]
@@ -103,7 +131,7 @@ fn an_untracked_file_in_the_checkouts_way_is_kept() {
     let checkout = app.check_out("lib");
     checkout.write("second.txt", "mine");
     lib.change("second");
-    app.run("bump lib").exits(0).says("`git add -A` would undo");
+    app.run("bump lib").exits(1).says("an untracked file in the way");
     assert_eq!(checkout.read("second.txt"), "mine");
 }
 

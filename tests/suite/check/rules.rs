@@ -82,7 +82,6 @@ fn a_held_member_of_a_pair_and_a_recorded_exception_are_reported() {
     world.engine.run("hold hrx-system --why miscompiles").exits(0);
     world.engine.commit("Hold hrx-system");
     world.llama.change("named");
-    world.hrx_system.change("named");
     world.name_pair();
     stage_llama(&world);
     world.engine.run("check").exits(0).says("hrx-system is held, so the pair is untested");

@@ -97,12 +97,12 @@ fn a_nested_submodule_that_is_not_checked_out_stays_so() {
 }
 
 #[test]
-fn a_nested_checkout_with_an_edit_or_its_own_commit_stays_with_a_warning() {
+fn a_nested_checkout_with_a_conflicting_edit_or_its_own_commit_stays_with_a_warning() {
     for work in ["echo mine >kernel.txt", "echo mine >kernel.txt; git commit -qam Mine"] {
         for nested in Nested::checked_out_both_ways() {
             nested.checkout().shell(work).exits(0);
             let before = nested.checkout().state();
-            nested.pin_upstream(&nested.ggml.change("faster"));
+            nested.pin_upstream(&nested.ggml.change("kernel"));
             nested.bump().says("warning");
             assert_eq!(nested.checkout().state(), before);
         }
@@ -114,7 +114,7 @@ fn a_nested_edit_is_kept_when_upstream_vendors_the_submodule() {
     for nested in Nested::checked_out_both_ways() {
         nested.checkout().write("kernel.txt", "mine");
         nested.replace_upstream("mkdir ggml; echo theirs >ggml/kernel.txt");
-        nested.bump();
+        nested.app.run_in_vain("bump lib", 1).says("in the way");
         assert_eq!(nested.checkout().read("kernel.txt"), "mine");
     }
 }
@@ -129,7 +129,7 @@ fn a_nested_repository_is_kept_when_upstream_puts_a_symlink_or_file_in_its_place
             let fix = checkout.change("fix");
             checkout.write("notes", "mine");
             nested.replace_upstream(replacement);
-            nested.bump().says("warning");
+            nested.app.run_in_vain("bump lib", 1).says("a nested repository in the way");
             assert_eq!(
                 (checkout.git("rev-parse work"), checkout.read("notes")),
                 (fix, "mine".into())
@@ -140,13 +140,13 @@ fn a_nested_repository_is_kept_when_upstream_puts_a_symlink_or_file_in_its_place
 
 #[test]
 fn a_branch_in_a_clean_nested_checkout_outlives_the_submodule() {
-    for replacement in ["true", "echo theirs >ggml"] {
+    for (replacement, code) in [("true", 0), ("echo theirs >ggml", 1)] {
         for nested in Nested::checked_out_both_ways() {
             let work = "git switch -c mine-work && git commit --allow-empty -m mine-fix";
             nested.checkout().shell(&format!("{work} && git switch --detach HEAD~")).exits(0);
             let before = nested.app.inventory();
             nested.replace_upstream(replacement);
-            nested.bump();
+            nested.app.run("bump lib").exits(code);
             assert!(!before.is_empty() && nested.app.inventory() == before, "lost {before:?}");
         }
     }

@@ -199,10 +199,9 @@ fn play(trial: &mut Trial) {
         }
         let follows = lib.head() == pin;
         if command == "bump lib" {
-            assert_eq!((run.code, app.pin("lib")), (Some(0), pin), "{run}");
-            let is_warned = run.json()["bumps"][0]["warnings"].to_string().contains("lib")
-                || run.stderr.contains("warning");
-            assert!(follows || is_warned, "the checkout stays with no warning\n{run}");
+            let has_moved = app.pin("lib") == pin;
+            assert_eq!(run.code == Some(0), has_moved, "{run}");
+            assert_eq!(follows, has_moved, "the pin and its checkout part\n{run}");
         } else {
             assert!(matches!((run.code, follows), (Some(0), true) | (Some(1 | 2), _)), "{run}");
         }

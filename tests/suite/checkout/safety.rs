@@ -12,8 +12,9 @@ fn assert_stays(single: &Single, command: &str) -> Run {
         app.link("lib", &lib.head());
         app.run(command).exits(1)
     } else {
-        let run = app.run(command).exits(0).says("warning");
-        assert_eq!(app.pin("lib"), lib.head());
+        let pinned = app.pin("lib");
+        let run = app.run(command);
+        assert!(run.code != Some(0) && app.pin("lib") == pinned, "{run}");
         run
     };
     assert_eq!(app.git("-C lib rev-parse HEAD"), old, "{run}");
@@ -122,7 +123,7 @@ fn a_hidden_edit_in_one_checkout_blocks_no_other_bump() {
 }
 
 #[test]
-fn a_smudge_filter_that_always_fails_blocks_no_bump() {
+fn a_smudge_filter_that_always_fails_blocks_only_its_own_bump() {
     let single = Single::new();
     let (other, Single { sandbox, app, lib }) = (add_other(&single), &single);
     app.check_out("lib");
@@ -131,16 +132,17 @@ fn a_smudge_filter_that_always_fails_blocks_no_bump() {
     }
     lib.write(".gitattributes", "*.bin filter=big\n");
     lib.write("weights.bin", "big");
-    let tip = lib.commit("Add the weights");
-    app.run("bump --all").exits(0).says("warning");
-    assert_eq!([app.pin("lib"), app.pin("other")], [tip, other.head()]);
+    let old = lib.head();
+    lib.commit("Add the weights");
+    app.run("bump --all").exits(2).says("a filter fails");
+    assert_eq!([app.pin("lib"), app.pin("other")], [old, other.head()]);
     let next = other.change("third");
     app.run("bump other").exits(0);
     assert_eq!(app.pin("other"), next);
 }
 
 #[test]
-fn a_locked_index_in_a_checkout_fails_no_bump_and_is_left_alone() {
+fn a_locked_index_in_a_checkout_stops_the_bump_and_is_left_alone() {
     let single = Single::new();
     single.app.check_out("lib");
     let lock = ".git/modules/lib/index.lock";

@@ -59,7 +59,8 @@ fn output_that_cannot_be_written_is_incomplete_and_never_a_pass() {
     let rig =
         Rig::new(&script("t", "head -c 3000000 /dev/zero | tr '\\0' x; echo; echo FAIL; exit 0"));
     let tool = env!("CARGO_BIN_EXE_onebit-pins");
-rig.app.shell(&format!("trap '' XFSZ; ulimit -f 1000; {tool} gate run"))
+    rig.app
+        .shell(&format!("trap '' XFSZ; ulimit -f 1000; {tool} gate run"))
         .exits(2)
         .says("cannot write the log");
     assert_eq!(outcomes(&rig.app), "incomplete");

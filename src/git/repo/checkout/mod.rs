@@ -1,6 +1,7 @@
 //! A submodule's checkout. Nothing is ever learned about a pin from it; it is only kept in step.
 
 mod create;
+mod filters;
 mod obstacles;
 mod repair;
 mod switch;

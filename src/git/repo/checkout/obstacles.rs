@@ -8,6 +8,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use super::Checkout;
+use crate::base::text::shell_word;
 use crate::base::{Error, Result};
 use crate::git::{Entry, Id, Mode};
 
@@ -97,6 +98,26 @@ impl Checkout {
             }
         }
         Ok(blobs)
+    }
+
+    /// Refuses if a path with an edit, staged or not, is one of `changes`, or is above or below one.
+    pub(super) fn ensure_no_edit_meets(&self, changes: &[PathChange]) -> Result<()> {
+        let status = self.git("status").args(["--porcelain", "-z", "-uno", "--no-renames"]);
+        let listing = self.read(status.arg("--ignore-submodules=all"))?;
+        let records = listing.split(|&byte| byte == 0).filter_map(|record| record.get(3..));
+        let changed: HashSet<&Path> = changes.iter().map(|change| &*change.path).collect();
+        let above: HashSet<&Path> = changed.iter().flat_map(|path| path.ancestors()).collect();
+        let meets =
+            |path: &&Path| above.contains(path) || path.ancestors().any(|it| changed.contains(it));
+        let Some(path) = records.map(|path| Path::new(OsStr::from_bytes(path))).find(meets) else {
+            return Ok(());
+        };
+        Err(Error::refused(format!(
+            "the checkout in {} has edits that the move conflicts with",
+            self.name
+        ))
+        .detail(self.visibility.text(path.display().to_string()))
+        .hint(format!("commit them, or run `git -C {} stash`", shell_word(&self.name))))
     }
 
     /// Refuses if making `changes` would overwrite or delete anything that no commit has.

@@ -1,5 +1,6 @@
 //! Moves a checkout to a commit, unless that would lose anything of the user's.
 
+use super::obstacles::PathChange;
 use super::repair::Journal;
 use super::{Checkout, CheckoutState};
 use crate::base::disk::{self, Lock};
@@ -8,48 +9,109 @@ use crate::base::{Error, Result};
 use crate::git::repo::operation::Operation;
 use crate::git::{Id, Remote, UpdateMode};
 
+/// A move that nothing stands in the way of. The checkout is locked until this is dropped.
+struct Ready {
+    /// `None` for a checkout that has no files yet.
+    from: Option<Id>,
+    to: Id,
+    /// The branch that moves with it.
+    branch: Option<String>,
+    changes: Vec<PathChange>,
+    lock: Lock,
+}
+
 impl Checkout {
-    /// Makes the checkout if there is none. Returns whether anything had to change.
+    /// Leaves exactly the files of `commit`, so it refuses a checkout with edits. Makes the checkout
+    /// if there is none. Returns whether anything had to change.
     pub fn move_to(&self, remote: &Remote, commit: Id, mode: UpdateMode) -> Result<bool> {
+        self.ensure_no_link()?;
+        if !self.journal_path().exists() && self.state(commit)? == CheckoutState::AtPin {
+            return Ok(false);
+        }
+        let lock = self.settle(remote)?;
+        if self.has_files() && matches!(self.state(commit)?, CheckoutState::Edited { .. }) {
+            return Err(Error::refused(format!("the checkout in {} has edits", self.name))
+                .hint(format!("commit them, or run `git -C {} stash`", shell_word(&self.name))));
+        }
+        self.switch(self.prepare(remote, commit, mode, lock)?)
+    }
+
+    /// The same, but edits of files that the move doesn't change go along, as with git.
+    pub fn follow(&self, remote: &Remote, commit: Id, mode: UpdateMode) -> Result<bool> {
+        self.ensure_no_link()?;
+        if !self.journal_path().exists() && self.has_files() && self.head()? == Some(commit) {
+            return Ok(false);
+        }
+        self.switch(self.prepare(remote, commit, mode, self.settle(remote)?)?)
+    }
+
+    /// Fails where [`Checkout::follow`] would. It fetches, and moves nothing.
+    pub fn ensure_can_follow(&self, remote: &Remote, commit: Id, mode: UpdateMode) -> Result<()> {
+        self.ensure_no_link()?;
+        let ready = self.prepare(remote, commit, mode, self.settle(remote)?)?;
+        let index_lock = self.git_dir().join("index.lock");
+        if index_lock.exists() {
+            return Err(Error::system(format!(
+                "the index of the checkout in {} is locked",
+                self.name
+            ))
+            .hint(format!("if no git command is running, delete {}", index_lock.display())));
+        }
+        self.try_filters(commit, &ready.changes)
+    }
+
+    fn ensure_no_link(&self) -> Result<()> {
         if self.folder.is_symlink() {
             return Err(Error::refused(format!("{} is a symbolic link", self.name))
                 .hint("git takes no link for a submodule; put a folder there"));
         }
-        if !self.journal_path().exists() && self.state(commit)? == CheckoutState::AtPin {
-            return Ok(false);
-        }
+        Ok(())
+    }
+
+    fn has_files(&self) -> bool {
+        self.git_dir().join("index").exists()
+    }
+
+    /// Makes sure that there is a repository, in which no move or operation is under way.
+    fn settle(&self, remote: &Remote) -> Result<Lock> {
+        // This reports a checkout whose repository is missing, before a lock file makes its folder.
+        self.head()?;
         self.create(remote)?;
         let what = format!("the checkout in {}", self.name);
         let lock = Lock::wait(&self.git_dir().join("onebit-pins/move.lock"), &what)?;
-        let git = format!("git -C {}", shell_word(&self.name));
         if let Some(Operation { name, abort }) =
             Operation::find(&self.git_dir(), |it| self.git(it))?
         {
             return Err(Error::refused(format!("{what} is in the middle of {name}"))
-                .hint(format!("finish it, or run `{git} {abort}`")));
+                .hint(format!("finish it, or run `git -C {} {abort}`", shell_word(&self.name))));
         }
         self.repair()?;
-        let has_files = self.git_dir().join("index").exists();
-        match self.state(commit)? {
-            CheckoutState::AtPin => return Ok(true),
-            CheckoutState::Edited { .. } if has_files => {
-                return Err(Error::refused(format!("{what} has edits"))
-                    .hint(format!("commit them, or run `{git} stash`")));
-            }
-            _ => self.fetch(remote, commit, mode)?,
-        }
+        Ok(lock)
+    }
+
+    fn prepare(&self, remote: &Remote, to: Id, mode: UpdateMode, lock: Lock) -> Result<Ready> {
         let head = self.head()?;
+        let from = head.filter(|_| self.has_files());
+        if from == Some(to) {
+            return Ok(Ready { from, to, branch: None, changes: Vec::new(), lock });
+        }
+        self.fetch(remote, to, mode)?;
         if let Some(head) = head
-            && self.fetch_has_own_commits(head, commit, remote)?
+            && self.fetch_has_own_commits(head, to, remote)?
         {
             return Err(Error::refused(format!(
-                "{what} has commits of its own that no branch or tag keeps"
+                "the checkout in {} has commits of its own that no branch or tag keeps",
+                self.name
             ))
-            .hint(format!("keep them with `{git} branch NAME`")));
+            .hint(format!("keep them with `git -C {} branch NAME`", shell_word(&self.name))));
         }
-        let from = head.filter(|_| has_files);
-        let branch = from.map(|from| self.branch_to_advance(from, commit, mode)).transpose()?;
-        self.switch(from, commit, branch.flatten(), &lock).map(|()| true)
+        let branch = from.map(|from| self.branch_to_advance(from, to, mode)).transpose()?.flatten();
+        let changes = self.changes(from, to)?;
+        if from.is_some() {
+            self.ensure_no_edit_meets(&changes)?;
+        }
+        self.ensure_nothing_is_lost(&changes)?;
+        Ok(Ready { from, to, branch, changes, lock })
     }
 
     fn is_ancestor(&self, ancestor: Id, of: Id) -> Result<bool> {
@@ -82,20 +144,22 @@ impl Checkout {
     }
 
     /// When git fails part-way, the checkout is put back.
-    fn switch(&self, from: Option<Id>, to: Id, branch: Option<String>, lock: &Lock) -> Result<()> {
-        let changes = self.changes(from, to)?;
-        self.ensure_nothing_is_lost(&changes)?;
+    fn switch(&self, Ready { from, to, branch, changes, lock }: Ready) -> Result<bool> {
+        if from == Some(to) {
+            return Ok(true);
+        }
         disk::write_json(&self.journal_path(), &Journal { from, to })?;
-        let git = (self.git("checkout").uninterrupted().with_lock(lock)?)
+        let git = (self.git("checkout").uninterrupted().with_lock(&lock)?)
             .args(["--quiet", "--no-recurse-submodules", "--no-overwrite-ignore"])
             .args(branch.map_or(vec!["--detach".to_owned()], |name| vec!["-B".to_owned(), name]));
         let Err(error) = self.run(git.arg(to.to_string()), "cannot move the checkout in") else {
-            return disk::remove(&self.journal_path());
+            return disk::remove(&self.journal_path()).map(|()| true);
         };
         let repaired = self.remove_truncated(&changes).and_then(|()| self.repair());
         // Git moves HEAD even when it couldn't write every file, or a hook fails.
-        match repaired.and_then(|()| self.state(to)) {
-            Ok(CheckoutState::AtPin) => Ok(()),
+        match repaired.and_then(|()| self.ensure_no_edit_meets(&changes)).and_then(|()| self.head())
+        {
+            Ok(head) if head == Some(to) => Ok(true),
             _ => Err(error.hint("remove the cause that git names")),
         }
     }

@@ -1,0 +1,31 @@
+//! The rules that `bump` asks about its own plan, so that it never commits by accident what
+//! `check` would fail.
+
+use super::{Finding, Landing, groups, holds, pair, reachable, symbols};
+use crate::base::{Error, Kind};
+
+/// Something that `check` would hold against a plan.
+pub struct Objection {
+    pub error: Error,
+    /// Whether it stops even a bump whose commits the user has named.
+    pub is_binding: bool,
+}
+
+pub fn objections(landing: &Landing<'_>) -> Vec<Objection> {
+    let mut found = objections_in(holds::judge_moves(landing), |_| true);
+    found.extend(objections_in(symbols::judge(landing), |_| true));
+    // A commit off its branch can be tried out, but one that is gone can't be cloned.
+    found.extend(objections_in(reachable::judge(landing), |error| error.kind == Kind::Gone));
+    found.extend(objections_in(groups::judge(landing), |_| false));
+    found
+}
+
+/// This reads the pair's whole history, which a bump of the pair itself has no need of.
+pub fn off_pair(landing: &Landing<'_>) -> Vec<Objection> {
+    objections_in(pair::judge(landing), |_| false)
+}
+
+fn objections_in(finding: Finding, is_binding: fn(&Error) -> bool) -> Vec<Objection> {
+    let objection = |error| Objection { is_binding: is_binding(&error), error };
+    finding.errors.into_iter().map(objection).collect()
+}

@@ -1,0 +1,68 @@
+//! What an `after` command writes into Git LFS.
+
+use crate::support::Single;
+use crate::support::github::Hosted;
+
+fn with_command(script: &str) -> Single {
+    let single = Single::new();
+    let app = &single.app;
+    app.write(".gitattributes", "*.bin filter=lfs -text\n");
+    app.write("make", format!("#!/bin/sh\n{script}\n"));
+    app.write("pins.toml", "[pins.lib]\nafter = [{ run = ['./make'], writes = ['table.bin'] }]\n");
+    app.commit("Add a table");
+    single.lib.change("second");
+    single
+}
+
+#[test]
+fn with_lfs_a_pointer_is_committed_only_with_its_object() {
+    let Single { app, .. } = with_command("cp lib/second.txt table.bin");
+    app.git("lfs install --skip-repo");
+    app.run("bump lib").exits(0);
+    assert!(app.git("show HEAD:table.bin").starts_with("version https://git-lfs"));
+    assert_eq!(app.read("table.bin"), "second");
+    app.git("lfs fsck");
+
+    let pointer = format!(
+        "version https://git-lfs.github.com/spec/v1\\noid sha256:{}\\nsize 9\\n",
+        "a".repeat(64)
+    );
+    let Single { app, .. } = with_command(&format!("printf '{pointer}' >table.bin"));
+    app.git("lfs install --skip-repo");
+    app.run_in_vain("bump lib", 1).says("table.bin points to an LFS object that is not here");
+}
+
+#[test]
+fn a_large_file_is_refused_where_lfs_is_not_set_up() {
+    let Single { app, .. } = with_command("cp lib/second.txt table.bin");
+    app.run_in_vain("bump lib", 1).says("table.bin: this needs Git LFS");
+}
+
+#[test]
+fn with_lfs_a_pull_request_is_pushed_only_after_its_objects() {
+    let hosted = Hosted::new();
+    let engine = &hosted.engine;
+    let server = hosted.sandbox.path("large.git");
+    engine.write(".lfsconfig", format!("[lfs]\nurl = file://{}\n", server.display()));
+    engine.write(".gitattributes", "*.bin filter=lfs -text\n");
+    let after = "after = [{ run = ['sh', '-c', 'echo new >table.bin'], writes = ['table.bin'] }]";
+    engine.replace("pins.toml", "[pairs.hrx]", &format!("[pairs.hrx]\n{after}"));
+    engine.append("pins.toml", "\n[commit]\nprefix = 'deps: '\nsign_off = true\n");
+    hosted.land("Add a table");
+    engine.git("lfs install --skip-repo");
+    hosted.move_again("More");
+    let origin = &hosted.github.origin;
+    let before = origin.refs();
+    engine.run("bump hrx --pr").exits(2).says("cannot send LFS objects");
+    assert_eq!(origin.refs(), before);
+
+    engine.git(&format!("init --quiet --bare {}", server.display()));
+    engine.run("bump hrx --pr").exits(0);
+    engine.shell("cat ../large.git/lfs/objects/*/*/*").exits(0).says("new");
+    let head = origin.git("for-each-ref --format=%(objectname) refs/heads/bump-hrx");
+    let summary = origin.git(&format!("log -1 --format=%s%n%(trailers:keyonly) {head}"));
+    assert!(
+        summary.starts_with("deps: Bump") && summary.contains("\nSigned-off-by\n"),
+        "{summary}"
+    );
+}

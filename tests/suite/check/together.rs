@@ -1,0 +1,50 @@
+//! Pins that `bump` moves together, or not at all, are not moved apart by hand.
+
+use crate::support::{Solo, TestRepo, World};
+
+fn grouped() -> (Solo, TestRepo) {
+    let solo = Solo::new();
+    let other = solo.sandbox.remote("org/other");
+    other.change("first");
+    solo.app.add_submodule("other", &other);
+    solo.configure("[pins.other]\n[groups.both]\npins = ['lib', 'other']");
+    (solo, other)
+}
+
+#[test]
+fn half_a_group_fails_only_while_the_other_half_is_behind() {
+    let (solo, other) = grouped();
+    let tip = solo.lib.change("D");
+    solo.check_at(&tip, "").exits(0).rule("groups", "pass");
+    other.change("second");
+    solo.app.run("check").exits(1).says("lib moves without other").says("onebit-pins bump both");
+    solo.check_at(&solo.abc[0], "--allow-rollback").exits(0);
+    solo.app.link("other", &other.head());
+    solo.check_at(&tip, "").exits(0);
+}
+
+#[test]
+fn a_held_member_holds_its_group() {
+    let (solo, _) = grouped();
+    solo.app.run("hold other --why broken").exits(0);
+    solo.app.commit("Hold it");
+    solo.check_at(&solo.lib.change("D"), "").exits(1).says("and is held");
+}
+
+#[test]
+fn a_member_of_a_pair_does_not_run_ahead_of_a_held_one() {
+    let world = World::new();
+    let engine = &world.engine;
+    engine.run("hold hrx-system --why broken").exits(0);
+    engine.commit("Hold it");
+    world.llama.change("Tested with the held one");
+    world.name_pair();
+    engine.run("bump llama").exits(0);
+    engine.run("check --base HEAD~").exits(0);
+    world.llama.change("Needs the next one");
+    world.hrx_system.change("The next one");
+    world.name_pair();
+    engine.run_in_vain("bump llama", 1).says("llama runs ahead of hrx-system");
+    engine.link(World::LLAMA, &world.llama.head());
+    engine.run("check").exits(1).rule("holds", "fail");
+}
