@@ -7,7 +7,7 @@ inputs:
     default: https://github.com/1bit-MONSTER/onebit-pins
   version:
     description: A release's tag. Any other revision is built with cargo, once, and cached.
-    default: v0.2.0
+    default: v0.3.0
   sha256:
     description: The digest that the release's SHA256SUMS must have, to guard against a replaced release.
     default: ""
@@ -36,7 +36,15 @@ runs:
           [ -z "$ONEBIT_PINS_SOURCE" ] || git -C "$ONEBIT_PINS_SOURCE" rev-parse 'HEAD^{tree}'
           [ ! -f /etc/os-release ] || cat /etc/os-release
         } | git hash-object --stdin)
+        # A job that workflow_run starts can't save to GitHub's cache, and a self-hosted runner gets no
+        # other kind. So the machine keeps a copy too.
+        kept=${RUNNER_TOOL_CACHE:-$RUNNER_TEMP}/onebit-pins-$key
+        if [ -d "$kept" ]; then
+          cp -R "$kept/." "$RUNNER_TEMP/onebit-pins"
+          exit
+        fi
         echo "key=onebit-pins-$key" >> "$GITHUB_OUTPUT"
+        echo "kept=$kept" >> "$GITHUB_OUTPUT"
     - id: cache
       if: steps.release.outputs.key != ''
       uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
@@ -49,7 +57,12 @@ runs:
         ONEBIT_PINS_REPOSITORY: ${{ inputs.repository }}
         ONEBIT_PINS_VERSION: ${{ inputs.version }}
         ONEBIT_PINS_SOURCE: ${{ inputs.source }}
-      run: sh "$GITHUB_ACTION_PATH/install.sh" "$RUNNER_TEMP/onebit-pins"
+        KEPT: ${{ steps.release.outputs.kept }}
+      run: |
+        sh "$GITHUB_ACTION_PATH/install.sh" "$RUNNER_TEMP/onebit-pins"
+        # The copy gets its name only once it is whole.
+        { copy=$(mktemp -d "$KEPT.XXXXXX") && cp -R "$RUNNER_TEMP/onebit-pins/." "$copy" && mv "$copy" "$KEPT"; } ||
+          echo "The build couldn't be kept on this machine."
     - if: steps.release.outputs.key != '' && steps.cache.outputs.cache-hit != 'true'
       uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:

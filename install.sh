@@ -13,7 +13,7 @@ set -eu
 repository=${ONEBIT_PINS_REPOSITORY-https://github.com/1bit-MONSTER/onebit-pins}
 repository=${repository%/}
 repository=${repository%.git}
-version=${ONEBIT_PINS_VERSION:-v0.2.0}
+version=${ONEBIT_PINS_VERSION:-v0.3.0}
 
 fail() {
     echo "install.sh: $*" >&2

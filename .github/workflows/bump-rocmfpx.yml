@@ -1,4 +1,4 @@
-# Opens a pull request when rocmfpx has a newer target. It is safe to run at any time.
+# Opens a pull request when there is a newer target. It is safe to run at any time.
 name: bump-rocmfpx
 
 on:
@@ -13,7 +13,6 @@ concurrency:
 
 jobs:
   bump:
-    if: github.event_name != 'schedule' || vars.ONEBIT_PINS_BUMPS == 'on'
     runs-on: ubuntu-latest
     timeout-minutes: 30
     permissions:
@@ -42,4 +41,4 @@ jobs:
         env:
           HRX_BUMP_TOKEN: ${{ steps.app.outputs.token || secrets.HRX_BUMP_TOKEN }}
           ONEBIT_PINS_SIGN: ${{ steps.app.outputs.token != '' }}
-# `onebit-pins init --workflows --update` refreshes this file until you edit it. c18dc1d9dab30cb0
+# `onebit-pins init --workflows --update` refreshes this file until you edit it. a1f08bdef1eb39ad

@@ -41,7 +41,7 @@ jobs:
       state: ${{ steps.plan.outputs.state }}
       run: ${{ steps.plan.outputs.run }}
       bisect: ${{ steps.plan.outputs.bisect }}
-      matrix: ${{ steps.plan.outputs.matrix }}
+      shards: ${{ steps.plan.outputs.shards }}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
@@ -51,7 +51,7 @@ jobs:
           repository: ""
           source: .
       - id: plan
-        run: onebit-pins gate plan --pr "$PR" --publish --format github
+        run: onebit-pins gate plan --pr "$PR" --publish --shards 1 --format github
         env:
           GITHUB_TOKEN: ${{ github.token }}
           PR: ${{ inputs.pr || 'event' }}
@@ -59,7 +59,7 @@ jobs:
   run:
     needs: plan
     if: needs.plan.outputs.run == 'true'
-    runs-on: ubuntu-latest
+    runs-on: ["ubuntu-latest"]
     timeout-minutes: 360
     # A job that is stuck holds up only the same job for the same commit, and no run by hand.
     concurrency:
@@ -68,10 +68,12 @@ jobs:
       contents: read
     strategy:
       fail-fast: false
-      matrix: ${{ fromJSON(needs.plan.outputs.matrix) }}
+      # Written out, because Gitea takes no matrix from another job. A plan may need fewer.
+      matrix:
+        index: [1]
     env:
       HEAD: ${{ needs.plan.outputs.head }}
-      SHARD: ${{ matrix.shard }}
+      SHARD: ${{ matrix.index }}/${{ needs.plan.outputs.shards }}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
@@ -83,9 +85,10 @@ jobs:
           source: .
       - run: git checkout --quiet --force --no-recurse-submodules --detach "$HEAD"
       # The machine names its own folders, in ONEBIT_PINS_MODELS and ONEBIT_PINS_PRIVATE.
-      - run: onebit-pins gate run --isolated --base "origin/$BASE" --shard "$SHARD" --out "$RUNNER_TEMP/receipt.json"
+      - if: matrix.index <= needs.plan.outputs.shards
+        run: onebit-pins gate run --isolated --base "origin/$BASE" --shard "$SHARD" --out "$RUNNER_TEMP/receipt.json"
       # The receipt alone: logs can contain a private build's output.
-      - if: ${{ !cancelled() }}
+      - if: ${{ !cancelled() && matrix.index <= needs.plan.outputs.shards }}
         uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
         with:
           name: receipt-${{ matrix.index }}
@@ -94,7 +97,8 @@ jobs:
 
   publish:
     needs: [plan, run]
-    if: ${{ !cancelled() && needs.plan.outputs.run == 'true' && needs.run.result != 'cancelled' }}
+    # However the run ended, since no other starts while the status says that this one is going on.
+    if: ${{ always() && needs.plan.outputs.run == 'true' }}
     runs-on: ubuntu-latest
     timeout-minutes: 30
     permissions:
@@ -114,7 +118,9 @@ jobs:
         with:
           repository: ""
           source: .
+      - run: mkdir -p "$RUNNER_TEMP/receipts"
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        continue-on-error: true # the report says which receipts are missing
         with:
           path: ${{ runner.temp }}/receipts
       - id: report
@@ -133,7 +139,7 @@ jobs:
       ${{ !cancelled() && (inputs.bisect && needs.plan.outputs.run == 'true'
       || needs.plan.outputs.bisect == 'true' && (needs.publish.outputs.state == 'failure'
       || needs.publish.result == 'skipped' && needs.plan.outputs.state == 'failure')) }}
-    runs-on: ubuntu-latest
+    runs-on: ["ubuntu-latest"]
     timeout-minutes: 360
     concurrency:
       group: hw-bisect-${{ needs.plan.outputs.head }}-${{ inputs.pr && github.run_id }}
@@ -156,4 +162,4 @@ jobs:
       # The report is in the step's summary. A run that times out goes on when it is started again.
       - id: bisect
         run: onebit-pins gate bisect --base "origin/$BASE"
-# `onebit-pins init --workflows --update` refreshes this file until you edit it. 2aec0bc2420f4e87
+# `onebit-pins init --workflows --update` refreshes this file until you edit it. ed23e7758dd6613f

@@ -1,4 +1,5 @@
-# Judges every pull request, and sets the commit status `pins`.
+# Judges every pull request, and sets the commit status `pins`. When the default branch moves, it
+# takes back the statuses that are no longer true.
 name: pins
 
 # The default branch's code does the judging. It reads the pull request as git objects, and never
@@ -7,6 +8,9 @@ on: # zizmor: ignore[dangerous-triggers]
   workflow_run:
     workflows: [pins-trigger]
     types: [completed]
+  push:
+    # A trigger can't ask for the default branch, so the job does.
+    branches-ignore: ["bump-*/**", "gh-readonly-queue/**", "onebit-pins/**"]
   workflow_dispatch:
     inputs:
       pr:
@@ -16,10 +20,11 @@ on: # zizmor: ignore[dangerous-triggers]
 permissions: {}
 
 concurrency:
-  group: pins-${{ inputs.pr || github.event.workflow_run.head_sha }}
+  group: pins-${{ inputs.pr || github.event.workflow_run.head_sha || github.ref }}
 
 jobs:
   check:
+    if: github.event_name != 'push'
     runs-on: ubuntu-latest
     timeout-minutes: 30
     permissions:
@@ -38,4 +43,25 @@ jobs:
         env:
           GITHUB_TOKEN: ${{ github.token }}
           PR: ${{ inputs.pr || 'event' }}
-# `onebit-pins init --workflows --update` refreshes this file until you edit it. edbcd1c874cd7c9e
+
+  # Unlike the jobs that workflow_run starts, this one may save a build of the tool in the cache.
+  recheck:
+    if: github.event_name == 'push' && github.ref_name == github.event.repository.default_branch
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    permissions:
+      contents: read
+      pull-requests: write # the comments
+      statuses: write
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+      - uses: ./ # zizmor: ignore[self-repository]
+        with:
+          repository: ""
+          source: .
+      - run: onebit-pins recheck
+        env:
+          GITHUB_TOKEN: ${{ github.token }}
+# `onebit-pins init --workflows --update` refreshes this file until you edit it. de2d8367203cc6cc

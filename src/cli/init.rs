@@ -27,7 +27,7 @@ pub struct Args {
     /// The secret that has the bot's token; kept in pins.toml [default: HRX_BUMP_TOKEN]
     #[arg(long, value_name = "NAME", requires = "workflows")]
     secret: Option<String>,
-    /// The repository whose releases of this tool the workflows install; kept in pins.toml
+    /// The repository whose releases of this tool the workflows install, or `.` to build this one; kept in pins.toml
     #[arg(long, value_name = "URL", requires = "workflows")]
     install_from: Option<String>,
 }

@@ -208,7 +208,9 @@ fn add_workflows(
     let new = given.try_fold(old.clone(), |text, (key, value)| set_ci_key(&text, key, value))?;
     if new != old {
         disk::write(&path, new)?;
-        done.written.extend((!done.written.contains(&shown)).then_some(shown));
+        if !done.written.contains(&shown) {
+            done.written.push(shown);
+        }
     }
     let index = project.repo.index()?;
     let pins = project.pins(&index)?;
@@ -217,7 +219,10 @@ fn add_workflows(
         match file.state {
             FileState::Current => continue,
             FileState::Outdated if !update => {
-                done.notes.push(format!("{path} is out of date; --update refreshes it."));
+                done.notes.push(match file.is_wanted() {
+                    true => format!("{path} is out of date; --update refreshes it."),
+                    false => format!("{path} is no longer called for; --update removes it."),
+                });
                 continue;
             }
             FileState::Edited => done.notes.push(format!(

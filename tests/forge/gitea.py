@@ -1,17 +1,16 @@
-"""A real Gitea on loopback, and act to run the workflows of its repositories."""
+"""A real Gitea on loopback, with Actions turned on."""
 
+import contextlib
 import fcntl
 import json
 import os
-import re
 import shutil
 import socket
+import sqlite3
 import struct
 import subprocess
-import tempfile
 import time
 import urllib.request
-from pathlib import Path
 
 URL = "http://127.0.0.1:3000"
 SETTINGS = """RUN_USER = nobody
@@ -30,14 +29,14 @@ MAX_RESPONSE_ITEMS = 2
 [cron]
 ENABLED = false
 [actions]
-ENABLED = false
+ENABLED = true
 [log]
 LEVEL = warn
 """
 
 
 def run(command, folder, code=0, **variables):
-    """Runs a line of shell, or a list of arguments, and returns both streams."""
+    """Runs a line of shell, or a list of arguments, and returns both streams. `code=None` takes any."""
     done = subprocess.run(
         command,
         shell=isinstance(command, str),
@@ -50,7 +49,7 @@ def run(command, folder, code=0, **variables):
         timeout=600,
         check=False,
     )
-    assert done.returncode == code, f"{command} exited {done.returncode}:\n{done.stdout}"
+    assert code in [None, done.returncode], f"{command} exited {done.returncode}:\n{done.stdout}"
     return done.stdout.strip()
 
 
@@ -62,7 +61,7 @@ def turn_loopback_on():
 
 
 class Gitea:
-    """`bot` owns the repositories, and `runner` stands for a workflow's own identity."""
+    """`bot` owns the repositories, and `root` runs the server."""
 
     def __init__(self, home):
         self.home = home
@@ -75,12 +74,13 @@ class Gitea:
         gitea += [f"HOME={work}", shutil.which("gitea"), "--work-path", str(work)]
         run([*gitea, "migrate"], work)
         self.tokens = {}
-        for name in ["bot", "runner"]:
+        for name in ["bot", "root"]:
             options = f"--username {name} --email {name}@example.test --random-password"
-            options += " --must-change-password=false"
+            options += f" --must-change-password=false --admin={name == 'root'}"
             run([*gitea, "admin", "user", "create", *options.split()], work)
             options = f"generate-access-token --username {name} --scopes all --raw"
             self.tokens[name] = run([*gitea, "admin", "user", *options.split()], work).split()[-1]
+        self.command = gitea
         with (work / "log.txt").open("w") as log:
             self.process = subprocess.Popen([*gitea, "web"], stdout=log, stderr=log)
         self.wait_until(lambda: self.api("GET", "version"))
@@ -88,6 +88,9 @@ class Gitea:
     def stop(self):
         self.process.terminate()
         self.process.wait()
+
+    def finish_background_work(self):
+        run([*self.command, "manager", "flush-queues"], self.home / "gitea")
 
     def wait_until(self, condition):
         """For what Gitea does in the background."""
@@ -100,8 +103,8 @@ class Gitea:
             time.sleep(0.1)
         raise TimeoutError((self.home / "gitea/log.txt").read_text())
 
-    def api(self, method, path, body=None):
-        headers = {"Authorization": f"token {self.tokens['bot']}", "Content-Type": "application/json"}
+    def api(self, method, path, body=None, user="bot"):
+        headers = {"Authorization": f"token {self.tokens[user]}", "Content-Type": "application/json"}
         data = None if body is None else json.dumps(body).encode()
         request = urllib.request.Request(f"{URL}/api/v1/{path}", data, headers, method=method)
         with urllib.request.urlopen(request) as reply:
@@ -114,7 +117,6 @@ class Gitea:
     def repository(self, name):
         """Returns a clone with one commit."""
         self.api("POST", "user/repos", {"name": name, "auto_init": True, "default_branch": "main"})
-        self.api("PUT", f"repos/bot/{name}/collaborators/runner", {"permission": "write"})
         run(f"git clone -q {URL}/bot/{name}.git", self.home)
         with_token = URL.replace("//", f"//bot:{self.tokens['bot']}@")
         run(f"git remote set-url --push origin {with_token}/bot/{name}.git", self.home / name)
@@ -134,29 +136,12 @@ class Gitea:
             "GITHUB_REPOSITORY": f"bot/{name}",
         }
 
-    def act(self, name, workflow, event, payload=None, code=0, **variables):
-        """Runs a workflow of the default branch on a fresh machine, and returns its log."""
-        folder = Path(tempfile.mkdtemp(dir=self.home))
-        run(f"git clone -q {URL}/bot/{name}.git clone", folder)
-        payload = {"repository": {"default_branch": "main"}} | (payload or {})
-        (folder / "event.json").write_text(json.dumps(payload))
-        store = self.home / "store"
-        shutil.rmtree(store / "artifacts", ignore_errors=True)
-        store.mkdir(exist_ok=True)
-        command = ["act", event, "-W", f".github/workflows/{workflow}", "-e", "../event.json"]
-        command += ["-P", "ubuntu-latest=-self-hosted", "-P", "self-hosted=-self-hosted"]
-        command += ["--action-offline-mode", "--no-cache-server", "--container-daemon-socket", "-"]
-        command += ["--artifact-server-addr", "127.0.0.1", "--cache-server-addr", "127.0.0.1"]
-        command += ["--action-cache-path", str(folder / "act")]
-        command += ["-s", f"GITHUB_TOKEN={self.tokens['runner']}"]
-        command += ["-s", f"HRX_BUMP_TOKEN={self.tokens['bot']}"]
-        variables |= self.variables(name) | {"STORE": store, "ONEBIT_PINS_CACHE": folder / "cache"}
-        variables["NO_COLOR"] = 1
-        for key, value in variables.items():
-            command += ["--env", f"{key}={value}"]
-        files = (folder / "clone/.github").rglob("*.yml")
-        used = re.findall(r"actions/(cache|\w+-artifact)[\w/]*@(\w+)", "".join(map(Path.read_text, files)))
-        for action, commit in set(used):
-            stand_in = Path(__file__).parent / "actions" / action
-            command += ["--local-repository", f"actions/{action}@{commit}={stand_in}"]
-        return run(command, folder / "clone", code, ACT_DISABLE_VERSION_CHECK="1")
+    def start_schedule(self, name, workflow):
+        """Has Gitea's own scheduler start a workflow, without waiting for its day to come."""
+        make_due = """UPDATE action_schedule_spec SET next = 1 WHERE schedule_id IN
+            (SELECT id FROM action_schedule WHERE repo_id = ? AND workflow_id = ?)"""
+        repository = self.api("GET", f"repos/bot/{name}")["id"]
+        database = sqlite3.connect(self.home / "gitea/data/gitea.db", timeout=60, isolation_level=None)
+        with contextlib.closing(database):
+            self.wait_until(lambda: database.execute(make_due, [repository, workflow]).rowcount)
+        self.api("POST", "admin/cron/start_schedule_tasks", user="root")

@@ -1,5 +1,6 @@
 """The generated workflows on a real Gitea, from a release that it serves. Run by scripts/test-forge."""
 
+import itertools
 import os
 import shutil
 import sys
@@ -8,6 +9,7 @@ import unittest
 from pathlib import Path
 
 from gitea import URL, Gitea, run
+from runner import Runner
 
 ROOT = Path(__file__).parents[2]
 HOME = Path.home()
@@ -17,7 +19,7 @@ POLICY = """[pins.lib]
 automerge = true
 
 [gate]
-pins = ["lib"]
+isolated = true
 
 [gate.checks.works]
 kind = "script"
@@ -44,15 +46,16 @@ def setUpModule():
 class Project:
     """An application with one gated submodule, and a default branch that requires both statuses."""
 
-    def __init__(self, name, policy=POLICY):
+    def __init__(self, name, policy=POLICY, is_protected=True, install_from=TOOL):
         self.name, self.lib = name, gitea.repository(f"{name}-lib")
         self.app = gitea.repository(name)
         run(f"git submodule -q add ../{name}-lib.git lib", self.app)
         (self.app / "pins.toml").write_text(policy)
-        self.tool(f"init --workflows --forge gitea --install-from {TOOL}")
+        self.tool(f"init --workflows --forge gitea --install-from {install_from}")
         run("git add . && git commit -qm 'Pin the library' && git push -q", self.app)
-        rule = {"rule_name": "main", "enable_status_check": True}
-        self.api("POST", "branch_protections", rule | {"status_check_contexts": ["pins", "hw-*"]})
+        if is_protected:
+            rule = {"rule_name": "main", "enable_status_check": True}
+            self.api("POST", "branch_protections", rule | {"status_check_contexts": ["pins", "hw-*"]})
 
     def api(self, method, path, body=None):
         return gitea.api(method, f"repos/bot/{self.name}/{path}", body)
@@ -67,50 +70,89 @@ class Project:
         run("git push -q --force", self.lib)
         return run(f"git rev-list --reverse -{len(names)} HEAD", self.lib).split()
 
-    def judge(self, number, gate_code=0):
-        """What the forge starts when a pull request is opened."""
-        head = self.api("GET", f"pulls/{number}")["head"]["sha"]
-        gitea.act(self.name, "pins-trigger.yml", "pull_request", {"action": "opened"})
-        event = {"workflow_run": {"event": "pull_request", "head_sha": head}}
-        gitea.act(self.name, "pins.yml", "workflow_run", event)
-        gitea.act(self.name, "hw-gate.yml", "workflow_run", event, gate_code)
-        statuses = self.api("GET", f"commits/{head}/status")["statuses"]
-        return head, {status["context"]: status["status"] for status in statuses}
+    def head(self, number):
+        return self.api("GET", f"pulls/{number}")["head"]["sha"]
+
+    def statuses(self, number):
+        """Without those that Gitea sets for its jobs."""
+        found = {}
+        for page in itertools.count(1):
+            listed = self.api("GET", f"commits/{self.head(number)}/statuses?page={page}")
+            if not listed:
+                return {name: it["status"] for name, it in found.items() if " / " not in name}
+            for status in listed:
+                if status["id"] > found.setdefault(status["context"], status)["id"]:
+                    found[status["context"]] = status
 
     def at(self, rev):
         return run(f"git fetch -q --no-recurse-submodules && git rev-parse {rev}", self.app)
 
 
 class Stories(unittest.TestCase):
-    def test_a_good_bump_merges_itself(self):
-        project = Project("good")
-        *_, tip = project.upstream_adds("one", "two")
-        self.assertIn("Installed onebit-pins", gitea.act("good", "bump-lib.yml", "schedule"))
-        self.assertEqual([it["name"] for it in project.api("GET", "pulls/1")["labels"]], ["hw-gate"])
-        self.assertIn("the gate is pending", project.tool("automerge"))
+    """After the schedule, each job is one that Gitea started because of what an earlier one did."""
 
-        tested, statuses = project.judge(1)
-        self.assertEqual(statuses, {"pins": "success", "hw-gate": "success"})
-        self.assertIn("### Hardware gate: pass", project.api("GET", "pulls/1")["body"])
-        gitea.wait_until(lambda: project.api("GET", "pulls/1")["mergeable"])
-        self.assertIn("#1: merged", gitea.act("good", "pins-automerge.yml", "workflow_run"))
-        self.assertEqual([project.at("origin/main^2"), project.at("origin/main:lib")], [tested, tip])
+    def test_a_good_bump_merges_itself(self):
+        # The gate has one cell, so the second shard has nothing to do.
+        project = Project("good", POLICY.replace("[gate]", "[gate]\nshards = 2"))
+        runner = Runner(gitea, "good")
+        *_, tip = project.upstream_adds("one", "two")
+        gitea.start_schedule("good", "bumps.yml")
+        runner.work_until("bump")
+
+        pull = project.api("GET", "pulls/1")
+        self.assertTrue(pull["merged"], runner.history())
+        self.assertEqual([it["name"] for it in pull["labels"]], ["hw-gate"])
+        self.assertIn("### Hardware gate: pass", pull["body"])
+        self.assertEqual(project.statuses(1), {"pins": "success", "hw-gate": "success"})
+        self.assertEqual(project.at("origin/main:lib"), tip)
+        self.assertEqual(project.at("origin/main^{tree}"), project.at(f"{project.head(1)}^{{tree}}"))
+        self.assertEqual(runner.failures(), [], runner.history())
+
+        [bump] = runner.ran("bump")
+        self.assertEqual(bump.event, "schedule")
+        self.assertIn("Installed onebit-pins", bump.log)
+        # Opening the pull request and labelling it have both started the gate's workflow.
+        self.assertGreaterEqual(len(runner.ran("plan")), 2)
+        self.assertEqual(runner.gate_runs(), [project.head(1)], runner.history())
+        for status in project.api("GET", f"commits/{project.head(1)}/status")["statuses"]:
+            self.assertIn("Actions", gitea.page(status["target_url"].removeprefix(URL).lstrip("/")))
 
     def test_a_bad_bump_ends_as_a_pull_request_at_the_last_good_commit(self):
         project = Project("bad")
+        runner = Runner(gitea, "bad")
         _, good, culprit, *_ = project.upstream_adds("one", "two", "broken", "four", "five")
-        gitea.act("bad", "bump-lib.yml", "schedule")
-        self.assertEqual(project.judge(1, gate_code=1)[1]["hw-gate"], "failure")
+        gitea.start_schedule("bad", "bumps.yml")
+        runner.work_until("bump")
 
+        self.assertEqual(runner.failures(), ["run", "publish"], runner.history())
         old, new = (project.api("GET", f"pulls/{number}") for number in [1, 2])
         self.assertEqual([old["state"], new["state"]], ["closed", "open"])
-        self.assertEqual(project.at(f"{new['head']['sha']}:lib"), good)
+        self.assertEqual(project.statuses(1)["hw-gate"], "failure")
+        self.assertEqual(project.at(f"{project.head(2)}:lib"), good)
         self.assertRegex(new["body"], f"first bad commit of lib is .*{culprit[:12]}.* Add broken")
         comments = project.api("GET", "issues/1/comments")
         self.assertEqual(sum("first bad commit" in it["body"] for it in comments), 1)
-        self.assertEqual(project.judge(2)[1], {"pins": "success", "hw-gate": "success"})
-        self.assertIn("not merged", project.tool("automerge"))
+        self.assertEqual(project.statuses(2), {"pins": "success", "hw-gate": "success"})
+        self.assertEqual(runner.gate_runs(), [project.head(1), project.head(2)], runner.history())
+        self.assertEqual(len(runner.ran("bisect")), 1, runner.history())
+        self.assertIn("not merged", runner.ran("merge")[-1].log)
         self.assertIn("#2 records a bad commit", project.tool("bump lib --pr"))
+
+    def test_a_green_status_is_taken_back_when_the_base_moves(self):
+        project = Project("stale", POLICY.replace("automerge = true", ""), is_protected=False)
+        runner = Runner(gitea, "stale")
+        project.upstream_adds("one")
+        by_hand = {"ref": "main", "inputs": {"name": "lib"}}
+        project.api("POST", "actions/workflows/bumps.yml/dispatches", by_hand)
+        runner.work_until("bump")
+        self.assertEqual(project.statuses(1)["hw-gate"], "success", runner.history())
+
+        stricter = (project.app / "pins.toml").read_text().replace("lib/broken", "lib/one")
+        (project.app / "pins.toml").write_text(stricter)
+        run("git commit -qam 'Test more' && git push -q", project.app)
+        runner.work_until("recheck")
+        self.assertEqual(project.statuses(1)["hw-gate"], "pending", runner.history())
+        self.assertEqual(runner.gate_runs(), [project.head(1)])
 
 
 class Differences(unittest.TestCase):
@@ -125,10 +167,9 @@ class Differences(unittest.TestCase):
         self.assertEqual(project.api("GET", "pulls?state=open"), [])
 
     def test_a_bump_that_must_be_up_to_date_is_made_again_and_then_merges(self):
-        project = Project("behind", "[pins.lib]\nautomerge = true\n")
+        project = Project("behind", "[pins.lib]\nautomerge = true\n", is_protected=False)
         project.upstream_adds("one")
         project.tool("bump lib --pr")
-        project.api("DELETE", "branch_protections/main")
         run("git commit -q --allow-empty -m Meanwhile && git push -q", project.app)
         project.api("POST", "branch_protections", {"rule_name": "main", "block_on_outdated_branch": True})
         # Gitea would merge it until it has noticed the push, and only its page shows when it has.
@@ -137,10 +178,9 @@ class Differences(unittest.TestCase):
         gitea.wait_until(lambda: "#1: merged" in project.tool("automerge"))
 
     def test_a_rollback_gets_its_label(self):
-        project = Project("rollback")
+        project = Project("rollback", is_protected=False)
         first = run("git rev-parse HEAD", project.lib)
         project.upstream_adds("one")
-        project.api("DELETE", "branch_protections/main")
         project.tool("bump lib")
         run("git push -q", project.app)
         project.tool(f"bump lib --pr --to {first} --allow-rollback")
@@ -149,8 +189,8 @@ class Differences(unittest.TestCase):
 
     def test_a_pair_that_moves_sideways_is_a_draft(self):
         pair = gitea.repository("pair")
-        project = Project("draft", f'[pins.lib]\n[pairs.sdk]\nurl = "{URL}/bot/pair.git"\npins.lib = "lib"\n')
-        project.api("DELETE", "branch_protections/main")
+        policy = f'[pins.lib]\n[pairs.sdk]\nurl = "{URL}/bot/pair.git"\npins.lib = "lib"\n'
+        project = Project("draft", policy, is_protected=False)
         (pair / ".gitmodules").write_text('[submodule "lib"]\npath = lib\nurl = ../draft-lib.git\n')
 
         def name_next(file):
@@ -175,6 +215,25 @@ class Differences(unittest.TestCase):
         self.assertIn("the token in GITEA_TOKEN is wrong or has expired", said)
         self.assertRegex(said, "pass +remotes")
 
+        project.api("PUT", "actions/workflows/bumps.yml/disable")
+        self.assertIn("bumps.yml is disabled", project.tool("doctor --only forge", 1))
+        gitea.api("PATCH", "repos/bot/doctor", {"has_actions": False})
+        self.assertIn("Actions are turned off", project.tool("doctor --only forge", 1))
+
+    def test_the_workflows_move_to_the_folder_that_gitea_reads(self):
+        project = Project("hidden", is_protected=False)
+        (project.app / ".gitea/workflows").mkdir(parents=True)
+        theirs = "on: workflow_dispatch\njobs:\n  a:\n    runs-on: x\n    steps:\n      - run: make\n"
+        (project.app / ".gitea/workflows/ci.yml").write_text(theirs)
+        run("git add . && git commit -qm 'Add a workflow' && git push -q", project.app)
+        self.assertIn("Gitea ignores .github/workflows/pins.yml", project.tool("doctor --only forge", 1))
+
+        project.tool("init --workflows --update")
+        run("git add . && git commit -qm 'Move the workflows' && git push -q", project.app)
+        said = project.tool("doctor --only forge", 1)
+        self.assertRegex(said, "pass +workflows")
+        self.assertRegex(said, "pass +actions")
+
 
 class Installing(unittest.TestCase):
     def test_a_file_that_does_not_match_its_checksum_is_not_installed(self):
@@ -187,18 +246,24 @@ class Installing(unittest.TestCase):
         self.assertEqual(list((HOME / "no").iterdir()), [])
 
     def test_without_a_release_the_action_builds_once_outside_the_checkout(self):
-        project = Project("unreleased")
-        project.api("DELETE", "branch_protections/main")
-        project.tool(f"init --workflows --update --install-from {URL}/bot/unreleased-lib")
-        run("git commit -qam 'Install from elsewhere' && git push -q", project.app)
+        Project("unreleased", "[pins.lib]\n", install_from=f"{URL}/bot/unreleased-lib")
         # A real build takes minutes, and would need the network.
         (HOME / "fake").mkdir()
         cargo = HOME / "fake/cargo"
         cargo.write_text(f'#!/bin/sh\necho "$(ls -A) $*" >>{HOME}/built\ncp -R {HOME}/tool/bin "$6"\n')
         cargo.chmod(0o755)
-        for _ in range(2):
-            path = f"{HOME}/fake:{os.environ['PATH']}"
-            self.assertIn("up to date", gitea.act("unreleased", "bump-lib.yml", "schedule", PATH=path))
+        runner = Runner(gitea, "unreleased", PATH=f"{HOME}/fake:{os.environ['PATH']}")
+        runner.work_until("recheck")
+        # The build has been kept twice: for hosted runners, and for a machine that can't use the cache.
+        runner.machine.rename(HOME / "machine")
+        gitea.start_schedule("unreleased", "bumps.yml")
+        runner.work_until("bump")
+        shutil.rmtree(runner.cache)
+        shutil.rmtree(runner.machine, ignore_errors=True)
+        (HOME / "machine").rename(runner.machine)
+        gitea.start_schedule("unreleased", "bumps.yml")
+        runner.work_until("bump")
+        self.assertEqual(["up to date" in job.log for job in runner.ran("bump")], [True, True])
         built = (HOME / "built").read_text()
         self.assertEqual([built.count("install --locked"), built.count("pins.toml")], [1, 0])
 

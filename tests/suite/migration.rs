@@ -146,9 +146,9 @@ fn the_later_engine_follows_the_guide_and_keeps_its_rules() {
     assert!(policy.contains("max_mean_kld = 0.02") && policy.contains("large.kld\" = { sha256"));
     let workflow = |name: &str| engine.read(&format!(".github/workflows/{name}.yml"));
     assert!(workflow("bump-ds4").contains("44 6 * * *"));
-    assert!(
-        !workflow("bump-ggmlc").contains("cron") && workflow("bump-laya").contains("53 7 * * *")
-    );
+    assert!(workflow("bump-laya").contains("53 7 * * *"));
+    assert!(!workflow("bumps").contains("cron"));
+    assert!(!engine.folder.join(".github/workflows/bump-ggmlc.yml").exists());
     assert!(workflow("hw-gate").contains(r#"runs-on: ["self-hosted", "Linux", "pr-agent"]"#));
 
     let (pinned, fork) =

@@ -1,26 +1,18 @@
 //! The token, the labels and the rules of the default branch.
 
-use super::rule;
-use crate::base::{Error, Result};
-use crate::check::{Finding, FindingBuilder};
+use crate::base::Result;
+use crate::check::FindingBuilder;
 use crate::ci::{GATE_LABEL, POLICY_LABEL, ROLLBACK_LABEL};
 use crate::config::{ForgeKind, Globs};
-use crate::forge::{self, Forge};
+use crate::forge::Forge;
 use crate::git::Origin;
 use crate::pins::{Pins, Project};
 
-type Judge = fn(&mut FindingBuilder, &Project, &Pins, &dyn Forge) -> Result<()>;
+pub type Judge = fn(&mut FindingBuilder, &Project, &Pins, &dyn Forge) -> Result<()>;
 
-pub fn judge(project: &Project, pins: &Pins) -> [Finding; 3] {
-    let forge = forge::connect(&project.repo, project.options.offline);
-    let rules: [(_, _, Judge); 3] =
-        [("token", "right", token), ("labels", "label", labels), ("statuses", "status", statuses)];
-    rules.map(|(name, noun, judge)| {
-        rule(name, noun, |finding| {
-            judge(finding, project, pins, forge.as_deref().map_err(Error::clone)?)
-        })
-    })
-}
+/// Each rule's name, what it compares, and its judge.
+pub const RULES: [(&str, &str, Judge); 3] =
+    [("token", "right", token), ("labels", "label", labels), ("statuses", "status", statuses)];
 
 fn token(
     finding: &mut FindingBuilder,

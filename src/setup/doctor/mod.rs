@@ -1,6 +1,7 @@
 //! `doctor`: what would stop a first run. It reads, and keeps nothing, not even in the cache.
 
 mod forge;
+mod limits;
 mod machine;
 mod repository;
 
@@ -16,7 +17,7 @@ use crate::pins::Project;
 /// A part of the set-up. The policy and the remotes matter to both.
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Side {
-    /// The workflows, the token, the labels and the required statuses
+    /// The workflows, the token, the labels, the required statuses and the forge's limits
     Forge,
     /// The gate's programs, models, devices, ccache and free disk
     Machine,
@@ -38,7 +39,12 @@ pub fn diagnose(project: &Project, only: Option<Side>, models: Option<&Path>) ->
     let mut rules = vec![repository::policy(&pins), repository::remotes(project, &pins, &cache)];
     if only != Some(Side::Machine) {
         rules.push(repository::workflows(&index, &pins));
-        rules.extend(forge::judge(project, &pins));
+        let connected = crate::forge::connect(&project.repo, project.options.offline);
+        for (name, noun, judge) in forge::RULES.into_iter().chain(limits::RULES) {
+            rules.push(rule(name, noun, |finding| {
+                judge(finding, project, &pins, connected.as_deref().map_err(Error::clone)?)
+            }));
+        }
     }
     if only != Some(Side::Forge) {
         rules.extend(machine::judge(project, &pins, models, scratch.path()));

@@ -1,11 +1,11 @@
 //! The policy, the remotes that it names, and the workflow files.
 
 use super::rule;
-use crate::base::{Result, parallel};
+use crate::base::{Result, Visibility, parallel};
 use crate::check::Finding;
 use crate::git::{Cache, Snapshot};
 use crate::pins::{Pin, Pins, Project};
-use crate::setup::workflows::{self, FileState};
+use crate::setup::workflows::{self, FileState, GITEA_FOLDER, GITHUB_FOLDER};
 
 pub fn policy(pins: &Pins) -> Finding {
     rule("policy", "pin", |finding| {
@@ -29,6 +29,13 @@ pub fn remotes(project: &Project, pins: &Pins, cache: &Cache) -> Finding {
     };
     rule("remotes", "remote", |finding| {
         for (pin, reached) in pins.pins.iter().zip(parallel::map(&pins.pins, reach)) {
+            if reached.is_ok() && !pin.is_private() && pin.visibility(cache) == Visibility::Private
+            {
+                finding.note(format!(
+                    "{} is private, because its remote needs credentials; `private = false` overrides that",
+                    pin.name
+                ));
+            }
             finding.attempt_for(pin, |finding| reached.map(|()| finding.compared(1)));
         }
         for pair in &pins.pairs {
@@ -42,16 +49,27 @@ pub fn remotes(project: &Project, pins: &Pins, cache: &Cache) -> Finding {
 pub fn workflows(index: &Snapshot, pins: &Pins) -> Finding {
     const UPDATE: &str = "onebit-pins init --workflows --update, then commit the files";
     rule("workflows", "file", |finding| {
+        let forge = pins.config.ci.forge.unwrap_or_default();
+        let folder = workflows::folder(index, pins)?;
         for file in workflows::compare(index, pins)? {
             let path = &file.path;
             finding.compared(1);
+            if let (FileState::Edited, Some(defect)) = (file.state, file.defect(forge)) {
+                finding.fail(
+                    format!("{path} is out of date: {defect}"),
+                    "move your edited file away, run `onebit-pins init --workflows`, and edit the new one",
+                );
+                continue;
+            }
             match file.state {
                 FileState::Missing => finding.fail(format!("{path} is missing"), UPDATE),
+                FileState::Outdated if folder == GITEA_FOLDER && path.starts_with(GITHUB_FOLDER) => {
+                    finding.fail(format!("Gitea ignores {path}, because there is a {folder}"), UPDATE);
+                }
+                FileState::Outdated if !file.is_wanted() => {
+                    finding.fail(format!("{path} is no longer called for"), UPDATE);
+                }
                 FileState::Outdated => finding.fail(format!("{path} is out of date"), UPDATE),
-                FileState::Edited if file.is_blocked() => finding.fail(
-                    format!("{path} is out of date: GitHub blocks pull_request_target by default"),
-                    "move your edited file away, run `onebit-pins init --workflows`, and edit the new one",
-                ),
                 _ if index.entry(path)?.is_none() => {
                     finding.fail(format!("{path} is not in git"), "commit it on the default branch");
                 }

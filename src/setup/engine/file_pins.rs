@@ -119,8 +119,11 @@ fn json_of(index: &Snapshot, path: &str) -> Result<Value> {
 }
 
 fn table(name: &str, url: &str, path: &str, (kind, place): (&str, &str)) -> String {
+    // A model that asks for a login to accept its licence is no secret, and no build reads it.
+    let public = if url.starts_with(HUGGING_FACE) { "private = false\n" } else { "" };
     let [url, path, place] = [url, path, place].map(quoted);
-    format!("[pins.{}]\nurl = {url}\nfile = {{ path = {path}, {kind} = {place} }}\n", key(name))
+    let name = key(name);
+    format!("[pins.{name}]\nurl = {url}\nfile = {{ path = {path}, {kind} = {place} }}\n{public}")
 }
 
 fn companion(pin: &str, path: &str, key: &str, value: &str) -> String {

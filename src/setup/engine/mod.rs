@@ -30,7 +30,12 @@ pub fn fit(draft: &mut NewPolicy, index: &Snapshot) -> Result<Vec<String>> {
     }
     tables.extend(has("llama").then(|| include_str!("registry.toml").to_owned()));
     // Without both pins there is no HRX build to gate.
-    let gate = is_paired.then(|| gate::tables(index, has)).transpose()?;
+    let mut gate = is_paired.then(|| gate::tables(index, has)).transpose()?;
+    // Another private add-on would make every build private, though the gate builds none of it.
+    if draft.names.iter().any(|name| name.ends_with("-kernels") && name != "gpu-kernels") {
+        const PUBLIC: &str = "[gate.builds.public]\n";
+        gate = gate.map(|tables| tables.replace(PUBLIC, &format!("{PUBLIC}private = false\n")));
+    }
     if has("hrx-system") && index.entry(VALIDATED_PIN)?.is_some() {
         let written_by = match gate.as_deref().is_some_and(|it| has_check(it, "long-prompt")) {
             true => "written_by = \"gate\"\nchecks = [\"long-prompt\"]\n",

@@ -24,6 +24,6 @@ jobs:
     steps:
 %CHECKOUT%
 %INSTALL%
-%APP%
+%MERGING_APP%
       - run: onebit-pins automerge
 %TOKEN%

@@ -1,4 +1,4 @@
-# Opens a pull request when %ABOUT% has a newer target. It is safe to run at any time.
+# Opens a pull request when there is a newer target. It is safe to run at any time.
 name: %NAME%
 
 on:
@@ -12,7 +12,6 @@ concurrency:
 
 jobs:
   bump:
-%CONDITION%
     runs-on: ubuntu-latest
     timeout-minutes: 30
     permissions:
@@ -22,4 +21,5 @@ jobs:
 %INSTALL%
 %APP%
       # Not GITHUB_TOKEN: a pull request or label that it makes starts no workflow.
-%STEPS%
+%SYNC%
+%BUMP%

@@ -33,6 +33,7 @@ jobs:
     timeout-minutes: 30
     permissions:
       contents: read
+%ISSUES%
       pull-requests: write # the comment
       statuses: write
     outputs:
@@ -41,12 +42,12 @@ jobs:
       state: ${{ steps.plan.outputs.state }}
       run: ${{ steps.plan.outputs.run }}
       bisect: ${{ steps.plan.outputs.bisect }}
-      matrix: ${{ steps.plan.outputs.matrix }}
+      shards: ${{ steps.plan.outputs.shards }}
     steps:
 %CHECKOUT%
 %INSTALL%
       - id: plan
-        run: onebit-pins gate plan --pr "$PR" --publish --format github
+        run: onebit-pins gate plan --pr "$PR" --publish --shards %SHARDS% --format github
         env:
           GITHUB_TOKEN: ${{ github.token }}
           PR: ${{ inputs.pr || 'event' }}
@@ -55,7 +56,7 @@ jobs:
     needs: plan
     if: needs.plan.outputs.run == 'true'
     runs-on: %RUNNERS%
-    timeout-minutes: 360
+    timeout-minutes: %MINUTES%
     # A job that is stuck holds up only the same job for the same commit, and no run by hand.
     concurrency:
       group: hw-gate-${{ needs.plan.outputs.head }}-${{ matrix.index }}-${{ inputs.pr && github.run_id }}
@@ -63,19 +64,22 @@ jobs:
       contents: read
     strategy:
       fail-fast: false
-      matrix: ${{ fromJSON(needs.plan.outputs.matrix) }}
+      # Written out, because Gitea takes no matrix from another job. A plan may need fewer.
+      matrix:
+        index: [%INDEXES%]
     env:
       HEAD: ${{ needs.plan.outputs.head }}
-      SHARD: ${{ matrix.shard }}
+      SHARD: ${{ matrix.index }}/${{ needs.plan.outputs.shards }}
     steps:
 %CHECKOUT%
           fetch-depth: 0 # speed is judged against the merge base
 %INSTALL%
       - run: git checkout --quiet --force --no-recurse-submodules --detach "$HEAD"
       # The machine names its own folders, in ONEBIT_PINS_MODELS and ONEBIT_PINS_PRIVATE.
-      - run: onebit-pins gate run --isolated --base "origin/$BASE" --shard "$SHARD" --out "$RUNNER_TEMP/receipt.json"
+      - if: matrix.index <= needs.plan.outputs.shards
+        run: onebit-pins gate run --isolated --base "origin/$BASE" --shard "$SHARD" --out "$RUNNER_TEMP/receipt.json"
       # The receipt alone: logs can contain a private build's output.
-      - if: ${{ !cancelled() }}
+      - if: ${{ !cancelled() && matrix.index <= needs.plan.outputs.shards }}
         uses: %UPLOAD%
         with:
           name: receipt-${{ matrix.index }}
@@ -84,11 +88,13 @@ jobs:
 
   publish:
     needs: [plan, run]
-    if: ${{ !cancelled() && needs.plan.outputs.run == 'true' && needs.run.result != 'cancelled' }}
+    # However the run ended, since no other starts while the status says that this one is going on.
+    if: ${{ always() && needs.plan.outputs.run == 'true' }}
     runs-on: ubuntu-latest
     timeout-minutes: 30
     permissions:
       contents: write # the branch of receipts
+%ISSUES%
       pull-requests: write # the comment
       statuses: write
     outputs:
@@ -99,7 +105,9 @@ jobs:
     steps:
 %CHECKOUT%
 %INSTALL%
+      - run: mkdir -p "$RUNNER_TEMP/receipts"
       - uses: %DOWNLOAD%
+        continue-on-error: true # the report says which receipts are missing
         with:
           path: ${{ runner.temp }}/receipts
       - id: report
@@ -119,7 +127,7 @@ jobs:
       || needs.plan.outputs.bisect == 'true' && (needs.publish.outputs.state == 'failure'
       || needs.publish.result == 'skipped' && needs.plan.outputs.state == 'failure')) }}
     runs-on: %RUNNERS%
-    timeout-minutes: 360
+    timeout-minutes: %MINUTES%
     concurrency:
       group: hw-bisect-${{ needs.plan.outputs.head }}-${{ inputs.pr && github.run_id }}
     permissions:

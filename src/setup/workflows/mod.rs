@@ -1,14 +1,24 @@
 //! The workflows that `init --workflows` writes, compared with the files that are there.
 
+mod bumps;
 mod render;
 mod stamp;
+mod steps;
+mod template;
 
-use self::render::{ACTION_FOLDER, WORKFLOW_FOLDER};
+pub use self::render::GATE_MINUTES;
+pub use self::steps::APP_VARIABLE;
 use crate::base::text::{with_line_ends_of, without_bom};
 use crate::base::{Result, disk};
+use crate::config::ForgeKind;
 use crate::files::headers;
 use crate::git::{Repo, Snapshot, text_diff};
 use crate::pins::Pins;
+
+pub const GITHUB_FOLDER: &str = ".github/workflows";
+pub const GITEA_FOLDER: &str = ".gitea/workflows";
+/// A copy of our own action, which then needs no access to another repository's code.
+const ACTION_FOLDER: &str = ".github/actions/onebit-pins";
 
 /// A file that the policy calls for, or that we wrote when it did.
 pub struct WorkflowFile {
@@ -30,9 +40,29 @@ pub enum FileState {
     Edited,
 }
 
+/// Where the forge looks for workflows. Gitea reads GitHub's folder only if its own isn't there, so
+/// making that one would hide the repository's other workflows.
+pub fn folder(index: &Snapshot, pins: &Pins) -> Result<&'static str> {
+    if pins.config.ci.forge != Some(ForgeKind::Gitea) {
+        return Ok(GITHUB_FOLDER);
+    }
+    let prefix = format!("{GITEA_FOLDER}/");
+    let is_tracked = index.entries().any(|(path, _)| path.starts_with(&prefix));
+    let is_there = is_tracked || !files_in(index.repo(), GITEA_FOLDER)?.is_empty();
+    Ok(if is_there { GITEA_FOLDER } else { GITHUB_FOLDER })
+}
+
+/// The paths of the files on disk, from the repository's root.
+fn files_in(repo: &Repo, folder: &str) -> Result<Vec<String>> {
+    let entries = walkdir::WalkDir::new(repo.file(folder)?).max_depth(1).sort_by_file_name();
+    let files = entries.into_iter().flatten().filter(|it| it.file_type().is_file());
+    Ok(files.map(|it| format!("{folder}/{}", it.file_name().to_string_lossy())).collect())
+}
+
 pub fn compare(index: &Snapshot, pins: &Pins) -> Result<Vec<WorkflowFile>> {
-    let (repo, mut files) = (index.repo(), Vec::<WorkflowFile>::new());
-    for (path, text) in render::files(index, pins) {
+    let repo = index.repo();
+    let mut files = Vec::new();
+    for (path, text) in render::files(pins, folder(index, pins)?) {
         let new = stamp::added_to(&headers::ensure(pins.config.headers.as_ref(), &path, &text));
         let old = disk::read(&repo.file(&path)?)?;
         let state = match &old {
@@ -43,17 +73,19 @@ pub fn compare(index: &Snapshot, pins: &Pins) -> Result<Vec<WorkflowFile>> {
         };
         files.push(WorkflowFile { path, state, old: old.unwrap_or_default(), new: Some(new) });
     }
-    for folder in [WORKFLOW_FOLDER, ACTION_FOLDER] {
-        let entries = walkdir::WalkDir::new(repo.file(folder)?).max_depth(1).sort_by_file_name();
-        for entry in entries.into_iter().flatten().filter(|it| it.file_type().is_file()) {
-            let path = format!("{folder}/{}", entry.file_name().to_string_lossy());
-            let old = disk::read(entry.path()).ok().flatten().filter(|it| stamp::is_unedited(it));
-            if let Some(old) = old.filter(|_| files.iter().all(|it| it.path != path)) {
-                files.push(WorkflowFile { path, state: FileState::Outdated, old, new: None });
+    let mut unwanted = Vec::new();
+    for folder in [GITHUB_FOLDER, GITEA_FOLDER, ACTION_FOLDER] {
+        for path in files_in(repo, folder)? {
+            // What can't be read is not a file of ours.
+            let Ok(Some(old)) = repo.file(&path).and_then(|it| disk::read(&it)) else { continue };
+            if stamp::is_unedited(&old) && files.iter().all(|it| it.path != path) {
+                unwanted.push(WorkflowFile { path, state: FileState::Outdated, old, new: None });
             }
         }
     }
-    Ok(files)
+    // Removals go first: where case is ignored, an old name and a new one can be the same file.
+    unwanted.extend(files);
+    Ok(unwanted)
 }
 
 impl WorkflowFile {
@@ -61,9 +93,23 @@ impl WorkflowFile {
         self.new.is_some()
     }
 
-    /// Whether it starts on an event that GitHub blocks in public repositories by default.
-    pub fn is_blocked(&self) -> bool {
-        self.old.lines().any(|line| line.trim_start().starts_with("pull_request_target"))
+    /// Why a file that a person has edited, and that no update mends, can't do its job on `forge`.
+    pub fn defect(&self, forge: ForgeKind) -> Option<&'static str> {
+        const RECHECK: &str = "onebit-pins recheck";
+        let code = || self.old.lines().filter(|line| !line.trim_start().starts_with('#'));
+        let has = |text: &str| code().any(|line| line.contains(text));
+        let is_gitea = forge == ForgeKind::Gitea;
+        if has("pull_request_target") && !is_gitea {
+            Some("GitHub blocks pull_request_target by default")
+        } else if has("matrix: ${{") && is_gitea {
+            Some("Gitea takes no matrix from another job, so the gate would never run")
+        } else if has("github.event.schedule") && is_gitea {
+            Some("Gitea doesn't set github.event.schedule, so nothing would be bumped")
+        } else if !has(RECHECK) && self.new.as_ref().is_some_and(|new| new.contains(RECHECK)) {
+            Some("it doesn't run `recheck`, so a status would stay green when the base moves")
+        } else {
+            None
+        }
     }
 
     pub fn write(&self, repo: &Repo) -> Result<()> {

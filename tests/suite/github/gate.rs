@@ -136,6 +136,7 @@ fn shards_are_merged_and_a_missing_one_is_no_success() {
     hosted
         .engine
         .append("pins.toml", "\n[gate.checks.again]\nkind = \"script\"\nrun = [\"./check.sh\"]\n");
+    hosted.engine.run("init --workflows --update").exits(0);
     hosted.land("Use two machines");
     hosted.move_upstream();
     hosted.engine.run("bump hrx --pr").exits(0);

@@ -22,7 +22,7 @@ fn copy_ours(repo: &TestRepo, path: &str) {
 #[test]
 fn this_repositorys_workflows_are_what_init_writes() {
     let copy = Sandbox::new().repo("copy");
-    ["Cargo.toml", "pins.toml", ".gitmodules"].iter().for_each(|path| copy_ours(&copy, path));
+    ["pins.toml", ".gitmodules"].iter().for_each(|path| copy_ours(&copy, path));
     [World::LLAMA, World::HRX_SYSTEM, ROCMFPX].iter().for_each(|it| copy.link(it, &"1".repeat(40)));
     copy.commit("Copy this repository's policy");
     copy.run("init --workflows --offline").exits(0);
@@ -50,7 +50,7 @@ fn this_repositorys_workflows_run_as_written() {
     rocmfpx.change("second");
 
     for name in ["bump-hrx.yml", "bump-rocmfpx.yml"] {
-        hosted.workflow(name, Event::Schedule).ends("");
+        hosted.workflow(name, Event::Schedule).ends("bump: success");
         hosted.workflow(name, Event::ByHand(None)).ends("bump: success");
     }
     assert_eq!(hosted.github.pulls().len(), 2);
@@ -64,17 +64,13 @@ fn another_repository_gets_a_pinned_install_and_keeps_its_own_edits() {
     let Single { app, .. } = Single::new();
     app.run("init --workflows").exits(0).says("HRX_BUMP_TOKEN");
     let written = workflows(&app.folder);
-    assert_eq!(
-        written.keys().collect::<Vec<_>>(),
-        ["bump-lib.yml", "pins-trigger.yml", "pins.yml"]
-    );
+    assert_eq!(written.keys().collect::<Vec<_>>(), ["bumps.yml", "pins-trigger.yml", "pins.yml"]);
     let version = concat!("version: v", env!("CARGO_PKG_VERSION"));
-    assert!(["bump-lib.yml", "pins.yml"].iter().all(|name| written[*name].contains(version)));
-    assert!(written.values().all(|text| !text.contains("ONEBIT_PINS_BUMPS")));
-    app.write(".github/workflows/bump-lib.yml", written["bump-lib.yml"].replace('\n', "\r\n"));
+    assert!(["bumps.yml", "pins.yml"].iter().all(|name| written[*name].contains(version)));
+    app.write(".github/workflows/bumps.yml", written["bumps.yml"].replace('\n', "\r\n"));
     app.write(".github/workflows/pins.yml", "mine");
     let again = app.run_in_vain("init --workflows", 0);
-    again.says("pins.yml exists and differs").never_says("bump-lib.yml");
+    again.says("pins.yml exists and differs").never_says("bumps.yml");
 }
 
 #[test]
@@ -90,7 +86,7 @@ fn the_apps_token_may_write_workflows_only_where_a_bump_changes_them() {
         let Single { app, .. } = Single::new();
         app.write("pins.toml", format!("{pin}{rest}\n"));
         app.run("init --workflows").exits(0);
-        let bump = &workflows(&app.folder)["bump-lib.yml"];
+        let (_, bump) = workflows(&app.folder).pop_first().unwrap();
         assert!(bump.contains("permission-contents: write"));
         assert_eq!(bump.contains("permission-workflows: write"), is_asked, "{rest}");
     }
@@ -113,19 +109,15 @@ fn the_action_and_the_install_script_default_to_this_version() {
 }
 
 #[test]
-fn update_refreshes_the_releases_workflows_and_ours_and_never_an_edited_one() {
+fn update_refreshes_and_removes_our_files_and_never_an_edited_one() {
     let Single { app, .. } = Single::new();
     let path = |name: &str| format!(".github/workflows/{name}");
-    for name in ["bump-lib.yml", "pins.yml", "hw-gate.yml"] {
-        app.write(
-            &path(name),
-            std::fs::read(format!("{ROOT}/tests/formats/1/workflows/{name}")).unwrap(),
-        );
-    }
+    app.write("pins.toml", "[pins.lib]\nschedule = '1 2 * * *'\n");
     app.write(&path("mine.yml"), "name: mine\n");
-    app.run("init --workflows").exits(0).says("pins.yml is out of date; --update");
-    let run = app.run("init --workflows --update").exits(0).says("-  pull_request_target:");
-    run.says("+  workflow_run:").says("removed .github/workflows/hw-gate.yml");
+    app.run("init --workflows").exits(0).says("wrote .github/workflows/bump-lib.yml");
+    app.write("pins.toml", "[pins.lib]\n");
+    app.run("init --workflows").exits(0).says("bump-lib.yml is no longer called for");
+    app.run("init --workflows --update").exits(0).says("removed .github/workflows/bump-lib.yml");
     app.run_in_vain("init --workflows --update", 0).never_says("wrote");
 
     app.replace(&path("pins.yml"), "timeout-minutes: 30", "timeout-minutes: 45");
@@ -133,33 +125,104 @@ fn update_refreshes_the_releases_workflows_and_ours_and_never_an_edited_one() {
         "init --workflows --update --secret PINS_TOKEN --install-from https://example.test/me/pins";
     app.run(line).exits(0).says("pins.yml exists and differs").says("-    timeout-minutes: 45");
     let written = workflows(&app.folder);
-    assert!(
-        written["pins.yml"].contains("timeout-minutes: 45") && written.contains_key("mine.yml")
-    );
-    assert!(written["bump-lib.yml"].contains("secrets.PINS_TOKEN || secrets.HRX_BUMP_TOKEN"));
-    assert!(written["bump-lib.yml"].contains("repository: https://example.test/me/pins\n"));
+    assert!(written["pins.yml"].contains("timeout-minutes: 45"));
+    assert!(written.contains_key("mine.yml"));
+    assert!(written["bumps.yml"].contains("secrets.PINS_TOKEN || secrets.HRX_BUMP_TOKEN"));
+    assert!(written["bumps.yml"].contains("repository: https://example.test/me/pins\n"));
     app.run_in_vain("init --workflows --update", 0).never_says("wrote");
     app.run_in_vain("init --workflows --secret 'A }}'", 2).says("--secret: expected letters");
 }
 
 #[test]
-fn update_keeps_a_value_that_a_person_changed_in_the_releases_workflows() {
-    let Single { app, .. } = Single::new();
-    for (name, old, new) in [
-        ("bump-lib.yml", "41 6", "5 4"),
-        ("bump-lib.yml", "lib --pr", "lib --pr --base release-1"),
-        ("hw-gate.yml", "runs-on: self-hosted", "runs-on: [self-hosted, gpu]"),
-        ("pins.yml", "--tag v0.1.0", "--branch next"),
+fn only_a_fork_or_a_unit_with_its_own_schedule_has_a_file_and_no_two_share_one() {
+    let Single { app, sandbox, .. } = Single::new();
+    let remote = sandbox.remote("org/more");
+    remote.change("first");
+    let mut policy = String::new();
+    for (name, keys) in [
+        ("plain", ""),
+        ("manual", "manual = true\nschedule = '1 1 * * *'"),
+        ("never", "schedule = 'never'"),
+        ("hidden", "private = true\nschedule = '2 2 * * *'"),
+        ("forked", "fork.upstream = '../upstream'"),
+        ("a/b", "schedule = '3 3 * * *'"),
+        ("a-b", "schedule = '3 3 * * *'"),
     ] {
-        let path = format!(".github/workflows/{name}");
-        app.write(
-            &path,
-            std::fs::read(format!("{ROOT}/tests/formats/1/workflows/{name}")).unwrap(),
-        );
-        app.replace(&path, old, new);
-        app.run("init --workflows --update").exits(0);
-        assert!(app.read(&path).contains(new), "{new}");
+        app.add_submodule(name, &remote);
+        policy += &format!("[pins.'{name}']\n{keys}\n");
     }
+    app.write("pins.toml", policy);
+    app.run("init --workflows").exits(0);
+    let mut written = workflows(&app.folder);
+    written.retain(|name, _| name.starts_with("bump"));
+    let mut commands: Vec<&str> = written
+        .values()
+        .flat_map(|text| {
+            text.lines().filter_map(|line| Some(line.split_once("run: onebit-pins ")?.1))
+        })
+        .collect();
+    commands.sort();
+    let expected = [
+        "bump --pr -- \"$PIN\"",
+        "bump a-b --pr",
+        "bump a/b --pr",
+        "bump forked --pr",
+        "bump plain lib --pr",
+        "fork sync forked",
+    ];
+    assert_eq!((written.len(), &commands[..]), (4, &expected[..]));
+    assert!(written.values().all(|text| text.matches("cron:").count() == 1));
+}
+
+#[test]
+fn the_shared_workflow_bumps_the_pin_that_a_person_names_and_takes_that_as_text() {
+    let hosted = Hosted::on(GitHub::enterprise);
+    for name in ["a", "b"] {
+        let remote = hosted.sandbox.remote(&format!("org/{name}"));
+        remote.change("first");
+        hosted.engine.add_submodule(name, &remote);
+        remote.change("second");
+    }
+    hosted.engine.append("pins.toml", "\n[pins.b]\nmanual = true\n");
+    hosted.engine.run("init --workflows").exits(0);
+    hosted.land("Add two pins");
+    for text in ["--all", "a b", "$(echo a)"] {
+        hosted.workflow("bumps.yml", Event::Named(text)).ends("bump: failure");
+    }
+    assert_eq!(hosted.github.pulls().len(), 0);
+    hosted.workflow("bumps.yml", Event::Named("b")).ends("bump: success");
+    let [pull] = hosted.github.pulls().try_into().unwrap();
+    assert!(pull.branches().head.starts_with("bump-b/"));
+}
+
+#[test]
+fn a_push_to_the_default_branch_takes_a_stale_green_back() {
+    let hosted = Hosted::on(GitHub::enterprise).with_quick_gate();
+    hosted.engine.run("init --workflows").exits(0);
+    hosted.land("Add the workflows");
+    hosted.move_upstream();
+    hosted.engine.run("bump hrx --pr").exits(0);
+    hosted.workflow("hw-gate.yml", Event::Pull("opened", 1));
+    let gate = || {
+        let statuses = hosted.github.statuses(&hosted.head_of(1));
+        statuses.into_iter().rfind(|it| it.context == "hw-gate").unwrap().state
+    };
+    hosted.commit_on("main", "main", |engine| engine.append("check.sh", "exit 1\n"));
+    hosted.workflow("pins.yml", Event::Push("other")).ends("");
+    assert_eq!(gate(), "success");
+    hosted.workflow("pins.yml", Event::Push("main")).ends("recheck: success");
+    assert_eq!(gate(), "pending");
+}
+
+#[test]
+fn on_gitea_the_files_go_in_its_own_folder_only_if_that_is_there() {
+    let Single { app, .. } = Single::new();
+    app.run("init --workflows --forge gitea").exits(0).never_says(".gitea/");
+    app.write(".gitea/workflows/ci.yml", "name: ci\n");
+    let run = app.run("init --workflows --update").exits(0);
+    run.says("wrote .gitea/workflows/pins.yml").says("removed .github/workflows/pins.yml");
+    let run = app.run("init --workflows --update --forge github").exits(0);
+    run.says("removed .gitea/workflows/pins.yml").never_says("ci.yml");
 }
 
 #[test]

@@ -1,5 +1,5 @@
 name: Stands in for actions/upload-artifact
-description: Copies a file to the folder in STORE
+description: Copies a file to the folder in ARTIFACTS
 inputs:
   name: { description: The artifact's name }
   path: { description: One file }
@@ -7,4 +7,4 @@ runs:
   using: composite
   steps:
     - shell: bash
-      run: install -D -t "$STORE/artifacts/${{ inputs.name }}" "${{ inputs.path }}"
+      run: install -D -t "$ARTIFACTS/${{ inputs.name }}" "${{ inputs.path }}"

@@ -17,6 +17,10 @@ pub fn text(value: &Value) -> String {
     }
 }
 
+fn number(value: &Value) -> u64 {
+    text(value).parse().unwrap()
+}
+
 /// A value of a workflow file, with its expressions filled in.
 pub fn fill(value: &Value, context: &Value) -> String {
     let filled = |found: &Captures<'_>| text(&evaluate(&found[1], context));
@@ -26,13 +30,13 @@ pub fn fill(value: &Value, context: &Value) -> String {
 /// An `if:`. `context["success"]` says whether all before it went well.
 pub fn holds(condition: &Value, context: &Value) -> bool {
     let condition = text(condition).replace("${{", "").replace("}}", "");
-    let asks = ["always()", "cancelled()", "failure()"].iter().any(|it| condition.contains(it));
+    let asks = ["always()", "cancelled()"].iter().any(|it| condition.contains(it));
     (asks || context["success"] == true)
         && (condition.is_empty() || is_true(&evaluate(&condition, context)))
 }
 
 fn evaluate(source: &str, context: &Value) -> Value {
-    let token = Regex::new(r"'[^']*'|[\w.*-]+|[=!]=|&&|\|\||\S").unwrap();
+    let token = Regex::new(r"'[^']*'|[\w.-]+|[=!<]=|&&|\|\||\S").unwrap();
     let tokens = token.find_iter(source).map(|it| it.as_str()).peekable();
     let mut parser = Parser { tokens, context };
     let value = parser.binary(0);
@@ -47,13 +51,14 @@ struct Parser<'a, Tokens: Iterator<Item = &'a str>> {
 
 impl<'a, Tokens: Iterator<Item = &'a str>> Parser<'a, Tokens> {
     fn binary(&mut self, level: usize) -> Value {
-        let loosest_first: [&[&str]; 3] = [&["||"], &["&&"], &["==", "!="]];
+        let loosest_first: [&[&str]; 3] = [&["||"], &["&&"], &["==", "!=", "<="]];
         let Some(operators) = loosest_first.get(level) else { return self.single() };
         let mut left = self.binary(level + 1);
         while let Some(operator) = self.tokens.next_if(|it| operators.contains(it)) {
             let right = self.binary(level + 1);
             left = match operator {
                 "==" | "!=" => json!((text(&left) == text(&right)) == (operator == "==")),
+                "<=" => json!(number(&left) <= number(&right)),
                 _ if is_true(&left) == (operator == "||") => left,
                 _ => right,
             };
@@ -84,11 +89,6 @@ impl<'a, Tokens: Iterator<Item = &'a str>> Parser<'a, Tokens> {
         match (name, &self.arguments()[..]) {
             ("always", []) => json!(true),
             ("cancelled", []) => json!(false),
-            ("failure", []) => json!(self.context["success"] == false),
-            ("startsWith", [whole, start]) => json!(text(whole).starts_with(&text(start))),
-            ("contains", [Value::Array(items), item]) => json!(items.contains(item)),
-            ("contains", [whole, part]) => json!(text(whole).contains(&text(part))),
-            ("fromJSON", [json]) => serde_json::from_str(&text(json)).unwrap(),
             _ => panic!("no function {name} with these arguments"),
         }
     }
@@ -97,9 +97,6 @@ impl<'a, Tokens: Iterator<Item = &'a str>> Parser<'a, Tokens> {
 fn look_up(value: &Value, path: &str) -> Value {
     match path.split_once('.') {
         None => value[path].clone(),
-        Some(("*", rest)) => {
-            value.as_array().into_iter().flatten().map(|item| look_up(item, rest)).collect()
-        }
         Some((first, rest)) => look_up(&value[first], rest),
     }
 }

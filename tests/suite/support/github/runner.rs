@@ -1,5 +1,8 @@
 //! Runs the workflows of the hosted `main` as Actions would: each job in a fresh clone with an
 //! empty cache, its commands as written, and a token with only the permissions that it asks for.
+//!
+//! It is for what only GitHub has, such as merge queues and apps. In tests/forge, a real Gitea
+//! starts the jobs.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -14,6 +17,10 @@ use crate::support::{Run, TestRepo};
 #[derive(Clone, Copy)]
 pub enum Event {
     Schedule,
+    /// To this branch.
+    Push(&'static str),
+    /// By hand, for this pin.
+    Named(&'static str),
     /// With a pull request's number as its input, if it takes one.
     ByHand(Option<usize>),
     /// By hand, with the input `bisect` ticked.
@@ -61,7 +68,7 @@ impl Hosted {
             let mut done = json!({ "result": "skipped" });
             if holds(&job["if"], &context) {
                 done["result"] = "success".into();
-                for (index, matrix) in combinations(job, &context).into_iter().enumerate() {
+                for (index, matrix) in combinations(job).into_iter().enumerate() {
                     let mut context = context.clone();
                     context["matrix"] = matrix;
                     let folder = folder.join(format!("{id}-{index}"));
@@ -108,9 +115,14 @@ impl Hosted {
             trigger["on"].clone()
         };
         let name = match event {
-            Event::Schedule => {
-                context["github"]["event"]["schedule"] = triggers["schedule"][0]["cron"].clone();
-                "schedule"
+            Event::Schedule => "schedule",
+            Event::Push(branch) => {
+                context["github"]["ref_name"] = branch.into();
+                "push"
+            }
+            Event::Named(name) => {
+                context["inputs"]["name"] = name.into();
+                "workflow_dispatch"
             }
             Event::ByHand(number) => {
                 context["inputs"]["pr"] = number.map(|it| it.to_string()).into();
@@ -253,13 +265,11 @@ impl Hosted {
     }
 }
 
-fn combinations(job: &Value, context: &Value) -> Vec<Value> {
-    let matrix = match &job["strategy"]["matrix"] {
-        Value::Null => return vec![Value::Null],
-        expression @ Value::String(_) => serde_json::from_str(&fill(expression, context)).unwrap(),
-        written => written.clone(),
-    };
-    matrix["include"].as_array().unwrap().clone()
+fn combinations(job: &Value) -> Vec<Value> {
+    match job["strategy"]["matrix"]["index"].as_array() {
+        Some(indexes) => indexes.iter().map(|index| json!({ "index": index })).collect(),
+        None => vec![Value::Null],
+    }
 }
 
 /// The token that a job's `permissions`, or the inputs of the app's step, ask for.

@@ -7,4 +7,4 @@ runs:
   using: composite
   steps:
     - shell: bash
-      run: cp -R "${{ inputs.path }}" "$STORE/${{ inputs.key }}"
+      run: mkdir -p "$STORE" && cp -R "${{ inputs.path }}" "$STORE/${{ inputs.key }}"
