@@ -61,7 +61,8 @@ runs:
       run: |
         sh "$GITHUB_ACTION_PATH/install.sh" "$RUNNER_TEMP/onebit-pins"
         # The copy gets its name only once it is whole.
-        { copy=$(mktemp -d "$KEPT.XXXXXX") && cp -R "$RUNNER_TEMP/onebit-pins/." "$copy" && mv "$copy" "$KEPT"; } ||
+        mkdir -p "$(dirname "$KEPT")" && copy=$(mktemp -d "$KEPT.XXXXXX") &&
+          cp -R "$RUNNER_TEMP/onebit-pins/." "$copy" && mv "$copy" "$KEPT" ||
           echo "The build couldn't be kept on this machine."
     - if: steps.release.outputs.key != '' && steps.cache.outputs.cache-hit != 'true'
       uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5

@@ -94,7 +94,8 @@ class Gitea:
 
     def wait_until(self, condition):
         """For what Gitea does in the background."""
-        for _ in range(600):
+        deadline = time.monotonic() + 60
+        while time.monotonic() < deadline:
             try:
                 if condition():
                     return

@@ -92,5 +92,11 @@ fn statuses(
             );
         }
     }
+    if pins.config.gate.is_some() {
+        finding.note(format!(
+            "a stale status stays green from a push to {branch} until `recheck` has run; \
+             a merge queue, or a rule that branches be up to date, closes that gap"
+        ));
+    }
     Ok(())
 }
