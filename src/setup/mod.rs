@@ -11,5 +11,4 @@ mod unmanaged;
 mod workflows;
 
 pub use doctor::{Diagnosis, Side, diagnose};
-pub use engine::with_default_registry;
 pub use init::{Initialised, Preset, Request, run};

@@ -93,6 +93,9 @@ fn a_remote_that_is_down_is_never_skipped_even_with_a_warm_cache() {
     let tip = lib.change("second");
     app.run_in_vain("bump lib --offline", 2).says("this run is offline");
     app.run("status").exits(0);
+    // Whether the new commit has submodules is not known yet.
+    app.run_in_vain("bump lib --offline", 2).says("this run is offline");
+    app.run("bump lib --dry-run").exits(0);
     std::fs::remove_dir_all(&lib.folder).unwrap();
     for command in ["status", "bump lib", "bump --all --dry-run"] {
         app.run_in_vain(command, 2).says("cannot fetch https://example.test/org/lib.git");

@@ -11,7 +11,7 @@ pub(super) use pins::fork_table;
 use super::new_policy::NewPolicy;
 use crate::base::Result;
 use crate::git::Snapshot;
-use crate::pins::{Pins, Project};
+use crate::pins::Pins;
 
 const VALIDATED_PIN: &str = "config/hrx-long-prompt-validated-pin.config";
 
@@ -28,7 +28,7 @@ pub fn fit(draft: &mut NewPolicy, index: &Snapshot) -> Result<Vec<String>> {
         let schedule = workflows::schedule(index, "hrx")?.map(|it| pins::line("schedule", &it));
         tables.push(pair_tables(&schedule.unwrap_or_default()));
     }
-    tables.extend(has("llama").then(|| include_str!("registry.toml").to_owned()));
+    tables.extend(has("llama").then(|| crate::registry::DEFAULT_TABLE.to_owned()));
     // Without both pins there is no HRX build to gate.
     let mut gate = is_paired.then(|| gate::tables(index, has)).transpose()?;
     // Another private add-on would make every build private, though the gate builds none of it.
@@ -67,18 +67,6 @@ pub(super) fn pair_tables(keys: &str) -> String {
 /// The `runs-on` of the gate's jobs, for a policy with no `runs_on`.
 pub(super) fn runners(pins: &Pins) -> &'static str {
     if pins.config.pairs.contains_key("hrx") { "[self-hosted, strixhalo]" } else { "self-hosted" }
-}
-
-/// Lets `registry` stand in for the engine's generator before there is a pins.toml.
-pub fn with_default_registry(mut project: Project) -> Result<Project> {
-    const LLAMA: &str = "third_party/llama.cpp";
-    const POLICY: &str =
-        concat!("[pins.llama]\npath = \"third_party/llama.cpp\"\n", include_str!("registry.toml"));
-    if !project.config_path().exists() && project.repo.index_of(&[LLAMA])?.gitlink(LLAMA)?.is_some()
-    {
-        project.default_policy = POLICY;
-    }
-    Ok(project)
 }
 
 /// The text of a file with the line endings of Unix, or nothing if there is no such file.
