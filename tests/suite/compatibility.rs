@@ -22,6 +22,9 @@ use crate::support::Sandbox;
 /// Words that hold for each command line. A file has the command line, then its words indented.
 type Facts = IndexMap<String, BTreeSet<String>>;
 
+/// What a safe default has changed on purpose. CHANGELOG.md has the upgrade step for each.
+const CHANGED: &[&str] = &["an empty cache: status --offline: exit=0"];
+
 fn formats() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/formats")
 }
@@ -91,7 +94,8 @@ fn assert_nothing_lost(name: &str, today: &Facts) {
         record(name, &render(today));
     }
     for path in recorded(name) {
-        let lost = lost(&std::fs::read_to_string(&path).unwrap(), today);
+        let mut lost = lost(&std::fs::read_to_string(&path).unwrap(), today);
+        lost.retain(|fact| !CHANGED.contains(&&**fact));
         assert!(lost.is_empty(), "lost since {}:\n{}", path.display(), lost.join("\n"));
     }
 }
