@@ -29,6 +29,13 @@ pub(super) struct Memory {
 }
 
 impl Memory {
+    /// How often a bump is made again before a person has to step in.
+    pub const RENEWAL_LIMIT: u32 = 3;
+
+    pub fn is_out_of_renewals(&self) -> bool {
+        self.renewals >= Memory::RENEWAL_LIMIT
+    }
+
     pub fn in_body(body: &str) -> Memory {
         let line = body.split_once(MEMORY_START).and_then(|(_, rest)| rest.split_once(" -->"));
         line.and_then(|(json, _)| serde_json::from_str(json).ok()).unwrap_or_default()

@@ -10,8 +10,6 @@ use crate::bump::Targets;
 use crate::forge::{Merging, Position, Pull};
 use crate::git::{Id, Update};
 
-/// How often a bump is made again before a person has to step in.
-const RENEWAL_LIMIT: u32 = 3;
 /// How often one run tries to merge while the base moves or the forge is busy.
 const ATTEMPTS: u32 = 5;
 const NOTICE: &str = "<!-- onebit-pins:automerge -->";
@@ -124,10 +122,11 @@ impl Merger<'_> {
 
     fn prepare_renewal(&self, candidate: &Candidate<'_>) -> Result<Step> {
         let Candidate { subject, pull, unit, .. } = *candidate;
-        if Memory::in_body(&pull.body).renewals >= RENEWAL_LIMIT {
+        if Memory::in_body(&pull.body).is_out_of_renewals() {
             let reason = format!(
-                "the base keeps overtaking it, and it has been made again {RENEWAL_LIMIT} times; \
+                "the base keeps overtaking it, and it has been made again {} times; \
                  run `onebit-pins bump {} --pr` at a quieter time",
+                Memory::RENEWAL_LIMIT,
                 unit.name()
             );
             return self.hand_over(subject, pull, reason);

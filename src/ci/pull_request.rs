@@ -22,7 +22,7 @@ const TREE_TRAILER: &str = "Onebit-Pins-Tree";
 pub enum Rebuild {
     /// Only if merging it wouldn't give what the bump gives now.
     IfUnfit,
-    /// Also if it needs a new run of the gate, or if `automerge` has had to renew it.
+    /// Also if it needs a new run of the gate, or if `automerge` has given up on it.
     OnRequest,
     /// Always, for `automerge`, which counts these.
     Renewal,
@@ -279,8 +279,9 @@ impl Bot<'_> {
             return Ok(false);
         }
         let since = Divergence::of(repo, ours, self.base)?;
-        let was_renewed = open.is_some_and(|pull| Memory::in_body(&pull.body).renewals > 0);
-        if was_renewed || since.overlaps() || since.are_both_gated(self.pins) {
+        let was_given_up =
+            open.is_some_and(|pull| Memory::in_body(&pull.body).is_out_of_renewals());
+        if was_given_up || since.overlaps() || since.are_both_gated(self.pins) {
             return Ok(true);
         }
         let Some(gate) = &self.pins.config.gate else { return Ok(false) };

@@ -1,10 +1,16 @@
 //! Pull requests, statuses and workflows, against a stand-in for GitHub.
 
 mod api;
+mod automerge;
+mod awaited_checks;
 mod bump;
 mod check;
 mod doctor;
 mod gate;
+mod habits;
+mod labels;
+mod random_merges;
 mod stand_in;
+mod statuses;
 mod unattended;
 mod workflows;

@@ -307,7 +307,7 @@ fn a_failed_run_by_hand_can_go_on_to_find_the_bad_commit() {
 #[test]
 fn a_published_failure_outlasts_an_incomplete_run_and_makes_a_later_pass_flaky() {
     let hosted = quick();
-    hosted.engine.write("check.sh", "#!/bin/sh\nexit $CODE\n");
+    hosted.engine.write("check.sh", "#!/bin/sh\nexit $(cat ~/code)\n");
     hosted.land("Let the machine decide");
     hosted.move_upstream();
     bump_and(&hosted, |_| ());
@@ -316,7 +316,7 @@ fn a_published_failure_outlasts_an_incomplete_run_and_makes_a_later_pass_flaky()
     for (code, exit, state, words) in
         [(1, 1, "failure", "1 fail"), (77, 1, "failure", "1 fail"), (0, 0, "success", "flaky")]
     {
-        hosted.sandbox.set_env("CODE", &code.to_string());
+        std::fs::write(hosted.sandbox.path("code"), code.to_string()).unwrap();
         hosted.sandbox.set_env("ONEBIT_PINS_GATE_DIR", &format!("../machine-{code}"));
         hosted.engine.run("gate run --out ../receipt.json");
         hosted.engine.run("gate report ../receipt.json --publish --pr 1").exits(exit);

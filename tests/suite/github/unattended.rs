@@ -109,12 +109,12 @@ fn a_waiver_a_failing_status_or_a_persons_commit_keeps_a_bump_open() {
 #[test]
 fn a_flaky_cell_keeps_a_bump_open() {
     let hosted = unattended();
-    hosted.engine.write("check.sh", "#!/bin/sh\nexit $CODE\n");
+    hosted.engine.write("check.sh", "#!/bin/sh\nexit $(cat ~/code)\n");
     hosted.land("Let the machine decide");
     hosted.move_upstream();
     hosted.engine.run("bump hrx --pr").exits(0);
     for (code, reason) in [("1", "not READY"), ("0", "flaky")] {
-        hosted.sandbox.set_env("CODE", code);
+        std::fs::write(hosted.sandbox.path("code"), code).unwrap();
         hosted.sandbox.set_env("ONEBIT_PINS_GATE_DIR", &format!("../machine-{code}"));
         pass_gate(&hosted);
         assert_left(&hosted, reason);
@@ -126,8 +126,13 @@ fn a_merge_queue_gets_the_bump_and_both_statuses_on_its_own_commit() {
     let hosted = proposed();
     hosted.commit_on("main", "main", |engine| engine.append("src/main.c", "// meanwhile\n"));
     pass_gate(&hosted);
-    hosted.github.with_state(|state| state.queue = Some(Vec::new()));
+    hosted.github.with_state(|state| {
+        state.queue = Some(Vec::new());
+        state.required = vec!["hw-gate".into()];
+    });
+    hosted.engine.run("gate plan --pr 1 --publish").exits(0);
     hosted.engine.run("automerge").exits(0).says("added to the merge queue");
+    assert_left(&hosted, "it is in the merge queue");
     assert_eq!(hosted.github.with_state(|state| state.queue.take()), Some(vec![1]));
 
     hosted.workflow("pins.yml", Event::Queue(1)).ends("check: success");
@@ -138,21 +143,25 @@ fn a_merge_queue_gets_the_bump_and_both_statuses_on_its_own_commit() {
     assert_eq!(history, ["pins success", "hw-gate pending", "hw-gate success", "pins success"]);
 
     // A queue that has thrown it out would do so again.
-    assert_left(&hosted, "only once");
+    hosted.github.with_state(|state| state.queue_removal = Some("checks timed out"));
+    assert_left(&hosted, "dropped it (checks timed out), and it is added only once");
 }
 
 #[test]
 fn only_a_clean_merge_state_is_merged_and_a_bump_that_is_behind_is_made_again() {
     let hosted = proposed();
-    hosted.commit_on("main", "main", |engine| engine.append("src/main.c", "// meanwhile\n"));
     pass_gate(&hosted);
     let set = |name| hosted.github.with_state(|state| state.merge_state = name);
-    for (state, reason) in
-        [("unstable", "one of its checks"), ("blocked", "a rule of"), ("unknown", "as unknown")]
-    {
+    for (state, reason) in [
+        ("unstable", "one of its checks"),
+        ("blocked", "No merge queue is configured"),
+        ("unknown", "as unknown"),
+    ] {
         set(Some(state));
         assert_left(&hosted, reason);
     }
+    // The tree stays the same, so only the branch's rule asks for a new commit.
+    hosted.commit_on("main", "main", |_| ());
     set(Some("behind"));
     assert_left(&hosted, "made again");
     let origin = &hosted.github.origin;
@@ -206,6 +215,8 @@ fn a_failed_bump_gives_way_to_one_at_the_last_good_commit() {
     hosted
         .workflow(GATE, Event::Pull("labeled", 1))
         .ends(&format!("plan: success, {failed}, propose: failure"));
+    // The first job's claim on the bisection has run out by the next day.
+    hosted.sandbox.set_env("ONEBIT_PINS_NOW", "2026-01-12T00:00:00Z");
     hosted
         .workflow(GATE, Event::Pull("labeled", 1))
         .ends("plan: success, bisect: success, propose: success");

@@ -11,6 +11,7 @@ mod operations;
 mod proxy;
 mod runner;
 mod server;
+mod small;
 mod state;
 
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -21,6 +22,7 @@ pub use hosted::Hosted;
 pub use proxy::Proxy;
 pub use runner::Event;
 pub use server::{Fault, Seen};
+pub use small::Small;
 pub use state::{Branches, Comment, Issue, State, Status};
 
 use super::{Sandbox, TestRepo};
