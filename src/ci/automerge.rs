@@ -9,7 +9,7 @@ use super::bump::{Proposing, propose_or_rebuild};
 use super::merger::{Merger, Step};
 use super::pull_request::Rebuild;
 use super::recheck::recheck;
-use super::{GATE_LABEL, REVIEW_STATUS, Subject};
+use super::{GATE_LABEL, Markdown, REVIEW_STATUS, Subject};
 use crate::base::{Error, Result, progress};
 use crate::bump::{Action, Bump, Targets};
 use crate::forge::Pull;
@@ -71,9 +71,17 @@ pub fn automerge(project: &Project, numbers: &[u64], merger: &Merger<'_>) -> Res
         }
         tried.insert(pull.number, Tried { pull, step });
     }
-    let pull_requests = merger.conclude(project, tried.into_values().collect());
-    if pull_requests.iter().any(|merge| merge.outcome == MergeOutcome::Merged) {
-        let errors = match recheck(project, merger.markdown, REVIEW_STATUS) {
+    Ok(Merges { pull_requests: merger.conclude(project, tried.into_values().collect()) })
+}
+
+impl Merges {
+    /// After a merge, takes back the statuses that it has made stale. The merge stands without
+    /// that, so a failure is a warning. `project` must be fresh, since one remembers what it fetched.
+    pub fn recheck_others(&self, project: &Project, markdown: &dyn Markdown) {
+        if self.pull_requests.iter().all(|merge| merge.outcome != MergeOutcome::Merged) {
+            return;
+        }
+        let errors = match recheck(project, markdown, REVIEW_STATUS) {
             Ok(done) => done.pull_requests.into_iter().filter_map(|it| it.error).collect(),
             Err(error) => vec![error],
         };
@@ -81,7 +89,6 @@ pub fn automerge(project: &Project, numbers: &[u64], merger: &Merger<'_>) -> Res
             progress::warn(&format!("another pull request's status may be stale: {error}"));
         }
     }
-    Ok(Merges { pull_requests })
 }
 
 fn chosen(subject: &Subject<'_>, numbers: &[u64]) -> Result<Vec<Pull>> {

@@ -153,7 +153,7 @@ impl GatePlan {
             }
             None => {
                 published.post(subject, markdown)?;
-                return confirm(subject, markdown, requirement, published);
+                return confirm(subject, markdown, requirement, published, None);
             }
         }
         Ok(published)
@@ -169,9 +169,10 @@ pub fn publish_gate(
 ) -> Result<Published> {
     let requirement = subject.requirement(base)?;
     let run = receipt_to_publish(subject.project, &requirement, subject.head, files);
-    let published = Published::of(subject, &requirement, subject.standing(&requirement, run));
+    let published =
+        Published::of(subject, &requirement, subject.standing(&requirement, run.clone()));
     published.post(subject, markdown)?;
-    confirm(subject, markdown, &requirement, published)
+    confirm(subject, markdown, &requirement, published, run)
 }
 
 /// If the base moved while a green was being set, `recheck` may have come too early to see it.
@@ -180,6 +181,7 @@ fn confirm(
     markdown: &dyn Markdown,
     requirement: &Requirement,
     published: Published,
+    run: Option<Result<Receipt>>,
 ) -> Result<Published> {
     if published.state != State::Success || !requirement.need.needed || !requirement.follows_tip {
         return Ok(published);
@@ -189,7 +191,7 @@ fn confirm(
         return Ok(published);
     }
     let newer = subject.requirement(Some(&tip.to_string()))?;
-    let published = Published::of(subject, &newer, subject.standing(&newer, None));
+    let published = Published::of(subject, &newer, subject.standing(&newer, run));
     published.post(subject, markdown)?;
     Ok(published)
 }

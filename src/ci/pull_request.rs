@@ -9,7 +9,7 @@ use super::tags::SeenTag;
 use super::{ROLLBACK_LABEL, Subject};
 use crate::base::text::clip;
 use crate::base::{Error, Result, progress};
-use crate::bump::{Action, Plan, Proposal};
+use crate::bump::{Action, Plan, Proposal, commit_message};
 use crate::forge::{Forge, NewPull, Pull};
 use crate::git::{Id, Origin, RefName, Repo, Update};
 use crate::pins::{Pins, Project, Unit};
@@ -234,22 +234,11 @@ impl Bot<'_> {
     }
 
     fn commit(&self, plan: &Plan, message: &str) -> Result<Id> {
-        let entries = self.project.repo.store(&self.project.repo.at(self.base)?, plan.edits())?;
-        let tree = self.project.repo.tree_with(Some(self.base), &entries)?;
-        let gap = if message
-            .lines()
-            .last()
-            .is_some_and(|line| line.starts_with(crate::check::REMOVAL_TRAILER))
-        {
-            ""
-        } else {
-            "\n"
-        };
-        self.project.repo.commit_tree(
-            tree,
-            Some(self.base),
-            &format!("{message}{gap}{TREE_TRAILER}: {tree}\n"),
-        )
+        let repo = &self.project.repo;
+        let entries = repo.store(&repo.at(self.base)?, plan.edits())?;
+        let tree = repo.tree_with(Some(self.base), &entries)?;
+        let message = commit_message::with_trailer(message, &format!("{TREE_TRAILER}: {tree}"));
+        repo.commit_tree(tree, Some(self.base), &message)
     }
 
     /// The forge can copy only a commit that it has, and a branch might refuse an unsigned one.

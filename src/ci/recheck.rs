@@ -8,7 +8,7 @@ use super::gate_status::Published;
 use super::{Markdown, Subject, review};
 use crate::base::{Error, Result};
 use crate::check::Request;
-use crate::forge::{State, Status};
+use crate::forge::{Forge, State, Status};
 use crate::git::Id;
 use crate::pins::Project;
 
@@ -34,6 +34,12 @@ pub struct ChangedStatus {
     pub description: String,
 }
 
+/// The statuses of one pull request that are to be judged again.
+struct Greens {
+    gate: Option<Status>,
+    review: Option<Status>,
+}
+
 /// Looks at every open pull request for the default branch. `status` is the one that `check` sets.
 /// It starts no run on the hardware.
 pub fn recheck(project: &Project, markdown: &dyn Markdown, status: &str) -> Result<Rechecks> {
@@ -44,26 +50,46 @@ pub fn recheck(project: &Project, markdown: &dyn Markdown, status: &str) -> Resu
     let mut pulls = subject.forge.open_pulls()?;
     pulls.retain(|pull| pull.base_branch == *branch);
     pulls.sort_by_key(|pull| pull.number);
+    // These are read before any receipt is, so no green is judged without its own. A green that
+    // is set later looks at the base itself.
+    let mut greens = Vec::new();
+    for pull in &pulls {
+        let of = |name| once_green(&*subject.forge, pull.head, name);
+        let gate = config.gate.as_ref().map(|gate| of(gate.status_name())).transpose()?.flatten();
+        greens.push(Greens { gate, review: of(status)? });
+    }
     let mut pull_requests = Vec::new();
-    for pull in pulls {
+    for (pull, greens) in pulls.iter().zip(greens) {
         let mut changed = Vec::new();
-        let mut attempt = || -> Result<()> {
-            subject.select(Some(pull.number), None)?;
-            if let Some(gate) = &config.gate {
-                changed.extend(recheck_gate(&subject, markdown, base, gate.status_name())?);
+        let mut errors = Vec::new();
+        if greens.gate.is_some() || greens.review.is_some() {
+            match subject.select(Some(pull.number), Some(&pull.head.to_string())) {
+                Err(error) => errors.push(error),
+                Ok(()) => {
+                    let gate = greens.gate.map(|it| recheck_gate(&subject, markdown, base, &it));
+                    let review =
+                        greens.review.map(|it| recheck_review(&subject, markdown, base, &it));
+                    for result in gate.into_iter().chain(review) {
+                        match result {
+                            Ok(status) => changed.extend(status),
+                            Err(error) => errors.push(error),
+                        }
+                    }
+                }
             }
-            changed.extend(recheck_review(&subject, markdown, base, status)?);
-            Ok(())
-        };
-        let error = attempt().err();
-        pull_requests.push(Recheck { number: pull.number, changed, error });
+        }
+        pull_requests.push(Recheck {
+            number: pull.number,
+            changed,
+            error: errors.into_iter().next(),
+        });
     }
     Ok(Rechecks { pull_requests })
 }
 
 /// The status, if it is green or if it was until the base moved.
-fn once_green(subject: &Subject<'_>, name: &str) -> Result<Option<Status>> {
-    let log = StatusLog::read(&*subject.forge, subject.head, name)?;
+fn once_green(forge: &dyn Forge, commit: Id, name: &str) -> Result<Option<Status>> {
+    let log = StatusLog::read(forge, commit, name)?;
     Ok(log.newest().filter(|status| status.state == State::Success || log.says_stale()).cloned())
 }
 
@@ -71,9 +97,8 @@ fn recheck_gate(
     subject: &Subject<'_>,
     markdown: &dyn Markdown,
     base: Id,
-    name: &str,
+    before: &Status,
 ) -> Result<Option<ChangedStatus>> {
-    let Some(before) = once_green(subject, name)? else { return Ok(None) };
     let judged = subject.requirement(Some(&base.to_string())).and_then(|requirement| {
         let standing = subject.standing(&requirement, None)?;
         Ok(Published::of(subject, &requirement, Ok(standing)))
@@ -81,7 +106,7 @@ fn recheck_gate(
     let published = match judged {
         Ok(published) => published,
         Err(error) => {
-            withdraw(subject, &before, "it can't be judged now")?;
+            withdraw(subject, before, "it can't be judged now")?;
             return Err(error);
         }
     };
@@ -97,9 +122,8 @@ fn recheck_review(
     subject: &Subject<'_>,
     markdown: &dyn Markdown,
     base: Id,
-    name: &str,
+    before: &Status,
 ) -> Result<Option<ChangedStatus>> {
-    let Some(before) = once_green(subject, name)? else { return Ok(None) };
     let mut request = Request::default();
     request.range.base = Some(base.to_string());
     let check = review::check_pull(subject, request);
@@ -109,10 +133,10 @@ fn recheck_review(
     }
     subject.comment(Part::Review, &markdown.review(&check));
     if state != State::Success {
-        return withdraw(subject, &before, &description);
+        return withdraw(subject, before, &description);
     }
-    subject.forge.set_status(subject.head, name, state, &description)?;
-    Ok(Some(ChangedStatus { context: name.to_owned(), state, description }))
+    subject.forge.set_status(subject.head, &before.name, state, &description)?;
+    Ok(Some(ChangedStatus { context: before.name.clone(), state, description }))
 }
 
 fn withdraw(subject: &Subject<'_>, status: &Status, why: &str) -> Result<Option<ChangedStatus>> {

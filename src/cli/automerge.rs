@@ -22,6 +22,8 @@ impl Args {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let markdown = &ForgeMarkdown::default();
         let merger = ci::Merger { markdown, dry_run: self.dry_run, signs: self.sign };
-        context.show(&ci::automerge(&context.project()?, &self.pr, &merger)?)
+        let merges = ci::automerge(&context.project()?, &self.pr, &merger)?;
+        merges.recheck_others(&context.project()?, markdown);
+        context.show(&merges)
     }
 }

@@ -56,3 +56,15 @@ fn pins_whose_names_are_spelled_alike_keep_a_pull_request_each() {
         assert_eq!(open, [true; 3]);
     }
 }
+
+#[test]
+fn a_signed_off_bump_keeps_its_trailers_together_and_still_merges() {
+    let commit = "[commit]\nprefix = \"chore(deps): \"\nsign_off = true\n";
+    let small = Small::new(&format!("{commit}{}", Small::AUTOMERGE));
+    small.bump("a");
+    assert!(small.github.pull(1).title.starts_with("chore(deps): "));
+    let trailers =
+        small.github.origin.git(&format!("log -1 --format=%(trailers) {}", small.head_of(1)));
+    assert!(trailers.contains("Signed-off-by: ") && trailers.contains("Onebit-Pins-Tree: "));
+    small.automerge().says("#1: merged");
+}

@@ -161,10 +161,11 @@ fn only_a_clean_merge_state_is_merged_and_a_bump_that_is_behind_is_made_again() 
         assert_left(&hosted, reason);
     }
     // The tree stays the same, so only the branch's rule asks for a new commit.
-    hosted.commit_on("main", "main", |_| ());
+    let origin = &hosted.github.origin;
+    let empty = origin.git("commit-tree main^{tree} -p main -m Nothing");
+    origin.git(&format!("update-ref refs/heads/main {empty}"));
     set(Some("behind"));
     assert_left(&hosted, "made again");
-    let origin = &hosted.github.origin;
     assert_eq!(origin.git(&format!("rev-parse {}~", hosted.head_of(1))), origin.head());
 
     set(None);
