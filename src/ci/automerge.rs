@@ -1,6 +1,6 @@
 //! `automerge`: merges the bumps that nobody needs to look at.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
@@ -44,22 +44,28 @@ pub enum MergeOutcome {
     CannotTell,
 }
 
-/// A pull request, and how its last try ended.
-struct Tried {
-    pull: Pull,
-    step: Result<Step>,
+/// A pull request's place in the order of merging.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Turn {
+    line: Line,
+    number: u64,
+}
+
+/// Any merge costs a gated bump its receipt, so those go first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Line {
+    Gated,
+    Ungated,
 }
 
 /// `numbers` defaults to every open bump of a pin, pair or group that has `automerge`.
 pub fn automerge(project: &Project, numbers: &[u64], merger: &Merger<'_>) -> Result<Merges> {
     let mut subject = Subject::find(project, None, None)?;
-    let mut open = chosen(&subject, numbers)?;
-    // Any merge costs a gated bump its receipt, so those go first.
-    open.sort_by_key(|pull| (!pull.has_label(GATE_LABEL), pull.number));
-    let mut tried = BTreeMap::new();
+    let mut open = turns(&subject, numbers)?;
+    let mut steps = BTreeMap::new();
     let mut next = 0;
-    while let Some(pull) = open.get(next).cloned() {
-        let step = merger.try_repeatedly(&mut subject, pull.number);
+    while let Some(&turn) = open.get(next) {
+        let step = merger.try_repeatedly(&mut subject, turn.number);
         match step {
             // Those that were left are judged again, against the new base.
             Ok(Step::Merged(_)) => {
@@ -69,9 +75,11 @@ pub fn automerge(project: &Project, numbers: &[u64], merger: &Merger<'_>) -> Res
             Ok(Step::Queued) => _ = open.remove(next),
             _ => next += 1,
         }
-        tried.insert(pull.number, Tried { pull, step });
+        steps.insert(turn, step);
     }
-    Ok(Merges { pull_requests: merger.conclude(project, tried.into_values().collect()) })
+    let mut pull_requests = merger.conclude(project, steps);
+    pull_requests.sort_by_key(|merge| merge.number);
+    Ok(Merges { pull_requests })
 }
 
 impl Merges {
@@ -91,30 +99,37 @@ impl Merges {
     }
 }
 
-fn chosen(subject: &Subject<'_>, numbers: &[u64]) -> Result<Vec<Pull>> {
-    if !numbers.is_empty() {
-        return numbers.iter().map(|&number| subject.forge.pull(number)).collect();
+fn turns(subject: &Subject<'_>, numbers: &[u64]) -> Result<Vec<Turn>> {
+    let pulls = subject.forge.open_pulls()?;
+    let mut numbers = BTreeSet::from_iter(numbers.iter().copied());
+    if numbers.is_empty() {
+        let base = subject.origin.required_branch(&subject.forge.default_branch()?)?;
+        let pins = subject.project.committed_pins(&subject.project.repo.at(base)?)?;
+        let is_wanted =
+            |pull: &&Pull| unit_of(&pins, pull).is_some_and(|unit| pins.is_automerged(unit));
+        numbers.extend(pulls.iter().filter(is_wanted).map(|pull| pull.number));
     }
-    let base = subject.origin.required_branch(&subject.forge.default_branch()?)?;
-    let pins = subject.project.committed_pins(&subject.project.repo.at(base)?)?;
-    let mut pulls = subject.forge.open_pulls()?;
-    pulls.retain(|pull| unit_of(&pins, pull).is_some_and(|unit| pins.is_automerged(unit)));
-    Ok(pulls)
+    let turn = |number| {
+        let is_gated = pulls.iter().any(|it| it.number == number && it.has_label(GATE_LABEL));
+        Turn { line: if is_gated { Line::Gated } else { Line::Ungated }, number }
+    };
+    let mut turns: Vec<Turn> = numbers.into_iter().map(turn).collect();
+    turns.sort_unstable();
+    Ok(turns)
 }
 
 impl Merger<'_> {
     /// Renews a stale bump only if it is the next to merge, since that merge would make the others
-    /// stale again. Gated bumps and the rest each have a line of their own.
-    fn conclude(&self, project: &Project, tried: Vec<Tried>) -> Vec<Merge> {
+    /// stale again. Each line has its own next.
+    fn conclude(&self, project: &Project, steps: BTreeMap<Turn, Result<Step>>) -> Vec<Merge> {
         let mut first_in_line = BTreeMap::new();
-        for Tried { pull, step } in &tried {
+        for (turn, step) in &steps {
             if matches!(step, Ok(Step::Waiting(_))) {
-                first_in_line.entry(pull.has_label(GATE_LABEL)).or_insert(pull.number);
+                first_in_line.entry(turn.line).or_insert(turn.number);
             }
         }
         let mut merges = Vec::new();
-        for Tried { pull, step } in tried {
-            let (number, line) = (pull.number, pull.has_label(GATE_LABEL));
+        for (Turn { line, number }, step) in steps {
             let merge = match step {
                 Ok(Step::Merged(error)) => {
                     Merge { error, ..Merge::of(number, MergeOutcome::Merged) }

@@ -39,7 +39,7 @@ fn assert_left(hosted: &Hosted, reason: &str) {
 }
 
 #[test]
-fn a_ready_bump_merges_itself_at_the_tested_commit_once_its_gate_has_passed() {
+fn a_passing_gate_reaches_the_body_and_the_merge_deletes_the_branch() {
     let hosted = proposed();
     assert_left(&hosted, "the gate is pending");
     hosted.workflow(GATE, Event::Pull("labeled", 1)).ends(PASSED);
@@ -203,7 +203,7 @@ fn a_failure_is_bisected_once_even_if_no_commit_is_named() {
 }
 
 #[test]
-fn a_failed_bump_gives_way_to_one_at_the_last_good_commit() {
+fn a_refused_proposal_of_the_last_good_commit_is_finished_by_a_later_run() {
     let hosted = unattended();
     let [good, culprit] = ["fine", "broken"].map(|subject| {
         hosted.move_again(subject);
