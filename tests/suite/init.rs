@@ -44,11 +44,41 @@ fn the_preset_fits_forks_and_the_private_pin() {
         text.contains("[pins.llama.fork]") && !text.contains("[pins.hrx-system.fork]"),
         "{text}"
     );
-    let status = engine.run("status --offline --json").exits(0).json();
+    let status = engine.run("status --offline --json").exits(2).json();
     assert_eq!(
         (&status["pins"][2]["name"], &status["pins"][2]["private"]),
         (&"gpu-kernels".into(), &true.into())
     );
+}
+
+#[test]
+fn the_preset_keeps_its_public_build_public_beside_models_and_another_add_on() {
+    let World { engine, llama, .. } = World::new();
+    engine.git("rm --quiet pins.toml");
+    let commit = llama.head();
+    engine.write("config/npu-kernels.config", format!("sha={commit}\n"));
+    engine.write("models/pins.json", format!(r#"{{"pins":{{"acme/m":{{"commit":"{commit}"}}}}}}"#));
+    engine.commit("Pin more");
+    engine.run("init --preset engine").exits(0);
+    let policy: toml::Table = engine.read("pins.toml").parse().unwrap();
+    assert_eq!(policy["pins"]["npu-kernels"]["private"].as_bool(), Some(true));
+    assert_eq!(policy["pins"]["m"]["private"].as_bool(), Some(false));
+    assert_eq!(policy["gate"]["builds"]["public"]["private"].as_bool(), Some(false));
+}
+
+#[test]
+fn the_gate_that_init_suggests_gates_every_pin() {
+    let Single { app, lib, .. } = Single::new();
+    app.run("init").exits(0);
+    let text = app.read("pins.toml");
+    let (start, example) = text.split_at(text.find("# [gate]").unwrap());
+    let lines: Vec<&str> = example.lines().map(|line| line.trim_start_matches('#')).collect();
+    app.write("pins.toml", [start, &lines.join("\n")].concat());
+    let base = app.commit("Take the gate as it is suggested");
+    lib.change("later");
+    app.run("bump lib").exits(0);
+    let plan = app.run(&format!("gate plan --base {base} --json")).exits(0).json();
+    assert_eq!(plan["needed"], true, "{plan}");
 }
 
 #[test]

@@ -155,3 +155,15 @@ fn an_edited_workflow_fails_only_if_it_cannot_do_its_job() {
     app.write(".github/workflows/pins.yml", released);
     app.run(DOCTOR).rule("workflows", "fail").says("GitHub blocks pull_request_target");
 }
+
+#[test]
+fn a_pin_that_its_remote_makes_private_is_named() {
+    let hosted = with_workflows();
+    // The stand-in wants a token for every path with `private` in it.
+    let mut lib = hosted.sandbox.remote("private/lib");
+    lib.url = format!("{}/private/lib.git", hosted.github.url);
+    lib.change("first");
+    hosted.engine.add_submodule("lib", &lib);
+    let run = hosted.engine.run(DOCTOR).rule("remotes", "pass");
+    run.says("lib is private, because").never_says("llama is private");
+}
