@@ -8,7 +8,7 @@ use crate::config::{CompanionValue, Owner, Place, Tags};
 use crate::files::{Document, headers};
 use crate::git::{Content, Edit, GITMODULES, Id, RepoPath, Snapshot, Tag};
 use crate::pins::{Location, Pin, Pins, Purpose};
-use crate::registry::{self, Diff, Gaps, Registry, Reviewed};
+use crate::registry::{self, Built, Diff, Gaps, Registry, Reviewed};
 
 /// A list of edits, at most one to a path, and the snapshot that they lead to.
 pub struct Edits {
@@ -179,7 +179,7 @@ impl Planner<'_> {
         pins: &Pins,
         draft: &mut Draft,
         edits: &mut Edits,
-    ) -> Result<()> {
+    ) -> Result<Built> {
         let (config, after) = (registry::configured(&pins.config)?, &edits.after);
         let existing = after.read(&config.path)?;
         let about = existing.as_deref().map(|text| Registry::about_in(&config.path, text));
@@ -194,7 +194,8 @@ impl Planner<'_> {
             Reviewed::parse(&config.significant, after.read(&config.significant)?.as_deref())?;
         let gaps = reviewed.gaps_in(&built.registry).gaps;
         draft.warnings.extend(gaps.iter().map(|name| Gaps::describe(name)));
-        edits.write(config.path.clone(), built.registry.to_text()?)
+        edits.write(config.path.clone(), built.registry.to_text()?)?;
+        Ok(built)
     }
 }
 

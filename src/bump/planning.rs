@@ -131,14 +131,15 @@ impl<'a> Planner<'a> {
         let is_moved = |name: &str| moves.iter().any(|(pin, _)| pin == name);
         self.judge_moves(draft, &edits.after, intent)?;
         let pins = registry::with_implied(self.pins, &edits.after)?;
+        let mut built = None;
         if registry_depends_on(&pins, is_moved) {
             registry::ensure_sources_exist(&self.cache, &pins, &edits.after)?;
-            self.rebuild_registry(&pins, draft, &mut edits)?;
+            built = Some(self.rebuild_registry(&pins, draft, &mut edits)?);
         }
         let moved: Vec<&str> = moves.iter().map(|(pin, _)| &**pin).collect();
         self.run_after(draft, &mut edits, &moved)?;
         self.ensure_only_moved(draft, &edits)?;
-        self.judge_registry(draft, &edits.after, intent)?;
+        self.judge_registry(draft, &edits.after, &pins, built.as_ref(), intent)?;
         draft.warnings.extend(self.left_behind(draft, &edits.after));
         // A command may have put back what an earlier edit changed.
         let before = &self.snapshot;

@@ -5,7 +5,8 @@ use crate::base::{Error, Kind, Result};
 use crate::check::planned::{self, Objection};
 use crate::check::{Landing, Moved, registry, tags};
 use crate::git::{Id, Snapshot};
-use crate::pins::{Move, Pin};
+use crate::pins::{Move, Pin, Pins};
+use crate::registry::Built;
 
 /// What the user has asked for beyond a plain bump.
 #[derive(Clone, Copy)]
@@ -53,15 +54,17 @@ impl Planner<'_> {
         Ok(())
     }
 
-    /// `after` has the registry rebuilt, and what the `after` commands wrote.
+    /// `after` has the registry rebuilt, and what the `after` commands wrote. `pins` has its table.
     pub(super) fn judge_registry(
         &self,
         draft: &mut Draft,
         after: &Snapshot,
+        pins: &Pins,
+        built: Option<&Built>,
         intent: Intent,
     ) -> Result<()> {
         let moved = self.moved(draft)?;
-        let errors = registry::objections(&self.landing(&moved, after))?;
+        let errors = registry::objections(&self.landing(&moved, after), pins, built)?;
         let objections = errors.into_iter().map(|error| Objection { error, is_binding: false });
         settle(draft, objections.collect(), intent)
     }

@@ -1,5 +1,7 @@
 //! *groups*: when one member of a group moves on, none is held or left behind its target.
 
+use std::sync::Arc;
+
 use super::{Finding, FindingBuilder, Landing, Moved};
 use crate::base::Result;
 use crate::pins::Pin;
@@ -62,6 +64,13 @@ fn moves_on(landing: &Landing<'_>, moved: &Moved) -> Result<bool> {
 /// Whether a bump of the group would move it.
 fn is_behind(landing: &Landing<'_>, pin: &Pin) -> Result<bool> {
     let cache = landing.cache;
+    // A bisection records a bad commit in the same change that leaves its pin behind.
+    let mut pin = pin.clone();
+    if let Some(own) = landing.head_pins.and_then(|pins| pins.pin(&pin.name).ok()) {
+        let mut added = own.rules.known_bad.clone();
+        added.retain(|bad| !pin.rules.known_bad.contains(bad));
+        Arc::make_mut(&mut pin.rules).known_bad.extend(added);
+    }
     let current = pin.need_pinned(cache, landing.landed)?;
     if pin.rules.fork.is_some() {
         let upstream = pin.fetch_upstream_target(cache, landing.landed.repo(), current)?;

@@ -27,19 +27,15 @@ pub(super) fn judge(change: &Change<'_>) -> (Finding, Option<Diff>) {
     (finding.finish("no registry is configured"), diff)
 }
 
-/// What the rule would hold against a planned bump that rebuilding the file doesn't mend.
-pub fn objections(landing: &Landing<'_>) -> Result<Vec<Error>> {
-    let pins = registry::with_implied(landing.policy, landing.landed)?;
-    let Some(config) = &pins.config.registry else {
+/// What the rule would hold against a planned bump. `built` is its registry, if it rebuilt one.
+pub fn objections(landing: &Landing<'_>, pins: &Pins, built: Option<&Built>) -> Result<Vec<Error>> {
+    if pins.config.registry.is_none() {
         return Ok(Vec::from_iter(left_stale(landing)));
-    };
-    if !config.pinned().any(|(_, pin)| landing.moves(pin)) {
-        return Ok(Vec::new());
     }
-    let built = registry::build(landing.cache, &pins, landing.landed, None)?;
+    let Some(built) = built else { return Ok(Vec::new()) };
     let hint =
         format!("hold the pin until upstream mends that, or take it with --to and {ANNOUNCE}");
-    let lost = newly_out_of_reach(landing, &pins, &built)?.into_iter();
+    let lost = newly_out_of_reach(landing, pins, built)?.into_iter();
     Ok(lost.map(|loss| Error::refused(format!("loses {}", loss.words)).hint(&hint)).collect())
 }
 

@@ -24,6 +24,16 @@ fn half_a_group_fails_only_while_the_other_half_is_behind() {
 }
 
 #[test]
+fn a_member_may_stay_behind_a_commit_that_the_change_records_as_bad() {
+    let (solo, other) = grouped();
+    let bad = other.change("second");
+    let entry = format!("[pins.other]\nknown_bad = [{{ commit = '{bad}', why = 'hangs' }}]");
+    solo.app.replace("pins.toml", "[pins.other]", &entry);
+    solo.app.git("add pins.toml");
+    solo.check_at(&solo.lib.change("D"), "").exits(0).rule("groups", "pass");
+}
+
+#[test]
 fn a_held_member_holds_its_group() {
     let (solo, _) = grouped();
     solo.app.run("hold other --why broken").exits(0);
