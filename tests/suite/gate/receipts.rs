@@ -201,8 +201,9 @@ fn when_the_base_has_moved_a_gated_pin_it_is_the_merge_that_needs_a_receipt() {
     rig.run("gate run").exits(0);
     let check = "check --require-gate --base main --head bump";
     rig.app.git("switch --quiet main");
-    rig.app.change("Write docs");
     rig.run(check).exits(0);
+    rig.app.change("Edit a file that a check may read");
+    rig.run(check).exits(2).says("it is the merge that counts");
 
     rig.run("bump other").exits(0);
     rig.run(check).exits(2).says("it is the merge that counts").says("merge the base");
