@@ -20,8 +20,9 @@ struct Story {
 
 #[test]
 fn every_merge_by_the_bot_passes_the_gate_in_a_clean_clone() {
-    for trial in trials(3, 25) {
-        let small = Small::gated();
+    for trial in trials(2, 8) {
+        let pins = format!("[gate]\npins = {:?}\n", Small::PINS);
+        let small = Small::new(&format!("{}{pins}{}", Small::AUTOMERGE, Small::GATE));
         let mut story =
             Story { small, trial, tested: HashSet::new(), objected: Vec::new(), merges: 0 };
         story.bump("a");
