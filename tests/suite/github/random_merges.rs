@@ -37,13 +37,16 @@ fn every_merge_by_the_bot_passes_the_gate_in_a_clean_clone() {
 
 impl Story {
     fn step(&mut self) {
-        let name = self.trial.choose(&Small::PINS);
-        match self.trial.rng.u32(..10) {
-            0 | 1 => self.bump(name),
-            2 => self.push_to("main", name),
+        match self.trial.rng.u32(..11) {
+            0..=2 => {
+                let name = self.trial.choose(&Small::PINS);
+                self.bump(name);
+            }
+            10 => self.push_to("main"),
             3 => self.review(),
             4 => {
-                self.push_to("next", name);
+                self.run_gates();
+                self.push_to("next");
                 self.trial.log("that reaches main while automerge judges");
                 let race = Fault::Race(State::push_next);
                 self.small.github.fail("repos/list-commit-statuses-for-ref", 1, race);
@@ -59,7 +62,7 @@ impl Story {
             _ => {
                 self.run_gates();
                 if self.trial.one_in(2) {
-                    self.push_to("main", name);
+                    self.push_to("main");
                 }
                 self.automerge();
             }
@@ -91,8 +94,11 @@ impl Story {
         self.small.bump(name);
     }
 
-    /// The push keeps the base passing. It may add a test that upstream's newest version fails.
-    fn push_to(&mut self, branch: &str, name: &str) {
+    /// The push keeps the base passing. It often adds a test that an open bump fails.
+    fn push_to(&mut self, branch: &str) {
+        let open = self.open();
+        let names: Vec<&str> = open.iter().map(pin_of).collect();
+        let name = if names.is_empty() { Small::PINS[0] } else { self.trial.choose(&names) };
         let newest = self.small.upstream(name).read("v").trim().to_owned();
         let is_pinned = self.small.github.origin.git(&format!("rev-parse main:{name}"))
             == self.small.upstream(name).head();
@@ -157,5 +163,5 @@ impl Story {
 }
 
 fn pin_of(pull: &Issue) -> &str {
-    pull.branches().head.split('/').next().unwrap()
+    pull.branches().head.trim_start_matches("bump-").split('/').next().unwrap()
 }
