@@ -146,7 +146,7 @@ fn bisect(project: &Project, workspace: &Workspace, request: &Request) -> Result
     };
     let _lock = Lock::wait(&workspace.work.join("bisect.lock"), "the bisection's work tree")?;
     let planner = Planner::new(cache, &pins, snapshot);
-    let mut workspace = workspace.clone().isolated_if(true)?;
+    let mut workspace = workspace.clone();
     let local_folders = workspace
         .folders()
         .into_iter()

@@ -1,4 +1,4 @@
-//! Runs the gate at one set of pins, in its isolated tree, and counts how it ends.
+//! Runs the gate at one set of pins, in its own tree, and counts how it ends.
 
 use std::path::PathBuf;
 use std::time::Instant;
@@ -36,7 +36,7 @@ pub struct Tester<'a> {
     pub planner: &'a Planner<'a>,
     pub project: &'a Project,
     pub options: &'a Request,
-    /// The gate's own, isolated. ccache knows files by their paths, so a trial builds there too.
+    /// The gate's own. ccache knows files by their paths, so a trial builds there too.
     pub workspace: Workspace,
     pub request: RunRequest,
     /// The good and the bad end.
@@ -183,7 +183,7 @@ impl<'a> Tester<'a> {
         let sought = |run| chosen(run).filter(|cell| self.cells().contains(&cell.name));
         let key = gate::digest_of(&(
             &at_good_end.receipt.key,
-            Vec::from_iter(sought(at_good_end).map(|cell| (&cell.name, &cell.inputs))),
+            Vec::from_iter(sought(at_good_end).map(|cell| (&cell.name, &cell.conditions.inputs))),
             Vec::from_iter(sought(at_bad_end).map(|cell| &cell.baseline)),
             self.seeks_build_failure,
             &self.request.focus,

@@ -32,8 +32,9 @@ impl Searcher<'_, '_> {
         for build in failures.iter().map(|cell| &cell.build).collect::<HashSet<_>>() {
             inputs.add_those_of(&tester.workspace.build_folder(build));
         }
-        let is_ops =
-            |check: &str| gate.checks.get(check).is_some_and(|it| it.kind == CheckKind::Ops);
+        let is_ops = |check: &str| {
+            gate.checks.get(check).is_some_and(|it| matches!(it.kind, CheckKind::Ops(_)))
+        };
         let of_ops: Vec<_> = failures.iter().filter(|cell| is_ops(&cell.check)).collect();
         let ops: Vec<String> =
             of_ops.iter().flat_map(|cell| gate::ops_of(&cell.failed)).map(letters).collect();

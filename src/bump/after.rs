@@ -91,8 +91,7 @@ impl Planner<'_> {
         };
         // Outside the repository, where no tool finds the user's files by looking upward.
         let folder = self.cache.temp_dir()?;
-        let tree = Tree::copied_to(&folder.path().join("tree"), contents)?;
-        let scratch = tree.scratch().ok_or_else(|| Error::system("the scratch tree is missing"))?;
+        let tree = Tree::make(&folder.path().join("tree"), contents)?;
         let invocation = Invocation {
             argv: command.run.clone(),
             pass_env: vec![command.pass_env.clone()],
@@ -102,7 +101,8 @@ impl Planner<'_> {
         };
         let _task = progress::task(&format!("running {}", shown(command)));
         let run = || program::run(&invocation, folder.path(), "after");
-        let (finished, staged) = scratch.staged_after(run, |path| command.writes.matches(path))?;
+        let (finished, staged) =
+            tree.scratch().staged_after(run, |path| command.writes.matches(path))?;
         let finished = finished.map_err(|it| it.hint("check the disk, and `run` in pins.toml"))?;
         let file_pins = self.pins.pins.iter().filter(|pin| pin.section.is_none()).collect();
         let readable = ReadableSources { tree: &tree, file_pins };
@@ -131,9 +131,9 @@ fn ensure_success(command: &After, finished: &Finished) -> Result<()> {
             environment::HINT
         )),
     };
-    let output = finished.tail();
+    let output = finished.logs.excerpt();
     let lines: Vec<&str> = output.lines().filter(|line| !line.trim().is_empty()).collect();
-    let last = lines[lines.len().saturating_sub(10)..].join("\n");
+    let last = lines[lines.len().saturating_sub(25)..].join("\n");
     Err(if last.is_empty() { error } else { error.detail(Visibility::Private.text(last)) })
 }
 

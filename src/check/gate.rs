@@ -226,9 +226,16 @@ fn cite(finding: &mut FindingBuilder, change: &Change<'_>, coverage: &Coverage) 
             Outcome::Fixed => finding.note(line),
             _ => {}
         }
+        for note in cell.set_aside_notes() {
+            finding.note(format!("{}: {note}", cell.name));
+        }
+    }
+    for flaky in coverage.flaky.iter().filter(|it| it.fails) {
+        let fix = "if the failure was the machine's, onebit-pins gate set-aside --why TEXT";
+        finding.fail(format!("{} is flaky: {}", flaky.cell, flaky.describe()), fix);
     }
     if let Some(gate) = &change.policy.config.gate {
-        let read = receipt.cells.iter().flat_map(|cell| cell.models.keys());
+        let read = receipt.cells.iter().flat_map(|cell| cell.conditions.models.keys());
         let unguarded: BTreeSet<_> = read.filter(|name| gate.is_unguarded_golden(name)).collect();
         for name in unguarded {
             finding.waive(format!(

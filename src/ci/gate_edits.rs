@@ -22,7 +22,7 @@ impl GateEdits {
         let is_same = |head: &Pins| table(head) == table(&change.base_pins);
         let gate = trusted.config.gate.as_ref();
         let words = (gate.iter().flat_map(|gate| gate.checks.values()))
-            .flat_map(|check| check.serve.iter().chain(&check.run));
+            .flat_map(|check| check.kind.serve().iter().chain(&check.run));
         let paths = words.map(|word| word.trim_start_matches("{source}/").trim_start_matches("./"));
         let is_edited = |path: &&str| {
             let entry = change.base.entry(path).ok().flatten();

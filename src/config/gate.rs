@@ -17,12 +17,14 @@ pub struct GateConfig {
     pub paths: Globs,
     /// Files that no build or check reads, so that changing them keeps a receipt.
     pub ignore: Globs,
-    /// Builds in a tree of the gate's own, made from the tracked files and the pins.
-    pub isolated: bool,
+    /// `false` copies into the gate's tree every untracked file that git doesn't ignore.
+    pub isolated: Option<bool>,
+    /// Untracked files to copy into the gate's tree, ignored or not. They count as inputs.
+    pub untracked: Globs,
     /// The submodules that a run checks out, the gated ones among them. The default is all.
     pub sources: Option<Vec<String>>,
-    /// Whether their own submodules are checked out too.
-    pub recursive: bool,
+    /// Whether their own submodules are checked out too. The default is true.
+    pub recursive: Option<bool>,
     /// How many machines share a run in GitHub Actions. The default is 1.
     pub shards: Option<usize>,
     /// The labels of the runners for GitHub Actions. The default is `self-hosted`.
@@ -102,6 +104,15 @@ impl GateConfig {
         self.pins.is_empty() && self.paths.is_empty() && !self.checks.is_empty()
     }
 
+    /// Whether the submodule of this name is in the gate's tree.
+    pub fn has_source(&self, name: &str) -> bool {
+        self.sources.as_ref().is_none_or(|sources| sources.iter().any(|it| it == name))
+    }
+
+    pub fn is_recursive(&self) -> bool {
+        self.recursive.unwrap_or(true)
+    }
+
     pub fn all_builds(&self) -> IndexMap<String, Build> {
         match self.builds.is_empty() {
             true => IndexMap::from([(GateConfig::ONLY_BUILD.to_owned(), Build::default())]),
@@ -130,7 +141,7 @@ impl GateConfig {
     /// that `{private}` stands for is handed only to the builds that are private already.
     pub fn exposes(&self, name: &str, pins: &IndexMap<String, PinConfig>) -> bool {
         match pins.get(name).and_then(|pin| pin.file.as_ref()) {
-            None => self.sources.as_ref().is_none_or(|sources| sources.iter().any(|it| it == name)),
+            None => self.has_source(name),
             Some(_) => !(self.uses_private_tree() && self.private_tree_pin(pins) == Some(name)),
         }
     }

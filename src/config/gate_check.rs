@@ -4,38 +4,15 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Globs, LinePattern, Span, template};
-
-/// Which judge reads a check's output.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum CheckKind {
-    /// test-backend-ops.
-    Ops,
-    /// Any program: exit 0 passes, and 77 is a skip.
-    Script,
-    /// An OpenAI-style server, which is given `{port}`.
-    Chat,
-    /// A client of your own, against the server that `serve` starts.
-    Served,
-    /// llama-bench, with `-o json` or `-o jsonl`.
-    Bench,
-    /// llama-perplexity, with `--kl-divergence`.
-    Kld,
-    /// ctest, with `--output-junit {junit}`.
-    Ctest,
-}
+use super::{Cases, CheckKind, Globs, LinePattern, Span, template};
 
 /// Runs once per build and per combination of its matrix.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub struct GateCheck {
+    #[serde(flatten)]
     pub kind: CheckKind,
     /// An argument list, run in `{source}` with no shell.
     pub run: Vec<String>,
-    /// served: the server, which is given `{port}`. The client in `run` gets `{url}`.
-    #[serde(default)]
-    pub serve: Vec<String>,
     pub record: Option<Record>,
     pub log: Option<LogRules>,
     /// The gated pins that it is for. The default is all of them.
@@ -65,46 +42,15 @@ pub struct GateCheck {
     /// More exit codes that mean the machine is at fault, for this check.
     #[serde(default)]
     pub incomplete_exits: Vec<u8>,
-    /// A cell is incomplete unless its processes are seen to open an accelerator.
-    #[serde(default)]
-    pub prove_device: bool,
+    /// Whether a cell must be seen to open an accelerator. The default is true if it names one,
+    /// unless its kind shows the device in its output.
+    pub prove_device: Option<bool>,
     /// Cells that aren't expected to pass.
     #[serde(default)]
     pub expect: Vec<Expect>,
-    /// ops, ctest: the fewest tests that must run.
-    pub min_tests: Option<usize>,
-    /// ops, ctest: cases that are known to fail now and then. Only these earn a retry.
+    /// Cases that may fail and then pass. `true` stands for any failure.
     #[serde(default)]
-    pub flaky: Globs,
-    /// ops, ctest: how many retries they earn. The default is 2.
-    pub retries: Option<usize>,
-    /// ctest: tests that may fail.
-    #[serde(default)]
-    pub known_failures: Globs,
-    /// chat: how often the question is asked; the answers must agree. The default is 2.
-    pub repeats: Option<usize>,
-    /// chat: also hides a code in a prompt of at least this many tokens, and wants it back.
-    pub long_prompt_tokens: Option<usize>,
-    /// chat: your own prompts, whose replies are compared with the baseline's.
-    #[serde(default)]
-    pub prompts: Vec<String>,
-    /// chat: how many tokens of a reply must be as in the baseline. The default is 7.
-    pub min_same_tokens: Option<usize>,
-    /// chat: how far a token's log-probability may move from the baseline's. The default is 0.5.
-    pub max_logprob_change: Option<f64>,
-    /// chat: a cached reply may differ where the two best tokens are this close. The default is 1.
-    pub near_tie: Option<f64>,
-    /// bench: the least tokens a second, by test, such as `{ pp512 = 700 }`.
-    #[serde(default)]
-    pub floor: IndexMap<String, f64>,
-    /// bench: how many times slower than the baseline run is still a pass. The default is 2.
-    pub max_slowdown: Option<f64>,
-    /// kld: the limit of the mean. The default is 0.01.
-    pub max_mean_kld: Option<f64>,
-    /// kld: the limit of the 99th percentile. The default is 0.2.
-    pub max_p99_kld: Option<f64>,
-    /// kld: the least percentage of same top tokens. The default is 95.
-    pub min_same_top: Option<f64>,
+    pub flaky: Cases,
 }
 
 /// One argument, or several.
@@ -164,14 +110,9 @@ pub struct LogRules {
 }
 
 impl GateCheck {
-    /// Whether its result is compared with that of the merge base.
-    pub fn has_baseline(&self) -> bool {
-        self.kind == CheckKind::Bench || !self.prompts.is_empty()
-    }
-
     /// The words of its own commands and environment.
     pub fn words(&self) -> impl Iterator<Item = &String> {
-        self.serve.iter().chain(&self.run).chain(self.env.values())
+        self.kind.serve().iter().chain(&self.run).chain(self.env.values())
     }
 }
 

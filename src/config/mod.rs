@@ -1,5 +1,6 @@
 //! `pins.toml`: policy only. The gitlink is the one truth for a commit, `.gitmodules` for a URL.
 
+mod check_kind;
 mod ci;
 mod commit;
 pub mod edit;
@@ -21,11 +22,12 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use check_kind::{CaseRules, Cases, ChatRules, CheckKind, KldLimits, SpeedRules};
 pub use ci::{CiConfig, ForgeKind};
 pub use commit::CommitConfig;
 pub use follow::{Follow, Tags};
 pub use gate::{Build, GateConfig};
-pub use gate_check::{CheckKind, Expect, GateCheck, LogRules, Words};
+pub use gate_check::{Expect, GateCheck, LogRules, Words};
 pub use pins::{After, CommitNote, Fork, Group, KnownBad, PairConfig, PinConfig, Strategy};
 pub use place::{Place, ValuePattern};
 pub use registry::{Backend, RegistryConfig};
@@ -71,9 +73,11 @@ impl Config {
             return Err(Error::invalid(format!("{file} is over the limit of 4 MiB")));
         }
         let text = without_bom(text);
-        let mut config: Config = toml::from_str(text).map_err(|cause| {
-            located(file, text, cause.span().map(|span| span.start), cause.message())
-        })?;
+        let mut config: Config =
+            toml::from_str(text).map_err(|cause| match validate_check::faulty_key(text) {
+                Some(fault) => located(file, text, offset_of(text, &fault.keys), &fault.message),
+                None => located(file, text, cause.span().map(|span| span.start), cause.message()),
+            })?;
         validate::validate(&config)
             .map_err(|fault| located(file, text, offset_of(text, &fault.keys), &fault.message))?;
         config.gate.iter_mut().for_each(|gate| gate.guard_private_sources(&config.pins));

@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 
 use super::fault::{Checked, Fault, ensure};
-use super::{CheckKind, GateCheck, GateConfig, Words, template};
+use super::{ChatRules, CheckKind, GateCheck, GateConfig, Words, template};
 
 const CHECK_PLACEHOLDERS: [&str; 7] =
     ["source", "build", "private", "models", "cell", "port", "junit"];
@@ -58,8 +58,8 @@ pub fn validate_check(gate: &GateConfig, name: &str, check: &GateCheck) -> Check
     )?;
     let mut known = CHECK_PLACEHOLDERS.to_vec();
     known.retain(|&name| match name {
-        "port" => matches!(check.kind, CheckKind::Chat | CheckKind::Served),
-        "junit" => check.kind == CheckKind::Ctest,
+        "port" => matches!(check.kind, CheckKind::Chat(_) | CheckKind::Served { .. }),
+        "junit" => matches!(check.kind, CheckKind::Ctest(_)),
         _ => true,
     });
     known.extend(known.contains(&"port").then_some("url"));
@@ -68,7 +68,7 @@ pub fn validate_check(gate: &GateConfig, name: &str, check: &GateCheck) -> Check
     ensure_known(&check.device, &axes, &at("device"))?;
     known.extend(axes.iter().chain(check.device.as_ref().map(|_| &"device")));
     ensure_known(&check.run, &known, &at("run"))?;
-    ensure_known(&check.serve, &known, &at("serve"))?;
+    ensure_known(check.kind.serve(), &known, &at("serve"))?;
     validate_record(name, check, &known, &axes)?;
     ensure_known(check.env.values(), &known, &at("env"))?;
     ensure_known(check.wrapper.as_ref().unwrap_or(&gate.wrapper), &known, &at("wrapper"))?;
@@ -153,8 +153,8 @@ fn values_by_axis<'a>(
         } else {
             ("rows", "a row")
         };
-        let is_taken =
-            CHECK_PLACEHOLDERS.contains(&axis) || axis == "url" && check.kind == CheckKind::Served;
+        let is_taken = CHECK_PLACEHOLDERS.contains(&axis)
+            || axis == "url" && matches!(check.kind, CheckKind::Served { .. });
         ensure(
             template::is_name(axis) && !is_taken,
             &at(key),
@@ -195,98 +195,110 @@ fn validate_record(name: &str, check: &GateCheck, known: &[&str], axes: &[&str])
 }
 
 fn validate_kind(name: &str, check: &GateCheck, has_device_axis: bool) -> Checked {
-    use CheckKind::{Bench, Chat, Ctest, Kld, Ops, Served};
     let at = |key| ["gate", "checks", name, key];
-    let keys: [(&str, bool, &[CheckKind]); 16] = [
-        ("serve", !check.serve.is_empty(), &[Served]),
-        ("prompts", !check.prompts.is_empty(), &[Chat]),
-        ("min_same_tokens", check.min_same_tokens.is_some(), &[Chat]),
-        ("max_logprob_change", check.max_logprob_change.is_some(), &[Chat]),
-        ("near_tie", check.near_tie.is_some(), &[Chat]),
-        ("min_tests", check.min_tests.is_some(), &[Ops, Ctest]),
-        ("flaky", !check.flaky.is_empty(), &[Ops, Ctest]),
-        ("retries", check.retries.is_some(), &[Ops, Ctest]),
-        ("known_failures", !check.known_failures.is_empty(), &[Ctest]),
-        ("repeats", check.repeats.is_some(), &[Chat]),
-        ("long_prompt_tokens", check.long_prompt_tokens.is_some(), &[Chat]),
-        ("floor", !check.floor.is_empty(), &[Bench]),
-        ("max_slowdown", check.max_slowdown.is_some(), &[Bench]),
-        ("max_mean_kld", check.max_mean_kld.is_some(), &[Kld]),
-        ("max_p99_kld", check.max_p99_kld.is_some(), &[Kld]),
-        ("min_same_top", check.min_same_top.is_some(), &[Kld]),
-    ];
-    for (key, is_set, kinds) in keys {
-        ensure(
-            !is_set || kinds.contains(&check.kind),
-            &at(key),
-            format!("`{key}` means nothing to a check of this kind"),
-        )?;
+    let has_device = check.device.is_some() || has_device_axis;
+    let needs_device = "this kind needs the `device` that must do the work";
+    ensure(has_device || !check.kind.names_its_device(), &at("kind"), needs_device)?;
+    if let Some(rules) = check.kind.case_rules() {
+        ensure(rules.retries.is_none_or(|it| it <= 20), &at("retries"), "expected at most 20")?;
     }
-    let limits = [
-        check.max_slowdown,
-        check.max_mean_kld,
-        check.max_p99_kld,
-        check.min_same_top,
-        check.max_logprob_change,
-        check.near_tie,
-    ];
-    let are_numbers = limits
-        .iter()
-        .flatten()
-        .chain(check.floor.values())
-        .all(|limit| limit.is_finite() && *limit >= 0.0);
-    ensure(are_numbers, &at(""), "expected limits that are finite and not negative")?;
+    let is_told = |words: &[String], placeholder: &str| {
+        words.iter().chain(check.env.values()).any(|word| word.contains(placeholder))
+    };
+    match &check.kind {
+        CheckKind::Script {} => Ok(()),
+        CheckKind::Ops(rules) => ensure(
+            rules.known_failures.is_empty(),
+            &at("known_failures"),
+            foreign("known_failures"),
+        ),
+        CheckKind::Ctest(_) => ensure(
+            is_told(&check.run, "{junit}"),
+            &at("run"),
+            "expected `--output-junit`, `{junit}`",
+        ),
+        CheckKind::Served { serve } => ensure(
+            !serve.is_empty() && (is_told(serve, "{port}") || is_told(serve, "{url}")),
+            &at("serve"),
+            "expected a server in `serve`, which is told its {port}",
+        ),
+        CheckKind::Chat(rules) => {
+            validate_chat(name, rules)?;
+            ensure(
+                is_told(&check.run, "{port}"),
+                &at("run"),
+                "a chat server must be told its {port}",
+            )
+        }
+        CheckKind::Bench(rules) => {
+            ensure_limits(rules.floor.values().copied().chain(rules.max_slowdown), &at(""))
+        }
+        CheckKind::Kld(limits) => {
+            let limits = [limits.max_mean_kld, limits.max_p99_kld, limits.min_same_top];
+            ensure_limits(limits.into_iter().flatten(), &at(""))
+        }
+    }
+}
+
+fn validate_chat(name: &str, rules: &ChatRules) -> Checked {
+    let at = |key| ["gate", "checks", name, key];
+    let drift_limits = [rules.max_logprob_change, rules.near_tie];
+    ensure_limits(drift_limits.into_iter().flatten(), &at(""))?;
     ensure(
-        check.repeats.is_none_or(|it| (1..=100).contains(&it)),
+        rules.repeats.is_none_or(|it| (1..=100).contains(&it)),
         &at("repeats"),
         "expected 1 to 100",
     )?;
-    ensure(check.retries.is_none_or(|it| it <= 20), &at("retries"), "expected at most 20")?;
     ensure(
-        check.long_prompt_tokens.is_none_or(|it| it <= 1 << 20),
+        rules.long_prompt_tokens.is_none_or(|it| it <= 1 << 20),
         &at("long_prompt_tokens"),
         "expected at most 1048576",
     )?;
-    let has_device = check.device.is_some() || has_device_axis;
     ensure(
-        has_device || !matches!(check.kind, Ops | Bench),
-        &at("kind"),
-        "this kind needs the `device` that must do the work",
-    )?;
-    ensure(
-        check.prompts.len() <= 100 && check.prompts.iter().all(|it| !it.trim().is_empty()),
+        rules.prompts.len() <= 100 && rules.prompts.iter().all(|it| !it.trim().is_empty()),
         &at("prompts"),
         "expected at most 100 prompts, and no empty one",
     )?;
-    let drift_limits = [check.max_logprob_change, check.near_tie];
     let has_drift_limit =
-        check.min_same_tokens.is_some() || drift_limits.iter().any(Option::is_some);
+        rules.min_same_tokens.is_some() || drift_limits.iter().any(Option::is_some);
     ensure(
-        !has_drift_limit || !check.prompts.is_empty(),
+        !has_drift_limit || !rules.prompts.is_empty(),
         &at(""),
         "limits for drift need `prompts`",
-    )?;
-    let is_told = check
-        .serve
-        .iter()
-        .chain(check.env.values())
-        .any(|it| it.contains("{port}") || it.contains("{url}"));
-    ensure(
-        check.kind != Served || is_told && !check.serve.is_empty(),
-        &at("serve"),
-        "expected a server in `serve`, which is told its {port}",
-    )?;
-    let uses = |placeholder: &str| {
-        check.run.iter().chain(check.env.values()).any(|word| word.contains(placeholder))
-    };
-    ensure(
-        check.kind != Chat || uses("{port}"),
-        &at("run"),
-        "a chat server must be told its {port}",
-    )?;
-    ensure(
-        check.kind != Ctest || uses("{junit}"),
-        &at("run"),
-        "expected `--output-junit`, `{junit}`",
     )
+}
+
+fn ensure_limits(mut limits: impl Iterator<Item = f64>, keys: &[&str]) -> Checked {
+    let are_numbers = limits.all(|limit| limit.is_finite() && limit >= 0.0);
+    ensure(are_numbers, keys, "expected limits that are finite and not negative")
+}
+
+fn foreign(key: &str) -> String {
+    format!("unknown field: `{key}` means nothing to a check of this kind")
+}
+
+/// The parser blames a whole check for a fault in a key of its kind, so each key is tried alone.
+pub fn faulty_key(text: &str) -> Option<Fault> {
+    let document: toml::Table = text.parse().ok()?;
+    for (name, check) in document.get("gate")?.get("checks")?.as_table()? {
+        let mut least = toml::Table::new();
+        least.insert("kind".to_owned(), check.get("kind")?.clone());
+        least.insert("run".to_owned(), toml::Value::Array(Vec::new()));
+        // The kind comes first, since no other key can be read without it.
+        let kind = check.as_table()?.get_key_value("kind");
+        for (key, value) in kind.into_iter().chain(check.as_table()?) {
+            let mut alone = least.clone();
+            alone.insert(key.clone(), value.clone());
+            let Err(cause) = alone.try_into::<GateCheck>() else { continue };
+            let is_foreign = cause.message().starts_with(&format!("unknown field `{key}`"));
+            // Within a table, or a list of them, the parser knows the line better.
+            if !is_foreign && (value.is_table() || value.get(0).is_some_and(toml::Value::is_table))
+            {
+                return None;
+            }
+            let message = if is_foreign { foreign(key) } else { cause.message().to_owned() };
+            return ensure(false, &["gate", "checks", name, key], message).err();
+        }
+    }
+    None
 }

@@ -47,6 +47,11 @@ impl Globs {
         self.matches(path) || path.rsplit_once('/').is_some_and(|(_, name)| self.matches(name))
     }
 
+    /// Test cases have brackets in their names, so one that is pasted whole must match as well.
+    pub fn matches_case(&self, name: &str) -> bool {
+        self.written.iter().any(|it| it == name) || self.matches(name)
+    }
+
     pub fn written(&self) -> &[String] {
         &self.written
     }

@@ -3,7 +3,9 @@
 pub mod accelerators;
 mod capture;
 pub mod environment;
+pub mod excerpt;
 mod invocation;
+mod lines;
 pub mod output;
 pub mod program;
 mod readable;

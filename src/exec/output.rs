@@ -1,15 +1,18 @@
 //! Reads a program's logs in bounded memory, however large they are and whatever bytes are in them.
 
-use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
+use super::excerpt;
+pub use super::lines::each_line;
+use super::lines::plain;
 use crate::base::Error;
+use crate::base::text::clip;
 
-const LINE_LIMIT: u64 = 64 << 10;
 const TAIL_LIMIT: usize = 8 << 10;
+const EXCERPT_LINES: usize = 24;
 const WINDOW: u64 = 256 << 10;
 
 /// A program's stdout and stderr.
@@ -85,6 +88,19 @@ impl Logs {
         [peer, &own].join("\n").trim_matches('\n').to_owned()
     }
 
+    /// The lines that failed and the very last, or else the end of the output. At most 8 KiB.
+    pub fn excerpt(&self) -> String {
+        let failed = self.all().and_then(|log| excerpt::failed_lines(log, EXCERPT_LINES));
+        let mut lines = failed.unwrap_or_default();
+        if lines.is_empty() {
+            return self.tail();
+        }
+        let last = self.last_words().map(|line| clip(&line, 260));
+        lines.extend(last.filter(|last| !lines.iter().any(|line| line.trim() == last)));
+        let text = lines.join("\n");
+        text[..text.floor_char_boundary(TAIL_LIMIT)].to_owned()
+    }
+
     /// Most often a program's reason for giving up.
     pub fn last_words(&self) -> Option<String> {
         [&self.err, &self.out]
@@ -100,32 +116,11 @@ pub fn open(path: &Path) -> io::Result<impl BufRead + use<>> {
     Ok(BufReader::with_capacity(64 << 10, file.take(length)))
 }
 
-/// Visits each line, without colour codes or trailing space, and cut to 64 KiB.
-pub fn each_line(mut stream: impl BufRead, mut visit: impl FnMut(&str)) -> io::Result<()> {
-    let mut line = Vec::new();
-    while (&mut stream).take(LINE_LIMIT).read_until(b'\n', &mut line)? > 0 {
-        if line.last() != Some(&b'\n') {
-            stream.skip_until(b'\n')?;
-        }
-        visit(plain(&line).trim_end());
-        line.clear();
-    }
-    Ok(())
-}
-
 /// `None` when the stream is longer than `limit` bytes.
 pub fn read_up_to(stream: impl Read, limit: usize) -> io::Result<Option<String>> {
     let mut bytes = Vec::new();
     stream.take(limit as u64 + 1).read_to_end(&mut bytes)?;
     Ok((bytes.len() <= limit).then(|| String::from_utf8_lossy(&bytes).into_owned()))
-}
-
-fn plain(bytes: &[u8]) -> Cow<'_, str> {
-    let text = String::from_utf8_lossy(bytes);
-    match bytes.contains(&0x1b) {
-        true => anstream::adapter::strip_str(&text).to_string().into(),
-        false => text,
-    }
 }
 
 fn contains_any(mut stream: impl Read, messages: &[&str]) -> io::Result<bool> {

@@ -147,11 +147,6 @@ impl Finished {
     pub fn describe(&self) -> String {
         self.status.to_string()
     }
-
-    /// At most 8 KiB from the ends of both streams, without colour codes.
-    pub fn tail(&self) -> String {
-        self.logs.tail()
-    }
 }
 
 impl Status {

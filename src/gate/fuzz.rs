@@ -1,25 +1,34 @@
 //! What is true of the judges for any output.
 
-use std::sync::LazyLock;
-
 use super::Outcome;
 use super::judge::chat::Reply;
 use super::judge::{self, Judgement};
-use crate::config::GateCheck;
+use crate::config::{CaseRules, Cases, ChatRules, KldLimits, SpeedRules};
 use crate::exec::program::Status;
-
-/// A judge reads only its own keys, so one check serves them all.
-static CHECK: LazyLock<GateCheck> =
-    LazyLock::new(|| toml::from_str("kind = 'script'\nrun = []").expect("it is valid"));
 
 type Judge = fn(&str, Status) -> std::io::Result<Judgement>;
 
 /// Each judge, with words that its output must have to pass.
 const JUDGES: [(Judge, &str); 6] = [
-    (|output, status| judge::ops(output.as_bytes(), status, "CPU", &CHECK), "passed"),
-    (|output, status| judge::bench(output.as_bytes(), status, "CPU", &CHECK, None), "{"),
-    (|output, status| judge::kld(output.as_bytes(), status, &CHECK), "%"),
-    (|output, status| judge::ctest(output.as_bytes(), status, None, &CHECK), "testcase"),
+    (
+        |output, status| {
+            judge::ops(output.as_bytes(), status, "CPU", &CaseRules::default(), &Cases::default())
+        },
+        "passed",
+    ),
+    (
+        |output, status| {
+            judge::bench(output.as_bytes(), status, "CPU", &SpeedRules::default(), None)
+        },
+        "{",
+    ),
+    (|output, status| judge::kld(output.as_bytes(), status, &KldLimits::default()), "%"),
+    (
+        |output, status| {
+            judge::ctest(output.as_bytes(), status, None, &CaseRules::default(), &Cases::default())
+        },
+        "testcase",
+    ),
     (|output, status| judge::script(output.as_bytes(), status), ""),
     (|output, status| Ok(chat(output, status)), "[DONE]"),
 ];
@@ -27,10 +36,10 @@ const JUDGES: [(Judge, &str); 6] = [
 pub fn judges(output: &str) {
     for (judge, needed) in JUDGES {
         let outcome = |output: &str, code| {
-            let ending = judge(output, Status::Exit(code)).expect("memory is readable").ending;
-            assert!(ending.metrics.values().all(|metric| metric.value.is_finite()), "{output:?}");
-            assert!(!ending.summary.is_empty(), "{output:?}");
-            ending.outcome
+            let measured = judge(output, Status::Exit(code)).expect("memory is readable").measured;
+            assert!(measured.metrics.values().all(|metric| metric.value.is_finite()), "{output:?}");
+            assert!(!measured.summary.is_empty(), "{output:?}");
+            measured.outcome
         };
         let clean = outcome(output, 0);
         assert!(clean != Outcome::Pass || output.contains(needed), "{output:?}");
@@ -52,7 +61,7 @@ fn chat(stream: &str, status: Status) -> Judgement {
     judge::chat::judge(
         &replies,
         if status.is_success() { Status::Stopped } else { status },
-        &CHECK,
+        &ChatRules::default(),
         None,
     )
 }

@@ -2,8 +2,10 @@
 
 use std::path::Path;
 
-use super::cell;
-use super::job::{Ending, Job};
+use serde::de::DeserializeOwned;
+
+use super::Measurement;
+use super::run::cell::{self, Job};
 use crate::config::GateCheck;
 pub use crate::exec::testing::{in_tests, shell, wait_for};
 
@@ -15,17 +17,22 @@ pub fn check(kind: &str, keys: &str) -> GateCheck {
     toml::from_str(&format!("kind = '{kind}'\nrun = []\n{keys}")).unwrap()
 }
 
+/// The keys of one kind of check.
+pub fn rules<T: DeserializeOwned>(keys: &str) -> T {
+    toml::from_str(keys).unwrap()
+}
+
 /// Runs `script` as a cell, with the check's own device, time-out, wrapper and expectation.
-pub fn run_in(folder: &Path, check: &GateCheck, script: &str) -> Ending {
+pub fn run_in(folder: &Path, check: &GateCheck, script: &str) -> Measurement {
     let mut invocation = shell(script, folder);
     invocation.timeout = check.timeout.map_or(invocation.timeout, |span| span.0);
     invocation.incomplete_exits = check.incomplete_exits.clone();
-    invocation.watches_devices = check.prove_device;
+    invocation.watches_devices = check.prove_device == Some(true);
     invocation.is_wrapped = check.wrapper.is_some();
     let job = Job {
         check,
         invocation,
-        kind: check.kind,
+        is_single_run: false,
         client: None,
         leaves_server: false,
         device: check.device.as_deref().or(Some("CPU")),
@@ -37,10 +44,10 @@ pub fn run_in(folder: &Path, check: &GateCheck, script: &str) -> Ending {
     cell::run(&job, &mut None)
 }
 
-pub fn run(check: &GateCheck, script: &str) -> Ending {
+pub fn run(check: &GateCheck, script: &str) -> Measurement {
     run_in(tempfile::tempdir().unwrap().path(), check, script)
 }
 
-pub fn told(ending: &Ending) -> String {
-    format!("{:?}: {}", ending.outcome, ending.summary)
+pub fn told(measured: &Measurement) -> String {
+    format!("{:?}: {}", measured.outcome, measured.summary)
 }

@@ -35,8 +35,8 @@ pub use merge::{Conflict, LargeFiles, MergeRepo, Merged, Pushed};
 pub use names::{RefName, RepoPath};
 pub use push::Update;
 pub use repo::{
-    Checkout, CheckoutState, Conflicted, Content, Edit, GITMODULES, LoggedCommit, Origin, Repo,
-    SampleRepo, ScratchTree, Section, Snapshot, Staged, UpdateMode,
+    Checkout, CheckoutState, Conflicted, Content, Edit, GITMODULES, Ignored, LoggedCommit, Origin,
+    Repo, SampleRepo, ScratchTree, Section, Snapshot, Staged, UpdateMode,
 };
 pub use text_diff::text_diff;
 pub use transport::{Credentials, Transport};

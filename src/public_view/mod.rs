@@ -13,10 +13,11 @@ use crate::bump::fork::{Sync, SyncOutcome};
 use crate::bump::{Bump, Bumps, Decision, Draft, Outcome, PrivateBumps};
 use crate::check::audit::{Audited, Judged};
 use crate::check::changes::PinChange;
-use crate::gate::{self, Attempt, Baseline, CellResult};
+use crate::gate::{self, Attempt, Baseline, CellResult, Conditions, Measurement};
 use crate::pins::status::Row;
 use crate::pins::{Move, Problem};
 
+const UNPROVED: &str = "it was not seen to open an accelerator";
 const WITHHELD: &str = "a private build; its output stays on the machine";
 
 /// Its kind. Every word of it becomes private text, which only a person's own terminal shows.
@@ -149,55 +150,50 @@ impl PublicView for CellResult {
     type View = CellResult;
 
     fn public_view(self) -> CellResult {
-        let summary = match self.outcome {
+        let whole = self.measurement;
+        let summary = match whole.outcome {
             // These words come from pins.toml.
-            gate::Outcome::Refused | gate::Outcome::KnownFailure => self.summary,
+            gate::Outcome::Refused | gate::Outcome::KnownFailure => whole.summary,
             gate::Outcome::NotRun => String::new(),
             // We word this one, so it gives nothing away.
-            _ if self.is_failed_step => self.summary,
-            _ if self.has_public_cases && !self.failed.is_empty() => {
-                format!("a private build; {} failed", count(self.failed.len(), "public case"))
+            _ if whole.unbuilt && whole.log_tail.is_some() => whole.summary,
+            _ if self.has_public_cases && !whole.failed.is_empty() => {
+                format!("a private build; {} failed", count(whole.failed.len(), "public case"))
             }
+            gate::Outcome::Incomplete if whole.summary.starts_with(UNPROVED) => UNPROVED.to_owned(),
             _ => WITHHELD.to_owned(),
         };
         let case = |name| Visibility::private_if(!self.has_public_cases).text(name).to_string();
-        let attempt = |Attempt { outcome, private_commit, finished, seconds, log, .. }| Attempt {
-            outcome,
-            summary: WITHHELD.to_owned(),
-            private_commit,
-            finished,
-            seconds,
-            log,
+        let measurement = Measurement {
+            outcome: whole.outcome,
+            summary,
+            failed: if self.has_public_cases { whole.failed } else { Vec::new() },
+            retried: whole.retried.into_iter().map(case).collect(),
+            metrics: whole.metrics,
+            finished: whole.finished,
+            seconds: whole.seconds,
+            log: whole.log,
+            unbuilt: whole.unbuilt,
+            known_flaky: whole.known_flaky,
+            device_digest: whole.device_digest,
+            devices_opened: whole.devices_opened,
+            skipped: whole.skipped,
+            baseline: whole.baseline.map(Baseline::public_view),
+            unjudged: whole.unjudged,
+            ..Measurement::default()
         };
+        let attempt = |attempt: Attempt| Attempt { summary: WITHHELD.to_owned(), ..attempt };
         CellResult {
             name: self.name,
             build: self.build,
             check: self.check,
             axes: self.axes,
             private: true,
-            outcome: self.outcome,
-            retried: self.retried.into_iter().map(case).collect(),
+            has_public_cases: self.has_public_cases,
+            measurement,
+            // They are known before any program runs.
+            conditions: self.conditions,
             earlier: self.earlier.into_iter().map(attempt).collect(),
-            environment_digest: self.environment_digest,
-            summary,
-            failed: if self.has_public_cases { self.failed } else { Vec::new() },
-            metrics: self.metrics,
-            device: self.device,
-            toolchain: self.toolchain,
-            models: self.models,
-            private_commit: self.private_commit,
-            inputs: self.inputs,
-            finished: self.finished,
-            seconds: self.seconds,
-            log: self.log,
-            toolchain_digest: self.toolchain_digest,
-            device_digest: self.device_digest,
-            devices_opened: self.devices_opened,
-            baseline: self.baseline.map(Baseline::public_view),
-            unjudged: self.unjudged,
-            // Those in private trees are withheld already.
-            untracked: self.untracked,
-            ..CellResult::default()
         }
     }
 }
@@ -306,13 +302,19 @@ impl PublicView for &Bisection {
         let failure = |cell: &CellResult| {
             (!cell.private).then(|| CellResult {
                 name: cell.name.clone(),
-                summary: local(&cell.summary),
-                failed: cell.failed.iter().map(local).collect(),
-                device: cell.device.clone(),
-                device_description: cell.device_description.clone(),
-                toolchain: cell.toolchain.iter().map(local).collect(),
-                models: cell.models.clone(),
-                log_tail: cell.log_tail.as_ref().map(local),
+                measurement: Measurement {
+                    summary: local(&cell.summary),
+                    failed: cell.failed.iter().map(local).collect(),
+                    device_description: cell.device_description.clone(),
+                    log_tail: cell.log_tail.as_ref().map(local),
+                    ..Measurement::default()
+                },
+                conditions: Conditions {
+                    device: cell.conditions.device.clone(),
+                    toolchain: cell.conditions.toolchain.iter().map(local).collect(),
+                    models: cell.conditions.models.clone(),
+                    ..Conditions::default()
+                },
                 ..CellResult::default()
             })
         };

@@ -152,12 +152,16 @@ fn failure(cell: Option<&CellResult>, found: &Regression) -> String {
             .to_owned();
     };
     let mut facts = vec![cell.summary.clone()];
-    facts.extend(cell.device.iter().map(|device| {
+    facts.extend(cell.conditions.device.iter().map(|device| {
         format!("device: {device} {}", cell.device_description.as_deref().unwrap_or_default())
     }));
-    facts
-        .extend(cell.models.iter().map(|(name, digest)| format!("model: {name}, sha256 {digest}")));
-    facts.extend(cell.toolchain.iter().map(|line| format!("machine: {line}")));
+    facts.extend(
+        cell.conditions
+            .models
+            .iter()
+            .map(|(name, digest)| format!("model: {name}, sha256 {digest}")),
+    );
+    facts.extend(cell.conditions.toolchain.iter().map(|line| format!("machine: {line}")));
     facts.extend(cell.failed.iter().map(|case| format!("failed: {case}")));
     let commands = found.commands.get(&cell.name).into_iter().flatten().map(String::as_str);
     format!(
@@ -168,7 +172,7 @@ fn failure(cell: Option<&CellResult>, found: &Regression) -> String {
             "These commands show it, from the root of our repository with the failing commit checked out",
             commands
         ),
-        block("The end of its log", cell.log_tail.as_deref().unwrap_or_default().lines())
+        block("From its log", cell.log_tail.as_deref().unwrap_or_default().lines())
     )
 }
 

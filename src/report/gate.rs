@@ -10,7 +10,10 @@ use crate::check::gate::Need;
 use crate::ci::Published;
 use crate::exec::environment;
 use crate::forge::{CiEnvironment, State};
-use crate::gate::{Coverage, Goldens, Plan, Recorded, Run, Verdict};
+use crate::gate::{CellResult, Coverage, Goldens, Listing, Recorded, Run, Verdict};
+
+const FLAKY_HINT: &str = "failing and then passing is no pass; if the failure was the machine's, run \
+    `onebit-pins gate set-aside --why TEXT`, and if the test's own, list it under `flaky` in pins.toml";
 
 /// The result of `gate plan`.
 #[derive(Serialize)]
@@ -19,7 +22,7 @@ pub struct GatePlan {
     #[serde(flatten)]
     pub need: Option<Need>,
     #[serde(flatten)]
-    pub plan: Plan,
+    pub plan: Listing,
 }
 
 impl GatePlan {
@@ -126,7 +129,9 @@ impl Report for GateRun {
         }
         page.line(format!("logs: {}", run.log_folder.display()));
         page.line(format!("receipt: {}", run.receipt_file.display()));
-        if run.verdict != Verdict::Pass {
+        if run.receipt.flaky().iter().any(|it| it.fails) {
+            page.hint(FLAKY_HINT);
+        } else if run.verdict != Verdict::Pass {
             page.hint(environment::HINT);
         }
         if let Some(recorded) = &self.recorded {
@@ -182,8 +187,13 @@ impl Report for Coverage {
             self.describe(),
         );
         self.receipt.caveats().iter().for_each(|caveat| page.lead(Tone::Unsure, "note:", caveat));
+        for flaky in self.flaky.iter().filter(|it| it.fails) {
+            page.lead(Tone::Bad, "flaky:", format!("{}: {}", flaky.cell, flaky.describe()));
+        }
+        write_set_aside(page, &self.receipt.cells);
         match self.verdict {
             Verdict::Pass => {}
+            Verdict::Fail if self.flaky.iter().any(|it| it.fails) => page.hint(FLAKY_HINT),
             Verdict::Fail => page.hint("`onebit-pins gate report` shows what failed"),
             Verdict::Incomplete if CiEnvironment::get().is_ci => page.hint(
                 "in CI only published receipts count; give `gate report` the file from `gate run --out`",
@@ -196,6 +206,30 @@ impl Report for Coverage {
 
     fn exit(&self) -> Exit {
         self.verdict.exit()
+    }
+}
+
+/// The result of `gate set-aside`.
+#[derive(Serialize)]
+pub struct SetAside {
+    pub cells: Vec<CellResult>,
+}
+
+impl Report for SetAside {
+    fn write(&self, page: &mut Page) {
+        write_set_aside(page, &self.cells);
+        page.line(
+            "`onebit-pins gate run` repeats the cells that have no pass. \
+             For a pull request, `onebit-pins gate report --publish --pr N` publishes this.",
+        );
+    }
+}
+
+fn write_set_aside(page: &mut Page, cells: &[CellResult]) {
+    for cell in cells {
+        for note in cell.set_aside_notes() {
+            page.lead(Tone::Unsure, "set aside:", format!("{}: {note}", cell.name));
+        }
     }
 }
 

@@ -7,6 +7,7 @@ mod engine;
 mod environment;
 mod inputs;
 mod isolated;
+mod machine;
 mod plan;
 mod privacy;
 mod processes;
@@ -15,6 +16,7 @@ mod receipts;
 mod runs;
 mod scope;
 mod served;
+mod skipped;
 mod speed;
 mod untracked;
 

@@ -5,6 +5,7 @@ mod plan;
 mod propose;
 mod report;
 mod run;
+mod set_aside;
 mod status;
 
 use std::path::{Path, PathBuf};
@@ -32,6 +33,7 @@ enum Command {
     Run(run::Args),
     Report(report::Args),
     Status(status::Args),
+    SetAside(set_aside::Args),
     Bisect(bisect::Args),
     Propose(propose::Args),
 }
@@ -44,6 +46,7 @@ impl Args {
             Command::Report(args) => args.run(context),
             Command::Bisect(args) => args.run(context),
             Command::Propose(args) => args.run(context),
+            Command::SetAside(args) => args.run(context),
             Command::Status(args) => args.run(context),
         }
     }
@@ -60,18 +63,14 @@ pub struct WorkspaceArgs {
     /// The checkout that {private} stands for [default: the private pin, fetched]
     #[arg(long, value_name = "DIR", env = "ONEBIT_PINS_PRIVATE")]
     private: Option<PathBuf>,
-    /// Build in a tree of the gate's own, as `isolated = true` in pins.toml does
+    /// Leave out the untracked files that `isolated = false` in pins.toml asks for
     #[arg(long)]
-    isolated: bool,
+    pub isolated: bool,
 }
 
 impl WorkspaceArgs {
     pub fn workspace(&self, project: &Project) -> Result<Workspace> {
-        let is_isolated =
-            self.isolated || project.config()?.gate.as_ref().is_some_and(|it| it.isolated);
-        let workspace =
-            Workspace::new(&project.repo, self.models.as_deref(), self.private.as_deref())?;
-        workspace.isolated_if(is_isolated)
+        Workspace::new(&project.repo, self.models.as_deref(), self.private.as_deref())
     }
 }
 

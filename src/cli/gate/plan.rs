@@ -6,7 +6,7 @@ use crate::check::gate::Need;
 use crate::ci::{self, Markdown, PullChoice, Subject};
 use crate::cli::Context;
 use crate::config::Config;
-use crate::gate::{self, Plan, Selection};
+use crate::gate::{self, Listing, Selection};
 use crate::report::ForgeMarkdown;
 use crate::report::actions::Actions;
 use crate::report::bot::NoPull;
@@ -54,7 +54,7 @@ impl Args {
         };
         let scope = need.as_ref().map(|need| need.scope.clone()).unwrap_or_default();
         let selection = Selection { only: self.workspace.only.clone(), shard: None, scope };
-        let plan = Plan::of(
+        let plan = Listing::of(
             gate::configured(&config)?,
             &self.workspace.workspace(&project)?,
             &selection,

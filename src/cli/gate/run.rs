@@ -34,7 +34,7 @@ pub struct Args {
     /// Compare with the merge base of REV [default: the default branch]
     #[arg(long, value_name = "REV", conflicts_with = "baseline")]
     base: Option<String>,
-    /// Judge speed against this receipt file, or the receipt of this revision
+    /// Compare with this receipt file, or the receipt of this revision
     #[arg(long, value_name = "RECEIPT|REV")]
     baseline: Option<String>,
     /// Write the results into checked.json, and into the files that the gate vouches for
@@ -68,6 +68,7 @@ impl Args {
                 _ => Reuse::IfSame,
             },
             compare: baseline.clone().map_or(Compare::MergeBase(self.base), Compare::Receipt),
+            is_isolated: self.workspace.isolated,
             ..RunRequest::default()
         };
         if self.record_goldens {

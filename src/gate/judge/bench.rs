@@ -6,7 +6,7 @@ use std::io::{self, Read};
 use serde::Deserialize;
 
 use super::{Judgement, speed};
-use crate::config::GateCheck;
+use crate::config::SpeedRules;
 use crate::exec::output::read_up_to;
 use crate::exec::program::Status;
 use crate::gate::receipt::{Baseline, Metrics};
@@ -38,7 +38,7 @@ pub fn judge(
     stdout: impl Read,
     status: Status,
     device: &str,
-    check: &GateCheck,
+    rules: &SpeedRules,
     baseline: Option<&Baseline>,
 ) -> io::Result<Judgement> {
     if !status.is_success() {
@@ -69,8 +69,8 @@ pub fn judge(
     let description = if first.is_on_cpu() { &first.cpu_info } else { &first.gpu_info };
     let description = Some(description.clone()).filter(|it| !it.is_empty());
     let baseline = baseline.and_then(|it| it.on(description.as_deref()));
-    let mut judgement = speed::judge(&[metrics], check, baseline);
-    judgement.ending.device_description = description;
+    let mut judgement = speed::judge(&[metrics], rules, baseline);
+    judgement.measured.device_description = description;
     Ok(judgement)
 }
 

@@ -5,9 +5,9 @@ use serde_json::Value;
 use super::Judgement;
 use super::drift::{self, Answers, Completion};
 use crate::base::text::{clip, count};
-use crate::config::GateCheck;
+use crate::config::ChatRules;
 use crate::exec::program::Status;
-use crate::gate::Token;
+use crate::gate::receipt::Token;
 
 /// What the long prompt hides.
 pub const CODE: &str = "7341";
@@ -38,18 +38,18 @@ pub struct Reply {
 
 impl Step {
     /// All that a server must get right, in order.
-    pub fn all(check: &GateCheck) -> Vec<Step> {
-        let (mut steps, repeats) = (vec![Step::Health], check.repeats.unwrap_or(2));
-        for prompt in 0..check.prompts.len() {
+    pub fn all(rules: &ChatRules) -> Vec<Step> {
+        let (mut steps, repeats) = (vec![Step::Health], rules.repeats.unwrap_or(2));
+        for prompt in 0..rules.prompts.len() {
             steps.extend(
                 std::iter::repeat_n(Step::Fresh(prompt), repeats).chain([Step::Cached(prompt); 2]),
             );
         }
-        if check.prompts.is_empty() {
+        if rules.prompts.is_empty() {
             steps.push(Step::Answer);
             steps.extend(std::iter::repeat_n(Step::Repeat, repeats - 1).chain([Step::Stream]));
         }
-        steps.extend(check.long_prompt_tokens.map(|_| Step::LongPrompt));
+        steps.extend(rules.long_prompt_tokens.map(|_| Step::LongPrompt));
         steps
     }
 
@@ -109,18 +109,18 @@ impl Reply {
 pub fn judge(
     replies: &[Reply],
     server: Status,
-    check: &GateCheck,
+    rules: &ChatRules,
     baseline: Option<&[Vec<Token>]>,
 ) -> Judgement {
-    let steps = Step::all(check);
+    let steps = Step::all(rules);
     let said = replies.get(1).filter(|reply| reply.is_ok()).and_then(|reply| reply.content().ok());
     let mut faults: Vec<(Step, String)> = (steps.iter().zip(replies))
         .filter_map(|(&step, reply)| {
-            Some((step, examine(step, reply, said.as_deref(), check).err()?))
+            Some((step, examine(step, reply, said.as_deref(), rules).err()?))
         })
         .collect();
     faults.dedup_by_key(|(step, _)| step.name());
-    let long_reply = check.long_prompt_tokens.and(replies.get(steps.len() - 1));
+    let long_reply = rules.long_prompt_tokens.and(replies.get(steps.len() - 1));
     let mut judgement = if server != Status::Stopped {
         let when =
             if replies.first().is_some_and(Reply::is_ok) { "while in use" } else { "at start" };
@@ -131,26 +131,26 @@ pub fn judge(
         Judgement::incomplete(format!("{}: not asked", step.name()))
     } else if long_reply.is_some_and(|reply| prompt_tokens(reply).is_none()) {
         Judgement::incomplete("long prompt: the reply has no usage.prompt_tokens")
-    } else if !check.prompts.is_empty() {
-        match answers(&steps, replies, check) {
-            Some(answers) => drift::judge(answers, check, baseline),
+    } else if !rules.prompts.is_empty() {
+        match answers(&steps, replies, rules) {
+            Some(answers) => drift::judge(answers, rules, baseline),
             None => Judgement::incomplete("the server's replies have no log-probabilities"),
         }
     } else {
         let summary =
-            format!("said Paris {}, and streamed it", count(check.repeats.unwrap_or(2), "time"));
+            format!("said Paris {}, and streamed it", count(rules.repeats.unwrap_or(2), "time"));
         let recall = long_reply
             .and_then(prompt_tokens)
             .map(|it| format!("; recalled a code from {it} tokens"));
         Judgement::pass(summary + &recall.unwrap_or_default())
     };
-    judgement.ending.failed.extend(faults.iter().map(|(step, _)| step.name()));
-    judgement.ending.said = said;
+    judgement.measured.failed.extend(faults.iter().map(|(step, _)| step.name()));
+    judgement.measured.said = said;
     judgement
 }
 
 /// The replies to each of the check's own prompts, if they all have log-probabilities.
-fn answers(steps: &[Step], replies: &[Reply], check: &GateCheck) -> Option<Vec<Answers>> {
+fn answers(steps: &[Step], replies: &[Reply], rules: &ChatRules) -> Option<Vec<Answers>> {
     let of = |wanted: Step| -> Option<Vec<Completion>> {
         let found = steps.iter().zip(replies).filter(|(step, _)| **step == wanted);
         found.map(|(_, reply)| Completion::parse(&reply.json())).collect()
@@ -158,14 +158,14 @@ fn answers(steps: &[Step], replies: &[Reply], check: &GateCheck) -> Option<Vec<A
     let to = |prompt| {
         Some(Answers { fresh: of(Step::Fresh(prompt))?, cached: of(Step::Cached(prompt))?.pop()? })
     };
-    (0..check.prompts.len()).map(to).collect()
+    (0..rules.prompts.len()).map(to).collect()
 }
 
 fn examine(
     step: Step,
     reply: &Reply,
     first: Option<&str>,
-    check: &GateCheck,
+    rules: &ChatRules,
 ) -> Result<(), String> {
     if let Some(status) = reply.status.filter(|&status| status != 200) {
         let json = reply.json();
@@ -187,7 +187,7 @@ fn examine(
             again => Err(format!("the same question got another answer: `{}`", clip(&again, 100))),
         },
         Step::LongPrompt => {
-            let least = check.long_prompt_tokens.unwrap_or_default() as u64;
+            let least = rules.long_prompt_tokens.unwrap_or_default() as u64;
             match prompt_tokens(reply).filter(|&tokens| tokens < least) {
                 Some(tokens) => {
                     Err(format!("the server read {tokens} tokens, not {least} or more"))

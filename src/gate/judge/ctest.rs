@@ -4,9 +4,10 @@ use std::io::{self, Read};
 
 use roxmltree::{Document, Node, ParsingOptions};
 
-use super::{Judgement, Names, device, is_listed};
-use crate::base::text::count;
-use crate::config::GateCheck;
+use super::{Judgement, Names, SeenCases, device};
+use crate::base::text::{clip, count};
+use crate::config::{CaseRules, Cases};
+use crate::exec::excerpt;
 use crate::exec::output::read_up_to;
 use crate::exec::program::Status;
 
@@ -14,10 +15,13 @@ const SIZE_LIMIT: usize = 16 << 20;
 /// ctest writes about six a test. A tree of this many stays within tens of megabytes.
 const NODE_LIMIT: u32 = 100_000;
 
+const QUOTED_FAILURES: usize = 3;
+const QUOTED_LINES: usize = 8;
+
 #[derive(Default)]
 struct Tally {
     passed: usize,
-    skipped: usize,
+    cases: SeenCases,
     known: usize,
     flaky: usize,
     failed: Names,
@@ -25,13 +29,16 @@ struct Tally {
     without_device: Names,
     /// Listed as known failures, but passed.
     fixed: Names,
+    /// ctest prints a test's own output only when it is asked to, but its JUnit file has it.
+    said_by_failures: String,
 }
 
 pub fn judge(
     junit: impl Read,
     status: Status,
     device: Option<&str>,
-    check: &GateCheck,
+    rules: &CaseRules,
+    flaky: &Cases,
 ) -> io::Result<Judgement> {
     let unusable = |why: &str| Ok(Judgement::unmeasured(status, format!("the JUnit file {why}")));
     let Some(text) = read_up_to(junit, SIZE_LIMIT)? else {
@@ -47,15 +54,17 @@ pub fn judge(
     };
     let (mut tally, mut cases) = (Tally::default(), 0);
     for case in document.descendants().filter(|node| node.has_tag_name("testcase")) {
-        tally.add(case, device, check);
+        tally.add(case, device, rules, flaky);
         cases += 1;
     }
     let claimed = document.root_element().attribute("tests");
     if tally.failed.count == 0 && claimed.is_some_and(|claimed| claimed.parse() != Ok(cases)) {
         return unusable(&format!("has {}, which is not its total", count(cases, "test")));
     }
-    let mut judgement = tally.verdict(status, check);
-    judgement.ending.failed = tally.failed.kept;
+    let mut judgement = tally.verdict(status, rules);
+    tally.cases.put_in(&mut judgement.measured);
+    judgement.measured.log_tail = Some(tally.said_by_failures).filter(|it| !it.is_empty());
+    judgement.measured.failed = tally.failed.kept;
     Ok(judgement)
 }
 
@@ -74,10 +83,10 @@ fn is_too_deep(xml: &str) -> bool {
 }
 
 impl Tally {
-    fn add(&mut self, case: Node, device: Option<&str>, check: &GateCheck) {
+    fn add(&mut self, case: Node, device: Option<&str>, rules: &CaseRules, flaky: &Cases) {
         let name = case.attribute("name").unwrap_or_default();
         let child = |tag: &str| case.children().find(|node| node.has_tag_name(tag));
-        let is_known = is_listed(&check.known_failures, name);
+        let is_known = rules.known_failures.matches_case(name);
         let skip = child("skipped").map(|node| node.attribute("message").unwrap_or_default());
         let has_failure = child("failure").or(child("error")).is_some();
         let said = child("system-out").and_then(|node| node.text()).unwrap_or_default();
@@ -89,25 +98,34 @@ impl Tally {
             }
             (None | Some("run"), None) if !has_failure => {
                 self.passed += 1;
+                self.cases.add_run(name);
                 if is_known {
                     self.fixed.add(name);
                 }
             }
-            (Some("disabled"), _) | (None, Some(_)) if !has_failure => self.skipped += 1,
+            (Some("disabled"), _) | (None, Some(_)) if !has_failure => self.cases.add_skipped(name),
             // ctest also writes a test whose program is missing as skipped, with another message.
-            (Some("notrun"), Some(why)) if why.starts_with("SKIP_") => self.skipped += 1,
+            (Some("notrun"), Some(why)) if why.starts_with("SKIP_") => self.cases.add_skipped(name),
             _ if is_known => self.known += 1,
             _ => {
-                self.flaky += usize::from(is_listed(&check.flaky, name));
+                self.flaky += usize::from(flaky.names(name));
                 self.failed.add(name);
+                self.cases.add_run(name);
+                if self.failed.count <= QUOTED_FAILURES && !said.trim().is_empty() {
+                    self.said_by_failures += &format!(
+                        "{}:\n{}\n",
+                        clip(name, 200),
+                        excerpt::of_text(said, QUOTED_LINES)
+                    );
+                }
             }
         }
     }
 
-    fn verdict(&self, status: Status, check: &GateCheck) -> Judgement {
+    fn verdict(&self, status: Status, rules: &CaseRules) -> Judgement {
         let (failed, ran) = (self.failed.count, self.passed + self.known + self.failed.count);
         let has_exited = matches!(status, Status::Exit(_));
-        let too_few = Judgement::too_few(ran, check);
+        let too_few = Judgement::too_few(ran, rules);
         if failed > 0 {
             let summary = format!("{failed} of {ran} failed: {}", self.failed.brief());
             let earns_retry = has_exited && self.flaky == failed && too_few.is_none();
@@ -126,8 +144,8 @@ impl Tally {
         if self.known > 0 {
             summary += &format!(", {}", count(self.known, "known failure"));
         }
-        if self.skipped > 0 {
-            summary += &format!(", {} skipped", self.skipped);
+        if self.cases.skipped > 0 {
+            summary += &format!(", {} skipped", self.cases.skipped);
         }
         if self.fixed.count > 0 {
             summary += &format!("; known to fail, but passed: {}", self.fixed.brief());

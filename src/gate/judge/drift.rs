@@ -5,9 +5,9 @@ use sha2::{Digest, Sha256};
 
 use super::Judgement;
 use crate::base::text::{clip, count};
-use crate::config::GateCheck;
-use crate::gate::Token;
+use crate::config::ChatRules;
 use crate::gate::receipt::DRIFT;
+use crate::gate::receipt::Token;
 
 const DEFAULT_SAME_TOKENS: usize = 7;
 const DEFAULT_LOGPROB_CHANGE: f64 = 0.5;
@@ -51,18 +51,18 @@ impl Completion {
     }
 }
 
-pub fn judge(all: Vec<Answers>, check: &GateCheck, baseline: Option<&[Vec<Token>]>) -> Judgement {
+pub fn judge(all: Vec<Answers>, rules: &ChatRules, baseline: Option<&[Vec<Token>]>) -> Judgement {
     let baseline = baseline.filter(|replies| replies.len() == all.len());
     let (mut faults, mut ties, mut is_sound) = (Vec::new(), 0, true);
     for (index, answers) in all.iter().enumerate() {
         let fresh = &answers.fresh[0];
         let own = own_fault(answers);
         is_sound &= own.is_none();
-        let drift = || drift(&baseline?[index], &fresh.tokens, check);
+        let drift = || drift(&baseline?[index], &fresh.tokens, rules);
         let cache = first_difference(&fresh.tokens, &answers.cached.tokens).and_then(|at| {
             let margin = fresh.margins.get(at).copied().flatten();
             let is_tie =
-                margin.is_some_and(|margin| margin <= check.near_tie.unwrap_or(DEFAULT_NEAR_TIE));
+                margin.is_some_and(|margin| margin <= rules.near_tie.unwrap_or(DEFAULT_NEAR_TIE));
             ties += usize::from(is_tie);
             let difference = describe(at, &answers.cached.tokens, &fresh.tokens);
             (!is_tie).then(|| format!("from the prompt cache, {difference}, and it is no near tie"))
@@ -84,12 +84,12 @@ pub fn judge(all: Vec<Answers>, check: &GateCheck, baseline: Option<&[Vec<Token>
             Judgement::pass(format!("drift not judged (no baseline) on {prompts}{excused}"))
         }
     };
-    let ending = &mut judgement.ending;
-    ending.unjudged.extend(baseline.is_none().then(|| DRIFT.to_owned()));
-    ending.failed = faults.into_iter().map(|(prompt, _)| prompt).collect();
+    let measured = &mut judgement.measured;
+    measured.unjudged.extend(baseline.is_none().then(|| DRIFT.to_owned()));
+    measured.failed = faults.into_iter().map(|(prompt, _)| prompt).collect();
     // Replies that are broken in themselves are no baseline for the next change.
     if is_sound {
-        ending.replies =
+        measured.replies =
             all.into_iter().map(|mut answers| answers.fresh.swap_remove(0).tokens).collect();
     }
     judgement
@@ -113,14 +113,14 @@ fn own_fault(answers: &Answers) -> Option<String> {
     })
 }
 
-fn drift(before: &[Token], now: &[Token], check: &GateCheck) -> Option<String> {
+fn drift(before: &[Token], now: &[Token], rules: &ChatRules) -> Option<String> {
     let difference = first_difference(before, now);
     if let Some(at) =
-        difference.filter(|&at| at < check.min_same_tokens.unwrap_or(DEFAULT_SAME_TOKENS))
+        difference.filter(|&at| at < rules.min_same_tokens.unwrap_or(DEFAULT_SAME_TOKENS))
     {
         return Some(format!("it drifts from the baseline: {}", describe(at, now, before)));
     }
-    let limit = check.max_logprob_change.unwrap_or(DEFAULT_LOGPROB_CHANGE);
+    let limit = rules.max_logprob_change.unwrap_or(DEFAULT_LOGPROB_CHANGE);
     let mut common = before.iter().zip(now).take(difference.unwrap_or(usize::MAX)).enumerate();
     let (at, (before, now)) =
         common.find(|(_, (before, now))| (before.logprob - now.logprob).abs() > limit)?;

@@ -4,7 +4,7 @@
 use std::io::{self, BufRead};
 
 use super::Judgement;
-use crate::config::GateCheck;
+use crate::config::KldLimits;
 use crate::exec::output::each_line;
 use crate::exec::program::Status;
 use crate::gate::Metric;
@@ -22,13 +22,13 @@ struct Figure {
     value: Option<f64>,
 }
 
-pub fn judge(output: impl BufRead, status: Status, check: &GateCheck) -> io::Result<Judgement> {
+pub fn judge(output: impl BufRead, status: Status, limits: &KldLimits) -> io::Result<Judgement> {
     let figure =
         |name, label, unit, least, most| Figure { name, label, unit, least, most, value: None };
     let mut figures = [
-        figure("mean KLD", &["Mean", "KLD"], "", ROUNDING, check.max_mean_kld.unwrap_or(0.01)),
-        figure("p99 KLD", &["99.0%", "KLD"], "", ROUNDING, check.max_p99_kld.unwrap_or(0.2)),
-        figure("same top", &["Same", "top", "p"], "%", check.min_same_top.unwrap_or(95.0), 100.0),
+        figure("mean KLD", &["Mean", "KLD"], "", ROUNDING, limits.max_mean_kld.unwrap_or(0.01)),
+        figure("p99 KLD", &["99.0%", "KLD"], "", ROUNDING, limits.max_p99_kld.unwrap_or(0.2)),
+        figure("same top", &["Same", "top", "p"], "%", limits.min_same_top.unwrap_or(95.0), 100.0),
     ];
     let mut has_broken_down = false;
     each_line(output, |line| {
@@ -52,10 +52,10 @@ pub fn judge(output: impl BufRead, status: Status, check: &GateCheck) -> io::Res
     for figure in &figures {
         if let Some(value) = figure.value.filter(|value| value.is_finite()) {
             let metric = Metric { value, unit: figure.unit.to_owned(), ..Metric::default() };
-            judgement.ending.metrics.insert(figure.name.to_owned(), metric);
+            judgement.measured.metrics.insert(figure.name.to_owned(), metric);
         }
     }
-    judgement.ending.failed =
+    judgement.measured.failed =
         figures.iter().filter(|it| it.fault().is_some()).map(|it| it.name.to_owned()).collect();
     Ok(judgement)
 }

@@ -18,16 +18,17 @@ pub use log::fault as log_fault;
 pub use ops::{is_under_test as is_under_ops_test, judge as ops};
 pub use script::judge as script;
 
+use super::Measurement;
 use super::Outcome;
-use super::job::Ending;
+use super::receipt::CaseSet;
 use crate::base::text::{clip, count};
-use crate::config::{GateCheck, Globs};
+use crate::config::CaseRules;
 use crate::exec::program::Status;
 
 /// What a judge makes of a program's output.
 #[derive(Debug, Default)]
 pub struct Judgement {
-    pub ending: Ending,
+    pub measured: Measurement,
     /// Nothing is wrong but cases that are listed as flaky.
     pub earns_retry: bool,
     /// A speed is too noisy, or too near its limit, to be judged without another run.
@@ -38,8 +39,8 @@ pub struct Judgement {
 
 impl Judgement {
     fn new(outcome: Outcome, summary: impl Into<String>) -> Judgement {
-        let ending = Ending { outcome, summary: summary.into(), ..Ending::default() };
-        Judgement { ending, ..Judgement::default() }
+        let measured = Measurement::new(outcome, summary);
+        Judgement { measured, ..Judgement::default() }
     }
 
     fn pass(summary: impl Into<String>) -> Judgement {
@@ -75,9 +76,41 @@ impl Judgement {
         Judgement { wants_last_words: true, ..self }
     }
 
-    fn too_few(ran: usize, check: &GateCheck) -> Option<Judgement> {
-        let least = check.min_tests.filter(|&least| ran < least)?;
+    fn too_few(ran: usize, rules: &CaseRules) -> Option<Judgement> {
+        let least = rules.min_tests.filter(|&least| ran < least)?;
         Some(Judgement::fail(format!("only {} ran; min_tests is {least}", count(ran, "test"))))
+    }
+}
+
+/// Which cases ran, and which were skipped or unsupported.
+#[derive(Default)]
+struct SeenCases {
+    ran: CaseSet,
+    skipped: usize,
+    skipped_names: Vec<String>,
+}
+
+impl SeenCases {
+    /// More than any program has.
+    const LIMIT: usize = 100_000;
+
+    fn add_run(&mut self, name: &str) {
+        if self.ran.len() < SeenCases::LIMIT {
+            self.ran.insert(&clip(name, 300));
+        }
+    }
+
+    fn add_skipped(&mut self, name: &str) {
+        self.skipped += 1;
+        if self.skipped <= SeenCases::LIMIT {
+            self.skipped_names.push(clip(name, 300));
+        }
+    }
+
+    fn put_in(self, measured: &mut Measurement) {
+        measured.ran = self.ran;
+        measured.skipped = self.skipped;
+        measured.skipped_names = self.skipped_names;
     }
 }
 
@@ -100,11 +133,6 @@ impl Names {
         let first = self.kept[..self.kept.len().min(3)].join(", ");
         if self.count > 3 { format!("{first} and {} more", self.count - 3) } else { first }
     }
-}
-
-/// Cases have brackets in their names, so one that is pasted whole must match as well.
-fn is_listed(list: &Globs, name: &str) -> bool {
-    !list.is_empty() && (list.written().iter().any(|it| it == name) || list.matches(name))
 }
 
 #[cfg(test)]

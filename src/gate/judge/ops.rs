@@ -4,9 +4,9 @@
 use std::collections::HashMap;
 use std::io::{self, BufRead};
 
-use super::{Judgement, Names, is_listed};
+use super::{Judgement, Names, SeenCases};
 use crate::base::text::clip;
-use crate::config::GateCheck;
+use crate::config::{CaseRules, Cases};
 use crate::exec::output::each_line;
 use crate::exec::program::Status;
 
@@ -18,7 +18,7 @@ struct Tally {
     is_found: bool,
     is_skipped: bool,
     passed: usize,
-    unsupported: usize,
+    cases: SeenCases,
     failed: Names,
     flaky: usize,
     /// The sum of the `N/M tests passed` lines.
@@ -45,13 +45,15 @@ pub fn judge(
     stdout: impl BufRead,
     status: Status,
     device: &str,
-    check: &GateCheck,
+    rules: &CaseRules,
+    flaky: &Cases,
 ) -> io::Result<Judgement> {
     let mut tally = Tally::default();
-    each_line(stdout, |line| tally.read(line.trim_start(), device, check))?;
-    let mut judgement = tally.verdict(status, device, check);
-    judgement.ending.failed = tally.failed.kept;
-    judgement.ending.device_description = tally.description;
+    each_line(stdout, |line| tally.read(line.trim_start(), device, flaky))?;
+    let mut judgement = tally.verdict(status, device, rules);
+    tally.cases.put_in(&mut judgement.measured);
+    judgement.measured.failed = tally.failed.kept;
+    judgement.measured.device_description = tally.description;
     Ok(judgement)
 }
 
@@ -61,7 +63,7 @@ pub fn is_under_test(path: &str) -> bool {
 }
 
 impl Tally {
-    fn read(&mut self, line: &str, device: &str, check: &GateCheck) {
+    fn read(&mut self, line: &str, device: &str, flaky: &Cases) {
         let about_backend = line.strip_prefix("Backend ").and_then(|it| it.split_once(": "));
         if let Some((_, name)) = about_backend.filter(|(subject, _)| fraction(subject).is_some()) {
             self.begin_section(name, device);
@@ -74,7 +76,7 @@ impl Tally {
             self.failed_backends = self.failed_backends.saturating_add(all.abs_diff(passed));
             self.has_ended = true;
         } else if self.is_open {
-            self.read_in_section(line, check);
+            self.read_in_section(line, flaky);
         }
     }
 
@@ -88,7 +90,7 @@ impl Tally {
         }
     }
 
-    fn read_in_section(&mut self, line: &str, check: &GateCheck) {
+    fn read_in_section(&mut self, line: &str, flaky: &Cases) {
         if let Some(description) = line.strip_prefix("Device description: ") {
             self.description = Some(description.to_owned());
         } else if line == "Skipping" || line == "Skipping CPU backend" {
@@ -100,23 +102,24 @@ impl Tally {
         } else if line == "Failing tests:" {
             self.is_in_list = true;
         } else if !self.is_in_list {
-            self.read_case(line, check);
+            self.read_case(line, flaky);
         } else if split_case(&format!("{line}:")).is_some() {
             // A case whose tensors can't be allocated is named nowhere else.
             match self.unlisted.get_mut(&clip(line, 300)) {
                 Some(times @ 1..) => *times -= 1,
-                _ => self.add_failure(line, check),
+                _ => self.add_failure(line, flaky),
             }
         }
     }
 
-    fn add_failure(&mut self, name: &str, check: &GateCheck) {
-        self.flaky += usize::from(is_listed(&check.flaky, name));
+    fn add_failure(&mut self, name: &str, flaky: &Cases) {
+        self.flaky += usize::from(flaky.names(name));
         self.failed.add(name);
+        self.cases.add_run(name);
     }
 
     /// A backend's diagnostics may come before a case's name, or between it and its verdict.
-    fn read_case(&mut self, line: &str, check: &GateCheck) {
+    fn read_case(&mut self, line: &str, flaky: &Cases) {
         let (name, rest) = match split_case(line) {
             Some((name, rest)) => (Some(name.to_owned()), rest),
             None => (self.pending.take(), line),
@@ -124,19 +127,22 @@ impl Tally {
         self.pending = None;
         let Some(name) = name else { return };
         match rest.rsplit(' ').next() {
-            Some("OK") => self.passed += 1,
+            Some("OK") => {
+                self.passed += 1;
+                self.cases.add_run(&name);
+            }
             Some("FAIL") => {
-                self.add_failure(&name, check);
+                self.add_failure(&name, flaky);
                 if self.unlisted.len() < NAME_LIMIT {
                     *self.unlisted.entry(clip(&name, 300)).or_default() += 1;
                 }
             }
-            _ if rest.contains("not supported") => self.unsupported += 1,
+            _ if rest.contains("not supported") => self.cases.add_skipped(&name),
             _ => self.pending = Some(name),
         }
     }
 
-    fn verdict(&self, status: Status, device: &str, check: &GateCheck) -> Judgement {
+    fn verdict(&self, status: Status, device: &str, rules: &CaseRules) -> Judgement {
         let (passed, ran) = (self.passed, self.passed + self.failed.count);
         let is_whole = !self.is_open && !self.is_cut_short && self.has_ended;
         let agrees = self.claimed == (passed, ran);
@@ -146,7 +152,7 @@ impl Tally {
             let earns_retry = self.flaky == failed
                 && (is_whole && agrees && self.failed_backends == 1)
                 && status == Status::Exit(1)
-                && Judgement::too_few(ran, check).is_none();
+                && Judgement::too_few(ran, rules).is_none();
             let summary = format!("{failed} of {ran} failed on {device}{cut}: {names}");
             return Judgement { earns_retry, ..Judgement::fail(summary) };
         }
@@ -176,7 +182,7 @@ impl Tally {
         if !status.is_success() {
             return Judgement::crashed(status);
         }
-        match (ran, self.unsupported) {
+        match (ran, self.cases.skipped) {
             (0, _) if self.is_skipped => {
                 Judgement::incomplete(format!("{device} was skipped; pass `-b {device}`"))
             }
@@ -184,7 +190,7 @@ impl Tally {
             (0, all) => {
                 Judgement::incomplete(format!("0/0 tests on {device}: {all} not supported"))
             }
-            (_, unsupported) => Judgement::too_few(ran, check).unwrap_or_else(|| {
+            (_, unsupported) => Judgement::too_few(ran, rules).unwrap_or_else(|| {
                 let rest = (unsupported > 0).then(|| format!(", {unsupported} not supported"));
                 Judgement::pass(format!("{ran}/{ran} on {device}{}", rest.unwrap_or_default()))
             }),

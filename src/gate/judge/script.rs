@@ -30,7 +30,7 @@ pub fn judge(output: impl BufRead, status: Status) -> io::Result<Judgement> {
     } else {
         Judgement::pass("exit 0")
     };
-    judgement.ending.failed = failed.kept;
-    judgement.ending.said = said;
+    judgement.measured.failed = failed.kept;
+    judgement.measured.said = said;
     Ok(judgement)
 }

@@ -5,13 +5,12 @@
 use indexmap::IndexMap;
 
 use super::Judgement;
-use crate::config::GateCheck;
+use crate::config::SpeedRules;
+use crate::gate::Measurement;
 use crate::gate::Metric;
-use crate::gate::job::Ending;
 use crate::gate::receipt::{Baseline, Metrics};
 
 pub const MOST_RUNS: usize = 20;
-const DEFAULT_SLOWDOWN: f64 = 2.0;
 /// How much runs are taken to differ until more of them show it. One run's samples share its luck.
 const ASSUMED_RUN_NOISE: f64 = 0.04;
 /// The same, for a run that gives a single sample.
@@ -36,51 +35,66 @@ enum Finding {
     Unjudged,
     /// Over the limit, but by no more than the noise.
     TooNoisy(String),
+    /// Within the limit, but the baseline is too noisy to rule a slowdown out.
+    MayHideSlowdown {
+        has_floor: bool,
+    },
+    Slower(String),
     Fault(String),
 }
 
-pub fn judge(runs: &[Metrics], check: &GateCheck, baseline: Option<&Metrics>) -> Judgement {
-    let limit = check.max_slowdown.unwrap_or(DEFAULT_SLOWDOWN).ln();
-    let (mut metrics, mut findings, mut is_unsure) = (Metrics::new(), IndexMap::new(), false);
+pub fn judge(runs: &[Metrics], rules: &SpeedRules, baseline: Option<&Metrics>) -> Judgement {
+    let limit = rules.allowed_slowdown().ln();
+    let mut metrics = Metrics::new();
+    let mut findings = IndexMap::new();
+    let mut is_unsure = false;
     for name in runs.iter().flat_map(Metrics::keys) {
         if !metrics.contains_key(name) {
             let measured: Vec<&Metric> = runs.iter().filter_map(|run| run.get(name)).collect();
             let (now, estimate) = (pooled(&measured), Estimate::of(&measured));
             let (floor, before) =
-                (check.floor.get(name).copied(), baseline.and_then(|it| it.get(name)));
+                (rules.floor.get(name).copied(), baseline.and_then(|it| it.get(name)));
             let (finding, wants_more) = compare(name, &now, estimate, floor, before, limit);
             is_unsure |= wants_more;
             findings.insert(name, finding);
             metrics.insert(name.clone(), now);
         }
     }
-    let mut judgement = conclude(&metrics, &findings, check);
-    judgement.ending.metrics = metrics;
+    let mut judgement = conclude(&metrics, &findings, rules);
+    judgement.measured.metrics = metrics;
+    let is_doubt = |it: &Finding| {
+        matches!(it, Finding::TooNoisy(_) | Finding::MayHideSlowdown { .. } | Finding::Slower(_))
+    };
+    let is_certain_failure = findings.values().any(|it| matches!(it, Finding::Fault(_)));
+    judgement.measured.may_be_slower = findings.values().any(is_doubt) && !is_certain_failure;
     Judgement { is_unsure, ..judgement }
 }
 
 /// Judges the speeds in `names` by this run's samples alone, and so is sometimes wrong. A bisection
 /// learns how often, and weighs many such runs.
 pub fn judge_one_run(
-    ending: Ending,
+    measured: Measurement,
     names: &[String],
-    check: &GateCheck,
+    rules: &SpeedRules,
     baseline: Option<&Baseline>,
 ) -> Judgement {
-    let limit = check.max_slowdown.unwrap_or(DEFAULT_SLOWDOWN).ln();
+    let limit = rules.allowed_slowdown().ln();
     let mut findings = IndexMap::new();
-    for (name, now) in ending.metrics.iter().filter(|(name, _)| names.contains(name)) {
-        let (floor, before) = (check.floor.get(name), baseline.and_then(|it| it.metrics.get(name)));
+    for (name, now) in measured.metrics.iter().filter(|(name, _)| names.contains(name)) {
+        let (floor, before) = (rules.floor.get(name), baseline.and_then(|it| it.metrics.get(name)));
         let finding =
             match compare(name, now, Estimate::of(&[now]), floor.copied(), before, limit).0 {
-                Finding::TooNoisy(slower) => Finding::Fault(slower),
+                Finding::TooNoisy(slower) => Finding::Slower(slower),
                 finding => finding,
             };
         findings.insert(name, finding);
     }
-    let Ending { outcome, summary, failed, .. } =
-        conclude(&ending.metrics, &findings, check).ending;
-    Judgement { ending: Ending { outcome, summary, failed, ..ending }, ..Judgement::default() }
+    let Measurement { outcome, summary, failed, .. } =
+        conclude(&measured.metrics, &findings, rules).measured;
+    Judgement {
+        measured: Measurement { outcome, summary, failed, ..measured },
+        ..Judgement::default()
+    }
 }
 
 /// The second value says whether another run would help.
@@ -112,13 +126,14 @@ fn compare(
     if loss <= limit {
         let could_hide_a_loss =
             loss + noise > limit.max(PRECISION * LEAST_ERROR) && noise > 2.0 * wanted_error;
-        return (if could_hide_a_loss { by_floor } else { Finding::Fine }, wants_more);
+        let unsure = Finding::MayHideSlowdown { has_floor: floor.is_some() };
+        return (if could_hide_a_loss { unsure } else { Finding::Fine }, wants_more);
     }
     let (ratio, decimals) = (loss.exp(), if loss.exp() < 2.0 { 2 } else { 1 });
     let slower =
         format!("{speed} is {ratio:.decimals$} times slower than the baseline's {before:.1}");
     match loss > SIGNIFICANCE * noise {
-        true => (Finding::Fault(slower), wants_more && loss < limit + PRECISION * noise),
+        true => (Finding::Slower(slower), wants_more && loss < limit + PRECISION * noise),
         false => (Finding::TooNoisy(slower), wants_more),
     }
 }
@@ -126,24 +141,28 @@ fn compare(
 fn conclude(
     metrics: &Metrics,
     findings: &IndexMap<&String, Finding>,
-    check: &GateCheck,
+    rules: &SpeedRules,
 ) -> Judgement {
     let (mut faults, mut doubts, mut unjudged) = (IndexMap::new(), Vec::new(), Vec::new());
     for (&name, finding) in findings {
         match finding {
-            Finding::Fine => {}
-            Finding::Unjudged => unjudged.push(name.clone()),
+            Finding::Fine | Finding::MayHideSlowdown { has_floor: true } => {}
+            Finding::Unjudged | Finding::MayHideSlowdown { has_floor: false } => {
+                unjudged.push(name.clone())
+            }
             Finding::TooNoisy(doubt) => doubts.push(doubt.as_str()),
-            Finding::Fault(fault) => _ = faults.insert(name.clone(), fault.as_str()),
+            Finding::Slower(fault) | Finding::Fault(fault) => {
+                faults.insert(name.clone(), fault.as_str());
+            }
         }
     }
     if !faults.is_empty() {
         let (failed, faults): (Vec<String>, Vec<&str>) = faults.into_iter().unzip();
         let mut judgement = Judgement::fail(faults.join("; "));
-        judgement.ending.failed = failed;
+        judgement.measured.failed = failed;
         return judgement;
     }
-    if let Some(missing) = check.floor.keys().find(|name| !metrics.contains_key(*name)) {
+    if let Some(missing) = rules.floor.keys().find(|name| !metrics.contains_key(*name)) {
         return Judgement::incomplete(format!("{missing} has a floor, but didn't run"));
     }
     if !doubts.is_empty() {
@@ -158,7 +177,7 @@ fn conclude(
     let speeds: Vec<_> =
         metrics.iter().map(|(name, it)| format!("{name} {:.1} tok/s", it.value)).collect();
     let mut judgement = Judgement::pass(caveat + &speeds.join(", "));
-    judgement.ending.unjudged = unjudged;
+    judgement.measured.unjudged = unjudged;
     judgement
 }
 

@@ -21,6 +21,11 @@ pub struct Author {
 }
 
 impl Author {
+    pub fn name(&self) -> &str {
+        let name = self.variables.iter().rfind(|(variable, _)| variable == "GIT_AUTHOR_NAME");
+        name.map_or("someone", |(_, value)| value)
+    }
+
     /// The same committer, for a commit that someone else wrote.
     pub(in crate::git) fn on_behalf_of(&self, name: &str, email: &str, date: &str) -> Author {
         let mut author = self.clone();

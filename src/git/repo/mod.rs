@@ -30,6 +30,7 @@ pub use self::scratch_tree::{ScratchTree, Staged};
 use self::settings::Setting;
 pub use self::snapshot::{Conflicted, Content, Edit, Snapshot};
 pub use self::submodule::UpdateMode;
+pub use self::working::Ignored;
 use crate::base::{Error, Result, Visibility, disk};
 use crate::git::command::Git;
 use crate::git::{Id, RefName, Url};

@@ -6,6 +6,13 @@ use crate::base::{Error, Result};
 use crate::git::output::{path_records, real_path, records};
 use crate::git::{Entry, Id, Mode, Repo, Snapshot};
 
+/// Whether a listing has the files that git ignores.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Ignored {
+    Included,
+    LeftOut,
+}
+
 impl Repo {
     /// The index with every unstaged edit of a file laid over it. Gitlinks stay as staged.
     pub fn working(&self) -> Result<Snapshot> {
@@ -74,9 +81,10 @@ impl Repo {
         Ok(records(&git.bytes()?).map(String::from).collect())
     }
 
-    /// Whether a build here would read exactly HEAD: no edit, no stray file, no moved submodule.
-    pub fn is_pristine(&self) -> Result<bool> {
-        let git = self.git("status").args(["--porcelain", "-unormal", "--ignore-submodules=none"]);
-        Ok(git.bytes()?.is_empty())
+    /// Each untracked file by itself.
+    pub fn untracked_files(&self, ignored: Ignored) -> Result<Vec<String>> {
+        let git = self.git("ls-files").args(["-z", "--others"]);
+        let git = git.args((ignored == Ignored::LeftOut).then_some("--exclude-standard"));
+        Ok(records(&git.bytes()?).map(String::from).collect())
     }
 }

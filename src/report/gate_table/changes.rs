@@ -102,7 +102,11 @@ impl Measured<'_> {
             return format!("{sign}{}", number(after - before));
         }
         let direction = if after > before { "faster" } else { "slower" };
-        format!("{}× {direction}", number(after.max(before) / after.min(before)))
+        match after.max(before) / after.min(before) {
+            // Three digits of a factor near 1 would say nothing.
+            ..1.1 => format!("{:.1} % {direction}", (after - before).abs() / before * 100.0),
+            factor => format!("{}× {direction}", number(factor)),
+        }
     }
 }
 

@@ -188,7 +188,7 @@ fn article(number: usize, problem: &Problem<'_>) -> Markup {
                 (log(&count(cases, "failed case"), &cell.failed.join("\n"), cases <= MAX_OPEN_CASES))
             }
             @if let Some(said) = &cell.said { p { "It said: " q { (line(said)) } } }
-            @if let Some(tail) = &cell.log_tail { (log("The end of the log", tail, true)) }
+            @if let Some(tail) = &cell.log_tail { (log("From the log", tail, true)) }
             @if let Some(folder) = &cell.log {
                 @if cell.private {
                     p.note { "A private build's output stays on the machine that ran it." }

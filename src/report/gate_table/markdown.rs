@@ -126,7 +126,7 @@ fn explained(problem: &Problem<'_>, room: Room) -> String {
         let log = lines[lines.len().saturating_sub(room.log_lines)..].join("\n");
         let fence = "`".repeat(3.max(longest_backticks(&log) + 1));
         text += &format!(
-            "\n<details><summary>The end of the log</summary>\n\n\
+            "\n<details><summary>From the log</summary>\n\n\
              {fence}text\n{log}\n{fence}\n\n</details>\n"
         );
     }

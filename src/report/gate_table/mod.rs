@@ -109,6 +109,10 @@ impl GateTable {
         };
         let remarks = [
             ("Flaky", each(|cell| cell.flaky().map(|flaky| flaky.describe()))),
+            (
+                "Set aside",
+                each(|cell| Some(cell.set_aside_notes().join("; ")).filter(|it| !it.is_empty())),
+            ),
             ("Speed not judged", each(CellResult::unjudged_speeds)),
             ("Drift not judged", each(CellResult::unjudged_drift)),
             ("Retried", retried.map(|cell| (cell, cell.retried.join("; "))).collect()),
@@ -150,11 +154,13 @@ impl GateTable {
         for (name, id) in &receipt.pins {
             add(&format!("pin {name}"), id.to_string());
         }
-        for commit in receipt.cells.iter().filter_map(|cell| cell.private_commit) {
+        for commit in receipt.cells.iter().filter_map(|cell| cell.conditions.private_commit) {
             add("private tree", commit.to_string());
         }
         for cell in &receipt.cells {
-            if let (Some(device), Some(described)) = (&cell.device, &cell.device_description) {
+            if let (Some(device), Some(described)) =
+                (&cell.conditions.device, &cell.device_description)
+            {
                 add(&format!("device {device}"), described.clone());
             }
         }
@@ -167,10 +173,10 @@ impl GateTable {
         for path in receipt.untracked() {
             add("untracked", path.to_owned());
         }
-        for tool in receipt.cells.iter().flat_map(|cell| &cell.toolchain) {
+        for tool in receipt.cells.iter().flat_map(|cell| &cell.conditions.toolchain) {
             add("toolchain", tool.clone());
         }
-        for (name, digest) in receipt.cells.iter().flat_map(|cell| &cell.models) {
+        for (name, digest) in receipt.cells.iter().flat_map(|cell| &cell.conditions.models) {
             add(&format!("model {name}"), digest.clone());
         }
         if let Some(last) = receipt.cells.iter().filter_map(|cell| cell.finished).max() {

@@ -1,7 +1,7 @@
 use indexmap::IndexMap;
 
 use super::*;
-use crate::gate::Metric;
+use crate::gate::{Conditions, Measurement, Metric};
 
 const HOSTILE: &str =
     "<script>x</script> ]]> \"|` ``` @name #12 ##[error] \0\x1b[2J\u{ffff}\u{202e}\n::error::x";
@@ -13,10 +13,14 @@ fn cell(name: &str, outcome: Outcome, summary: &str) -> CellResult {
         build: words[0].clone(),
         check: words[1].clone(),
         axes: words[2..].iter().map(|word| (word.clone(), word.clone())).collect(),
-        outcome,
-        summary: summary.to_owned(),
+        measurement: Measurement::new(outcome, summary),
         ..CellResult::default()
     }
+}
+
+fn passing(name: &str, measurement: Measurement) -> CellResult {
+    let measurement = Measurement { outcome: Outcome::Pass, ..measurement };
+    CellResult { measurement, ..cell(name, Outcome::Pass, "") }
 }
 
 fn speed(value: f64) -> Metric {
@@ -37,8 +41,8 @@ fn measuring(pp512: f64, tg128: f64, kld: f64) -> [CellResult; 2] {
     let kld =
         [("mean KLD".into(), Metric { value: kld, unit: "".into(), ..Metric::default() })].into();
     [
-        CellResult { metrics, ..cell("public/bench", Outcome::Pass, "") },
-        CellResult { metrics: kld, ..cell("public/kld", Outcome::Pass, "") },
+        passing("public/bench", Measurement { metrics, ..Measurement::default() }),
+        passing("public/kld", Measurement { metrics: kld, ..Measurement::default() }),
     ]
 }
 
@@ -46,11 +50,16 @@ fn measuring(pp512: f64, tg128: f64, kld: f64) -> [CellResult; 2] {
 fn mixed() -> GateTable {
     let mut cells = vec![
         CellResult {
-            failed: vec!["ADD(type=f32,ne=[10,5,4,3])".into()],
-            retried: vec!["MUL_MAT(m=16)".into()],
-            log: Some("logs/1/public-ops".into()),
-            log_tail: Some("  ADD(type=f32,ne=[10,5,4,3]): FAIL\n  789/790 tests passed\n".into()),
-            ..cell("public/ops", Outcome::Fail, "1 of 790 cases failed on HRX0")
+            measurement: Measurement {
+                failed: vec!["ADD(type=f32,ne=[10,5,4,3])".into()],
+                retried: vec!["MUL_MAT(m=16)".into()],
+                log: Some("logs/1/public-ops".into()),
+                log_tail: Some(
+                    "  ADD(type=f32,ne=[10,5,4,3]): FAIL\n  789/790 tests passed\n".into(),
+                ),
+                ..Measurement::new(Outcome::Fail, "1 of 790 cases failed on HRX0")
+            },
+            ..cell("public/ops", Outcome::Fail, "")
         },
         cell("public/e2e/small.gguf/hrx", Outcome::Fixed, ""),
         cell("public/e2e/small.gguf/vulkan", Outcome::Refused, "is not part of this build"),
@@ -59,7 +68,7 @@ fn mixed() -> GateTable {
         cell("private/e2e/small.gguf/hrx", Outcome::NotRun, ""),
     ];
     let mut before = cells.clone();
-    before[0].outcome = Outcome::Pass;
+    before[0].measurement.outcome = Outcome::Pass;
     before.push(cell("public/gone", Outcome::Pass, ""));
     before.extend(measuring(141.0, 61.2, 2.63));
     cells.extend(measuring(909.0, 58.4, 0.0046));
@@ -73,18 +82,25 @@ fn hostile() -> GateTable {
         build: text(),
         check: text(),
         axes: [(text(), text())].into(),
-        outcome,
-        summary: text(),
-        failed: vec![text()],
-        retried: vec![text()],
-        said: Some(text()),
-        metrics: [(text(), speed(1.0)), ("x".into(), Metric { unit: text(), ..speed(0.0) })].into(),
-        device: Some(text()),
-        device_description: Some(text()),
-        toolchain: vec![text()],
-        models: [(text(), text())].into(),
-        log: Some(text()),
-        log_tail: Some(text()),
+        conditions: Conditions {
+            device: Some(text()),
+            toolchain: vec![text()],
+            models: [(text(), text())].into(),
+            ..Conditions::default()
+        },
+        measurement: Measurement {
+            outcome,
+            summary: text(),
+            failed: vec![text()],
+            retried: vec![text()],
+            said: Some(text()),
+            metrics: [(text(), speed(1.0)), ("x".into(), Metric { unit: text(), ..speed(0.0) })]
+                .into(),
+            device_description: Some(text()),
+            log: Some(text()),
+            log_tail: Some(text()),
+            ..Measurement::default()
+        },
         ..CellResult::default()
     };
     let receipt = receipt(HOSTILE, OUTCOMES.map(cell).into());
@@ -119,7 +135,7 @@ fn markdown_fits_any_limit_and_says_when_it_was_cut() {
     let failure = table.receipt.cells[0].clone();
     let named = |at| CellResult {
         name: format!("public/ops/{at}"),
-        log: Some(format!("logs/{at}")),
+        measurement: Measurement { log: Some(format!("logs/{at}")), ..failure.measurement.clone() },
         ..failure.clone()
     };
     table.receipt.cells.extend((0..300).map(named));

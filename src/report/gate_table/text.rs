@@ -10,8 +10,8 @@ use crate::report::{Page, Tone};
 
 /// The rest is in the receipt, which `--json` prints whole.
 const LIST_LIMIT: usize = 20;
-/// Shown where no case is named, as after a compile error.
-const LOG_LINES: usize = 12;
+/// Enough for a whole excerpt of the lines that failed.
+const LOG_LINES: usize = 27;
 const WIDTH_OF_A_PIPE: usize = 120;
 
 type Rows = Vec<Vec<(Tone, String)>>;
@@ -35,11 +35,9 @@ impl GateTable {
             let lead = format!("{}: {}", problem.title(), cell.summary);
             page.lead(tone(cell.outcome), cell.outcome.name(), lead.trim_end_matches([':', ' ']));
             list(page, "    ", cell.failed.iter().cloned());
-            if cell.failed.is_empty() {
-                let lines: Vec<&str> = cell.log_tail.iter().flat_map(|tail| tail.lines()).collect();
-                let last = &lines[lines.len().saturating_sub(LOG_LINES)..];
-                last.iter().for_each(|line| page.lead(Tone::Quiet, "    |", clip(line, 200)));
-            }
+            let lines: Vec<&str> = cell.log_tail.iter().flat_map(|tail| tail.lines()).collect();
+            let last = &lines[lines.len().saturating_sub(LOG_LINES)..];
+            last.iter().for_each(|line| page.lead(Tone::Quiet, "    |", clip(line, 200)));
             cell.log.iter().for_each(|folder| page.lead(Tone::Quiet, "    logs:", folder));
             page.line("");
         }

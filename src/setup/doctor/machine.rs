@@ -28,8 +28,7 @@ pub fn judge(
 ) -> Vec<Finding> {
     let Ok(gate) = gate::configured(&pins.config) else { return Vec::new() };
     let workspace = Workspace::new(&project.repo, folder, None);
-    let known =
-        workspace.and_then(|it| Ok((Needs::of(gate, &it, scratch)?, it.isolated_if(true)?)));
+    let known = workspace.and_then(|it| Ok((Needs::of(gate, &it, scratch)?, it)));
     let rules: [(_, _, Judge); 5] = [
         ("programs", "program", programs),
         ("models", "model", models),

@@ -22,13 +22,13 @@ fn a_cell_that_failed_and_then_passed_is_flaky_everywhere() {
     rig.run("gate run --rerun failed --out ../runs/2.json").exits(1);
     repair(&rig);
     rig.run("gate run").exits(1).says("--rerun");
-    rig.run("gate run --rerun failed --out ../runs/3.json").exits(0);
+    rig.run("gate run --rerun failed --out ../runs/3.json").exits(1).says("gate set-aside");
     let reports =
         ["text", "markdown", "junit", "html"].map(|it| format!("gate report --format {it}"));
     for command in
         reports.iter().map(|it| &**it).chain(["gate status", "review", "gate report ../runs"])
     {
-        rig.run(command).exits(0).says("flaky").says("failed 2 of 3 attempts");
+        rig.run(command).exits(1).says("flaky").says("failed 2 of 3 attempts");
     }
     assert_eq!(rig.run("gate status --json").json()["flaky"][0]["failures"], 2);
     rig.write("broken", "FAIL race");
@@ -78,17 +78,17 @@ fn a_job_that_a_person_starts_again_repeats_a_stored_failure() {
         rig.run("gate run").exits(1);
         repair(&rig);
         rig.sandbox.set_env(name, value);
-        rig.run("gate run").exits(0).says("flaky");
+        rig.run("gate run").exits(1).says("flaky");
     }
 }
 
 #[test]
 fn a_failure_in_one_work_tree_counts_in_another() {
-    let rig = Rig::new(&format!("isolated = true\n{}", script("a", "test -e ~/works")));
+    let rig = Rig::new(&format!("{}", script("a", "test -e ~/works")));
     rig.run("gate run").exits(1);
     rig.app.git("worktree add --quiet --detach ../other");
     rig.write("works", "");
-    rig.app.beside("other").run("gate run --rerun").exits(0).says("flaky");
+    rig.app.beside("other").run("gate run --rerun").exits(1).says("flaky");
 }
 
 #[test]
@@ -105,4 +105,52 @@ fn a_damaged_receipt_is_set_aside_and_never_written_over() {
     std::fs::remove_dir_all(rig.app.folder.join(&aside)).unwrap();
     rig.run("gate run").exits(0).says("its attempts don't count");
     assert_eq!(rig.app.read(&aside), "junk");
+}
+
+#[test]
+fn failing_and_then_passing_is_green_only_for_what_flaky_lists() {
+    for (flaky, code) in [("true", 0), ("['race*']", 0), ("['other']", 1), ("false", 1)] {
+        let rig = bumped(&format!("{}flaky = {flaky}\n", script("a", UNLESS_BROKEN)));
+        rig.write("broken", "FAIL race in the queue");
+        rig.run("gate run").exits(1);
+        repair(&rig);
+        rig.run("gate run --rerun failed").exits(code);
+        rig.run("check").exits(code).says("flaky");
+    }
+}
+
+#[test]
+fn a_failure_with_other_inputs_on_the_same_machine_is_named_and_does_not_count() {
+    let rig = bumped(&(script("a", "exit $CODE") + "pass_env = ['CODE']\n"));
+    for code in [1, 0] {
+        rig.sandbox.set_env("CODE", &code.to_string());
+        rig.run("gate run").exits(code);
+    }
+    rig.run("review").exits(0).says("failed 1 of 2 attempts");
+}
+
+#[test]
+fn a_person_sets_a_failure_aside_and_that_is_recorded_and_survives_a_merge() {
+    let rig = bumped(&(script("a", UNLESS_BROKEN) + &script("b", "true")));
+    rig.run("gate set-aside --why early").exits(1).says("no chosen cell has failed");
+    rig.write("broken", "FAIL bus");
+    rig.run("gate run --out ../runs/1.json").exits(1);
+    rig.run("gate set-aside --only b --why wrong").exits(1);
+    rig.run("gate set-aside --why 'the GPU fell off'").exits(0);
+    rig.run("gate status").exits(2);
+
+    repair(&rig);
+    rig.run("gate run --out ../runs/2.json").exits(0);
+    for command in [
+        "gate status",
+        "review",
+        "gate report ../runs",
+        "gate report ../runs/2.json ../runs/1.json",
+    ] {
+        rig.run(command).exits(0).says("Tester set aside a failure").says("the GPU fell off");
+    }
+    rig.write("broken", "FAIL race");
+    rig.run("gate run --rerun").exits(1);
+    repair(&rig);
+    rig.run("gate run --rerun").exits(1);
 }

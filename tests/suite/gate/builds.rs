@@ -131,7 +131,7 @@ fn a_machine_where_cmake_finds_no_ninja_or_no_compiler_is_incomplete() {
 fn ccache_serves_a_sub_build_and_never_an_object_whose_header_is_now_hidden() {
     assert!(which::which("ccache").is_ok(), "this test needs ccache");
     let steps = "[gate.builds.main]\nsteps = [['cmake', '-S', '.', '-B', '{build}'], ['cmake', '--build', '{build}']]\n";
-    let rig = Rig::new(&format!("isolated = true\n{steps}{}", script("a", "{build}/sub/program")));
+    let rig = Rig::new(&format!("{steps}{}", script("a", "{build}/sub/program")));
     let start = "cmake_minimum_required(VERSION 3.17)\nset(CMAKE_C_COMPILER_FORCED ON)\n";
     let outer = "project(app NONE)\ninclude(ExternalProject)\nExternalProject_Add(sub INSTALL_COMMAND \"\" \
         SOURCE_DIR ${CMAKE_SOURCE_DIR}/sub BINARY_DIR ${CMAKE_BINARY_DIR}/sub)\n";

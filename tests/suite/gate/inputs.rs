@@ -179,7 +179,7 @@ fn an_edit_to_a_nested_submodule_during_the_build_voids_the_run_and_the_build() 
         "echo build >> $HOME/ran; test -e $HOME/stop || echo patched > lib/inner/word",
     );
     let rig = Rig::new(&format!(
-        "isolated = true\nrecursive = true\n{step}{}",
+        "recursive = true\n{step}{}",
         script("a", "grep -q original lib/inner/word")
     ));
     rig.nest();

@@ -2,14 +2,12 @@
 
 use super::{IS_GOOD, Rig, build, script};
 
-fn isolated(gate: &str) -> Rig {
-    Rig::on_a_branch(&format!("isolated = true\n{gate}"))
-}
-
 #[test]
-fn an_isolated_gate_tests_the_pins_and_the_edits_and_leaves_the_users_checkouts_alone() {
-    let rig =
-        isolated(&script("a", &format!("{IS_GOOD} && grep -q edited README && ! test -e stray")));
+fn the_gate_tests_the_pins_and_the_edits_and_leaves_the_users_checkouts_alone() {
+    let rig = Rig::on_a_branch(&script(
+        "a",
+        &format!("{IS_GOOD} && grep -q edited README && ! test -e stray"),
+    ));
     let checkout = rig.app.check_out("lib");
     checkout.write("answer", "my experiment\n");
     checkout.commit("Try something");
@@ -22,22 +20,11 @@ fn an_isolated_gate_tests_the_pins_and_the_edits_and_leaves_the_users_checkouts_
 }
 
 #[test]
-fn the_flag_isolates_a_gate_whose_policy_does_not() {
-    let rig = Rig::new(&script("a", "test -e stray"));
-    rig.app.write("stray", "");
-    rig.run("gate run --isolated").exits(1);
-    assert!(!rig.app.folder.join("lib/answer").exists());
-}
-
-#[test]
 fn nothing_that_a_run_wrote_at_any_depth_is_there_for_the_next_build() {
     let litter = "gen lib/gen lib/inner/gen";
     let step = build(&format!("for f in {litter}; do ! test -e $f && touch $f || exit; done"));
     let second = step.replace("builds.main", "builds.second");
-    let rig = isolated(&format!(
-        "recursive = true\n{step}{second}{}",
-        script("a", &format!("ls {litter}"))
-    ));
+    let rig = Rig::on_a_branch(&format!("{step}{second}{}", script("a", &format!("ls {litter}"))));
     rig.lib.write(".gitignore", "gen\n");
     rig.nest();
     rig.run("gate run").exits(0);
@@ -46,10 +33,11 @@ fn nothing_that_a_run_wrote_at_any_depth_is_there_for_the_next_build() {
 
 #[test]
 fn a_submodule_that_is_gone_or_no_longer_wanted_is_gone_from_the_tree() {
-    let rig = isolated(&format!("recursive = true\n{}", script("a", "test -e lib/inner/word")));
+    let rig =
+        Rig::on_a_branch(&format!("recursive = true\n{}", script("a", "test -e lib/inner/word")));
     rig.nest();
     rig.run("gate run").exits(0);
-    rig.app.replace("pins.toml", "recursive = true", "");
+    rig.app.replace("pins.toml", "recursive = true", "recursive = false");
     rig.run("gate run").exits(1);
     rig.app.git("restore pins.toml");
     rig.run("gate run --rerun").exits(0);
@@ -61,7 +49,8 @@ fn a_submodule_that_is_gone_or_no_longer_wanted_is_gone_from_the_tree() {
 
 #[test]
 fn a_build_can_ask_git_for_its_version_and_cannot_turn_the_gate_on_the_users_tree() {
-    let rig = isolated(&script("a", "git describe --tags >> $HOME/ran; rm -rf .git lib/.git"));
+    let rig =
+        Rig::on_a_branch(&script("a", "git describe --tags >> $HOME/ran; rm -rf .git lib/.git"));
     rig.sandbox.set_env("ONEBIT_PINS_GATE_DIR", "gate");
     rig.app.git("tag v1.0");
     rig.app.write("notes", "mine");
@@ -72,7 +61,7 @@ fn a_build_can_ask_git_for_its_version_and_cannot_turn_the_gate_on_the_users_tre
 
 #[test]
 fn a_folder_that_the_gate_did_not_make_is_not_taken_for_its_tree() {
-    let rig = isolated(&script("a", "true"));
+    let rig = Rig::on_a_branch(&script("a", "true"));
     rig.write("mine/source/notes", "mine");
     rig.sandbox.set_env("ONEBIT_PINS_GATE_DIR", "../mine");
     rig.run("gate run").exits(2).says("files that the gate didn't make");
@@ -81,7 +70,7 @@ fn a_folder_that_the_gate_did_not_make_is_not_taken_for_its_tree() {
 
 #[test]
 fn the_private_tree_is_copied_too() {
-    let rig = isolated(
+    let rig = Rig::on_a_branch(
         &(build("cp {private}/lib/answer {build}; ! test -e {private}/stray")
             + &script("a", "true")),
     );
@@ -98,11 +87,49 @@ fn neither_the_folders_above_nor_gits_variables_lead_to_the_users_files() {
     let looks_up =
         "d=$PWD; while [ $d != / ]; do test ! -e $d/stray || exit 1; d=$(dirname $d); done";
     let rig = Rig::new(&format!(
-        "isolated = true\n{}{}",
+        "{}{}",
         script("above", looks_up),
         script("variables", "test -z \"$GIT_DIR\"")
     ));
     rig.app.write("stray", "");
     rig.sandbox.set_env("GIT_DIR", rig.app.folder.join(".git").to_str().unwrap());
     rig.run("gate run").exits(0);
+}
+
+#[test]
+fn nested_submodules_are_tested_by_default_and_a_flat_run_covers_only_a_flat_policy() {
+    let rig = Rig::on_a_branch(&script("a", "! grep -s broken lib/inner/word"));
+    let inner = rig.nest();
+    inner.write("word", "broken\n");
+    rig.lib.link("inner", &inner.commit("Break it"));
+    rig.lib.git("commit --quiet -m 'Move inner'");
+    rig.run("bump lib").exits(0);
+    let flat = rig.app.read("pins.toml").replace("[gate]\n", "[gate]\nrecursive = false\n");
+    rig.write("flat.toml", &flat);
+    rig.run("gate run --config ../flat.toml").exits(0);
+    rig.run("gate status").exits(2);
+    rig.run("gate run").exits(1);
+}
+
+#[test]
+fn a_submodule_that_sources_leaves_out_is_never_fetched() {
+    let rig = Rig::new(&format!("sources = ['lib']\n{}", script("a", IS_GOOD)));
+    let theme = rig.sandbox.remote("theme");
+    theme.change("first");
+    rig.app.add_submodule("theme", &theme);
+    rig.app.commit("Add a theme");
+    std::fs::remove_dir_all(&theme.folder).unwrap();
+    rig.run("gate run").exits(0);
+    rig.run("gate status").exits(0);
+}
+
+#[test]
+fn old_logs_go_by_themselves() {
+    let rig = Rig::new(&script("a", "true"));
+    for _ in 0..23 {
+        rig.run("gate run --rerun").exits(0);
+    }
+    let logs = rig.app.shell("ls .git/onebit-pins/gate/logs").stdout;
+    assert_eq!(logs.lines().count(), 20, "{logs}");
+    assert!(logs.contains("-23\n") && !logs.contains("-3\n"), "{logs}");
 }

@@ -71,7 +71,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
 http.server.HTTPServer(("127.0.0.1", int(sys.argv[1])), Handler).serve_forever()
 "#;
     let rig = Rig::new(
-        "isolated = true\n[gate.builds.main]\nprivate = true\n[gate.checks.drift]\nkind = 'chat'\n\
+        "[gate.builds.main]\nprivate = true\n[gate.checks.drift]\nkind = 'chat'\n\
          run = ['python3', 'server.py', '{port}']\nprompts = ['When?']\n",
     );
     rig.app.write("server.py", server);

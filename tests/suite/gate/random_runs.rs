@@ -1,4 +1,5 @@
-//! Random bumps, edits, reruns, kills and new compilers on a CMake project, against a clean machine.
+//! Random bumps, edits, reruns, kills, compilers, variables, attributes and outside headers on a
+//! CMake project with default settings, against a clean machine.
 
 use std::process::Stdio;
 use std::time::Duration;
@@ -10,13 +11,17 @@ const GATE: &str = r#"[gate.builds.main]
 steps = [['cmake', '-S', '{source}', '-B', '{build}'], ['cmake', '--build', '{build}']]
 [gate.checks.runs]
 kind = 'script'
-run = ['{build}/lib/program']
+run = ['sh', 'lib/run.sh', '{build}']
 "#;
 const PROGRAM: &str = r#"#include <unistd.h>
 #include "generated.h"
 #include "code.h"
 #include <app.h>
-int main(void) { return CODE || APP || FAST || BROKEN_COMPILER || access(PLUGIN, F_OK); }
+#include <sdk.h>
+#ifndef FLAG
+#define FLAG 0
+#endif
+int main(void) { return CODE || APP || FAST || BROKEN_COMPILER || SDK || FLAG || access(PLUGIN, F_OK); }
 "#;
 
 /// Each is a way for upstream to break what a warm build folder, or ccache, goes on passing.
@@ -26,6 +31,8 @@ struct Upstream {
     builds_no_plugin: bool,
     generates_no_header: bool,
     hides_a_header: bool,
+    /// Which changes no blob of the script that it breaks.
+    asks_for_crlf: bool,
 }
 
 struct Project {
@@ -35,15 +42,17 @@ struct Project {
 }
 
 impl Project {
-    fn new(is_isolated: bool) -> Project {
-        let rig = Rig::new(&format!("isolated = {is_isolated}\n{GATE}"));
+    fn new() -> Project {
+        let rig = Rig::new(GATE);
         // Compiler checks would take most of the time.
         let top = "cmake_minimum_required(VERSION 3.17)\nset(CMAKE_C_COMPILER_FORCED ON)\n\
-            project(app C)\ninclude_directories(.)\nadd_subdirectory(lib)\n";
+            project(app C)\ninclude_directories(.)\ninclude_directories(SYSTEM $ENV{HOME}/sdk)\nadd_subdirectory(lib)\n";
         rig.app.write("CMakeLists.txt", top);
         rig.app.write("app.h", "#define APP 0\n");
         rig.app.commit("Build it");
         rig.lib.write("program.c", PROGRAM);
+        rig.lib.write("run.sh", "if true; then\n    exec \"$1/lib/program\"\nfi\n");
+        rig.write("sdk/sdk.h", "#define SDK 0\n");
         rig.lib.write("second/code.h", "#define CODE 0\n");
         rig.lib.write(".gitignore", "generated.h\n");
         rig.sandbox.allow_ccache();
@@ -80,6 +89,7 @@ impl Project {
             if now.hides_a_header { "first/code.h" } else { "first/other.h" },
             "#define CODE 1\n",
         );
+        lib.write(".gitattributes", if now.asks_for_crlf { "run.sh text eol=crlf\n" } else { "" });
         lib.change("Go on");
         self.rig.run("bump lib").exits(0);
     }
@@ -89,7 +99,7 @@ impl Project {
         let (sandbox, app) = (&self.rig.sandbox, &self.rig.app);
         let line = format!(
             "export CCACHE_DISABLE=1; git clone -q --recurse-submodules . ../{name} && cp app.h ../{name} && \
-             cd ../{name} && cmake -S . -B out && cmake --build out && out/lib/program"
+             cd ../{name} && cmake -S . -B out && cmake --build out && sh lib/run.sh out"
         );
         sandbox.command("sh", &app.folder).args(["-c", &line]).output().unwrap().status.success()
     }
@@ -105,7 +115,7 @@ impl Project {
     fn take_a_step(&mut self, trial: &mut Trial) {
         // Mostly back to health, since a warm folder misleads only after a pass.
         let is_fault = trial.one_in(2);
-        match trial.rng.u8(..8) {
+        match trial.rng.u8(..11) {
             0..=3 => {
                 let mut next = Upstream::default();
                 let faults = [
@@ -113,8 +123,9 @@ impl Project {
                     &mut next.builds_no_plugin,
                     &mut next.generates_no_header,
                     &mut next.hides_a_header,
+                    &mut next.asks_for_crlf,
                 ];
-                *faults.into_iter().nth(trial.rng.usize(..4)).unwrap() = is_fault;
+                *faults.into_iter().nth(trial.rng.usize(..5)).unwrap() = is_fault;
                 trial.log(format!("bump to {next:?}"));
                 self.upstream = next;
                 self.bump();
@@ -128,6 +139,14 @@ impl Project {
                 trial.log(format!("a new compiler; broken: {is_fault}"));
                 self.compiler_is_broken = is_fault;
                 self.install_compiler();
+            }
+            6 | 7 => {
+                trial.log(format!("a new outside header; broken: {is_fault}"));
+                self.rig.write("sdk/sdk.h", &format!("#define SDK {}\n", u8::from(is_fault)));
+            }
+            8 | 9 => {
+                trial.log(format!("CFLAGS changes; broken: {is_fault}"));
+                self.rig.sandbox.set_env("CFLAGS", &format!("-DFLAG={}", u8::from(is_fault)));
             }
             _ => {
                 trial.log("nothing changes");
@@ -145,20 +164,15 @@ impl Project {
     }
 }
 
-fn play(trial: &mut Trial, is_isolated: bool) {
-    trial.log(format!("isolated = {is_isolated}"));
-    let mut project = Project::new(is_isolated);
+fn play(trial: &mut Trial) {
+    let mut project = Project::new();
     project.rig.run("gate run").exits(0);
     for _ in 0..6 {
         project.take_a_step(trial);
         let line =
             trial.choose(&["gate run", "gate run", "gate run --rerun failed", "gate run --rerun"]);
         let step = trial.log(line);
-        let mut warm = project.rig.run(line);
-        if !is_isolated && warm.stderr.contains("left files") {
-            project.rig.app.git("-C lib clean --quiet --force -x");
-            warm = project.rig.run(line);
-        }
+        let warm = project.rig.run(line);
         let passes = project.passes_on_a_clean_machine(&format!("clean-{step}"));
         assert_eq!(warm.code, Some(i32::from(!passes)), "{warm}");
         project.rig.run("gate status").exits(i32::from(!passes));
@@ -166,11 +180,6 @@ fn play(trial: &mut Trial, is_isolated: bool) {
 }
 
 #[test]
-fn a_warm_isolated_gate_says_what_a_clean_machine_does() {
-    trials(1, 5).for_each(|mut trial| play(&mut trial, true));
-}
-
-#[test]
-fn a_warm_gate_in_the_users_tree_says_the_same_or_refuses() {
-    trials(1, 5).for_each(|mut trial| play(&mut trial, false));
+fn a_warm_gate_says_what_a_clean_machine_does() {
+    trials(1, 10).for_each(|mut trial| play(&mut trial));
 }

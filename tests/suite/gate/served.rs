@@ -121,7 +121,7 @@ fn a_bad_pattern_or_row_is_refused_before_anything_builds() {
 fn drift_is_judged_against_the_merge_base_and_names_the_first_token_that_differs() {
     let run = serve().replace("{models}/{name}", "lib/answer");
     let rig = Rig::new(&format!(
-        "isolated = true\n[gate.checks.drift]\nkind = 'chat'\nrun = {run}\nprompts = ['Count.']\n"
+        "[gate.checks.drift]\nkind = 'chat'\nrun = {run}\nprompts = ['Count.']\n"
     ));
     rig.bump_to("a b c d e f g h i");
     rig.app.git("switch --quiet --create bump");

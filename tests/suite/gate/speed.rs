@@ -1,15 +1,15 @@
 //! What a `bench` cell's speed is compared with.
 
-use super::{Rig, cells};
+use super::{Rig, build, cells};
 
 /// `lib/answer` is the speed. `$HOME/gpu` names the device, and `$HOME/boost` multiplies the speed.
 const BENCH: &str = r#"speed=$(( $(cat lib/answer) * $(cat $HOME/boost || echo 1) )); echo $speed >> $HOME/ran
-echo "{\"devices\": \"HRX0\", \"gpu_info\": \"$(cat $HOME/gpu)\", \"n_prompt\": 512, \"n_gen\": 0, \"avg_ts\": $speed}""#;
+echo "{\"devices\": \"HRX0\", \"gpu_info\": \"$(cat $HOME/gpu)\", \"n_prompt\": 512, \"n_gen\": 0, \"avg_ts\": $speed, \"samples_ts\": [$speed, $speed]}""#;
 
 /// `main` runs at 909 tokens a second, and a branch is checked out.
-fn with_speed(keys: &str) -> Rig {
+fn with_speed(gate: &str) -> Rig {
     let rig = Rig::new(&format!(
-        "{keys}\n[gate.checks.speed]\nkind = 'bench'\ndevice = 'HRX0'\nrun = ['sh', 'bench.sh']"
+        "{gate}\n[gate.checks.speed]\nkind = 'bench'\ndevice = 'HRX0'\nrun = ['sh', 'bench.sh']"
     ));
     rig.write("gpu", "gfx1151");
     rig.app.write("bench.sh", BENCH);
@@ -20,21 +20,68 @@ fn with_speed(keys: &str) -> Rig {
 }
 
 #[test]
-fn an_isolated_gate_measures_the_merge_base_once() {
-    let rig = with_speed("isolated = true");
-    rig.bump_to("141");
-    rig.run("gate run").exits(1).says("6.4 times slower than the baseline's 909.0");
-    assert_eq!(rig.ran(), "909 141");
+fn a_slowdown_fails_once_both_builds_in_turn_confirm_it_and_each_is_built_once() {
+    let rig = with_speed(&build("echo built >> ~/ran; touch litter"));
+    rig.bump_to("780");
+    rig.run("gate run").exits(1).says("1.17 times slower than the baseline's 909.0");
+    assert_eq!(rig.ran(), "built 909 909 909 built 780 780 780 909 780 909 780 909 780");
     rig.run("gate run").exits(1);
-    rig.bump_to("900");
+    rig.run("check").exits(1);
+
+    rig.bump_to("870");
     rig.run("gate run").exits(0);
-    assert_eq!(rig.ran(), "900");
+    assert!(!rig.ran().contains("909"));
     rig.run("review").exits(0).never_says("not judged");
 }
 
 #[test]
+fn a_baseline_from_a_better_day_fails_nothing() {
+    let rig = with_speed("");
+    rig.write("boost", "10");
+    rig.run("gate run").exits(0);
+    rig.write("boost", "1");
+    rig.bump_to("900");
+    rig.run("gate run").exits(0).never_says("flaky");
+    assert_eq!(cells(&rig.app)[0]["baseline"]["metrics"]["pp512"]["value"], 909.0);
+    rig.run("gate run").exits(0).says("did not run again");
+}
+
+#[test]
+fn max_slowdown_loosens_the_limit() {
+    let rig = with_speed("");
+    rig.app.append("pins.toml", "max_slowdown = 2\n");
+    rig.bump_to("520");
+    rig.run("gate run").exits(0);
+}
+
+#[test]
+fn a_clone_that_cannot_find_its_merge_base_cannot_tell() {
+    let rig = with_speed("");
+    rig.bump_to("141");
+    rig.app.git("clone --quiet --depth 1 --branch bump --no-local . ../shallow");
+    let shallow = rig.app.beside("shallow");
+    shallow.git("remote remove origin");
+    shallow.run("gate run").exits(2).says("can't be compared with the merge base");
+}
+
+#[test]
+fn a_run_that_is_killed_at_the_base_leaves_the_next_one_right() {
+    let rig = with_speed(&build(
+        "grep -q 909 lib/answer && rm ~/hang && sleep 600; cp lib/answer {build}",
+    ));
+    rig.bump_to("900");
+    rig.write("hang", "");
+    let mut run = rig.sandbox.tool(&rig.app.folder, "gate run -q").spawn().unwrap();
+    rig.app.shell("while test -e ~/hang; do sleep 0.05; done").exits(0);
+    run.kill().unwrap();
+    run.wait().unwrap();
+    rig.run("gate run").exits(0).never_says("not judged");
+    assert_eq!(rig.app.read(".git/onebit-pins/gate/build/main/answer"), "900\n");
+}
+
+#[test]
 fn a_baseline_from_another_device_is_measured_again() {
-    let rig = with_speed("isolated = true");
+    let rig = with_speed("");
     rig.bump_to("900");
     rig.run("gate run").exits(0);
     rig.write("gpu", "a faster one");
@@ -42,31 +89,6 @@ fn a_baseline_from_another_device_is_measured_again() {
     rig.bump_to("141");
     rig.run("gate run").exits(1).says("than the baseline's 9090.0");
     rig.run("gate status").exits(1);
-}
-
-#[test]
-fn a_rerun_after_a_slowdown_measures_the_baseline_again_too() {
-    let rig = with_speed("isolated = true");
-    rig.write("boost", "10");
-    rig.run("gate run").exits(0);
-    rig.write("boost", "1");
-    rig.bump_to("900");
-    rig.run("gate run").exits(1);
-    rig.run("gate run --rerun failed").exits(0).says("flaky");
-    assert_eq!(rig.ran(), "9090 900 909 900");
-}
-
-#[test]
-fn a_gate_in_the_users_tree_uses_a_stored_baseline_or_says_that_speed_is_not_verified() {
-    let rig = with_speed("");
-    rig.bump_to("141");
-    rig.run("gate run").exits(0).says("Speed not judged");
-    let not_verified = rig.run("check --json").exits(0).json()["not_verified"].to_string();
-    assert!(not_verified.contains("the speed of default/speed was not judged"), "{not_verified}");
-    rig.app.git("switch --quiet main");
-    rig.run("gate run").exits(0);
-    rig.app.git("switch --quiet bump");
-    rig.run("gate run").exits(1);
 }
 
 #[test]
@@ -84,7 +106,7 @@ fn a_failure_against_a_baseline_is_not_cleared_by_a_run_without_one() {
 
 #[test]
 fn a_merge_base_that_cannot_be_measured_is_tried_once_and_blames_nothing() {
-    let rig = with_speed("isolated = true");
+    let rig = with_speed("");
     rig.app.git("switch --quiet main");
     rig.bump_to("+");
     rig.app.git("switch --quiet --force-create bump");
@@ -92,13 +114,4 @@ fn a_merge_base_that_cannot_be_measured_is_tried_once_and_blames_nothing() {
     rig.run("gate run").exits(0).says("at the merge base").says("Speed not judged");
     rig.run("gate run").exits(0).never_says("at the merge base");
     rig.run("gate run --base nowhere").exits(2).says("`nowhere` names no commit");
-}
-
-#[test]
-fn a_tight_limit_takes_several_runs() {
-    let rig = with_speed("isolated = true");
-    rig.app.append("pins.toml", "max_slowdown = 1.08\n");
-    rig.bump_to("780");
-    rig.run("gate run").exits(1).says("1.17 times slower");
-    assert_eq!(rig.ran(), "909 909 909 780 780 780");
 }

@@ -5,7 +5,7 @@ use crate::gate::judge::bench;
 use crate::gate::receipt::Baseline;
 
 fn judged(output: &str, device: &str, keys: &str) -> Judgement {
-    bench(output.as_bytes(), OK, device, &check("bench", keys), None).unwrap()
+    bench(output.as_bytes(), OK, device, &rules(keys), None).unwrap()
 }
 
 /// The real pp8 result, with some fields changed.
@@ -53,7 +53,7 @@ fn the_result_must_name_the_wanted_device() {
             "" => assert_eq!(told(&judgement), "Pass: pp8 6.9 tok/s"),
             _ => assert_eq!(told(&judgement), format!("Incomplete: {objection}")),
         }
-        assert_eq!(judgement.ending.metrics.is_empty(), !objection.is_empty());
+        assert_eq!(judgement.measured.metrics.is_empty(), !objection.is_empty());
     }
 }
 
@@ -61,12 +61,12 @@ fn the_result_must_name_the_wanted_device() {
 fn the_median_is_compared_with_the_baseline() {
     let run = |samples: &[f64]| row(json!({"samples_ts": samples}));
     let baseline = Baseline {
-        metrics: judged(&run(&[370.0, 9000.0, 360.0]), "CPU", "").ending.metrics,
+        metrics: judged(&run(&[370.0, 9000.0, 360.0]), "CPU", "").measured.metrics,
         ..Baseline::default()
     };
     let against = |samples, keys| {
         let output = run(samples);
-        told(&bench(output.as_bytes(), OK, "CPU", &check("bench", keys), Some(&baseline)).unwrap())
+        told(&bench(output.as_bytes(), OK, "CPU", &rules(keys), Some(&baseline)).unwrap())
     };
     assert_eq!(
         against(&[100.0, 900.0, 99.0], ""),
@@ -82,7 +82,7 @@ fn the_median_is_compared_with_the_baseline() {
 fn tests_are_named_by_their_numbers_among_a_wrappers_lines() {
     let rows = row(json!({"n_gen": 4})) + &row(json!({"n_depth": 4096}));
     let output = format!("[gpu-hold] got a turn\n{}{rows}released", sample("bench.json"));
-    let metrics = judged(&output, "CPU", "").ending.metrics;
+    let metrics = judged(&output, "CPU", "").measured.metrics;
     assert_eq!(metrics.keys().collect::<Vec<_>>(), ["pp32", "tg8", "pp8+tg4", "pp8@d4096"]);
 }
 
@@ -100,6 +100,6 @@ fn output_that_holds_no_clear_result_is_incomplete() {
             "{why}"
         );
     }
-    let failed = bench(&b"[\n"[..], Status::Exit(1), "CPU", &check("bench", ""), None);
+    let failed = bench(&b"[\n"[..], Status::Exit(1), "CPU", &rules(""), None);
     assert_eq!(told(&failed.unwrap()), "Fail: exit 1");
 }

@@ -22,13 +22,13 @@ fn saying(words: &str) -> Reply {
 fn with(index: usize, reply: Reply) -> String {
     let mut replies = good_exchange();
     replies[index] = reply;
-    told(&judge(&replies, Status::Stopped, &check("chat", ""), None))
+    told(&judge(&replies, Status::Stopped, &rules(""), None))
 }
 
 #[test]
 fn the_real_exchange_passes_only_whole_and_with_the_server_alive() {
     assert_eq!(with(3, recorded("chat-stream-usage")), "Pass: said Paris 2 times, and streamed it");
-    let (replies, check) = (good_exchange(), check("chat", ""));
+    let (replies, check) = (good_exchange(), rules(""));
     assert_eq!(
         told(&judge(&replies[..3], Status::Stopped, &check, None)),
         "Incomplete: stream: not asked"
@@ -72,7 +72,7 @@ fn recall_counts_only_from_a_prompt_that_was_long_enough() {
         told(&judge(
             &replies,
             Status::Stopped,
-            &check("chat", &format!("long_prompt_tokens = {tokens}")),
+            &rules(&format!("long_prompt_tokens = {tokens}")),
             None,
         ))
     };

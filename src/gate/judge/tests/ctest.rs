@@ -3,7 +3,14 @@ use super::*;
 const FAILED: Status = Status::Exit(8);
 
 fn judged(xml: &str, status: Status, keys: &str) -> Judgement {
-    crate::gate::judge::ctest(xml.as_bytes(), status, None, &check("ctest", keys)).unwrap()
+    crate::gate::judge::ctest(
+        xml.as_bytes(),
+        status,
+        None,
+        check("ctest", keys).kind.case_rules().unwrap(),
+        &check("ctest", keys).flaky,
+    )
+    .unwrap()
 }
 
 fn mixed(status: Status, keys: &str) -> String {

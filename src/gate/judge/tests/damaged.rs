@@ -9,24 +9,26 @@ use crate::gate::{Outcome, judge};
 /// The program exits 0 throughout, so only the output stands between it and a pass.
 fn passes(name: &str, output: &[u8]) -> bool {
     let judgement = match name.split(['-', '.']).next().unwrap() {
-        "ops" => judge::ops(output, OK, "CPU", &check("ops", "")),
-        "kld" => judge::kld(output, OK, &check("kld", "")),
-        "bench" if name.contains("no-gpu") => {
-            judge::bench(output, OK, "HRX0", &check("bench", ""), None)
-        }
-        "bench" => judge::bench(output, OK, "CPU", &check("bench", ""), None),
-        "ctest" => {
-            judge::ctest(output, OK, None, &check("ctest", "known_failures = ['rope', 'unbuilt']"))
-        }
+        "ops" => judge::ops(output, OK, "CPU", &rules(""), &Default::default()),
+        "kld" => judge::kld(output, OK, &rules("")),
+        "bench" if name.contains("no-gpu") => judge::bench(output, OK, "HRX0", &rules(""), None),
+        "bench" => judge::bench(output, OK, "CPU", &rules(""), None),
+        "ctest" => judge::ctest(
+            output,
+            OK,
+            None,
+            &rules("known_failures = ['rope', 'unbuilt']"),
+            &Default::default(),
+        ),
         _ => {
             let mut replies = chat::good_exchange();
             replies[3] = chat::ok(&String::from_utf8_lossy(output));
-            Ok(judge::chat::judge(&replies, Status::Stopped, &check("chat", ""), None))
+            Ok(judge::chat::judge(&replies, Status::Stopped, &rules(""), None))
         }
     };
-    let ending = judgement.unwrap().ending;
-    assert!(ending.metrics.values().all(|metric| metric.value.is_finite()));
-    ending.outcome == Outcome::Pass
+    let measured = judgement.unwrap().measured;
+    assert!(measured.metrics.values().all(|metric| metric.value.is_finite()));
+    measured.outcome == Outcome::Pass
 }
 
 /// Each with the last words that it needs.

@@ -1,7 +1,7 @@
 use super::*;
 
 fn judged(output: &str, keys: &str) -> Judgement {
-    crate::gate::judge::kld(output.as_bytes(), OK, &check("kld", keys)).unwrap()
+    crate::gate::judge::kld(output.as_bytes(), OK, &rules(keys)).unwrap()
 }
 
 #[test]
@@ -13,7 +13,7 @@ fn q8_0_is_within_the_limits_and_q4_0_is_not() {
         told(&bad),
         "Fail: mean KLD 0.264645 is over 0.01; p99 KLD 1.364005 is over 0.2; same top 80.159% is under 95%"
     );
-    assert_eq!(bad.ending.metrics["mean KLD"].value, 0.264645);
+    assert_eq!(bad.measured.metrics["mean KLD"].value, 0.264645);
 }
 
 #[test]
@@ -25,7 +25,7 @@ fn each_limit_counts_alone() {
     ] {
         let judgement = judged(&sample("kld-q8_0.txt"), keys);
         assert!(told(&judgement).starts_with("Fail"));
-        assert_eq!(judgement.ending.failed, [name]);
+        assert_eq!(judgement.measured.failed, [name]);
     }
 }
 
@@ -38,7 +38,7 @@ fn a_missing_number_or_nan_never_passes() {
     for number in ["nan", "-nan", "inf", "-inf", "-0.5", "?"] {
         let judgement = judged(&sample("kld-q8_0.txt").replace("0.001806", number), "");
         assert!(told(&judgement).starts_with("Fail: mean KLD "), "{number}");
-        assert!(judgement.ending.metrics.values().all(|metric| metric.value.is_finite()));
+        assert!(judgement.measured.metrics.values().all(|metric| metric.value.is_finite()));
     }
 }
 
@@ -51,7 +51,7 @@ fn a_tiny_negative_passes() {
 fn good_numbers_hide_neither_a_bad_run_nor_a_crash() {
     let good = sample("kld-q8_0.txt");
     assert!(told(&judged(&(sample("kld-broken-rope.txt") + &good), "")).starts_with("Fail"));
-    let crashed = crate::gate::judge::kld(good.as_bytes(), Status::Signal(6), &check("kld", ""));
+    let crashed = crate::gate::judge::kld(good.as_bytes(), Status::Signal(6), &rules(""));
     assert_eq!(told(&crashed.unwrap()), "Fail: signal 6");
 }
 

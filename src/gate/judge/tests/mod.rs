@@ -11,10 +11,10 @@ mod speed;
 
 use super::Judgement;
 use crate::exec::program::Status;
-use crate::gate::testing::{self, check, sample};
+use crate::gate::testing::{self, check, rules, sample};
 
 const OK: Status = Status::Exit(0);
 
 fn told(judgement: &Judgement) -> String {
-    testing::told(&judgement.ending)
+    testing::told(&judgement.measured)
 }

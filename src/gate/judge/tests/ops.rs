@@ -3,7 +3,14 @@ use super::*;
 const GREEN: &str = "\x1b[1;32mOK\x1b[0m";
 
 fn judged(output: &str, status: Status, device: &str, keys: &str) -> Judgement {
-    crate::gate::judge::ops(output.as_bytes(), status, device, &check("ops", keys)).unwrap()
+    crate::gate::judge::ops(
+        output.as_bytes(),
+        status,
+        device,
+        check("ops", keys).kind.case_rules().unwrap(),
+        &check("ops", keys).flaky,
+    )
+    .unwrap()
 }
 
 fn on(device: &str, name: &str) -> String {
@@ -20,7 +27,7 @@ fn real_passes_count_the_cases_that_ran_on_the_device() {
     assert_eq!(on("CPU", "ops-some-unsupported.txt"), "Pass: 4/4 on CPU, 4 not supported");
     let vulkan = judged(&sample("ops-3dev-vulkan-pass.txt"), OK, "Vulkan0", "");
     assert_eq!(told(&vulkan), "Pass: 3/3 on Vulkan0, 3 not supported");
-    assert_eq!(vulkan.ending.device_description.unwrap(), "llvmpipe (LLVM 15.0.6, 256 bits)");
+    assert_eq!(vulkan.measured.device_description.unwrap(), "llvmpipe (LLVM 15.0.6, 256 bits)");
 }
 
 #[test]
@@ -61,7 +68,7 @@ fn failing_cases_are_named_past_colours_and_diagnostics() {
         for status in [OK, Status::Exit(1)] {
             let judgement = judged(output, status, "CPU", "");
             assert!(told(&judgement).starts_with("Fail: 3 of 6 failed on CPU: SQR("));
-            assert_eq!(judgement.ending.failed, names);
+            assert_eq!(judgement.measured.failed, names);
         }
     }
     let pasted = format!("flaky = {names:?}");
@@ -116,7 +123,7 @@ fn an_unlisted_failure_counts_even_past_the_names_that_are_kept() {
     };
     let with = |last| judged(&output(last), Status::Exit(1), "CPU", "flaky = ['SQR(*']");
     assert!(with("SQR").earns_retry && !with("ADD").earns_retry);
-    assert_eq!(with("ADD").ending.failed.len(), 100);
+    assert_eq!(with("ADD").measured.failed.len(), 100);
 }
 
 #[test]

@@ -8,9 +8,9 @@ fn judged(output: &str, status: Status) -> Judgement {
 fn steps_and_the_reply_are_read() {
     let judgement = judged("ok   health\r\nok   chat\r\n     said: Paris.\r\nPASS", OK);
     assert_eq!(told(&judgement), "Pass: 2 steps passed");
-    assert_eq!(judgement.ending.said.unwrap(), "Paris.");
+    assert_eq!(judgement.measured.said.unwrap(), "Paris.");
     let judgement = judged("ok   health\nFAIL chat answers Paris\nFAIL\n", Status::Exit(1));
-    assert_eq!(judgement.ending.failed, ["chat answers Paris"]);
+    assert_eq!(judgement.measured.failed, ["chat answers Paris"]);
 }
 
 #[test]
@@ -28,5 +28,5 @@ fn a_pass_needs_both_exit_0_and_no_fail_line() {
 fn any_number_of_failures_is_counted_and_a_hundred_are_kept() {
     let judgement = judged(&"FAIL x\n".repeat(200_000), OK);
     assert_eq!(told(&judgement), "Fail: 200000 steps failed: x, x, x and 199997 more");
-    assert_eq!(judgement.ending.failed.len(), 100);
+    assert_eq!(judgement.measured.failed.len(), 100);
 }

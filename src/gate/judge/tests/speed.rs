@@ -1,7 +1,7 @@
 use fastrand::Rng;
 
 use super::*;
-use crate::config::GateCheck;
+use crate::config::SpeedRules;
 use crate::gate::Outcome;
 use crate::gate::judge::speed::{MOST_RUNS, judge, metric};
 use crate::gate::receipt::Metrics;
@@ -32,8 +32,8 @@ fn measure(
     speed: f64,
     baseline: Option<&Metrics>,
 ) -> (Judgement, usize) {
-    static CHECK: std::sync::LazyLock<GateCheck> =
-        std::sync::LazyLock::new(|| check("bench", "max_slowdown = 1.08"));
+    static CHECK: std::sync::LazyLock<SpeedRules> =
+        std::sync::LazyLock::new(|| rules("max_slowdown = 1.08"));
     let mut runs = Vec::new();
     loop {
         let samples = noise(rng).into_iter().map(|factor| factor * speed).collect();
@@ -53,13 +53,13 @@ fn noise_alone_passes_and_a_loss_of_15_percent_fails() {
     for (name, noise) in NOISES {
         let (mut false_alarms, mut unjudged, mut caught, mut runs) = (0, 0, 0, 0);
         for _ in 0..trials {
-            let baseline = measure(&mut rng, noise, 900.0, None).0.ending.metrics;
+            let baseline = measure(&mut rng, noise, 900.0, None).0.measured.metrics;
             let (same, taken) = measure(&mut rng, noise, 900.0, Some(&baseline));
-            false_alarms += usize::from(same.ending.outcome != Outcome::Pass);
-            unjudged += same.ending.unjudged.len();
+            false_alarms += usize::from(same.measured.outcome != Outcome::Pass);
+            unjudged += same.measured.unjudged.len();
             runs += taken;
             let slower = measure(&mut rng, noise, 900.0 * 0.85, Some(&baseline)).0;
-            caught += usize::from(slower.ending.outcome == Outcome::Fail);
+            caught += usize::from(slower.measured.outcome == Outcome::Fail);
         }
         let seen = format!(
             "{name}: {false_alarms} false alarms, {unjudged} unjudged, {caught} caught, {runs} runs"
@@ -79,20 +79,19 @@ fn noise_alone_passes_and_a_loss_of_15_percent_fails() {
 #[test]
 fn a_gpus_slow_first_sample_and_a_clear_loss_take_no_second_run() {
     let output = sample("bench-cuda.json");
-    let real = crate::gate::judge::bench(output.as_bytes(), OK, "CUDA0", &check("bench", ""), None)
-        .unwrap();
-    assert!(real.ending.outcome == Outcome::Pass && !real.is_unsure);
+    let real = crate::gate::judge::bench(output.as_bytes(), OK, "CUDA0", &rules(""), None).unwrap();
+    assert!(real.measured.outcome == Outcome::Pass && !real.is_unsure);
     let (mut rng, noise) = (Rng::with_seed(1), NOISES[0].1);
-    let baseline = measure(&mut rng, noise, 909.0, None).0.ending.metrics;
+    let baseline = measure(&mut rng, noise, 909.0, None).0.measured.metrics;
     let (slower, runs) = measure(&mut rng, noise, 141.0, Some(&baseline));
-    assert_eq!((slower.ending.outcome, runs), (Outcome::Fail, 1));
+    assert_eq!((slower.measured.outcome, runs), (Outcome::Fail, 1));
 }
 
 #[test]
 fn a_baseline_that_is_too_noisy_gives_no_verdict_on_speed() {
     let run =
         |samples: &[f64]| Metrics::from([("pp512".to_owned(), metric(samples.to_vec(), 0.0))]);
-    let (check, baseline) = (check("bench", "max_slowdown = 1.08"), run(&[700.0, 1100.0]));
+    let (check, baseline) = (rules("max_slowdown = 1.08"), run(&[700.0, 1100.0]));
     let against = |speed| told(&judge(&[run(&[speed; 5])], &check, Some(&baseline)));
     assert!(against(750.0).starts_with("Incomplete: too noisy to tell"));
     assert!(against(870.0).starts_with("Pass: speed not judged"));

@@ -1,0 +1,165 @@
+//! Builds one variant in a folder of its own.
+//!
+//! Build tools keep old options and old products, so a folder is used again only if it has a
+//! finished build of exactly the same inputs. Otherwise it starts empty.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
+
+use super::ccache;
+use super::cell::machine_fault;
+use super::outside::{self, OutsideFiles};
+use super::request::Reuse;
+use super::sources::Sources;
+use crate::base::{Result, disk, progress};
+use crate::exec::{Invocation, program, stamp_file};
+use crate::gate::{Measurement, Outcome, Workspace, digest_of};
+
+/// Runs the steps of one build.
+pub struct Builder<'a> {
+    pub name: &'a str,
+    pub workspace: &'a Workspace,
+    pub steps: &'a [Invocation],
+    /// Identifies the sources.
+    pub content: String,
+    /// Identifies the compilers.
+    pub toolchain: &'a str,
+    pub reuse: Reuse,
+}
+
+/// What came of asking for a build.
+pub enum Built {
+    Already,
+    Now,
+    /// With how that leaves each of its cells.
+    Failed(Box<Measurement>),
+}
+
+/// What a build folder was last used for.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Stamp {
+    recipe: String,
+    /// `None` unless the folder has a whole build, which started empty.
+    finished: Option<FinishedBuild>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct FinishedBuild {
+    content: String,
+    toolchain: String,
+    files: Versions,
+}
+
+/// By path.
+type Versions = BTreeMap<String, String>;
+
+impl Builder<'_> {
+    /// `ensure_as_keyed` looks at what the steps have fetched into a folder.
+    pub fn build(
+        &self,
+        sources: &Sources<'_>,
+        logs: &Path,
+        ensure_as_keyed: &dyn Fn(&Path) -> Result<()>,
+    ) -> Result<Built> {
+        let folder = self.workspace.build_folder(self.name);
+        let stamp_file = stamp_file(&folder)?;
+        let recipe = digest_of(
+            &self
+                .steps
+                .iter()
+                .map(|it| (&it.argv, &it.env, it.input_variables(), &it.folder))
+                .collect::<Vec<_>>(),
+        )?;
+        let before =
+            disk::read_json::<Stamp>(&stamp_file).ok().flatten().filter(|it| it.recipe == recipe);
+        let finished = before.as_ref().and_then(|stamp| stamp.finished.as_ref());
+        if self.reuse == Reuse::IfSame
+            && finished.map_or(Ok(false), |it| self.restore(it, &folder))?
+        {
+            return Ok(Built::Already);
+        }
+        let mut stamp = Stamp { recipe, finished: None };
+        if self.reuse != Reuse::Incremental || before.is_none() {
+            disk::write_json(&stamp_file, &Stamp::default())?;
+            disk::remove(&folder)?;
+        }
+        disk::write_json(&stamp_file, &stamp)?;
+        disk::create_dir(&folder)?;
+        let started = SystemTime::now();
+        let mut failure = self.run_steps(&folder, logs);
+        if !self.steps.is_empty() {
+            OutsideFiles::of(self.workspace, self.name).add_those_read(&folder, logs, started)?;
+            if let Err(error) = ensure_as_keyed(&folder) {
+                failure = Some(Measurement { unbuilt: true, ..Measurement::incomplete(error) });
+            }
+        }
+        sources.ensure_unchanged()?;
+        // What the steps wrote among the sources may be gone by the next run.
+        let is_whole = failure.is_none() && !self.steps.is_empty() && !sources.has_leftovers()?;
+        if is_whole && self.reuse != Reuse::Incremental {
+            let (content, toolchain) = (self.content.clone(), self.toolchain.to_owned());
+            stamp.finished = Some(FinishedBuild { content, toolchain, files: files_in(&folder) });
+            disk::write_json(&stamp_file, &stamp)?;
+        }
+        Ok(failure.map_or(Built::Now, |measured| Built::Failed(Box::new(measured))))
+    }
+
+    /// Puts the folder back as the build left it, if that build is of the same inputs and is whole.
+    fn restore(&self, built: &FinishedBuild, folder: &Path) -> Result<bool> {
+        if built.content != self.content || built.toolchain != self.toolchain {
+            return Ok(false);
+        }
+        let now = files_in(folder);
+        if built.files.iter().any(|(path, then)| now.get(path) != Some(then)) {
+            progress::note(&format!(
+                "the build folder of {} was edited; building it anew",
+                self.name
+            ));
+            return Ok(false);
+        }
+        // What a check wrote there must not help the next run.
+        let mut added = now.keys().filter(|path| !built.files.contains_key(*path));
+        added.try_for_each(|path| disk::remove(Path::new(path))).map(|()| true)
+    }
+
+    /// Returns how the first step that fails leaves the build's cells.
+    fn run_steps(&self, folder: &Path, logs: &Path) -> Option<Measurement> {
+        for (index, step) in self.steps.iter().enumerate() {
+            let place = format!("step {} of {}", index + 1, self.steps.len());
+            progress::note(&format!("building {}, {place}", self.name));
+            let _task = progress::task(&format!("building {}", self.name));
+            let mut step = step.clone();
+            outside::ask_compilers_to_list(&mut step, logs);
+            ccache::apply(&mut step, self.toolchain, self.reuse);
+            let finished = match program::run(&step, logs, &format!("step-{}", index + 1)) {
+                Ok(finished) if finished.succeeded() => continue,
+                Ok(finished) => finished,
+                Err(error) => {
+                    return Some(Measurement { unbuilt: true, ..Measurement::incomplete(error) });
+                }
+            };
+            let is_machines = machine_fault::is_of_step(&step, &finished, folder);
+            return Some(Measurement {
+                outcome: if is_machines { Outcome::Incomplete } else { Outcome::Fail },
+                summary: format!("the build failed at {place}: {}", finished.describe()),
+                log_tail: Some(finished.logs.excerpt()),
+                unbuilt: true,
+                ..Measurement::default()
+            });
+        }
+        None
+    }
+}
+
+fn files_in(folder: &Path) -> Versions {
+    let entries = walkdir::WalkDir::new(folder).into_iter().flatten();
+    let version = |entry: walkdir::DirEntry| {
+        let path = Some(entry.path()).filter(|_| !entry.file_type().is_dir())?;
+        Some((path.display().to_string(), disk::version_of(path).unwrap_or_default()))
+    };
+    entries.filter_map(version).collect()
+}
