@@ -9,6 +9,7 @@
 
 mod commands;
 mod json;
+mod receipts;
 mod stored;
 
 use std::collections::BTreeSet;

@@ -7,6 +7,7 @@ use crate::base::{Kind, Result};
 use crate::gate::plan::{self, Base, MergeBase};
 use crate::gate::receipt::{shared_store, store, withheld};
 use crate::gate::{CellResult, Receipt};
+use crate::git::{RefName, Repo};
 
 /// How far back a receipt with the base's pins is looked for. Without one, the base is measured.
 const RECENT_LOCAL: usize = 100;
@@ -29,6 +30,12 @@ pub fn find(context: &RunContext<'_>, tested: &Tested) -> Result<(Base, Option<T
     // A revision that the user named must exist.
     rev.map(|rev| repo.resolve(rev)).transpose()?;
     let commit = match repo.next_parents().and_then(|it| repo.tip_and_merge_base(rev, &it)) {
+        Ok([_, commit])
+            if rev.is_none() && has_only_its_own_branch(repo)? && Some(commit) == tested.head =>
+        {
+            let why = "this shallow clone has no default branch; fetch it, or name the base with --base REV";
+            return Ok((Base::Unknown(why.to_owned()), None));
+        }
         Ok([_, commit]) => commit,
         Err(_) if tested.head.is_none() => return Ok((Base::None, None)),
         Err(error) => return Ok((Base::Unknown(error.with_fix()), None)),
@@ -42,6 +49,12 @@ pub fn find(context: &RunContext<'_>, tested: &Tested) -> Result<(Base, Option<T
         }
         Err(error) => Ok((Base::Unknown(error.with_fix()), None)),
     }
+}
+
+/// As in a CI job's checkout, whose one branch then passes for the default one.
+fn has_only_its_own_branch(repo: &Repo) -> Result<bool> {
+    let is_usual = |(name, _): (RefName, String)| ["main", "master"].contains(&&*name);
+    Ok(repo.is_shallow()? && !repo.default_branch()?.is_some_and(is_usual))
 }
 
 fn read(context: &RunContext<'_>, content: &Tested, tested: &Tested) -> Result<MergeBase> {

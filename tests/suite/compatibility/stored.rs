@@ -63,7 +63,7 @@ fn record_what_the_release_writes() {
 
 /// `today` may have more keys than `stored`.
 #[track_caller]
-fn assert_whole(path: &str, stored: &Value, today: &Value) {
+pub fn assert_whole(path: &str, stored: &Value, today: &Value) {
     match stored {
         Value::Object(fields) => {
             for (key, value) in fields {
@@ -98,12 +98,20 @@ fn assert_opens(folder: &Path) {
     let text = std::fs::read_to_string(folder.join("receipt.json")).unwrap();
     let receipt: Value = serde_json::from_str(&text).unwrap();
     app.write(&format!("{RECEIPTS}/{}.json", receipt["key"].as_str().unwrap()), text);
-    app.run("gate status").exits(0);
-    assert_whole("receipt", &receipt, &app.run("gate report --format receipt").exits(0).json());
+    // Its cell names a device, and was never seen to open one.
+    app.run("gate status").exits(2).says("1 incomplete");
+    app.replace("pins.toml", "matrix =", "prove_device = false\nmatrix =");
+    app.write("../loosened.toml", app.read("pins.toml"));
+    app.git("restore pins.toml");
+    app.run("gate status --config ../loosened.toml").exits(0);
+    let file = folder.join("receipt.json");
+    let opened = app.run(&format!("gate report {} --format receipt", file.display()));
+    assert_whole("receipt", &receipt, &opened.exits(0).json());
 
     let rows = || serde_json::from_str::<Value>(&app.read(CHECKED)).unwrap()["results"].clone();
     let stored = rows();
     app.replace("pins.toml", "old.gguf", "new.gguf");
+    app.replace("pins.toml", "matrix =", "prove_device = false\nmatrix =");
     app.commit("Test another model");
     app.run("gate run --record").exits(0);
     let today = rows().as_array().unwrap().clone();
@@ -111,7 +119,7 @@ fn assert_opens(folder: &Path) {
 }
 
 #[test]
-fn the_files_of_a_release_open_whole_and_its_receipt_still_covers_its_content() {
+fn the_files_of_a_release_open_whole_and_its_receipt_is_found() {
     if is_recording() {
         record_what_the_release_writes();
     }

@@ -84,7 +84,7 @@ fn a_job_that_a_person_starts_again_repeats_a_stored_failure() {
 
 #[test]
 fn a_failure_in_one_work_tree_counts_in_another() {
-    let rig = Rig::new(&format!("{}", script("a", "test -e ~/works")));
+    let rig = Rig::new(&script("a", "test -e ~/works"));
     rig.run("gate run").exits(1);
     rig.app.git("worktree add --quiet --detach ../other");
     rig.write("works", "");

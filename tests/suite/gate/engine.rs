@@ -12,6 +12,7 @@ impl Engine {
     fn new() -> Engine {
         assert!(which::which("cmake").is_ok(), "these tests need cmake; scripts/test installs it");
         let world = World::new();
+        world.stand_in_for_devices();
         let private = world.sandbox.repo("gpu-kernels");
         private.lay("gpu-kernels");
         private.commit("Start the private tree");

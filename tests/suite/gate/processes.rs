@@ -56,8 +56,8 @@ fn is_free(rig: &Rig, device: &str) -> bool {
 
 #[test]
 fn a_time_out_ends_the_whole_group_keeps_the_log_and_goes_on() {
-    let hang = script("a", HANG) + "timeout = '3s'\ndevice = 'gpu'\n";
-    let rig = Rig::new(&(hang + &script("b", "true") + "device = 'gpu'"));
+    let hang = script("a", HANG) + "timeout = '3s'\ndevice = 'gpu'\nprove_device = false\n";
+    let rig = Rig::new(&(hang + &script("b", "true") + "device = 'gpu'\nprove_device = false"));
     rig.run("gate run").exits(1).says("timed out after 3s");
     assert_grandchild_ends(&rig);
     assert_eq!(outcomes(&rig.app), "fail pass");
@@ -68,7 +68,7 @@ fn a_time_out_ends_the_whole_group_keeps_the_log_and_goes_on() {
 fn ctrl_c_leaves_no_process_and_no_lock_and_the_next_run_resumes() {
     let first = script("a", "echo a >> $HOME/ran");
     let second = script("b", &format!("test -e $HOME/pid && exit; {HANG}"));
-    let rig = Rig::new(&format!("{first}{second}device = 'gpu'"));
+    let rig = Rig::new(&format!("{first}{second}device = 'gpu'\nprove_device = false"));
     let run = start(&rig);
     wait_until("it hangs", || text_of(&rig.sandbox.path("pid")).ends_with('\n'));
     assert!(!is_free(&rig, "gpu"));
@@ -93,8 +93,10 @@ fn a_cancelled_job_ends_its_build_too() {
 
 #[test]
 fn a_run_queues_for_a_busy_device_and_can_be_interrupted_there() {
-    let rig =
-        Rig::new(&(script("a", "echo {device} >> $HOME/ran") + "matrix.device = ['cpu', 'gpu']"));
+    let rig = Rig::new(
+        &(script("a", "echo {device} >> $HOME/ran")
+            + "matrix.device = ['cpu', 'gpu']\nprove_device = false"),
+    );
     rig.write("locks/gpu.lock", "");
     let other_run = File::open(rig.sandbox.path("locks/gpu.lock")).unwrap();
     other_run.lock().unwrap();

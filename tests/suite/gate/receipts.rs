@@ -74,6 +74,7 @@ fn with_a_validated_pin() -> Rig {
     let serve = "[gate.checks.e2e]\nkind = 'script'\n\
          run = ['sh', '-c', 'echo \"  said: Paris\"; test $1 = hrx || ! echo FAIL chat', '{models}/{model}', '{device}']\n\
          matrix = { model = ['m.gguf'], device = ['vulkan', 'hrx'] }\n\
+         prove_device = false\n\
          expect = [{ when.device = 'vulkan', fails_with = 'FAIL chat', why = 'unfinished' }]\n";
     let companion =
         "[[companions]]\npath = 'validated'\npin = 'lib'\nwritten_by = 'gate'\nchecks = ['long']";
@@ -145,7 +146,7 @@ fn a_build_folder_that_the_gate_did_not_make_is_not_emptied() {
 
 #[test]
 fn files_whose_names_are_not_utf8_each_count() {
-    let rig = Rig::new(&format!("{}", script("a", "test $(cat x* | wc -l) = 2")));
+    let rig = Rig::new(&script("a", "test $(cat x* | wc -l) = 2"));
     let write = |byte: &str, text: &str| {
         rig.app.shell(&format!(r#"echo {text} >"$(printf 'x\{byte}')""#)).exits(0)
     };
@@ -184,7 +185,7 @@ fn an_empty_list_or_table_is_a_change_of_policy() {
 
 #[test]
 fn when_the_base_has_moved_a_gated_pin_it_is_the_merge_that_needs_a_receipt() {
-    let rig = Rig::new(&format!("{}", script("a", "true")));
+    let rig = Rig::new(&script("a", "true"));
     let other = rig.sandbox.remote("other");
     other.change("first");
     rig.app.add_submodule("other", &other);

@@ -75,3 +75,14 @@ impl World {
         self.name_pair();
     }
 }
+
+impl World {
+    /// The sample's programs only pretend to use a GPU. The policy says so, in a commit of its own.
+    pub fn stand_in_for_devices(&self) {
+        let policy = self.engine.read("pins.toml");
+        let kind = regex::Regex::new(r#"(?m)^kind = "(script|chat|served|kld|ctest)".*$"#).unwrap();
+        let policy = policy.replace("prove_device = true\n", "");
+        self.engine.write("pins.toml", &*kind.replace_all(&policy, "$0\nprove_device = false"));
+        self.engine.commit("Use stand-ins for the devices");
+    }
+}

@@ -72,7 +72,9 @@ fn the_median_is_compared_with_the_baseline() {
         against(&[100.0, 900.0, 99.0], ""),
         "Fail: pp8 100.0 tok/s is 3.7 times slower than the baseline's 370.0"
     );
-    assert_eq!(against(&[231.0, 2.0, 240.0], ""), "Pass: pp8 231.0 tok/s");
+    assert_eq!(against(&[231.0, 2.0, 240.0], "max_slowdown = 2"), "Pass: pp8 231.0 tok/s");
+    assert_eq!(against(&[345.0, 2.0, 350.0], ""), "Pass: pp8 345.0 tok/s");
+    assert!(against(&[320.0, 322.0, 321.0], "").starts_with("Fail"));
     assert!(against(&[231.0], "max_slowdown = 1.5").starts_with("Fail"));
     assert!(against(&[370.0], "floor = { pp8 = 400 }").starts_with("Fail"));
     assert_eq!(against(&[0.0], ""), "Fail: pp8 0.0 tok/s is no speed");

@@ -79,7 +79,9 @@ fn noise_alone_passes_and_a_loss_of_15_percent_fails() {
 #[test]
 fn a_gpus_slow_first_sample_and_a_clear_loss_take_no_second_run() {
     let output = sample("bench-cuda.json");
-    let real = crate::gate::judge::bench(output.as_bytes(), OK, "CUDA0", &rules(""), None).unwrap();
+    let real =
+        crate::gate::judge::bench(output.as_bytes(), OK, "CUDA0", &rules("max_slowdown = 2"), None)
+            .unwrap();
     assert!(real.measured.outcome == Outcome::Pass && !real.is_unsure);
     let (mut rng, noise) = (Rng::with_seed(1), NOISES[0].1);
     let baseline = measure(&mut rng, noise, 909.0, None).0.measured.metrics;
