@@ -134,8 +134,10 @@ impl Builder<'_> {
             let _task = progress::task(&format!("building {}", self.name));
             let mut step = step.clone();
             outside::ask_compilers_to_list(&mut step, logs);
-            ccache::apply(&mut step, self.toolchain, self.reuse);
-            let finished = match program::run(&step, logs, &format!("step-{}", index + 1)) {
+            let prepared =
+                ccache::apply(&mut step, self.toolchain, self.reuse, &self.workspace.work);
+            let name = format!("step-{}", index + 1);
+            let finished = match prepared.and_then(|()| program::run(&step, logs, &name)) {
                 Ok(finished) if finished.succeeded() => continue,
                 Ok(finished) => finished,
                 Err(error) => {

@@ -36,12 +36,8 @@ struct Known {
 /// For a step that runs a compiler by itself, and so leaves no list of headers in its folder.
 pub fn ask_compilers_to_list(step: &mut Invocation, logs: &Path) {
     let listing = logs.join(LISTING).display().to_string();
-    // ccache caches nothing while GCC's variable is set, and that can't name a path with a space.
-    let variables = step.environment().into_values().map(|it| it.to_string_lossy().into_owned());
-    let mut words = variables.chain(step.argv.clone());
-    let is_ccache =
-        |word: &str| word.split([' ', '=']).any(|it| it == "ccache" || it.ends_with("/ccache"));
-    if !words.any(|word| is_ccache(&word)) && !listing.contains(' ') {
+    // GCC would take what follows a space for the name of a target.
+    if !listing.contains(' ') {
         step.env.insert(GCC_VARIABLE.to_owned(), listing.clone());
     }
     step.env.insert("CC_PRINT_HEADERS".to_owned(), "1".to_owned());
