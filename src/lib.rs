@@ -22,6 +22,7 @@ mod public_view;
 mod registry;
 mod report;
 mod setup;
+mod storage;
 
 pub use cli::{main, registry_main};
 #[cfg(fuzzing)]

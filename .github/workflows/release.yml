@@ -34,9 +34,9 @@ jobs:
       - if: runner.os == 'Linux'
         run: sudo apt-get update -qq && sudo apt-get install -qq musl-tools
       - run: rustup target add "$TARGET"
-      - run: cargo build --locked --release --target "$TARGET"
-      - run: scripts/package "$TARGET" "target/$TARGET/release" dist
-      - run: '"target/$TARGET/release/onebit-pins" demo "$RUNNER_TEMP/demo"'
+      - run: cargo build --locked --profile dist --target "$TARGET"
+      - run: scripts/package "$TARGET" "target/$TARGET/dist" dist
+      - run: '"target/$TARGET/dist/onebit-pins" demo "$RUNNER_TEMP/demo"'
       - uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
         with:
           name: ${{ matrix.target }}

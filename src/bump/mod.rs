@@ -83,7 +83,7 @@ fn run_in(
     match goal {
         Goal::Targets(targets, _) => {
             is_all = targets.names.is_empty();
-            for unit in planner.fetch_units(targets, mode)? {
+            for unit in planner.fetch_units(targets)? {
                 let bump = committer.apply(planner.plan(unit, targets), &pins);
                 if bump.error().is_none() {
                     planner.advance(&bump.plan)?;

@@ -3,7 +3,7 @@
 use super::edits::registry_depends_on;
 use super::rules::Intent;
 use super::targets::Wanted;
-use super::{Decision, Draft, Edits, Mode, Plan, Planner, Targets};
+use super::{Decision, Draft, Edits, Plan, Planner, Targets};
 use crate::base::{Error, Result, Visibility, parallel};
 use crate::pins::{Move, Pin, Purpose, Unit, ValueKind};
 use crate::registry;
@@ -27,16 +27,17 @@ impl<'a> Planner<'a> {
         self.cache.retry_if_damaged(attempt).unwrap_or_else(failed)
     }
 
-    /// What there is to plan for `targets`. Asks side by side what those plans will ask in turn.
-    /// Each failure is remembered, and met there.
-    pub fn fetch_units(&self, targets: &Targets, mode: Mode) -> Result<Vec<Unit<'a>>> {
+    /// The units to plan for `targets`. It fetches their tips side by side, ahead of the plans.
+    pub fn fetch_units(&self, targets: &Targets) -> Result<Vec<Unit<'a>>> {
         let units = self.units_for(targets)?;
-        let fetch = |unit: &Unit<'_>| match unit {
-            Unit::Pin(pin) if pin.hold.is_none() => drop(pin.source.fetch_tip(&self.cache)),
-            _ => {}
-        };
-        let author = || (mode == Mode::Commit).then(|| self.snapshot.repo().author());
-        parallel::join(author, || parallel::map(&units, fetch));
+        parallel::map(&units, |unit| {
+            if let Unit::Pin(pin) = unit
+                && pin.hold.is_none()
+            {
+                // Ignore the error here: the pin's plan meets it again and reports it.
+                let _ = pin.source.fetch_tip(&self.cache);
+            }
+        });
         Ok(units)
     }
 

@@ -5,7 +5,7 @@ use super::describe::Proposed;
 use super::pull_request::{Bot, Rebuild};
 use super::{Markdown, failure_issue};
 use crate::base::{Error, Exit, Result, progress};
-use crate::bump::{Bump, Bumps, Decision, Mode, Outcome, Plan, Planner, Targets};
+use crate::bump::{Bump, Bumps, Decision, Outcome, Plan, Planner, Targets};
 use crate::forge::{self, CiEnvironment, Forge};
 use crate::git::{Origin, RefName};
 use crate::pins::{Direction, Project, Unit};
@@ -80,7 +80,7 @@ impl Proposer<'_> {
         let mut planner = Planner::new(cache, &pins, snapshot);
         planner.after.only_lists = self.dry_run;
         let mut bumps = Vec::new();
-        let units = planner.fetch_units(self.targets, Mode::DryRun)?;
+        let units = planner.fetch_units(self.targets)?;
         if units.len() > 1 && !self.dry_run {
             // Each unit meets a failure again, and reports it as its own.
             self.forge.list_pulls_ahead().ok();

@@ -1,12 +1,13 @@
 //! A folder with a repository's tracked files, and its submodules at their pins.
 
 use std::cell::RefCell;
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use crate::base::{Error, Kind, Result, disk, progress};
-use crate::git::{Cache, CheckoutState, Id, Repo, ScratchTree, Snapshot, UpdateMode};
+use crate::git::{Cache, CheckoutState, Id, Mode, Repo, ScratchTree, Snapshot, UpdateMode};
 use crate::pins::Pin;
-use crate::pins::checkout::{Job, Nested, check_out};
+use crate::pins::checkout::{Job, Nested, overwrite_checkouts};
 
 /// What a tree is to contain.
 #[derive(Clone)]
@@ -26,11 +27,40 @@ pub struct Contents<'a> {
 pub struct Tree<'a> {
     contents: Contents<'a>,
     scratch: ScratchTree,
-    /// The tracked files when they were last found to be right.
-    verified: RefCell<Option<Versions>>,
+    /// The repository and each checked-out submodule, at any depth.
+    written: RefCell<Vec<Written>>,
 }
 
-type Versions = Vec<(PathBuf, Option<String>)>;
+/// The tracked files of one work tree, as git wrote them.
+struct Written {
+    content: Snapshot,
+    /// In the order of the files in `content`.
+    versions: Vec<Option<String>>,
+}
+
+impl Written {
+    fn of(content: Snapshot) -> Written {
+        let versions = content.files_on_disk().map(|file| disk::version_of(&file)).collect();
+        Written { content, versions }
+    }
+
+    /// This is asked after every cell, so git is asked only when some file has been touched.
+    fn is_unchanged(&self) -> Result<bool> {
+        let files = self.content.entries().filter(|(_, entry)| entry.mode != Mode::Gitlink);
+        let versions_now = self.content.files_on_disk().map(|file| disk::version_of(&file));
+        let mut touched = Vec::new();
+        for ((file, now), then) in files.zip(versions_now).zip(&self.versions) {
+            if now != *then {
+                touched.push(file);
+            }
+        }
+        if touched.is_empty() {
+            return Ok(true);
+        }
+        let working = self.content.repo().working()?;
+        Ok(touched.into_iter().all(|(path, entry)| working.entry(path).ok() == Some(Some(entry))))
+    }
+}
 
 impl<'a> Tree<'a> {
     /// Keeps what it can of an earlier tree in `folder`, which saves fetching the submodules again.
@@ -52,25 +82,26 @@ impl<'a> Tree<'a> {
 
     fn fill(folder: &Path, contents: Contents<'a>) -> Result<Tree<'a>> {
         let scratch = ScratchTree::open(&contents.snapshot, contents.head, folder)?;
-        let tree = Tree { contents, scratch, verified: RefCell::default() };
+        let tree = Tree { contents, scratch, written: RefCell::default() };
         tree.reset()?;
-        // An old commit's submodules stay behind when a checkout moves.
-        if tree.check_out()? && tree.contents.recursive {
-            tree.reset()?;
-        }
-        match tree.is_unchanged()? {
-            true => Ok(tree),
-            false => Err(Error::system(format!(
-                "git doesn't write the tracked files as they are in {}",
-                folder.display()
-            ))
-            .hint("`git status` there shows which; `git add --renormalize .` fixes line ends")),
-        }
+        Ok(tree)
     }
 
     /// Discards what programs wrote in it.
     pub fn reset(&self) -> Result<()> {
-        self.scratch.reset(&self.submodule_paths(), self.contents.recursive)
+        self.scratch.reset()?;
+        let checkouts = self.check_out()?;
+        let mut written = Vec::new();
+        let mut pending = vec![self.snapshot().clone()];
+        while let Some(content) = pending.pop() {
+            let submodules = keep_only(&checkouts, &content)?;
+            for submodule in submodules {
+                pending.push(submodule.index()?);
+            }
+            written.push(Written::of(content));
+        }
+        self.written.replace(written);
+        Ok(())
     }
 
     pub fn scratch(&self) -> &ScratchTree {
@@ -94,17 +125,19 @@ impl<'a> Tree<'a> {
         self.contents.submodules.iter().filter(is_wanted).collect()
     }
 
-    /// Returns whether any submodule had to change.
-    fn check_out(&self) -> Result<bool> {
+    /// Returns the folders of the checkouts, at any depth.
+    fn check_out(&self) -> Result<HashSet<PathBuf>> {
         let nested = Nested::all_if(self.contents.recursive);
         let jobs: Vec<Job<'_>> =
             self.submodules().into_iter().map(|pin| Job { pin, is_named: true, nested }).collect();
-        let mut has_changed = false;
-        for done in check_out(self.contents.cache, self.snapshot(), &jobs) {
-            done.error.map_or(Ok(()), |error| Err(error.about(&done.name)))?;
-            has_changed |= done.changed;
+        let mut folders = HashSet::new();
+        for done in overwrite_checkouts(self.contents.cache, self.snapshot(), &jobs) {
+            if let Some(error) = done.error {
+                return Err(error.about(&done.name));
+            }
+            folders.extend(done.folder);
         }
-        Ok(has_changed)
+        Ok(folders)
     }
 
     /// It doesn't have what the user has in their checkouts, which they may expect it to.
@@ -130,20 +163,12 @@ impl<'a> Tree<'a> {
 
     /// Whether every tracked file, at any depth, is still as the contents have it.
     pub fn is_unchanged(&self) -> Result<bool> {
-        // It is asked after every cell, so git is asked only when some file has been touched.
-        let is_untouched =
-            |(file, then): &(PathBuf, Option<String>)| disk::version_of(file) == *then;
-        if self.verified.borrow().as_ref().is_some_and(|files| files.iter().all(is_untouched)) {
-            return Ok(true);
+        for written in self.written.borrow().iter() {
+            if !written.is_unchanged()? {
+                return Ok(false);
+            }
         }
-        let mut files = Vec::new();
-        let is_same = has_files(self.snapshot(), &self.submodule_paths(), &mut files)?;
-        self.verified.replace(is_same.then_some(files));
-        Ok(is_same)
-    }
-
-    fn submodule_paths(&self) -> Vec<&str> {
-        self.submodules().iter().map(|pin| &**pin.location.path()).collect()
+        Ok(true)
     }
 
     /// Each file that a new clone wouldn't have, ignored ones included.
@@ -169,31 +194,33 @@ fn untracked(index: &Snapshot) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-/// Whether a work tree has the files of `content`, and its `submodules` those of their pins.
-///
-/// `seen` gets each file's version from before it was compared.
-fn has_files(content: &Snapshot, submodules: &[&str], seen: &mut Versions) -> Result<bool> {
+/// Empties the submodules of `content` that aren't among `checkouts`, and returns the others.
+fn keep_only(checkouts: &HashSet<PathBuf>, content: &Snapshot) -> Result<Vec<Repo>> {
     let repo = content.repo();
-    seen.extend(content.files_on_disk().map(|file| (file.clone(), disk::version_of(&file))));
-    if !repo.working()?.entries().eq(content.entries()) {
-        return Ok(false);
-    }
-    for path in submodules {
-        let (folder, Some(commit)) = (repo.file(path)?, content.gitlink(path)?) else { continue };
-        if !folder.join(".git").exists() {
-            return Ok(false);
-        }
-        let inner = Repo::open(&folder)?.at(commit)?;
-        let is_checked_out = |path: &&str| folder.join(path).join(".git").exists();
-        if !has_files(
-            &inner,
-            &inner.gitlink_paths().filter(is_checked_out).collect::<Vec<_>>(),
-            seen,
-        )? {
-            return Ok(false);
+    let mut kept = Vec::new();
+    for folder in content.gitlink_paths().map(|path| repo.root().join(path)) {
+        if checkouts.contains(&folder) {
+            kept.push(Repo::open(&folder)?);
+        } else {
+            disk::remove(&folder)?;
+            disk::create_dir(&folder)?;
         }
     }
-    Ok(true)
+    remove_unused_repositories(&repo.git_dir().join("modules"), &kept)?;
+    Ok(kept)
+}
+
+/// Git keeps the repository of a submodule that is gone. A name with a slash makes subfolders.
+fn remove_unused_repositories(folder: &Path, used: &[Repo]) -> Result<()> {
+    if !used.iter().any(|repo| repo.git_dir().starts_with(folder)) {
+        return disk::remove(folder);
+    }
+    if used.iter().all(|repo| repo.git_dir() != folder) {
+        for entry in folder.read_dir().into_iter().flatten().flatten() {
+            remove_unused_repositories(&entry.path(), used)?;
+        }
+    }
+    Ok(())
 }
 
 /// The file beside a folder that says what the gate made there. It is written before the folder is.

@@ -1,5 +1,6 @@
-//! Puts submodule checkouts at their pins, without history and without discarding anything.
+//! Puts submodule checkouts at their pins, without history. Nothing of the user's is discarded.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::Serialize;
@@ -18,6 +19,9 @@ pub struct CheckedOut {
     /// Why git's settings leave it out.
     pub skipped: Option<&'static str>,
     pub error: Option<Error>,
+    /// Where the checkout is, unless it was skipped or failed.
+    #[serde(skip)]
+    pub folder: Option<PathBuf>,
 }
 
 /// Which of a checkout's own submodules are put at their pins too.
@@ -75,9 +79,13 @@ pub fn check_out_named(
     Ok(follow_pins(cache, index, &pins.pins.iter().filter(is_wanted).map(job).collect::<Vec<_>>()))
 }
 
-/// For a build, which must read exactly the pinned files: a checkout with edits is refused.
-pub fn check_out(cache: &Cache, snapshot: &Snapshot, jobs: &[Job<'_>]) -> Vec<CheckedOut> {
-    check_out_to_depth(cache, snapshot, jobs, Walk { edits: Edits::Refused, depth: DEPTH_LIMIT })
+/// For a tree of our own, which must have exactly the pinned files: anything else is discarded.
+pub fn overwrite_checkouts(
+    cache: &Cache,
+    snapshot: &Snapshot,
+    jobs: &[Job<'_>],
+) -> Vec<CheckedOut> {
+    check_out_to_depth(cache, snapshot, jobs, Walk { edits: Edits::Discarded, depth: DEPTH_LIMIT })
 }
 
 /// As `git checkout` does, it takes along the edits of files that the move doesn't change.
@@ -87,7 +95,7 @@ pub fn follow_pins(cache: &Cache, snapshot: &Snapshot, jobs: &[Job<'_>]) -> Vec<
 
 #[derive(Clone, Copy)]
 enum Edits {
-    Refused,
+    Discarded,
     Carried,
 }
 
@@ -125,8 +133,11 @@ fn check_out_to_depth(
     });
     // One at a time, since each writes the repository's config.
     for (job, done) in jobs.iter().zip(&results) {
-        if done[0].changed && !matches!(job.nested, Nested::MovedSince(_)) {
-            job.pin.section.iter().for_each(|it| snapshot.repo().register_submodule(it));
+        if done[0].changed
+            && !matches!(job.nested, Nested::MovedSince(_))
+            && let Some(section) = &job.pin.section
+        {
+            snapshot.repo().register_submodule(section);
         }
     }
     results.into_iter().flatten().collect()
@@ -134,7 +145,7 @@ fn check_out_to_depth(
 
 impl CheckedOut {
     fn named(name: String) -> CheckedOut {
-        CheckedOut { name, commit: None, changed: false, skipped: None, error: None }
+        CheckedOut { name, commit: None, changed: false, skipped: None, error: None, folder: None }
     }
 }
 
@@ -150,15 +161,18 @@ fn one(
     let checkout =
         pin.checkout(repo)?.ok_or_else(|| Error::invalid("a file pin has no checkout"))?;
     let mode = pin.update_mode(repo)?;
-    if let (UpdateMode::Skip(why), false) = (mode, is_named) {
+    if let UpdateMode::Skip(why) = mode
+        && !is_named
+    {
         done.skipped = Some(why);
         return Ok(None);
     }
     let remote = cache.remote(pin.checkout_url(), pin.source.visibility);
     done.changed = match edits {
-        Edits::Refused => checkout.move_to(&remote, commit, mode)?,
+        Edits::Discarded => checkout.overwrite(&remote, commit)?,
         Edits::Carried => checkout.follow(&remote, commit, mode)?,
     };
+    done.folder = Some(checkout.folder().to_owned());
     Ok(Some(checkout))
 }
 
@@ -169,7 +183,9 @@ fn submodules_of(checkout: &Checkout, outer: &Pin) -> Result<Option<(Pins, Snaps
     }
     let index = Repo::open(checkout.folder())?.index()?;
     let mut pins = Pins::load(Arc::default(), &index)?.with_local_settings(index.repo())?;
-    pins.pins.iter_mut().for_each(|pin| pin.source.visibility = outer.source.visibility);
+    for pin in &mut pins.pins {
+        pin.source.visibility = outer.source.visibility;
+    }
     Ok(Some((pins, index)))
 }
 

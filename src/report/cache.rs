@@ -1,11 +1,14 @@
 //! `cache` and `cache prune`.
 
+use std::collections::BTreeMap;
+
 use indicatif::DecimalBytes;
 
 use super::{Page, Report, Tone};
 use crate::base::clock;
 use crate::base::text::count;
-use crate::git::gc::{Cached, Inventory, Pruned};
+use crate::git::gc::Cached;
+use crate::storage::{Inventory, Item, Pruned, Purpose};
 
 impl Report for Inventory {
     fn write(&self, page: &mut Page) {
@@ -14,9 +17,28 @@ impl Report for Inventory {
             let rows = std::iter::once(heading).chain(self.remotes.iter().map(cells));
             page.table(&rows.map(Vec::from).collect::<Vec<_>>());
         }
-        let (clones, total) = (count(self.remotes.len(), "clone"), DecimalBytes(self.total_bytes));
-        page.line(format!("{clones}, {total}, in {}", self.folder));
+        let clones = count(self.remotes.len(), "clone");
+        let bytes = DecimalBytes(self.remotes.iter().map(|remote| remote.bytes).sum());
+        page.line(format!("{clones}, {bytes}, in {}", self.folder));
+        if self.others.is_empty() {
+            return;
+        }
+        let mut rows = vec![["ALSO KEPT", "SIZE"].map(|it| (Tone::Strong, it.to_owned())).to_vec()];
+        for (kind, bytes) in bytes_by_kind(&self.others) {
+            let texts = [kind.label().to_owned(), DecimalBytes(bytes).to_string()];
+            rows.push(texts.map(|text| (Tone::Plain, text)).to_vec());
+        }
+        page.table(&rows);
+        page.line(format!("{} in all", DecimalBytes(self.total_bytes)));
     }
+}
+
+fn bytes_by_kind(items: &[Item]) -> BTreeMap<Purpose, u64> {
+    let mut sums = BTreeMap::new();
+    for item in items {
+        *sums.entry(item.kind).or_default() += item.bytes;
+    }
+    sums
 }
 
 fn cells(remote: &Cached) -> [(Tone, String); 3] {
@@ -27,8 +49,21 @@ fn cells(remote: &Cached) -> [(Tone, String); 3] {
 
 impl Report for Pruned {
     fn write(&self, page: &mut Page) {
-        self.removed.iter().for_each(|remote| page.lead(Tone::Good, "removed", remote.name()));
-        let (freed, kept) = (DecimalBytes(self.freed_bytes), count(self.kept, "clone"));
+        for remote in &self.removed {
+            page.lead(Tone::Good, "removed", remote.name());
+        }
+        for (kind, bytes) in bytes_by_kind(&self.removed_others) {
+            page.lead(
+                Tone::Good,
+                "removed",
+                &format!("{} ({})", kind.label(), DecimalBytes(bytes)),
+            );
+        }
+        for gate in &self.gates_in_use {
+            page.line(format!("left {gate} and its tree alone: in use by another run"));
+        }
+        let freed = DecimalBytes(self.freed_bytes);
+        let kept = count(self.kept, "clone");
         let in_use = (self.in_use > 0).then(|| format!(", {} in use by another run", self.in_use));
         page.line(format!("freed {freed}, kept {kept}{}", in_use.unwrap_or_default()));
     }

@@ -2,6 +2,7 @@
 
 mod attempts;
 mod builds;
+mod disk;
 mod doctor;
 mod engine;
 mod environment;

@@ -27,6 +27,16 @@ impl Lock {
         Ok(Lock { file })
     }
 
+    /// `None` if another run has the lock.
+    pub fn if_free(path: &Path) -> Result<Option<Lock>> {
+        let file = open(path)?;
+        match file.try_lock() {
+            Ok(()) => Ok(Some(Lock { file })),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(cause)) => Err(cannot_lock(path, cause)),
+        }
+    }
+
     /// A child that has this open keeps the lock if we are killed.
     pub fn share(&self) -> Result<File> {
         self.file

@@ -12,4 +12,4 @@ pub use files::{
 pub use folders::{create_dir, remove};
 pub use lock::Lock;
 pub use replace::{write, write_through};
-pub use temporary::{TempDir, remove_abandoned_in, temp_dir_in};
+pub use temporary::{TempDir, abandoned_in, remove_abandoned_in, temp_dir_in};

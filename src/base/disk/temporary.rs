@@ -4,7 +4,7 @@
 //! can be locked is abandoned, and the next run that makes one beside it removes it.
 
 use std::fs::File;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::folders::{create_dir, remove};
 use crate::base::{Error, Result};
@@ -41,15 +41,23 @@ pub fn temp_dir_in(parent: &Path) -> Result<TempDir> {
 
 /// A folder that can't be removed now is left for a later run.
 pub fn remove_abandoned_in(parent: &Path) {
-    for entry in parent.read_dir().into_iter().flatten().flatten() {
-        if entry.file_name().as_encoded_bytes().starts_with(PREFIX.as_bytes())
-            && entry.file_type().is_ok_and(|kind| kind.is_dir())
-            && let Ok(folder) = File::open(entry.path())
-            && folder.try_lock().is_ok()
-        {
-            let _ = remove(&entry.path());
-        }
+    for (folder, _lock) in abandoned_in(parent) {
+        let _ = remove(&folder);
     }
+}
+
+/// Each comes with its lock, which keeps a run that has only just made it from using it.
+pub fn abandoned_in(parent: &Path) -> impl Iterator<Item = (PathBuf, File)> {
+    parent.read_dir().into_iter().flatten().flatten().filter_map(|entry| {
+        let is_ours = entry.file_name().as_encoded_bytes().starts_with(PREFIX.as_bytes())
+            && entry.file_type().is_ok_and(|kind| kind.is_dir());
+        if !is_ours {
+            return None;
+        }
+        let lock = File::open(entry.path()).ok()?;
+        lock.try_lock().ok()?;
+        Some((entry.path(), lock))
+    })
 }
 
 #[cfg(test)]

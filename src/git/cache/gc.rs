@@ -23,15 +23,6 @@ pub(super) const DESCRIPTION: &str = "description";
 /// Each fetch adds a pack, and each look-up of a missing object opens them all.
 const PACK_LIMIT: usize = 32;
 
-/// The clones in the cache.
-#[derive(Serialize)]
-pub struct Inventory {
-    pub folder: String,
-    /// The most recently used first.
-    pub remotes: Vec<Cached>,
-    pub total_bytes: u64,
-}
-
 /// One clone, with its size and last use.
 #[derive(Serialize)]
 pub struct Cached {
@@ -44,55 +35,53 @@ pub struct Cached {
     folder: PathBuf,
 }
 
-/// What `cache prune` removed.
-#[derive(Serialize)]
-pub struct Pruned {
+/// What became of the clones in a pruning.
+pub struct PrunedClones {
     pub removed: Vec<Cached>,
-    pub freed_bytes: u64,
     pub kept: usize,
     /// How many of those stay only because another run is using them.
     pub in_use: usize,
 }
 
-impl Inventory {
-    pub fn read(root: &Path) -> Result<Inventory> {
-        let (clones, now) = (root.join(CLONES), clock::now()?);
-        let folders: Vec<PathBuf> = match clones.read_dir() {
-            Ok(entries) => entries.flatten().map(|entry| entry.path()).collect(),
-            Err(cause) if cause.kind() == ErrorKind::NotFound => Vec::new(),
-            Err(cause) => {
-                return Err(Error::io("read", &clones, cause).hint("check ONEBIT_PINS_CACHE"));
-            }
-        };
-        let ours = folders.into_iter().filter(|folder| is_clone(folder));
-        let mut remotes: Vec<Cached> = ours.map(|folder| Cached::read(folder, now)).collect();
-        remotes.sort_by(|a, b| (b.last_used, &a.url).cmp(&(a.last_used, &b.url)));
-        let total_bytes = remotes.iter().map(|remote| remote.bytes).sum();
-        Ok(Inventory { folder: root.display().to_string(), remotes, total_bytes })
-    }
+/// The clones in the cache, with the most recently used first.
+pub fn clones(root: &Path) -> Result<Vec<Cached>> {
+    let parent = root.join(CLONES);
+    let now = clock::now()?;
+    let folders: Vec<PathBuf> = match parent.read_dir() {
+        Ok(entries) => entries.flatten().map(|entry| entry.path()).collect(),
+        Err(cause) if cause.kind() == ErrorKind::NotFound => Vec::new(),
+        Err(cause) => return Err(Error::io("read", &parent, cause).hint("check ONEBIT_PINS_CACHE")),
+    };
+    let ours = folders.into_iter().filter(|folder| is_clone(folder));
+    let mut clones: Vec<Cached> = ours.map(|folder| Cached::read(folder, now)).collect();
+    clones.sort_by(|a, b| (b.last_used, &a.url).cmp(&(a.last_used, &b.url)));
+    Ok(clones)
+}
 
-    /// Removes the clones that have been idle for longer than `age`; with no age, all of them.
-    pub fn prune(self, age: Option<Duration>) -> Result<Pruned> {
-        let is_stale = |remote: &Cached| {
-            let idle = remote.idle_seconds.zip(age);
-            idle.is_none_or(|(idle, age)| idle > age.as_secs().cast_signed())
-        };
-        disk::remove_abandoned_in(&Path::new(&self.folder).join(TEMPORARY));
-        let (count, mut removed, mut in_use) = (self.remotes.len(), Vec::new(), 0);
-        for remote in self.remotes.into_iter().filter(is_stale) {
-            let _lock = lock(&remote.folder, remote.name())?;
-            // The run that we waited for has just used it.
-            let remote = Cached::read(remote.folder, clock::now()?);
-            if is_stale(&remote) {
-                match in_use::if_unused(&remote.folder, || disk::remove(&remote.folder)) {
-                    Some(result) => result.map(|()| removed.push(remote))?,
-                    None => in_use += 1,
-                }
-            }
+/// Removes the clones that have been idle for longer than `age`; with no age, all of them.
+pub fn prune(root: &Path, age: Option<Duration>) -> Result<PrunedClones> {
+    let is_stale = |clone: &Cached| {
+        let idle = clone.idle_seconds.zip(age);
+        idle.is_none_or(|(idle, age)| idle > age.as_secs().cast_signed())
+    };
+    let clones = clones(root)?;
+    let mut pruned = PrunedClones { removed: Vec::new(), kept: clones.len(), in_use: 0 };
+    for clone in clones.into_iter().filter(is_stale) {
+        let _lock = lock(&clone.folder, clone.name())?;
+        // A run that we waited for may have just used it.
+        let clone = Cached::read(clone.folder, clock::now()?);
+        if !is_stale(&clone) {
+            continue;
         }
-        let freed_bytes = removed.iter().map(|remote| remote.bytes).sum();
-        Ok(Pruned { kept: count - removed.len(), removed, freed_bytes, in_use })
+        match in_use::if_unused(&clone.folder, || disk::remove(&clone.folder)).transpose()? {
+            Some(()) => {
+                pruned.kept -= 1;
+                pruned.removed.push(clone);
+            }
+            None => pruned.in_use += 1,
+        }
     }
+    Ok(pruned)
 }
 
 impl Cached {

@@ -1,13 +1,11 @@
 //! The blobs of the user's repository, and the files on disk that they stand for.
 
-use super::plain;
 use crate::base::{Error, Result};
 use crate::git::{Id, Repo};
 
 impl Repo {
     pub fn blob(&self, id: Id) -> Result<Vec<u8>> {
-        let from_git = || self.git("cat-file").arg("blob").arg(id.to_string()).bytes();
-        plain::read_blob(self.git_dir(), id).map_or_else(from_git, Ok)
+        self.git("cat-file").arg("blob").arg(id.to_string()).bytes()
     }
 
     /// Visits many blobs, each with its index, a batch at a time so that memory stays bounded.

@@ -9,7 +9,6 @@ mod log;
 mod merged;
 mod operation;
 mod origin;
-mod plain;
 mod sample;
 mod scratch_tree;
 mod settings;
@@ -39,13 +38,13 @@ use crate::git::{Id, RefName, Url};
 #[derive(Clone)]
 pub struct Repo(Arc<Shared>);
 
+type StartGit = fn(&Path, &str) -> Git;
+
 struct Shared {
     root: PathBuf,
     git_dir: PathBuf,
-    /// Whether `GIT_DIR` and its kin, if set, are about this repository.
-    inherits_environment: bool,
-    /// Whether [`plain`] can read it.
-    is_plain: bool,
+    /// Starts git, with `GIT_DIR` and its kin only if they are about this repository.
+    git: StartGit,
     pub settings: OnceLock<Result<Vec<Setting>>>,
     pub origin: OnceLock<Result<Url>>,
     pub author: OnceLock<Result<Author>>,
@@ -55,20 +54,16 @@ struct Shared {
 impl Repo {
     /// The repository that the user is standing in.
     pub fn discover(folder: &Path) -> Result<Repo> {
-        Repo::find(folder, true)
+        Repo::find(folder, Git::ours)
     }
 
     /// A second repository, which a hook's environment is not about.
     pub fn open(folder: &Path) -> Result<Repo> {
-        Repo::find(folder, false)
+        Repo::find(folder, Git::other)
     }
 
-    fn find(folder: &Path, inherits_environment: bool) -> Result<Repo> {
+    fn find(folder: &Path, git: StartGit) -> Result<Repo> {
         let folder = folder.canonicalize().map_err(|cause| Error::io("enter", folder, cause))?;
-        if let Some((root, git_dir)) = plain::find(&folder, inherits_environment) {
-            return Ok(Repo::new(root, git_dir, inherits_environment, true));
-        }
-        let git = if inherits_environment { Git::ours } else { Git::other };
         let output =
             git(&folder, "rev-parse").args(["--show-toplevel", "--absolute-git-dir"]).output()?;
         let paths = output.text();
@@ -77,26 +72,19 @@ impl Repo {
                 .detail(Visibility::Public.text(output.complaint()))
                 .hint("run it inside a repository, or name one with -C DIR"));
         };
-        Ok(Repo::new(root.into(), Path::new("/").join(git_dir), inherits_environment, false))
-    }
-
-    fn new(root: PathBuf, git_dir: PathBuf, inherits_environment: bool, is_plain: bool) -> Repo {
-        let (settings, origin, author, once_declared) = Default::default();
-        Repo(Arc::new(Shared {
-            root,
-            git_dir,
-            inherits_environment,
-            is_plain,
-            settings,
-            origin,
-            author,
-            once_declared,
-        }))
+        Ok(Repo(Arc::new(Shared {
+            root: root.into(),
+            git_dir: Path::new("/").join(git_dir),
+            git,
+            settings: OnceLock::new(),
+            origin: OnceLock::new(),
+            author: OnceLock::new(),
+            once_declared: OnceLock::new(),
+        })))
     }
 
     pub(super) fn git(&self, verb: &str) -> Git {
-        let git = if self.0.inherits_environment { Git::ours } else { Git::other };
-        git(self.root(), verb)
+        (self.0.git)(self.root(), verb)
     }
 
     pub fn root(&self) -> &Path {
@@ -119,10 +107,6 @@ impl Repo {
         &self.0.git_dir
     }
 
-    fn plain_git_dir(&self) -> Option<&Path> {
-        self.0.is_plain.then_some(self.git_dir())
-    }
-
     /// The git folders of the repository's other work trees.
     pub fn other_git_dirs(&self) -> Vec<PathBuf> {
         let link = disk::read(&self.git_dir().join("commondir")).ok().flatten().unwrap_or_default();
@@ -134,9 +118,6 @@ impl Repo {
     }
 
     pub fn try_resolve(&self, rev: &str) -> Result<Option<Id>> {
-        if let Some(id) = plain::resolve(self, rev) {
-            return Ok(Some(id));
-        }
         let git = self.git("rev-parse").args(["--verify", "--quiet", "--end-of-options"]);
         git.arg(format!("{rev}^{{commit}}")).answer()?.map(|id| Id::from_git(&id)).transpose()
     }
@@ -160,9 +141,6 @@ impl Repo {
     }
 
     pub fn is_shallow(&self) -> Result<bool> {
-        if self.plain_git_dir().is_some_and(|it| !it.join("shallow").exists()) {
-            return Ok(false);
-        }
         Ok(self.git("rev-parse").arg("--is-shallow-repository").text()? == "true")
     }
 

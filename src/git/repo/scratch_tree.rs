@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
-use crate::base::{Error, Result, disk};
+use super::checkout::overwrite::{forget_settings, remove_locks};
+use crate::base::{Error, Result, Visibility, disk};
 use crate::git::command::Git;
 use crate::git::output::records;
-use crate::git::{Id, Mode, Repo, Snapshot};
+use crate::git::{Checkout, Id, Mode, Repo, Snapshot};
 
 /// Nothing in it is the user's, so anything in it may be discarded.
 pub struct ScratchTree {
@@ -24,17 +25,21 @@ pub struct Staged {
 impl ScratchTree {
     /// Writes no file of `content` yet. A build that asks git for a version finds `head` and the tags.
     pub fn open(content: &Snapshot, head: Option<Id>, folder: &Path) -> Result<ScratchTree> {
-        let (user, git_dir) = (content.repo(), folder.join(".git"));
+        let user = content.repo();
+        let git_dir = folder.join(".git");
         let git = user.git("rev-parse").args(["--path-format=absolute", "--git-common-dir"]);
-        let theirs =
-            user.plain_git_dir().map_or_else(|| git.text(), |it| Ok(it.display().to_string()))?;
-        disk::create_dir(folder)?;
-        if super::plain::find(folder, false).is_none_or(|(_, found)| found != git_dir) {
-            (Git::other(folder, "init").env("GIT_DEFAULT_REF_FORMAT", "files"))
-                .args(["--quiet", "--template=", "--object-format=sha1"])
-                .run()?;
+        let theirs = git.text()?;
+        // A build may have left a link to another repository there.
+        if !git_dir.symlink_metadata().is_ok_and(|it| it.is_dir()) {
+            disk::remove(&git_dir)?;
         }
+        disk::create_dir(folder)?;
         remove_locks(&git_dir)?;
+        // Its own objects are written again below, and those of earlier runs would pile up.
+        disk::remove(&git_dir.join("objects"))?;
+        (Git::other(folder, "init").env("GIT_DEFAULT_REF_FORMAT", "files"))
+            .args(["--quiet", "--template=", "--object-format=sha1"])
+            .run()?;
         disk::write(&git_dir.join("objects/info/alternates"), format!("{theirs}/objects\n"))?;
         match disk::read(&Path::new(&theirs).join("shallow"))? {
             Some(boundary) => disk::write(&git_dir.join("shallow"), boundary)?,
@@ -49,13 +54,11 @@ impl ScratchTree {
         // A filter, such as that of Git LFS, may be set up for the user's clone alone.
         let lfs_storage = format!("{theirs}/lfs");
         let mut settings = user.settings_under("filter.")?;
-        settings.extend(
-            settings
-                .iter()
-                .any(|(key, _)| key.starts_with("filter.lfs."))
-                .then_some(("lfs.storage", &*lfs_storage)),
-        );
+        if settings.iter().any(|(key, _)| key.starts_with("filter.lfs.")) {
+            settings.push(("lfs.storage", &lfs_storage));
+        }
         let config = git_dir.join("config");
+        forget_settings(&config, &["filter.", "lfs.storage"])?;
         for (key, value) in settings.into_iter().chain([("remote.origin.url", &*origin)]) {
             (git2::Config::open(&config).and_then(|mut it| it.set_multivar(key, ".*", value)))
                 .map_err(|it| Error::io("write", &config, std::io::Error::other(it)))?;
@@ -93,58 +96,17 @@ impl ScratchTree {
         Ok((result, Staged { index: repo.index()?, edited_submodules }))
     }
 
-    /// Leaves the tracked files and nothing else, and touches only those that differ.
-    ///
-    /// Of the submodules, those at `kept` stay at the commit that they have. So do their own, if
-    /// `keeps_nested`.
-    pub fn reset(&self, kept: &[&str], keeps_nested: bool) -> Result<()> {
-        let repo = self.snapshot.repo();
-        // Git would leave a checkout in the way of the files that replace it.
-        for path in repo.index()?.gitlink_paths().filter(|path| !kept.contains(path)) {
-            disk::remove(&repo.file(path)?)?;
-        }
-        reset(&self.snapshot, &self.tree.to_string(), &|path| kept.contains(&path), keeps_nested)
+    /// Leaves the tracked files and no others. It doesn't look inside submodules.
+    pub fn reset(&self) -> Result<()> {
+        let root = self.snapshot.repo().root().to_owned();
+        Checkout::new(root, Visibility::Public).write_exactly(self.tree)
     }
-}
-
-fn reset(
-    index: &Snapshot,
-    tree: &str,
-    is_kept: &dyn Fn(&str) -> bool,
-    keeps_nested: bool,
-) -> Result<()> {
-    let repo = index.repo();
-    let git = |verb| own_git(repo, verb);
-    git("read-tree").args(["--reset", "-u", "--no-recurse-submodules", tree]).run()?;
-    git("clean").args(["-ffdx", "--quiet"]).run()?;
-    for path in index.gitlink_paths() {
-        let folder = repo.file(path)?;
-        if !is_kept(path) || folder.is_symlink() || !folder.join(".git").exists() {
-            disk::remove(&folder)?;
-            disk::create_dir(&folder)?;
-            continue;
-        }
-        let inner = Repo::open(&folder)?;
-        if inner.root() != folder || !inner.git_dir().starts_with(repo.git_dir()) {
-            return Err(Error::invalid(format!("{} is no checkout of ours", folder.display())));
-        }
-        remove_locks(inner.git_dir())?;
-        reset(&inner.at(inner.head()?)?, "HEAD", &|_| keeps_nested, keeps_nested)?;
-    }
-    Ok(())
 }
 
 /// Named outright: without its `.git`, git would act on a repository further up, such as the user's.
 fn own_git(repo: &Repo, verb: &str) -> Git {
     let git = repo.git(verb).env("GIT_DIR", repo.git_dir()).env("GIT_WORK_TREE", repo.root());
     git.config("core.fsmonitor", "false")
-}
-
-/// Those that a kill left.
-fn remove_locks(git_dir: &Path) -> Result<()> {
-    let files = git_dir.read_dir().into_iter().flatten().flatten().map(|file| file.path());
-    let mut locks = files.filter(|file| file.extension().is_some_and(|it| it == "lock"));
-    locks.try_for_each(|lock| disk::remove(&lock))
 }
 
 /// A partial clone fetches a blob when it is asked for one, but not for a repository that borrows.

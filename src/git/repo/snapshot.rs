@@ -1,12 +1,11 @@
 //! The superproject's files and gitlinks at one moment: a commit, the index, or a plan on top.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::plain;
 use crate::base::{Error, Result, disk};
 use crate::git::output::{path_records, real_path};
 use crate::git::{Entry, Id, Mode, Repo, RepoPath};
@@ -62,19 +61,11 @@ impl Repo {
 
     /// The index, narrowed to `paths` unless there are none.
     pub fn index_of(&self, paths: &[&str]) -> Result<Snapshot> {
-        if let Some((mut entries, _)) = plain::read_index(self) {
-            let is_under = |path: &str, it: &str| Path::new(path).starts_with(it);
-            entries.retain(|path, _| paths.is_empty() || paths.iter().any(|it| is_under(path, it)));
-            return Ok(Snapshot::new(self.clone(), entries));
-        }
         let listing = self.git("ls-files").args(["--stage", "-z", "--"]).args(paths).bytes()?;
         self.snapshot(&listing, |fields| fields)
     }
 
     pub fn at(&self, commit: Id) -> Result<Snapshot> {
-        if let Some(entries) = plain::read_commit(self, commit) {
-            return Ok(Snapshot::new(self.clone(), entries));
-        }
         let git = self.git("ls-tree").args(["-r", "-z", "--full-tree"]).arg(commit.to_string());
         self.snapshot(&git.bytes()?, |[mode, _kind, id]| [mode, id, "0"])
     }

@@ -27,10 +27,7 @@ impl Repo {
             edited.push((path.to_string(), bits.filter(|&bits| bits != 0).map(Mode::from_bits)));
         }
         // Git doesn't look at a file that is marked assume-unchanged or skip-worktree.
-        let marks = match super::plain::read_index(self) {
-            Some((_, false)) => Vec::new(),
-            _ => self.git("ls-files").args(["-v", "-z"]).bytes()?,
-        };
+        let marks = self.git("ls-files").args(["-v", "-z"]).bytes()?;
         for record in path_records(&marks) {
             let Some((_, path)) = record.split_once(' ').filter(|(mark, _)| *mark != "H") else {
                 continue;

@@ -133,3 +133,102 @@ fn old_logs_go_by_themselves() {
     assert_eq!(logs.lines().count(), 20, "{logs}");
     assert!(logs.contains("-23\n") && !logs.contains("-3\n"), "{logs}");
 }
+/// A check that writes down each file's mode and checksum.
+const LIST_FILES: &str = "find . -name .git -prune -o -type f -print | sort | while read f; \
+     do echo $f $(ls -l $f | cut -c1-10) $(cksum < $f); done > $HOME/ran";
+
+/// Returns the files of the warm tree, which must be those of a new recursive clone.
+fn assert_like_a_new_clone(rig: &Rig) -> String {
+    rig.run("gate run --rerun").exits(0);
+    let warm = rig.ran();
+    rig.app.git("clone --quiet --recursive . ../new");
+    let new = rig.sandbox.path("new");
+    assert!(rig.sandbox.command("sh", &new).args(["-c", LIST_FILES]).status().unwrap().success());
+    std::fs::remove_dir_all(new).unwrap();
+    assert_eq!(warm, rig.ran());
+    warm
+}
+
+#[test]
+fn a_change_of_attributes_at_any_depth_rewrites_the_files_that_did_not_change() {
+    let rig = Rig::on_a_branch(&script("a", LIST_FILES));
+    rig.sandbox.configure_git("filter.loud.smudge", "tr a-z A-Z");
+    rig.sandbox.configure_git("filter.loud.clean", "tr A-Z a-z");
+    let inner = rig.nest();
+    let bump_inner = || {
+        rig.lib.link("inner", &inner.head());
+        rig.lib.git("commit --quiet --message Inner");
+        rig.run("bump lib").exits(0);
+    };
+    for repo in [&rig.app, &rig.lib, &inner] {
+        repo.write("deep/text", "a $Id$\n");
+        repo.commit("Add a text");
+    }
+    bump_inner();
+    let mut before = assert_like_a_new_clone(&rig);
+    let changes = [
+        (&rig.app, ".gitattributes", "text eol=crlf"),
+        (&rig.lib, "deep/.gitattributes", "text ident"),
+        (&rig.lib, "deep/.gitattributes", "text filter=loud"),
+        (&inner, "deep/.gitattributes", "text working-tree-encoding=UTF-16LE"),
+        (&inner, "deep/.gitattributes", ""),
+    ];
+    for (repo, file, rule) in changes {
+        repo.write(file, rule);
+        repo.git(&format!("add {file}"));
+        repo.git("commit --quiet --message Attributes");
+        inner.git("commit --quiet --allow-empty --message Next");
+        bump_inner();
+        let now = assert_like_a_new_clone(&rig);
+        assert_ne!(now, before);
+        before = now;
+    }
+}
+
+#[test]
+fn a_nested_submodule_may_appear_move_change_its_address_and_go() {
+    let rig = Rig::on_a_branch(&script("a", LIST_FILES));
+    let publish = |message: &str| {
+        rig.lib.git("add .gitmodules");
+        rig.lib.git(&format!("commit --quiet --message {message}"));
+        rig.run("bump lib").exits(0);
+        assert_like_a_new_clone(&rig)
+    };
+    assert_like_a_new_clone(&rig);
+    rig.nest();
+    assert!(assert_like_a_new_clone(&rig).contains("lib/inner/word"));
+
+    rig.lib.git("mv inner moved");
+    assert!(publish("Move").contains("lib/moved/word"));
+
+    let other = rig.sandbox.remote("other");
+    other.write("second", "another repository\n");
+    rig.lib.link("moved", &other.commit("Start other"));
+    rig.lib.git("config --file .gitmodules submodule.inner.url ../other.git");
+    assert!(publish("Repoint").contains("lib/moved/second"));
+
+    rig.lib.git("rm --quiet moved");
+    assert!(!publish("Drop").contains("lib/moved"));
+}
+
+#[test]
+fn a_broken_nested_submodule_fails_with_no_setting() {
+    let rig = Rig::on_a_branch(&script("a", "! grep -qs broken lib/inner/word"));
+    let inner = rig.nest();
+    rig.run("gate run").exits(0);
+    inner.write("word", "broken\n");
+    rig.lib.link("inner", &inner.commit("Break it"));
+    rig.lib.git("commit --quiet --message Inner");
+    rig.run("bump lib").exits(0);
+    rig.run("gate run").exits(1);
+}
+
+#[test]
+fn an_edit_that_a_check_hides_from_git_does_not_reach_the_next_run() {
+    let hide = "git -C lib update-index --skip-worktree answer; echo bad > lib/answer";
+    let line = format!("{IS_GOOD} && echo clean >> $HOME/ran; {hide}");
+    let rig = Rig::on_a_branch(&script("a", &line));
+    rig.run("gate run").exits(2);
+    rig.run("gate run --rerun").exits(2);
+    assert_eq!(rig.ran(), "clean clean");
+}

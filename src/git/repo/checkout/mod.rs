@@ -3,6 +3,8 @@
 mod create;
 mod filters;
 mod obstacles;
+mod old_pins;
+pub(super) mod overwrite;
 mod repair;
 mod switch;
 
@@ -100,9 +102,6 @@ impl Checkout {
             ))
             .hint("move that folder away"));
         }
-        if let Some(id) = super::plain::read_head(&self.git_dir()) {
-            return Ok(Some(id));
-        }
         let head = self.git("rev-parse").args(["--verify", "--quiet", "HEAD"]).answer()?;
         head.map(|id| Id::from_git(&id)).transpose()
     }
@@ -127,25 +126,33 @@ impl Checkout {
     /// Gets `commit` without touching a file. A new or shallow checkout gets no history, unless
     /// it has a branch to merge into.
     fn fetch(&self, remote: &Remote, commit: Id, mode: UpdateMode) -> Result<()> {
-        let ask = || {
+        let has = || {
             let git = self.git("cat-file").env("GIT_NO_LAZY_FETCH", "1").arg("-e");
             Ok::<_, Error>(git.arg(format!("{commit}^{{tree}}")).answer()?.is_some())
         };
-        let has = || Ok::<_, Error>(super::plain::has_tree_of(&self.git_dir(), commit) || ask()?);
         if has()? {
             return Ok(());
         }
         let is_shallow = self.git("rev-parse").arg("--is-shallow-repository").text()? == "true";
+        let head = self.head()?;
         let is_new = || Ok::<_, Error>(self.read(self.git("for-each-ref"))?.is_empty());
-        let stays_shallow =
-            is_shallow || self.starts_shallow && self.head()?.is_none() && is_new()?;
+        let stays_shallow = is_shallow || self.starts_shallow && head.is_none() && is_new()?;
         let depth = (stays_shallow && mode != UpdateMode::MergeOrRebase).then_some("--depth=1");
+        // Git offers the server only what refs lead to, so it would get a whole copy beside a
+        // detached HEAD.
+        let mut tips = Vec::new();
+        if let Some(head) = head {
+            tips.push(format!("--negotiation-tip={head}"));
+            if !is_new()? {
+                tips.push("--negotiation-tip=refs/*".to_owned());
+            }
+        }
         let fetch = |options: Option<&str>, wanted: &str| {
             let git = self.git("fetch").args(["--progress", "--no-tags", "--no-prune"]);
             // Loose objects can arrive in part, and the commit would then seem to be here.
             let git = git.arg("--no-recurse-submodules").config("fetch.unpackLimit", "1");
             remote.transport().run(
-                git.args(options).args([REMOTE, wanted]),
+                git.args(&tips).args(options).args([REMOTE, wanted]),
                 remote.url(),
                 "fetching",
             )

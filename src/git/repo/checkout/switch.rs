@@ -153,7 +153,11 @@ impl Checkout {
             .args(["--quiet", "--no-recurse-submodules", "--no-overwrite-ignore"])
             .args(branch.map_or(vec!["--detach".to_owned()], |name| vec!["-B".to_owned(), name]));
         let Err(error) = self.run(git.arg(to.to_string()), "cannot move the checkout in") else {
-            return disk::remove(&self.journal_path()).map(|()| true);
+            disk::remove(&self.journal_path())?;
+            if let Some(previous) = from {
+                self.drop_old_pins(previous);
+            }
+            return Ok(true);
         };
         let repaired = self.remove_truncated(&changes).and_then(|()| self.repair());
         // Git moves HEAD even when it couldn't write every file, or a hook fails.

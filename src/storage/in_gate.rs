@@ -1,0 +1,140 @@
+//! Finds what we keep in a gate's folder. Receipts and the machine's name are never listed.
+//!
+//! The user may have chosen a folder that has other things, so each item must show that it is ours.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use super::item::{Item, Purpose, abandoned_in, children, is_digest, name_of};
+use crate::base::disk;
+
+/// The extensions of a folder that is parked while the other side of a comparison runs.
+const PARKED: [&str; 2] = ["base", "change"];
+
+pub(super) fn items(gate: &Path) -> Vec<Item> {
+    let mut items = abandoned_in(gate);
+    items.extend(stamped_tree(Purpose::Tree, &gate.join("source")));
+    items.extend(stamped_tree(Purpose::PrivateTree, &gate.join("private-tree")));
+    for folder in with_parked_copies(&gate.join("private")) {
+        if folder.join(".git/onebit-pins").is_dir() || is_default(gate) && folder.exists() {
+            items.push(Item::at(Purpose::PrivateTree, folder));
+        }
+    }
+    for folder in with_parked_copies(&gate.join("build")) {
+        items.extend(abandoned_in(&folder));
+    }
+    items.extend(builds(gate).into_iter().map(|build| build.item));
+    let logs = children(&gate.join("logs")).into_iter().filter(|run| is_run(name_of(run)));
+    items.extend(logs.map(|run| Item::at(Purpose::Logs, run)));
+    items.extend(trials(gate));
+    items.extend(tools(gate));
+    // The first release bisected in a tree of its own, which borrowed the user's objects.
+    let bisect = gate.join("bisect");
+    let has_tree = bisect.join("source/.git/objects/info/alternates").exists();
+    if has_tree || is_default(gate) && bisect.exists() {
+        items.push(Item::at(Purpose::Leftover, bisect));
+    }
+    items
+}
+
+/// Whether it is the folder that we make in `.git`.
+fn is_default(gate: &Path) -> bool {
+    gate.ends_with("onebit-pins/gate")
+}
+
+fn with_parked_copies(folder: &Path) -> Vec<PathBuf> {
+    let mut folders = vec![folder.to_owned()];
+    folders.extend(PARKED.map(|side| folder.with_added_extension(side)));
+    folders
+}
+
+fn read_json(file: &Path) -> Option<Value> {
+    disk::read_json(file).ok()?
+}
+
+fn stamped_tree(kind: Purpose, folder: &Path) -> Option<Item> {
+    let stamp = folder.with_added_extension("json");
+    if read_json(&stamp)? != json!({}) {
+        return None;
+    }
+    let mut parts = with_parked_copies(folder);
+    parts.push(stamp);
+    Some(Item::of_parts(kind, folder, parts))
+}
+
+/// A build folder with its stamp.
+pub(super) struct Build {
+    pub name: String,
+    pub item: Item,
+}
+
+pub(super) fn builds(gate: &Path) -> Vec<Build> {
+    let mut builds = Vec::new();
+    for stamp in with_parked_copies(&gate.join("build")).iter().flat_map(|it| children(it)) {
+        let Some(name) = name_of(&stamp).strip_suffix(".json").map(String::from) else { continue };
+        let is_stamp = read_json(&stamp).is_some_and(|it| it.get("recipe").is_some());
+        if !name.is_empty() && !name.starts_with('.') && is_stamp {
+            let folder = stamp.with_file_name(&name);
+            let item = Item::of_parts(Purpose::Build, &folder, vec![folder.clone(), stamp]);
+            builds.push(Build { name, item });
+        }
+    }
+    builds
+}
+
+/// A run's logs are named by its time, and mostly by a serial number after that.
+fn is_run(name: &str) -> bool {
+    let Some((time, serial)) = name.split_at_checked("20260101-000000".len()) else { return false };
+    let is_number = |text: &str| text.parse::<usize>().is_ok();
+    jiff::civil::DateTime::strptime("%Y%m%d-%H%M%S", time).is_ok()
+        && (serial.is_empty() || serial.strip_prefix('-').is_some_and(is_number))
+}
+
+/// A trial's result is named by the key of its content.
+fn trials(gate: &Path) -> Vec<Item> {
+    let walk = walkdir::WalkDir::new(gate.join("trials")).follow_root_links(false);
+    let files = walk.sort_by_file_name().into_iter().flatten().map(walkdir::DirEntry::into_path);
+    let is_trial = |file: &PathBuf| {
+        let key = name_of(file).strip_suffix(".json").unwrap_or_default();
+        file.is_file() && key.len() >= 16 && is_digest(key, key.len())
+    };
+    files.filter(is_trial).map(|file| Item::at(Purpose::Trials, file)).collect()
+}
+
+fn tools(gate: &Path) -> Vec<Item> {
+    let mut items: Vec<Item> =
+        children(&gate.join("tools")).into_iter().filter_map(outside_files).collect();
+    let shim = gate.join("tools/bin/ccache");
+    if disk::read(&shim).ok().flatten().is_some_and(|it| it.starts_with("#!/bin/sh\nunset ")) {
+        items.push(Item::at(Purpose::Tools, shim));
+    }
+    items
+}
+
+/// The list of the files outside the tree that a build has read.
+///
+/// Without it, a stored result would be reused after one of them has changed. So a digest that no
+/// receipt has takes its place, and the build and its checks run again.
+fn outside_files(file: PathBuf) -> Option<Item> {
+    let record = read_json(&file)?;
+    let versions = record.get("versions")?.as_object()?;
+    let changes = record.get("changes")?.as_str()?;
+    if versions.is_empty() {
+        return changes.is_empty().then(|| Item::at(Purpose::Tools, file));
+    }
+    let digest = <sha2::Sha256 as sha2::Digest>::digest(record.to_string());
+    let replacement = json!({ "versions": {}, "changes": hex::encode(digest) });
+    Some(Item::at(Purpose::Tools, file).replaced_by(replacement.to_string()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_run;
+
+    #[test]
+    fn only_our_own_names_are_runs() {
+        assert!(is_run("20260101-120000") && is_run("20260101-120000-12"));
+        assert!(!is_run("notes") && !is_run("20260101-120000-mine") && !is_run("20261301-120000"));
+    }
+}
