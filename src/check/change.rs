@@ -21,6 +21,12 @@ pub struct Range {
     pub branch: Option<RefName>,
 }
 
+impl Range {
+    pub fn between(base: Id, head: Id) -> Range {
+        Range { base: Some(base.to_string()), head: Some(head.to_string()), branch: None }
+    }
+}
+
 /// A base and a head, with the pins that differ between them.
 pub struct Change<'a> {
     pub cache: &'a Cache,

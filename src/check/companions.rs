@@ -5,7 +5,7 @@ use crate::base::Result;
 use crate::base::text::clip;
 use crate::config::{Companion, CompanionValue, Owner};
 use crate::files::{Document, Written, not_an_id};
-use crate::gate::{Coverage, Outcome};
+use crate::gate::{Coverage, Outcome, Verdict};
 use crate::git::Id;
 
 pub fn judge(change: &Change<'_>, coverage: Option<&Coverage>) -> Finding {
@@ -53,7 +53,7 @@ fn judge_file(
     let receipt = coverage.map(|it| &it.receipt).filter(|_| *written_by == Owner::Gate);
     let has_failed = |cell: &crate::gate::CellResult| {
         checks.contains(&cell.check)
-            && matches!(cell.outcome, Outcome::Fail | Outcome::KnownFailure)
+            && (cell.verdict() == Verdict::Fail || cell.outcome == Outcome::KnownFailure)
     };
     if let Some(receipt) = receipt.filter(|receipt| receipt.passed(checks)) {
         finding.note(format!(

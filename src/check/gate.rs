@@ -4,15 +4,17 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use super::{Change, Finding, FindingBuilder, Range};
+use super::{Change, Finding, FindingBuilder, GateDemand, Range};
 use crate::base::text::clip;
-use crate::base::{Error, Result};
+use crate::base::{Error, Exit, Result};
 use crate::config::Config;
 use crate::forge::CiEnvironment;
 use crate::gate::{CellResult, Coverage, Outcome, Receipt, Scope, Verdict};
 use crate::git::{Id, Snapshot};
 use crate::pins::{Pins, Project};
 
+const RULE: &str = "gate";
+const AWAITED: &str = "waiting for the gate: no complete run covers this change";
 const FIX: &str =
     "onebit-pins gate run, on a machine with the hardware (on a pull request, the label `hw-gate`)";
 
@@ -138,11 +140,12 @@ fn merged(head: &Snapshot, heads: &[Id], tip: Id) -> Result<Snapshot> {
 pub(super) fn judge(
     change: &Change<'_>,
     evidence: Option<&Result<Coverage>>,
-    is_required: bool,
+    demand: GateDemand,
 ) -> Finding {
-    let mut finding = FindingBuilder::new("gate", "cell");
+    let mut finding = FindingBuilder::new(RULE, "cell");
     let need = Need::of(change);
     if !need.needed {
+        let is_required = demand == GateDemand::Required;
         if is_required && change.policy.config.gate.is_none() && !change.moved.is_empty() {
             finding.error(
                 Error::invalid("the gate is required, but no pin is gated")
@@ -181,16 +184,30 @@ pub(super) fn judge(
             format!("merge the base, then {FIX}"),
         ),
     };
-    match is_required {
-        true => finding.error(missing.hint(fix)),
-        false => finding.waive(format!("{missing}; to get one: {fix}")),
-    }
-    let summary = if is_required {
-        "no complete gate run covers it"
-    } else {
-        "no complete gate run covers it, and none is required"
+    finding.error(missing.hint(fix));
+    let summary = match evidence {
+        Some(Err(_)) => "whether the gate has run is not known",
+        _ => AWAITED,
     };
     Finding { summary: summary.to_owned(), ..finding.finish("") }
+}
+
+/// Whether this rule waits for a run, and every other is content.
+pub(super) fn is_all_that_is_open(rules: &[Finding]) -> bool {
+    let open: Vec<&Finding> = rules.iter().filter(|it| it.outcome.exit() != Exit::Fine).collect();
+    matches!(open[..], [only] if only.summary == AWAITED)
+}
+
+pub(super) fn waive_missing_run(finding: &mut Finding) {
+    if finding.rule != RULE || finding.outcome != super::Outcome::CannotTell {
+        return;
+    }
+    finding.outcome = super::Outcome::NotApplicable;
+    finding.summary = "no complete gate run covers it, and none is required".to_owned();
+    finding.errors.clear();
+    for fix in finding.fixes.drain(..) {
+        finding.details.push(format!("to get one: {fix}"));
+    }
 }
 
 fn has_own_gate(change: &Change<'_>) -> bool {
@@ -244,5 +261,7 @@ fn cite(finding: &mut FindingBuilder, change: &Change<'_>, coverage: &Coverage) 
             ));
         }
     }
-    receipt.caveats().into_iter().for_each(|caveat| finding.waive(caveat));
+    for caveat in receipt.caveats() {
+        finding.waive(caveat);
+    }
 }

@@ -43,15 +43,29 @@ pub struct Request {
     pub range: Range,
     pub allow_rollback: bool,
     pub allow_policy_change: bool,
-    pub require_gate: bool,
+    pub gate: GateDemand,
     /// Whether to sort the gained commits by the folders that they touch, which fetches their trees.
     pub finds_areas: bool,
+}
+
+/// What is asked of the gate.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum GateDemand {
+    /// A change that needs the gate has a passing receipt.
+    #[default]
+    IfNeeded,
+    /// The same, and no pin moves in a repository that has no gate.
+    Required,
+    /// Something else waits for the gate. A run that has failed still counts.
+    Waived,
 }
 
 /// The result of every rule for one change.
 #[derive(Serialize)]
 pub struct Check {
     pub verdict: Verdict,
+    /// Whether a run of the gate is all that it lacks to be ready.
+    pub awaits_gate: bool,
     pub base: Id,
     /// `None` stands for the index.
     pub head: Option<Id>,
@@ -80,13 +94,23 @@ pub enum Verdict {
     CannotTell,
 }
 
+impl Verdict {
+    fn of(rules: &[Finding]) -> Verdict {
+        match Exit::worst(rules.iter().map(|rule| rule.outcome.exit())) {
+            Exit::Fine => Verdict::Ready,
+            Exit::Finding => Verdict::NotReady,
+            Exit::CannotTell => Verdict::CannotTell,
+        }
+    }
+}
+
 impl Check {
     pub fn run(project: &Project, request: &Request) -> Result<Check> {
         let cache = project.cache()?;
         let mut change = Change::read(project, &request.range, request.allow_policy_change)?;
         local_urls::use_other_protocols(&mut change)?;
         let landing = change.landing();
-        cache.retry_if_damaged(|| {
+        let mut check = cache.retry_if_damaged(|| {
             let (direction, moves) = direction::judge(&change, request.allow_rollback);
             let (registry_rule, registry) = registry::judge(&change);
             let evidence = gate::evidence(project, &change);
@@ -101,7 +125,7 @@ impl Check {
                 policy::judge(&change, request.allow_policy_change),
                 holds::judge(&change),
                 headers::judge(&change),
-                gate::judge(&change, evidence.as_ref(), request.require_gate),
+                gate::judge(&change, evidence.as_ref(), request.gate),
             ];
             rules.extend(values::judge(&change, request.allow_rollback));
             let occasional =
@@ -117,18 +141,10 @@ impl Check {
                         "No hardware run at these pins: nothing here was built or run.".to_owned(),
                     );
                 }
-                not_verified.extend(
-                    cache
-                        .transport()
-                        .offline
-                        .then(|| "This run was offline: refs are as last fetched.".to_owned()),
-                );
+                if cache.transport().offline {
+                    not_verified.push("This run was offline: refs are as last fetched.".to_owned());
+                }
             }
-            let verdict = match Exit::worst(rules.iter().map(|rule| rule.outcome.exit())) {
-                Exit::Fine => Verdict::Ready,
-                Exit::Finding => Verdict::NotReady,
-                Exit::CannotTell => Verdict::CannotTell,
-            };
             let areas = parallel::map(&moves, |step| {
                 let pin = change.policy.pin(&step.pin).ok().filter(|_| request.finds_areas)?;
                 // They are only for reading.
@@ -138,7 +154,8 @@ impl Check {
                 receipt: coverage.filter(|it| it.has_run()).map(|it| it.receipt.clone()),
                 areas: areas.into_iter().map(Option::unwrap_or_default).collect(),
                 is_empty: change.is_empty(),
-                verdict,
+                verdict: Verdict::of(&rules),
+                awaits_gate: gate::is_all_that_is_open(&rules),
                 base: change.base_commit,
                 head: change.head_commit,
                 moves,
@@ -146,7 +163,20 @@ impl Check {
                 rules,
                 not_verified,
             })
-        })
+        })?;
+        if request.gate == GateDemand::Waived {
+            check.waive_gate();
+        }
+        Ok(check)
+    }
+
+    /// Lets a missing run of the gate through, as something that is not verified.
+    pub fn waive_gate(&mut self) {
+        for finding in &mut self.rules {
+            gate::waive_missing_run(finding);
+        }
+        self.verdict = Verdict::of(&self.rules);
+        self.awaits_gate = false;
     }
 
     pub fn exit(&self) -> Exit {

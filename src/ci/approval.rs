@@ -89,8 +89,7 @@ impl Subject<'_> {
     }
 
     fn needs(&self, waiver: Waiver, base: Id, head: Id) -> Result<Needs> {
-        let range =
-            Range { base: Some(base.to_string()), head: Some(head.to_string()), branch: None };
+        let range = Range::between(base, head);
         match waiver {
             Waiver::Rollback => {
                 let keeps_own_policy = self.has_label(POLICY_LABEL);

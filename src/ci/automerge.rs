@@ -5,9 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use super::branch::unit_of;
-use super::bump::{Proposing, propose_or_rebuild};
+use super::bump::renew_bump;
 use super::merger::{Merger, Step};
-use super::pull_request::Rebuild;
 use super::recheck::recheck;
 use super::{GATE_LABEL, Markdown, REVIEW_STATUS, Subject};
 use crate::base::{Error, Result, progress};
@@ -156,9 +155,7 @@ impl Merger<'_> {
         if self.dry_run {
             return Merge::overtaken(number, "its bump would be made again");
         }
-        let proposing = Proposing { base: None, dry_run: false, signs: self.signs };
-        let done = propose_or_rebuild(project, self.markdown, targets, proposing, Rebuild::Renewal);
-        let bumps = match done {
+        let bumps = match renew_bump(project, self.markdown, targets, self.signer) {
             Ok(done) => done.bumps,
             Err(error) => return Merge::failed(number, error),
         };

@@ -84,7 +84,7 @@ impl Mark {
 }
 
 /// It names its commit, so that a person's copy of that commit is known to be theirs.
-pub(super) fn compose(commit: Id, [before, review, after]: [&str; 3]) -> String {
+pub(super) fn compose(commit: Id, before: &str, review: &str, after: &str) -> String {
     format!("{}\n{before}{REVIEW_START}{review}{REVIEW_END}\n{after}", Mark::Commit.on(commit))
 }
 

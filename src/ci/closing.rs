@@ -1,7 +1,7 @@
 //! Closes the bumps that can't land, or needn't. One that a person has committed to stays open.
 
 use super::body::{BISECTED, Memory, SUPERSEDED};
-use super::pull_request::{Bot, our_commit};
+use super::proposer::{Proposer, our_commit};
 use super::staleness::{Divergence, OurCommit};
 use super::tags::Fate;
 use super::{GATE_LABEL, ROLLBACK_LABEL};
@@ -19,7 +19,7 @@ struct OpenBump {
     ours: Option<OurCommit>,
 }
 
-impl Bot<'_> {
+impl Proposer<'_> {
     fn open_bumps(&self, name: &str) -> Result<Vec<OpenBump>> {
         let inspect = |pull: Pull| {
             let ours = match self.origin.branch(&pull.head_branch)? {
@@ -45,11 +45,7 @@ impl Bot<'_> {
                 continue;
             }
             if let Some(ours) = ours {
-                let range = Range {
-                    base: Some(self.base.to_string()),
-                    head: Some(ours.tip.to_string()),
-                    branch: None,
-                };
+                let range = Range::between(self.base, ours.tip);
                 if Need::of(&Change::read(self.project, &range, false)?).needed {
                     self.forge.add_labels(&pull, &[GATE_LABEL])?;
                 }

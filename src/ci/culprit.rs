@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::body::{BISECTED, Mark};
 use super::branch::branch_name;
-use super::describe::Proposed;
-use super::pull_request::{Bot, Rebuild};
+use super::describe::Occasion;
+use super::proposer::{Proposer, Rebuild, Signer};
 use super::{Markdown, Subject, review};
 use crate::base::text::clip;
 use crate::base::{Error, Result, disk};
@@ -80,7 +80,7 @@ pub fn propose_good_pins(
     subject: &Subject<'_>,
     markdown: &dyn Markdown,
     found: BisectionSummary,
-    signs: bool,
+    signer: Signer,
 ) -> Result<Culprit> {
     let pull = subject.pull.as_ref().ok_or_else(|| Error::invalid("this needs --pr N"))?;
     let (project, forge) = (subject.project, &*subject.forge);
@@ -133,20 +133,20 @@ pub fn propose_good_pins(
     if bump.plan.has_edits() {
         let branch =
             format!("{}-without-{}", branch_name(&planner, unit, &bump.plan)?, bad.id.short());
-        let bot = Bot {
+        let proposer = Proposer {
             project,
             forge,
             origin: &subject.origin,
             base_branch,
             base,
-            signs,
+            markdown,
+            signer,
             pins: &pins,
             rebuild: Rebuild::IfUnfit,
         };
         let preface = format!("{BISECTED}\n{text}\nThis takes the place of #{}.\n\n", pull.number);
-        let proposed =
-            Proposed { project, markdown, pins: &pins, plan: &bump.plan, preface, draft: false };
-        let outcome = proposed.open(&bot, branch.parse().map_err(Error::invalid)?);
+        let branch = branch.parse().map_err(Error::invalid)?;
+        let outcome = proposer.propose(&bump.plan, branch, &Occasion::Bisection(preface));
         bump.conclude(outcome.map(Outcome::Proposed));
     }
     if bump.error().is_none() {

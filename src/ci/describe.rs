@@ -1,50 +1,64 @@
-//! Proposes a plan, with the text and the labels that it calls for.
+//! The text and the labels that a plan's pull request calls for.
 
-use super::pull_request::{Bot, Description};
-use super::{GATE_LABEL, Markdown, ROLLBACK_LABEL, body};
+use super::proposer::Proposer;
+use super::{GATE_LABEL, ROLLBACK_LABEL, body};
 use crate::base::Result;
-use crate::bump::{Plan, Proposal, commit_message};
+use crate::bump::Plan;
 use crate::check::{Check, Range, Request};
-use crate::git::{Id, RefName};
-use crate::pins::{Pins, Project};
+use crate::git::Id;
 
-/// A plan that is to become a pull request.
-pub(super) struct Proposed<'a> {
-    pub project: &'a Project,
-    pub markdown: &'a dyn Markdown,
-    pub pins: &'a Pins,
-    pub plan: &'a Plan,
-    /// Markdown that goes above the review.
-    pub preface: String,
-    pub draft: bool,
+/// Why a plan is proposed.
+#[derive(PartialEq)]
+pub(super) enum Occasion {
+    Bump,
+    /// A tested pair has moved sideways. A person must decide on that, so it is a draft.
+    Sideways,
+    /// It stops short of a bad commit, which this Markdown names.
+    Bisection(String),
 }
 
-impl Proposed<'_> {
-    pub fn open(&self, bot: &Bot<'_>, branch: RefName) -> Result<Proposal> {
-        let Proposed { project, markdown, pins, plan, draft, .. } = *self;
-        let needs_gate = pins.config.gate.as_ref().is_some_and(|gate| {
+impl Occasion {
+    fn allows_rollback(&self, plan: &Plan) -> bool {
+        plan.is_rollback() && *self != Occasion::Sideways
+    }
+}
+
+impl Proposer<'_> {
+    pub(super) fn labels(&self, plan: &Plan, occasion: &Occasion) -> Vec<&'static str> {
+        let mut labels = Vec::new();
+        if self.needs_gate(plan) {
+            labels.push(GATE_LABEL);
+        }
+        if occasion.allows_rollback(plan) {
+            labels.push(ROLLBACK_LABEL);
+        }
+        labels
+    }
+
+    pub(super) fn body(&self, plan: &Plan, occasion: &Occasion, commit: Id) -> Result<String> {
+        let request = Request {
+            range: Range {
+                branch: Some(self.base_branch.clone()),
+                ..Range::between(self.base, commit)
+            },
+            allow_rollback: occasion.allows_rollback(plan),
+            finds_areas: true,
+            ..Request::default()
+        };
+        let preface = match occasion {
+            Occasion::Bump => String::new(),
+            Occasion::Sideways => self.markdown.draft_notice(),
+            Occasion::Bisection(text) => text.clone(),
+        };
+        let review = self.markdown.bump_review(&Check::run(self.project, &request)?);
+        let notes = self.markdown.bump_notes(plan, self.needs_gate(plan));
+        Ok(body::compose(commit, &preface, &review, &notes))
+    }
+
+    fn needs_gate(&self, plan: &Plan) -> bool {
+        self.pins.config.gate.as_ref().is_some_and(|gate| {
             plan.moves.iter().any(|step| gate.gates(&step.pin))
                 || plan.edits().iter().any(|edit| gate.paths.matches(&edit.path))
-        });
-        let allow_rollback = plan.is_rollback() && !draft;
-        let body = |commit: Id| {
-            let [base, head] = [bot.base, commit].map(|id| Some(id.to_string()));
-            let range = Range { base, head, branch: Some(bot.base_branch.clone()) };
-            let request =
-                Request { range, allow_rollback, finds_areas: true, ..Request::default() };
-            let review = markdown.bump_review(&Check::run(project, &request)?);
-            Ok(body::compose(
-                commit,
-                [&self.preface, &review, &markdown.bump_notes(plan, needs_gate)],
-            ))
-        };
-        let labels = [needs_gate.then_some(GATE_LABEL), allow_rollback.then_some(ROLLBACK_LABEL)];
-        let description = Description {
-            message: commit_message::render(plan, &pins.config.commit, &project.repo)?,
-            body: &body,
-            labels: labels.into_iter().flatten().collect(),
-            draft,
-        };
-        bot.propose(plan, branch, &description)
+        })
     }
 }

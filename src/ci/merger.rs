@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::body::{Mark, Memory};
 use super::readiness::{Candidate, Readiness, veto};
-use super::{Markdown, Subject};
+use super::{Markdown, Signer, Subject};
 use crate::base::{Error, Result, escape, progress};
 use crate::bump::Targets;
 use crate::forge::{Merging, Position, Pull};
@@ -18,8 +18,8 @@ const NOTICE: &str = "<!-- onebit-pins:automerge -->";
 pub struct Merger<'a> {
     pub markdown: &'a dyn Markdown,
     pub dry_run: bool,
-    /// Whether the forge is to sign the commits of renewed bumps.
-    pub signs: bool,
+    /// For the commits of renewed bumps.
+    pub signer: Signer,
 }
 
 /// How one try at a pull request ended.

@@ -13,10 +13,10 @@ use crate::base::text::clip;
 use crate::base::{Exit, Result};
 use crate::bump::{Decision, Planner, Targets, To};
 use crate::check::gate::cell_line;
-use crate::check::{Check, Finding, Range, Request};
+use crate::check::{Check, Finding, GateDemand, Range, Request};
 use crate::config::FILE_NAME;
 use crate::forge::{Forge, Position, Pull, State};
-use crate::gate::{CellResult, Outcome};
+use crate::gate::{CellResult, Outcome, Receipt};
 use crate::git::Id;
 use crate::pins::{Pins, Unit};
 
@@ -162,7 +162,9 @@ impl Candidate<'_> {
             head: Some(head.to_string()),
             branch: self.pull.base_branch.parse().ok(),
         };
-        Check::run(self.subject.project, &Request { range, ..Request::default() })
+        // `gate_obstacle` waits for the gate, and believes only the published receipts.
+        let request = Request { range, gate: GateDemand::Waived, ..Request::default() };
+        Check::run(self.subject.project, &request)
     }
 
     fn fault_in(&self, check: &Check) -> Result<Option<String>> {
@@ -186,7 +188,7 @@ impl Candidate<'_> {
         let forge = &*self.subject.forge;
         let standing = self.subject.standing(requirement, None)?;
         let reason = format!("the gate is {}: {}", standing.state.name(), standing.description);
-        let flaky = standing.receipt.as_ref().and_then(|it| it.flaky().into_iter().next());
+        let flaky = standing.receipt.iter().flat_map(Receipt::flaky).find(|it| it.fails);
         Ok(Some(match (standing.state, flaky) {
             (State::Success, _) => return Ok(None),
             // A new commit would get a clean receipt.

@@ -7,7 +7,7 @@ use super::comment::Part;
 use super::gate_status::Published;
 use super::{Markdown, Subject, review};
 use crate::base::{Error, Result};
-use crate::check::Request;
+use crate::check::{GateDemand, Request};
 use crate::forge::{Forge, State, Status};
 use crate::git::Id;
 use crate::pins::Project;
@@ -114,6 +114,7 @@ fn recheck_gate(
         return Ok(None);
     }
     published.post(subject, markdown)?;
+    review::refresh_body(subject, markdown);
     let Published { context, state, description, .. } = published;
     Ok(Some(ChangedStatus { context, state, description }))
 }
@@ -124,7 +125,8 @@ fn recheck_review(
     base: Id,
     before: &Status,
 ) -> Result<Option<ChangedStatus>> {
-    let mut request = Request::default();
+    // The gate has a status of its own.
+    let mut request = Request { gate: GateDemand::Waived, ..Request::default() };
     request.range.base = Some(base.to_string());
     let check = review::check_pull(subject, request);
     let (state, description) = review::status_of(&check);

@@ -4,11 +4,12 @@ use super::approval::{Approval, Waiver};
 use super::comment::Part;
 use super::{Markdown, Subject, body};
 use crate::base::{Exit, Result, progress};
-use crate::check::{Check, Range, Request};
+use crate::check::{Check, GateDemand, Range, Request};
 use crate::forge::{Pull, State};
 
 /// The description of a status that has passed.
 pub(super) const READY: &str = "READY";
+const STALE_BODY: &str = "the pull request's text is not up to date";
 
 /// Where the verdict is posted.
 pub struct Posting<'a> {
@@ -21,13 +22,25 @@ pub struct Posting<'a> {
 pub fn review_pull(
     subject: &Subject<'_>,
     markdown: &dyn Markdown,
-    request: Request,
+    mut request: Request,
     posting: &Posting<'_>,
 ) -> Result<Check> {
-    let check = check_pull(subject, request);
+    // A bump's body stands for the whole bump, so it waits for the gate even if this job doesn't.
+    let waives_gate = request.gate == GateDemand::Waived;
+    if waives_gate {
+        request.gate = GateDemand::IfNeeded;
+    }
+    let mut check = check_pull(subject, request);
+    if let Ok(check) = &mut check {
+        if posting.comment && (check.receipt.is_some() || check.awaits_gate) {
+            write_body(subject, markdown, check);
+        }
+        if waives_gate {
+            check.waive_gate();
+        }
+    }
     if posting.comment {
         subject.comment(Part::Review, &markdown.review(&check));
-        check.iter().for_each(|check| refresh_body(subject, markdown, check));
     }
     if let Some(name) = posting.status {
         let (state, description) = status_of(&check);
@@ -41,20 +54,34 @@ pub fn review_pull(
     check
 }
 
-/// A bump is opened before its gate has run, so its body gets the gate's table later.
-fn refresh_body(subject: &Subject<'_>, markdown: &dyn Markdown, check: &Check) {
-    let is_ours = |it: &&Pull| {
-        it.is_open && !it.is_from_fork && body::Mark::Commit.is_in(&it.body, subject.head)
-    };
-    let Some(pull) = subject.pull.as_ref().filter(is_ours).filter(|_| check.receipt.is_some())
-    else {
+/// Brings a bump's body up to date after its standing with the gate has changed.
+/// The subject's project must not have read the receipts before that, since it remembers them.
+pub fn refresh_body(subject: &Subject<'_>, markdown: &dyn Markdown) {
+    if subject.own_bump().is_none() {
         return;
-    };
+    }
+    match check_pull(subject, Request { finds_areas: true, ..Request::default() }) {
+        Ok(check) => write_body(subject, markdown, &check),
+        Err(error) => progress::warn(&format!("{STALE_BODY}: {error}")),
+    }
+}
+
+impl Subject<'_> {
+    /// The pull request, if we wrote its body for this very commit.
+    fn own_bump(&self) -> Option<&Pull> {
+        self.pull.as_ref().filter(|pull| {
+            pull.is_open && !pull.is_from_fork && body::Mark::Commit.is_in(&pull.body, self.head)
+        })
+    }
+}
+
+fn write_body(subject: &Subject<'_>, markdown: &dyn Markdown, check: &Check) {
+    let Some(pull) = subject.own_bump() else { return };
     let text = body::with_review(&pull.body, &markdown.bump_review(check));
     if let Some(text) = text.filter(|text| *text != pull.body)
         && let Err(error) = subject.forge.edit_pull(pull.number, &text)
     {
-        progress::warn(&format!("the pull request's text is not up to date: {error}"));
+        progress::warn(&format!("{STALE_BODY}: {error}"));
     }
 }
 
@@ -114,6 +141,9 @@ pub(super) fn status_of(check: &Result<Check>) -> (State, String) {
     match check.exit() {
         Exit::Fine => (State::Success, READY.to_owned()),
         Exit::Finding => (State::Failure, open.join(", ")),
+        Exit::CannotTell if check.awaits_gate => {
+            (State::Pending, "waiting for the gate".to_owned())
+        }
         Exit::CannotTell => (State::Error, open.join(", ")),
     }
 }

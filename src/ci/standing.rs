@@ -8,7 +8,7 @@ use super::trust::Requirement;
 use super::{GATE_LABEL, POLICY_LABEL, Subject};
 use crate::base::{Error, Result, progress};
 use crate::forge::State;
-use crate::gate::{Coverage, Receipt, Verdict, shared_store};
+use crate::gate::{CellResult, Coverage, Receipt, Verdict, shared_store};
 use crate::git::Id;
 
 /// What the gate's status is to say.
@@ -37,9 +37,17 @@ impl Standing {
             Verdict::Fail => State::Failure,
             Verdict::Incomplete => State::Error,
         };
-        let description = coverage.receipt.tally();
+        let mut description = coverage.receipt.tally();
+        if state == State::Error && coverage.receipt.cells.iter().any(awaits_run_after_set_aside) {
+            description +=
+                &format!("; a failure is set aside, so add the label {GATE_LABEL} again");
+        }
         Standing { state, description, receipt: Some(coverage.receipt), is_overtaken: false }
     }
+}
+
+fn awaits_run_after_set_aside(cell: &CellResult) -> bool {
+    !cell.is_conclusive() && cell.earlier.iter().any(|attempt| attempt.set_aside.is_some())
 }
 
 impl Subject<'_> {

@@ -48,10 +48,8 @@ impl Subject<'_> {
         };
         let approval = self.approval(Waiver::Policy, base)?;
         let is_allowed = approval == Approval::Given;
-        let against = |base: Id| {
-            let [base, head] = [base, self.head].map(|id| Some(id.to_string()));
-            Change::read(self.project, &Range { base, head, branch: None }, is_allowed)
-        };
+        let against =
+            |base: Id| Change::read(self.project, &Range::between(base, self.head), is_allowed);
         let trusted = self.project.committed_pins(&repo.at(base)?)?;
         let change = against(base)?;
         let mut need = Need::under(&change, Some(&trusted));

@@ -1,4 +1,5 @@
 use super::Context;
+use super::context::signer;
 use crate::base::{Exit, Result};
 use crate::ci;
 use crate::report::ForgeMarkdown;
@@ -21,7 +22,7 @@ pub struct Args {
 impl Args {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let markdown = &ForgeMarkdown::default();
-        let merger = ci::Merger { markdown, dry_run: self.dry_run, signs: self.sign };
+        let merger = ci::Merger { markdown, dry_run: self.dry_run, signer: signer(self.sign) };
         let merges = ci::automerge(&context.project()?, &self.pr, &merger)?;
         merges.recheck_others(&context.project()?, markdown);
         context.show(&merges)

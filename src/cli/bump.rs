@@ -1,4 +1,5 @@
 use super::Context;
+use super::context::signer;
 use crate::base::{Exit, Result};
 use crate::bump::{self, Bump, Goal, Mode, Targets, To};
 use crate::ci;
@@ -49,23 +50,25 @@ impl Args {
         let project = if self.dry_run { context.settled_project() } else { context.project() }?;
         let targets =
             Targets { names: self.names, to: self.to, allow_rollback: self.allow_rollback };
+        let mode = match (self.dry_run, self.no_commit) {
+            (true, _) => Mode::DryRun,
+            (_, true) => Mode::Stage,
+            _ => Mode::Commit,
+        };
         if self.pr {
             let done = ci::propose_bumps(
                 &project,
                 &ForgeMarkdown::default(),
                 &targets,
-                ci::Proposing { base: self.base, dry_run: self.dry_run, signs: self.sign },
+                self.base,
+                mode,
+                signer(self.sign),
             )?;
             let proposals = done.bumps.iter().filter_map(Bump::proposal);
             let numbers: Vec<String> = proposals.map(|it| it.number.to_string()).collect();
             Actions::outputs(vec![("pull-request", numbers.join(" "))]).emit()?;
             return context.show(&done);
         }
-        let mode = match (self.dry_run, self.no_commit) {
-            (true, _) => Mode::DryRun,
-            (_, true) => Mode::Stage,
-            _ => Mode::Commit,
-        };
         let private =
             self.private.map(|folder| context.private_tree(&project, &folder)).transpose()?;
         context.show(&bump::run(&project, &Goal::Targets(targets, private.as_ref()), mode)?)

@@ -2,7 +2,7 @@
 
 use super::Context;
 use crate::base::{Exit, Result};
-use crate::check::{Check, Range, Request};
+use crate::check::{Check, GateDemand, Range, Request};
 use crate::ci::{self, Posting, PullChoice, Subject};
 use crate::report::ForgeMarkdown;
 use crate::report::actions::Actions;
@@ -39,8 +39,11 @@ struct ChangeArgs {
     /// Accept the change's own pins.toml, URLs and branches, and judge by them
     #[arg(long)]
     allow_policy_change: bool,
-    /// Pass only if a passing receipt covers a change that moves a gated pin
-    #[arg(long)]
+    /// Don't wait for a gate that hasn't run, as in a job beside the gate's own; a failed run still counts
+    #[arg(long, overrides_with = "require_gate")]
+    no_require_gate: bool,
+    /// Wait for the gate, as is the default, and don't pass a moved pin if no gate is configured
+    #[arg(long, overrides_with = "no_require_gate")]
     require_gate: bool,
     /// Judge this pull request, by its base and its labels, and keep one comment on it up to date; `event` is the workflow's own
     #[arg(long, value_name = "N")]
@@ -53,15 +56,31 @@ struct ChangeArgs {
     status: Option<String>,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum View {
+    Rules,
+    Review,
+}
+
 impl ChangeArgs {
-    fn judge(self, context: &Context, is_review: bool) -> Result<Option<Check>> {
+    fn gate_demand(&self) -> GateDemand {
+        if self.no_require_gate {
+            GateDemand::Waived
+        } else if self.require_gate {
+            GateDemand::Required
+        } else {
+            GateDemand::IfNeeded
+        }
+    }
+
+    fn judge(self, context: &Context, view: View) -> Result<Option<Check>> {
         let project = context.settled_project()?;
         let request = Request {
+            gate: self.gate_demand(),
             range: Range { base: self.base, head: self.head, branch: None },
             allow_rollback: self.allow_rollback,
             allow_policy_change: self.allow_policy_change,
-            require_gate: self.require_gate,
-            finds_areas: is_review || self.pr.is_some() && !self.no_comment,
+            finds_areas: view == View::Review || self.pr.is_some() && !self.no_comment,
         };
         let check = if let Some(choice) = self.pr {
             let Some(subject) = Subject::chosen(&project, choice, request.range.head.as_deref())?
@@ -80,7 +99,7 @@ impl ChangeArgs {
 
 impl CheckArgs {
     pub fn run(self, context: &Context) -> Result<Exit> {
-        match self.change.judge(context, false)? {
+        match self.change.judge(context, View::Rules)? {
             Some(check) => context.show(&check),
             None => context.show(&NoPull::default()),
         }
@@ -89,7 +108,7 @@ impl CheckArgs {
 
 impl ReviewArgs {
     pub fn run(self, context: &Context) -> Result<Exit> {
-        match self.change.judge(context, true)? {
+        match self.change.judge(context, View::Review)? {
             Some(check) => context.show(&Review::of(check)),
             None => context.show(&NoPull::default()),
         }

@@ -6,6 +6,7 @@ use clap::ColorChoice;
 
 use crate::base::{Error, Exit, Result, progress};
 use crate::bump;
+use crate::ci::Signer;
 use crate::git::Repo;
 use crate::pins::private_tree::PrivateTree;
 use crate::pins::{Options, Project};
@@ -97,4 +98,9 @@ impl Context {
     pub fn show(&self, report: &impl Report) -> Result<Exit> {
         self.terminal.show(report)
     }
+}
+
+/// What `--sign` asks for.
+pub(super) fn signer(sign: bool) -> Signer {
+    if sign { Signer::Forge } else { Signer::Git }
 }

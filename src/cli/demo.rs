@@ -80,8 +80,8 @@ impl Stage<'_> {
             "registry explain Zamba2_VLForConditionalGeneration",
             Exit::Fine,
         )?;
-        self.gate()?;
-        self.run("The reviewer's verdict, with what nobody has verified:", "review", Exit::Fine)?;
+        let verdict = self.gate()?;
+        self.run("The reviewer's verdict, with what nobody has verified:", "review", verdict)?;
         self.cmake_pin()
     }
 
@@ -103,7 +103,8 @@ impl Stage<'_> {
         engine.switch(&["bump"])
     }
 
-    fn gate(&mut self) -> Result<()> {
+    /// Returns how a review of the bump must then end.
+    fn gate(&mut self) -> Result<Exit> {
         self.run(
             "Nothing has been built at these pins, and without a receipt the gate doesn't pass.",
             "gate status",
@@ -120,14 +121,15 @@ impl Stage<'_> {
                 "the demo leaves the gate out: install {} to see it build and test the engine",
                 missing.join(", ")
             ));
-            return Ok(());
+            return Ok(Exit::CannotTell);
         }
         self.run(
             "The gate builds the public and the private variant, \
              and runs the matrix. These GPUs are stand-ins in plain C.",
             "gate run --models ../models --private ../gpu-kernels",
             Exit::Fine,
-        )
+        )?;
+        Ok(Exit::Fine)
     }
 
     fn run(&mut self, story: &'static str, arguments: &str, expected: Exit) -> Result<()> {

@@ -56,6 +56,7 @@ fn with_lists_of(check: &Check, limit: usize, has_gate_table: bool) -> String {
     let verdict = match check.verdict {
         Verdict::Ready => "READY",
         Verdict::NotReady => "NOT READY",
+        Verdict::CannotTell if check.awaits_gate => "WAITING FOR THE GATE",
         Verdict::CannotTell => "CANNOT TELL",
     };
     let head = check.head.map_or("The index".to_owned(), |id| commit(id, None));

@@ -19,7 +19,6 @@ POLICY = """[pins.lib]
 automerge = true
 
 [gate]
-isolated = true
 
 [gate.checks.works]
 kind = "script"

@@ -24,7 +24,13 @@ use crate::support::Sandbox;
 type Facts = IndexMap<String, BTreeSet<String>>;
 
 /// What a safe default has changed on purpose. CHANGELOG.md has the upgrade step for each.
-const CHANGED: &[&str] = &["an empty cache: status --offline: exit=0"];
+const CHANGED: &[&str] = &[
+    "an empty cache: status --offline: exit=0",
+    "bumped: check: exit=0",
+    "bumped: review: exit=0",
+    "published: check --base HEAD~: exit=0",
+    "proposed: check --pr 1 --status pins: exit=0",
+];
 
 fn formats() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/formats")

@@ -26,5 +26,6 @@ fn without_cmake_the_demo_says_what_to_install() {
         .run(&sandbox.path(""), "demo play")
         .exits(0)
         .says("install cmake")
+        .says("## WAITING FOR THE GATE")
         .says("No hardware run");
 }

@@ -3,6 +3,7 @@
 mod api;
 mod automerge;
 mod awaited_checks;
+mod awaited_gate;
 mod bump;
 mod check;
 mod doctor;

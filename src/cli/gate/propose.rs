@@ -3,6 +3,7 @@ use std::path::PathBuf;
 use crate::base::{Exit, Result};
 use crate::ci::{self, BisectionSummary, Subject};
 use crate::cli::Context;
+use crate::cli::context::signer;
 use crate::report::ForgeMarkdown;
 
 /// Post a bisection's culprit on a bump's pull request, and propose the newest good pins in its place
@@ -27,6 +28,11 @@ impl Args {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let (project, found) = (context.project()?, BisectionSummary::read(&self.result)?);
         let subject = Subject::find(&project, Some(self.pr), self.head.as_deref())?;
-        context.show(&ci::propose_good_pins(&subject, &ForgeMarkdown::default(), found, self.sign)?)
+        context.show(&ci::propose_good_pins(
+            &subject,
+            &ForgeMarkdown::default(),
+            found,
+            signer(self.sign),
+        )?)
     }
 }

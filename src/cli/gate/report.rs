@@ -6,6 +6,7 @@ use crate::base::{Error, Exit, Result};
 use crate::check::gate::receipt_at;
 use crate::ci::{self, Subject};
 use crate::cli::Context;
+use crate::forge::CiEnvironment;
 use crate::gate;
 use crate::report::gate::GateStatus;
 use crate::report::{ForgeMarkdown, GateTable, Report};
@@ -60,6 +61,11 @@ impl Args {
         let markdown = ForgeMarkdown { baseline };
         let published =
             ci::publish_gate(&subject, &markdown, self.base.as_deref(), &self.receipts)?;
+        // In CI, the `check` that follows does this.
+        if self.pr.is_some() && published.receipt.is_some() && !CiEnvironment::get().is_ci {
+            let fresh = context.project()?;
+            ci::refresh_body(&Subject::find(&fresh, self.pr, self.head.as_deref())?, &markdown);
+        }
         summarise(&markdown, &published)?;
         context.show(&GateStatus { table: markdown.table_of(&published), published })
     }

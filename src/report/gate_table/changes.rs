@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{GateTable, short_name};
+use super::{GateTable, label};
 use crate::gate::{CellResult, Metric};
 
 pub const SPEED: &str = "tok/s";
@@ -68,17 +68,17 @@ impl GateTable {
         };
         let mut rows = Vec::new();
         for cell in &self.receipt.cells {
-            let after = short_name(cell.outcome);
+            let after = label(cell);
             match baseline.get(&*cell.name) {
                 None => rows.push(row(&cell.name, "-", after, "new cell")),
-                Some(old) if old.outcome == cell.outcome => {}
-                Some(old) => rows.push(row(&cell.name, short_name(old.outcome), after, "")),
+                Some(old) if label(old) == after => {}
+                Some(old) => rows.push(row(&cell.name, label(old), after, "")),
             }
         }
         let kept: HashSet<&str> = self.receipt.cells.iter().map(|cell| &*cell.name).collect();
         let dropped = self.baseline.iter().flat_map(|it| &it.cells);
         for old in dropped.filter(|old| !kept.contains(&*old.name)) {
-            rows.push(row(&old.name, short_name(old.outcome), "-", "cell removed"));
+            rows.push(row(&old.name, label(old), "-", "cell removed"));
         }
         rows
     }

@@ -6,9 +6,9 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::grid::Grid;
 use super::printable::{line, lines};
-use super::{GateTable, Problem, chart, described, short_name};
+use super::{GateTable, Problem, chart, counted_as, described, label, short_name, summary};
 use crate::base::text::{clip, count};
-use crate::gate::{CellResult, Outcome};
+use crate::gate::CellResult;
 
 /// A longer list of failed cases starts collapsed.
 const MAX_OPEN_CASES: usize = 12;
@@ -159,31 +159,31 @@ fn heading(scope: &str, words: &[&str]) -> Markup {
 
 /// `problem` is the number of the article that explains the cell.
 fn grid_cell(cell: &CellResult, problem: Option<usize>) -> Markup {
-    let summary =
-        cell.summary.strip_prefix(cell.outcome.name()).and_then(|it| it.strip_prefix(": "));
+    let whole = summary(cell);
+    let summary = whole.strip_prefix(cell.outcome.name()).and_then(|it| it.strip_prefix(": "));
     html! {
         td title=(line(&described(cell))) {
             @if let Some(number) = problem {
-                a href={ "#problem-" (number) } { (badge(cell.outcome)) }
+                a href={ "#problem-" (number) } { (badge(cell)) }
             } @else {
-                (badge(cell.outcome))
+                (badge(cell))
             }
-            small { (line(&clip(summary.unwrap_or(&cell.summary), 70))) }
+            small { (line(&clip(summary.unwrap_or(&whole), 70))) }
         }
     }
 }
 
-fn badge(outcome: Outcome) -> Markup {
-    let name = short_name(outcome);
-    html! { span class={ "badge " (name.replace(' ', "-")) } { (name) } }
+fn badge(cell: &CellResult) -> Markup {
+    let class = short_name(counted_as(cell)).replace(' ', "-");
+    html! { span class={ "badge " (class) } { (label(cell)) } }
 }
 
 fn article(number: usize, problem: &Problem<'_>) -> Markup {
     let (cell, cases) = (problem.cell, problem.cell.failed.len());
     html! {
         article id={ "problem-" (number) } {
-            h3 { (badge(cell.outcome)) " " code { (line(&problem.title())) } }
-            p { (line(&cell.summary)) }
+            h3 { (badge(cell)) " " code { (line(&problem.title())) } }
+            p { (line(&summary(cell))) }
             @if cases > 0 {
                 (log(&count(cases, "failed case"), &cell.failed.join("\n"), cases <= MAX_OPEN_CASES))
             }

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::printable::{line, lines};
-use super::{GateTable, changes, described};
+use super::{GateTable, changes, counted_as, described};
 use crate::gate::{CellResult, Outcome};
 
 impl GateTable {
@@ -47,7 +47,7 @@ fn case(cell: &CellResult) -> TestCase {
 }
 
 fn status(cell: &CellResult) -> TestCaseStatus {
-    let mut status = match cell.outcome {
+    let mut status = match counted_as(cell) {
         Outcome::Pass | Outcome::Refused | Outcome::Fixed => return TestCaseStatus::success(),
         Outcome::KnownFailure => TestCaseStatus::skipped(),
         Outcome::Fail => TestCaseStatus::non_success(NonSuccessKind::Failure),

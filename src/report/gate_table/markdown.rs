@@ -1,7 +1,7 @@
 //! The table for a pull request or a job summary, which both have a size limit.
 
 use super::grid::Grid;
-use super::{GateTable, Problem, described, short_name};
+use super::{GateTable, Problem, counted_as, described, label, short_name};
 use crate::base::escape;
 use crate::base::text::clip;
 use crate::gate::{CellResult, Outcome};
@@ -82,8 +82,8 @@ impl GateTable {
         let heading = |words: &Vec<&str>| escape::markdown(&words.join(" "));
         let outcome = |cell: &Option<&CellResult>| match cell {
             None => "-".to_owned(),
-            Some(cell) => match cell.outcome {
-                Outcome::Fail | Outcome::Incomplete => format!("**{}**", cell.outcome.name()),
+            Some(cell) => match counted_as(cell) {
+                Outcome::Fail | Outcome::Incomplete => format!("**{}**", label(cell)),
                 Outcome::Refused | Outcome::KnownFailure => {
                     escape::markdown(&clip(&described(cell), 80))
                 }

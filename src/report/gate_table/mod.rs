@@ -83,15 +83,14 @@ struct Remarks<'a> {
 
 impl GateTable {
     fn with_outcome(&self, outcome: Outcome) -> impl Iterator<Item = &CellResult> {
-        self.receipt.cells.iter().filter(move |cell| cell.outcome == outcome)
+        self.receipt.cells.iter().filter(move |cell| counted_as(cell) == outcome)
     }
 
     /// The cells that were tried and went wrong, failures first.
     fn problems(&self) -> Vec<Problem<'_>> {
         let mut problems = indexmap::IndexMap::new();
         for cell in self.with_outcome(Outcome::Fail).chain(self.with_outcome(Outcome::Incomplete)) {
-            let cause =
-                (cell.outcome.name(), &cell.summary, &cell.log, &cell.failed, &cell.log_tail);
+            let cause = (label(cell), summary(cell), &cell.log, &cell.failed, &cell.log_tail);
             let problem = problems.entry(cause).or_insert(Problem { cell, names: Vec::new() });
             problem.names.push(&cell.name);
         }
@@ -190,10 +189,28 @@ fn short_name(outcome: Outcome) -> &'static str {
     if outcome == Outcome::Fixed { "fixed" } else { outcome.name() }
 }
 
+/// A pass that follows a failure counts as a failure, unless that one is allowed or set aside.
+fn counted_as(cell: &CellResult) -> Outcome {
+    if cell.verdict() == Verdict::Fail { Outcome::Fail } else { cell.outcome }
+}
+
+/// The word for a cell in a table.
+fn label(cell: &CellResult) -> &'static str {
+    if counted_as(cell) == cell.outcome { short_name(cell.outcome) } else { "flaky" }
+}
+
+/// Why a cell counts as it does.
+fn summary(cell: &CellResult) -> String {
+    match cell.flaky() {
+        Some(flaky) if flaky.fails => flaky.describe(),
+        _ => cell.summary.clone(),
+    }
+}
+
 /// The outcome and the summary, which may start with the outcome already.
 fn described(cell: &CellResult) -> String {
-    let name = cell.outcome.name();
-    match &*cell.summary {
+    let name = if counted_as(cell) == Outcome::Fail { label(cell) } else { cell.outcome.name() };
+    match &*summary(cell) {
         "" => name.to_owned(),
         summary if summary.starts_with(name) => summary.to_owned(),
         summary => format!("{name}: {summary}"),

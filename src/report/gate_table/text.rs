@@ -3,7 +3,7 @@
 use unicode_width::UnicodeWidthStr;
 
 use super::grid::{Grid, Layout};
-use super::{GateTable, short_name};
+use super::{GateTable, counted_as, label, summary};
 use crate::base::text::clip;
 use crate::gate::{CellResult, Outcome};
 use crate::report::{Page, Tone};
@@ -32,8 +32,8 @@ impl GateTable {
         }
         for problem in self.problems() {
             let cell = problem.cell;
-            let lead = format!("{}: {}", problem.title(), cell.summary);
-            page.lead(tone(cell.outcome), cell.outcome.name(), lead.trim_end_matches([':', ' ']));
+            let lead = format!("{}: {}", problem.title(), summary(cell));
+            page.lead(tone(counted_as(cell)), label(cell), lead.trim_end_matches([':', ' ']));
             list(page, "    ", cell.failed.iter().cloned());
             let lines: Vec<&str> = cell.log_tail.iter().flat_map(|tail| tail.lines()).collect();
             let last = &lines[lines.len().saturating_sub(LOG_LINES)..];
@@ -85,7 +85,7 @@ fn rows(layout: &Layout<'_>) -> Rows {
         [corner].into_iter().chain(words).map(|word| (Tone::Strong, word.to_owned())).collect()
     });
     let outcome = |cell: &Option<&CellResult>| match cell {
-        Some(cell) => (tone(cell.outcome), short_name(cell.outcome).to_owned()),
+        Some(cell) => (tone(counted_as(cell)), label(cell).to_owned()),
         None => (Tone::Quiet, "-".to_owned()),
     };
     let body = layout.rows.iter().map(|(words, cells)| {

@@ -61,6 +61,16 @@ pub fn workflows(index: &Snapshot, pins: &Pins) -> Finding {
                 );
                 continue;
             }
+            if pins.config.gate.is_some() && file.waits_for_gate() {
+                let fix = match file.state {
+                    FileState::Edited => "add --no-require-gate to its `onebit-pins check`",
+                    _ => UPDATE,
+                };
+                let fault =
+                    "its `check` lacks --no-require-gate, so it fails until the gate has run";
+                finding.fail(format!("{path} is out of date: {fault}"), fix);
+                continue;
+            }
             match file.state {
                 FileState::Missing => finding.fail(format!("{path} is missing"), UPDATE),
                 FileState::Outdated if folder == GITEA_FOLDER && path.starts_with(GITHUB_FOLDER) => {

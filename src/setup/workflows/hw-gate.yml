@@ -116,7 +116,7 @@ jobs:
           GITHUB_TOKEN: ${{ github.token }}
       # The verdict can now cite the receipt.
       - if: ${{ !cancelled() }}
-        run: onebit-pins check --pr "$PR" --status pins
+        run: onebit-pins check --pr "$PR" --status pins --no-require-gate
         env:
           GITHUB_TOKEN: ${{ github.token }}
 

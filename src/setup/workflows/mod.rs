@@ -112,6 +112,16 @@ impl WorkflowFile {
         }
     }
 
+    /// Whether it runs a `check` that waits for the gate, where ours leaves that to the gate's status.
+    pub fn waits_for_gate(&self) -> bool {
+        let runs = |text: &str, word: &str| {
+            text.lines().any(|line| !line.trim_start().starts_with('#') && line.contains(word))
+        };
+        self.new.as_ref().is_some_and(|new| runs(new, "--no-require-gate"))
+            && runs(&self.old, "onebit-pins check")
+            && !runs(&self.old, "require-gate")
+    }
+
     pub fn write(&self, repo: &Repo) -> Result<()> {
         let file = repo.file(&self.path)?;
         match &self.new {

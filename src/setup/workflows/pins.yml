@@ -35,7 +35,8 @@ jobs:
     steps:
 %CHECKOUT%
 %INSTALL%
-      - run: onebit-pins check --pr "$PR" --status pins
+      # The gate has a status of its own, which waits for the hardware.
+      - run: onebit-pins check --pr "$PR" --status pins --no-require-gate
         env:
           GITHUB_TOKEN: ${{ github.token }}
           PR: ${{ inputs.pr || 'event' }}

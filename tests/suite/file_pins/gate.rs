@@ -7,7 +7,6 @@ const POLICY: &str = r#"
 file = { path = "deps.cmake", cmake = "lib" }
 [gate]
 pins = ["lib"]
-isolated = true
 [gate.builds.public]
 steps = [["sh", "-c", '''git clone -q @url@ {build}/lib &&
   git -C {build}/lib checkout -q "$(sed -n 's/.*GIT_TAG \(.*\))/\1/p' deps.cmake)"''']]

@@ -314,7 +314,7 @@ fn a_published_failure_outlasts_an_incomplete_run_and_makes_a_later_pass_flaky()
     let head = hosted.head_of(1);
     hosted.engine.git(&format!("switch --quiet --detach {head}"));
     for (code, exit, state, words) in
-        [(1, 1, "failure", "1 fail"), (77, 1, "failure", "1 fail"), (0, 0, "success", "flaky")]
+        [(1, 1, "failure", "1 fail"), (77, 1, "failure", "1 fail"), (0, 1, "failure", "flaky")]
     {
         std::fs::write(hosted.sandbox.path("code"), code.to_string()).unwrap();
         hosted.sandbox.set_env("ONEBIT_PINS_GATE_DIR", &format!("../machine-{code}"));

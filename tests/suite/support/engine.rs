@@ -81,7 +81,8 @@ impl World {
     pub fn stand_in_for_devices(&self) {
         let policy = self.engine.read("pins.toml");
         let kind = regex::Regex::new(r#"(?m)^kind = "(script|chat|served|kld|ctest)".*$"#).unwrap();
-        let policy = policy.replace("prove_device = true\n", "");
+        let stated = regex::Regex::new(r"(?m)^prove_device = .*\n").unwrap();
+        let policy = stated.replace_all(&policy, "");
         self.engine.write("pins.toml", &*kind.replace_all(&policy, "$0\nprove_device = false"));
         self.engine.commit("Use stand-ins for the devices");
     }

@@ -3,10 +3,11 @@
 use super::body::{Mark, Memory, SUPERSEDED};
 use super::branch::{branch_prefix, unit_of};
 use super::claim::StatusLog;
+use super::describe::Occasion;
 use super::objections::objections_to;
 use super::staleness::{Divergence, OurCommit};
 use super::tags::SeenTag;
-use super::{ROLLBACK_LABEL, Subject};
+use super::{Markdown, ROLLBACK_LABEL, Subject};
 use crate::base::text::clip;
 use crate::base::{Error, Result, progress};
 use crate::bump::{Action, Plan, Proposal, commit_message};
@@ -19,7 +20,7 @@ const TREE_TRAILER: &str = "Onebit-Pins-Tree";
 
 /// When an open bump that isn't on top of its base is made again. That runs its checks again.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Rebuild {
+pub(super) enum Rebuild {
     /// Only if merging it wouldn't give what the bump gives now.
     IfUnfit,
     /// Also if it needs a new run of the gate, or if `automerge` has given up on it.
@@ -28,25 +29,26 @@ pub enum Rebuild {
     Renewal,
 }
 
-/// The text and labels of a pull request. The body is about its commit, so it is written later.
-pub struct Description<'a> {
-    pub message: String,
-    pub body: &'a dyn Fn(Id) -> Result<String>,
-    pub labels: Vec<&'static str>,
-    pub draft: bool,
+/// Who makes the commit of a bump.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Signer {
+    /// Git, as it is set up here.
+    Git,
+    /// The forge, which signs it.
+    Forge,
 }
 
 /// Keeps the bump pull requests of one base branch.
-pub struct Bot<'a> {
+pub(super) struct Proposer<'a> {
     pub project: &'a Project,
     pub forge: &'a dyn Forge,
     pub origin: &'a Origin<'a>,
+    pub markdown: &'a dyn Markdown,
     pub base_branch: RefName,
     pub base: Id,
-    /// Whether the forge is to sign the commits.
-    pub signs: bool,
     /// The policy of `base`.
     pub pins: &'a Pins,
+    pub signer: Signer,
     pub rebuild: Rebuild,
 }
 
@@ -84,25 +86,22 @@ impl Subject<'_> {
     /// Records something about the head in the body, unless the pull request has been closed.
     pub(super) fn mark(&self, mark: Mark) -> Result<()> {
         let pull = self.number().map(|number| self.forge.pull(number)).transpose()?;
-        let lacks_it = |it: &&Pull| it.is_open && !mark.is_in(&it.body, self.head);
-        pull.iter()
-            .filter(lacks_it)
-            .try_for_each(|it| self.forge.edit_pull(it.number, &mark.added_to(&it.body, self.head)))
+        match pull {
+            Some(pull) if pull.is_open && !mark.is_in(&pull.body, self.head) => {
+                self.forge.edit_pull(pull.number, &mark.added_to(&pull.body, self.head))
+            }
+            _ => Ok(()),
+        }
     }
 }
 
-impl Bot<'_> {
-    pub fn propose(
-        &self,
-        plan: &Plan,
-        branch: RefName,
-        description: &Description<'_>,
-    ) -> Result<Proposal> {
+impl Proposer<'_> {
+    pub fn propose(&self, plan: &Plan, branch: RefName, occasion: &Occasion) -> Result<Proposal> {
         let existing = self.forge.pull_from(&branch)?;
         let was_superseded = |pull: &Pull| !pull.is_open && pull.body.starts_with(SUPERSEDED);
         let (pull, action, commit) = match existing.filter(|pull| !was_superseded(pull)) {
             Some(closed) if !closed.is_open => (closed, Action::Declined, None),
-            open => self.open_or_refresh(plan, &branch, open, description)?,
+            open => self.open_or_refresh(plan, &branch, open, occasion)?,
         };
         let mut proposal = Proposal {
             action,
@@ -117,7 +116,7 @@ impl Bot<'_> {
         if action == Action::Declined {
             return Ok(proposal);
         }
-        let mut labels = description.labels.clone();
+        let mut labels = self.labels(plan, occasion);
         // This label approves what is on the branch, so it must not cover a person's commit.
         if action == Action::AlreadyOpen && !Mark::Commit.is_in(&pull.body, pull.head) {
             labels.retain(|label| *label != ROLLBACK_LABEL);
@@ -133,17 +132,20 @@ impl Bot<'_> {
         plan: &Plan,
         branch: &RefName,
         open: Option<Pull>,
-        description: &Description<'_>,
+        occasion: &Occasion,
     ) -> Result<(Pull, Action, Option<Id>)> {
+        let message = commit_message::render(plan, &self.pins.config.commit, &self.project.repo)?;
         let pushed = self.origin.branch(branch)?;
         let commit = match pushed {
             Some(tip) if !self.is_stale(plan, tip, open.as_ref())? => tip,
             _ => {
-                let commit = self.commit(plan, &description.message)?;
-                let commit = if self.signs { self.signed(commit)? } else { commit };
+                let commit = self.commit(plan, &message)?;
+                let commit =
+                    if self.signer == Signer::Forge { self.signed(commit)? } else { commit };
                 if let Some(pull) = &open {
-                    let body =
-                        self.memory_after_rebuild(pull).added_to(&(description.body)(commit)?);
+                    let body = self
+                        .memory_after_rebuild(pull)
+                        .added_to(&self.body(plan, occasion, commit)?);
                     // Both commits are marked as ours, in case this run dies before the push.
                     self.forge.edit_pull(pull.number, &Mark::Commit.added_to(&body, pull.head))?;
                 }
@@ -153,11 +155,11 @@ impl Bot<'_> {
         };
         let Some(pull) = open else {
             let new = NewPull {
-                title: &clip(description.message.lines().next().unwrap_or_default(), 256),
-                body: &self.first_memory(plan)?.added_to(&(description.body)(commit)?),
+                title: &clip(message.lines().next().unwrap_or_default(), 256),
+                body: &self.first_memory(plan)?.added_to(&self.body(plan, occasion, commit)?),
                 head: branch,
                 base: &self.base_branch,
-                draft: description.draft,
+                draft: *occasion == Occasion::Sideways,
             };
             return Ok((self.forge.create_pull(&new)?, Action::Opened, Some(commit)));
         };
@@ -251,7 +253,8 @@ impl Bot<'_> {
         push(&upload, None, Some(commit))?;
         let copy = self.forge.sign(tree, self.base, &message);
         push(&upload, Some(commit), None)?;
-        let (name, lost) = (copy?, || Error::system("the signed commit is gone from the forge"));
+        let name = copy?;
+        let lost = || Error::system("the signed commit is gone from the forge");
         let signed = self.origin.fetch(&name)?.ok_or_else(lost)?;
         push(&name, Some(signed), None).map(|()| signed)
     }

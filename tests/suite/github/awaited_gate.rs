@@ -1,0 +1,108 @@
+//! Nothing is READY before the gate has passed, and a person can set a machine's failure aside.
+
+use crate::support::github::Small;
+
+const WAITING: &str = "## WAITING FOR THE GATE";
+
+#[track_caller]
+fn assert_headline(small: &Small, headline: &str) {
+    let body = small.github.pull(1).body;
+    assert_eq!(body.lines().find(|line| line.starts_with("## ")), Some(headline), "{body}");
+}
+
+/// Its one check fails while the file `unplugged` is in the home folder.
+fn with_a_loose_plug() -> Small {
+    let small = Small::gated();
+    small.push(|app| app.write("t.sh", "test ! -e $HOME/unplugged\n"));
+    small.bump("a");
+    small
+}
+
+#[test]
+fn a_gate_that_has_not_run_is_awaited_and_one_that_failed_is_never_waived() {
+    let small = Small::gated();
+    small.push(|app| app.write("t.sh", "grep 1 a/v\n"));
+    small.release("a");
+    let app = &small.app;
+    app.run("bump a").exits(0);
+    for line in ["check", "check --require-gate", "check --no-require-gate --require-gate"] {
+        app.run(line).exits(2).says("waiting for the gate").never_says("error");
+    }
+    app.run("review").exits(2).says(WAITING).never_says("READY");
+    app.run("review --no-require-gate").exits(0).says("## READY").says("no receipt covers");
+    app.run("gate run").exits(1);
+    app.run("review --no-require-gate").exits(1).says("## NOT READY");
+}
+
+#[test]
+fn a_bumps_body_waits_for_the_gate_and_follows_its_verdict() {
+    let small = Small::gated();
+    small.bump("a");
+    assert_headline(&small, WAITING);
+    small.app.run("check --pr 1 --status pins").exits(2);
+    small.assert_status(1, "pins", "pending", "waiting for the gate");
+    small.app.run("check --pr 1 --status pins --no-require-gate").exits(0);
+    small.assert_status(1, "pins", "success", "READY");
+    assert_headline(&small, WAITING);
+
+    small.run_gate(1).exits(0);
+    assert_headline(&small, "## READY");
+    small.push(|app| app.append("t.sh", "true\n"));
+    small.app.run("recheck").exits(0);
+    assert_headline(&small, WAITING);
+    small.assert_status(1, "pins", "success", "READY");
+}
+
+#[test]
+fn doctor_finds_an_edited_workflow_whose_check_waits_for_the_gate() {
+    let small = Small::gated();
+    small.app.run("init --workflows").exits(0);
+    small.app.commit("Add the workflows");
+    small.app.run("doctor --only forge").never_says("--no-require-gate");
+    small.app.replace(".github/workflows/pins.yml", " --no-require-gate", "");
+    small.app.run("doctor --only forge").exits(1).says("add --no-require-gate");
+}
+
+#[test]
+fn a_published_failure_that_is_set_aside_is_run_again_and_then_merged() {
+    let small = with_a_loose_plug();
+    let unplugged = small.sandbox.path("unplugged");
+    let use_machine = |name| small.sandbox.set_env("ONEBIT_PINS_GATE_DIR", &format!("../{name}"));
+    std::fs::write(&unplugged, "").unwrap();
+    use_machine("runner");
+    small.run_gate(1).exits(1);
+    assert!(!small.plans_a_run(1));
+    std::fs::remove_file(&unplugged).unwrap();
+
+    use_machine("laptop");
+    small.app.run("gate set-aside --why 'the GPU was unplugged'").exits(0);
+    small.app.run("gate report --publish --pr 1").exits(2);
+    small.assert_status(1, "hw-gate", "error", "a failure is set aside");
+    assert_headline(&small, WAITING);
+    small.automerge().says("not merged").says("set aside");
+    assert!(small.plans_a_run(1));
+
+    use_machine("runner");
+    small.run_gate(1).exits(0);
+    small.assert_told(1, "the GPU was unplugged");
+    small.automerge().says("#1: merged");
+}
+
+#[test]
+fn a_pass_after_a_failure_shows_as_a_failure_in_every_format() {
+    let small = with_a_loose_plug();
+    std::fs::write(small.sandbox.path("unplugged"), "").unwrap();
+    small.run_gate(1).exits(1);
+    std::fs::remove_file(small.sandbox.path("unplugged")).unwrap();
+    small.app.run("gate run --rerun").exits(1).says("1 cell: 1 fail");
+    for (format, words) in [
+        ("markdown", "**flaky**"),
+        ("junit", "<failure message=\"flaky: it failed 1 of 2"),
+        ("html", "<span class=\"badge fail\">flaky</span>"),
+    ] {
+        small.app.run(&format!("gate report --format {format}")).exits(1).says(words);
+    }
+    small.app.run("gate report --publish --pr 1").exits(1);
+    assert_headline(&small, "## NOT READY");
+    small.automerge().says("not merged").says("flaky");
+}
