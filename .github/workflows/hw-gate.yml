@@ -129,7 +129,7 @@ jobs:
           GITHUB_TOKEN: ${{ github.token }}
       # The verdict can now cite the receipt.
       - if: ${{ !cancelled() }}
-        run: onebit-pins check --pr "$PR" --status pins
+        run: onebit-pins check --pr "$PR" --status pins --no-require-gate
         env:
           GITHUB_TOKEN: ${{ github.token }}
 
@@ -162,4 +162,4 @@ jobs:
       # The report is in the step's summary. A run that times out goes on when it is started again.
       - id: bisect
         run: onebit-pins gate bisect --base "origin/$BASE"
-# `onebit-pins init --workflows --update` refreshes this file until you edit it. ed23e7758dd6613f
+# `onebit-pins init --workflows --update` refreshes this file until you edit it. c6ee5987e5cf995e

@@ -39,7 +39,8 @@ jobs:
         with:
           repository: ""
           source: .
-      - run: onebit-pins check --pr "$PR" --status pins
+      # The gate has a status of its own, which waits for the hardware.
+      - run: onebit-pins check --pr "$PR" --status pins --no-require-gate
         env:
           GITHUB_TOKEN: ${{ github.token }}
           PR: ${{ inputs.pr || 'event' }}
@@ -64,4 +65,4 @@ jobs:
       - run: onebit-pins recheck
         env:
           GITHUB_TOKEN: ${{ github.token }}
-# `onebit-pins init --workflows --update` refreshes this file until you edit it. de2d8367203cc6cc
+# `onebit-pins init --workflows --update` refreshes this file until you edit it. 1583f5909568aca4
