@@ -36,7 +36,7 @@ use self::trial::{Tester, Trial};
 use crate::base::disk::Lock;
 use crate::base::{Error, Result, Visibility};
 use crate::bump::{Bump, Planner};
-use crate::check::{Change, Range};
+use crate::check::{Change, PolicySource, Range};
 use crate::config::Globs;
 use crate::gate::{self, CellResult, Coverage, Outcome, Scope, Workspace};
 use crate::git::{Commit, History, Id};
@@ -215,7 +215,7 @@ fn bisect(project: &Project, workspace: &Workspace, request: &Request) -> Result
 
 /// The base's pins and the index's. All else is the index's at both ends, so only pins differ.
 fn ends(project: &Project, base: Option<String>) -> Result<Bounds> {
-    let change = Change::read(project, &Range { base, ..Range::default() }, true)?;
+    let change = Change::read(project, &Range { base, ..Range::default() }, PolicySource::Head)?;
     change.unreadable.first().map_or(Ok(()), |it| Err(it.error().clone()))?;
     let mut ends = Bounds { good: State::new(), bad: State::new() };
     for (moved, to) in change.arrivals() {

@@ -36,7 +36,8 @@ impl Planner<'_> {
             draft.warnings.push(warning.to_owned());
         }
         for command in commands {
-            let (name, writes) = (shown(command), command.writes.written().join(", "));
+            let name = shown(command);
+            let writes = command.writes.written().join(", ");
             if self.after.only_lists {
                 draft.notes.push(format!("would run {name}, which may write {writes}"));
                 continue;
@@ -46,7 +47,9 @@ impl Planner<'_> {
             let paths =
                 if paths.is_empty() { "nothing".to_owned() } else { clip(&paths.join(", "), 300) };
             draft.notes.push(format!("ran {name}, which changed {paths}"));
-            written.into_iter().try_for_each(|edit| edits.add(edit))?;
+            for edit in written {
+                edits.add(edit)?;
+            }
         }
         Ok(())
     }
@@ -147,7 +150,8 @@ fn edits_between(
         before.entries().chain(after.entries()).map(|(path, _)| path).collect();
     let mut edits = Vec::new();
     for path in paths {
-        let (old, new) = (before.entry(path)?, after.entry(path)?);
+        let old = before.entry(path)?;
+        let new = after.entry(path)?;
         if old == new {
             continue;
         }

@@ -142,7 +142,8 @@ fn stays(error: &Error, pin: &Pin, is_nested: bool) -> String {
         .filter(|_| error.kind != Kind::Gone)
         .map(|hint| format!("{hint}, then "))
         .unwrap_or_default();
-    let (name, option) = (shell_word(&pin.name), if is_nested { " --recursive" } else { "" });
+    let name = shell_word(&pin.name);
+    let option = if is_nested { " --recursive" } else { "" };
     let risk = if is_nested { "" } else { " Until then, `git add -A` would undo the bump." };
     format!(
         "{}{cause}{stays} where it is. To move it, {first}run \

@@ -2,7 +2,7 @@
 
 use super::checkouts::Pending;
 use super::journal::{Journal, PathUpdate};
-use super::{Bump, Decision, Mode, Outcome, Plan, commit_message};
+use super::{Bump, BumpOutcome, Decision, Mode, Plan, commit_message};
 use crate::base::disk::{self, Lock};
 use crate::base::{Error, Result, progress};
 use crate::git::{Cache, Edit, Entry, Id, Repo, Snapshot};
@@ -41,7 +41,9 @@ impl<'a> Committer<'a> {
     pub fn finish_checkouts(&self, pins: &Pins) {
         if self.mode != Mode::DryRun {
             let warnings = Pending::follow(self.repo, self.cache, pins, |_| true);
-            warnings.iter().for_each(|warning| progress::warn(warning));
+            for warning in &warnings {
+                progress::warn(warning);
+            }
         }
     }
 
@@ -52,9 +54,9 @@ impl<'a> Committer<'a> {
             (Mode::Commit, Decision::Edit(_)) => self.commit(&mut bump, pins),
             // A sync that was pushed in part may have only its mirror left.
             (Mode::Commit | Mode::Stage, Decision::UpToDate) => {
-                bump.push_forks().map(|()| Outcome::NotApplied)
+                bump.push_forks().map(|()| BumpOutcome::NotApplied)
             }
-            _ => Ok(Outcome::NotApplied),
+            _ => Ok(BumpOutcome::NotApplied),
         };
         bump.conclude(outcome);
         bump
@@ -65,19 +67,24 @@ impl<'a> Committer<'a> {
         let mut due: Vec<&mut Bump> = bumps.iter_mut().filter(|it| it.plan.has_edits()).collect();
         if self.mode == Mode::Stage && !due.is_empty() {
             let outcome = self.stage(&mut due, pins);
-            due.into_iter().for_each(|bump| bump.conclude(outcome.clone()));
+            for bump in due {
+                bump.conclude(outcome.clone());
+            }
         }
     }
 
     /// Refuses if applying `edits` would overwrite something of the user's.
     fn ensure_free(&self, edits: &[Edit]) -> Result<()> {
-        let (head, index) = (&self.tree, self.repo.index()?);
+        let head = &self.tree;
+        let index = self.repo.index()?;
         index.ensure_merged()?;
         self.repo.ensure_idle()?;
         for edit in edits {
-            let (path, sides) = (&*edit.path, [head.entry(&edit.path)?, head.entry_after(edit)?]);
+            let path = &*edit.path;
+            let old = head.entry(path)?;
+            let new = head.entry_after(edit)?;
             let refuse = |state: &str| {
-                let hint = match sides[0] {
+                let hint = match old {
                     Some(_) => format!(
                         "commit it, stash it, or undo it with \
                          `git restore --staged --worktree {path}`"
@@ -87,50 +94,52 @@ impl<'a> Committer<'a> {
                 Err(Error::refused(format!("{path} {state}, and the bump would overwrite it"))
                     .hint(hint))
             };
-            if !sides.contains(&index.entry(path)?) {
+            if ![old, new].contains(&index.entry(path)?) {
                 return refuse("has a staged change");
             }
-            let is_file = sides[1].is_none_or(|new| new.mode.is_file());
+            let is_file = new.is_none_or(|new| new.mode.is_file());
             let on_disk =
                 |side: Option<Entry>| self.repo.working_file_is(path, side.map(|entry| entry.id));
             let is_left_out = || Ok::<_, Error>(on_disk(None)? && self.repo.is_sparse(path)?);
-            if is_file && !(on_disk(sides[0])? || is_left_out()? || on_disk(sides[1])?) {
-                return refuse(if sides[0].is_some() {
-                    "has been edited"
-                } else {
-                    "is not committed"
-                });
+            if is_file && !(on_disk(old)? || is_left_out()? || on_disk(new)?) {
+                return refuse(if old.is_some() { "has been edited" } else { "is not committed" });
             }
         }
         Ok(())
     }
 
-    fn commit(&mut self, bump: &mut Bump, pins: &Pins) -> Result<Outcome> {
+    fn commit(&mut self, bump: &mut Bump, pins: &Pins) -> Result<BumpOutcome> {
         self.push_forks(bump)?;
         let edits = bump.plan.edits();
         let message = commit_message::render(&bump.plan, &pins.config.commit, self.repo)?;
-        let journal = self.prepare(pins, edits, true)?;
+        let journal = self.prepare(pins, edits)?;
         let entries: Vec<(String, Option<Entry>)> =
             journal.steps.iter().map(|step| (step.path.clone(), step.new)).collect();
         let commit = self.repo.commit(self.head, &entries, &message)?;
         self.carry_out(&journal, Some((commit, message.lines().next().unwrap_or_default())))?;
         self.head = commit;
-        edits.iter().try_for_each(|edit| self.tree.apply(edit))?;
+        for edit in edits {
+            self.tree.apply(edit)?;
+        }
         bump.warnings.extend(self.move_checkouts(pins, &journal));
-        Ok(Outcome::Committed(commit))
+        Ok(BumpOutcome::Committed(commit))
     }
 
-    fn stage(&self, bumps: &mut [&mut Bump], pins: &Pins) -> Result<Outcome> {
-        bumps.iter_mut().try_for_each(|bump| self.push_forks(bump))?;
+    fn stage(&self, bumps: &mut [&mut Bump], pins: &Pins) -> Result<BumpOutcome> {
+        for bump in bumps.iter_mut() {
+            self.push_forks(bump)?;
+        }
         let edits = bumps.iter().flat_map(|bump| bump.plan.edits());
         let last_of_each: indexmap::IndexMap<_, _> =
             edits.map(|it| (&it.path, it.clone())).collect();
         let edits = Vec::from_iter(last_of_each.into_values());
-        let journal = self.prepare(pins, &edits, false)?;
+        let journal = self.prepare(pins, &edits)?;
         self.carry_out(&journal, None)?;
-        let mut warnings = self.move_checkouts(pins, &journal);
-        bumps.iter_mut().take(1).for_each(|first| first.warnings.append(&mut warnings));
-        Ok(Outcome::Staged)
+        let warnings = self.move_checkouts(pins, &journal);
+        if let Some(first) = bumps.first_mut() {
+            first.warnings.extend(warnings);
+        }
+        Ok(BumpOutcome::Staged)
     }
 
     fn move_checkouts(&self, pins: &Pins, journal: &Journal) -> Vec<String> {
@@ -147,7 +156,7 @@ impl<'a> Committer<'a> {
     }
 
     /// Everything that can be done, and can fail, while the user sees no change.
-    fn prepare(&self, pins: &Pins, edits: &[Edit], is_committed: bool) -> Result<Journal> {
+    fn prepare(&self, pins: &Pins, edits: &[Edit]) -> Result<Journal> {
         if Journal::path(self.repo).exists() {
             return Err(Error::system("an earlier bump is unfinished").hint("run it again"));
         }
@@ -158,7 +167,7 @@ impl<'a> Committer<'a> {
         let steps =
             self.repo.store(&self.tree, edits)?.into_iter().map(step).collect::<Result<_>>()?;
         Pending::add(self.repo, self.cache, pins, edits)?;
-        Ok(Journal { is_committed, steps })
+        Ok(Journal { is_committed: self.mode == Mode::Commit, steps })
     }
 
     fn carry_out(&self, journal: &Journal, commit: Option<(Id, &str)>) -> Result<()> {

@@ -44,7 +44,8 @@ impl Planner<'_> {
         tested: &TestedPair,
         pin: &Pin,
     ) -> Result<PreparedSync> {
-        let (repo, named) = (self.snapshot.repo(), tested.pins[&pin.name]);
+        let repo = self.snapshot.repo();
+        let named = tested.pins[&pin.name];
         let upstream = pin.upstream(repo)?.1;
         if !upstream.remote(&self.cache).fetch_commit(named)?
             && !pin.fetch_contains(&self.cache, pin.source.need_tip(&self.cache)?, named)?
@@ -71,7 +72,9 @@ impl Draft {
         let tip = prepared.sync.to;
         self.is_mirror_held |= prepared.sync.held.is_some();
         self.notes.extend(prepared.sync.held.clone());
-        self.syncs.extend(prepared.has_work().then_some(prepared));
+        if prepared.has_work() {
+            self.syncs.push(prepared);
+        }
         tip
     }
 }
@@ -83,17 +86,19 @@ pub fn sync_fork(
     rev: Option<&str>,
     dry_run: bool,
 ) -> Result<SyncOutcome> {
-    let (cache, snapshot) = (project.cache()?, project.repo.index()?);
+    let cache = project.cache()?;
+    let snapshot = project.repo.index()?;
     let pins = project.pins(&snapshot)?;
-    let (pin, planner) = (pins.pin(pin)?, Planner::new(cache, &pins, snapshot));
+    let pin = pins.pin(pin)?;
+    let planner = Planner::new(cache, &pins, snapshot);
     // Only a fork that says which paths depend on a held partner can go on without it.
     let waits = pin.rules.fork.as_ref().is_some_and(|fork| fork.skip_while_held.is_empty());
     let partner = pins.held_partner(pin).filter(|_| waits);
     let held =
         [Some(pin), partner].into_iter().flatten().find_map(|it| Some((it, it.hold.as_ref()?)));
     if let Some((held, hold)) = held {
-        let (fork, commit) =
-            (pin.upstream(&project.repo)?.0, pin.need_pinned(cache, &planner.snapshot)?);
+        let fork = pin.upstream(&project.repo)?.0;
+        let commit = pin.need_pinned(cache, &planner.snapshot)?;
         let held = Some(format!("{} is held: {}", held.name, hold.why));
         let sync = Sync { held, ..Sync::new(&pin.name, fork.strategy, commit, commit) };
         return Ok(SyncOutcome { sync, pushed: false, has_work: false });

@@ -76,7 +76,8 @@ impl Journal {
 
     pub fn put_in_place(&self, repo: &Repo) -> Result<()> {
         for step in self.files() {
-            let (path, file) = (&step.path, repo.file(&step.path)?);
+            let path = &step.path;
+            let file = repo.file(&step.path)?;
             let is_old = repo.working_file_is(path, step.old.map(|old| old.id))?;
             match step.new {
                 Some(new) => {
@@ -92,7 +93,7 @@ impl Journal {
                 }
                 None if is_old => {
                     disk::remove(&file)?;
-                    // As git does, it takes the folders that this leaves empty.
+                    // Remove the folders that this leaves empty, as git does.
                     let mut folders = file.ancestors().skip(1).take_while(|it| *it != repo.root());
                     let _ = folders.try_for_each(std::fs::remove_dir);
                 }

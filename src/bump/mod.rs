@@ -26,7 +26,7 @@ use self::committer::Committer;
 use self::edits::Edits;
 pub use self::fork_target::sync_fork;
 pub use self::journal::is_interrupted;
-pub use self::outcome::{Action, Bump, Bumps, Outcome, Proposal};
+pub use self::outcome::{Action, Bump, BumpOutcome, Bumps, Proposal};
 pub use self::plan::{Decision, Draft, Plan};
 pub use self::planner::Planner;
 pub use self::private::PrivateBumps;
@@ -69,7 +69,8 @@ fn run_in(
     mode: Mode,
     load: impl FnOnce(&Snapshot) -> Result<Pins>,
 ) -> Result<Bumps> {
-    let (repo, cache) = (&project.repo, project.cache()?);
+    let repo = &project.repo;
+    let cache = project.cache()?;
     // HEAD has only one side of a conflict, so even "up to date" could be untrue.
     repo.index()?.ensure_merged()?;
     let mut committer = Committer::open(repo, cache, mode)?;
@@ -79,7 +80,8 @@ fn run_in(
     let policy = project.committed_config(&snapshot).unwrap_or_default();
     let mut planner = Planner::new(cache, &pins, snapshot);
     planner.after = planner::AfterCommands { policy, only_lists: mode == Mode::DryRun };
-    let (mut bumps, mut is_all) = (Vec::new(), false);
+    let mut bumps = Vec::new();
+    let mut is_all = false;
     match goal {
         Goal::Targets(targets, _) => {
             is_all = targets.names.is_empty();
@@ -95,7 +97,7 @@ fn run_in(
             let plan = || repoint::plan(project, &planner, sources, *allow_rollback);
             let (plan, repointed) = cache.retry_if_damaged(plan)?;
             let bump = committer.apply(plan, &repointed);
-            if let Outcome::Committed(_) = bump.outcome {
+            if let BumpOutcome::Committed(_) = bump.outcome {
                 repoint::update_local_urls(repo, &pins, &repointed);
             }
             bumps.push(bump);

@@ -12,7 +12,7 @@ use crate::registry::Diff;
 /// A plan, and what became of it.
 pub struct Bump {
     pub plan: Plan,
-    pub outcome: Outcome,
+    pub outcome: BumpOutcome,
     /// One for each of the plan's syncs.
     pub syncs: Vec<SyncOutcome>,
     /// From applying the plan, which has notes and warnings of its own.
@@ -22,7 +22,7 @@ pub struct Bump {
 
 /// How applying a plan ended.
 #[derive(Clone)]
-pub enum Outcome {
+pub enum BumpOutcome {
     /// A dry run, or a plan with nothing to apply.
     NotApplied,
     Staged,
@@ -84,24 +84,32 @@ impl Bumps {
 impl From<Plan> for Bump {
     fn from(plan: Plan) -> Bump {
         let syncs = plan.syncs.iter().map(|sync| sync.not_pushed()).collect();
-        Bump { plan, outcome: Outcome::NotApplied, syncs, notes: Vec::new(), warnings: Vec::new() }
+        Bump {
+            plan,
+            outcome: BumpOutcome::NotApplied,
+            syncs,
+            notes: Vec::new(),
+            warnings: Vec::new(),
+        }
     }
 }
 
 impl Bump {
     /// Before the commit, which must never name what no remote has.
     pub fn push_forks(&mut self) -> Result<()> {
-        let mut syncs = self.plan.syncs.iter().zip(&mut self.syncs);
-        syncs.try_for_each(|(sync, outcome)| sync.push(outcome))
+        for (sync, outcome) in self.plan.syncs.iter().zip(&mut self.syncs) {
+            sync.push(outcome)?;
+        }
+        Ok(())
     }
 
-    pub fn conclude(&mut self, outcome: Result<Outcome>) {
-        self.outcome = outcome.unwrap_or_else(Outcome::Failed);
+    pub fn conclude(&mut self, outcome: Result<BumpOutcome>) {
+        self.outcome = outcome.unwrap_or_else(BumpOutcome::Failed);
     }
 
     pub fn error(&self) -> Option<&Error> {
         match (&self.outcome, self.plan.decision()) {
-            (Outcome::Failed(error), _) | (_, Decision::Failed(error)) => Some(error),
+            (BumpOutcome::Failed(error), _) | (_, Decision::Failed(error)) => Some(error),
             _ => None,
         }
     }
@@ -111,7 +119,7 @@ impl Bump {
     }
 
     pub fn proposal(&self) -> Option<&Proposal> {
-        if let Outcome::Proposed(proposal) = &self.outcome { Some(proposal) } else { None }
+        if let BumpOutcome::Proposed(proposal) = &self.outcome { Some(proposal) } else { None }
     }
 
     /// After a failure, a sync that was only planned is no longer worth a word.
@@ -131,14 +139,14 @@ impl Bump {
     /// The value of `outcome` in `--json`.
     fn outcome_name(&self) -> &'static str {
         match (&self.outcome, self.plan.decision()) {
-            (Outcome::Failed(error), _) | (_, Decision::Failed(error)) => match error.exit() {
+            (BumpOutcome::Failed(error), _) | (_, Decision::Failed(error)) => match error.exit() {
                 Exit::Finding => "refused",
                 _ => "cannot-tell",
             },
-            (Outcome::Staged, _) => "staged",
-            (Outcome::Committed(_), _) => "committed",
-            (Outcome::Proposed(it), _) if it.action == Action::Declined => "declined",
-            (Outcome::Proposed(_), _) => "proposed",
+            (BumpOutcome::Staged, _) => "staged",
+            (BumpOutcome::Committed(_), _) => "committed",
+            (BumpOutcome::Proposed(it), _) if it.action == Action::Declined => "declined",
+            (BumpOutcome::Proposed(_), _) => "proposed",
             (_, Decision::Edit(_)) => "planned",
             (_, Decision::UpToDate) => "up-to-date",
             (_, Decision::Ahead) => "ahead",
@@ -171,12 +179,13 @@ struct Document<'a> {
 
 impl Serialize for Bump {
     fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
-        let (plan, error) = (&self.plan, self.error());
+        let plan = &self.plan;
+        let error = self.error();
         let document = Document {
             name: &plan.name,
             outcome: self.outcome_name(),
             commit: match self.outcome {
-                Outcome::Committed(commit) => Some(commit),
+                BumpOutcome::Committed(commit) => Some(commit),
                 _ => self.proposal().and_then(|proposal| proposal.commit),
             },
             pull_request: self.proposal(),

@@ -28,9 +28,11 @@ pub(super) fn plan(
     allow_rollback: bool,
 ) -> Result<(Plan, Pins)> {
     let name = sources.iter().map(|source| &*source.pin).collect::<Vec<_>>().join(", ");
-    let (before, mut draft) = (&old.snapshot, Draft::named(&name));
+    let before = &old.snapshot;
+    let mut draft = Draft::named(&name);
     let original = disk::read(&project.config_path())?.unwrap_or_default();
-    let (mut edits, mut policy) = (Edits::of(before), original.clone());
+    let mut edits = Edits::of(before);
+    let mut policy = original.clone();
     for source in sources {
         let pin = old.pins.pin(&source.pin)?;
         pin.ensure_unheld()?;
@@ -51,11 +53,14 @@ pub(super) fn plan(
     }
     let new = Pins::load(Arc::new(Config::parse(FILE_NAME, &policy)?), &edits.after)?;
     for source in sources {
-        let (was, pin) = (old.pins.pin(&source.pin)?, new.pin(&source.pin)?);
+        let was = old.pins.pin(&source.pin)?;
+        let pin = new.pin(&source.pin)?;
         draft.moves.push(move_of(old, was, pin, &source.rev, allow_rollback)?);
         if (&was.source.url, &was.source.follow) != (&pin.source.url, &pin.source.follow) {
             draft.is_repoint = true;
-            let (from, to, followed) = (&was.source.url, &pin.source.url, pin.source.followed());
+            let from = &was.source.url;
+            let to = &pin.source.url;
+            let followed = pin.source.followed();
             draft.notes.push(format!("{} is repointed from {from} to {to}, {followed}", pin.name));
         }
     }
@@ -86,8 +91,8 @@ fn move_of(
             .nothing_to_follow()
             .hint("name the branch to follow there with --branch"));
     }
-    let (from, to) =
-        (was.need_pinned(cache, &old.snapshot)?, pin.remote(cache).need_revision(rev)?);
+    let from = was.need_pinned(cache, &old.snapshot)?;
+    let to = pin.remote(cache).need_revision(rev)?;
     match Move::fetch_between(cache, &pin.name, (&was.source, from), (&pin.source, to)) {
         // A repository that was deleted is a common reason to leave it.
         Err(error) if error.kind == Kind::Unreachable && was.source.fetch_tip(cache).is_err() => {

@@ -16,7 +16,8 @@ impl Planner<'_> {
         tested: &TestedPair,
         missing: &Pin,
     ) -> Result<Option<String>> {
-        let (mut names, mut options) = (Vec::new(), Vec::new());
+        let mut names = Vec::new();
+        let mut options = Vec::new();
         for pin in self.pins.members(Unit::Pair(pair))? {
             let named = tested.pins[&pin.name];
             if pin.rules.fork.is_some() || pin.need_pinned(&self.cache, &self.snapshot)? == named {
@@ -53,7 +54,8 @@ impl Planner<'_> {
         let Some((url, declared)) = source.filter(|(url, _)| *url != pin.source.url) else {
             return Ok(None);
         };
-        let (remote, named) = (self.cache.remote(&url, Visibility::Public), tested.pins[&pin.name]);
+        let remote = self.cache.remote(&url, Visibility::Public);
+        let named = tested.pins[&pin.name];
         if !remote.fetch_commit(named).unwrap_or(false) {
             return Ok(None);
         }

@@ -17,9 +17,12 @@ pub(super) fn ensure_present(
     }
     let remote = pin.remote(cache);
     remote.need_trees(&[commit])?;
-    let (objects, mut missing) = (remote.objects()?, Vec::new());
+    let objects = remote.objects()?;
+    let mut missing = Vec::new();
     for path in &required {
-        missing.extend(objects.entry(commit, path)?.is_none().then_some(&**path));
+        if objects.entry(commit, path)?.is_none() {
+            missing.push(&**path);
+        }
     }
     match missing.is_empty() {
         true => Ok(()),

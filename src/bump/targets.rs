@@ -42,7 +42,8 @@ impl std::str::FromStr for To {
 impl<'a> Planner<'a> {
     /// Refuses a `--to` that would be ignored, or that could mean several things.
     pub(super) fn units_for(&self, targets: &Targets) -> Result<Vec<Unit<'a>>> {
-        let (units, mut seen) = (self.pins.units_named(&targets.names)?, Vec::new());
+        let units = self.pins.units_named(&targets.names)?;
+        let mut seen = Vec::new();
         for to in &targets.to {
             let name =
                 to.pin.as_deref().map(|name| self.pins.unit(name).map(Unit::name)).transpose()?;
@@ -208,7 +209,7 @@ impl<'a> Planner<'a> {
             .map(|(pin, _)| &pin.source)
             .chain((!is_spelled_out).then_some(&pair.source))
             .collect();
-        // Only warms the caches side by side: each failure is remembered, and met again below.
+        // Fetch in parallel, and ignore errors here: the cache keeps each, and its bump reports it.
         parallel::map(&sources, |source| source.fetch_tip(&self.cache).is_ok());
         draft.pair = match rev_for(&pair.name) {
             Some(rev) => Some(

@@ -35,16 +35,13 @@ impl Planner<'_> {
                 step.files.iter().flat_map(|it| &it.to).any(|it| it.sha256 == digest)
             };
             for file in &step.files {
-                let old = file.from.as_ref().filter(|old| !is_new(&old.sha256));
-                warnings.extend(old.and_then(|old| document.text.find(&old.sha256)).map(
-                    |offset| {
-                        format!(
-                            "{} still has the old digest of {}",
-                            document.position(offset),
-                            file.path
-                        )
-                    },
-                ));
+                if let Some(old) = &file.from
+                    && !is_new(&old.sha256)
+                    && let Some(offset) = document.text.find(&old.sha256)
+                {
+                    let position = document.position(offset);
+                    warnings.push(format!("{position} still has the old digest of {}", file.path));
+                }
             }
         }
         warnings

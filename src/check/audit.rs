@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use super::past_moves::{self, Found};
+use super::past_moves::{self, PastMove, Sources};
 use crate::base::text::count;
 use crate::base::{Error, Exit, Result, Visibility, parallel};
 use crate::git::{Cache, Entry, GITMODULES, History, Id, LoggedCommit, Objects, Remote, Url};
@@ -52,7 +52,8 @@ pub struct Judged {
 
 impl Audit {
     pub fn run(project: &Project, range: &str) -> Result<Audit> {
-        let (repo, cache) = (&project.repo, project.cache()?);
+        let repo = &project.repo;
+        let cache = project.cache()?;
         let pins = project.pins(&repo.at(repo.head()?)?)?;
         let is_pin_file = |path: &str| {
             pins.pins
@@ -70,10 +71,9 @@ impl Audit {
         cache.remember_parents();
         let moves = cache.retry_if_damaged(|| Ok(classify(cache, &found)))?;
         let mut totals = BTreeMap::new();
-        moves
-            .iter()
-            .filter_map(|it| it.judged.direction)
-            .for_each(|direction| *totals.entry(direction).or_default() += 1);
+        for direction in moves.iter().filter_map(|it| it.judged.direction) {
+            *totals.entry(direction).or_default() += 1;
+        }
         let cannot_tell = moves.iter().filter(|it| it.judged.error.is_some()).count();
         let cut_short = start.is_none() && !steps.is_empty() && repo.is_shallow()?;
         Ok(Audit { total: moves.len(), totals, cannot_tell, moves, cut_short })
@@ -92,27 +92,32 @@ impl Audit {
 /// For each URL, the commits that it lacks, or why it couldn't be asked.
 type Absent<'a> = HashMap<&'a Url, Result<Vec<Id>>>;
 
-fn classify(cache: &Cache, found: &[Found<'_>]) -> Vec<Audited> {
+fn classify(cache: &Cache, found: &[PastMove<'_>]) -> Vec<Audited> {
     let mut wanted: IndexMap<&Url, (&Source, Vec<Id>)> = IndexMap::new();
-    for (source, id) in found.iter().flat_map(|it| it.sources.iter().flatten().zip(it.ids)) {
+    for (source, id) in found.iter().flat_map(PastMove::sides) {
         wanted.entry(&source.url).or_insert((source, Vec::new())).1.push(id);
     }
     let wanted: Vec<_> = wanted.into_values().collect();
-    wanted.iter().for_each(|(source, ids)| source.remote(cache).preload_parents(ids));
+    for (source, ids) in &wanted {
+        source.remote(cache).preload_parents(ids);
+    }
     let fetched = parallel::map(&wanted, |(source, ids)| {
-        // Brings most commits in one request. If it fails, so does the fetch by id, with the cause.
+        // The tip brings most commits at once. Ignore its error: the fetch by id reports it.
         let _ = source.fetch_tip(cache);
         source.remote(cache).fetch_commits(ids)
     });
     let absent: Absent<'_> = wanted.iter().map(|(source, _)| &source.url).zip(fetched).collect();
 
-    // One history per pin, over every URL that it has had.
+    // A pin has one history, which spans every URL that it has had.
     let mut results: Vec<Option<Result<Judged>>> = found.iter().map(|_| None).collect();
     let mut by_pin: IndexMap<&str, Vec<usize>> = IndexMap::new();
-    found.iter().enumerate().for_each(|(index, it)| by_pin.entry(&it.pin).or_default().push(index));
+    for (index, it) in found.iter().enumerate() {
+        by_pin.entry(&it.pin).or_default().push(index);
+    }
     for indices in by_pin.into_values() {
         let mut seen = HashSet::new();
-        let remotes = indices.iter().flat_map(|&index| found[index].sources.iter().flatten());
+        let remotes =
+            indices.iter().flat_map(|&index| found[index].sides()).map(|(source, _)| source);
         let remotes: Vec<_> =
             remotes.filter(|it| seen.insert(&it.url)).map(|it| it.remote(cache)).collect();
         let objects =
@@ -138,15 +143,16 @@ fn classify(cache: &Cache, found: &[Found<'_>]) -> Vec<Audited> {
 fn classify_one(
     cache: &Cache,
     history: &mut History<'_>,
-    found: &Found<'_>,
-    sources: &[Source; 2],
+    found: &PastMove<'_>,
+    sources: &Sources,
     remotes: &[Remote],
     absent: &Absent<'_>,
 ) -> Result<Judged> {
-    let ([old, new], [from, to]) =
-        (sources.each_ref().map(|source| source.remote(cache)), found.ids);
+    let PastMove { from, to, .. } = *found;
+    let old = sources.old.remote(cache);
+    let new = sources.new.remote(cache);
     let mut gone = None;
-    for (source, id) in sources.iter().zip(found.ids) {
+    for (source, id) in found.sides() {
         let answer = absent[&source.url].as_ref().map_err(Error::clone);
         let is_elsewhere = || remotes.iter().any(|it| it.fetch_history_to(id).unwrap_or(false));
         if !answer.as_ref().is_ok_and(|absent| !absent.contains(&id)) && !is_elsewhere() {
@@ -167,7 +173,7 @@ fn classify_one(
                 });
             }
             let step = Move::fetch_within(history, &found.pin, (&old, from), (&new, to))?;
-            Move { loss_allowed: step.fetch_is_loss_allowed_by(cache, &sources[1])?, ..step }
+            Move { loss_allowed: step.fetch_is_loss_allowed_by(cache, &sources.new)?, ..step }
         }
     };
     Ok(Judged {
@@ -182,19 +188,19 @@ fn classify_one(
 }
 
 impl Audited {
-    fn new(cache: &Cache, found: &Found<'_>, result: Result<Judged>) -> Audited {
+    fn new(cache: &Cache, found: &PastMove<'_>, result: Result<Judged>) -> Audited {
         let is_public = |source: &Source| source.visibility(cache) == Visibility::Public;
         let visibility = Visibility::private_if(
-            !found.sources.as_ref().is_ok_and(|it| it.iter().all(is_public)),
+            !found.sources.as_ref().is_ok_and(|it| is_public(&it.old) && is_public(&it.new)),
         );
         visibility.view(Audited {
             commit: found.step.commit,
             subject: found.step.subject.clone(),
             pin: found.pin.clone(),
             path: found.path.to_owned(),
-            from: found.ids[0],
-            to: found.ids[1],
-            is_repoint: found.sources.as_ref().is_ok_and(|[old, new]| old.url != new.url),
+            from: found.from,
+            to: found.to,
+            is_repoint: found.sources.as_ref().is_ok_and(|it| it.old.url != it.new.url),
             judged: result.unwrap_or_else(|error| Judged {
                 summary: format!("cannot tell: {error}"),
                 error: Some(error),

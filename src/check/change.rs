@@ -27,6 +27,20 @@ impl Range {
     }
 }
 
+/// Whose policy judges a change.
+#[derive(Clone, Copy, PartialEq)]
+pub enum PolicySource {
+    Base,
+    /// The change's own, which a person must allow.
+    Head,
+}
+
+impl PolicySource {
+    pub fn head_if(is_allowed: bool) -> PolicySource {
+        if is_allowed { PolicySource::Head } else { PolicySource::Base }
+    }
+}
+
 /// A base and a head, with the pins that differ between them.
 pub struct Change<'a> {
     pub cache: &'a Cache,
@@ -85,8 +99,9 @@ impl<'a> Change<'a> {
     pub fn read(
         project: &'a Project,
         range: &Range,
-        allow_policy_change: bool,
+        policy_source: PolicySource,
     ) -> Result<Change<'a>> {
+        let allow_policy_change = policy_source == PolicySource::Head;
         let repo = &project.repo;
         let head_commit = range.head.as_deref().map(|rev| repo.resolve(rev)).transpose()?;
         let heads = head_commit.map_or_else(|| repo.next_parents(), |id| Ok(vec![id]))?;
@@ -95,8 +110,8 @@ impl<'a> Change<'a> {
             (None, Some(rev)) => repo.branch_named_by(rev)?,
             (branch, _) => branch.clone(),
         };
-        let (base, head) =
-            (repo.at(base_commit)?, head_commit.map_or_else(|| repo.index(), |id| repo.at(id))?);
+        let base = repo.at(base_commit)?;
+        let head = head_commit.map_or_else(|| repo.index(), |id| repo.at(id))?;
 
         let tip = (tip_commit != base_commit).then(|| repo.at(tip_commit)).transpose()?;
 
@@ -114,8 +129,8 @@ impl<'a> Change<'a> {
             .and_then(|config| Pins::load(config, &head)?.landing_on(branch.as_ref(), repo));
         let mut unreadable_base = None;
         let mut load_base = |side: &Snapshot, commit: Id| {
-            let (config, sections) =
-                (config_of(side, &format!("{}:{FILE_NAME}", commit.short())), side.sections());
+            let config = config_of(side, &format!("{}:{FILE_NAME}", commit.short()));
+            let sections = side.sections();
             if let Some(error) = config.as_ref().err().or(sections.as_ref().err()) {
                 if !allow_policy_change {
                     let hint = "fix it in this change, and judge that with --allow-policy-change";
@@ -241,7 +256,7 @@ impl<'a> Change<'a> {
                     }
                 }
                 None if theirs != ours => {
-                    // A file that only the base has yet is nothing for this change to agree with.
+                    // The change needn't agree with a file that the base has added since.
                     if let Some(edit) = pin.location.edit_to(&self.landed, revision) {
                         self.landed.apply(&edit)?;
                     }
@@ -257,14 +272,15 @@ impl<'a> Change<'a> {
         if let Some(newer) = newer {
             known = with_new_submodules(&known, newer);
         }
-        let (at_base, in_policy) = (Locations::of(&self.base_pins), Locations::of(&self.policy));
+        let at_base = Locations::of(&self.base_pins);
+        let in_policy = Locations::of(&self.policy);
         for pin in &known.pins {
             let before = at_base.get(&pin.location).unwrap_or(pin);
             let is_ours = in_policy.get(&pin.location).is_some();
             let was = before.location.revision_in(&self.base).ok().flatten();
             let now = match pin.location.revision_in(&self.head) {
                 Err(_) if !is_ours && !self.touches(pin.location.path()) => continue,
-                // It has left the policy and its file together.
+                // The pin was removed from both the policy and its file.
                 Err(error) if !is_ours && error.kind == Kind::Refused => Ok(None),
                 now => now,
             };

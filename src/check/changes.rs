@@ -52,33 +52,40 @@ pub struct Architectures {
     pub lost: Vec<String>,
 }
 
-/// A pin as one revision has it.
-type Side<'a> = Option<(&'a Pin, Id)>;
+/// A pin and its commit, in each of the two revisions that has it.
+#[derive(Clone, Copy, Default)]
+struct Sides<'a> {
+    old: Option<(&'a Pin, Id)>,
+    new: Option<(&'a Pin, Id)>,
+}
 
 impl Changes {
     pub fn between(project: &Project, from: &str, to: &str) -> Result<Changes> {
-        let (repo, cache) = (&project.repo, project.cache()?);
-        let (from, to) = (repo.resolve(from)?, repo.resolve(to)?);
-        let (before, after) = (repo.at(from)?, repo.at(to)?);
-        let (mut old, mut new) =
-            (project.committed_pins(&before)?, project.committed_pins(&after)?);
+        let repo = &project.repo;
+        let cache = project.cache()?;
+        let from = repo.resolve(from)?;
+        let to = repo.resolve(to)?;
+        let before = repo.at(from)?;
+        let after = repo.at(to)?;
+        let mut old = project.committed_pins(&before)?;
+        let mut new = project.committed_pins(&after)?;
         let mut now = project.pins(&repo.index()?)?;
         super::change::share_privacy(
             [&mut old, &mut new, &mut now].into_iter().flat_map(|it| &mut it.pins).collect(),
         );
         let removed = old.pins.iter().filter(|pin| same_in(&new, pin).is_none());
-        let mut sides: Vec<(&Pin, Result<[Side<'_>; 2]>)> = Vec::new();
+        let mut sides: Vec<(&Pin, Result<Sides<'_>>)> = Vec::new();
         for pin in new.pins.iter().chain(removed) {
             // A file pin may be older than the policy that names it.
-            let both = [(&old, &before), (&new, &after)]
-                .map(|(pins, snapshot)| (same_in(pins, pin).unwrap_or(pin), snapshot));
-            let [was, is] = both.map(|(pin, it)| pin.location.revision_in(it).ok().flatten());
-            let side = |at: usize, exists: bool| {
-                let (pin, snapshot) = both[at];
-                exists.then(|| pin.need_pinned(cache, snapshot).map(|it| (pin, it))).transpose()
-            };
-            let found = || Ok([side(0, was.is_some())?, side(1, is.is_some())?]);
-            sides.extend((was != is).then(|| (pin, found())));
+            let old_pin = same_in(&old, pin).unwrap_or(pin);
+            let new_pin = same_in(&new, pin).unwrap_or(pin);
+            let was = old_pin.location.revision_in(&before).ok().flatten();
+            let is = new_pin.location.revision_in(&after).ok().flatten();
+            if was != is {
+                let found = pinned_in(cache, old_pin, &before)
+                    .and_then(|old| Ok(Sides { old, new: pinned_in(cache, new_pin, &after)? }));
+                sides.push((pin, found));
+            }
         }
         let pins = parallel::map(&sides, |(pin, found)| {
             let change = cache.retry_if_damaged(|| PinChange::of(cache, pin, found.clone()?));
@@ -88,21 +95,28 @@ impl Changes {
                 false => PinChange { error: Some(error), ..PinChange::new(pin, sides, "moved") },
             });
             let mut visibility = pin.visibility(cache);
-            if let Some((old, _)) = sides[0] {
+            if let Some((old, _)) = sides.old {
                 visibility = visibility.max(old.visibility(cache));
             }
             visibility.view(PinChange { private: visibility == Visibility::Private, ..change })
         });
-        Ok(Changes {
-            from,
-            to,
-            pins,
-            architectures: architectures([&old, &new], [&before, &after])?,
-        })
+        Ok(Changes { from, to, pins, architectures: architectures(&old, &before, &new, &after)? })
     }
 
     pub fn exit(&self) -> Exit {
         if self.pins.iter().any(|pin| pin.error.is_some()) { Exit::CannotTell } else { Exit::Fine }
+    }
+}
+
+/// `None` if the snapshot lacks the pin.
+fn pinned_in<'a>(
+    cache: &Cache,
+    pin: &'a Pin,
+    snapshot: &Snapshot,
+) -> Result<Option<(&'a Pin, Id)>> {
+    match pin.location.revision_in(snapshot) {
+        Ok(Some(_)) => Ok(Some((pin, pin.need_pinned(cache, snapshot)?))),
+        _ => Ok(None),
     }
 }
 
@@ -111,23 +125,23 @@ fn same_in<'a>(pins: &'a Pins, pin: &Pin) -> Option<&'a Pin> {
 }
 
 impl PinChange {
-    fn new(pin: &Pin, [from, to]: [Side<'_>; 2], summary: &str) -> PinChange {
+    fn new(pin: &Pin, sides: Sides<'_>, summary: &str) -> PinChange {
         PinChange {
             name: pin.name.clone(),
             summary: summary.to_owned(),
-            from: from.map(|it| it.1),
-            to: to.map(|it| it.1),
+            from: sides.old.map(|(_, commit)| commit),
+            to: sides.new.map(|(_, commit)| commit),
             url: pin.source.url.web_page(),
             ..PinChange::default()
         }
     }
 
-    fn of(cache: &Cache, pin: &Pin, sides: [Side<'_>; 2]) -> Result<PinChange> {
-        let [Some((old, from)), Some((new, to))] = sides else {
+    fn of(cache: &Cache, pin: &Pin, sides: Sides<'_>) -> Result<PinChange> {
+        let Sides { old: Some((old, from)), new: Some((new, to)) } = sides else {
             return Ok(PinChange::new(
                 pin,
                 sides,
-                if sides[0].is_none() { "added" } else { "removed" },
+                if sides.old.is_none() { "added" } else { "removed" },
             ));
         };
         let step = Move::fetch_between(cache, &pin.name, (&old.source, from), (&new.source, to))?;
@@ -145,16 +159,17 @@ impl PinChange {
             let own = listed.iter().filter(|tag| tag.id == commit.id);
             own.map(|tag| visibility.text(&tag.name)).collect::<Vec<_>>()
         };
-        let [old_page, new_page] = &step.pages;
         let base = PinChange::new(pin, sides, &step.describe());
         Ok(PinChange {
             direction: Some(step.direction),
             gained: step.gained.len(),
             lost: step.lost.len(),
             tags: step.gained.iter().flat_map(tags_of).collect(),
-            compare: new_page
+            compare: step
+                .pages
+                .new
                 .as_ref()
-                .filter(|_| old_page == new_page)
+                .filter(|_| step.pages.old == step.pages.new)
                 .map(|it| format!("{it}/compare/{from}...{to}")),
             commits: step.gained,
             lost_commits: step.lost,
@@ -164,16 +179,21 @@ impl PinChange {
     }
 }
 
-fn architectures(pins: [&Pins; 2], sides: [&Snapshot; 2]) -> Result<Option<Architectures>> {
-    let configured =
-        |pins: &Pins| pins.config.registry.as_ref().map(|registry| registry.path.clone());
-    let read = |side: usize| {
-        let Some(path) = configured(pins[side]).or_else(|| configured(pins[1 - side])) else {
+fn architectures(
+    old: &Pins,
+    before: &Snapshot,
+    new: &Pins,
+    after: &Snapshot,
+) -> Result<Option<Architectures>> {
+    // A registry may be older than the policy that names it, or outlast that.
+    let read = |snapshot: &Snapshot, own: &Pins, other: &Pins| {
+        let Some(registry) = own.config.registry.as_ref().or(other.config.registry.as_ref()) else {
             return Ok(None);
         };
-        sides[side].read(&path)?.map(|text| Registry::parse(&path, &text)).transpose()
+        let path = &registry.path;
+        snapshot.read(path)?.map(|text| Registry::parse(path, &text)).transpose()
     };
-    Ok(read(0)?.zip(read(1)?).map(|(old, new)| {
+    Ok(read(before, old, new)?.zip(read(after, new, old)?).map(|(old, new)| {
         let lost =
             |one, other| Diff::between(one, other).lost().into_iter().map(str::to_owned).collect();
         Architectures { gained: lost(&new, &old), lost: lost(&old, &new) }

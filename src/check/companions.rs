@@ -9,8 +9,8 @@ use crate::gate::{Coverage, Outcome, Verdict};
 use crate::git::Id;
 
 pub fn judge(change: &Change<'_>, coverage: Option<&Coverage>) -> Finding {
-    let (mut finding, companions) =
-        (FindingBuilder::new("companions", "file"), &change.policy.config.companions);
+    let mut finding = FindingBuilder::new("companions", "file");
+    let companions = &change.policy.config.companions;
     for companion in
         companions.iter().filter(|it| change.moves(&it.pin) || change.touches(&it.path))
     {
@@ -30,7 +30,8 @@ fn judge_file(
     coverage: Option<&Coverage>,
 ) -> Result<()> {
     let Companion { path, pin, written_by, checks, .. } = companion;
-    let (source, value) = (change.policy.pin(pin)?, companion.value.unwrap_or_default());
+    let source = change.policy.pin(pin)?;
+    let value = companion.value.unwrap_or_default();
     let pinned = source.need_pinned(change.cache, &change.head)?;
     let document = Document::new(path, change.head.read(path)?.unwrap_or_default());
     finding.compared(1);
@@ -45,10 +46,9 @@ fn judge_file(
     };
     let named = written.as_ref().map(commit).transpose()?;
     if let Some(written) = written.filter(|_| named == Some(pinned)) {
-        source
-            .fetch_flaws_of(change.cache, &document, &written)?
-            .into_iter()
-            .for_each(|it| finding.error(it));
+        for flaw in source.fetch_flaws_of(change.cache, &document, &written)? {
+            finding.error(flaw);
+        }
     }
     let receipt = coverage.map(|it| &it.receipt).filter(|_| *written_by == Owner::Gate);
     let has_failed = |cell: &crate::gate::CellResult| {
@@ -90,9 +90,10 @@ fn judge_tag(
     document: &Document,
     pinned: Id,
 ) -> Result<()> {
-    let (pin, written) =
-        (change.policy.pin(&companion.pin)?, document.require(&companion.place())?);
-    let (listed, value) = (pin.remote(change.cache).tags()?, companion.value.unwrap_or_default());
+    let pin = change.policy.pin(&companion.pin)?;
+    let written = document.require(&companion.place())?;
+    let listed = pin.remote(change.cache).tags()?;
+    let value = companion.value.unwrap_or_default();
     if !listed.iter().any(|tag| tag.id == pinned && value.of(tag) == written.value) {
         let what = if value == CompanionValue::Tag { "a tag" } else { "the object of a tag" };
         let fault = format!(

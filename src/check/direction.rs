@@ -11,7 +11,7 @@ const LISTED: usize = 20;
 pub fn judge(change: &Change<'_>, allow_rollback: bool) -> (Finding, Vec<Move>) {
     let classified = parallel::map(&change.moved, |moved| {
         let ((source, from), to) = (moved.from.as_ref()?, moved.to?);
-        // Brings the history in one request. If it fails, so does the fetch by id, with the cause.
+        // The tip brings the history at once. Ignore its error: the fetch by id reports it.
         let _ = moved.pin.source.fetch_tip(change.cache);
         let step = Move::fetch_between(
             change.cache,
@@ -23,10 +23,12 @@ pub fn judge(change: &Change<'_>, allow_rollback: bool) -> (Finding, Vec<Move>) 
             step.with_files(change.cache, &moved.pin).with_taken(change.cache, &moved.pin)
         }))
     });
-    let (mut finding, mut moves) = (FindingBuilder::new("direction", "pin"), Vec::new());
+    let mut finding = FindingBuilder::new("direction", "pin");
+    let mut moves = Vec::new();
     let at_head = change.head_pins.as_ref().ok().map(Locations::of);
     for (moved, classified) in change.moved.iter().zip(classified) {
-        let (name, before) = (&moved.pin.name, moved.from.as_ref().map(|(source, _)| &source.url));
+        let name = &moved.pin.name;
+        let before = moved.from.as_ref().map(|(source, _)| &source.url);
         let declared = at_head.as_ref().and_then(|pins| pins.get(&moved.pin.location));
         if let Some((before, now)) =
             before.zip(declared.map(|pin| &pin.source.url)).filter(|(before, now)| before != now)
@@ -82,7 +84,9 @@ fn judge_move(finding: &mut FindingBuilder, step: &Move, allow_rollback: bool) {
         );
         finding.fail(step.headline(), fix);
     }
-    step.nested.iter().for_each(|it| finding.note(format!("  its submodule {}", it.describe())));
+    for nested in &step.nested {
+        finding.note(format!("  its submodule {}", nested.describe()));
+    }
     for (verb, commits) in [("loses", &step.lost), ("carries", &step.carried)] {
         for commit in commits.iter().take(LISTED) {
             finding.note(format!("  {verb} {} {}", commit.id.short(), commit.subject));

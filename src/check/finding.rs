@@ -9,28 +9,28 @@ use crate::pins::Pin;
 /// How a rule ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Outcome {
+pub enum RuleOutcome {
     Pass,
     Fail,
     CannotTell,
     NotApplicable,
 }
 
-impl Outcome {
+impl RuleOutcome {
     pub fn name(self) -> &'static str {
         match self {
-            Outcome::Pass => "pass",
-            Outcome::Fail => "fail",
-            Outcome::CannotTell => "cannot-tell",
-            Outcome::NotApplicable => "not-applicable",
+            RuleOutcome::Pass => "pass",
+            RuleOutcome::Fail => "fail",
+            RuleOutcome::CannotTell => "cannot-tell",
+            RuleOutcome::NotApplicable => "not-applicable",
         }
     }
 
     pub fn exit(self) -> Exit {
         match self {
-            Outcome::Pass | Outcome::NotApplicable => Exit::Fine,
-            Outcome::Fail => Exit::Finding,
-            Outcome::CannotTell => Exit::CannotTell,
+            RuleOutcome::Pass | RuleOutcome::NotApplicable => Exit::Fine,
+            RuleOutcome::Fail => Exit::Finding,
+            RuleOutcome::CannotTell => Exit::CannotTell,
         }
     }
 }
@@ -39,7 +39,7 @@ impl Outcome {
 #[derive(Clone, Debug, Serialize)]
 pub struct Finding {
     pub rule: &'static str,
-    pub outcome: Outcome,
+    pub outcome: RuleOutcome,
     pub compared: usize,
     pub summary: String,
     pub details: Vec<String>,
@@ -65,7 +65,7 @@ impl FindingBuilder {
     pub fn new(rule: &'static str, noun: &'static str) -> FindingBuilder {
         let finding = Finding {
             rule,
-            outcome: Outcome::NotApplicable,
+            outcome: RuleOutcome::NotApplicable,
             compared: 0,
             summary: String::new(),
             details: Vec::new(),
@@ -131,17 +131,17 @@ impl FindingBuilder {
     }
 
     /// `idle` says why there was nothing to compare, in case there wasn't.
-    pub fn finish(mut self, idle: &str) -> Finding {
+    pub fn finish(self, idle: &str) -> Finding {
         let compared = format!("{} compared", count(self.finding.compared, self.noun));
-        (self.finding.outcome, self.finding.summary) = match self.exit {
-            Exit::Finding => (Outcome::Fail, compared),
-            Exit::CannotTell => (Outcome::CannotTell, compared),
-            Exit::Fine if self.finding.compared > 0 => (Outcome::Pass, compared),
+        let (outcome, summary) = match self.exit {
+            Exit::Finding => (RuleOutcome::Fail, compared),
+            Exit::CannotTell => (RuleOutcome::CannotTell, compared),
+            Exit::Fine if self.finding.compared > 0 => (RuleOutcome::Pass, compared),
             Exit::Fine if self.finding.details.is_empty() => {
-                (Outcome::NotApplicable, idle.to_owned())
+                (RuleOutcome::NotApplicable, idle.to_owned())
             }
-            Exit::Fine => (Outcome::NotApplicable, compared),
+            Exit::Fine => (RuleOutcome::NotApplicable, compared),
         };
-        self.finding
+        Finding { outcome, summary, ..self.finding }
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use super::{Change, Finding, FindingBuilder, GateDemand, Range};
+use super::{Change, Finding, FindingBuilder, GateDemand, PolicySource, Range, RuleOutcome};
 use crate::base::text::clip;
 use crate::base::{Error, Exit, Result};
 use crate::config::Config;
@@ -39,7 +39,7 @@ impl Need {
     /// `None` if no `base` is named and the change can't be read, as before the first commit.
     pub fn since(project: &Project, base: Option<String>) -> Result<Option<Need>> {
         let range = Range { base, ..Range::default() };
-        match Change::read(project, &range, false) {
+        match Change::read(project, &range, PolicySource::Base) {
             Err(_) if range.base.is_none() => Ok(None),
             change => Ok(Some(Need::of(&change?))),
         }
@@ -78,7 +78,8 @@ impl Need {
 pub fn scope_of(project: &Project, config: &Config, range: &Range) -> Scope {
     let is_narrowed =
         config.gate.iter().flat_map(|gate| gate.checks.values()).any(|it| it.pins.is_some());
-    let change = is_narrowed.then(|| Change::read(project, range, false).ok()).flatten();
+    let change =
+        is_narrowed.then(|| Change::read(project, range, PolicySource::Base).ok()).flatten();
     change.map(|change| Need::of(&change).scope).unwrap_or_default()
 }
 
@@ -199,10 +200,10 @@ pub(super) fn is_all_that_is_open(rules: &[Finding]) -> bool {
 }
 
 pub(super) fn waive_missing_run(finding: &mut Finding) {
-    if finding.rule != RULE || finding.outcome != super::Outcome::CannotTell {
+    if finding.rule != RULE || finding.outcome != RuleOutcome::CannotTell {
         return;
     }
-    finding.outcome = super::Outcome::NotApplicable;
+    finding.outcome = RuleOutcome::NotApplicable;
     finding.summary = "no complete gate run covers it, and none is required".to_owned();
     finding.errors.clear();
     for fix in finding.fixes.drain(..) {

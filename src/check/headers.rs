@@ -109,17 +109,15 @@ pub fn judge(change: &Change<'_>) -> Finding {
             survey.add(paths[index].to_owned(), headers::judge(config, paths[index], content));
         })?;
         finding.compared(survey.compared);
-        survey
-            .missing
-            .iter()
-            .for_each(|path| finding.fail(format!("{path} has no licence header"), FIX_MISSING));
-        survey
-            .doubled
-            .iter()
-            .for_each(|path| finding.fail(format!("{path} has the header twice"), FIX_DOUBLED));
-        survey.unknown_type.iter().for_each(|path| {
+        for path in &survey.missing {
+            finding.fail(format!("{path} has no licence header"), FIX_MISSING);
+        }
+        for path in &survey.doubled {
+            finding.fail(format!("{path} has the header twice"), FIX_DOUBLED);
+        }
+        for path in &survey.unknown_type {
             finding.fail(format!("{path} has no known comment style"), FIX_UNKNOWN)
-        });
+        }
         Ok(())
     });
     finding.finish("every file is exempt")

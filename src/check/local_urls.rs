@@ -24,7 +24,9 @@ pub(super) fn use_other_protocols(change: &mut Change<'_>) -> Result<()> {
             moved.from.iter_mut().map(|(source, _)| source).chain([&mut moved.pin.source])
         });
         let sources = change.policy.pins.iter_mut().map(|pin| &mut pin.source).chain(moved);
-        sources.filter(|it| it.url == declared).for_each(|it| it.local_url = Some(local.clone()));
+        for source in sources.filter(|it| it.url == declared) {
+            source.local_url = Some(local.clone());
+        }
     }
     Ok(())
 }

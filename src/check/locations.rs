@@ -20,7 +20,8 @@ impl<'a> Locations<'a> {
 
 /// The base has no opinion on a pin that it lacks, so the head's declaration is used.
 pub(super) fn with_new_submodules(base: &Pins, head: &Pins) -> Pins {
-    let (mut policy, known) = (base.clone(), Locations::of(base));
+    let mut policy = base.clone();
+    let known = Locations::of(base);
     policy.pins.extend(head.pins.iter().filter(|pin| known.get(&pin.location).is_none()).cloned());
     policy
 }

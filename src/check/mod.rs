@@ -26,8 +26,8 @@ mod values;
 
 use serde::Serialize;
 
-pub use change::{Change, Range};
-pub use finding::{Finding, FindingBuilder, Outcome};
+pub use change::{Change, PolicySource, Range};
+pub use finding::{Finding, FindingBuilder, RuleOutcome};
 pub use landing::{Landing, Moved};
 pub use registry::REMOVAL_TRAILER;
 
@@ -39,7 +39,7 @@ use crate::registry::Diff;
 
 /// What to judge, and what is allowed.
 #[derive(Clone, Default)]
-pub struct Request {
+pub struct CheckRequest {
     pub range: Range,
     pub allow_rollback: bool,
     pub allow_policy_change: bool,
@@ -63,7 +63,7 @@ pub enum GateDemand {
 /// The result of every rule for one change.
 #[derive(Serialize)]
 pub struct Check {
-    pub verdict: Verdict,
+    pub verdict: CheckVerdict,
     /// Whether a run of the gate is all that it lacks to be ready.
     pub awaits_gate: bool,
     pub base: Id,
@@ -88,26 +88,27 @@ pub struct Check {
 /// The worst outcome among the rules.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Verdict {
+pub enum CheckVerdict {
     Ready,
     NotReady,
     CannotTell,
 }
 
-impl Verdict {
-    fn of(rules: &[Finding]) -> Verdict {
+impl CheckVerdict {
+    fn of(rules: &[Finding]) -> CheckVerdict {
         match Exit::worst(rules.iter().map(|rule| rule.outcome.exit())) {
-            Exit::Fine => Verdict::Ready,
-            Exit::Finding => Verdict::NotReady,
-            Exit::CannotTell => Verdict::CannotTell,
+            Exit::Fine => CheckVerdict::Ready,
+            Exit::Finding => CheckVerdict::NotReady,
+            Exit::CannotTell => CheckVerdict::CannotTell,
         }
     }
 }
 
 impl Check {
-    pub fn run(project: &Project, request: &Request) -> Result<Check> {
+    pub fn run(project: &Project, request: &CheckRequest) -> Result<Check> {
         let cache = project.cache()?;
-        let mut change = Change::read(project, &request.range, request.allow_policy_change)?;
+        let policy_source = PolicySource::head_if(request.allow_policy_change);
+        let mut change = Change::read(project, &request.range, policy_source)?;
         local_urls::use_other_protocols(&mut change)?;
         let landing = change.landing();
         let mut check = cache.retry_if_damaged(|| {
@@ -130,7 +131,9 @@ impl Check {
             rules.extend(values::judge(&change, request.allow_rollback));
             let occasional =
                 [groups::judge(&landing), tags::judge(&landing, request.allow_rollback)];
-            rules.extend(occasional.into_iter().filter(|it| it.outcome != Outcome::NotApplicable));
+            rules.extend(
+                occasional.into_iter().filter(|it| it.outcome != RuleOutcome::NotApplicable),
+            );
             policy::advise_on(&mut rules, &change);
             let mut not_verified: Vec<String> =
                 rules.iter().flat_map(|rule| rule.not_verified.clone()).collect();
@@ -147,14 +150,14 @@ impl Check {
             }
             let areas = parallel::map(&moves, |step| {
                 let pin = change.policy.pin(&step.pin).ok().filter(|_| request.finds_areas)?;
-                // They are only for reading.
+                // Ignore a failure here: the areas only group the commits in a review.
                 Area::fetch_all(cache, pin, &step.gained).ok()
             });
             Ok(Check {
                 receipt: coverage.filter(|it| it.has_run()).map(|it| it.receipt.clone()),
                 areas: areas.into_iter().map(Option::unwrap_or_default).collect(),
                 is_empty: change.is_empty(),
-                verdict: Verdict::of(&rules),
+                verdict: CheckVerdict::of(&rules),
                 awaits_gate: gate::is_all_that_is_open(&rules),
                 base: change.base_commit,
                 head: change.head_commit,
@@ -175,7 +178,7 @@ impl Check {
         for finding in &mut self.rules {
             gate::waive_missing_run(finding);
         }
-        self.verdict = Verdict::of(&self.rules);
+        self.verdict = CheckVerdict::of(&self.rules);
         self.awaits_gate = false;
     }
 

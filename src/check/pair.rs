@@ -47,13 +47,14 @@ fn judge_pair(finding: &mut FindingBuilder, landing: &Landing<'_>, pair: &Pair) 
     let history = pair.fetch_history(landing.cache)?;
     finding.compared(bound.len());
     if let Some(age) = TestedPair::fetch_position(&history, landing.cache, &bound)? {
-        let (tested, url) = (&history[age], &pair.source.url);
+        let tested = &history[age];
+        let url = &pair.source.url;
         let named_in = tested.commit.short();
         finding.note(format!("{} is the pair that {url} named in {named_in}", pair.name));
-        return bound
-            .iter()
-            .filter(|(pin, commit)| tested.pins[&pin.name] != *commit)
-            .try_for_each(|&fork| note_fork(finding, landing, fork, tested, &history[..age]));
+        for &fork in bound.iter().filter(|(pin, commit)| tested.pins[&pin.name] != *commit) {
+            note_fork(finding, landing, fork, tested, &history[..age])?;
+        }
+        return Ok(());
     }
     let pinned: Vec<String> =
         bound.iter().map(|(pin, commit)| format!("{} {}", pin.name, commit.short())).collect();

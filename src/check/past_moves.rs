@@ -11,13 +11,30 @@ use crate::pins::{Location, Pin, Pins, Source, ValueKind, url_in};
 type Mention = (std::sync::Arc<Document>, Written);
 
 /// A move that is not yet classified.
-pub struct Found<'a> {
+pub struct PastMove<'a> {
     pub step: &'a LoggedCommit,
     pub pin: String,
     pub path: &'a str,
     /// Zero for a tag that is gone, and `sources` then has the error.
-    pub ids: [Id; 2],
-    pub sources: Result<[Source; 2]>,
+    pub from: Id,
+    pub to: Id,
+    pub sources: Result<Sources>,
+}
+
+/// Where a pin came from before a move, and after it.
+pub struct Sources {
+    pub old: Source,
+    pub new: Source,
+}
+
+impl PastMove<'_> {
+    /// The commit on each side, with its source. Empty if the sources are unknown.
+    pub fn sides(&self) -> Vec<(&Source, Id)> {
+        match &self.sources {
+            Ok(sources) => vec![(&sources.old, self.from), (&sources.new, self.to)],
+            Err(_) => Vec::new(),
+        }
+    }
 }
 
 /// `start` is the commit before the first step, if there is one.
@@ -27,7 +44,7 @@ pub fn find<'a>(
     pins: &Pins,
     start: Option<Id>,
     steps: &'a [LoggedCommit],
-) -> Result<Vec<Found<'a>>> {
+) -> Result<Vec<PastMove<'a>>> {
     let text = |entry: Entry| disk::decode("a file in the history", repo.blob(entry.id)?);
     let sections = |entry: Option<Entry>| {
         entry.and_then(|it| repo.parse_gitmodules(&text(it).ok()?).ok()).unwrap_or_default()
@@ -43,17 +60,20 @@ pub fn find<'a>(
         let before = edited.map(|change| std::mem::replace(&mut declared, sections(change.new)));
         let now = |path: &str| source_at(repo, pins, &declared, path);
         let then = |path: &str| source_at(repo, pins, before.as_ref().unwrap_or(&declared), path);
-        let links = step
-            .changes
-            .iter()
-            .map(|change| (&*change.path, [change.old, change.new].map(|side| side?.gitlink())));
-        for (path, ids) in links.clone() {
-            if let ([Some(id), None], Ok(source)) = (ids, then(path)) {
+        let links = step.changes.iter().map(|change| {
+            (
+                &*change.path,
+                change.old.and_then(Entry::gitlink),
+                change.new.and_then(Entry::gitlink),
+            )
+        });
+        for (path, from, to) in links.clone() {
+            if let (Some(id), None, Ok(source)) = (from, to, then(path)) {
                 removed.push((path, source, id));
             }
         }
-        for (path, ids) in links {
-            let [from, Some(to)] = ids else { continue };
+        for (path, from, to) in links {
+            let Some(to) = to else { continue };
             let source = now(path);
             let earlier = match from {
                 Some(from) => Some((then(path).ok(), from)),
@@ -68,12 +88,13 @@ pub fn find<'a>(
             };
             let Some((old, from)) = earlier.filter(|&(_, from)| from != to) else { continue };
             let known = pins.pins.iter().find(|pin| **pin.location.path() == *path);
-            found.push(Found {
+            found.push(PastMove {
                 step,
                 pin: known.map_or(path, |pin| &pin.name).to_owned(),
                 path,
-                ids: [from, to],
-                sources: source.map(|new| [old.unwrap_or_else(|| new.clone()), new]),
+                from,
+                to,
+                sources: source.map(|new| Sources { old: old.unwrap_or_else(|| new.clone()), new }),
             });
         }
         for pin in &pins.pins {
@@ -90,19 +111,22 @@ pub fn find<'a>(
                 (!pin.need_resolved(cache, &document, &written).is_err_and(is_slip))
                     .then_some((document, written))
             };
-            let (from, to) =
-                (last_read.remove(&*pin.name).or_else(|| read(change.old)), read(change.new));
+            let from = last_read.remove(&*pin.name).or_else(|| read(change.old));
+            let to = read(change.new);
             last_read.extend(to.clone().or(from.clone()).map(|it| (&*pin.name, it)));
             if let Some((from, to)) = from.zip(to).filter(|(from, to)| from.1.value != to.1.value) {
-                let [old, new] = [from, to].map(|mention| as_written(cache, repo, pin, &mention));
-                let ids = [&old, &new].map(|it| it.as_ref().map_or(Id::ZERO, |(_, id)| *id));
-                let sources = old.and_then(|(old, _)| Ok([old, new?.0]));
-                if ids[0] != ids[1] || sources.is_err() {
-                    found.push(Found {
+                let old = as_written(cache, repo, pin, &from);
+                let new = as_written(cache, repo, pin, &to);
+                let from = old.as_ref().map_or(Id::ZERO, |(_, id)| *id);
+                let to = new.as_ref().map_or(Id::ZERO, |(_, id)| *id);
+                let sources = old.and_then(|(old, _)| Ok(Sources { old, new: new?.0 }));
+                if from != to || sources.is_err() {
+                    found.push(PastMove {
                         step,
                         pin: pin.name.clone(),
                         path: &change.path,
-                        ids,
+                        from,
+                        to,
                         sources,
                     });
                 }

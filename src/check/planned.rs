@@ -12,20 +12,35 @@ pub struct Objection {
 }
 
 pub fn objections(landing: &Landing<'_>) -> Vec<Objection> {
-    let mut found = objections_in(holds::judge_moves(landing), |_| true);
-    found.extend(objections_in(symbols::judge(landing), |_| true));
+    let mut found = objections_in(holds::judge_moves(landing), Binds::Always);
+    found.extend(objections_in(symbols::judge(landing), Binds::Always));
     // A commit off its branch can be tried out, but one that is gone can't be cloned.
-    found.extend(objections_in(reachable::judge(landing), |error| error.kind == Kind::Gone));
-    found.extend(objections_in(groups::judge(landing), |_| false));
+    found.extend(objections_in(reachable::judge(landing), Binds::IfGone));
+    found.extend(objections_in(groups::judge(landing), Binds::Never));
     found
 }
 
 /// This reads the pair's whole history, which a bump of the pair itself has no need of.
 pub fn off_pair(landing: &Landing<'_>) -> Vec<Objection> {
-    objections_in(pair::judge(landing), |_| false)
+    objections_in(pair::judge(landing), Binds::Never)
 }
 
-fn objections_in(finding: Finding, is_binding: fn(&Error) -> bool) -> Vec<Objection> {
-    let objection = |error| Objection { is_binding: is_binding(&error), error };
+/// When a rule stops even a bump whose commits the user has named.
+#[derive(Clone, Copy)]
+enum Binds {
+    Always,
+    IfGone,
+    Never,
+}
+
+fn objections_in(finding: Finding, binds: Binds) -> Vec<Objection> {
+    let objection = |error: Error| {
+        let is_binding = match binds {
+            Binds::Always => true,
+            Binds::IfGone => error.kind == Kind::Gone,
+            Binds::Never => false,
+        };
+        Objection { error, is_binding }
+    };
     finding.errors.into_iter().map(objection).collect()
 }

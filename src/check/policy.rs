@@ -18,7 +18,7 @@ pub fn judge(change: &Change<'_>, is_allowed: bool) -> Finding {
     let mut finding = FindingBuilder::new("policy", "declaration");
     finding.attempt(|finding| {
         let head = change.head_pins.as_ref().map_err(Clone::clone)?;
-        // One for pins.toml, one for each pin's URL, branch and hold.
+        // pins.toml counts once, and each pin once for its URL, branch and hold.
         finding.compared(1 + change.base_pins.pins.len());
         for problem in &head.problems {
             match problem.is_leftover {
@@ -61,23 +61,30 @@ pub fn advise_on(rules: &mut [Finding], change: &Change<'_>) {
         && change.head_pins.as_ref().is_ok_and(differs)
     {
         let advice = "this was judged by the base's policy; --allow-policy-change may settle it";
-        open.for_each(|finding| finding.fixes.insert(0, advice.to_owned()));
+        for finding in open {
+            finding.fixes.insert(0, advice.to_owned());
+        }
     }
 }
 
 fn differences(change: &Change<'_>, head: &Pins) -> Vec<String> {
-    let (base, mut found) = (&change.base_pins, Vec::new());
+    let base = &change.base_pins;
+    let mut found = Vec::new();
     let [before, after] = [&*base.config, &without_tightening(&base.config, &head.config)]
         .map(|it| serde_json::to_value(it).unwrap_or_default());
     let keys = changed_keys("", &before, &after);
     found.extend(keys.iter().map(|key| format!("pins.toml changes {key}")));
-    let (at_base, at_head) = (Locations::of(base), Locations::of(head));
+    let at_base = Locations::of(base);
+    let at_head = Locations::of(head);
     for old in &base.pins {
-        let (name, path) = (&old.name, old.location.path());
+        let name = &old.name;
+        let path = old.location.path();
         let Some(new) = at_head.get(&old.location) else {
             let is_linked = change.head.gitlink(path).is_ok_and(|it| it.is_some());
             let is_reported = head.problems.iter().any(|it| it.path == **path && !it.is_leftover);
-            found.extend((is_linked && !is_reported).then(|| format!("{name} loses its URL")));
+            if is_linked && !is_reported {
+                found.push(format!("{name} loses its URL"));
+            }
             continue;
         };
         if old.source.url != new.source.url {
@@ -189,7 +196,8 @@ fn changed_keys(key: &str, before: &Value, after: &Value) -> Vec<String> {
     let tables = [before, after].into_iter().filter_map(|side| side.as_object());
     let mut found = Vec::new();
     for inner in tables.flat_map(|it| it.keys()).collect::<BTreeSet<_>>() {
-        let (before, after) = (&before[inner], &after[inner]);
+        let before = &before[inner];
+        let after = &after[inner];
         if !(is_on_one_side && is_default(before) && is_default(after)) {
             let path = if key.is_empty() { inner.clone() } else { format!("{key}.{inner}") };
             found.extend(changed_keys(&path, before, after));

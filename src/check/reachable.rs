@@ -27,7 +27,9 @@ pub fn judge(landing: &Landing<'_>) -> Finding {
             if is_published { Ok(()) } else { judge_unpublished(finding, landing, &moved.pin, to) }
         });
         if let Ok(Some((_, written))) = moved.pin.location.written_in(landing.landed) {
-            moved.pin.unasked_repositories(&written).for_each(|it| finding.waive(it));
+            for repository in moved.pin.unasked_repositories(&written) {
+                finding.waive(repository);
+            }
         }
         for error in nested.unwrap_or_else(|error| vec![error]) {
             finding.attempt_for(&moved.pin, |_| Err(error));
@@ -39,7 +41,7 @@ pub fn judge(landing: &Landing<'_>) -> Finding {
 /// An error for each of the pin's own submodules that can't be fetched.
 fn unfetchable_in(landing: &Landing<'_>, pin: &Pin, commit: Id) -> Result<Vec<Error>> {
     let remote = pin.remote(landing.cache);
-    // Whatever is wrong with the pin itself is said elsewhere.
+    // Ignore the error here: another rule reports a fault of the pin itself.
     if !remote.fetch_commit(commit).unwrap_or(false) {
         return Ok(Vec::new());
     }
@@ -80,8 +82,8 @@ fn judge_unpublished(
 fn fetch_same_tree_on_ref(cache: &Cache, pin: &Pin, commit: Id) -> Result<Option<Id>> {
     let Some(tip) = pin.source.fetch_tip(cache)?.map(|tip| tip.commit) else { return Ok(None) };
     let objects = pin.remote(cache).objects()?;
-    let (tree, newer) =
-        (objects.tree_of(commit)?, History::fetching(&objects).difference(commit, tip)?.only_new);
+    let tree = objects.tree_of(commit)?;
+    let newer = History::fetching(&objects).difference(commit, tip)?.only_new;
     Ok(objects
         .commits(&newer)?
         .into_iter()

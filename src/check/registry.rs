@@ -126,7 +126,9 @@ fn judge_files(
             .into_iter()
             .filter(|it| !it.matches)
             .collect();
-        stale.iter().for_each(|recorded| finding.fail(recorded.describe(), REBUILD));
+        for recorded in &stale {
+            finding.fail(recorded.describe(), REBUILD);
+        }
         if !stale.is_empty() {
             return Ok(());
         }

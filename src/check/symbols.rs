@@ -40,7 +40,8 @@ fn judge_rule(
     rule: &SymbolRule,
 ) -> Result<()> {
     let Landing { cache, policy: pins, base, landed: head, .. } = *landing;
-    let (user, declarer) = (pins.pin(&rule.used.pin)?, pins.pin(&rule.declared.pin)?);
+    let user = pins.pin(&rule.used.pin)?;
+    let declarer = pins.pin(&rule.declared.pin)?;
     let read = |snapshot, side| sources(cache, pins, snapshot, side, rule.pattern.prefix());
     let mentions = |files: &[(String, String)]| {
         files.iter().any(|(_, text)| names(rule, c_source::tokens(text)).next().is_some())
@@ -154,7 +155,8 @@ fn sources(
     prefix: &str,
 ) -> Result<Vec<(String, String)>> {
     let pin = pins.pin(&side.pin)?;
-    let (remote, commit) = (pin.remote(cache), pin.need_pinned(cache, snapshot)?);
+    let remote = pin.remote(cache);
+    let commit = pin.need_pinned(cache, snapshot)?;
     remote.need_commit(commit)?;
     remote.need_trees(&[commit])?;
     let mut files = remote.objects()?.files(commit, |_| true)?;
@@ -163,7 +165,8 @@ fn sources(
             && path.rsplit_once('.').is_some_and(|(_, end)| C_ENDINGS.contains(&end))
     });
     remote.need_objects(&files.iter().map(|&(_, id)| id).collect::<Vec<Id>>())?;
-    let (objects, mut found) = (remote.objects()?, Vec::new());
+    let objects = remote.objects()?;
+    let mut found = Vec::new();
     for (path, id) in files {
         let text = String::from_utf8_lossy(&objects.blob(id)?).into_owned();
         if text.contains(prefix) || text.contains(&prefix.to_uppercase()) {

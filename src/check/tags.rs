@@ -51,7 +51,8 @@ fn judge_move(
     to: Id,
     allow_rollback: bool,
 ) -> Result<()> {
-    let (cache, pin) = (landing.cache, &moved.pin);
+    let cache = landing.cache;
+    let pin = &moved.pin;
     let Some((source, from)) = &moved.from else { return Ok(()) };
     if source.url != pin.source.url || *from == to {
         return Ok(());

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Change, Finding, FindingBuilder, Outcome};
+use super::{Change, Finding, FindingBuilder, RuleOutcome};
 use crate::base::{Error, Kind, Result, parallel};
 use crate::files::{Archive, Document, Written};
 use crate::forge::download;
@@ -44,7 +44,9 @@ pub fn judge(change: &Change<'_>, allow_rollback: bool) -> Option<Finding> {
     });
     for ((pin, _, now, was), flaws) in edited.iter().zip(judged) {
         finding.attempt_for(pin, |finding| {
-            flaws?.into_iter().for_each(|flaw| finding.error(flaw));
+            for flaw in flaws? {
+                finding.error(flaw);
+            }
             let lacks_hash = |it: &Written| it.archives.iter().any(|it| it.checksum.is_none());
             let had_hash =
                 was.as_ref().is_some_and(|it| !it.archives.is_empty() && !lacks_hash(it));
@@ -59,7 +61,7 @@ pub fn judge(change: &Change<'_>, allow_rollback: bool) -> Option<Finding> {
         });
     }
     Some(finding.finish(""))
-        .filter(|it| it.outcome != Outcome::NotApplicable || !it.details.is_empty())
+        .filter(|it| it.outcome != RuleOutcome::NotApplicable || !it.details.is_empty())
 }
 
 type Download<'a> = (&'a str, Option<(&'static str, String)>);

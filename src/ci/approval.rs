@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::gate_edits::GateEdits;
 use super::{POLICY_LABEL, ROLLBACK_LABEL, Subject};
 use crate::base::Result;
-use crate::check::{Change, Range};
+use crate::check::{Change, PolicySource, Range};
 use crate::files::Document;
 use crate::forge::{Labelling, Pull};
 use crate::git::{Id, Snapshot};
@@ -92,10 +92,12 @@ impl Subject<'_> {
         let range = Range::between(base, head);
         match waiver {
             Waiver::Rollback => {
-                let keeps_own_policy = self.has_label(POLICY_LABEL);
-                losses(&Change::read(self.project, &range, keeps_own_policy)?)
+                let policy_source = PolicySource::head_if(self.has_label(POLICY_LABEL));
+                losses(&Change::read(self.project, &range, policy_source)?)
             }
-            Waiver::Policy => Ok(policy_edits(&Change::read(self.project, &range, true)?)),
+            Waiver::Policy => {
+                Ok(policy_edits(&Change::read(self.project, &range, PolicySource::Head)?))
+            }
         }
     }
 }
@@ -104,7 +106,8 @@ impl Subject<'_> {
 fn losses(change: &Change<'_>) -> Result<Needs> {
     let mut needs = Needs::new();
     for (moved, to) in change.arrivals() {
-        let (name, source) = (&moved.pin.name, &moved.pin.source);
+        let name = &moved.pin.name;
+        let source = &moved.pin.source;
         let Some((old, from)) = &moved.from else {
             if change.base_pins.pin(name).is_ok() {
                 needs.insert(format!("{name} moves to {to}"));
@@ -149,7 +152,8 @@ fn settings(pins: &Pins, snapshot: &Snapshot) -> Needs {
     let mut found = Needs::new();
     add_leaves("", &serde_json::json!(*pins.config), &mut found);
     for pin in &pins.pins {
-        let (name, source) = (&pin.name, &pin.source);
+        let name = &pin.name;
+        let source = &pin.source;
         let mirror = pin.rules.fork.as_ref().map(|fork| &fork.mirror);
         let holds = [&pin.hold, &pin.mirror_hold].map(|hold| hold.as_ref().map(|it| it.commit));
         found

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::branch::unit_of;
 use super::bump::renew_bump;
-use super::merger::{Merger, Step};
+use super::merger::{MergeStep, Merger};
 use super::recheck::recheck;
 use super::{GATE_LABEL, Markdown, REVIEW_STATUS, Subject};
 use crate::base::{Error, Result, progress};
@@ -67,11 +67,13 @@ pub fn automerge(project: &Project, numbers: &[u64], merger: &Merger<'_>) -> Res
         let step = merger.try_repeatedly(&mut subject, turn.number);
         match step {
             // Those that were left are judged again, against the new base.
-            Ok(Step::Merged(_)) => {
+            Ok(MergeStep::Merged(_)) => {
                 open.remove(next);
                 next = 0;
             }
-            Ok(Step::Queued) => _ = open.remove(next),
+            Ok(MergeStep::Queued) => {
+                open.remove(next);
+            }
             _ => next += 1,
         }
         steps.insert(turn, step);
@@ -120,24 +122,26 @@ fn turns(subject: &Subject<'_>, numbers: &[u64]) -> Result<Vec<Turn>> {
 impl Merger<'_> {
     /// Renews a stale bump only if it is the next to merge, since that merge would make the others
     /// stale again. Each line has its own next.
-    fn conclude(&self, project: &Project, steps: BTreeMap<Turn, Result<Step>>) -> Vec<Merge> {
+    fn conclude(&self, project: &Project, steps: BTreeMap<Turn, Result<MergeStep>>) -> Vec<Merge> {
         let mut first_in_line = BTreeMap::new();
         for (turn, step) in &steps {
-            if matches!(step, Ok(Step::Waiting(_))) {
+            if matches!(step, Ok(MergeStep::Waiting(_))) {
                 first_in_line.entry(turn.line).or_insert(turn.number);
             }
         }
         let mut merges = Vec::new();
         for (Turn { line, number }, step) in steps {
             let merge = match step {
-                Ok(Step::Merged(error)) => {
+                Ok(MergeStep::Merged(error)) => {
                     Merge { error, ..Merge::of(number, MergeOutcome::Merged) }
                 }
-                Ok(Step::Queued) => Merge::of(number, MergeOutcome::Queued),
-                Ok(Step::Waiting(reason) | Step::Left(reason) | Step::Interrupted(reason)) => {
-                    Merge::left(number, reason)
-                }
-                Ok(Step::Stale(targets)) => match first_in_line.get(&line) {
+                Ok(MergeStep::Queued) => Merge::of(number, MergeOutcome::Queued),
+                Ok(
+                    MergeStep::Waiting(reason)
+                    | MergeStep::Left(reason)
+                    | MergeStep::Interrupted(reason),
+                ) => Merge::left(number, reason),
+                Ok(MergeStep::Stale(targets)) => match first_in_line.get(&line) {
                     Some(first) => Merge::overtaken(number, &format!("#{first} is to merge first")),
                     None => self.renew(project, number, &targets),
                 },

@@ -5,7 +5,7 @@ use super::describe::Occasion;
 use super::proposer::{Proposer, Rebuild, Signer};
 use super::{Markdown, failure_issue};
 use crate::base::{Error, Exit, Result, progress};
-use crate::bump::{Bump, Bumps, Decision, Mode, Outcome, Plan, Planner, Targets};
+use crate::bump::{Bump, BumpOutcome, Bumps, Decision, Mode, Plan, Planner, Targets};
 use crate::forge::{self, CiEnvironment, Forge};
 use crate::git::{Origin, RefName};
 use crate::pins::{Direction, Project, Unit};
@@ -91,7 +91,7 @@ fn run(
         let (plan, occasion) = plan(&planner, unit, targets);
         let mut bump = Bump::from(plan);
         if is_dry_run {
-            bump.conclude(Ok(Outcome::NotApplied));
+            bump.conclude(Ok(BumpOutcome::NotApplied));
         } else {
             proposer.carry_out(&planner, unit, targets, &occasion, &mut bump);
         }
@@ -141,7 +141,7 @@ impl Proposer<'_> {
         let outcome = match bump.plan.decision() {
             Decision::Edit(_) => self.propose_move(planner, unit, targets, occasion, bump),
             Decision::UpToDate if targets.to.is_empty() => self.close_unneeded(bump),
-            _ => Ok(Outcome::NotApplied),
+            _ => Ok(BumpOutcome::NotApplied),
         };
         bump.conclude(outcome);
         match self.close_ruled_out(unit) {
@@ -159,26 +159,26 @@ impl Proposer<'_> {
         targets: &Targets,
         occasion: &Occasion,
         bump: &mut Bump,
-    ) -> Result<Outcome> {
+    ) -> Result<BumpOutcome> {
         if targets.to.is_empty()
             && let Some(number) = self.open_bisection(unit)?
         {
             bump.notes.push(format!(
                 "not proposed: #{number} records a bad commit, so merge or close that first"
             ));
-            return Ok(Outcome::NotApplied);
+            return Ok(BumpOutcome::NotApplied);
         }
         bump.push_forks()?;
         let branch = branch_name(planner, unit, &bump.plan)?;
-        self.propose(&bump.plan, branch, occasion).map(Outcome::Proposed)
+        self.propose(&bump.plan, branch, occasion).map(BumpOutcome::Proposed)
     }
 
     /// What is left to do for a unit that is at its target.
-    fn close_unneeded(&self, bump: &mut Bump) -> Result<Outcome> {
+    fn close_unneeded(&self, bump: &mut Bump) -> Result<BumpOutcome> {
         bump.push_forks()?;
         for number in self.close_overtaken(&bump.plan.name)? {
             bump.notes.push(format!("closed #{number}, which is no longer needed"));
         }
-        Ok(Outcome::NotApplied)
+        Ok(BumpOutcome::NotApplied)
     }
 }

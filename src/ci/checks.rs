@@ -100,7 +100,9 @@ impl<'a> Checks<'a> {
         for commit in commits {
             for report in self.theirs_on(commit)? {
                 match (report.reporter, started) {
-                    (Reporter::Other, _) => _ = services.insert(report.name),
+                    (Reporter::Other, _) => {
+                        services.insert(report.name);
+                    }
                     (_, Some(workflow)) => return Ok(Some(workflow.name.clone())),
                     (_, None) => {}
                 }

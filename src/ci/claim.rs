@@ -6,7 +6,7 @@
 use jiff::{SignedDuration, Timestamp};
 
 use crate::base::{Result, clock};
-use crate::forge::{Forge, Status};
+use crate::forge::{CommitStatus, Forge};
 use crate::git::Id;
 
 /// These start the descriptions that mean something here.
@@ -21,7 +21,7 @@ const LIFETIME: SignedDuration = SignedDuration::from_hours(12);
 /// The statuses of one name on one commit.
 pub(super) struct StatusLog {
     /// Oldest first.
-    entries: Vec<Status>,
+    entries: Vec<CommitStatus>,
     now: Timestamp,
 }
 
@@ -32,7 +32,7 @@ impl StatusLog {
         Ok(StatusLog { entries, now: clock::now()? })
     }
 
-    pub fn newest(&self) -> Option<&Status> {
+    pub fn newest(&self) -> Option<&CommitStatus> {
         self.entries.last()
     }
 
@@ -41,8 +41,8 @@ impl StatusLog {
     }
 
     /// The claim of the run that is under way. Any result ends a claim.
-    pub fn running(&self) -> Option<&Status> {
-        let is_no_result = |status: &&Status| {
+    pub fn running(&self) -> Option<&CommitStatus> {
+        let is_no_result = |status: &&CommitStatus| {
             [RUNNING, WAITING].iter().any(|start| status.description.starts_with(start))
         };
         let since_result = self.entries.iter().rev().take_while(is_no_result);
@@ -50,13 +50,14 @@ impl StatusLog {
     }
 
     /// The claim of the job that bisects a failure. The job that ran the gate goes on to do that.
-    pub fn bisecting(&self) -> Option<&Status> {
-        let is_one =
-            |status: &&Status| self.is_claim(status, RUNNING) || self.is_claim(status, BISECTING);
+    pub fn bisecting(&self) -> Option<&CommitStatus> {
+        let is_one = |status: &&CommitStatus| {
+            self.is_claim(status, RUNNING) || self.is_claim(status, BISECTING)
+        };
         self.entries.iter().find(is_one)
     }
 
-    fn is_claim(&self, status: &Status, start: &str) -> bool {
+    fn is_claim(&self, status: &CommitStatus, start: &str) -> bool {
         status.description.starts_with(start) && self.now.duration_since(status.time) < LIFETIME
     }
 }
@@ -69,7 +70,7 @@ mod tests {
     /// Each entry is a description and its age in hours.
     fn log(entries: &[(&str, i64)]) -> StatusLog {
         let now = Timestamp::UNIX_EPOCH;
-        let status = |(id, &(description, age)): (u64, &(&str, i64))| Status {
+        let status = |(id, &(description, age)): (u64, &(&str, i64))| CommitStatus {
             id,
             name: "hw-gate".to_owned(),
             state: State::Pending,

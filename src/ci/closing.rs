@@ -8,7 +8,7 @@ use super::{GATE_LABEL, ROLLBACK_LABEL};
 use crate::base::{Kind, Result, escape, progress};
 use crate::bump::Proposal;
 use crate::check::gate::Need;
-use crate::check::{Change, Range};
+use crate::check::{Change, PolicySource, Range};
 use crate::forge::Pull;
 use crate::git::Update;
 use crate::pins::{Pin, Unit};
@@ -46,7 +46,7 @@ impl Proposer<'_> {
             }
             if let Some(ours) = ours {
                 let range = Range::between(self.base, ours.tip);
-                if Need::of(&Change::read(self.project, &range, false)?).needed {
+                if Need::of(&Change::read(self.project, &range, PolicySource::Base)?).needed {
                     self.forge.add_labels(&pull, &[GATE_LABEL])?;
                 }
             }
@@ -120,7 +120,8 @@ impl Proposer<'_> {
     }
 
     fn ruled_out_for(&self, pin: &Pin, ours: OurCommit) -> Result<Option<String>> {
-        let (repo, cache) = (&self.project.repo, self.project.cache()?);
+        let repo = &self.project.repo;
+        let cache = self.project.cache()?;
         let after = repo.at(ours.tip)?;
         let before = repo.at(ours.parent)?;
         if pin.location.revision_in(&after).ok() == pin.location.revision_in(&before).ok() {

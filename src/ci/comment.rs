@@ -14,9 +14,9 @@ pub(super) enum Part {
 
 pub(super) fn with_part(before: &str, part: Part, text: &str) -> String {
     let (review, gate) = before.split_once(GATE_MARKER).unwrap_or((before, ""));
-    let [review, gate] = match part {
-        Part::Review => [text, gate],
-        Part::Gate => [review, text],
+    let (review, gate) = match part {
+        Part::Review => (text, gate),
+        Part::Gate => (review, text),
     };
     format!("{}\n\n{GATE_MARKER}\n{}\n", review.trim(), gate.trim())
 }

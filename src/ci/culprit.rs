@@ -12,8 +12,8 @@ use super::{Markdown, Subject, review};
 use crate::base::text::clip;
 use crate::base::{Error, Result, disk};
 use crate::bisect::{Bisection, State};
-use crate::bump::{Bump, Outcome, Planner, Rollback};
-use crate::check::Request;
+use crate::bump::{Bump, BumpOutcome, Planner, Rollback};
+use crate::check::CheckRequest;
 use crate::config::CommitNote;
 use crate::git::{Commit, Id, RefName};
 
@@ -48,9 +48,12 @@ pub struct Culprit {
     pub confidence: f64,
     /// The move to the newest good pins, unless a person has had a hand in the pull request.
     pub bump: Option<Bump>,
-    /// The home page of the pin's repository, and the page of the run that searched.
+    /// Of the pin's repository.
     #[serde(skip)]
-    pub pages: [Option<String>; 2],
+    pub home_page: Option<String>,
+    /// Of the run that searched.
+    #[serde(skip)]
+    pub run_page: Option<String>,
 }
 
 impl BisectionSummary {
@@ -83,8 +86,9 @@ pub fn propose_good_pins(
     signer: Signer,
 ) -> Result<Culprit> {
     let pull = subject.pull.as_ref().ok_or_else(|| Error::invalid("this needs --pr N"))?;
-    let (project, forge) = (subject.project, &*subject.forge);
-    let check = review::check_pull(subject, Request::default())?;
+    let project = subject.project;
+    let forge = &*subject.forge;
+    let check = review::check_pull(subject, CheckRequest::default())?;
     let foreign = |what: String| {
         Error::invalid(format!("the bisection names {what}, which #{} doesn't bring", pull.number))
             .hint("bisect this pull request's own pins")
@@ -105,7 +109,8 @@ pub fn propose_good_pins(
     let mut culprit = Culprit {
         pull_request: pull.number,
         first_bad: found.first_bad.map(|commit| gained(&found.pin, commit.id)).transpose()?,
-        pages: [move_of(&found.pin)?.pages[1].clone(), forge.run_page()],
+        home_page: move_of(&found.pin)?.pages.new.clone(),
+        run_page: forge.run_page(),
         pin: found.pin,
         cells: found.cells,
         confidence: found.confidence,
@@ -116,7 +121,8 @@ pub fn propose_good_pins(
 
     let base_branch: RefName = pull.base_branch.parse().map_err(Error::invalid)?;
     let base = subject.origin.required_branch(&base_branch)?;
-    let (repo, snapshot) = (&project.repo, project.repo.at(base)?);
+    let repo = &project.repo;
+    let snapshot = project.repo.at(base)?;
     let pins = project.committed_pins(&snapshot)?.landing_on(Some(&base_branch), repo)?;
     let (Some(bad), Some((unit, _))) = (&culprit.first_bad, subject.untouched_bump(&pins, base)?)
     else {
@@ -147,7 +153,7 @@ pub fn propose_good_pins(
         let preface = format!("{BISECTED}\n{text}\nThis takes the place of #{}.\n\n", pull.number);
         let branch = branch.parse().map_err(Error::invalid)?;
         let outcome = proposer.propose(&bump.plan, branch, &Occasion::Bisection(preface));
-        bump.conclude(outcome.map(Outcome::Proposed));
+        bump.conclude(outcome.map(BumpOutcome::Proposed));
     }
     if bump.error().is_none() {
         subject.mark(Mark::Searched)?;

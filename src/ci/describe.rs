@@ -4,7 +4,7 @@ use super::proposer::Proposer;
 use super::{GATE_LABEL, ROLLBACK_LABEL, body};
 use crate::base::Result;
 use crate::bump::Plan;
-use crate::check::{Check, Range, Request};
+use crate::check::{Check, CheckRequest, Range};
 use crate::git::Id;
 
 /// Why a plan is proposed.
@@ -36,14 +36,14 @@ impl Proposer<'_> {
     }
 
     pub(super) fn body(&self, plan: &Plan, occasion: &Occasion, commit: Id) -> Result<String> {
-        let request = Request {
+        let request = CheckRequest {
             range: Range {
                 branch: Some(self.base_branch.clone()),
                 ..Range::between(self.base, commit)
             },
             allow_rollback: occasion.allows_rollback(plan),
             finds_areas: true,
-            ..Request::default()
+            ..CheckRequest::default()
         };
         let preface = match occasion {
             Occasion::Bump => String::new(),

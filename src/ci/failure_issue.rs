@@ -31,11 +31,9 @@ pub(super) fn update(
             forge.create_issue(&marker, &title, &text(error, ""))?
         }
         (Some(open), Some(error)) => {
-            forge.edit_issue(open.number, &marker, &text(error, &open.body), false)?
+            forge.edit_issue(open.number, &marker, &text(error, &open.body))?
         }
-        (Some(open), None) => {
-            forge.edit_issue(open.number, &marker, "The bump works again.\n", true)?
-        }
+        (Some(open), None) => forge.close_issue(open.number, &marker, "The bump works again.\n")?,
     };
     let done =
         if error.is_some() { "the failure is reported in" } else { "closed the failure issue" };

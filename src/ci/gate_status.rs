@@ -14,7 +14,7 @@ use super::{Markdown, Subject};
 use crate::base::{Error, Result};
 use crate::check::gate::Need;
 use crate::config::Config;
-use crate::forge::{CiEnvironment, State, Status};
+use crate::forge::{CiEnvironment, CommitStatus, State};
 use crate::gate::Receipt;
 use crate::git::Id;
 
@@ -80,7 +80,7 @@ impl Published {
         &self,
         subject: &Subject<'_>,
         markdown: &dyn Markdown,
-        holder: fn(&StatusLog) -> Option<&Status>,
+        holder: fn(&StatusLog) -> Option<&CommitStatus>,
     ) -> Result<bool> {
         let id = self.post(subject, markdown)?;
         let log = StatusLog::read(&*subject.forge, self.commit, &self.context)?;

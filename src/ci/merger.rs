@@ -23,7 +23,7 @@ pub struct Merger<'a> {
 }
 
 /// How one try at a pull request ended.
-pub(super) enum Step {
+pub(super) enum MergeStep {
     /// With an error if the merge has another tree than the one that was judged.
     Merged(Option<Error>),
     Queued,
@@ -36,12 +36,16 @@ pub(super) enum Step {
 }
 
 impl Merger<'_> {
-    pub(super) fn try_repeatedly(&self, subject: &mut Subject<'_>, number: u64) -> Result<Step> {
+    pub(super) fn try_repeatedly(
+        &self,
+        subject: &mut Subject<'_>,
+        number: u64,
+    ) -> Result<MergeStep> {
         let mut attempt = 1;
         loop {
             subject.select(Some(number), None)?;
             match self.try_once(subject)? {
-                Step::Interrupted(_) if attempt < ATTEMPTS => {
+                MergeStep::Interrupted(_) if attempt < ATTEMPTS => {
                     std::thread::sleep(Duration::from_millis(250) * 2_u32.pow(attempt));
                     attempt += 1;
                 }
@@ -50,46 +54,52 @@ impl Merger<'_> {
         }
     }
 
-    fn try_once(&self, subject: &Subject<'_>) -> Result<Step> {
+    fn try_once(&self, subject: &Subject<'_>) -> Result<MergeStep> {
         let pull =
             subject.pull.as_ref().ok_or_else(|| Error::invalid("this needs a pull request"))?;
         if let Some(reason) = veto(&*subject.forge, pull)? {
-            return Ok(Step::Left(reason));
+            return Ok(MergeStep::Left(reason));
         }
-        let (project, repo) = (subject.project, &subject.project.repo);
+        let project = subject.project;
+        let repo = &subject.project.repo;
         let branch = subject.forge.default_branch()?;
         let base = subject.origin.required_branch(&branch)?;
         let pins = project.committed_pins(&repo.at(base)?)?.landing_on(Some(&branch), repo)?;
         let Some((unit, ours)) = subject.untouched_bump(&pins, base)? else {
-            return Ok(Step::Left("it has a person's commit".to_owned()));
+            return Ok(MergeStep::Left("it has a person's commit".to_owned()));
         };
         if !pins.is_automerged(unit) {
-            return Ok(Step::Left(format!("{} has no `automerge` in pins.toml", unit.name())));
+            return Ok(MergeStep::Left(format!("{} has no `automerge` in pins.toml", unit.name())));
         }
         let candidate =
             Candidate { subject, pull, pins: &pins, unit, ours, base, dry_run: self.dry_run };
         match candidate.readiness()? {
             Readiness::Ready { .. } if self.dry_run => {
-                Ok(Step::Left("it would merge, but this is a dry run".to_owned()))
+                Ok(MergeStep::Left("it would merge, but this is a dry run".to_owned()))
             }
             Readiness::Ready { landed, position } => self.merge(&candidate, landed, position),
-            Readiness::Waiting(reason) => Ok(Step::Waiting(reason)),
-            Readiness::Left(reason) => Ok(Step::Left(reason)),
+            Readiness::Waiting(reason) => Ok(MergeStep::Waiting(reason)),
+            Readiness::Left(reason) => Ok(MergeStep::Left(reason)),
             Readiness::NeedsPerson(reason) => self.hand_over(subject, pull, reason),
             Readiness::Stale => self.prepare_renewal(&candidate),
         }
     }
 
     /// Judging takes a while, so it first looks again at all that a person may have done meanwhile.
-    fn merge(&self, candidate: &Candidate<'_>, landed: Id, position: Position) -> Result<Step> {
+    fn merge(
+        &self,
+        candidate: &Candidate<'_>,
+        landed: Id,
+        position: Position,
+    ) -> Result<MergeStep> {
         let Candidate { subject, pull, base, .. } = *candidate;
         let forge = &*subject.forge;
         let branch = forge.default_branch()?;
         let has_base_moved = || Ok::<_, Error>(subject.origin.required_branch(&branch)? != base);
-        let moved = || Step::Interrupted("the base keeps moving; try again later".to_owned());
+        let moved = || MergeStep::Interrupted("the base keeps moving; try again later".to_owned());
         let is_for_queue = position == Position::Behind && forge.has_merge_queue(&branch)?;
         if let Some(reason) = veto(forge, &forge.pull(pull.number)?)? {
-            return Ok(Step::Left(reason));
+            return Ok(MergeStep::Left(reason));
         }
         if has_base_moved()? {
             return Ok(moved());
@@ -104,10 +114,10 @@ impl Merger<'_> {
             Err(error) => return Err(error),
         };
         match merging {
-            Merging::Refused(reason) => Ok(Step::Left(reason)),
-            Merging::Busy(reason) => Ok(Step::Interrupted(reason)),
+            Merging::Refused(reason) => Ok(MergeStep::Left(reason)),
+            Merging::Busy(reason) => Ok(MergeStep::Interrupted(reason)),
             Merging::Behind => self.prepare_renewal(candidate),
-            Merging::Queued => subject.mark(Mark::Queued).map(|()| Step::Queued),
+            Merging::Queued => subject.mark(Mark::Queued).map(|()| MergeStep::Queued),
             Merging::Merged => {
                 let name = format!("refs/heads/{}", pull.head_branch);
                 let deletion = Update { name, expected: Some(pull.head), new: None };
@@ -115,12 +125,12 @@ impl Merger<'_> {
                 if let Err(error) = subject.origin.push(&deletion) {
                     progress::trace(&format!("{} stays: {error}", pull.head_branch));
                 }
-                Ok(Step::Merged(ensure_landed(candidate, landed).err()))
+                Ok(MergeStep::Merged(ensure_landed(candidate, landed).err()))
             }
         }
     }
 
-    fn prepare_renewal(&self, candidate: &Candidate<'_>) -> Result<Step> {
+    fn prepare_renewal(&self, candidate: &Candidate<'_>) -> Result<MergeStep> {
         let Candidate { subject, pull, unit, .. } = *candidate;
         if Memory::in_body(&pull.body).is_out_of_renewals() {
             let reason = format!(
@@ -133,10 +143,10 @@ impl Merger<'_> {
         }
         // Where the base rules this bump out, an ordinary one replaces it or closes it.
         let ordinary = || Targets { names: vec![unit.name().to_owned()], ..Targets::default() };
-        Ok(Step::Stale(candidate.same_targets()?.unwrap_or_else(ordinary)))
+        Ok(MergeStep::Stale(candidate.same_targets()?.unwrap_or_else(ordinary)))
     }
 
-    fn hand_over(&self, subject: &Subject<'_>, pull: &Pull, reason: String) -> Result<Step> {
+    fn hand_over(&self, subject: &Subject<'_>, pull: &Pull, reason: String) -> Result<MergeStep> {
         if !self.dry_run {
             tell(
                 subject,
@@ -144,7 +154,7 @@ impl Merger<'_> {
                 &format!("**This needs a person:** {}.", escape::markdown(&reason)),
             )?;
         }
-        Ok(Step::Left(reason))
+        Ok(MergeStep::Left(reason))
     }
 }
 

@@ -13,7 +13,7 @@ use crate::base::text::clip;
 use crate::base::{Exit, Result};
 use crate::bump::{Decision, Planner, Targets, To};
 use crate::check::gate::cell_line;
-use crate::check::{Check, Finding, GateDemand, Range, Request};
+use crate::check::{Check, CheckRequest, Finding, GateDemand, Range};
 use crate::config::FILE_NAME;
 use crate::forge::{Forge, Position, Pull, State};
 use crate::gate::{CellResult, Outcome, Receipt};
@@ -163,7 +163,7 @@ impl Candidate<'_> {
             branch: self.pull.base_branch.parse().ok(),
         };
         // `gate_obstacle` waits for the gate, and believes only the published receipts.
-        let request = Request { range, gate: GateDemand::Waived, ..Request::default() };
+        let request = CheckRequest { range, gate: GateDemand::Waived, ..CheckRequest::default() };
         Check::run(self.subject.project, &request)
     }
 

@@ -7,8 +7,8 @@ use super::comment::Part;
 use super::gate_status::Published;
 use super::{Markdown, Subject, review};
 use crate::base::{Error, Result};
-use crate::check::{GateDemand, Request};
-use crate::forge::{Forge, State, Status};
+use crate::check::{CheckRequest, GateDemand};
+use crate::forge::{CommitStatus, Forge, State};
 use crate::git::Id;
 use crate::pins::Project;
 
@@ -36,8 +36,8 @@ pub struct ChangedStatus {
 
 /// The statuses of one pull request that are to be judged again.
 struct Greens {
-    gate: Option<Status>,
-    review: Option<Status>,
+    gate: Option<CommitStatus>,
+    review: Option<CommitStatus>,
 }
 
 /// Looks at every open pull request for the default branch. `status` is the one that `check` sets.
@@ -88,7 +88,7 @@ pub fn recheck(project: &Project, markdown: &dyn Markdown, status: &str) -> Resu
 }
 
 /// The status, if it is green or if it was until the base moved.
-fn once_green(forge: &dyn Forge, commit: Id, name: &str) -> Result<Option<Status>> {
+fn once_green(forge: &dyn Forge, commit: Id, name: &str) -> Result<Option<CommitStatus>> {
     let log = StatusLog::read(forge, commit, name)?;
     Ok(log.newest().filter(|status| status.state == State::Success || log.says_stale()).cloned())
 }
@@ -97,7 +97,7 @@ fn recheck_gate(
     subject: &Subject<'_>,
     markdown: &dyn Markdown,
     base: Id,
-    before: &Status,
+    before: &CommitStatus,
 ) -> Result<Option<ChangedStatus>> {
     let judged = subject.requirement(Some(&base.to_string())).and_then(|requirement| {
         let standing = subject.standing(&requirement, None)?;
@@ -123,10 +123,10 @@ fn recheck_review(
     subject: &Subject<'_>,
     markdown: &dyn Markdown,
     base: Id,
-    before: &Status,
+    before: &CommitStatus,
 ) -> Result<Option<ChangedStatus>> {
     // The gate has a status of its own.
-    let mut request = Request { gate: GateDemand::Waived, ..Request::default() };
+    let mut request = CheckRequest { gate: GateDemand::Waived, ..CheckRequest::default() };
     request.range.base = Some(base.to_string());
     let check = review::check_pull(subject, request);
     let (state, description) = review::status_of(&check);
@@ -141,7 +141,11 @@ fn recheck_review(
     Ok(Some(ChangedStatus { context: before.name.clone(), state, description }))
 }
 
-fn withdraw(subject: &Subject<'_>, status: &Status, why: &str) -> Result<Option<ChangedStatus>> {
+fn withdraw(
+    subject: &Subject<'_>,
+    status: &CommitStatus,
+    why: &str,
+) -> Result<Option<ChangedStatus>> {
     if status.state != State::Success {
         return Ok(None);
     }

@@ -4,7 +4,7 @@ use super::approval::{Approval, Waiver};
 use super::comment::Part;
 use super::{Markdown, Subject, body};
 use crate::base::{Exit, Result, progress};
-use crate::check::{Check, GateDemand, Range, Request};
+use crate::check::{Check, CheckRequest, GateDemand, Range};
 use crate::forge::{Pull, State};
 
 /// The description of a status that has passed.
@@ -22,7 +22,7 @@ pub struct Posting<'a> {
 pub fn review_pull(
     subject: &Subject<'_>,
     markdown: &dyn Markdown,
-    mut request: Request,
+    mut request: CheckRequest,
     posting: &Posting<'_>,
 ) -> Result<Check> {
     // A bump's body stands for the whole bump, so it waits for the gate even if this job doesn't.
@@ -60,7 +60,7 @@ pub fn refresh_body(subject: &Subject<'_>, markdown: &dyn Markdown) {
     if subject.own_bump().is_none() {
         return;
     }
-    match check_pull(subject, Request { finds_areas: true, ..Request::default() }) {
+    match check_pull(subject, CheckRequest { finds_areas: true, ..CheckRequest::default() }) {
         Ok(check) => write_body(subject, markdown, &check),
         Err(error) => progress::warn(&format!("{STALE_BODY}: {error}")),
     }
@@ -86,7 +86,7 @@ fn write_body(subject: &Subject<'_>, markdown: &dyn Markdown, check: &Check) {
 }
 
 /// Judges the pull request against its base, with the waivers that its labels give.
-pub(super) fn check_pull(subject: &Subject<'_>, mut request: Request) -> Result<Check> {
+pub(super) fn check_pull(subject: &Subject<'_>, mut request: CheckRequest) -> Result<Check> {
     let Some(pull) = &subject.pull else { return Check::run(subject.project, &request) };
     let base = match (&request.range.base, subject.queued_on) {
         (Some(rev), _) => subject.project.repo.resolve(rev)?,

@@ -21,7 +21,9 @@ impl OurCommit {
     pub fn merges_as(self, repo: &Repo, base: Id, plan: &Plan) -> Result<bool> {
         let Some(landed) = repo.landed_on(base, self.tip)? else { return Ok(false) };
         let mut planned = repo.at(base)?;
-        plan.edits().iter().try_for_each(|edit| planned.apply(edit))?;
+        for edit in plan.edits() {
+            planned.apply(edit)?;
+        }
         Ok(planned.entries().eq(repo.at(landed)?.entries()))
     }
 }

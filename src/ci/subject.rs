@@ -75,7 +75,8 @@ impl<'a> Subject<'a> {
             }
         };
         let mut subject = Subject::find(project, None, None)?;
-        let (default, pulls) = (subject.forge.default_branch()?, subject.forge.open_pulls()?);
+        let default = subject.forge.default_branch()?;
+        let pulls = subject.forge.open_pulls()?;
         // They all share the commit's statuses, so a stranger's copy must not be the one that is judged.
         let rank = |it: &&Pull| (it.base_branch != *default, it.is_from_fork, it.number);
         let Some(pull) = pulls.iter().filter(|it| it.head == commit).min_by_key(rank) else {
@@ -87,14 +88,17 @@ impl<'a> Subject<'a> {
 
     pub(super) fn select(&mut self, number: Option<u64>, head: Option<&str>) -> Result<()> {
         self.pull = number.map(|number| self.forge.pull(number)).transpose()?;
-        self.pull.iter().try_for_each(|it| self.origin.need_pull_head(it.number, it.head))?;
+        if let Some(pull) = &self.pull {
+            self.origin.need_pull_head(pull.number, pull.head)?;
+        }
         let mut default = self.pull.as_ref().map(|pull| pull.head);
         self.queued_on = None;
         if let Some(Trigger::Queued { number: queued, branch, base, head }) = Trigger::read()
             && number == Some(queued)
         {
             self.origin.required_branch(&branch)?;
-            (default, self.queued_on) = (Some(head), Some(base));
+            default = Some(head);
+            self.queued_on = Some(base);
         }
         self.head = match (head, default) {
             (None, Some(commit)) => commit,

@@ -60,7 +60,8 @@ impl SeenTag {
 
     /// `None` if it stays.
     pub fn describe(&self, fate: &Fate) -> Option<String> {
-        let (pin, was) = (&self.pin, self.commit.short());
+        let pin = &self.pin;
+        let was = self.commit.short();
         match (fate, &self.name) {
             (Fate::Stays, _) => None,
             (_, None) => Some(format!("upstream has moved or deleted the tag of {pin} {was}")),

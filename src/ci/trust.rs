@@ -9,7 +9,7 @@ use super::gate_edits::GateEdits;
 use super::{GATE_LABEL, Subject};
 use crate::base::{Error, Result};
 use crate::check::gate::Need;
-use crate::check::{Change, Range};
+use crate::check::{Change, PolicySource, Range};
 use crate::forge::{CiEnvironment, Pull};
 use crate::gate::{self, Coverage, Receipt};
 use crate::git::Id;
@@ -48,8 +48,13 @@ impl Subject<'_> {
         };
         let approval = self.approval(Waiver::Policy, base)?;
         let is_allowed = approval == Approval::Given;
-        let against =
-            |base: Id| Change::read(self.project, &Range::between(base, self.head), is_allowed);
+        let against = |base: Id| {
+            Change::read(
+                self.project,
+                &Range::between(base, self.head),
+                PolicySource::head_if(is_allowed),
+            )
+        };
         let trusted = self.project.committed_pins(&repo.at(base)?)?;
         let change = against(base)?;
         let mut need = Need::under(&change, Some(&trusted));

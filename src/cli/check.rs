@@ -2,7 +2,7 @@
 
 use super::Context;
 use crate::base::{Exit, Result};
-use crate::check::{Check, GateDemand, Range, Request};
+use crate::check::{Check, CheckRequest, GateDemand, Range};
 use crate::ci::{self, Posting, PullChoice, Subject};
 use crate::report::ForgeMarkdown;
 use crate::report::actions::Actions;
@@ -75,7 +75,7 @@ impl ChangeArgs {
 
     fn judge(self, context: &Context, view: View) -> Result<Option<Check>> {
         let project = context.settled_project()?;
-        let request = Request {
+        let request = CheckRequest {
             gate: self.gate_demand(),
             range: Range { base: self.base, head: self.head, branch: None },
             allow_rollback: self.allow_rollback,

@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 
 use super::Context;
 use crate::base::{Error, Exit, Result, progress};
-use crate::report::demo::{Demo, Step};
+use crate::report::demo::{Demo, DemoStep};
 use crate::setup::demo::World;
 
 /// Make sample repositories and run the real commands on them, with no network
@@ -20,7 +20,7 @@ pub struct Args {
 struct Stage<'a> {
     context: &'a Context,
     world: &'a World,
-    steps: Vec<Step>,
+    steps: Vec<DemoStep>,
 }
 
 impl Args {
@@ -52,7 +52,7 @@ impl Stage<'_> {
             Exit::Fine,
         )?;
         engine.commit("Start the engine")?;
-        let [llama, _] = self.world.move_upstream()?;
+        let llama = self.world.move_upstream()?;
         self.run(
             "Upstream moves on, and the pair repository names a new tested pair.",
             "status",
@@ -159,7 +159,7 @@ impl Stage<'_> {
         let stream = || log.as_file().try_clone().map_err(cannot_run);
         let status = command.stdout(stream()?).stderr(stream()?).status().map_err(cannot_run)?;
         let text = String::from_utf8_lossy(&std::fs::read(&log).map_err(cannot_run)?).into_owned();
-        let step = Step {
+        let step = DemoStep {
             story,
             command: format!("onebit-pins {arguments}"),
             exit_code: status.code(),

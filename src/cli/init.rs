@@ -43,7 +43,7 @@ impl Args {
         });
         context.show(&setup::run(
             &context.project()?,
-            &setup::Request { preset, add, workflows, update },
+            &setup::InitRequest { preset, add, workflows, update },
         )?)
     }
 }

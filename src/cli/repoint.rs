@@ -46,8 +46,8 @@ impl Args {
         if self.pins.iter().filter(|it| *it == pin).count() > 1 {
             return Err(Error::invalid(format!("{pin} is named twice")));
         }
-        let (url, branch) =
-            (self.value("--url", &self.url, pin)?, self.value("--branch", &self.branch, pin)?);
+        let url = self.value("--url", &self.url, pin)?;
+        let branch = self.value("--branch", &self.branch, pin)?;
         if url.is_none() && branch.is_some() {
             return Err(missing("--url"));
         }
@@ -72,7 +72,11 @@ impl Args {
         let mut found = Vec::new();
         for value in values {
             match value.split_once('=').filter(|(name, _)| self.pins.iter().any(|it| it == name)) {
-                Some((name, value)) => found.extend((name == pin).then_some(value)),
+                Some((name, value)) => {
+                    if name == pin {
+                        found.push(value);
+                    }
+                }
                 None if self.pins.len() == 1 => found.push(value),
                 None => {
                     return Err(Error::invalid(format!(

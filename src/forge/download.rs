@@ -29,7 +29,8 @@ pub fn digest(transport: &Transport, address: &str, algorithm: Algorithm) -> Res
     let download =
         Download { address, shown: address.parse().map_err(Error::refused)?, limit: limit()? };
     let _task = progress::task(&format!("downloading {}", download.shown));
-    let (mut hasher, mut length) = (algorithm.hasher(), 0);
+    let mut hasher = algorithm.hasher();
+    let mut length = 0;
     let take = |chunk: &[u8]| {
         hasher.update(chunk);
         length += chunk.len() as u64;
@@ -71,7 +72,8 @@ impl Download<'_> {
         if length <= self.limit {
             return Ok(());
         }
-        let (url, limit) = (&self.shown, size(self.limit));
+        let url = &self.shown;
+        let limit = size(self.limit);
         Err(Error::invalid(format!("{url} is too large: it is over the limit of {limit}"))
             .hint(format!("if it is meant to be, set {LIMIT_VARIABLE} higher")))
     }

@@ -18,7 +18,7 @@ impl Resolve for InlineResolver {
 pub(super) fn start(builder: reqwest::ClientBuilder) -> Result<(Runtime, reqwest::Client), String> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let runtime = runtime.map_err(|cause| causes(&cause))?;
-    // Fails only when it has been done already.
+    // Ignore the error: it only means that this has been done already.
     #[expect(deprecated, reason = "the other provider needs a long C build")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     let client = builder.dns_resolver(InlineResolver).build().map_err(|cause| causes(&cause))?;

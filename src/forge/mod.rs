@@ -72,12 +72,13 @@ pub trait Forge {
     /// Our open issue that starts with `marker`.
     fn find_issue(&self, marker: &str) -> Result<Option<Issue>>;
     fn create_issue(&self, marker: &str, title: &str, text: &str) -> Result<Issue>;
-    fn edit_issue(&self, number: u64, marker: &str, text: &str, close: bool) -> Result<Issue>;
+    fn edit_issue(&self, number: u64, marker: &str, text: &str) -> Result<Issue>;
+    fn close_issue(&self, number: u64, marker: &str, text: &str) -> Result<Issue>;
 
     /// Returns the id of the new status.
     fn set_status(&self, commit: Id, name: &str, state: State, description: &str) -> Result<u64>;
     /// Every status that the commit has had, oldest first.
-    fn status_log(&self, commit: Id) -> Result<Vec<Status>>;
+    fn status_log(&self, commit: Id) -> Result<Vec<CommitStatus>>;
     /// The commit's newest status of each name, and its check runs.
     fn reports(&self, commit: Id) -> Result<Vec<Report>>;
     /// Whether the forge runs the repository's workflow files.
@@ -124,7 +125,7 @@ pub struct Review {
 
 /// One entry in a commit's log of statuses.
 #[derive(Clone)]
-pub struct Status {
+pub struct CommitStatus {
     pub id: u64,
     pub name: String,
     pub state: State,

@@ -66,7 +66,14 @@ pub struct Move {
     pub files: Vec<FileChange>,
     /// The home pages of the repositories of `from` and `to`, unless they are private.
     #[serde(skip)]
-    pub pages: [Option<String>; 2],
+    pub pages: Pages,
+}
+
+/// The home pages of the repositories on the two sides of a move.
+#[derive(Clone, Debug, Default)]
+pub struct Pages {
+    pub old: Option<String>,
+    pub new: Option<String>,
 }
 
 impl Move {
@@ -102,7 +109,7 @@ impl Move {
     ) -> Result<Move> {
         let (left, remote) = (old.remote(cache), new.remote(cache));
         let mut step = Move::fetch_classified(pin, (&left, from), (&remote, to))?;
-        step.pages = [old, new].map(|source| source.url.web_page());
+        step.pages = Pages { old: old.url.web_page(), new: new.url.web_page() };
         step.loss_allowed = step.fetch_is_loss_allowed_by(cache, new)?;
         if from != to && step.gone.is_none() {
             let source = if remote.fetch_history_to(from)? { &remote } else { &left };
@@ -214,7 +221,7 @@ impl Move {
             loss_allowed: false,
             nested: Vec::new(),
             files: Vec::new(),
-            pages: [None, None],
+            pages: Pages::default(),
         }
     }
 

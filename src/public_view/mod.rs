@@ -10,7 +10,7 @@ use crate::base::text::count;
 use crate::base::{Error, PublicView, Visibility};
 use crate::bisect::{Bisection, Regression, State};
 use crate::bump::fork::{Sync, SyncOutcome};
-use crate::bump::{Bump, Bumps, Decision, Draft, Outcome, PrivateBumps};
+use crate::bump::{Bump, BumpOutcome, Bumps, Decision, Draft, PrivateBumps};
 use crate::check::audit::{Audited, Judged};
 use crate::check::changes::PinChange;
 use crate::gate::{self, Attempt, Baseline, CellResult, Conditions, Measurement};
@@ -153,14 +153,16 @@ impl PublicView for CellResult {
         let whole = self.measurement;
         let summary = match whole.outcome {
             // These words come from pins.toml.
-            gate::Outcome::Refused | gate::Outcome::KnownFailure => whole.summary,
-            gate::Outcome::NotRun => String::new(),
+            gate::BumpOutcome::Refused | gate::BumpOutcome::KnownFailure => whole.summary,
+            gate::BumpOutcome::NotRun => String::new(),
             // We word this one, so it gives nothing away.
             _ if whole.unbuilt && whole.log_tail.is_some() => whole.summary,
             _ if self.has_public_cases && !whole.failed.is_empty() => {
                 format!("a private build; {} failed", count(whole.failed.len(), "public case"))
             }
-            gate::Outcome::Incomplete if whole.summary.starts_with(UNPROVED) => UNPROVED.to_owned(),
+            gate::BumpOutcome::Incomplete if whole.summary.starts_with(UNPROVED) => {
+                UNPROVED.to_owned()
+            }
             _ => WITHHELD.to_owned(),
         };
         let case = |name| Visibility::private_if(!self.has_public_cases).text(name).to_string();
@@ -253,9 +255,11 @@ fn bump(bump: Bump, public_names: &[String]) -> Bump {
     };
     let has_warnings = bump.all_warnings().next().is_some();
     let outcome = match bump.outcome {
-        Outcome::Failed(error) => Outcome::Failed(error.public_view()),
-        Outcome::Proposed(_) => Outcome::NotApplied,
-        plain @ (Outcome::NotApplied | Outcome::Staged | Outcome::Committed(_)) => plain,
+        BumpOutcome::Failed(error) => BumpOutcome::Failed(error.public_view()),
+        BumpOutcome::Proposed(_) => BumpOutcome::NotApplied,
+        plain @ (BumpOutcome::NotApplied | BumpOutcome::Staged | BumpOutcome::Committed(_)) => {
+            plain
+        }
     };
     let sync = |SyncOutcome { sync, pushed, has_work }: SyncOutcome| {
         let Sync { strategy, upstream, from, to, rewritten_from, moves_mirror, partial, .. } = sync;

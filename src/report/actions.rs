@@ -3,6 +3,7 @@
 use std::io::Write;
 use std::path::Path;
 
+use super::review::{self, GateSection};
 use crate::base::escape;
 use crate::base::text::clip;
 use crate::base::{Error, Exit, Result};
@@ -15,10 +16,15 @@ const SUMMARY_LIMIT: usize = 250_000;
 /// What one command adds to a GitHub Actions job.
 #[derive(Default)]
 pub struct Actions {
-    /// Whether it is an error, its title, and its text.
-    annotations: Vec<(bool, String, String)>,
+    annotations: Vec<Annotation>,
     summary: Option<String>,
     outputs: Vec<(&'static str, String)>,
+}
+
+struct Annotation {
+    level: &'static str,
+    title: String,
+    text: String,
 }
 
 impl Actions {
@@ -40,7 +46,7 @@ impl Actions {
             return Actions::default();
         }
         let mut actions = Actions {
-            summary: Some(super::review::render(check, SUMMARY_LIMIT, true)),
+            summary: Some(review::render(check, SUMMARY_LIMIT, GateSection::Included)),
             ..Actions::default()
         };
         for finding in check.rules.iter().filter(|finding| finding.outcome.exit() != Exit::Fine) {
@@ -52,11 +58,8 @@ impl Actions {
                 .map(|line| escape::line(line))
                 .collect();
             let title = format!("{}: {}", finding.rule, finding.outcome.name());
-            actions.annotations.push((
-                finding.outcome.exit() == Exit::Finding,
-                title,
-                lines.join("\n"),
-            ));
+            let level = if finding.outcome.exit() == Exit::Finding { "error" } else { "warning" };
+            actions.annotations.push(Annotation { level, title, text: lines.join("\n") });
         }
         let moved: Vec<&str> = check.moves.iter().map(|step| &*step.pin).collect();
         let verdict = serde_json::json!(check.verdict).as_str().unwrap_or_default().to_owned();
@@ -69,13 +72,10 @@ impl Actions {
         if !CiEnvironment::get().is_github_actions {
             return Ok(());
         }
-        for (is_error, title, text) in &self.annotations {
+        for Annotation { level, title, text } in &self.annotations {
             let escape =
                 |text: &str| text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A");
-            let (level, title) = (
-                if *is_error { "error" } else { "warning" },
-                escape(title).replace(':', "%3A").replace(',', "%2C"),
-            );
+            let title = escape(title).replace(':', "%3A").replace(',', "%2C");
             // On stderr, so that stdout stays one document. The runner reads both.
             let _ = writeln!(std::io::stderr(), "::{level} title={title}::{}", escape(text));
         }

@@ -28,7 +28,9 @@ impl Report for Audit {
             .iter()
             .map(|(direction, count)| format!("{count} {}", direction.name()))
             .collect();
-        totals.extend((self.cannot_tell > 0).then(|| format!("{} cannot tell", self.cannot_tell)));
+        if self.cannot_tell > 0 {
+            totals.push(format!("{} cannot tell", self.cannot_tell));
+        }
         let moves = count(self.total, "move") + if totals.is_empty() { "" } else { ":" };
         page.lead(Tone::of(self.exit()), &moves, totals.join(", "));
         if self.cut_short {

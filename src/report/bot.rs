@@ -40,7 +40,9 @@ impl Report for Merges {
                 MergeOutcome::CannotTell => (Tone::Unsure, "cannot tell".to_owned()),
             };
             page.lead(tone, &format!("#{}:", merge.number), words);
-            merge.error.iter().for_each(|error| page.error(error));
+            if let Some(error) = &merge.error {
+                page.error(error);
+            }
         }
     }
 
@@ -58,7 +60,8 @@ impl Report for Rechecks {
         for recheck in &self.pull_requests {
             let number = format!("#{}:", recheck.number);
             for status in &recheck.changed {
-                let (context, state) = (&status.context, status.state.name());
+                let context = &status.context;
+                let state = status.state.name();
                 page.lead(
                     Tone::Strong,
                     &number,

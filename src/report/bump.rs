@@ -2,7 +2,7 @@
 
 use super::{Page, Report, Tone};
 use crate::base::Exit;
-use crate::bump::{Action, Bump, Bumps, Decision, Outcome, Proposal};
+use crate::bump::{Action, Bump, BumpOutcome, Bumps, Decision, Proposal};
 use crate::git::Commit;
 use crate::registry::Diff;
 
@@ -13,15 +13,19 @@ impl Report for Bumps {
         if self.bumps.is_empty() && self.problems.is_empty() && self.manual.is_empty() {
             page.line("This repository has no pins.");
         }
-        self.bumps.iter().for_each(|bump| write_bump(page, bump));
+        for bump in &self.bumps {
+            write_bump(page, bump);
+        }
         match &self.manual[..] {
             many if many.len() > LISTED => {
                 let lead = format!("{} pins:", many.len());
                 page.lead(Tone::Quiet, &lead, "left out, since they are `manual`");
             }
-            few => few.iter().for_each(|name| {
-                page.lead(Tone::Quiet, &format!("{name}:"), "left out, since it is `manual`");
-            }),
+            few => {
+                for name in few {
+                    page.lead(Tone::Quiet, &format!("{name}:"), "left out, since it is `manual`");
+                }
+            }
         }
         super::problems::write_problems(page, &self.problems);
     }
@@ -33,14 +37,14 @@ impl Report for Bumps {
 
 fn outcome_words(bump: &Bump) -> String {
     let words = match (&bump.outcome, bump.plan.decision()) {
-        (Outcome::Failed(_), _) | (_, Decision::Failed(_)) => match bump.exit() {
+        (BumpOutcome::Failed(_), _) | (_, Decision::Failed(_)) => match bump.exit() {
             Exit::Finding if bump.shown_syncs().next().is_some() => "refused; no pin has moved",
             Exit::Finding => "refused; nothing was changed",
             _ => "failed",
         },
-        (Outcome::Committed(commit), _) => return format!("committed {}", commit.short()),
-        (Outcome::Proposed(proposal), _) => return proposal_words(proposal),
-        (Outcome::Staged, _) => "staged",
+        (BumpOutcome::Committed(commit), _) => return format!("committed {}", commit.short()),
+        (BumpOutcome::Proposed(proposal), _) => return proposal_words(proposal),
+        (BumpOutcome::Staged, _) => "staged",
         (_, Decision::Edit(_)) => "would move; nothing was changed",
         (_, Decision::UpToDate) => "up to date",
         (_, Decision::Ahead) => "nothing to take",
@@ -59,13 +63,19 @@ pub(super) fn write_bump(page: &mut Page, bump: &Bump) {
     for step in &plan.moves {
         page.line(format!("  {}", step.headline()));
         for (verb, commits) in step.listed() {
-            commits.iter().take(LISTED).for_each(|commit| page.line(commit_line(verb, commit)));
+            for commit in commits.iter().take(LISTED) {
+                page.line(commit_line(verb, commit));
+            }
             if commits.len() > LISTED {
                 page.line(format!("    and {} more, which --json lists", commits.len() - LISTED));
             }
         }
-        step.nested.iter().for_each(|it| page.line(format!("    its submodule {}", it.describe())));
-        step.files.iter().take(LISTED).for_each(|it| page.line(format!("    {}", it.describe())));
+        for nested in &step.nested {
+            page.line(format!("    its submodule {}", nested.describe()));
+        }
+        for file in step.files.iter().take(LISTED) {
+            page.line(format!("    {}", file.describe()));
+        }
         if step.files.len() > LISTED {
             page.line(format!(
                 "    and {} more files, which --json lists",
@@ -77,8 +87,12 @@ pub(super) fn write_bump(page: &mut Page, bump: &Bump) {
     for line in plan.remarks(bump.all_notes()).into_iter().chain(registry) {
         page.line(format!("  {line}"));
     }
-    bump.all_warnings().for_each(|warning| page.warning(warning));
-    bump.error().iter().for_each(|error| page.error(error));
+    for warning in bump.all_warnings() {
+        page.warning(warning);
+    }
+    if let Some(error) = bump.error() {
+        page.error(error);
+    }
 }
 
 fn proposal_words(proposal: &Proposal) -> String {

@@ -13,7 +13,9 @@ impl Report for Changes {
             commit(self.from, None),
             commit(self.to, None)
         )];
-        parts.extend(self.pins.is_empty().then(|| "No pin changed.\n".to_owned()));
+        if self.pins.is_empty() {
+            parts.push("No pin changed.\n".to_owned());
+        }
         parts.extend(self.pins.iter().flat_map(section));
         for (title, names) in
             self.architectures.iter().flat_map(|it| [("gained", &it.gained), ("lost", &it.lost)])
@@ -24,10 +26,9 @@ impl Report for Changes {
             }
         }
         page.lines(&parts.join("\n"));
-        self.pins
-            .iter()
-            .filter_map(|pin| Some(pin.error.clone()?.about(&pin.name)))
-            .for_each(|it| page.error(&it));
+        for error in self.pins.iter().filter_map(|pin| Some(pin.error.clone()?.about(&pin.name))) {
+            page.error(&error);
+        }
     }
 
     fn exit(&self) -> Exit {
@@ -51,7 +52,9 @@ fn section(pin: &PinChange) -> Vec<String> {
         format!("{lead}: {}{unknown}{compare}.\n", escape::markdown(&pin.summary)),
     ];
     let tags: Vec<String> = pin.tags.iter().map(|tag| escape::markdown(&tag.to_string())).collect();
-    parts.extend((!tags.is_empty()).then(|| format!("Tags: {}.\n", tags.join(", "))));
+    if !tags.is_empty() {
+        parts.push(format!("Tags: {}.\n", tags.join(", ")));
+    }
     let line = |it: &Commit| {
         format!("{} {}", commit(it.id, page), escape::markdown(&it.subject.to_string()))
     };
@@ -61,10 +64,9 @@ fn section(pin: &PinChange) -> Vec<String> {
         ("No longer included:\n\n", &pin.lost_commits),
     ];
     for (title, commits) in lists {
-        parts.extend(
-            (!commits.is_empty())
-                .then(|| title.to_owned() + &list(commits.iter().map(line), usize::MAX)),
-        );
+        if !commits.is_empty() {
+            parts.push(title.to_owned() + &list(commits.iter().map(line), usize::MAX));
+        }
     }
     parts
 }

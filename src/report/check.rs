@@ -2,7 +2,7 @@
 
 use super::{Page, Report, Tone};
 use crate::base::Exit;
-use crate::check::{Check, Finding, Outcome};
+use crate::check::{Check, Finding, RuleOutcome};
 use crate::setup::Diagnosis;
 
 impl Report for Check {
@@ -33,14 +33,14 @@ impl Report for Diagnosis {
 }
 
 pub(super) fn is_idle(finding: &Finding) -> bool {
-    finding.outcome == Outcome::NotApplicable && finding.details.is_empty()
+    finding.outcome == RuleOutcome::NotApplicable && finding.details.is_empty()
 }
 
 /// Those that have nothing to say share the last line.
 fn write_findings(page: &mut Page, findings: &[Finding]) {
     for finding in findings.iter().filter(|finding| !is_idle(finding)) {
         let tone = match finding.outcome {
-            Outcome::NotApplicable => Tone::Quiet,
+            RuleOutcome::NotApplicable => Tone::Quiet,
             outcome => Tone::of(outcome.exit()),
         };
         page.lead_two(
@@ -49,11 +49,15 @@ fn write_findings(page: &mut Page, findings: &[Finding]) {
             &format!("{:10}", finding.rule),
             &finding.summary,
         );
-        finding.details.iter().for_each(|detail| page.line(format!("    {detail}")));
-        finding.fixes.iter().for_each(|fix| page.lead(Tone::Strong, "    fix:", fix));
+        for detail in &finding.details {
+            page.line(format!("    {detail}"));
+        }
+        for fix in &finding.fixes {
+            page.lead(Tone::Strong, "    fix:", fix);
+        }
     }
     let idle: Vec<&str> = findings.iter().filter(|it| is_idle(it)).map(|it| it.rule).collect();
     if !idle.is_empty() {
-        page.lead(Tone::Quiet, Outcome::NotApplicable.name(), idle.join(", "));
+        page.lead(Tone::Quiet, RuleOutcome::NotApplicable.name(), idle.join(", "));
     }
 }

@@ -22,8 +22,8 @@ impl Report for Checkouts {
         }
         for done in &self.checkouts {
             let commit = done.commit.map(|id| id.short()).unwrap_or_default();
-            let (name, verb) =
-                (format!("{}:", done.name), if done.changed { "now" } else { "already" });
+            let name = format!("{}:", done.name);
+            let verb = if done.changed { "now" } else { "already" };
             match (&done.error, done.skipped) {
                 (Some(error), _) => page.error(&error.clone().about(&done.name)),
                 (None, Some(why)) => {

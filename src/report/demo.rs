@@ -10,19 +10,19 @@ use super::{Page, Report, Tone};
 #[derive(Serialize)]
 pub struct Demo {
     pub folder: PathBuf,
-    pub steps: Vec<Step>,
+    pub steps: Vec<DemoStep>,
 }
 
 /// One command of the demo, and what it printed.
 #[derive(Serialize)]
-pub struct Step {
+pub struct DemoStep {
     pub story: &'static str,
     pub command: String,
     pub exit_code: Option<i32>,
     pub output: String,
 }
 
-impl Report for Step {
+impl Report for DemoStep {
     fn write(&self, page: &mut Page) {
         page.lead(Tone::Quiet, &format!("# {}", self.story), "");
         page.lead(Tone::Strong, &format!("$ {}", self.command), "");

@@ -12,7 +12,9 @@ impl Report for SyncOutcome {
             (false, false) => "up to date",
         };
         page.lead(Tone::Good, &format!("{}:", self.sync.pin), outcome);
-        self.describe().iter().for_each(|line| page.line(format!("  {line}")));
+        for line in self.describe() {
+            page.line(format!("  {line}"));
+        }
         if self.pushed && self.sync.from != self.sync.to {
             page.line(format!(
                 "The pin has not moved; `onebit-pins bump {}` moves it.",

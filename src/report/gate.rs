@@ -42,7 +42,9 @@ impl Report for GatePlan {
     fn write(&self, page: &mut Page) {
         for (build, steps) in &self.plan.builds {
             page.lead(Tone::Strong, &format!("build {build}"), "");
-            steps.iter().for_each(|step| page.verbatim(format!("    {step}")));
+            for step in steps {
+                page.verbatim(format!("    {step}"));
+            }
         }
         for cell in &self.plan.cells {
             page.lead(
@@ -50,10 +52,9 @@ impl Report for GatePlan {
                 &cell.name,
                 cell.expected.as_ref().map(|it| format!("({it})")).unwrap_or_default(),
             );
-            cell.serve
-                .iter()
-                .chain([&cell.command])
-                .for_each(|it| page.verbatim(format!("    {it}")));
+            for command in cell.serve.iter().chain([&cell.command]) {
+                page.verbatim(format!("    {command}"));
+            }
         }
         page.line(match &self.need {
             None => format!("{}.", count(self.plan.cells.len(), "cell")),
@@ -135,14 +136,16 @@ impl Report for GateRun {
             page.hint(environment::HINT);
         }
         if let Some(recorded) = &self.recorded {
-            recorded.written.iter().for_each(|path| page.lead(Tone::Good, "recorded", path));
-            recorded.withheld.iter().for_each(|path| {
+            for path in &recorded.written {
+                page.lead(Tone::Good, "recorded", path);
+            }
+            for path in &recorded.withheld {
                 page.lead(
                     Tone::Unsure,
                     "not recorded",
                     format!("{path}: its checks haven't all passed"),
                 )
-            });
+            }
         }
     }
 
@@ -153,10 +156,16 @@ impl Report for GateRun {
 
 impl Report for Goldens {
     fn write(&self, page: &mut Page) {
-        self.written.iter().for_each(|path| page.lead(Tone::Good, "recorded", path));
-        self.discarded.iter().for_each(|it| {
-            page.lead(Tone::Unsure, "discarded", format!("{it}: `writes` doesn't name it"))
-        });
+        for path in &self.written {
+            page.lead(Tone::Good, "recorded", path);
+        }
+        for discarded in &self.discarded {
+            page.lead(
+                Tone::Unsure,
+                "discarded",
+                format!("{discarded}: `writes` doesn't name discarded"),
+            )
+        }
         match self.cells.iter().find(|cell| !cell.outcome.worked()) {
             Some(cell) => {
                 page.lead(
@@ -186,7 +195,9 @@ impl Report for Coverage {
             if self.covered { "covered:" } else { "not covered:" },
             self.describe(),
         );
-        self.receipt.caveats().iter().for_each(|caveat| page.lead(Tone::Unsure, "note:", caveat));
+        for caveat in self.receipt.caveats() {
+            page.lead(Tone::Unsure, "note:", caveat);
+        }
         for flaky in self.flaky.iter().filter(|it| it.fails) {
             page.lead(Tone::Bad, "flaky:", format!("{}: {}", flaky.cell, flaky.describe()));
         }
@@ -256,7 +267,9 @@ impl Published {
 
 impl Report for GateStatus {
     fn write(&self, page: &mut Page) {
-        self.table.iter().for_each(|table| table.write(page));
+        if let Some(table) = &self.table {
+            table.write(page);
+        }
         page.lead(Tone::of(self.exit()), "published:", self.published.describe());
     }
 

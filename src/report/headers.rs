@@ -7,18 +7,24 @@ use crate::check::headers::{FIX_DOUBLED, FIX_MISSING, FIX_UNKNOWN, HeaderReport}
 
 impl Report for HeaderReport {
     fn write(&self, page: &mut Page) {
-        self.fixed.iter().for_each(|path| page.lead(Tone::Good, "fixed", path));
+        for path in &self.fixed {
+            page.lead(Tone::Good, "fixed", path);
+        }
         for (paths, fault, fix) in [
             (&self.missing, "no licence header:", FIX_MISSING),
             (&self.doubled, "the header twice:", FIX_DOUBLED),
             (&self.unknown_type, "no known comment style:", FIX_UNKNOWN),
         ] {
-            paths.iter().for_each(|path| page.lead(Tone::Bad, fault, path));
+            for path in paths {
+                page.lead(Tone::Bad, fault, path);
+            }
             if !paths.is_empty() {
                 page.hint(fix);
             }
         }
-        self.errors.iter().for_each(|error| page.error(error));
+        for error in &self.errors {
+            page.error(error);
+        }
         page.lead(Tone::of(self.exit()), &count(self.compared, "file"), "compared");
     }
 

@@ -9,8 +9,8 @@ impl Report for HoldResult {
             format!("held at {}: {}", hold.commit.short(), hold.why)
         });
         page.lead(Tone::Good, &format!("{}:", self.pin), state);
-        self.file
-            .iter()
-            .for_each(|file| page.line(format!("Commit {file} to make it so for everyone.")));
+        if let Some(file) = &self.file {
+            page.line(format!("Commit {file} to make it so for everyone."));
+        }
     }
 }

@@ -6,10 +6,18 @@ use crate::setup::Initialised;
 
 impl Report for Initialised {
     fn write(&self, page: &mut Page) {
-        self.differences.iter().for_each(|difference| page.lines(difference));
-        self.written.iter().for_each(|path| page.lead(Tone::Good, "wrote", path));
-        self.removed.iter().for_each(|path| page.lead(Tone::Good, "removed", path));
-        self.notes.iter().for_each(|note| page.line(note));
+        for difference in &self.differences {
+            page.lines(difference);
+        }
+        for path in &self.written {
+            page.lead(Tone::Good, "wrote", path);
+        }
+        for path in &self.removed {
+            page.lead(Tone::Good, "removed", path);
+        }
+        for note in &self.notes {
+            page.line(note);
+        }
         write_problems(page, &self.problems);
         for error in self.unmanageable.iter().flat_map(|it| &it.error) {
             page.lead(Tone::Unsure, "not managed", &error.message);
@@ -19,9 +27,9 @@ impl Report for Initialised {
                 "These files look like pins or holds, and pins.toml says nothing about them. \
                  Add each as a `file` pin, a `hold_file` or a companion, or keep its own script:",
             );
-            self.not_understood
-                .iter()
-                .for_each(|path| page.lead(Tone::Unsure, "not understood", path));
+            for path in &self.not_understood {
+                page.lead(Tone::Unsure, "not understood", path);
+            }
         }
     }
 }

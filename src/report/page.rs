@@ -72,7 +72,9 @@ impl Page {
             _ => error.to_string(),
         };
         self.fault(Tone::Bad, "error:", &text);
-        error.hint.iter().for_each(|hint| self.hint(hint));
+        if let Some(hint) = &error.hint {
+            self.hint(hint);
+        }
     }
 
     pub fn hint(&mut self, text: &str) {

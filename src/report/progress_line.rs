@@ -106,7 +106,8 @@ impl Line {
         let Some(started) = self.started.filter(|_| !self.is_closed) else { return self.erase() };
         let (head, tail) = self.words(started.elapsed());
         let mut room = wrap::width_of(std::io::stderr()).unwrap_or(80).saturating_sub(MARGIN);
-        let (head, tail) = (take_columns(&head, &mut room), take_columns(&tail, &mut room));
+        let head = take_columns(&head, &mut room);
+        let tail = take_columns(&tail, &mut room);
         let tail = match anstream::stderr().current_choice() {
             anstream::ColorChoice::Never => tail,
             _ => Tone::Quiet.paint(&tail),
@@ -173,7 +174,9 @@ struct CountHandle;
 impl Counter for CountHandle {
     fn advance(&self) {
         let mut line = lock(&LINE);
-        line.count.iter_mut().for_each(|count| count.done += 1);
+        if let Some(count) = &mut line.count {
+            count.done += 1;
+        }
         line.draw();
     }
 }

@@ -1,6 +1,7 @@
 //! The Markdown that is posted on the forge: a pull request's body, the comment and the failure issue.
 
-use super::{GateTable, markdown, review};
+use super::review::{self, GateSection};
+use super::{GateTable, markdown};
 use crate::base::text::{clip, count};
 use crate::base::{Error, Result, escape};
 use crate::bisect::percent;
@@ -34,16 +35,16 @@ impl Markdown for ForgeMarkdown {
     }
 
     fn bump_review(&self, check: &Check) -> String {
-        review::render(check, BODY_LIMIT, true)
+        review::render(check, BODY_LIMIT, GateSection::Included)
     }
 
     fn culprit(&self, culprit: &Culprit) -> String {
-        let [page, run] = culprit.pages.each_ref().map(Option::as_deref);
-        let (pin, cells) = (
-            escape::markdown(&culprit.pin),
-            escape::markdown(&clip(&culprit.cells.join(", "), 300)),
-        );
-        let run = run
+        let page = culprit.home_page.as_deref();
+        let pin = escape::markdown(&culprit.pin);
+        let cells = escape::markdown(&clip(&culprit.cells.join(", "), 300));
+        let run = culprit
+            .run_page
+            .as_deref()
             .map(|run| format!(" The {} has the evidence.", markdown::link("run's summary", run)))
             .unwrap_or_default();
         let Some(bad) = &culprit.first_bad else {
@@ -76,7 +77,7 @@ impl Markdown for ForgeMarkdown {
 
     fn review(&self, check: &Result<Check>) -> String {
         match check {
-            Ok(check) => review::render(check, PART_LIMIT, false),
+            Ok(check) => review::render(check, PART_LIMIT, GateSection::Apart),
             Err(error) => {
                 format!("## CANNOT TELL\n\n{}\n", escape::markdown(&clip(&error.to_string(), 2000)))
             }

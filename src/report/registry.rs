@@ -35,8 +35,12 @@ impl Report for BuildSummary {
                 page.hint("run `registry build`");
             }
         }
-        self.warnings.iter().for_each(|warning| page.warning(&warning.message));
-        self.gaps.iter().for_each(|name| page.warning(Gaps::describe(name)));
+        for warning in &self.warnings {
+            page.warning(&warning.message);
+        }
+        for name in &self.gaps {
+            page.warning(Gaps::describe(name));
+        }
         if !self.warnings.is_empty() {
             page.hint("`registry explain ARCH` gives the file and line");
         }
@@ -66,7 +70,9 @@ impl Report for PinCheck {
 
 impl Report for GapCheck {
     fn write(&self, page: &mut Page) {
-        self.found.gaps.iter().for_each(|name| page.lead(Tone::Bad, "fail", Gaps::describe(name)));
+        for name in &self.found.gaps {
+            page.lead(Tone::Bad, "fail", Gaps::describe(name));
+        }
         match (self.found.reviewed, self.found.gaps.is_empty()) {
             (0, _) => page.lead(
                 Tone::Quiet,
@@ -101,7 +107,11 @@ impl Report for Diff {
             [_] if self.sources.is_empty() && self.counts.values().all(|it| it.from == it.to) => {
                 page.line("registry: no change")
             }
-            lines => lines.iter().for_each(|line| page.line(line)),
+            lines => {
+                for line in lines {
+                    page.line(line);
+                }
+            }
         }
     }
 }
@@ -129,13 +139,12 @@ impl Report for Explanation {
                     };
                     page.line(format!("  {role} {} ({}:{}){declares}", at.class, at.file, at.line));
                 }
-                conversion
-                    .unreachable
-                    .iter()
-                    .for_each(|why| page.lead(Tone::Unsure, "  unreachable:", why));
+                for why in &conversion.unreachable {
+                    page.lead(Tone::Unsure, "  unreachable:", why);
+                }
                 for choice in &conversion.chosen_at_run_time {
-                    let (at, verb) =
-                        (&choice.at, if choice.always { "always sets" } else { "may set" });
+                    let at = &choice.at;
+                    let verb = if choice.always { "always sets" } else { "may set" };
                     let value = if choice.gguf.is_empty() {
                         "a computed value".to_owned()
                     } else {

@@ -7,7 +7,7 @@ use super::markdown::{commit, folded, table, text_list};
 use super::{GateTable, Page, Report, review_moves};
 use crate::base::Exit;
 use crate::base::escape;
-use crate::check::{Check, Finding, Verdict};
+use crate::check::{Check, CheckVerdict, Finding};
 use crate::registry::{Diff, RowChange};
 
 /// A longer list is folded, to keep the first screen for the verdict.
@@ -25,7 +25,7 @@ pub struct Review {
 
 impl Review {
     pub fn of(check: Check) -> Review {
-        Review { markdown: render(&check, SIZE_LIMIT, true), check }
+        Review { markdown: render(&check, SIZE_LIMIT, GateSection::Included), check }
     }
 }
 
@@ -39,12 +39,19 @@ impl Report for Review {
     }
 }
 
-/// Shortens every list until the whole is at most `size_limit` bytes. A comment has the gate's
-/// table in a part of its own.
-pub fn render(check: &Check, size_limit: usize, has_gate_table: bool) -> String {
+/// Where the gate's table goes.
+#[derive(Clone, Copy, PartialEq)]
+pub enum GateSection {
+    Included,
+    /// A comment has it in a part of its own.
+    Apart,
+}
+
+/// Shortens every list until the whole is at most `size_limit` bytes.
+pub fn render(check: &Check, size_limit: usize, gate: GateSection) -> String {
     let mut limit = 512;
     loop {
-        let text = with_lists_of(check, limit, has_gate_table);
+        let text = with_lists_of(check, limit, gate);
         if text.len() <= size_limit || limit == 0 {
             return crate::base::text::clip(&text, size_limit);
         }
@@ -52,12 +59,12 @@ pub fn render(check: &Check, size_limit: usize, has_gate_table: bool) -> String 
     }
 }
 
-fn with_lists_of(check: &Check, limit: usize, has_gate_table: bool) -> String {
+fn with_lists_of(check: &Check, limit: usize, gate: GateSection) -> String {
     let verdict = match check.verdict {
-        Verdict::Ready => "READY",
-        Verdict::NotReady => "NOT READY",
-        Verdict::CannotTell if check.awaits_gate => "WAITING FOR THE GATE",
-        Verdict::CannotTell => "CANNOT TELL",
+        CheckVerdict::Ready => "READY",
+        CheckVerdict::NotReady => "NOT READY",
+        CheckVerdict::CannotTell if check.awaits_gate => "WAITING FOR THE GATE",
+        CheckVerdict::CannotTell => "CANNOT TELL",
     };
     let head = check.head.map_or("The index".to_owned(), |id| commit(id, None));
     let mut sections =
@@ -76,7 +83,7 @@ fn with_lists_of(check: &Check, limit: usize, has_gate_table: bool) -> String {
     }
     sections.extend(review_moves::summary(&check.moves, limit));
     sections.extend(check.registry.as_ref().map(|diff| registry_section(diff, limit)));
-    if let Some(receipt) = check.receipt.clone().filter(|_| has_gate_table) {
+    if let Some(receipt) = check.receipt.clone().filter(|_| gate == GateSection::Included) {
         sections.push(GateTable { receipt, baseline: None }.markdown_summary(limit.min(30)));
     }
     sections.extend(review_moves::commits(check, limit));
@@ -86,7 +93,8 @@ fn with_lists_of(check: &Check, limit: usize, has_gate_table: bool) -> String {
 
 fn details(finding: &Finding, limit: usize) -> String {
     let fixes: Vec<String> = finding.fixes.iter().map(|fix| format!("To fix it: {fix}")).collect();
-    let (rule, outcome) = (finding.rule, finding.outcome.name());
+    let rule = finding.rule;
+    let outcome = finding.outcome.name();
     format!(
         "*{rule}*: {outcome}\n\n{}{}",
         text_list(&finding.details, limit),
@@ -124,7 +132,9 @@ fn rules_section(check: &Check, limit: usize) -> String {
     let has_remarks = |it: &&Finding| it.outcome.exit() == Exit::Fine && !it.details.is_empty();
     let remarks: Vec<String> =
         check.rules.iter().filter(has_remarks).map(|it| details(it, limit.max(3))).collect();
-    parts.extend((!remarks.is_empty()).then(|| folded("What the rules saw", &remarks.join("\n"))));
+    if !remarks.is_empty() {
+        parts.push(folded("What the rules saw", &remarks.join("\n")));
+    }
     parts.join("\n")
 }
 

@@ -13,15 +13,17 @@ use crate::pins::{Area, Move};
 pub(super) fn summary(moves: &[Move], limit: usize) -> Option<String> {
     let mut text = format!("### Moves\n\n{}", list(moves.iter().map(headline), limit.max(10)));
     for step in moves.iter().filter(|step| step.lost.iter().any(is_public)) {
-        let lost = commit_list(step.lost.iter(), step.pages[0].as_deref(), limit.min(25));
+        let lost = commit_list(step.lost.iter(), step.pages.old.as_deref(), limit.min(25));
         text += &format!("\n**Lost:** from {}\n\n{lost}", escape::markdown(&step.pin));
     }
     (!moves.is_empty()).then_some(text)
 }
 
 fn headline(step: &Move) -> String {
-    let [old_page, new_page] = step.pages.each_ref().map(Option::as_deref);
-    let (from, to) = (commit(step.from, old_page), commit(step.to, new_page));
+    let old_page = step.pages.old.as_deref();
+    let new_page = step.pages.new.as_deref();
+    let from = commit(step.from, old_page);
+    let to = commit(step.to, new_page);
     let (old, new) =
         if step.gained.is_empty() { (step.to, step.from) } else { (step.from, step.to) };
     let compare = new_page.filter(|_| old_page == new_page && step.gone.is_none());
@@ -45,12 +47,13 @@ pub(super) fn commits(check: &Check, limit: usize) -> Option<String> {
 }
 
 fn content(step: &Move, areas: &[Area], limit: usize) -> String {
-    let [old_page, new_page] = step.pages.each_ref().map(Option::as_deref);
+    let old_page = step.pages.old.as_deref();
+    let new_page = step.pages.new.as_deref();
     let mut parts = Vec::new();
     for area in areas.iter().take(limit) {
         let name = if area.folder.is_empty() { "the top folder" } else { &area.folder };
-        let (commits, watched) =
-            (area.commits.len(), if area.is_watched { ", watched" } else { "" });
+        let commits = area.commits.len();
+        let watched = if area.is_watched { ", watched" } else { "" };
         let listed = commit_list(area.commits.iter().map(|&at| &step.gained[at]), new_page, limit);
         parts.push(format!("**{}** ({commits}{watched})\n\n{listed}", escape::markdown(name)));
     }
@@ -91,7 +94,8 @@ fn commit_list<'a>(
     limit: usize,
 ) -> String {
     let item = |commit: &Commit| {
-        let (id, subject) = (commit.id.short(), escape::markdown(commit.subject.public()?));
+        let id = commit.id.short();
+        let subject = escape::markdown(commit.subject.public()?);
         let shown = format!("`{id}`");
         Some(format!(
             "{} {subject}",

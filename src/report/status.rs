@@ -42,7 +42,9 @@ impl Report for Status {
             for note in hold.chain(Skipped::describe_all(&row.skipped)).chain(row.notes.clone()) {
                 page.lead(Tone::Quiet, &format!("{}:", row.name), note);
             }
-            row.error.iter().for_each(|error| page.error(&error.clone().about(&row.name)));
+            if let Some(error) = &row.error {
+                page.error(&error.clone().about(&row.name));
+            }
         }
         write_undeclared(page, &self.undeclared);
         write_private(page, &self.private);
@@ -79,7 +81,8 @@ fn conflict_cells(name: &str) -> Vec<(Tone, String)> {
 
 fn nested_cells(row: &Row) -> impl Iterator<Item = Vec<(Tone, String)>> {
     row.nested.iter().map(|nested| {
-        let (name, commit) = (format!("{}/{}", row.name, nested.path), nested.commit.short());
+        let name = format!("{}/{}", row.name, nested.path);
+        let commit = nested.commit.short();
         let cells =
             [&*name, &*commit, "", "its parent", "", ""].map(|it| (Tone::Quiet, it.to_owned()));
         cells.into_iter().chain([checkout_cell(Some(nested.checkout))]).collect()
@@ -114,7 +117,8 @@ fn cells(row: &Row) -> Vec<(Tone, String)> {
 }
 
 fn state(row: &Row) -> (Tone, String) {
-    let (behind, ahead) = (row.behind.unwrap_or(0), row.ahead.unwrap_or(0));
+    let behind = row.behind.unwrap_or(0);
+    let ahead = row.ahead.unwrap_or(0);
     let (tone, words) = match row.direction {
         None if row.is_excused() => (Tone::Quiet, "not checked".to_owned()),
         None if row.exit() == Exit::Finding => (Tone::Bad, "broken".to_owned()),
@@ -174,7 +178,7 @@ fn write_private(page: &mut Page, rows: &[PrivateRow]) {
     page.table(
         &std::iter::once(heading.to_vec()).chain(rows.iter().map(cells)).collect::<Vec<_>>(),
     );
-    rows.iter()
-        .filter_map(|row| Some(row.error.clone()?.about(&row.name)))
-        .for_each(|error| page.error(&error));
+    for error in rows.iter().filter_map(|row| Some(row.error.clone()?.about(&row.name))) {
+        page.error(&error);
+    }
 }

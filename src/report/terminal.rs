@@ -91,7 +91,7 @@ impl Terminal {
     }
 
     pub fn fail(&self, error: Error) -> Exit {
-        self.show(&Failure { error }).unwrap_or(Exit::CannotTell)
+        self.show(&ErrorReport { error }).unwrap_or(Exit::CannotTell)
     }
 
     /// A document of our own making, such as a schema, as it is.
@@ -132,11 +132,11 @@ fn diagnose(text: &str) {
 }
 
 #[derive(Serialize)]
-struct Failure {
+struct ErrorReport {
     error: Error,
 }
 
-impl Report for Failure {
+impl Report for ErrorReport {
     fn write(&self, page: &mut Page) {
         page.error(&self.error);
     }

@@ -54,7 +54,9 @@ pub fn words(text: &str, room: usize) -> Vec<&str> {
         let after = text[from..].trim_start_matches(' ').trim_start_matches(|it| it != ' ');
         text.len() - after.trim_start_matches(' ').len()
     };
-    let (mut rest, mut words, mut is_quoted) = (text, Vec::new(), false);
+    let mut rest = text;
+    let mut words = Vec::new();
+    let mut is_quoted = false;
     while !rest.is_empty() {
         let toggles = |end: usize| rest[..end].matches('`').count() % 2 == 1;
         let mut end = end_of_word(rest, 0);

@@ -47,17 +47,18 @@ impl World {
         };
         repo("gpu-kernels")?.commit("Start the private tree")?;
         lay("models", &folder.join("models"))?;
-        let pins =
-            [world.llama.commit("Start llama.cpp")?, world.hrx_system.commit("Start hrx-system")?];
-        world.name_pair(pins, "Test the first pair")?;
-        world.engine.stage_gitlink("third_party/llama.cpp", pins[0])?;
-        world.engine.stage_gitlink("third_party/hrx-system", pins[1])?;
+        let llama = world.llama.commit("Start llama.cpp")?;
+        let hrx_system = world.hrx_system.commit("Start hrx-system")?;
+        world.name_pair(llama, hrx_system, "Test the first pair")?;
+        world.engine.stage_gitlink("third_party/llama.cpp", llama)?;
+        world.engine.stage_gitlink("third_party/hrx-system", hrx_system)?;
         world.engine.stage_files()?;
         Ok(world)
     }
 
     /// Both upstreams move on, and the pair repository names their new commits.
-    pub fn move_upstream(&self) -> Result<[Id; 2]> {
+    /// Returns llama.cpp's.
+    pub fn move_upstream(&self) -> Result<Id> {
         let commit = |repo: &SampleRepo, (fixture, subject): (&str, &str)| {
             lay(fixture, repo.folder()).and_then(|()| repo.commit(subject))
         };
@@ -66,9 +67,9 @@ impl World {
             ("updates/hrx-system-1", "loom: rename the builder's free to release"),
         )?;
         let [.., llama] = LLAMA_UPDATES.map(|update| commit(&self.llama, update));
-        let pins = [llama?, hrx_system];
-        self.name_pair(pins, "Bump integration submodules")?;
-        Ok(pins)
+        let llama = llama?;
+        self.name_pair(llama, hrx_system, "Bump integration submodules")?;
+        Ok(llama)
     }
 
     /// The engine declares a library in CMake, which then has a new release.
@@ -79,7 +80,8 @@ impl World {
             let commit = library.commit(&format!("Release {tag}"))?;
             library.tag(tag).map(|()| commit)
         };
-        let (pinned, _) = (release("v1.0.0")?, release("v1.1.0")?);
+        let pinned = release("v1.0.0")?;
+        release("v1.1.0")?;
         let declaration = format!(
             "FetchContent_Declare(json\n  GIT_REPOSITORY ../json\n  GIT_TAG {pinned})  # v1.0.0\n"
         );
@@ -87,7 +89,7 @@ impl World {
         self.engine.commit("Fetch json").map(drop)
     }
 
-    fn name_pair(&self, [llama, hrx_system]: [Id; 2], subject: &str) -> Result<()> {
+    fn name_pair(&self, llama: Id, hrx_system: Id, subject: &str) -> Result<()> {
         self.pair.stage_gitlink("llama.cpp", llama)?;
         self.pair.stage_gitlink("hrx-system", hrx_system)?;
         self.pair.commit(subject).map(drop)

@@ -40,7 +40,7 @@ pub struct Initialised {
 }
 
 /// What `init` is to write.
-pub struct Request {
+pub struct InitRequest {
     pub preset: Option<Preset>,
     pub add: bool,
     /// The workflows too, with these keys of `[ci]`.
@@ -48,8 +48,10 @@ pub struct Request {
     pub update: bool,
 }
 
-pub fn run(project: &Project, request: &Request) -> Result<Initialised> {
-    request.workflows.iter().try_for_each(CiConfig::ensure_valid)?;
+pub fn run(project: &Project, request: &InitRequest) -> Result<Initialised> {
+    if let Some(ci) = &request.workflows {
+        ci.ensure_valid()?;
+    }
     let has_policy = request.preset.is_none() && project.config_path().exists();
     let mut done = match request.add {
         true => add(project)?,
@@ -140,9 +142,11 @@ fn init(project: &Project, preset: Option<Preset>) -> Result<Initialised> {
 
 /// Appends the pins in CMake files that the policy doesn't list yet.
 fn add(project: &Project) -> Result<Initialised> {
-    let (path, shown) = (project.config_path(), project.config_name());
+    let path = project.config_path();
+    let shown = project.config_name();
     let Some(old) = disk::read(&path)? else { return init(project, None) };
-    let (index, config) = (project.repo.index()?, Config::parse(&shown, &old)?);
+    let index = project.repo.index()?;
+    let config = Config::parse(&shown, &old)?;
     let mut draft = NewPolicy::default();
     let named = config.pins.keys().chain(config.pairs.keys()).chain(config.groups.keys());
     draft.names.extend(named.cloned().chain(index.gitlink_paths().map(String::from)));
@@ -197,7 +201,8 @@ fn add_workflows(
     update: bool,
     done: &mut Initialised,
 ) -> Result<()> {
-    let (path, shown) = (project.config_path(), project.config_name());
+    let path = project.config_path();
+    let shown = project.config_name();
     let old = disk::read(&path)?.unwrap_or_default();
     let keys = [
         ("forge", chosen.forge.map(ForgeKind::key)),

@@ -11,4 +11,4 @@ mod unmanaged;
 mod workflows;
 
 pub use doctor::{Diagnosis, Side, diagnose};
-pub use init::{Initialised, Preset, Request, run};
+pub use init::{InitRequest, Initialised, Preset, run};

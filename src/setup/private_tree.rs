@@ -45,7 +45,9 @@ pub fn fit(draft: &mut NewPolicy, index: &Snapshot) -> Result<Option<Vec<String>
         draft.names.insert(name.to_owned());
     }
     let is_paired = draft.names.contains("llama") && draft.names.contains("hrx-system");
-    draft.names.extend(is_paired.then(|| "hrx".to_owned()));
+    if is_paired {
+        draft.names.push("hrx".to_owned());
+    }
     Ok(Some(is_paired.then(|| super::engine::pair_tables("")).into_iter().collect()))
 }
 

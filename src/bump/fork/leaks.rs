@@ -6,7 +6,8 @@ use crate::pins::{Pin, Pins};
 
 pub(super) fn ensure_none(cache: &Cache, pins: &Pins, pin: &Pin, upstream: &Remote) -> Result<()> {
     let fork = pin.remote(cache);
-    let (own, source) = (fork.route_to(fork.url())?, fork.route_to(upstream.url())?);
+    let own = fork.route_to(fork.url())?;
+    let source = fork.route_to(upstream.url())?;
     let is_private = fork.fetch_visibility() == Visibility::Private;
     let private_pins = pins.pins.iter().filter(|it| it.visibility(cache) == Visibility::Private);
     let private: Vec<&Url> = private_pins.map(|it| &it.source.url).collect();

@@ -36,7 +36,8 @@ pub(super) fn merge(job: &Job<'_>, difference: &Difference, sync: &mut Sync) -> 
         conflicts.into_iter().partition(|it| it.has_sides && job.fork.keep_ours.matches(&it.path));
     if !open.is_empty() {
         let open: Vec<String> = open.into_iter().map(|it| it.path).collect();
-        let (target, patches) = (job.target, patches_in(job, &open, sync.rewritten_from)?);
+        let target = job.target;
+        let patches = patches_in(job, &open, sync.rewritten_from)?;
         let doing = format!("merging {} meets {patches}", target.short());
         // `git merge` takes no base, but a graft gives it one.
         let (graft, ungraft) = sync
@@ -70,7 +71,8 @@ fn patches_in(job: &Job<'_>, files: &[String], base: Option<Id>) -> Result<Strin
     let patches =
         job.merge_repo.objects()?.commits(&job.merge_repo.own_commits(job.tip, &upstreams)?)?;
     job.merge_repo.fork.need_changes(&patches)?;
-    let (objects, mut names) = (job.merge_repo.objects()?, Vec::new());
+    let objects = job.merge_repo.objects()?;
+    let mut names = Vec::new();
     for patch in patches.iter().rev() {
         if names.len() < 5
             && objects

@@ -76,7 +76,8 @@ impl PreparedSync {
             .transpose()?;
         let merge_repo = MergeRepo::fetch(cache, &remote, &upstream.remote(cache), repo.author()?)?;
         let mut sync = Sync::new(&pin.name, fork.strategy, target, tip);
-        let (mut updates, mut gained) = (Vec::new(), Vec::new());
+        let mut updates = Vec::new();
+        let mut gained = Vec::new();
         let objects = merge_repo.objects()?;
         let mut history = History::fetching(&objects);
         let difference = history.difference(tip, target)?;
@@ -101,8 +102,9 @@ impl PreparedSync {
                 // Every past pin must stay fetchable, so this goes first.
                 updates.extend(tag_old_tip(&remote, &mut sync, "patched", tip)?);
             }
-            updates
-                .extend((sync.to != tip).then(|| Update::branch(branch, Some(tip), Some(sync.to))));
+            if sync.to != tip {
+                updates.push(Update::branch(branch, Some(tip), Some(sync.to)));
+            }
             remote.note_tips([sync.to]);
             gained = difference.only_new;
         }
@@ -184,11 +186,9 @@ impl Job<'_> {
         let detail = format!("{doing}, in {}", shown.join(", "));
         let detail = detail + if files.len() > shown.len() { " and more" } else { "" };
 
-        let (fork, upstream, branch) = (
-            shell_word(&self.pin.source.url.to_string()),
-            shell_word(&self.merge_repo.upstream.url().to_string()),
-            shell_word(self.branch),
-        );
+        let fork = shell_word(&self.pin.source.url.to_string());
+        let upstream = shell_word(&self.merge_repo.upstream.url().to_string());
+        let branch = shell_word(self.branch);
         Error::refused(format!(
             "the fork conflicts with upstream in {}, so nothing was pushed",
             count(files.len(), "file")

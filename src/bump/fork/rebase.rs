@@ -40,7 +40,9 @@ fn replay(job: &Job<'_>, difference: &Difference, base: Option<Id>) -> Result<(I
     )?
     .carried;
 
-    let (mut tip, mut tree, mut taken) = (job.target, objects.tree_of(job.target)?, Vec::new());
+    let mut tip = job.target;
+    let mut tree = objects.tree_of(job.target)?;
+    let mut taken = Vec::new();
     for (patch, (parent, _)) in patches.into_iter().zip(steps) {
         if carried.iter().any(|it| it.id == patch.id) {
             taken.push(patch);

@@ -79,7 +79,8 @@ impl Sync {
         if let Some(why) = &self.held {
             return vec![why.clone()];
         }
-        let (pin, upstream) = (&self.pin, self.upstream.short());
+        let pin = &self.pin;
+        let upstream = self.upstream.short();
         let mut lines = vec![match self.strategy {
             _ if self.partial => format!(
                 "while its pair is held, the fork of {pin} {} upstream's {upstream} outside `skip_while_held`",
@@ -113,7 +114,9 @@ impl Sync {
         lines.extend(
             self.tags.iter().map(|tag| format!("the tag {tag} keeps the old tip reachable")),
         );
-        lines.extend(self.moves_mirror.then(|| format!("the mirror branch moves to {upstream}")));
+        if self.moves_mirror {
+            lines.push(format!("the mirror branch moves to {upstream}"));
+        }
         lines
     }
 }

@@ -33,8 +33,8 @@ pub fn fetch_recorded(job: &Job<'_>, difference: &Difference, hints: &[Id]) -> R
 /// end of the run of oldest commits whose patches are.
 pub fn inferred(job: &Job<'_>, difference: &Difference) -> Result<Option<Id>> {
     let objects = job.merge_repo.objects()?;
-    let (own, gained) =
-        (objects.commits(&difference.only_old)?, objects.commits(&difference.only_new)?);
+    let own = objects.commits(&difference.only_old)?;
+    let gained = objects.commits(&difference.only_new)?;
     let trees: HashSet<Id> = gained.iter().map(|commit| commit.tree).collect();
     if let Some(squashed) = own.iter().find(|commit| trees.contains(&commit.tree)) {
         return Ok(Some(squashed.id));

@@ -26,7 +26,8 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<Exit> {
-        let (project, found) = (context.project()?, BisectionSummary::read(&self.result)?);
+        let project = context.project()?;
+        let found = BisectionSummary::read(&self.result)?;
         let subject = Subject::find(&project, Some(self.pr), self.head.as_deref())?;
         context.show(&ci::propose_good_pins(
             &subject,

@@ -7,8 +7,8 @@ use crate::base::Result;
 use crate::config::ForgeKind;
 use crate::forge::environment::variable;
 use crate::forge::{
-    CiEnvironment, Forge, Issue, Labelling, Merging, NewPull, Position, Pull, Report, Review,
-    State, Status,
+    CiEnvironment, CommitStatus, Forge, Issue, Labelling, Merging, NewPull, Position, Pull, Report,
+    Review, State,
 };
 use crate::git::{Credentials, Id, RefName};
 
@@ -138,15 +138,19 @@ impl Forge for RestForge {
         self.post_issue(marker, title, text).map(Issue::from)
     }
 
-    fn edit_issue(&self, number: u64, marker: &str, text: &str, close: bool) -> Result<Issue> {
-        self.patch_issue(number, &format!("{marker}\n{text}"), close).map(Issue::from)
+    fn edit_issue(&self, number: u64, marker: &str, text: &str) -> Result<Issue> {
+        self.patch_issue(number, &format!("{marker}\n{text}"), "open").map(Issue::from)
+    }
+
+    fn close_issue(&self, number: u64, marker: &str, text: &str) -> Result<Issue> {
+        self.patch_issue(number, &format!("{marker}\n{text}"), "closed").map(Issue::from)
     }
 
     fn set_status(&self, commit: Id, name: &str, state: State, description: &str) -> Result<u64> {
         self.post_status(commit, name, state, description, self.run_page())
     }
 
-    fn status_log(&self, commit: Id) -> Result<Vec<Status>> {
+    fn status_log(&self, commit: Id) -> Result<Vec<CommitStatus>> {
         self.list_statuses(commit)
     }
 

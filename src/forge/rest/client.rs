@@ -28,7 +28,7 @@ pub struct Client {
     pub is_token_refused: Cell<bool>,
 }
 
-enum Failure {
+enum ApiFailure {
     /// The forge said no, so nothing was done.
     Refused(StatusCode, Error),
     /// A time-out or a 5xx: it may have been done all the same.
@@ -70,7 +70,7 @@ impl Client {
         absent: &[StatusCode],
     ) -> Result<Option<T>> {
         match self.persist(&Method::GET, path, None) {
-            Err(Failure::Refused(status, _)) if absent.contains(&status) => Ok(None),
+            Err(ApiFailure::Refused(status, _)) if absent.contains(&status) => Ok(None),
             result => result?.decode(path).map(Some),
         }
     }
@@ -78,9 +78,9 @@ impl Client {
     /// For what anyone may be able to read, which is refused all the same to a bad token.
     pub fn get_public<T: DeserializeOwned>(&self, path: &str) -> Result<Option<T>> {
         match (self.persist(&Method::GET, path, None), self.server.credentials()) {
-            (Err(Failure::Refused(StatusCode::NOT_FOUND, _)), _) => Ok(None),
+            (Err(ApiFailure::Refused(StatusCode::NOT_FOUND, _)), _) => Ok(None),
             (
-                Err(Failure::Refused(StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN, error)),
+                Err(ApiFailure::Refused(StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN, error)),
                 Some(token),
             ) => {
                 let anonymous = Client::new(Server { token: None, ..self.server.clone() })?;
@@ -123,7 +123,8 @@ impl Client {
     ) -> Result<(Vec<T>, bool)> {
         let size = if self.server.kind == ForgeKind::Gitea { "limit" } else { "per_page" };
         let mark = if path.contains('?') { '&' } else { '?' };
-        let (mut items, mut next) = (Vec::new(), format!("{path}{mark}{size}=100"));
+        let mut items = Vec::new();
+        let mut next = format!("{path}{mark}{size}=100");
         for _ in 0..pages {
             let reply = self.persist(&Method::GET, &next, None)?;
             items.extend(reply.decode::<Vec<T>>(path)?);
@@ -176,7 +177,7 @@ impl Client {
 
     pub fn delete(&self, path: &str) -> Result<()> {
         match self.persist(&Method::DELETE, path, None) {
-            Ok(_) | Err(Failure::Refused(StatusCode::NOT_FOUND, _)) => Ok(()),
+            Ok(_) | Err(ApiFailure::Refused(StatusCode::NOT_FOUND, _)) => Ok(()),
             Err(failure) => Err(failure.into()),
         }
     }
@@ -193,14 +194,14 @@ impl Client {
             let error = match self.within_limits(&Method::POST, path, Some(body)) {
                 Ok(reply) => return reply.decode(path),
                 // Another run may have been quicker.
-                Err(Failure::Refused(
+                Err(ApiFailure::Refused(
                     StatusCode::UNPROCESSABLE_ENTITY | StatusCode::CONFLICT,
                     error,
                 )) => {
                     return find()?.ok_or(error);
                 }
-                Err(Failure::Refused(_, error)) => return Err(error),
-                Err(Failure::Unclear(error)) => error,
+                Err(ApiFailure::Refused(_, error)) => return Err(error),
+                Err(ApiFailure::Unclear(error)) => error,
             };
             back_off(attempt);
             match find()? {
@@ -216,10 +217,10 @@ impl Client {
         method: &Method,
         path: &str,
         body: Option<&Value>,
-    ) -> std::result::Result<Reply, Failure> {
+    ) -> std::result::Result<Reply, ApiFailure> {
         for attempt in 1..ATTEMPTS {
             match self.within_limits(method, path, body) {
-                Err(Failure::Unclear(_)) => back_off(attempt),
+                Err(ApiFailure::Unclear(_)) => back_off(attempt),
                 settled => return settled,
             }
         }
@@ -232,10 +233,10 @@ impl Client {
         method: &Method,
         path: &str,
         body: Option<&Value>,
-    ) -> std::result::Result<Reply, Failure> {
+    ) -> std::result::Result<Reply, ApiFailure> {
         let mut attempt = 1;
         loop {
-            let reply = self.send(method, path, body).map_err(Failure::Unclear)?;
+            let reply = self.send(method, path, body).map_err(ApiFailure::Unclear)?;
             match reply.rate_limit_wait() {
                 Some(wait) if attempt < ATTEMPTS && wait <= LONGEST_WAIT => {
                     progress::note(&format!(
@@ -246,17 +247,17 @@ impl Client {
                     std::thread::sleep(wait);
                     attempt += 1;
                 }
-                // Even as a 403, which would otherwise say something about the token.
+                // This goes for a 403 too, which would otherwise be blamed on the token.
                 Some(_) => {
                     let error = reply.refusal(&self.server, method, path);
-                    return Err(Failure::Refused(StatusCode::TOO_MANY_REQUESTS, error));
+                    return Err(ApiFailure::Refused(StatusCode::TOO_MANY_REQUESTS, error));
                 }
                 _ if reply.status.is_success() => return Ok(reply),
                 _ if reply.status.is_server_error() => {
-                    return Err(Failure::Unclear(reply.refusal(&self.server, method, path)));
+                    return Err(ApiFailure::Unclear(reply.refusal(&self.server, method, path)));
                 }
                 _ => {
-                    return Err(Failure::Refused(
+                    return Err(ApiFailure::Refused(
                         reply.status,
                         reply.refusal(&self.server, method, path),
                     ));
@@ -275,7 +276,8 @@ impl Client {
                 .uri(path)
                 .header(http::header::ACCEPT, "application/vnd.github+json");
             let response = self.crab.execute(self.crab.build_request(request, body)?).await?;
-            let (status, headers) = (response.status(), response.headers().clone());
+            let status = response.status();
+            let headers = response.headers().clone();
             self.is_token_refused.set(status == StatusCode::UNAUTHORIZED);
             Ok(Reply { status, headers, body: self.crab.body_to_string(response).await? })
         };
@@ -292,9 +294,9 @@ impl Client {
     }
 }
 
-impl From<Failure> for Error {
-    fn from(failure: Failure) -> Error {
-        let (Failure::Refused(_, error) | Failure::Unclear(error)) = failure;
+impl From<ApiFailure> for Error {
+    fn from(failure: ApiFailure) -> Error {
+        let (ApiFailure::Refused(_, error) | ApiFailure::Unclear(error)) = failure;
         error
     }
 }

@@ -71,15 +71,14 @@ impl RestForge {
             return Err(Error::invalid(format!("`{slug}` is not the name of a repository"))
                 .hint("set GITHUB_REPOSITORY to owner/name"));
         }
-        let (login, default_branch, pulls, open_issues) = Default::default();
         Ok(RestForge {
             client: Client::new(server.clone())?,
             server,
             slug,
-            login,
-            default_branch,
-            pulls,
-            open_issues,
+            login: Default::default(),
+            default_branch: Default::default(),
+            pulls: Default::default(),
+            open_issues: Default::default(),
         })
     }
 

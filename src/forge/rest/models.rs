@@ -30,7 +30,7 @@ pub struct User {
 }
 
 #[derive(Deserialize)]
-pub struct Status {
+pub struct StatusReply {
     pub context: String,
     #[serde(default)]
     pub id: u64,
@@ -42,15 +42,15 @@ pub struct Status {
     pub created_at: Timestamp,
 }
 
-impl From<Status> for forge::Status {
-    fn from(status: Status) -> forge::Status {
+impl From<StatusReply> for forge::CommitStatus {
+    fn from(status: StatusReply) -> forge::CommitStatus {
         let state = match &*status.state {
             "success" | "skipped" => forge::State::Success,
             "pending" => forge::State::Pending,
             "error" => forge::State::Error,
             _ => forge::State::Failure,
         };
-        forge::Status {
+        forge::CommitStatus {
             id: status.id,
             name: status.context,
             state,

@@ -71,9 +71,9 @@ impl RestForge {
         made
     }
 
-    pub(super) fn patch_issue(&self, number: u64, body: &str, close: bool) -> Result<Post> {
+    pub(super) fn patch_issue(&self, number: u64, body: &str, state: &str) -> Result<Post> {
         self.open_issues.take();
-        let change = json!({ "body": body, "state": if close { "closed" } else { "open" } });
+        let change = json!({ "body": body, "state": state });
         self.client.repeatable(
             Method::PATCH,
             &self.path(&format!("/issues/{number}")),

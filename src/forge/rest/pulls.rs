@@ -99,7 +99,8 @@ impl RestForge {
         let NewPull { title, body, head, base, draft } = *new;
         // Gitea knows a draft by its title, of which it keeps 255 characters.
         let mark = if draft && self.is_gitea() { "WIP: " } else { "" };
-        let (title, body) = (clip(&format!("{mark}{title}"), 255), clip(body, BODY_LIMIT));
+        let title = clip(&format!("{mark}{title}"), 255);
+        let body = clip(body, BODY_LIMIT);
         let request =
             json!({ "title": title, "body": body, "head": head, "base": base, "draft": draft });
         let find = || {

@@ -66,7 +66,8 @@ impl Reply {
     }
 
     pub fn refusal(&self, server: &Server, method: &Method, path: &str) -> Error {
-        let (forge, said) = (server.kind.name(), self.message(server));
+        let forge = server.kind.name();
+        let said = self.message(server);
         let hint = match (self.rate_limit_wait(), self.status.as_u16()) {
             (Some(wait), _) => format!("run it again in {}", humantime::format_duration(wait)),
             (_, 401) => format!("{} is wrong or has expired; make a new one", server.token_name),

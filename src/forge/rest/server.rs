@@ -66,7 +66,8 @@ impl Server {
     }
 
     pub(super) fn public() -> Server {
-        let (web, api) = (PUBLIC_WEB.to_owned(), PUBLIC_API.to_owned());
+        let web = PUBLIC_WEB.to_owned();
+        let api = PUBLIC_API.to_owned();
         Server { web, api, kind: ForgeKind::Github, token: None, token_name: String::new() }
     }
 

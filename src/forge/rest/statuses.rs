@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::RestForge;
 use super::client::encode;
-use super::models::Status;
+use super::models::StatusReply;
 use crate::base::text::clip;
 use crate::base::{Result, escape};
 use crate::forge::{self, State};
@@ -13,16 +13,16 @@ use crate::git::{Id, RefName};
 
 impl RestForge {
     /// Oldest first.
-    fn statuses(&self, commit: Id) -> Result<Vec<Status>> {
-        let mut all: Vec<Status> =
+    fn statuses(&self, commit: Id) -> Result<Vec<StatusReply>> {
+        let mut all: Vec<StatusReply> =
             self.client.list(&self.path(&format!("/commits/{commit}/statuses")))?;
         all.reverse();
         all.sort_by_key(|status| status.id);
         Ok(all)
     }
 
-    pub(super) fn list_statuses(&self, commit: Id) -> Result<Vec<forge::Status>> {
-        Ok(self.statuses(commit)?.into_iter().map(forge::Status::from).collect())
+    pub(super) fn list_statuses(&self, commit: Id) -> Result<Vec<forge::CommitStatus>> {
+        Ok(self.statuses(commit)?.into_iter().map(forge::CommitStatus::from).collect())
     }
 
     pub(super) fn post_status(
@@ -37,8 +37,9 @@ impl RestForge {
         // GitHub refuses characters of four bytes here.
         let description =
             clip(&description.replace(|c: char| c.len_utf8() > 3 || c.is_control(), "?"), 140);
-        let is_it =
-            |it: &Status| it.state == state.name() && it.description.as_ref() == Some(&description);
+        let is_it = |it: &StatusReply| {
+            it.state == state.name() && it.description.as_ref() == Some(&description)
+        };
         let find =
             || Ok(self.statuses(commit)?.into_iter().rfind(|it| it.context == name).filter(is_it));
         let mut body = json!({ "state": state, "context": name, "description": description });

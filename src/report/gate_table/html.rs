@@ -16,7 +16,8 @@ const SECURITY_POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'";
 
 impl GateTable {
     pub fn html(&self) -> String {
-        let (verdict, key) = (self.receipt.verdict().name(), line(&self.receipt.short_key()));
+        let verdict = self.receipt.verdict().name();
+        let key = line(&self.receipt.short_key());
         let page = html! {
             (DOCTYPE)
             html lang="en" {
@@ -179,16 +180,18 @@ fn badge(cell: &CellResult) -> Markup {
 }
 
 fn article(number: usize, problem: &Problem<'_>) -> Markup {
-    let (cell, cases) = (problem.cell, problem.cell.failed.len());
+    let cell = problem.cell;
+    let cases = problem.cell.failed.len();
+    let fold = if cases <= MAX_OPEN_CASES { Fold::Open } else { Fold::Closed };
     html! {
         article id={ "problem-" (number) } {
             h3 { (badge(cell)) " " code { (line(&problem.title())) } }
             p { (line(&summary(cell))) }
             @if cases > 0 {
-                (log(&count(cases, "failed case"), &cell.failed.join("\n"), cases <= MAX_OPEN_CASES))
+                (log(&count(cases, "failed case"), &cell.failed.join("\n"), fold))
             }
             @if let Some(said) = &cell.said { p { "It said: " q { (line(said)) } } }
-            @if let Some(tail) = &cell.log_tail { (log("From the log", tail, true)) }
+            @if let Some(tail) = &cell.log_tail { (log("From the log", tail, Fold::Open)) }
             @if let Some(folder) = &cell.log {
                 @if cell.private {
                     p.note { "A private build's output stays on the machine that ran it." }
@@ -199,9 +202,15 @@ fn article(number: usize, problem: &Problem<'_>) -> Markup {
     }
 }
 
-fn log(title: &str, text: &str, is_open: bool) -> Markup {
+#[derive(Clone, Copy, PartialEq)]
+enum Fold {
+    Open,
+    Closed,
+}
+
+fn log(title: &str, text: &str, fold: Fold) -> Markup {
     html! {
-        details open[is_open] {
+        details open[fold == Fold::Open] {
             summary { (title) }
             div.log tabindex="0" { pre { (lines(text)) } }
         }

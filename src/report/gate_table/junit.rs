@@ -15,7 +15,9 @@ impl GateTable {
         let nothing = [CellResult { name: "no cells".to_owned(), ..CellResult::default() }];
         let cells = if self.receipt.cells.is_empty() { &nothing[..] } else { &self.receipt.cells };
         let mut builds: IndexMap<&str, Vec<&CellResult>> = IndexMap::new();
-        cells.iter().for_each(|cell| builds.entry(&cell.build).or_default().push(cell));
+        for cell in cells {
+            builds.entry(&cell.build).or_default().push(cell);
+        }
 
         let mut report = Report::new(format!("gate {}", line(&self.receipt.short_key())));
         report.set_time(total_time(cells));

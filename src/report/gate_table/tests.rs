@@ -152,7 +152,9 @@ fn markdown_fits_any_limit_and_says_when_it_was_cut() {
 #[test]
 fn untrusted_text_is_escaped_in_every_view() {
     let table = hostile();
-    let (markdown, junit, html) = (table.markdown(usize::MAX), table.junit(), table.html());
+    let markdown = table.markdown(usize::MAX);
+    let junit = table.junit();
+    let html = table.html();
     for view in [&terminal(&table, 100), &markdown, &junit, &html] {
         assert!(!view.contains(['\0', '\x1b', '\u{202e}']) && !view.contains("##["), "{view}");
         assert!(view.lines().all(|line| !line.trim_start().starts_with("::")), "{view}");

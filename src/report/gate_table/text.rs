@@ -37,8 +37,12 @@ impl GateTable {
             list(page, "    ", cell.failed.iter().cloned());
             let lines: Vec<&str> = cell.log_tail.iter().flat_map(|tail| tail.lines()).collect();
             let last = &lines[lines.len().saturating_sub(LOG_LINES)..];
-            last.iter().for_each(|line| page.lead(Tone::Quiet, "    |", clip(line, 200)));
-            cell.log.iter().for_each(|folder| page.lead(Tone::Quiet, "    logs:", folder));
+            for line in last {
+                page.lead(Tone::Quiet, "    |", clip(line, 200));
+            }
+            if let Some(folder) = &cell.log {
+                page.lead(Tone::Quiet, "    logs:", folder);
+            }
             page.line("");
         }
         for remarks in self.remarks() {
@@ -70,7 +74,9 @@ impl GateTable {
 
 fn list(page: &mut Page, indent: &str, items: impl ExactSizeIterator<Item = String>) {
     let cut = items.len().saturating_sub(LIST_LIMIT);
-    items.take(LIST_LIMIT).for_each(|item| page.line(format!("{indent}{item}")));
+    for item in items.take(LIST_LIMIT) {
+        page.line(format!("{indent}{item}"));
+    }
     if cut > 0 {
         page.lead(Tone::Quiet, &format!("{indent}… and {cut} more; --json has them all"), "");
     }

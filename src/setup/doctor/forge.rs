@@ -44,7 +44,8 @@ fn token(
         ),
     }
     finding.note("only a write would show whether it may open pull requests and issues, so that wasn't tried");
-    let (real, written) = (forge.kind(), pins.config.ci.forge.unwrap_or_default());
+    let real = forge.kind();
+    let written = pins.config.ci.forge.unwrap_or_default();
     if real != written {
         finding.fail(
             format!(

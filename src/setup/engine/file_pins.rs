@@ -42,7 +42,8 @@ pub fn add_routers(draft: &mut NewPolicy, index: &Snapshot) -> Result<bool> {
     const PATH: &str = "config/laya.json";
     let file = json_of(index, PATH)?;
     let mut add = |name: &str, object: &str, keys: &str| {
-        let (model, pointer) = (file.pointer(object)?, format!("{object}/revision"));
+        let model = file.pointer(object)?;
+        let pointer = format!("{object}/revision");
         model["revision"].as_str()?;
         let url = format!("{HUGGING_FACE}{}", model["repo"].as_str()?);
         draft.tables.push(table(name, &url, PATH, ("json", &pointer)) + keys);

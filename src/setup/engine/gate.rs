@@ -82,7 +82,8 @@ fn later(index: &Snapshot, is_private: bool) -> Result<String> {
     let manifest: Value = serde_json::from_str(&text_of(index, MANIFEST)?).unwrap_or_default();
     let bases: Vec<_> = manifest["kld"].as_object().into_iter().flatten().collect();
     models.extend(bases.iter().filter_map(|(name, base)| {
-        let (file, digest) = (quoted(&format!("kld/{name}.kld")), base["base_sha256"].as_str()?);
+        let file = quoted(&format!("kld/{name}.kld"));
+        let digest = base["base_sha256"].as_str()?;
         Some(format!("{file} = {{ sha256 = {} }}\n", quoted(digest)))
     }));
     // One check has all the rows, so it takes the strictest of their limits.
@@ -105,7 +106,9 @@ fn later(index: &Snapshot, is_private: bool) -> Result<String> {
     ];
     for (check, is_for) in checks {
         let own: String = rows.iter().filter(|row| is_for(row)).map(Row::to_toml).collect();
-        text.extend((!own.is_empty()).then(|| format!("\n{}", check.replace("@ROWS@\n", &own))));
+        if !own.is_empty() {
+            text += &format!("\n{}", check.replace("@ROWS@\n", &own));
+        }
     }
     let settings = text_of(index, "config/gpu-kernels.config")?;
     let folder = setting(&settings, "path").unwrap_or("addons/hip-hrx");
@@ -114,7 +117,9 @@ fn later(index: &Snapshot, is_private: bool) -> Result<String> {
         true => ("private", format!("    {addon},\n"), ", \"ggml-hrx-fa-decode-bench\""),
         false => ("public", String::new(), ""),
     };
-    text.extend(is_private.then(|| format!("\n{}", include_str!("check-fa-decode.toml"))));
+    if is_private {
+        text += &format!("\n{}", include_str!("check-fa-decode.toml"));
+    }
     let can_repeat = text_of(index, "tools/kat.py")?.contains("--repeat");
     Ok(text
         .replace("@SERVE@\n", include_str!("serve.toml"))

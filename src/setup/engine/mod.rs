@@ -28,7 +28,9 @@ pub fn fit(draft: &mut NewPolicy, index: &Snapshot) -> Result<Vec<String>> {
         let schedule = workflows::schedule(index, "hrx")?.map(|it| pins::line("schedule", &it));
         tables.push(pair_tables(&schedule.unwrap_or_default()));
     }
-    tables.extend(has("llama").then(|| crate::registry::DEFAULT_TABLE.to_owned()));
+    if has("llama") {
+        tables.push(crate::registry::DEFAULT_TABLE.to_owned());
+    }
     // Without both pins there is no HRX build to gate.
     let mut gate = is_paired.then(|| gate::tables(index, has)).transpose()?;
     // Another private add-on would make every build private, though the gate builds none of it.
@@ -43,14 +45,18 @@ pub fn fit(draft: &mut NewPolicy, index: &Snapshot) -> Result<Vec<String>> {
         };
         tables.push([include_str!("validated-pin.toml"), written_by].concat());
     }
-    draft.notes.extend(is_paired.then(|| {
+    if is_paired {
+        draft.notes.push(
         "The paths of the HSA runtime and of HIP's device library depend on the gate's machine; \
          see [gate.env] in pins.toml."
             .to_owned()
-    }));
+    );
+    }
     tables.extend(gate);
     tables.extend(headers::table(index)?);
-    draft.names.extend(is_paired.then(|| "hrx".to_owned()));
+    if is_paired {
+        draft.names.push("hrx".to_owned());
+    }
     Ok(tables)
 }
 

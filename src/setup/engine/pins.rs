@@ -102,14 +102,17 @@ pub fn line(key: &str, value: &str) -> String {
 
 pub fn add_submodules(draft: &mut NewPolicy, index: &Snapshot) -> Result<()> {
     for known in KNOWN {
-        let (name, path) = (known.name, format!("third_party/{}", known.folder));
+        let name = known.name;
+        let path = format!("third_party/{}", known.folder);
         let is_paired = known.schedule.is_empty();
         let Some(at) = draft.unlisted.iter().position(|pin| **pin.location.path() == *path) else {
-            draft.notes.extend(is_paired.then(|| {
+            if is_paired {
+                draft.notes.push(
                 format!(
                     "There is no submodule at {path}, so {name} is left out, with all that needs it."
                 )
-            }));
+            );
+            }
             continue;
         };
         let pin = draft.unlisted.remove(at);
