@@ -1,7 +1,7 @@
 //! docs/migrating.md, followed on a small engine of each shape.
 
 use crate::manual::{commands_of, follow};
-use crate::support::{Sandbox, TestRepo};
+use crate::support::{Run, Sandbox, TestRepo};
 
 const HEADER: &str =
     "# Copyright 2026 Sample\n# Licensed under a sample, with limitations under the License.\n";
@@ -120,10 +120,19 @@ fn engine_of(shape: &str) -> TestRepo {
     engine
 }
 
+/// The sample's programs only pretend to use a GPU, so the new policy is made to say that.
+fn follow_the_guide(engine: &TestRepo) -> Run {
+    const INIT: &str = "onebit-pins init --preset engine\n";
+    const STAND_INS: &str = r#"awk '{ print } /^kind = "(script|chat|served|kld)"/ {
+        print "prove_device = false" }' pins.toml > ../policy && mv ../policy pins.toml"#;
+    let guide = commands_of("docs/migrating.md");
+    follow(engine, &guide.replacen(INIT, &format!("{INIT}{STAND_INS}\n"), 1))
+}
+
 #[test]
 fn the_early_engine_follows_the_guide() {
     let engine = engine_of("early");
-    follow(&engine, &commands_of("docs/migrating.md"))
+    follow_the_guide(&engine)
         .says("private/e2e/Qwen3-0.6B-Q4_K_M.gguf/vulkan/default: pass")
         .says("private/lean: pass")
         .never_says("not understood");
@@ -134,7 +143,7 @@ fn the_early_engine_follows_the_guide() {
 #[test]
 fn the_later_engine_follows_the_guide_and_keeps_its_rules() {
     let engine = engine_of("later");
-    let run = follow(&engine, &commands_of("docs/migrating.md"))
+    let run = follow_the_guide(&engine)
         .says("private/kat/small-kq8: pass")
         .says("private/long-prompt/small: pass")
         .says("private/kld/large: pass")
@@ -193,5 +202,5 @@ fn each_kind_of_pin_that_the_later_engine_has_can_be_bumped() {
     remote("huggingface/tokenizers").commit("Release");
     engine.run("bump tokenizers").exits(0);
     assert_eq!(engine.git("show HEAD:hf_tokenizers/Cargo.lock"), "0.23");
-    engine.run("check").exits(0);
+    engine.run("check --no-require-gate").exits(0);
 }

@@ -14,12 +14,12 @@ fn a_row_that_the_converter_can_no_longer_reach_is_a_loss_to_announce() {
     engine.run("bump hrx --to main").exits(0).says(words);
     engine.run("check --base HEAD~").exits(1).rule("registry", "fail").says(words);
     engine.git("commit --quiet --amend --no-edit --trailer 'Registry-Removes: MistralForCausalLM'");
-    engine.run("check --base HEAD~").exits(0);
+    engine.run("check --base HEAD~ --no-require-gate").exits(0);
 
     world.llama.change("More");
     world.name_pair();
     engine.run("bump hrx").exits(0);
-    engine.run("check --base HEAD~").exits(0);
+    engine.run("check --base HEAD~ --no-require-gate").exits(0);
 }
 
 fn without_policy() -> World {
@@ -40,7 +40,7 @@ fn without_a_policy_a_bump_rebuilds_the_registry_and_check_fails_a_stale_one() {
     engine.git("reset --quiet");
     engine.run("bump third_party/llama.cpp").exits(0).never_says("warning");
     engine.run("registry build --check").exits(0);
-    engine.run("check --base HEAD~").exits(0).rule("registry", "pass");
+    engine.run("check --base HEAD~ --no-require-gate").exits(0).rule("registry", "pass");
 }
 
 #[test]

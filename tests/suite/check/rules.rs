@@ -49,7 +49,7 @@ fn an_older_pair_counts_but_one_tried_on_a_topic_branch_does_not() {
     world.pair.git("switch --quiet main");
     world.llama.change("newest");
     world.name_pair();
-    world.engine.run("check").exits(0).rule("pair", "pass");
+    world.engine.run("check --no-require-gate").exits(0).rule("pair", "pass");
     world.engine.link(World::LLAMA, &tried);
     world.engine.run("check").exits(1).rule("pair", "fail");
     std::fs::remove_dir_all(&world.pair.folder).unwrap();
@@ -67,13 +67,13 @@ fn a_fork_that_contains_the_pairs_commit_counts_and_a_newer_pair_is_pointed_out(
     stage_llama(&world);
     world
         .engine
-        .run("check")
+        .run("check --no-require-gate")
         .exits(0)
         .says("a fork that contains the pair's commit")
         .never_says("newer pair");
     world.hrx_system.change("newer");
     world.name_pair();
-    world.engine.run("check").exits(0).says("from a newer pair");
+    world.engine.run("check --no-require-gate").exits(0).says("from a newer pair");
 }
 
 #[test]
@@ -84,13 +84,17 @@ fn a_held_member_of_a_pair_and_a_recorded_exception_are_reported() {
     world.llama.change("named");
     world.name_pair();
     stage_llama(&world);
-    world.engine.run("check").exits(0).says("hrx-system is held, so the pair is untested");
+    world
+        .engine
+        .run("check --no-require-gate")
+        .exits(0)
+        .says("hrx-system is held, so the pair is untested");
 
     world.engine.git("reset --quiet --hard HEAD~1");
     let fix = world.llama.change("fix");
     add_llama_keys(&world, &format!("off_pair = [{{ commit = \"{fix}\", why = \"urgent\" }}]"));
     stage_llama(&world);
-    world.engine.run("check").exits(0).says("by a recorded exception: urgent");
+    world.engine.run("check --no-require-gate").exits(0).says("by a recorded exception: urgent");
 }
 
 #[test]
@@ -106,7 +110,7 @@ fn the_other_member_of_a_pair_is_where_the_base_has_put_it_since() {
     world.pair.link("hrx-system", &world.hrx_system.change("named with the old llama"));
     world.pair.commit("Step aside");
     world.engine.link(World::HRX_SYSTEM, &world.hrx_system.head());
-    world.engine.run("check --base HEAD").exits(0);
+    world.engine.run("check --base HEAD --no-require-gate").exits(0);
     world.engine.run("check").exits(1).rule("pair", "fail");
 }
 
@@ -147,7 +151,7 @@ fn a_registry_with_only_its_pin_line_edited_fails() {
     world.engine.run("registry build").exits(0);
     world.engine.run("check").exits(1);
     world.engine.git("add --all");
-    world.engine.run("check").exits(0);
+    world.engine.run("check --no-require-gate").exits(0);
     world.engine.git(&format!("rm --quiet --force {}", World::REGISTRY));
     world.engine.run("check").exits(1).rule("registry", "fail");
 }
@@ -164,7 +168,7 @@ fn a_loss_must_be_announced_and_being_behind_is_no_loss() {
         "\"classes\": {\"Heron\": {\"model_type\": \"h\", \"family\": \"h\"},",
     );
     world.engine.commit("Review Heron");
-    world.engine.run("check --head idle").exits(0);
+    world.engine.run("check --head idle --no-require-gate").exits(0);
 
     world.engine.git("switch --quiet --create topic");
     world.engine.git("checkout idle -- .");
@@ -175,7 +179,7 @@ fn a_loss_must_be_announced_and_being_behind_is_no_loss() {
     world.engine.commit(
         "Say so\n\nRegistry-Removes: Zamba2_VLForConditionalGeneration\nRegistry-Removes: Heron",
     );
-    world.engine.run("check --allow-rollback").exits(0);
+    world.engine.run("check --allow-rollback --no-require-gate").exits(0);
 }
 
 #[test]

@@ -50,7 +50,7 @@ fn a_member_of_a_pair_does_not_run_ahead_of_a_held_one() {
     world.llama.change("Tested with the held one");
     world.name_pair();
     engine.run("bump llama").exits(0);
-    engine.run("check --base HEAD~").exits(0);
+    engine.run("check --base HEAD~ --no-require-gate").exits(0);
     world.llama.change("Needs the next one");
     world.hrx_system.change("The next one");
     world.name_pair();

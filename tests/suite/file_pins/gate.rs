@@ -46,5 +46,5 @@ fn bisection_tries_the_commits_between_two_tags() {
     let found = it.app.run("gate bisect --bump --json").exits(0).json();
     assert_eq!(found["first_bad"]["id"], commits[5]);
     assert!(it.app.read("deps.cmake").contains(&commits[4]));
-    it.app.run("check").exits(0);
+    it.app.run("check --no-require-gate").exits(0);
 }

@@ -102,7 +102,7 @@ fn nothing_is_posted_twice_when_a_reply_is_lost() {
         ["pulls/create", "issues/create-comment", "repos/create-commit-status", "issues/create"];
     posts.iter().for_each(|operation| github.fail(operation, 1, Fault::LoseReply));
     hosted.engine.run("bump hrx --pr").exits(0).says("opened");
-    hosted.engine.run("check --pr 1 --status pins").exits(0);
+    hosted.engine.run("check --pr 1 --status pins --no-require-gate").exits(0);
     std::fs::remove_dir_all(&hosted.pair.folder).unwrap();
     hosted.engine.run("bump hrx --pr").exits(2).says("/issues/2");
     let writes = github.take_writes();
@@ -195,7 +195,7 @@ fn our_token_replaces_the_header_that_a_checkout_left() {
         let git_dir = hosted.engine.folder.join(".git");
         hosted.engine.git(&format!("config includeIf.gitdir:{}.path {file}", git_dir.display()));
         hosted.engine.run("bump hrx --pr").exits(0);
-        hosted.engine.run("check --pr 1").exits(0);
+        hosted.engine.run("check --pr 1 --no-require-gate").exits(0);
         let mut seen = hosted.github.take_requests();
         seen.retain(|seen| seen.operation == "git");
         assert!(seen.iter().any(|seen| seen.url.ends_with("git-receive-pack")));

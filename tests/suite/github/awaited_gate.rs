@@ -54,16 +54,6 @@ fn a_bumps_body_waits_for_the_gate_and_follows_its_verdict() {
 }
 
 #[test]
-fn doctor_finds_an_edited_workflow_whose_check_waits_for_the_gate() {
-    let small = Small::gated();
-    small.app.run("init --workflows").exits(0);
-    small.app.commit("Add the workflows");
-    small.app.run("doctor --only forge").never_says("--no-require-gate");
-    small.app.replace(".github/workflows/pins.yml", " --no-require-gate", "");
-    small.app.run("doctor --only forge").exits(1).says("add --no-require-gate");
-}
-
-#[test]
 fn a_published_failure_that_is_set_aside_is_run_again_and_then_merged() {
     let small = with_a_loose_plug();
     let unplugged = small.sandbox.path("unplugged");

@@ -42,11 +42,11 @@ fn the_rollback_label_is_read_anew_and_one_comment_follows_the_verdict() {
     assert!(ours().contains("## NOT READY"));
     assert_eq!((&*hosted.status(1).state, &*hosted.status(1).context), ("failure", "pins"));
     github.label(1, "pin rollback");
-    hosted.engine.run("review --pr 1 --status pins").exits(0).says("## READY");
+    hosted.engine.run("review --pr 1 --status pins --no-require-gate").exits(0).says("## READY");
     assert!(ours().contains("## READY"));
     assert_eq!(hosted.status(1).state, "success");
     github.take_requests();
-    hosted.engine.run("check --pr 1").exits(0);
+    hosted.engine.run("check --pr 1 --no-require-gate").exits(0);
     github.edit(1, |pull| pull.labels.clear());
     hosted.engine.run("check --pr 1 --no-comment").exits(1);
     assert_eq!(github.take_writes(), [""; 0]);
@@ -121,9 +121,9 @@ fn a_check_that_breaks_down_takes_an_earlier_green_away() {
     let hosted = Hosted::new();
     hosted.move_upstream();
     hosted.engine.run("bump hrx --pr").exits(0);
-    hosted.engine.run("check --pr 1 --status pins").exits(0);
+    hosted.engine.run("check --pr 1 --status pins --no-require-gate").exits(0);
     std::fs::remove_dir_all(&hosted.llama.folder).unwrap();
-    hosted.engine.run("check --pr 1 --status pins").exits(2);
+    hosted.engine.run("check --pr 1 --status pins --no-require-gate").exits(2);
     assert_eq!(hosted.status(1).state, "error");
     assert!(hosted.github.comments(1)[0].body.contains("## CANNOT TELL"));
 }

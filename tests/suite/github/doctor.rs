@@ -167,3 +167,11 @@ fn a_pin_that_its_remote_makes_private_is_named() {
     let run = hosted.engine.run(DOCTOR).rule("remotes", "pass");
     run.says("lib is private, because").never_says("llama is private");
 }
+
+#[test]
+fn an_edited_workflow_whose_check_waits_for_the_gate_is_found() {
+    let hosted = with_workflows();
+    hosted.engine.run(DOCTOR).never_says("--no-require-gate");
+    hosted.engine.replace(".github/workflows/pins.yml", " --no-require-gate", "");
+    hosted.engine.run(DOCTOR).rule("workflows", "fail").says("add --no-require-gate");
+}

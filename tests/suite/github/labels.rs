@@ -62,7 +62,7 @@ fn a_policy_label_covers_the_values_and_the_gates_files_that_it_saw() {
     });
     small.github.label(1, "pin policy");
     small.commit_on("loosen", "loosen", |app| app.write("notes.md", "text"));
-    small.app.run("check --pr 1").exits(0);
+    small.app.run("check --pr 1 --no-require-gate").exits(0);
     small.commit_on("loosen", "loosen", |app| app.replace("pins.toml", "5m", "9m"));
     small.app.run("check --pr 1").exits(1).says(ADD_AGAIN);
     small.github.relabel(1, "pin policy");

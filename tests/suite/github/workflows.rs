@@ -272,6 +272,7 @@ fn the_bumps_of_patched_forks_bring_upstream_in_once() {
         let pinned =
             hosted.github.origin.git(&format!("rev-parse {}:{path}", pull.branches().head));
         assert_eq!((pinned, fork.git("rev-parse HEAD^2")), (fork.head(), upstream.head()));
-        assert!(pull.body.contains("## READY"), "{}", pull.body);
+        let headline = if path == World::LLAMA { "## WAITING FOR THE GATE" } else { "## READY" };
+        assert!(pull.body.contains(headline), "{}", pull.body);
     }
 }
