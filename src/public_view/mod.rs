@@ -153,16 +153,14 @@ impl PublicView for CellResult {
         let whole = self.measurement;
         let summary = match whole.outcome {
             // These words come from pins.toml.
-            gate::BumpOutcome::Refused | gate::BumpOutcome::KnownFailure => whole.summary,
-            gate::BumpOutcome::NotRun => String::new(),
+            gate::Outcome::Refused | gate::Outcome::KnownFailure => whole.summary,
+            gate::Outcome::NotRun => String::new(),
             // We word this one, so it gives nothing away.
             _ if whole.unbuilt && whole.log_tail.is_some() => whole.summary,
             _ if self.has_public_cases && !whole.failed.is_empty() => {
                 format!("a private build; {} failed", count(whole.failed.len(), "public case"))
             }
-            gate::BumpOutcome::Incomplete if whole.summary.starts_with(UNPROVED) => {
-                UNPROVED.to_owned()
-            }
+            gate::Outcome::Incomplete if whole.summary.starts_with(UNPROVED) => UNPROVED.to_owned(),
             _ => WITHHELD.to_owned(),
         };
         let case = |name| Visibility::private_if(!self.has_public_cases).text(name).to_string();

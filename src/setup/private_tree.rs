@@ -46,7 +46,7 @@ pub fn fit(draft: &mut NewPolicy, index: &Snapshot) -> Result<Option<Vec<String>
     }
     let is_paired = draft.names.contains("llama") && draft.names.contains("hrx-system");
     if is_paired {
-        draft.names.push("hrx".to_owned());
+        draft.names.insert("hrx".to_owned());
     }
     Ok(Some(is_paired.then(|| super::engine::pair_tables("")).into_iter().collect()))
 }

@@ -20,7 +20,7 @@ fn catching_up_lists_the_commits_and_links_none_of_their_numbers() {
     }
     world.engine.run("bump llama").exits(0);
     insta::assert_snapshot!(without_ids(
-        world.engine.run("review --no-require-gate").never_says("#7").never_says("#12")
+        world.engine.run("review").never_says("#7").never_says("#12")
     ));
 }
 
@@ -29,9 +29,7 @@ fn a_new_converter_class_is_more_than_a_pin_line() {
     let world = World::new();
     world.move_upstream();
     world.engine.run("bump hrx").exits(0);
-    insta::assert_snapshot!(without_ids(
-        world.engine.run("review --base HEAD~1 --no-require-gate")
-    ));
+    insta::assert_snapshot!(without_ids(world.engine.run("review --base HEAD~1")));
     let review = world.engine.run("review --base HEAD~1 --json --no-require-gate").exits(0).json();
     assert_eq!(review["verdict"], "ready");
     assert_eq!(review["registry"]["pin_line_only"], false);
@@ -60,9 +58,7 @@ fn a_tested_head_gives_way_to_its_merge_with_the_same_tree() {
     world.engine.run(&format!("bump llama --to {tested}")).exits(0);
     world.engine.run("review").exits(1).says("NOT READY").says(&format!("--to {merged}"));
     world.engine.run("bump llama").exits(0);
-    insta::assert_snapshot!(without_ids(
-        world.engine.run("review --base HEAD~1 --no-require-gate")
-    ));
+    insta::assert_snapshot!(without_ids(world.engine.run("review --base HEAD~1")));
 }
 
 #[test]

@@ -22,5 +22,5 @@ pub use result::{
     Attempt, Baseline, CellResult, Conditions, DRIFT, Measurement, Metric, Metrics, Outcome,
     SetAside, Token, Verdict, device_digest,
 };
-pub use setting_aside::set_aside;
+pub use setting_aside::{adopt_set_asides, set_aside};
 pub use store::merged;

@@ -1,6 +1,6 @@
 //! `gate set-aside`: records a person's word that some failures were the machine's.
 
-use super::{CellResult, Coverage, Receipt, SetAside, store};
+use super::{CellResult, Coverage, Receipt, SetAside, Verdict, shared_store, store};
 use crate::base::disk::Lock;
 use crate::base::{Error, Result, clock};
 use crate::gate::matrix::{self, Scope, Selection, Workspace};
@@ -37,4 +37,20 @@ pub fn set_aside(project: &Project, only: Vec<String>, why: &str) -> Result<Vec<
         ));
     }
     store::save(&workspace, &receipt).map(|()| marked)
+}
+
+/// Takes in the failures that a person has set aside elsewhere, so that this machine runs those
+/// cells again. It takes no result. If the remote can't be asked, the failures stand.
+pub fn adopt_set_asides(project: &Project, receipt: &mut Receipt) {
+    if receipt.verdict() != Verdict::Fail {
+        return;
+    }
+    let Ok(Some(published)) = shared_store::find(project, &receipt.key) else { return };
+    for theirs in published.cells {
+        if theirs.earlier.iter().any(|attempt| attempt.set_aside.is_some())
+            && let Some(ours) = receipt.cells.iter_mut().find(|it| it.name == theirs.name)
+        {
+            ours.join(theirs, false);
+        }
+    }
 }

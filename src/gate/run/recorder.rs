@@ -9,7 +9,7 @@ use super::Reuse;
 use super::request::RunContext;
 use super::sources::Tested;
 use crate::base::{Result, Visibility};
-use crate::gate::receipt::{store, withheld};
+use crate::gate::receipt::{adopt_set_asides, store, withheld};
 use crate::gate::{CellResult, Receipt, Workspace};
 
 /// Each save writes every cell, so a bigger matrix than this saves sub-second cells in batches.
@@ -40,6 +40,7 @@ impl<'a> Recorder<'a> {
             for stored in store::local_or_moved_away(workspace, &tested.key)? {
                 receipt.absorb(stored);
             }
+            adopt_set_asides(context.project, &mut receipt);
         }
         receipt.commit = tested.head;
         receipt.pins = tested.commits(context.project.cache()?, context.gate);

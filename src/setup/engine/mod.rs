@@ -55,7 +55,7 @@ pub fn fit(draft: &mut NewPolicy, index: &Snapshot) -> Result<Vec<String>> {
     tables.extend(gate);
     tables.extend(headers::table(index)?);
     if is_paired {
-        draft.names.push("hrx".to_owned());
+        draft.names.insert("hrx".to_owned());
     }
     Ok(tables)
 }

@@ -298,7 +298,7 @@ fn pins_that_fall_due_together_cost_one_listing_and_one_fetch() {
     let remotes: [TestRepo; 4] = ["a", "b", "c", "d"].map(add);
     hosted.engine.run("init --workflows").exits(0);
     hosted.land("Add four pins");
-    assert!(!hosted.engine.read(".github/workflows/bump-a.yml").contains("cron"));
+    assert!(!hosted.engine.folder.join(".github/workflows/bump-a.yml").exists());
     remotes.iter().for_each(|remote| _ = remote.change("second"));
     for _day in 0..2 {
         hosted.github.take_requests();
