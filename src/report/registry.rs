@@ -139,7 +139,7 @@ impl Report for Explanation {
                     };
                     page.line(format!("  {role} {} ({}:{}){declares}", at.class, at.file, at.line));
                 }
-                for why in &conversion.unreachable {
+                if let Some(why) = &conversion.unreachable {
                     page.lead(Tone::Unsure, "  unreachable:", why);
                 }
                 for choice in &conversion.chosen_at_run_time {
