@@ -27,17 +27,17 @@ pub fn communicate(
         stdout: nonblocking(child.stdout.take())?,
         stderr: nonblocking(child.stderr.take())?,
     };
-    let (mut input, mut stdout, mut stderr) = (input, Vec::new(), Vec::new());
+    let mut input = input;
+    let mut stdout = Vec::new();
+    let mut stderr = Vec::new();
     let mut last_heard = Instant::now();
     let status = loop {
         // Asked before reading, so that all it wrote is read. End of file may never come, since
         // an ssh master can keep the pipes open long after the child has gone.
         let exited = child.try_wait()?;
         write_available(&mut pipes.stdin, &mut input);
-        let (results, diagnostics) = (
-            read_available(&mut pipes.stdout, &mut stdout)?,
-            read_available(&mut pipes.stderr, &mut stderr)?,
-        );
+        let results = read_available(&mut pipes.stdout, &mut stdout)?;
+        let diagnostics = read_available(&mut pipes.stderr, &mut stderr)?;
         if !diagnostics.is_empty() {
             on_stderr(diagnostics);
         }

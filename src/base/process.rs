@@ -41,9 +41,11 @@ impl Drop for ProcessGroup {
 
 /// `None` when the child is still running after `timeout`.
 pub fn wait_timeout(child: &mut Child, timeout: Duration) -> io::Result<Option<ExitStatus>> {
-    let (started, mut pause) = (Instant::now(), Duration::from_micros(50));
+    let started = Instant::now();
+    let mut pause = Duration::from_micros(50);
     loop {
-        let (status, time_left) = (child.try_wait()?, timeout.saturating_sub(started.elapsed()));
+        let status = child.try_wait()?;
+        let time_left = timeout.saturating_sub(started.elapsed());
         if status.is_some() || time_left.is_zero() {
             return Ok(status);
         }

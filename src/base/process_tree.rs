@@ -22,7 +22,8 @@ mod system {
         for stat in all.filter_map(|process| process.stat().ok()) {
             children.entry(Pid::from_raw(stat.ppid)).or_default().push(Pid::from_raw(stat.pid));
         }
-        let (mut found, mut next) = (children.remove(&root).unwrap_or_default(), 0);
+        let mut found = children.remove(&root).unwrap_or_default();
+        let mut next = 0;
         while let Some(parent) = found.get(next) {
             found.extend(children.remove(parent).unwrap_or_default());
             next += 1;

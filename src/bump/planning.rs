@@ -52,7 +52,8 @@ impl<'a> Planner<'a> {
             Wanted::Commits(wanted) => wanted,
             Wanted::Nothing(decision) => return Ok(decision),
         };
-        let (cache, snapshot) = (draft.cache_after_syncs(&self.cache), self.snapshot.clone());
+        let cache = draft.cache_after_syncs(&self.cache);
+        let snapshot = self.snapshot.clone();
         let synced = Planner { cache, pins: self.pins, snapshot, after: self.after.clone() };
         let classified = parallel::map(&wanted, |&(pin, to)| {
             let from = pin.need_pinned(&self.cache, &self.snapshot)?;

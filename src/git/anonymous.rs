@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Url;
 use super::command::Git;
-use super::failure::Failure;
+use super::failure::GitFailure;
 use super::output::records;
 use super::transport::{REMOTE, Transport};
 use crate::base::{Error, Result, disk};
@@ -96,7 +96,9 @@ impl Stranger<'_> {
         let output = transport.run(git.args(["--heads", REMOTE]), url, "asking who may read")?;
         Ok(match output.failure {
             None => Access::Open,
-            Some(Failure::Unauthorized | Failure::NoSuchRepository) => Access::NeedsCredentials,
+            Some(GitFailure::Unauthorized | GitFailure::NoSuchRepository) => {
+                Access::NeedsCredentials
+            }
             Some(_) => Access::Unknown,
         })
     }

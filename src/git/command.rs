@@ -7,7 +7,7 @@ use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
-use super::failure::Failure;
+use super::failure::GitFailure;
 use super::output::Output;
 use crate::base::disk::Lock;
 use crate::base::process::ProcessGroup;
@@ -91,7 +91,7 @@ impl Git {
             .without_env("GIT_CONFIG_COUNT")
     }
 
-    /// Through the environment, so that a secret is in no argv and no file.
+    /// Passes a setting through the environment, so that a secret is in no argv and no file.
     pub fn config(mut self, key: &str, value: &str) -> Git {
         let index = self.settings;
         self.settings += 1;
@@ -113,7 +113,7 @@ impl Git {
         Ok(self)
     }
 
-    /// Out of reach of a signal to our process group, which would leave git's lock files behind.
+    /// Shields git from a signal to our process group, which would leave its lock files behind.
     pub fn uninterrupted(mut self) -> Git {
         self.command.process_group(0);
         self
@@ -209,7 +209,7 @@ fn decode(output: std::process::Output) -> Output {
     let code = output.status.code();
     Output {
         code,
-        failure: Failure::parse(code, &stderr),
+        failure: GitFailure::parse(code, &stderr),
         stdout: output.stdout,
         stderr,
         refused_token: None,

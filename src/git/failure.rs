@@ -2,7 +2,7 @@
 
 /// The causes that some caller acts on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Failure {
+pub enum GitFailure {
     /// Our own disk is full.
     OutOfSpace,
     /// A checkout left a file out. Git exits 0 all the same.
@@ -40,32 +40,34 @@ struct Message<'a> {
 type Parser = fn(&Message<'_>) -> bool;
 
 /// In order of precedence.
-const PARSERS: [(Parser, Failure); 13] = [
-    (is_out_of_space, Failure::OutOfSpace),
-    (is_unwritten_file, Failure::UnwrittenFile),
-    (is_no_such_ref, Failure::NoSuchRef),
-    (is_filter_refused, Failure::FilterRefused),
-    (is_shallow_refused, Failure::ShallowRefused),
-    (is_id_refused, Failure::IdRefused),
-    (is_stale_lease, Failure::StaleLease),
-    (is_incomplete_pack, Failure::IncompletePack),
-    (is_unauthorized, Failure::Unauthorized),
-    (is_no_such_repository, Failure::NoSuchRepository),
-    (is_missing_objects, Failure::MissingObjects),
-    (is_push_rejected, Failure::PushRejected),
-    (is_corrupt, Failure::Corrupt),
+const PARSERS: [(Parser, GitFailure); 13] = [
+    (is_out_of_space, GitFailure::OutOfSpace),
+    (is_unwritten_file, GitFailure::UnwrittenFile),
+    (is_no_such_ref, GitFailure::NoSuchRef),
+    (is_filter_refused, GitFailure::FilterRefused),
+    (is_shallow_refused, GitFailure::ShallowRefused),
+    (is_id_refused, GitFailure::IdRefused),
+    (is_stale_lease, GitFailure::StaleLease),
+    (is_incomplete_pack, GitFailure::IncompletePack),
+    (is_unauthorized, GitFailure::Unauthorized),
+    (is_no_such_repository, GitFailure::NoSuchRepository),
+    (is_missing_objects, GitFailure::MissingObjects),
+    (is_push_rejected, GitFailure::PushRejected),
+    (is_corrupt, GitFailure::Corrupt),
 ];
 
-impl Failure {
+impl GitFailure {
     /// `None` for a command that succeeded.
-    pub(super) fn parse(code: Option<i32>, stderr: &str) -> Option<Failure> {
+    pub(super) fn parse(code: Option<i32>, stderr: &str) -> Option<GitFailure> {
         let messages: Vec<Message<'_>> = stderr.split(['\r', '\n']).map(Message::of).collect();
         if code == Some(0) {
-            return messages.iter().any(is_unwritten_file).then_some(Failure::UnwrittenFile);
+            return messages.iter().any(is_unwritten_file).then_some(GitFailure::UnwrittenFile);
         }
         let known = PARSERS.into_iter().find(|(is_it, _)| messages.iter().any(is_it));
         let is_silent = code == Some(1) && stderr.trim().is_empty();
-        Some(known.map_or(if is_silent { Failure::Silent } else { Failure::Other }, |it| it.1))
+        Some(
+            known.map_or(if is_silent { GitFailure::Silent } else { GitFailure::Other }, |it| it.1),
+        )
     }
 }
 
@@ -186,25 +188,28 @@ mod tests {
     #[test]
     fn each_message_gives_its_cause() {
         for (stderr, failure) in [
-            ("fatal: couldn't find remote ref refs/heads/filter", Failure::NoSuchRef),
-            ("fatal: remote error: filter 'tree' not supported", Failure::FilterRefused),
-            ("fatal: Server does not support shallow clients", Failure::ShallowRefused),
-            ("fatal: remote error: upload-pack: not our ref 1a2b", Failure::IdRefused),
-            (" ! [rejected]  1a2b -> main (stale info)", Failure::StaleLease),
-            (" ! [remote rejected] 1a2b -> main (unpacker error)", Failure::MissingObjects),
-            (" ! [remote rejected] 1a2b -> main (hook declined)", Failure::PushRejected),
-            ("fatal: write error: No space left on device", Failure::OutOfSpace),
-            ("remote: fatal: write error: No space left on device", Failure::Other),
-            ("fatal: bad object refs/followed/HEAD", Failure::Corrupt),
-            ("fatal: packfile /c/objects/pack/pack-1a.pack does not match index", Failure::Corrupt),
-            ("", Failure::Silent),
+            ("fatal: couldn't find remote ref refs/heads/filter", GitFailure::NoSuchRef),
+            ("fatal: remote error: filter 'tree' not supported", GitFailure::FilterRefused),
+            ("fatal: Server does not support shallow clients", GitFailure::ShallowRefused),
+            ("fatal: remote error: upload-pack: not our ref 1a2b", GitFailure::IdRefused),
+            (" ! [rejected]  1a2b -> main (stale info)", GitFailure::StaleLease),
+            (" ! [remote rejected] 1a2b -> main (unpacker error)", GitFailure::MissingObjects),
+            (" ! [remote rejected] 1a2b -> main (hook declined)", GitFailure::PushRejected),
+            ("fatal: write error: No space left on device", GitFailure::OutOfSpace),
+            ("remote: fatal: write error: No space left on device", GitFailure::Other),
+            ("fatal: bad object refs/followed/HEAD", GitFailure::Corrupt),
+            (
+                "fatal: packfile /c/objects/pack/pack-1a.pack does not match index",
+                GitFailure::Corrupt,
+            ),
+            ("", GitFailure::Silent),
         ] {
-            assert_eq!(Failure::parse(Some(1), stderr), Some(failure), "{stderr}");
+            assert_eq!(GitFailure::parse(Some(1), stderr), Some(failure), "{stderr}");
         }
-        assert_eq!(Failure::parse(Some(0), "warning: filtering not recognized by server"), None);
+        assert_eq!(GitFailure::parse(Some(0), "warning: filtering not recognized by server"), None);
         assert_eq!(
-            Failure::parse(Some(0), "error: unable to write file a"),
-            Some(Failure::UnwrittenFile)
+            GitFailure::parse(Some(0), "error: unable to write file a"),
+            Some(GitFailure::UnwrittenFile)
         );
     }
 
@@ -212,7 +217,7 @@ mod tests {
     fn words_in_a_url_are_not_taken_for_a_cause() {
         for name in ["bloom-filter", "shallow", "corrupt", "index file"] {
             let stderr = format!("fatal: '/srv/{name}.git' does not appear to be a git repository");
-            assert_eq!(Failure::parse(Some(128), &stderr), Some(Failure::Other), "{name}");
+            assert_eq!(GitFailure::parse(Some(128), &stderr), Some(GitFailure::Other), "{name}");
         }
     }
 }

@@ -10,7 +10,9 @@ pub fn urls(text: &str) {
         if let Some(resolved) = &resolved {
             assert_eq!(resolved.host(), other.host(), "{text:?} leaves its host");
         }
-        [one, other].iter().chain(&resolved).for_each(is_harmless);
+        for url in [one, other].iter().chain(&resolved) {
+            is_harmless(url);
+        }
     }
     if !text.contains(['/', '?', '#']) && !text.contains("SECRET") {
         let scheme = ["http", "https", "HTTPS", "ssh", "ftp"][text.len() % 5];

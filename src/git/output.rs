@@ -4,13 +4,13 @@ use std::borrow::Cow;
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 
-use super::failure::Failure;
+use super::failure::GitFailure;
 
 /// A git command that has ended.
 pub struct Output {
     pub code: Option<i32>,
     /// `None` if it succeeded.
-    pub failure: Option<Failure>,
+    pub failure: Option<GitFailure>,
     pub stdout: Vec<u8>,
     pub stderr: String,
     /// Where the token came from, if it failed because the remote refused that.
@@ -26,7 +26,7 @@ impl Output {
         String::from_utf8_lossy(&self.stdout).trim_end_matches('\n').to_owned()
     }
 
-    pub fn failed_with(&self, failure: Failure) -> bool {
+    pub fn failed_with(&self, failure: GitFailure) -> bool {
         self.failure == Some(failure)
     }
 

@@ -1,7 +1,7 @@
 //! Pushing one ref, and only from the commit that we saw it at.
 
 use super::command::Git;
-use super::failure::Failure;
+use super::failure::GitFailure;
 use super::output::Output;
 use super::transport::{REMOTE, Transport, refused_token};
 use super::{Id, RefName, Url};
@@ -37,13 +37,13 @@ pub(super) fn push_result(output: &Output, url: &Url, visibility: Visibility) ->
     let error = match output.failure {
         None => return Ok(()),
         Some(_) if let Some(token) = &output.refused_token => refused_token(token, "write to", url),
-        Some(Failure::StaleLease) => {
+        Some(GitFailure::StaleLease) => {
             Error::refused(format!("someone else pushed to {url} meanwhile")).hint("run it again")
         }
-        Some(Failure::PushRejected) => Error::refused(format!("{url} rejected the push"))
+        Some(GitFailure::PushRejected) => Error::refused(format!("{url} rejected the push"))
             .hint("fix what the server names, then run it again"),
         // Git can leave out only what it knows the remote to have, and it knows no new tip.
-        Some(Failure::MissingObjects) => {
+        Some(GitFailure::MissingObjects) => {
             Error::new(Kind::Unreachable, format!("cannot push to {url}"))
                 .hint("if someone else pushed there meanwhile, run it again")
         }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::Url;
 use super::command::Git;
-use super::failure::Failure;
+use super::failure::GitFailure;
 use super::output::Output;
 use crate::base::parallel::Semaphore;
 use crate::base::{Error, Kind, Result, Visibility, progress};
@@ -104,11 +104,11 @@ impl Transport {
         let mut output = self.watch(&mut git, url, action)?;
         let is_sent = |it: &&Credentials| it.host() == url.host().map(str::to_lowercase);
         if let Some(credentials) = self.credentials.as_ref().filter(is_sent)
-            && output.failed_with(Failure::Unauthorized)
+            && output.failed_with(GitFailure::Unauthorized)
         {
             // A server refuses a bad token even for what it would show to anyone.
             let retried = self.watch(&mut credentials.withhold(git), url, action)?;
-            if retried.succeeded() || retried.failed_with(Failure::NoSuchRef) {
+            if retried.succeeded() || retried.failed_with(GitFailure::NoSuchRef) {
                 credentials.warn_of_refusal();
                 return Ok(retried);
             }
@@ -138,7 +138,7 @@ pub(super) fn offline(url: &Url) -> Error {
 
 pub(super) fn unreachable(url: &Url, output: &Output, visibility: Visibility) -> Error {
     let said = visibility.text(output.complaint());
-    if output.failed_with(Failure::OutOfSpace) {
+    if output.failed_with(GitFailure::OutOfSpace) {
         return Error::system(format!("the disk is full, so {url} cannot be fetched"))
             .hint("free some space, then run it again");
     }

@@ -91,7 +91,8 @@ impl Url {
 
     /// The repository's home page, when it has a host to have one on.
     pub fn web_page(&self) -> Option<String> {
-        let (parts, host) = (self.parts(), self.host()?);
+        let parts = self.parts();
+        let host = self.host()?;
         match parts.scheme {
             Some(scheme @ ("http" | "https")) => {
                 Some(format!("{scheme}://{}/{}", parts.host?, self.slug()))

@@ -37,7 +37,9 @@ impl Area {
         }
         let remote = pin.remote(cache);
         remote.need_changes(commits)?;
-        let (objects, mut watched, mut others) = (remote.objects()?, Vec::new(), Vec::new());
+        let objects = remote.objects()?;
+        let mut watched = Vec::new();
+        let mut others = Vec::new();
         for (position, commit) in commits.iter().enumerate() {
             let changes = objects.changes(commit.parents.first().copied(), commit.id)?;
             let paths = changes.into_iter().map(|change| change.path);
@@ -46,13 +48,17 @@ impl Area {
                 (paths, _) => watched.push((position, paths)),
             }
         }
-        let mut areas = [split(watched, "", true), split(others, "", false)].concat();
+        let mut areas = split(watched, "");
+        for area in &mut areas {
+            area.is_watched = true;
+        }
+        areas.extend(split(others, ""));
         areas.sort_by_key(|area| (!area.is_watched, Reverse(area.commits.len())));
         Ok(areas)
     }
 }
 
-fn split(commits: Vec<Changed>, folder: &str, is_watched: bool) -> Vec<Area> {
+fn split(commits: Vec<Changed>, folder: &str) -> Vec<Area> {
     let mut parts: IndexMap<String, Vec<Changed>> = IndexMap::new();
     for commit in commits {
         parts
@@ -63,10 +69,10 @@ fn split(commits: Vec<Changed>, folder: &str, is_watched: bool) -> Vec<Area> {
     let areas = parts.into_iter().flat_map(|(inner, commits)| {
         match commits.len() > LARGEST && inner != folder && inner.matches('/').count() < DEPTH_LIMIT
         {
-            true => split(commits, &inner, is_watched),
+            true => split(commits, &inner),
             false => vec![Area {
                 folder: inner,
-                is_watched,
+                is_watched: false,
                 commits: commits.iter().map(|it| it.0).collect(),
             }],
         }

@@ -85,24 +85,34 @@ pub fn overwrite_checkouts(
     snapshot: &Snapshot,
     jobs: &[Job<'_>],
 ) -> Vec<CheckedOut> {
-    check_out_to_depth(cache, snapshot, jobs, Walk { edits: Edits::Discarded, depth: DEPTH_LIMIT })
+    check_out_to_depth(
+        cache,
+        snapshot,
+        jobs,
+        Descent { edits: LocalEdits::Discarded, depth: DEPTH_LIMIT },
+    )
 }
 
 /// As `git checkout` does, it takes along the edits of files that the move doesn't change.
 pub fn follow_pins(cache: &Cache, snapshot: &Snapshot, jobs: &[Job<'_>]) -> Vec<CheckedOut> {
-    check_out_to_depth(cache, snapshot, jobs, Walk { edits: Edits::Carried, depth: DEPTH_LIMIT })
+    check_out_to_depth(
+        cache,
+        snapshot,
+        jobs,
+        Descent { edits: LocalEdits::Carried, depth: DEPTH_LIMIT },
+    )
 }
 
 #[derive(Clone, Copy)]
-enum Edits {
+enum LocalEdits {
     Discarded,
     Carried,
 }
 
 /// What holds for a checkout and for those inside it.
 #[derive(Clone, Copy)]
-struct Walk {
-    edits: Edits,
+struct Descent {
+    edits: LocalEdits,
     /// How many more levels may follow.
     depth: usize,
 }
@@ -111,7 +121,7 @@ fn check_out_to_depth(
     cache: &Cache,
     snapshot: &Snapshot,
     jobs: &[Job<'_>],
-    walk: Walk,
+    walk: Descent,
 ) -> Vec<CheckedOut> {
     let results = parallel::map(jobs, |job| {
         let job = &Job { pin: &job.pin.with_found_visibility(cache), ..*job };
@@ -154,10 +164,11 @@ fn one(
     cache: &Cache,
     snapshot: &Snapshot,
     Job { pin, is_named, .. }: &Job<'_>,
-    edits: Edits,
+    edits: LocalEdits,
     done: &mut CheckedOut,
 ) -> Result<Option<Checkout>> {
-    let (repo, commit) = (snapshot.repo(), *done.commit.insert(pin.written_commit(snapshot)?));
+    let repo = snapshot.repo();
+    let commit = *done.commit.insert(pin.written_commit(snapshot)?);
     let checkout =
         pin.checkout(repo)?.ok_or_else(|| Error::invalid("a file pin has no checkout"))?;
     let mode = pin.update_mode(repo)?;
@@ -169,8 +180,8 @@ fn one(
     }
     let remote = cache.remote(pin.checkout_url(), pin.source.visibility);
     done.changed = match edits {
-        Edits::Discarded => checkout.overwrite(&remote, commit)?,
-        Edits::Carried => checkout.follow(&remote, commit, mode)?,
+        LocalEdits::Discarded => checkout.overwrite(&remote, commit)?,
+        LocalEdits::Carried => checkout.follow(&remote, commit, mode)?,
     };
     done.folder = Some(checkout.folder().to_owned());
     Ok(Some(checkout))
@@ -193,7 +204,7 @@ fn nested(
     cache: &Cache,
     checkout: &Checkout,
     outer: &Job<'_>,
-    walk: Walk,
+    walk: Descent,
 ) -> Result<Vec<CheckedOut>> {
     let visibility = outer.pin.source.visibility;
     let withhold = |error: Error| visibility.view(error);
@@ -203,7 +214,8 @@ fn nested(
     let Some((pins, index)) = submodules_of(checkout, outer.pin).map_err(withhold)? else {
         return Ok(Vec::new());
     };
-    let (mut jobs, mut results) = (Vec::new(), Vec::new());
+    let mut jobs = Vec::new();
+    let mut results = Vec::new();
     for pin in &pins.pins {
         match nested_job(checkout, outer, pin, &index) {
             Ok(job) => jobs.extend(job),
@@ -211,7 +223,7 @@ fn nested(
                 .push(CheckedOut { error: Some(error), ..CheckedOut::named(pin.name.clone()) }),
         }
     }
-    results.extend(check_out_to_depth(cache, &index, &jobs, Walk { depth, ..walk }));
+    results.extend(check_out_to_depth(cache, &index, &jobs, Descent { depth, ..walk }));
     let is_failure = |problem: &&Problem| !problem.is_leftover && outer.nested == Nested::All;
     results.extend(pins.problems.iter().filter(is_failure).map(|problem| CheckedOut {
         error: Some(problem.error.clone()),
@@ -267,7 +279,8 @@ pub fn nested_checkouts(pin: &Pin, repo: &Repo) -> Result<Vec<NestedCheckout>> {
     };
     let mut found = Vec::new();
     for inner in &pins.pins {
-        let (path, commit) = (inner.location.path(), inner.written_commit(&index)?);
+        let path = inner.location.path();
+        let commit = inner.written_commit(&index)?;
         let Some(checkout) = inner.checkout(index.repo())? else { continue };
         let text = |path: String| pin.source.visibility.text(path);
         found.push(NestedCheckout {

@@ -32,7 +32,8 @@ pub fn upstream_parent(commit: &Commit) -> Option<Id> {
 /// Leaves out merges, and what `known` or a sync's merge shows to be upstream's. Children come first.
 fn count_patches(own: &[Commit], known: &[Id]) -> usize {
     let mut upstreams: HashSet<Id> = known.iter().copied().collect();
-    let (mut replaced, mut patches) = (HashSet::new(), 0);
+    let mut replaced = HashSet::new();
+    let mut patches = 0;
     for commit in own {
         if upstreams.contains(&commit.id) || replaced.contains(&*commit.id.short()) {
             upstreams.extend(&commit.parents);
@@ -80,7 +81,8 @@ impl Pin {
         target: Id,
         known: &[Id],
     ) -> Result<Option<Distance>> {
-        let (own, theirs) = (self.remote(cache), upstream.remote(cache));
+        let own = self.remote(cache);
+        let theirs = upstream.remote(cache);
         own.need_commit(commit)?;
         if !own.fetch_history_to(target)? && !theirs.fetch_commit(target)? {
             return Ok(None);

@@ -22,7 +22,7 @@ pub(super) struct BadChanges<'a> {
 
 /// A commit, and a remote that has it.
 #[derive(Clone)]
-struct Found {
+struct Located {
     id: Id,
     remote: Remote,
 }
@@ -68,16 +68,16 @@ impl<'a> BadChanges<'a> {
     }
 
     /// The pin's own remote comes first, so that upstream isn't asked for a fork's commit.
-    fn find(&self, id: Id) -> Result<Option<Found>> {
+    fn find(&self, id: Id) -> Result<Option<Located>> {
         for remote in std::iter::once(&self.own).chain(&self.upstream) {
             if remote.fetch_commit(id)? {
-                return Ok(Some(Found { id, remote: remote.clone() }));
+                return Ok(Some(Located { id, remote: remote.clone() }));
             }
         }
         Ok(None)
     }
 
-    fn brings(&mut self, entry: &KnownBad, from: Option<&Found>, to: &Found) -> Result<bool> {
+    fn brings(&mut self, entry: &KnownBad, from: Option<&Located>, to: &Located) -> Result<bool> {
         let bad = self.find(entry.commit)?.ok_or_else(|| self.gone(entry))?;
         let mut has_bad = self.in_history(&bad, from, to)?;
         if !has_bad.to && from.is_some() {
@@ -104,7 +104,12 @@ impl<'a> BadChanges<'a> {
     }
 
     /// Which ends have `wanted`, or a commit that makes the same change.
-    fn in_history(&mut self, wanted: &Found, from: Option<&Found>, to: &Found) -> Result<Ends> {
+    fn in_history(
+        &mut self,
+        wanted: &Located,
+        from: Option<&Located>,
+        to: &Located,
+    ) -> Result<Ends> {
         let mut remotes = vec![&to.remote, &wanted.remote];
         remotes.extend(from.map(|it| &it.remote));
         let objects = Objects::union_of(&remotes)?;
@@ -133,7 +138,7 @@ impl<'a> BadChanges<'a> {
         Ok(ends)
     }
 
-    fn has_copy(&mut self, wanted: &Found, remote: &Remote, commits: &[Commit]) -> Result<bool> {
+    fn has_copy(&mut self, wanted: &Located, remote: &Remote, commits: &[Commit]) -> Result<bool> {
         let is_new = |commit: &&Commit| !self.compared.contains_key(&(wanted.id, commit.id));
         let new: Vec<Commit> = commits.iter().filter(is_new).cloned().collect();
         let copies = fetch_copies(&wanted.remote, wanted.id, remote, &new)?;
@@ -146,8 +151,8 @@ impl<'a> BadChanges<'a> {
 }
 
 /// Which ends have the lines that `wanted` wrote. That finds it inside a larger commit.
-fn in_files(wanted: &Found, from: Option<&Found>, to: &Found) -> Result<Ends> {
-    let has = |end: &Found| fetch_has_change(&wanted.remote, wanted.id, &end.remote, end.id);
+fn in_files(wanted: &Located, from: Option<&Located>, to: &Located) -> Result<Ends> {
+    let has = |end: &Located| fetch_has_change(&wanted.remote, wanted.id, &end.remote, end.id);
     let objects = Objects::union_of(&[&wanted.remote, &to.remote])?;
     // An ancestor can have those lines too, if `wanted` undoes something that came later.
     if History::fetching(&objects).contains(wanted.id, to.id)? || !has(to)? {

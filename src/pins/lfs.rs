@@ -34,7 +34,7 @@ impl FileChange {
         to: Id,
     ) -> Result<Vec<FileChange>> {
         remote.need_trees(&[from, to])?;
-        let in_lfs = lfs_paths(remote, [from, to])?;
+        let in_lfs = lfs_paths(remote, &[from, to])?;
         if in_lfs.is_empty() && !is_model {
             return Ok(Vec::new());
         }
@@ -55,7 +55,8 @@ impl FileChange {
                 (_, None) => "removed",
                 _ => "changed",
             };
-            let [from, to] = [it.old, it.new].map(|side| pointer(side.filter(|_| may_point(&it))));
+            let from = pointer(it.old.filter(|_| may_point(&it)));
+            let to = pointer(it.new.filter(|_| may_point(&it)));
             FileChange { path: it.path, change, from, to }
         };
         Ok(changes.into_iter().map(describe).collect())
@@ -74,9 +75,9 @@ pub(super) fn is_on_hugging_face(url: &crate::git::Url) -> bool {
 }
 
 /// What the root `.gitattributes` of these commits puts in LFS.
-fn lfs_paths(remote: &Remote, commits: [Id; 2]) -> Result<Globs> {
+fn lfs_paths(remote: &Remote, commits: &[Id]) -> Result<Globs> {
     let mut blobs = Vec::new();
-    for commit in commits {
+    for &commit in commits {
         let entry = remote.objects()?.entry(commit, ".gitattributes")?;
         blobs.extend(entry.filter(|it| it.mode.is_file()).map(|it| it.id));
     }

@@ -44,7 +44,8 @@ impl Pins {
             }
         }
 
-        let (mut pins, mut problems) = (Vec::new(), Vec::new());
+        let mut pins = Vec::new();
+        let mut problems = Vec::new();
         for (name, (path, rules)) in wanted {
             let section = by_path.get(&path).copied();
             match load_pin(&name, &path, rules.cloned().unwrap_or_default(), section, snapshot) {

@@ -107,7 +107,8 @@ impl Move {
         (old, from): (&Source, Id),
         (new, to): (&Source, Id),
     ) -> Result<Move> {
-        let (left, remote) = (old.remote(cache), new.remote(cache));
+        let left = old.remote(cache);
+        let remote = new.remote(cache);
         let mut step = Move::fetch_classified(pin, (&left, from), (&remote, to))?;
         step.pages = Pages { old: old.url.web_page(), new: new.url.web_page() };
         step.loss_allowed = step.fetch_is_loss_allowed_by(cache, new)?;
@@ -190,15 +191,17 @@ impl Move {
                         false => own.need_commit(commit).map(|()| own),
                     }
                 };
-                let (old, new) = (source(old, new, from)?, source(new, old, to)?);
-                let patches = fetch_sorted_patches(old, &found.lost, new, &found.gained)?;
+                let of_lost = source(old, new, from)?;
+                let of_gained = source(new, old, to)?;
+                let patches = fetch_sorted_patches(of_lost, &found.lost, of_gained, &found.gained)?;
                 if patches.carried.is_empty()
                     && !(patches.dropped.is_empty()
                         && found.lost.iter().all(|c| c.parents.len() > 1))
                 {
                     Direction::Diverged
                 } else {
-                    (found.carried, found.lost) = (patches.carried, patches.dropped);
+                    found.carried = patches.carried;
+                    found.lost = patches.dropped;
                     Direction::Rewritten
                 }
             }
@@ -237,7 +240,8 @@ impl Move {
 
     /// "ahead by 3 commits".
     pub fn describe(&self) -> String {
-        let (gained, lost) = (count(self.gained.len(), "commit"), count(self.lost.len(), "commit"));
+        let gained = count(self.gained.len(), "commit");
+        let lost = count(self.lost.len(), "commit");
         match (self.direction, self.gone) {
             (_, Some(gone)) => format!("gone: the remote no longer has {}", gone.short()),
             (Direction::Ahead, _) if !self.taken.is_empty() => {

@@ -1,6 +1,6 @@
 //! The submodules of a pinned commit, read from the cache.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use serde::Serialize;
 
@@ -26,18 +26,22 @@ impl NestedMove {
         if old.url() == new.url() {
             new.need_trees(&[from, to])?;
         }
-        let mut sides: BTreeMap<String, [Option<Id>; 2]> = BTreeMap::new();
-        for (side, (remote, commit)) in [(old, from), (new, to)].into_iter().enumerate() {
+        let gitlinks_at = |remote: &Remote, commit: Id| -> Result<BTreeMap<String, Id>> {
             remote.need_trees(&[commit])?;
-            for (path, id) in gitlinks(remote, commit)? {
-                sides.entry(path).or_default()[side] = Some(id);
+            Ok(gitlinks(remote, commit)?.into_iter().collect())
+        };
+        let before = gitlinks_at(old, from)?;
+        let after = gitlinks_at(new, to)?;
+        let visibility = old.visibility().max(new.visibility());
+        let mut moves = Vec::new();
+        for path in before.keys().chain(after.keys()).collect::<BTreeSet<_>>() {
+            let from = before.get(path).copied();
+            let to = after.get(path).copied();
+            if from != to {
+                moves.push(NestedMove { path: visibility.text(path.clone()), from, to });
             }
         }
-        let visibility = old.visibility().max(new.visibility());
-        let moved = sides.into_iter().filter(|(_, [from, to])| from != to);
-        Ok(moved
-            .map(|(path, [from, to])| NestedMove { path: visibility.text(path), from, to })
-            .collect())
+        Ok(moves)
     }
 
     /// "ggml 1a2b… → 3c4d…".
@@ -90,7 +94,8 @@ pub fn unfetchable(cache: &Cache, repo: &Repo, remote: &Remote, commit: Id) -> R
 fn fetch_all(cache: &Cache, repo: &Repo, remote: &Remote, commit: Id) -> Result<Vec<Error>> {
     let mut level =
         children(cache, repo, &Parent { path: String::new(), remote: remote.clone(), commit })?;
-    let (mut errors, mut seen) = (Vec::new(), HashSet::new());
+    let mut errors = Vec::new();
+    let mut seen = HashSet::new();
     for _ in 0..DEPTH_LIMIT {
         level.retain(|(_, it)| {
             it.as_ref().map_or(true, |it| seen.insert((it.remote.url().clone(), it.commit)))
@@ -110,9 +115,12 @@ fn fetch_all(cache: &Cache, repo: &Repo, remote: &Remote, commit: Id) -> Result<
             })
         });
         level.clear();
-        below
-            .into_iter()
-            .for_each(|it| it.map_or_else(|error| errors.push(error), |it| level.extend(it)));
+        for found in below {
+            match found {
+                Ok(inner) => level.extend(inner),
+                Err(error) => errors.push(error),
+            }
+        }
     }
     Ok(errors)
 }

@@ -95,12 +95,14 @@ impl Pair {
     /// Every pair that the branch has named, newest first, each at the commit that introduced it.
     /// Only first parents count: a topic branch's trial pairs were never the branch's.
     pub fn fetch_history(&self, cache: &Cache) -> Result<Vec<TestedPair>> {
-        let (tip, remote) = (self.source.need_tip(cache)?, self.source.remote(cache));
+        let tip = self.source.need_tip(cache)?;
+        let remote = self.source.remote(cache);
         let commits: Vec<Id> = History::fetch_first_parents(&remote.objects()?, tip)
             .map(|commit| Ok(commit?.id))
             .collect::<Result<_>>()?;
         remote.need_trees(&commits)?;
-        let (objects, mut history) = (remote.objects()?, Vec::<TestedPair>::new());
+        let objects = remote.objects()?;
+        let mut history = Vec::<TestedPair>::new();
         for commit in commits {
             if let Ok(pair) = self.read(&objects, commit)? {
                 history.pop_if(|newer| newer.pins == pair.pins);

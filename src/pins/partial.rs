@@ -38,9 +38,8 @@ pub(super) fn fetch_taken(
     let takes: Vec<Commit> = gained.iter().filter(|it| taken_by(it).is_some()).cloned().collect();
     let Some(target) = takes.first().and_then(taken_by) else { return Ok(Vec::new()) };
     let start = from.or_else(|| takes.last()?.parents.first().copied());
-    let (Some(start), true) = (start, upstream.fetch_commit(target)?) else {
-        return Ok(Vec::new());
-    };
+    let has_target = upstream.fetch_commit(target)?;
+    let Some(start) = start.filter(|_| has_target) else { return Ok(Vec::new()) };
     let objects = Objects::union_of(&[fork, upstream])?;
     let mut history = History::fetching(&objects);
     let difference = history.difference(start, target)?;

@@ -126,7 +126,8 @@ impl PrivateTree {
     fn measure(&self, row: &mut PrivateRow, own: &Pins, pin: &Pin, public_pin: &Pin) -> Result<()> {
         let (Some(theirs), Some(ours)) = (row.public, row.private) else { return Ok(()) };
         // The tree's own git settings may name its key.
-        let (cache, repo) = (self.project.cache()?, &self.project.repo);
+        let cache = self.project.cache()?;
+        let repo = &self.project.repo;
         let known = own.fetch_named_for(cache, pin)?;
         let distance = pin.fetch_distance(cache, ours, &public_pin.source, theirs, &known)?;
         (row.behind, row.patches) = distance.map(|it| (it.behind, it.patches)).unzip();
@@ -144,7 +145,14 @@ impl PrivateTree {
 
 impl PrivateRow {
     fn new(name: Text, public: Option<Id>, private: Option<Id>) -> PrivateRow {
-        let (behind, behind_pair, patches, error) = Default::default();
-        PrivateRow { name, public, private, behind, behind_pair, patches, error }
+        PrivateRow {
+            name,
+            public,
+            private,
+            behind: None,
+            behind_pair: None,
+            patches: None,
+            error: None,
+        }
     }
 }

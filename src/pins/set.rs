@@ -61,7 +61,9 @@ impl<'a> Unit<'a> {
 impl Pins {
     /// For the pins of a private tree, whatever that tree's own policy says of them.
     pub fn made_private(mut self) -> Pins {
-        self.pins.iter_mut().for_each(|pin| pin.source.visibility = Visibility::Private);
+        for pin in &mut self.pins {
+            pin.source.visibility = Visibility::Private;
+        }
         self
     }
 

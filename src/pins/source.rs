@@ -161,7 +161,8 @@ impl Source {
 
     /// Whether the followed ref leads to `commit`. That the remote serves it proves nothing.
     pub fn fetch_reaches(&self, cache: &Cache, commit: Id) -> Result<bool> {
-        let (remote, tags) = (self.remote(cache), self.tags(cache)?.unwrap_or_default());
+        let remote = self.remote(cache);
+        let tags = self.tags(cache)?.unwrap_or_default();
         if tags.iter().any(|tag| tag.id == commit) {
             return Ok(true);
         }
@@ -187,7 +188,8 @@ impl Source {
         };
         let Some(family) = family else { return Ok(None) };
         let listed = self.remote(cache).tags()?;
-        let [from, to] = [from, to].map(|commit| family.version_at(&listed, commit));
+        let from = family.version_at(&listed, from);
+        let to = family.version_at(&listed, to);
         Ok(from.zip(to).map(|(from, to)| from.cmp(&to)))
     }
 }

@@ -64,7 +64,8 @@ pub struct Row {
 
 impl Status {
     pub fn read(project: &Project, private: Option<&PrivateTree>) -> Result<Status> {
-        let (snapshot, cache) = (project.repo.index()?, project.cache()?);
+        let snapshot = project.repo.index()?;
+        let cache = project.cache()?;
         let pins = project.pins(&snapshot)?;
         let rows = cache.retry_if_damaged(|| {
             Ok(parallel::map(&pins.pins, |pin| {
@@ -279,8 +280,8 @@ impl Row {
         cache: &Cache,
         target: Id,
     ) -> Result<()> {
-        let (commit, upstream) =
-            (pin.need_pinned(cache, snapshot)?, pin.upstream(snapshot.repo())?.1);
+        let commit = pin.need_pinned(cache, snapshot)?;
+        let upstream = pin.upstream(snapshot.repo())?.1;
         let mut known = pins.fetch_named_for(cache, pin)?;
         if let Some(mirror) = pin.rules.fork.as_ref().and_then(|fork| fork.mirror.as_ref()) {
             known.extend(pin.remote(cache).fetch_branch(Some(mirror))?);

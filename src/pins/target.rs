@@ -28,7 +28,8 @@ impl Skipped {
     /// Candidates that were passed over for one reason share a line.
     pub fn describe_all(skipped: &[Skipped]) -> impl Iterator<Item = String> {
         skipped.chunk_by(|a, b| a.why == b.why).map(|same| {
-            let (commit, why) = (same[0].commit.short(), &same[0].why);
+            let commit = same[0].commit.short();
+            let why = &same[0].why;
             match same.len() - 1 {
                 0 => format!("skipped {commit}: it {why}"),
                 more => format!("skipped {commit} and {more} before it: each {why}"),

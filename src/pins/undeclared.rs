@@ -30,11 +30,10 @@ pub fn find(config: &Config, index: &Snapshot) -> Vec<Undeclared> {
     let mut found = Vec::new();
     for (path, entry) in index.entries().filter(|(path, _)| is_cmake_file(path)) {
         // A sparse, partial clone would fetch each file that isn't checked out.
-        let (Ok(location), true) =
-            (path.parse(), entry.mode.is_file() && index.repo().root().join(path).exists())
-        else {
+        if !entry.mode.is_file() || !index.repo().root().join(path).exists() {
             continue;
-        };
+        }
+        let Ok(location) = path.parse() else { continue };
         let undeclared =
             |name: &str, error| Undeclared { name: name.to_owned(), path: path.to_owned(), error };
         let document = match Document::read(index, path) {

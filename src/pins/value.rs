@@ -120,14 +120,16 @@ impl Pin {
     ) -> Result<Vec<Error>> {
         let (commit, kind) = self.need_resolved(cache, document, written)?;
         if kind == ValueKind::Branch {
-            let (position, branch) = (document.position(written.offset), &written.value);
+            let position = document.position(written.offset);
+            let branch = &written.value;
             let fault = format!("{position}: `{branch}` is only a branch name, so it pins nothing");
             let fix = format!("onebit-pins bump {} --to {commit}", self.name);
             return Ok(vec![Error::refused(fault).hint(fix)]);
         }
         let mut flaws = Vec::new();
         for comment in written.comments.iter().filter(|it| it.version != UNTAGGED) {
-            let (listed, version) = (self.remote(cache).tags()?, &comment.version);
+            let listed = self.remote(cache).tags()?;
+            let version = &comment.version;
             let named = tags_named_by(&listed, version);
             if is_version_among(&listed, version) && named.iter().all(|tag| tag.id != commit) {
                 let meaning = named.first().map_or("no tag".to_owned(), |tag| tag.id.short());

@@ -8,7 +8,7 @@ use super::{Page, Report, Tone};
 use crate::base::clock;
 use crate::base::text::count;
 use crate::git::gc::Cached;
-use crate::storage::{Inventory, Item, Pruned, Purpose};
+use crate::storage::{Inventory, Item, ItemKind, Pruned};
 
 impl Report for Inventory {
     fn write(&self, page: &mut Page) {
@@ -33,7 +33,7 @@ impl Report for Inventory {
     }
 }
 
-fn bytes_by_kind(items: &[Item]) -> BTreeMap<Purpose, u64> {
+fn bytes_by_kind(items: &[Item]) -> BTreeMap<ItemKind, u64> {
     let mut sums = BTreeMap::new();
     for item in items {
         *sums.entry(item.kind).or_default() += item.bytes;

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::item::{Item, Purpose, abandoned_in, children, is_digest, name_of};
+use super::item::{Item, ItemKind, abandoned_in, children, is_digest, name_of};
 use crate::base::disk;
 
 /// One of the gate's trees, with its parked copy.
@@ -31,14 +31,14 @@ pub(super) fn items(root: &Path) -> Vec<Item> {
         let files = children(&root.join(folder)).into_iter();
         files.filter(move |file| file.is_file() && is_digest(name_of(file), digits))
     };
-    items.extend(records("digests", 64).map(|file| Item::at(Purpose::Digest, file)));
-    items.extend(records("releases", 64).map(|file| Item::at(Purpose::Release, file)));
-    // Such a record keeps a private clone out of offline output, so it stays while the clone does.
+    items.extend(records("digests", 64).map(|file| Item::at(ItemKind::Digest, file)));
+    items.extend(records("releases", 64).map(|file| Item::at(ItemKind::Release, file)));
+    // A record that has a clone counts as a part of it, since it keeps a private one out of output.
     let clones = children(&root.join("git"));
     for file in records("access", 16) {
         let ending = format!("-{}.git", name_of(&file));
         if !clones.iter().any(|clone| name_of(clone).ends_with(&ending)) {
-            items.push(Item::at(Purpose::Access, file));
+            items.push(Item::at(ItemKind::Access, file));
         }
     }
     items

@@ -5,8 +5,9 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 
-use super::item::{Item, Purpose, abandoned_in, children, is_digest, name_of};
+use super::item::{Item, ItemKind, abandoned_in, children, is_digest, name_of};
 use crate::base::disk;
 
 /// The extensions of a folder that is parked while the other side of a comparison runs.
@@ -14,11 +15,11 @@ const PARKED: [&str; 2] = ["base", "change"];
 
 pub(super) fn items(gate: &Path) -> Vec<Item> {
     let mut items = abandoned_in(gate);
-    items.extend(stamped_tree(Purpose::Tree, &gate.join("source")));
-    items.extend(stamped_tree(Purpose::PrivateTree, &gate.join("private-tree")));
+    items.extend(stamped_tree(ItemKind::Tree, &gate.join("source")));
+    items.extend(stamped_tree(ItemKind::PrivateTree, &gate.join("private-tree")));
     for folder in with_parked_copies(&gate.join("private")) {
         if folder.join(".git/onebit-pins").is_dir() || is_default(gate) && folder.exists() {
-            items.push(Item::at(Purpose::PrivateTree, folder));
+            items.push(Item::at(ItemKind::PrivateTree, folder));
         }
     }
     for folder in with_parked_copies(&gate.join("build")) {
@@ -26,14 +27,14 @@ pub(super) fn items(gate: &Path) -> Vec<Item> {
     }
     items.extend(builds(gate).into_iter().map(|build| build.item));
     let logs = children(&gate.join("logs")).into_iter().filter(|run| is_run(name_of(run)));
-    items.extend(logs.map(|run| Item::at(Purpose::Logs, run)));
+    items.extend(logs.map(|run| Item::at(ItemKind::Logs, run)));
     items.extend(trials(gate));
     items.extend(tools(gate));
     // The first release bisected in a tree of its own, which borrowed the user's objects.
     let bisect = gate.join("bisect");
     let has_tree = bisect.join("source/.git/objects/info/alternates").exists();
     if has_tree || is_default(gate) && bisect.exists() {
-        items.push(Item::at(Purpose::Leftover, bisect));
+        items.push(Item::at(ItemKind::Leftover, bisect));
     }
     items
 }
@@ -53,7 +54,7 @@ fn read_json(file: &Path) -> Option<Value> {
     disk::read_json(file).ok()?
 }
 
-fn stamped_tree(kind: Purpose, folder: &Path) -> Option<Item> {
+fn stamped_tree(kind: ItemKind, folder: &Path) -> Option<Item> {
     let stamp = folder.with_added_extension("json");
     if read_json(&stamp)? != json!({}) {
         return None;
@@ -76,7 +77,7 @@ pub(super) fn builds(gate: &Path) -> Vec<Build> {
         let is_stamp = read_json(&stamp).is_some_and(|it| it.get("recipe").is_some());
         if !name.is_empty() && !name.starts_with('.') && is_stamp {
             let folder = stamp.with_file_name(&name);
-            let item = Item::of_parts(Purpose::Build, &folder, vec![folder.clone(), stamp]);
+            let item = Item::of_parts(ItemKind::Build, &folder, vec![folder.clone(), stamp]);
             builds.push(Build { name, item });
         }
     }
@@ -99,7 +100,7 @@ fn trials(gate: &Path) -> Vec<Item> {
         let key = name_of(file).strip_suffix(".json").unwrap_or_default();
         file.is_file() && key.len() >= 16 && is_digest(key, key.len())
     };
-    files.filter(is_trial).map(|file| Item::at(Purpose::Trials, file)).collect()
+    files.filter(is_trial).map(|file| Item::at(ItemKind::Trials, file)).collect()
 }
 
 fn tools(gate: &Path) -> Vec<Item> {
@@ -107,7 +108,7 @@ fn tools(gate: &Path) -> Vec<Item> {
         children(&gate.join("tools")).into_iter().filter_map(outside_files).collect();
     let shim = gate.join("tools/bin/ccache");
     if disk::read(&shim).ok().flatten().is_some_and(|it| it.starts_with("#!/bin/sh\nunset ")) {
-        items.push(Item::at(Purpose::Tools, shim));
+        items.push(Item::at(ItemKind::Tools, shim));
     }
     items
 }
@@ -121,11 +122,11 @@ fn outside_files(file: PathBuf) -> Option<Item> {
     let versions = record.get("versions")?.as_object()?;
     let changes = record.get("changes")?.as_str()?;
     if versions.is_empty() {
-        return changes.is_empty().then(|| Item::at(Purpose::Tools, file));
+        return changes.is_empty().then(|| Item::at(ItemKind::Tools, file));
     }
-    let digest = <sha2::Sha256 as sha2::Digest>::digest(record.to_string());
+    let digest = Sha256::digest(record.to_string());
     let replacement = json!({ "versions": {}, "changes": hex::encode(digest) });
-    Some(Item::at(Purpose::Tools, file).replaced_by(replacement.to_string()))
+    Some(Item::at(ItemKind::Tools, file).replaced_by(replacement.to_string()))
 }
 
 #[cfg(test)]

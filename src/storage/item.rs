@@ -10,7 +10,7 @@ use crate::base::{Result, disk};
 /// What an item is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Purpose {
+pub enum ItemKind {
     Tree,
     Build,
     PrivateTree,
@@ -24,19 +24,19 @@ pub enum Purpose {
     Leftover,
 }
 
-impl Purpose {
+impl ItemKind {
     pub fn label(self) -> &'static str {
         match self {
-            Purpose::Tree => "the gate's tree",
-            Purpose::Build => "builds",
-            Purpose::PrivateTree => "private trees",
-            Purpose::Logs => "logs",
-            Purpose::Trials => "bisection trials",
-            Purpose::Tools => "records of build tools",
-            Purpose::Digest => "digests of models",
-            Purpose::Access => "records of who may read a remote",
-            Purpose::Release => "names of latest releases",
-            Purpose::Leftover => "leftovers",
+            ItemKind::Tree => "the gate's tree",
+            ItemKind::Build => "builds",
+            ItemKind::PrivateTree => "private trees",
+            ItemKind::Logs => "logs",
+            ItemKind::Trials => "bisection trials",
+            ItemKind::Tools => "records of build tools",
+            ItemKind::Digest => "digests of models",
+            ItemKind::Access => "records of who may read a remote",
+            ItemKind::Release => "names of latest releases",
+            ItemKind::Leftover => "leftovers",
         }
     }
 }
@@ -44,7 +44,7 @@ impl Purpose {
 /// Files and folders that are removed together.
 #[derive(Serialize)]
 pub struct Item {
-    pub kind: Purpose,
+    pub kind: ItemKind,
     pub path: String,
     pub bytes: u64,
     pub last_used: Option<Timestamp>,
@@ -57,11 +57,11 @@ pub struct Item {
 }
 
 impl Item {
-    pub(super) fn at(kind: Purpose, path: PathBuf) -> Item {
+    pub(super) fn at(kind: ItemKind, path: PathBuf) -> Item {
         Item::of_parts(kind, &path, vec![path.clone()])
     }
 
-    pub(super) fn of_parts(kind: Purpose, path: &Path, parts: Vec<PathBuf>) -> Item {
+    pub(super) fn of_parts(kind: ItemKind, path: &Path, parts: Vec<PathBuf>) -> Item {
         let mut bytes = 0;
         let mut newest = None;
         let walk = |part| walkdir::WalkDir::new(part).follow_root_links(false);
@@ -111,5 +111,5 @@ pub(super) fn is_digest(name: &str, digits: usize) -> bool {
 /// The temporary folders in `folder` whose runs have died.
 pub(super) fn abandoned_in(folder: &Path) -> Vec<Item> {
     let abandoned = disk::abandoned_in(folder);
-    abandoned.map(|(path, _lock)| Item::at(Purpose::Leftover, path)).collect()
+    abandoned.map(|(path, _lock)| Item::at(ItemKind::Leftover, path)).collect()
 }

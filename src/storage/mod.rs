@@ -11,7 +11,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::Serialize;
 
-pub use self::item::{Item, Purpose};
+pub use self::item::{Item, ItemKind};
 use crate::base::disk::Lock;
 use crate::base::{Result, clock};
 use crate::git::gc::{self, Cached};
@@ -106,7 +106,7 @@ impl Storage {
     fn unguarded_items(&self) -> Vec<Item> {
         let mut items = in_cache::items(&self.cache);
         let orphans = in_cache::trees(&self.cache).into_iter().filter(|it| !it.owner.exists());
-        items.extend(orphans.map(|tree| Item::at(Purpose::Leftover, tree.folder)));
+        items.extend(orphans.map(|tree| Item::at(ItemKind::Leftover, tree.folder)));
         items
     }
 
@@ -115,7 +115,7 @@ impl Storage {
         let mut items = in_gate::items(gate);
         for tree in in_cache::trees(&self.cache) {
             if tree.owner.canonicalize().is_ok_and(|owner| owner == gate) {
-                items.push(Item::at(Purpose::Tree, tree.folder));
+                items.push(Item::at(ItemKind::Tree, tree.folder));
             }
         }
         items
@@ -134,7 +134,7 @@ pub fn remove_builds_except(gate: &Path, is_declared: impl Fn(&str) -> bool) {
 
 fn is_stale(item: &Item, age: Option<Duration>, now: Timestamp) -> bool {
     let idle_seconds = item.last_used.map(|then| now.as_second() - then.as_second());
-    item.kind == Purpose::Leftover
+    item.kind == ItemKind::Leftover
         || idle_seconds.zip(age).is_none_or(|(idle, age)| idle > age.as_secs().cast_signed())
 }
 

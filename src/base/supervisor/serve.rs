@@ -27,8 +27,8 @@ pub fn serve_if_asked() {
 }
 
 fn serve() -> io::Result<()> {
-    let (mut socket, parent) =
-        (&UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?), getppid());
+    let mut socket = &UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+    let parent = getppid();
     let mut line = String::new();
     BufReader::new(socket).read_line(&mut line)?;
     let launch: Launch = serde_json::from_str(&line)?;
@@ -85,7 +85,9 @@ fn end_descendants(child: Pid, grace: Duration) {
         if descendants.is_empty() {
             let _ = killpg(child, signal);
         }
-        descendants.into_iter().for_each(|process| _ = kill(process, signal));
+        for process in descendants {
+            let _ = kill(process, signal);
+        }
     };
     let any_is_left = || reap(child).has_children || killpg(child, None).is_ok();
     let started = Instant::now();

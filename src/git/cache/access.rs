@@ -18,11 +18,11 @@ pub(super) const RECORDS: &str = "access";
 pub(super) struct AccessRecords {
     folder: PathBuf,
     transport: Arc<Transport>,
-    by_url: Mutex<HashMap<Url, Arc<Answers>>>,
+    by_url: Mutex<HashMap<Url, Arc<AccessAnswers>>>,
 }
 
 #[derive(Default)]
-struct Answers {
+struct AccessAnswers {
     earlier: OnceLock<Option<Access>>,
     now: OnceLock<Access>,
 }
@@ -58,7 +58,7 @@ impl AccessRecords {
         access != Access::Open && !self.transport.origin.as_ref().is_some_and(is_closed)
     }
 
-    fn answers(&self, url: &Url) -> Arc<Answers> {
+    fn answers(&self, url: &Url) -> Arc<AccessAnswers> {
         Arc::clone(lock(&self.by_url).entry(url.clone()).or_default())
     }
 

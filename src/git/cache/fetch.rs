@@ -3,7 +3,7 @@
 use super::gc;
 use crate::base::{Error, Result};
 use crate::git::Remote;
-use crate::git::failure::Failure;
+use crate::git::failure::GitFailure;
 use crate::git::output::Output;
 use crate::git::transport::{REMOTE, unreachable};
 
@@ -38,18 +38,18 @@ impl Remote {
         let clone = self.partial_clone();
         let depth = self.transport().depth.filter(|_| want == Want::Commits && clone.is_empty());
         if depth.is_some() {
-            clone.set_shallow(true)?;
+            clone.mark_shallow()?;
         }
         let mut result = self.request_least(want, refspecs, depth);
         if depth.is_some()
-            && result.as_ref().is_ok_and(|output| output.failed_with(Failure::ShallowRefused))
+            && result.as_ref().is_ok_and(|output| output.failed_with(GitFailure::ShallowRefused))
         {
             result = self.request_least(want, refspecs, None);
         }
         let succeeded = result.as_ref().is_ok_and(Output::succeeded);
         let settles_history = depth.is_some() || want == Want::OlderCommits;
         if settles_history && (succeeded || clone.is_empty()) && clone.boundary().is_empty() {
-            clone.set_shallow(false)?;
+            clone.mark_whole()?;
         }
         if succeeded {
             gc::repack_if_scattered(&clone.folder);
@@ -86,7 +86,7 @@ impl Remote {
         };
         let mut result = attempt(want.filters()[0]);
         for filter in &want.filters()[1..] {
-            if result.as_ref().is_ok_and(|output| output.failed_with(Failure::FilterRefused)) {
+            if result.as_ref().is_ok_and(|output| output.failed_with(GitFailure::FilterRefused)) {
                 result = attempt(filter);
             }
         }
@@ -98,8 +98,8 @@ impl Remote {
         let clone = self.partial_clone();
         let is_readable = || clone.git("rev-list").args(["--all", "--quiet"]).run().is_ok();
         match output.failure {
-            Some(Failure::OutOfSpace) => {}
-            Some(Failure::Corrupt | Failure::IncompletePack | Failure::MissingObjects) => {
+            Some(GitFailure::OutOfSpace) => {}
+            Some(GitFailure::Corrupt | GitFailure::IncompletePack | GitFailure::MissingObjects) => {
                 clone.mark_damaged()
             }
             _ if !is_readable() => clone.mark_damaged(),
@@ -111,5 +111,5 @@ impl Remote {
 
 /// Whether the remote answered that it won't serve what was asked for.
 pub(super) fn refuses_id(output: &Output) -> bool {
-    matches!(output.failure, Some(Failure::IdRefused | Failure::NoSuchRef))
+    matches!(output.failure, Some(GitFailure::IdRefused | GitFailure::NoSuchRef))
 }

@@ -8,7 +8,7 @@ use std::time::{Duration, UNIX_EPOCH};
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::in_use;
+use super::{access, in_use};
 use crate::base::disk::{self, Lock};
 use crate::base::{Error, Result, clock};
 use crate::git::command::Git;
@@ -73,7 +73,7 @@ pub fn prune(root: &Path, age: Option<Duration>) -> Result<PrunedClones> {
         if !is_stale(&clone) {
             continue;
         }
-        match in_use::if_unused(&clone.folder, || disk::remove(&clone.folder)).transpose()? {
+        match in_use::if_unused(&clone.folder, || clone.remove()).transpose()? {
             Some(()) => {
                 pruned.kept -= 1;
                 pruned.removed.push(clone);
@@ -91,7 +91,7 @@ impl Cached {
         let since_1970 = modified.ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
         let last_used =
             since_1970.and_then(|it| Timestamp::from_second(it.as_secs().cast_signed()).ok());
-        let entries = walkdir::WalkDir::new(&folder).into_iter().flatten();
+        let entries = parts_of(&folder).into_iter().flat_map(walkdir::WalkDir::new).flatten();
         let files = entries.filter_map(|entry| entry.metadata().ok()).filter(|it| it.is_file());
         Cached {
             url: disk::read(&description).ok().flatten(),
@@ -102,9 +102,25 @@ impl Cached {
         }
     }
 
+    fn remove(&self) -> Result<()> {
+        parts_of(&self.folder).iter().try_for_each(|part| disk::remove(part))
+    }
+
     pub fn name(&self) -> &str {
         self.url.as_deref().unwrap_or("a damaged clone")
     }
+}
+
+/// A clone, and then the record of who may read its remote, which must not go before it.
+fn parts_of(clone: &Path) -> Vec<PathBuf> {
+    let mut parts = vec![clone.to_owned()];
+    if let Some(root) = clone.ancestors().nth(2)
+        && let Some(name) = clone.file_stem().and_then(|name| name.to_str())
+        && let Some((_, digest)) = name.rsplit_once('-')
+    {
+        parts.push(root.join(access::RECORDS).join(digest));
+    }
+    parts
 }
 
 /// Only what is named as we name it, since `ONEBIT_PINS_CACHE` may be a folder with other things.
@@ -132,7 +148,7 @@ pub(super) fn count_packs(folder: &Path) -> usize {
     files.filter(|file| file.path().extension().is_some_and(|it| it == "pack")).count()
 }
 
-/// For a caller that has the lock. Git removes the old packs last, so this may fail.
+/// The caller must have the lock. A failure is harmless, since git removes the old packs last.
 pub(super) fn repack_if_scattered(folder: &Path) {
     if count_packs(folder) > PACK_LIMIT {
         // Trees and blobs are fetched by id, so no ref need lead to them.

@@ -14,10 +14,10 @@ use git2::{ConfigLevel, Repository};
 use crate::base::disk;
 
 /// An open clone.
-pub(super) struct Handle(Option<(Identity, Repository)>);
+pub(super) struct Handle(Option<(CloneIdentity, Repository)>);
 
 #[derive(PartialEq)]
-struct Identity {
+struct CloneIdentity {
     folder: PathBuf,
     /// Of a file that only making the clone writes, since a damaged one is made anew.
     version: Option<String>,
@@ -25,7 +25,7 @@ struct Identity {
 }
 
 thread_local! {
-    static LAST: Cell<Option<(Identity, Repository)>> = const { Cell::new(None) };
+    static LAST: Cell<Option<(CloneIdentity, Repository)>> = const { Cell::new(None) };
 }
 
 impl Handle {
@@ -43,7 +43,7 @@ impl Handle {
                 let _ = unsafe { git2::opts::set_search_path(level, "") };
             }
         });
-        let identity = Identity {
+        let identity = CloneIdentity {
             folder: folder.to_owned(),
             version: disk::version_of(&folder.join("config")),
             alternates,

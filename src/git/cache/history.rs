@@ -84,8 +84,10 @@ impl<'a> History<'a> {
     /// The commonest case needs no generations, and so not the whole history. Either commit may
     /// be the ancestor, so both lines are followed in step, each as far as it is on disk.
     fn straight_line(&mut self, old: Id, new: Id) -> Result<Option<Difference>> {
-        let (mut only_old, mut only_new) = (Vec::new(), Vec::new());
-        let (mut below_old, mut below_new) = (Some(old), Some(new));
+        let mut only_old = Vec::new();
+        let mut only_new = Vec::new();
+        let mut below_old = Some(old);
+        let mut below_new = Some(new);
         while below_old.is_some() || below_new.is_some() {
             if below_new == Some(old) {
                 return Ok(Some(Difference { only_old: Vec::new(), only_new }));
@@ -110,7 +112,7 @@ impl<'a> History<'a> {
 
     /// Walks down from the tips until only commits that both sides share are left.
     fn paint(&mut self, tips: &[(Id, u8)]) -> Result<Difference> {
-        let mut walk = Walk::default();
+        let mut walk = HistoryWalk::default();
         for &(tip, side) in tips {
             self.number(tip)?;
             walk.reach(tip, self.nodes[&tip].generation, side);
@@ -148,7 +150,8 @@ impl<'a> History<'a> {
     fn number(&mut self, tip: Id) -> Result<()> {
         let mut stack = vec![tip];
         while let Some(&id) = stack.last() {
-            let (depth, mut highest) = (stack.len(), 0);
+            let depth = stack.len();
+            let mut highest = 0;
             for parent in self.node(id)?.parents.clone() {
                 match self.node(parent)?.generation {
                     0 => stack.push(parent),
@@ -169,14 +172,14 @@ const NEW: u8 = 2;
 const BOTH: u8 = OLD | NEW;
 
 #[derive(Default)]
-struct Walk {
+struct HistoryWalk {
     queue: BinaryHeap<(u32, Id)>,
     sides: HashMap<Id, u8>,
     /// How many queued commits only one side has reached.
     unshared: usize,
 }
 
-impl Walk {
+impl HistoryWalk {
     fn reach(&mut self, id: Id, generation: u32, from: u8) {
         let sides = self.sides.entry(id).or_default();
         if *sides == 0 {

@@ -42,7 +42,8 @@ pub(super) fn if_unused<T>(clone: &Path, work: impl FnOnce() -> T) -> Option<T> 
 /// Opened once and never closed, since closing any descriptor of it would drop all our locks.
 fn lock_file(clone: &Path) -> Option<Arc<File>> {
     static OPEN: Mutex<BTreeMap<PathBuf, Arc<File>>> = Mutex::new(BTreeMap::new());
-    let (path, mut open) = (clone.with_file_name("in-use"), lock(&OPEN));
+    let path = clone.with_file_name("in-use");
+    let mut open = lock(&OPEN);
     if !open.contains_key(&path) {
         std::fs::create_dir_all(path.parent()?).ok()?;
         let file = File::options().read(true).append(true).create(true).open(&path);

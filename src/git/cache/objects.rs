@@ -169,7 +169,8 @@ impl Objects {
         enter: impl Fn(&str) -> bool,
         keep: fn(Mode) -> bool,
     ) -> Result<Vec<(String, Id)>> {
-        let (mut found, mut folders) = (Vec::new(), vec![(String::new(), self.tree_of(commit)?)]);
+        let mut found = Vec::new();
+        let mut folders = vec![(String::new(), self.tree_of(commit)?)];
         while let Some((folder, tree)) = folders.pop() {
             for item in &self.checked(self.repository.find_tree(tree.0))? {
                 let path = || format!("{folder}{}", String::from_utf8_lossy(item.name_bytes()));
@@ -197,7 +198,8 @@ impl Objects {
     /// Needs the trees only. `None` stands for the empty tree.
     pub fn changes(&self, old: Option<Id>, new: Id) -> Result<Vec<TreeChange>> {
         let tree = |commit| self.checked(self.repository.find_tree(self.tree_of(commit)?.0));
-        let (old, new) = (old.map(tree).transpose()?, tree(new)?);
+        let old = old.map(tree).transpose()?;
+        let new = tree(new)?;
         let mut options = git2::DiffOptions::new();
         options.include_typechange(true).skip_binary_check(true);
         let diff = self.repository.diff_tree_to_tree(old.as_ref(), Some(&new), Some(&mut options));
@@ -219,7 +221,9 @@ fn entry_of(item: &git2::TreeEntry<'_>) -> Entry {
 }
 
 fn damage(remotes: &[Remote], cause: &git2::Error) -> Error {
-    remotes.iter().for_each(|remote| remote.partial_clone().mark_damaged());
+    for remote in remotes {
+        remote.partial_clone().mark_damaged();
+    }
     Error::system(format!("cannot read the cache of {}", remotes[0].url()))
         .detail(remotes[0].visibility().text(cause.message()))
         .hint(format!("it is safe to delete {}", remotes[0].partial_clone().folder.display()))

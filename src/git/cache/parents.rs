@@ -67,7 +67,8 @@ impl<'a> ParentReader<'a> {
 
     /// `None` for an object that isn't on disk. Reads it raw, which spares parsing its message.
     pub fn read(&mut self, id: Id) -> Result<Option<Vec<Id>>> {
-        let (objects, known) = (self.objects, self.known.as_ref().and_then(|it| it.get(&id)));
+        let objects = self.objects;
+        let known = self.known.as_ref().and_then(|it| it.get(&id));
         if let Some(parents) = known.filter(|_| objects.is_on_disk(id)) {
             return Ok(Some(parents.to_vec()));
         }

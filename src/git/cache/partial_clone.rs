@@ -53,14 +53,14 @@ impl PartialClone {
         };
         match seen.replace(made) {
             None => gc::note_use(&self.folder),
-            // Deleted meanwhile, so what this run has learned is out of date.
+            // The clone was deleted meanwhile, so what this run has learned is out of date.
             Some(earlier) if earlier != made => self.mark_damaged(),
             Some(_) => {}
         }
         Ok(())
     }
 
-    /// Made aside and renamed, so that a half-made clone is never seen.
+    /// Makes it aside and renames it, so that a half-made clone is never seen.
     fn make_folder(&self) -> Result<()> {
         let folder = &*self.folder;
         if folder.is_dir() {
@@ -87,9 +87,12 @@ impl PartialClone {
         [MAYBE_SHALLOW, SHALLOW].iter().any(|name| self.folder.join(name).exists())
     }
 
-    pub fn set_shallow(&self, is_shallow: bool) -> Result<()> {
-        let marker = self.folder.join(MAYBE_SHALLOW);
-        if is_shallow { disk::write(&marker, "") } else { disk::remove(&marker) }
+    pub fn mark_shallow(&self) -> Result<()> {
+        disk::write(&self.folder.join(MAYBE_SHALLOW), "")
+    }
+
+    pub fn mark_whole(&self) -> Result<()> {
+        disk::remove(&self.folder.join(MAYBE_SHALLOW))
     }
 
     /// The commits whose parents git has left out.
@@ -114,7 +117,7 @@ impl PartialClone {
     }
 }
 
-/// By hand, so that no template or default of the user's (reftable, SHA-256) can apply.
+/// Writes the files itself, so that no template or default of the user's (reftable, SHA-256) can apply.
 pub(in crate::git) fn init_bare(folder: &Path) -> Result<()> {
     const CONFIG: &str = "[core]\nrepositoryformatversion = 1\nbare = true\n";
     let lay_out = || {

@@ -16,15 +16,15 @@ pub struct Patches {
 
 /// A rebase keeps the subject and the changed lines, but may change the lines around them.
 #[derive(Clone, Copy)]
-struct Identity {
+struct PatchIdentity {
     with_context: [u8; 32],
     with_subject: [u8; 32],
     /// The changed lines of each file, whatever the files are called.
     without_paths: [u8; 32],
 }
 
-impl Identity {
-    fn matches(&self, other: &Identity) -> bool {
+impl PatchIdentity {
+    fn matches(&self, other: &PatchIdentity) -> bool {
         self.with_context == other.with_context || self.with_subject == other.with_subject
     }
 }
@@ -61,7 +61,8 @@ fn fetch_are_absorbed(
     sorted: &Patches,
 ) -> Result<bool> {
     let Some(tip) = gained.first() else { return Ok(false) };
-    let (objects, mut open) = (Objects::union_of(&[old, new])?, sorted.dropped.clone());
+    let objects = Objects::union_of(&[old, new])?;
+    let mut open = sorted.dropped.clone();
     let trees: HashSet<Id> = gained.iter().map(|commit| commit.tree).collect();
     if let Some(squashed) = lost.iter().find(|commit| trees.contains(&commit.tree)) {
         let later = History::fetching(&objects).difference(squashed.id, lost[0].id)?.only_new;
@@ -129,7 +130,8 @@ pub fn fetch_has_change(old: &Remote, wanted: Id, new: &Remote, commit: Id) -> R
 
 /// Whether applying `patch` to `commit` of `new` would change nothing.
 fn is_in(old: &Remote, patch: &Patch, new: &Remote, commit: Id) -> Result<bool> {
-    let (objects, mut versions) = (new.objects()?, Vec::new());
+    let objects = new.objects()?;
+    let mut versions = Vec::new();
     for change in &patch.changes {
         match [change.old, change.new, objects.entry(commit, &change.path)?] {
             [_, wanted, found] if wanted == found => {}
@@ -170,7 +172,7 @@ pub fn fetch_matched_patches(
         candidates.extend(by_paths.remove(&patch.paths()).unwrap_or_default());
     }
     let ours_by_id = identities(old, &comparable)?;
-    let mut unclaimed: Vec<Identity> = identities(new, &candidates)?.into_values().collect();
+    let mut unclaimed: Vec<PatchIdentity> = identities(new, &candidates)?.into_values().collect();
 
     let mut sorted = Patches::default();
     for patch in ours.iter().filter(|patch| !patch.changes.is_empty()) {
@@ -178,7 +180,7 @@ pub fn fetch_matched_patches(
             .get(&patch.commit.id)
             .and_then(|id| unclaimed.iter().position(|u| u.matches(id)));
         if patch.commit.parents.len() > 1 {
-            if !fetch_is_plain_merge(old, &patch.commit)? {
+            if !merges_without_edits(old, &patch.commit)? {
                 sorted.dropped.push(patch.commit.clone());
             }
         } else if let Some(equivalent) = equivalent {
@@ -207,7 +209,7 @@ fn patches(remote: &Remote, commits: &[Commit]) -> Result<Vec<Patch>> {
     commits.iter().map(patch).collect()
 }
 
-fn identities(remote: &Remote, patches: &[&Patch]) -> Result<HashMap<Id, Identity>> {
+fn identities(remote: &Remote, patches: &[&Patch]) -> Result<HashMap<Id, PatchIdentity>> {
     let changes = patches.iter().flat_map(|patch| &patch.changes);
     remote.need_objects(&changes.flat_map(TreeChange::blobs).collect::<Vec<Id>>())?;
     let objects = remote.objects()?;
@@ -215,9 +217,9 @@ fn identities(remote: &Remote, patches: &[&Patch]) -> Result<HashMap<Id, Identit
 }
 
 /// Like `git patch-id`, without line numbers; unlike it, white space counts, as it does in Python.
-fn identity(objects: &Objects, patch: &Patch) -> Result<Identity> {
-    let (mut hash, mut bare) =
-        (Sha256::new(), Sha256::new_with_prefix(patch.commit.subject.reveal()));
+fn identity(objects: &Objects, patch: &Patch) -> Result<PatchIdentity> {
+    let mut hash = Sha256::new();
+    let mut bare = Sha256::new_with_prefix(patch.commit.subject.reveal());
     let mut files = Vec::new();
     for change in &patch.changes {
         let modes = [change.old, change.new].map(|side| side.map(|entry| entry.mode));
@@ -230,7 +232,8 @@ fn identity(objects: &Objects, patch: &Patch) -> Result<Identity> {
             Some(entry) => objects.blob(entry.id),
             None => Ok(Vec::new()),
         };
-        let (old, new) = (content(change.old)?, content(change.new)?);
+        let old = content(change.old)?;
+        let new = content(change.new)?;
         let mut options = git2::DiffOptions::new();
         let diff =
             git2::Patch::from_buffers(&old, None, &new, None, Some(options.force_text(true)));
@@ -239,7 +242,9 @@ fn identity(objects: &Objects, patch: &Patch) -> Result<Identity> {
             match line.origin() {
                 ' ' => hash.update(marked),
                 '+' | '-' => {
-                    [&mut hash, &mut bare, &mut file].into_iter().for_each(|it| it.update(&marked))
+                    hash.update(&marked);
+                    bare.update(&marked);
+                    file.update(&marked);
                 }
                 _ => {}
             }
@@ -248,7 +253,7 @@ fn identity(objects: &Objects, patch: &Patch) -> Result<Identity> {
         files.push(<[u8; 32]>::from(file.finalize()));
     }
     files.sort_unstable();
-    Ok(Identity {
+    Ok(PatchIdentity {
         with_context: hash.finalize().into(),
         with_subject: bare.finalize().into(),
         without_paths: Sha256::digest(files.concat()).into(),
@@ -256,7 +261,7 @@ fn identity(objects: &Objects, patch: &Patch) -> Result<Identity> {
 }
 
 /// Whether merging the parents again gives this commit's files, so that it adds nothing by hand.
-fn fetch_is_plain_merge(remote: &Remote, merge: &Commit) -> Result<bool> {
+fn merges_without_edits(remote: &Remote, merge: &Commit) -> Result<bool> {
     let &[ours, theirs] = &merge.parents[..] else { return Ok(false) };
     remote.need_whole_history()?;
     let Ok(base) = remote.objects()?.repository.merge_base(ours.0, theirs.0).map(Id) else {

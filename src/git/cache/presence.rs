@@ -33,14 +33,17 @@ impl Confirmed {
 
     /// For an object on disk that may be no commit.
     fn add(&mut self, objects: &Objects, id: Id) {
-        objects.peel(id).into_iter().for_each(|commit| self.add_tip(commit));
+        if let Some(commit) = objects.peel(id) {
+            self.add_tip(commit);
+        }
         self.commits.insert(id);
     }
 
     /// Walks what is on disk, no further than it takes to find all of `wanted`.
     fn walk(&mut self, objects: &Objects, mut wanted: HashSet<Id>) -> Result<()> {
         wanted.retain(|id| !self.commits.contains(id));
-        let (mut unfetched, mut reader) = (Vec::new(), ParentReader::of(objects));
+        let mut unfetched = Vec::new();
+        let mut reader = ParentReader::of(objects);
         while !wanted.is_empty()
             && let Some(id) = self.unvisited.pop_front()
         {
@@ -62,7 +65,9 @@ impl Remote {
     /// Records commits that the remote has, or will have once a planned push is made.
     pub fn note_tips(&self, tips: impl IntoIterator<Item = Id>) {
         let mut confirmed = lock(&self.shared.confirmed);
-        tips.into_iter().for_each(|tip| confirmed.add_tip(tip));
+        for tip in tips {
+            confirmed.add_tip(tip);
+        }
     }
 
     /// Fails unless the remote has the commit, which is then in the cache.
@@ -128,13 +133,16 @@ impl Remote {
 
     /// Those of `ids` that aren't both on disk and known to be at the remote, each once.
     fn unconfirmed(&self, ids: &[Id]) -> Result<Vec<Id>> {
-        let (objects, tags) = (self.objects()?, lock(&self.shared.asked).tags.clone());
+        let objects = self.objects()?;
+        let tags = lock(&self.shared.asked).tags.clone();
         let missing: HashSet<Id> = objects.missing(ids).into_iter().collect();
         let on_disk: HashSet<Id> = ids.iter().copied().filter(|id| !missing.contains(id)).collect();
         let mut confirmed = lock(&self.shared.confirmed);
         if on_disk.iter().any(|id| !confirmed.commits.contains(id)) {
             let tagged = tags.iter().flat_map(|tags| tags.iter()).map(|tag| tag.id);
-            tagged.filter(|id| on_disk.contains(id)).for_each(|id| confirmed.add(&objects, id));
+            for id in tagged.filter(|id| on_disk.contains(id)) {
+                confirmed.add(&objects, id);
+            }
             confirmed.walk(&objects, on_disk)?;
         }
         let mut seen = HashSet::new();
@@ -159,8 +167,11 @@ impl Remote {
         if !output.succeeded() {
             return Ok(Some(output));
         }
-        let (objects, mut confirmed) = (self.objects()?, lock(&self.shared.confirmed));
-        ids.iter().for_each(|&id| confirmed.add(&objects, id));
+        let objects = self.objects()?;
+        let mut confirmed = lock(&self.shared.confirmed);
+        for &id in ids {
+            confirmed.add(&objects, id);
+        }
         Ok(None)
     }
 

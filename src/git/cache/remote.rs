@@ -14,7 +14,7 @@ use crate::base::mutex::lock;
 use crate::base::{Error, Kind, Result, Visibility};
 use crate::git::anonymous::Access;
 use crate::git::command::Git;
-use crate::git::failure::Failure;
+use crate::git::failure::GitFailure;
 use crate::git::output::Output;
 use crate::git::{Commit, Id, Objects, Tag, Transport, Unpushed, Url};
 
@@ -215,7 +215,7 @@ impl Remote {
         let mut output = self.fetch(Want::Objects, &wanted)?;
         if !output.succeeded()
             && !refuses_id(&output)
-            && !output.failed_with(Failure::IncompletePack)
+            && !output.failed_with(GitFailure::IncompletePack)
         {
             return Err(self.failure(&output));
         }
@@ -244,8 +244,8 @@ impl Remote {
             self.exclusively(&mut asked, || self.request(Want::Commits, &[refspec.to_owned()]))?;
         let exists = output.succeeded();
         // A pattern that matches nothing fails without a word.
-        let absent = output.failed_with(Failure::NoSuchRef)
-            || refspec.contains('*') && output.failed_with(Failure::Silent);
+        let absent = output.failed_with(GitFailure::NoSuchRef)
+            || refspec.contains('*') && output.failed_with(GitFailure::Silent);
         if !exists && !absent {
             return Err(asked.unreachable.insert(self.failure(&output)).clone());
         }

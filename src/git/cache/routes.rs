@@ -6,20 +6,20 @@ use crate::git::{History, Id, RefName, Remote, Url};
 
 /// A URL as written, and as `insteadOf` and `pushInsteadOf` rewrite it.
 pub struct Route {
-    written: Place,
-    fetch: Place,
-    push: Place,
+    written: Address,
+    fetch: Address,
+    push: Address,
 }
 
 /// A repository, however its URL is spelled.
 #[derive(Clone, PartialEq)]
-struct Place {
+struct Address {
     host: Option<String>,
     path: Vec<String>,
 }
 
-impl Place {
-    fn of(url: &Url) -> Place {
+impl Address {
+    fn of(url: &Url) -> Address {
         let host = url.host().map(|host| {
             let host = host.trim_end_matches('.').to_lowercase();
             host.trim_start_matches("www.").trim_start_matches("ssh.").to_owned()
@@ -37,7 +37,7 @@ impl Place {
                 name => parts.push(name.to_owned()),
             }
         }
-        Place { host, path: parts }
+        Address { host, path: parts }
     }
 }
 
@@ -58,11 +58,12 @@ impl Remote {
     pub fn route_to(&self, url: &Url) -> Result<Route> {
         self.partial_clone().create()?;
         let git = self.transport().with_remote(self.partial_clone().git("remote").arg("-v"), url);
-        let (listed, written) = (git.text()?, Place::of(url));
+        let listed = git.text()?;
+        let written = Address::of(url);
         let [fetch, push] = [" (fetch)", " (push)"].map(|role| {
             let lines = listed.lines().filter_map(|it| it.strip_prefix(REMOTE)?.strip_prefix('\t'));
             let found = lines.filter_map(|line| line.strip_suffix(role)?.parse().ok()).next();
-            found.map_or(written.clone(), |url| Place::of(&url))
+            found.map_or(written.clone(), |url| Address::of(&url))
         });
         Ok(Route { written, fetch, push })
     }
@@ -83,9 +84,12 @@ impl Remote {
             output.text().lines().filter_map(branch).unzip();
         let gone = self.fetch_commits(&tips)?;
         let objects = self.objects()?;
-        let (mut history, mut found) = (History::fetching(&objects), Vec::new());
+        let mut history = History::fetching(&objects);
+        let mut found = Vec::new();
         for (tip, name) in tips.into_iter().zip(names) {
-            found.extend((!gone.contains(&tip) && history.contains(tip, commit)?).then_some(name));
+            if !gone.contains(&tip) && history.contains(tip, commit)? {
+                found.push(name);
+            }
         }
         Ok(found)
     }

@@ -11,7 +11,7 @@ use std::sync::{Arc, OnceLock};
 pub use self::large_files::{LargeFiles, Pushed};
 use crate::base::{Error, Result, Visibility, disk};
 use crate::git::command::Git;
-use crate::git::failure::Failure;
+use crate::git::failure::GitFailure;
 use crate::git::output::records;
 use crate::git::push::push_result;
 use crate::git::repo::commit::Author;
@@ -200,7 +200,7 @@ impl MergeRepo {
             update.push(git, self.fork.transport(), self.fork.url())
         };
         let mut output = push()?;
-        if output.failed_with(Failure::MissingObjects) {
+        if output.failed_with(GitFailure::MissingObjects) {
             self.fetch_changes(&self.upstream, commits)?;
             output = push()?;
         }

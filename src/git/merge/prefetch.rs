@@ -22,7 +22,8 @@ impl MergeRepo {
     pub(super) fn fetch_changes(&self, remote: &Remote, commits: &[Id]) -> Result<()> {
         let commits = self.objects()?.commits(commits)?;
         remote.need_changes(&commits)?;
-        let (objects, mut blobs) = (self.objects()?, Vec::new());
+        let objects = self.objects()?;
+        let mut blobs = Vec::new();
         for commit in commits {
             blobs.extend(
                 objects
@@ -67,7 +68,9 @@ impl MergeRepo {
             &bases_and_tips.iter().flat_map(|&(base, tip)| [base, tip]).collect::<Vec<_>>(),
         )?;
         self.upstream.need_trees(&[target])?;
-        let (objects, mut ours, mut theirs) = (self.objects()?, Vec::new(), Vec::new());
+        let objects = self.objects()?;
+        let mut ours = Vec::new();
+        let mut theirs = Vec::new();
         let attributes = |commit| -> Result<Vec<Id>> {
             let files = objects.files(commit, |_| true)?.into_iter();
             Ok(files.filter(|(path, _)| path.ends_with(".gitattributes")).map(|it| it.1).collect())
@@ -77,8 +80,8 @@ impl MergeRepo {
             ours.extend(attributes(patched)?);
         }
         for &(base, patched) in bases_and_tips {
-            let (own, upstream) =
-                (objects.changes(Some(base), patched)?, objects.changes(Some(base), target)?);
+            let own = objects.changes(Some(base), patched)?;
+            let upstream = objects.changes(Some(base), target)?;
             let paths: HashSet<&str> = own.iter().map(|change| &*change.path).collect();
             ours.extend(own.iter().flat_map(TreeChange::blobs));
             // Finding a rename that changed the file reads all files that came and went.

@@ -45,8 +45,8 @@ impl Snapshot {
             .into_iter()
             .rfind(|section| section.normal_path() == path)
             .ok_or_else(|| Error::invalid(format!("{GITMODULES} doesn't list {path}")))?;
-        let (original, folder) =
-            (self.read(GITMODULES)?.unwrap_or_default(), disk::temp_dir_in(&std::env::temp_dir())?);
+        let original = self.read(GITMODULES)?.unwrap_or_default();
+        let folder = disk::temp_dir_in(&std::env::temp_dir())?;
         let copy = folder.path().join("gitmodules");
         disk::write(&copy, original.replace("\r\n", "\n"))?;
         let changes = [

@@ -30,7 +30,8 @@ impl Repo {
                 continue;
             }
             let pointer = edit.content.bytes().and_then(Pointer::parse);
-            let (Some(pointer), true) = (pointer, self.has_lfs_filter()?) else {
+            let has_filter = self.has_lfs_filter()?;
+            let Some(pointer) = pointer.filter(|_| has_filter) else {
                 return Err(lfs::not_installed().about(&edit.path));
             };
             let store = match &store {

@@ -83,7 +83,8 @@ impl Repo {
                 .detail(Visibility::Public.text(output.complaint()));
             return Err(self.with_fetch_hint(error, "write it like `main` or `v1.0..HEAD`"));
         }
-        let (mut steps, mut records) = (Vec::<LoggedCommit>::new(), records(&output.stdout));
+        let mut steps = Vec::<LoggedCommit>::new();
+        let mut records = records(&output.stdout);
         while let Some(record) = records.next() {
             let record = record.trim_start_matches('\n');
             if let (Some(raw), Some(step)) = (record.strip_prefix(':'), steps.last_mut()) {
@@ -96,9 +97,12 @@ impl Repo {
                     old: Entry::parse(old_mode, old)?,
                     new: Entry::parse(new_mode, new)?,
                 };
-                step.changes.extend(keep(&change).then_some(change));
+                if keep(&change) {
+                    step.changes.push(change);
+                }
             } else if let Some((commit, subject)) = record.split_once(' ') {
-                let (commit, subject) = (Id::from_git(commit)?, subject.to_owned());
+                let commit = Id::from_git(commit)?;
+                let subject = subject.to_owned();
                 steps.push(LoggedCommit { commit, subject, changes: Vec::new() });
             }
         }

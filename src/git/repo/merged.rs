@@ -13,7 +13,8 @@ impl Repo {
         parents: &[Id],
         other: Id,
     ) -> Result<Option<Snapshot>> {
-        let (author, tree) = (self.author()?.unsigned(), content.write_tree()?);
+        let author = self.author()?.unsigned();
+        let tree = content.write_tree()?;
         let ours = author.commit_tree(self.git("commit-tree"), tree, parents, "A trial merge\n")?;
         let git = self.git("merge-tree").args(["--write-tree", "--no-messages"]);
         let tree = git.args([other, ours].map(String::from)).answer()?;

@@ -36,11 +36,11 @@ use crate::git::{Id, RefName, Url};
 
 /// The user's repository, or a second one such as a private tree. Copies share what has been read.
 #[derive(Clone)]
-pub struct Repo(Arc<Shared>);
+pub struct Repo(Arc<RepoState>);
 
 type StartGit = fn(&Path, &str) -> Git;
 
-struct Shared {
+struct RepoState {
     root: PathBuf,
     git_dir: PathBuf,
     /// Starts git, with `GIT_DIR` and its kin only if they are about this repository.
@@ -72,7 +72,7 @@ impl Repo {
                 .detail(Visibility::Public.text(output.complaint()))
                 .hint("run it inside a repository, or name one with -C DIR"));
         };
-        Ok(Repo(Arc::new(Shared {
+        Ok(Repo(Arc::new(RepoState {
             root: root.into(),
             git_dir: Path::new("/").join(git_dir),
             git,

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 
 use crate::base::{Error, Result, Visibility};
-use crate::git::failure::Failure;
+use crate::git::failure::GitFailure;
 use crate::git::push::push_result;
 use crate::git::transport::{REMOTE, Transport, unreachable};
 use crate::git::{Credentials, Id, RefName, Repo, Update, Url};
@@ -43,7 +43,8 @@ impl<'a> Origin<'a> {
     /// Fetches `name` and, in the same request, every branch whose name begins with `start`.
     /// [`Origin::branch`] then answers for those without asking again.
     pub fn required_branch_with(&self, name: &str, start: &str) -> Result<Id> {
-        let [full, start] = [name, start].map(|it| format!("refs/heads/{it}"));
+        let full = format!("refs/heads/{name}");
+        let start = format!("refs/heads/{start}");
         let tips = self.fetch_all(&[&full, &format!("{start}*")])?;
         let tip = tips.get(&full).copied().ok_or_else(|| self.no_branch(name))?;
         self.listed.replace(Some((start, tips)));
@@ -97,7 +98,7 @@ impl<'a> Origin<'a> {
         .arg(REMOTE)
         .args(patterns.iter().map(|name| format!("+{name}:{local}{name}")));
         let output = self.transport.run(git, &self.url, "fetching")?;
-        if output.failed_with(Failure::NoSuchRef) {
+        if output.failed_with(GitFailure::NoSuchRef) {
             return Ok(HashMap::new());
         }
         if !output.succeeded() {
@@ -108,7 +109,8 @@ impl<'a> Origin<'a> {
             .git("for-each-ref")
             .args(["--format=%(objectname) %(refname)", &local])
             .text()?;
-        let (mut tips, mut deletions) = (HashMap::new(), String::new());
+        let mut tips = HashMap::new();
+        let mut deletions = String::new();
         for (id, name) in listing.lines().filter_map(|line| line.split_once(' ')) {
             tips.insert(name.replacen(&local, "", 1), Id::from_git(id)?);
             deletions += &format!("delete {name}\n");
@@ -136,7 +138,7 @@ impl<'a> Origin<'a> {
         let update = Update { name, expected: None, new: Some(self.repo.head()?) };
         let output =
             update.push(self.repo.git("push").arg("--dry-run"), &self.transport, &self.url)?;
-        match output.failed_with(Failure::Unauthorized) {
+        match output.failed_with(GitFailure::Unauthorized) {
             true => Ok(false),
             false => push_result(&output, &self.url, Visibility::Public).map(|()| true),
         }

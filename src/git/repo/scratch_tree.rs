@@ -103,7 +103,7 @@ impl ScratchTree {
     }
 }
 
-/// Named outright: without its `.git`, git would act on a repository further up, such as the user's.
+/// Names the git folder, or a missing `.git` would make git act on a repository further up.
 fn own_git(repo: &Repo, verb: &str) -> Git {
     let git = repo.git(verb).env("GIT_DIR", repo.git_dir()).env("GIT_WORK_TREE", repo.root());
     git.config("core.fsmonitor", "false")

@@ -75,7 +75,8 @@ impl Repo {
         listing: &[u8],
         fields: for<'a> fn([&'a str; 3]) -> [&'a str; 3],
     ) -> Result<Snapshot> {
-        let (mut entries, mut conflicts) = (BTreeMap::new(), BTreeMap::<_, Conflicted>::new());
+        let mut entries = BTreeMap::new();
+        let mut conflicts = BTreeMap::<_, Conflicted>::new();
         for record in path_records(listing) {
             let Some((head, path)) = record.split_once('\t') else { continue };
             let mut words = head.split(' ');

@@ -96,7 +96,6 @@ impl Repo {
         // A name such as `../x` would lead out of the git folder.
         let name = section.name.parse::<RepoPath>().ok();
         let module = name.map(|name| self.git_dir().join("modules").join(&*name));
-        Ok(Checkout::new(self.file(path)?, visibility)
-            .for_submodule(module, section.shallow != Some(false)))
+        Ok(Checkout::new(self.file(path)?, visibility).for_submodule(section, module))
     }
 }

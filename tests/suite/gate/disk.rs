@@ -126,3 +126,27 @@ fn after_pruning_a_changed_header_outside_the_tree_is_still_noticed() {
     rig.write("include/status.h", "#define STATUS 1\n");
     rig.run("gate run").exits(1);
 }
+
+#[test]
+fn files_in_lfs_are_written_whole_and_their_old_versions_go() {
+    let rig = Rig::on_a_branch(&script("a", "wc -c < lib/large >> $HOME/ran"));
+    rig.lib.git("lfs install --skip-repo");
+    rig.lib.write(".gitattributes", "large filter=lfs -text\n");
+    let url = format!("file://{}", rig.lib.folder.display());
+    rig.sandbox.configure_git("lfs.url", &url);
+    let mut sizes = Vec::new();
+    for day in 1..=4 {
+        rig.lib.write("large", noise(day));
+        rig.bump_to(&day.to_string());
+        rig.run("gate run").exits(0);
+        assert_eq!(rig.ran(), LARGE.to_string());
+        sizes.push(copies(&rig));
+    }
+    assert_eq!(sizes[3], sizes[1], "{sizes:?}");
+
+    rig.lib.git("rm --quiet .gitattributes");
+    rig.lib.git("commit --quiet --message Pointers");
+    rig.run("bump lib").exits(0);
+    rig.run("gate run").exits(0);
+    assert_eq!(rig.ran(), rig.lib.git("cat-file -s HEAD:large"));
+}

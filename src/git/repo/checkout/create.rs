@@ -38,7 +38,8 @@ impl Checkout {
         self.run(init, "cannot make a repository in")?;
         module.map(|module| self.link_to(module)).transpose()?;
         let name = self.git("config").arg("clone.defaultRemoteName").answer()?;
-        let (name, url) = (name.unwrap_or("origin".to_owned()), remote.url().to_string());
+        let name = name.unwrap_or("origin".to_owned());
+        let url = remote.url().to_string();
         self.run(self.git("remote").args(["add", "--", &name, &url]), "cannot set up").map(drop)
     }
 
@@ -54,12 +55,12 @@ impl Checkout {
             ))
             .hint(format!("put its files back, or move {} away", module.display())));
         }
-        // It lists files that are no longer there.
+        // The index lists files that are no longer there.
         disk::remove(&module.join("index"))?;
         self.link_to(module)
     }
 
-    /// By relative paths, so that the whole project can be moved.
+    /// Links by relative paths, so that the whole project can be moved.
     fn link_to(&self, module: &Path) -> Result<()> {
         let relative = |to: &Path, from: &Path| pathdiff::diff_paths(to, from).unwrap_or(to.into());
         let link = format!("gitdir: {}\n", relative(module, &self.folder).display());

@@ -15,7 +15,7 @@ use serde::Serialize;
 use crate::base::{Error, Result, Visibility};
 use crate::git::command::Git;
 use crate::git::transport::{REMOTE, unreachable};
-use crate::git::{Id, Remote, UpdateMode};
+use crate::git::{Id, Remote, Section, UpdateMode};
 
 /// The folder that a pinned commit's files are put in. It may be empty, or not there yet.
 pub struct Checkout {
@@ -52,7 +52,8 @@ impl Checkout {
         Checkout { folder, name, visibility, module: None, starts_shallow: true }
     }
 
-    pub(super) fn for_submodule(self, module: Option<PathBuf>, starts_shallow: bool) -> Checkout {
+    pub(super) fn for_submodule(self, section: &Section, module: Option<PathBuf>) -> Checkout {
+        let starts_shallow = section.shallow != Some(false);
         Checkout { module, starts_shallow, ..self }
     }
 

@@ -22,7 +22,7 @@ pub(super) struct PathChange {
 }
 
 /// One path of the checkout's index.
-pub(super) struct Staged {
+pub(super) struct IndexEntry {
     pub entry: Option<Entry>,
     /// Marked skip-worktree or assume-unchanged, so that `git status` doesn't look at it.
     pub is_hidden: bool,
@@ -45,13 +45,14 @@ impl Checkout {
             let raw = String::from_utf8_lossy(raw);
             let mut words = raw.trim_start_matches(':').split(' ');
             let [old_mode, new_mode, old, new] = [(); 4].map(|()| words.next().unwrap_or_default());
-            let (old, new) = (Entry::parse(old_mode, old)?, Entry::parse(new_mode, new)?);
+            let old = Entry::parse(old_mode, old)?;
+            let new = Entry::parse(new_mode, new)?;
             Ok(PathChange { path: OsStr::from_bytes(path).into(), old, new })
         };
         fields.as_chunks().0.iter().map(change).collect()
     }
 
-    pub(super) fn staged(&self) -> Result<HashMap<PathBuf, Staged>> {
+    pub(super) fn staged(&self) -> Result<HashMap<PathBuf, IndexEntry>> {
         let listing = self.read(self.git("ls-files").args(["--stage", "-v", "-z"]))?;
         let mut staged = HashMap::new();
         for record in listing.split(|&byte| byte == 0) {
@@ -59,7 +60,7 @@ impl Checkout {
             let head = String::from_utf8_lossy(&record[..tab]);
             let mut words = head.split(' ');
             let [mark, mode, id] = [(); 3].map(|()| words.next().unwrap_or_default());
-            let found = Staged { entry: Entry::parse(mode, id)?, is_hidden: mark != "H" };
+            let found = IndexEntry { entry: Entry::parse(mode, id)?, is_hidden: mark != "H" };
             staged.insert(OsStr::from_bytes(&record[tab + 1..]).into(), found);
         }
         Ok(staged)
@@ -79,7 +80,8 @@ impl Checkout {
         &self,
         paths: impl Iterator<Item = &'p Path>,
     ) -> Result<HashMap<&'p Path, Id>> {
-        let (mut blobs, mut files) = (HashMap::new(), Vec::new());
+        let mut blobs = HashMap::new();
+        let mut files = Vec::new();
         for path in paths {
             match self.file_type(path) {
                 Some(found) if found.is_file() => files.push(path),

@@ -11,6 +11,8 @@ use crate::base::{Result, disk};
 use crate::git::Id;
 
 const PACK_LIMIT: usize = 16;
+/// git-lfs is started once for each commit, which is too slow for a deepened checkout.
+const LFS_COMMIT_LIMIT: usize = 64;
 /// Fewer bytes than this are not worth a repack.
 const SMALL: u64 = 256 * 1024;
 /// These refs keep the dangling commits while git repacks.
@@ -30,7 +32,8 @@ impl Checkout {
         // Other work trees have reflogs of their own, and a partial clone would fetch what it lacks.
         let is_special =
             self.git_dir().join("worktrees").exists() || !self.packs_with("promisor").is_empty();
-        if shallow.is_empty() || is_special || !is_worth_repacking(&sizes) {
+        let has_large_files = self.large_file_store().exists();
+        if shallow.is_empty() || is_special || !(has_large_files || is_worth_repacking(&sizes)) {
             return Ok(());
         }
         let mut old: HashSet<Id> = shallow.lines().filter_map(Id::parse).collect();
@@ -38,11 +41,14 @@ impl Checkout {
         let kept: Vec<Id> = self.commits()?.into_iter().filter(|id| !old.contains(id)).collect();
         let tips: String = kept.iter().map(|id| format!("{id}\n")).collect();
         let reachable = self.git("rev-list").args(["--all", "--stdin"]).input(tips).text()?;
-        for id in reachable.lines().filter_map(Id::parse) {
-            old.remove(&id);
-        }
+        let reachable: HashSet<Id> = reachable.lines().filter_map(Id::parse).collect();
+        old.retain(|id| !reachable.contains(id));
         if old.is_empty() {
             return Ok(());
+        }
+        if has_large_files && reachable.len() <= LFS_COMMIT_LIMIT {
+            // The packs can shrink even where git-lfs is no longer installed.
+            let _ = self.drop_large_files(&old, &reachable);
         }
         self.remove_from_reflog(&old)?;
         let updates = kept.iter().map(|id| format!("update {KEPT_REFS}/{id} {id}\n"));
@@ -95,25 +101,33 @@ impl Checkout {
         git.arg("--no-write-bitmap-index").run()
     }
 
-    /// Leaves the LFS objects of HEAD and of `previous`. In a user's checkout, others may be unpushed.
-    pub(super) fn drop_old_large_files(&self, previous: Id) {
-        let store = self.git_dir().join("lfs/objects");
-        if !store.exists() {
-            return;
-        }
-        let list = |rev: &str| self.git("lfs").args(["ls-files", "--long", rev]).text();
-        let Ok(now) = list("HEAD") else { return };
-        let Ok(before) = list(&previous.to_string()) else { return };
-        let lines = now.lines().chain(before.lines());
-        let kept: HashSet<&str> = lines.filter_map(|line| line.split(' ').next()).collect();
-        for entry in walkdir::WalkDir::new(store).contents_first(true).into_iter().flatten() {
-            // The next move tries again, and a folder that isn't empty is meant to stay.
-            if entry.file_type().is_dir() {
-                let _ = std::fs::remove_dir(entry.path());
-            } else if !entry.file_name().to_str().is_some_and(|name| kept.contains(name)) {
-                let _ = std::fs::remove_file(entry.path());
+    fn large_file_store(&self) -> PathBuf {
+        self.git_dir().join("lfs/objects")
+    }
+
+    /// Removes the LFS objects that only `old` commits have. They came from the server.
+    fn drop_large_files(&self, old: &HashSet<Id>, kept: &HashSet<Id>) -> Result<()> {
+        for digest in self.large_files_in(old)?.difference(&self.large_files_in(kept)?) {
+            let folder = self.large_file_store().join(&digest[..2]).join(&digest[2..4]);
+            disk::remove(&folder.join(digest))?;
+            for folder in folder.ancestors().take(2) {
+                // This fails for a folder that has other objects.
+                let _ = std::fs::remove_dir(folder);
             }
         }
+        Ok(())
+    }
+
+    fn large_files_in(&self, commits: &HashSet<Id>) -> Result<HashSet<String>> {
+        let is_digest = |word: &&str| word.len() == 64 && hex::decode(word).is_ok();
+        let mut digests = HashSet::new();
+        for commit in commits {
+            let listing =
+                self.git("lfs").args(["ls-files", "--long", &commit.to_string()]).text()?;
+            let first_words = listing.lines().filter_map(|line| line.split(' ').next());
+            digests.extend(first_words.filter(is_digest).map(String::from));
+        }
+        Ok(digests)
     }
 }
 

@@ -46,7 +46,6 @@ impl Checkout {
         self.write_exactly(commit)?;
         if moves && let Some(previous) = previous {
             self.drop_old_pins(previous);
-            self.drop_old_large_files(previous);
         }
         Ok(moves || !existed)
     }

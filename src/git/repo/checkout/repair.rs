@@ -15,7 +15,7 @@ use crate::git::Id;
 
 /// The move that git is making.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Journal {
+pub(super) struct MoveJournal {
     /// `None` for a checkout that had no files.
     pub from: Option<Id>,
     pub to: Id,
@@ -28,7 +28,7 @@ impl Checkout {
 
     /// Makes the files agree with HEAD again, which git left at one commit or the other.
     pub(super) fn repair(&self) -> Result<()> {
-        let Some(Journal { from, to }) = disk::read_json(&self.journal_path())? else {
+        let Some(MoveJournal { from, to }) = disk::read_json(&self.journal_path())? else {
             return Ok(());
         };
         let head = self.head()?;
@@ -46,14 +46,15 @@ impl Checkout {
     pub(super) fn remove_truncated(&self, changes: &[PathChange]) -> Result<()> {
         let on_disk = self.blobs_on_disk(changes.iter().map(|change| &*change.path))?;
         for change in changes {
-            let (found, file) =
-                (on_disk.get(&*change.path).copied(), self.folder.join(&change.path));
+            let found = on_disk.get(&*change.path).copied();
+            let file = self.folder.join(&change.path);
             let Some(new) = blob_of(change.new) else { continue };
             if found.is_none() || found == Some(new) || found == blob_of(change.old) {
                 continue;
             }
             let git = self.git("cat-file").args(["--filters", "--path"]).arg(&change.path);
-            let (whole, written) = (git.arg(new.to_string()).bytes(), std::fs::read(&file));
+            let whole = git.arg(new.to_string()).bytes();
+            let written = std::fs::read(&file);
             if whole.is_ok_and(|whole| written.is_ok_and(|written| whole.starts_with(&written))) {
                 disk::remove(&file)?;
             }
@@ -65,9 +66,11 @@ impl Checkout {
     fn restore(&self, changes: &[PathChange]) -> Result<()> {
         let staged = self.staged()?;
         let on_disk = self.blobs_on_disk(changes.iter().map(|change| &*change.path))?;
-        let (mut entries, mut missing) = (Vec::new(), Vec::new());
+        let mut entries = Vec::new();
+        let mut missing = Vec::new();
         for PathChange { path, old, new } in changes {
-            let (in_index, found) = (staged.get(path), on_disk.get(&**path).copied());
+            let in_index = staged.get(path);
+            let found = on_disk.get(&**path).copied();
             let entry = in_index.and_then(|it| it.entry);
             let is_sparse = found.is_none() && in_index.is_some_and(|it| it.is_hidden);
             if is_sparse || entry != *old && entry != *new {
@@ -84,7 +87,9 @@ impl Checkout {
             if is_stale {
                 self.remove_with_empty_folders(path)?;
             }
-            missing.extend((new.is_some() && (is_stale || found.is_none())).then_some(path));
+            if new.is_some() && (is_stale || found.is_none()) {
+                missing.push(path);
+            }
         }
         if entries.is_empty() && missing.is_empty() {
             return Ok(());
@@ -104,8 +109,12 @@ impl Checkout {
         let file = self.folder.join(path);
         std::fs::remove_file(&file).map_err(|cause| Error::io("remove", &file, cause))?;
         let folders = path.ancestors().skip(1).filter(|folder| *folder != Path::new(""));
-        // Stops at the first that isn't empty.
-        let _ = { folders }.try_for_each(|folder| std::fs::remove_dir(self.folder.join(folder)));
+        for folder in folders {
+            // This fails at the first folder that isn't empty.
+            if std::fs::remove_dir(self.folder.join(folder)).is_err() {
+                break;
+            }
+        }
         Ok(())
     }
 }

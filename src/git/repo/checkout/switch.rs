@@ -1,7 +1,7 @@
 //! Moves a checkout to a commit, unless that would lose anything of the user's.
 
 use super::obstacles::PathChange;
-use super::repair::Journal;
+use super::repair::MoveJournal;
 use super::{Checkout, CheckoutState};
 use crate::base::disk::{self, Lock};
 use crate::base::text::shell_word;
@@ -10,7 +10,7 @@ use crate::git::repo::operation::Operation;
 use crate::git::{Id, Remote, UpdateMode};
 
 /// A move that nothing stands in the way of. The checkout is locked until this is dropped.
-struct Ready {
+struct PreparedMove {
     /// `None` for a checkout that has no files yet.
     from: Option<Id>,
     to: Id,
@@ -89,15 +89,21 @@ impl Checkout {
         Ok(lock)
     }
 
-    fn prepare(&self, remote: &Remote, to: Id, mode: UpdateMode, lock: Lock) -> Result<Ready> {
+    fn prepare(
+        &self,
+        remote: &Remote,
+        to: Id,
+        mode: UpdateMode,
+        lock: Lock,
+    ) -> Result<PreparedMove> {
         let head = self.head()?;
         let from = head.filter(|_| self.has_files());
         if from == Some(to) {
-            return Ok(Ready { from, to, branch: None, changes: Vec::new(), lock });
+            return Ok(PreparedMove { from, to, branch: None, changes: Vec::new(), lock });
         }
         self.fetch(remote, to, mode)?;
         if let Some(head) = head
-            && self.fetch_has_own_commits(head, to, remote)?
+            && self.would_strand_commits(head, to, remote)?
         {
             return Err(Error::refused(format!(
                 "the checkout in {} has commits of its own that no branch or tag keeps",
@@ -111,7 +117,7 @@ impl Checkout {
             self.ensure_no_edit_meets(&changes)?;
         }
         self.ensure_nothing_is_lost(&changes)?;
-        Ok(Ready { from, to, branch, changes, lock })
+        Ok(PreparedMove { from, to, branch, changes, lock })
     }
 
     fn is_ancestor(&self, ancestor: Id, of: Id) -> Result<bool> {
@@ -120,7 +126,7 @@ impl Checkout {
     }
 
     /// Whether leaving `head` for `to` would leave commits that nothing here or at the remote has.
-    fn fetch_has_own_commits(&self, head: Id, to: Id, remote: &Remote) -> Result<bool> {
+    fn would_strand_commits(&self, head: Id, to: Id, remote: &Remote) -> Result<bool> {
         let keepers = self.git("for-each-ref").args(["--count=1", "--contains", "HEAD"]);
         Ok(self.read(keepers.args(["refs/heads", "refs/tags", "refs/remotes"]))?.is_empty()
             && !self.is_ancestor(head, to)?
@@ -144,11 +150,14 @@ impl Checkout {
     }
 
     /// When git fails part-way, the checkout is put back.
-    fn switch(&self, Ready { from, to, branch, changes, lock }: Ready) -> Result<bool> {
+    fn switch(
+        &self,
+        PreparedMove { from, to, branch, changes, lock }: PreparedMove,
+    ) -> Result<bool> {
         if from == Some(to) {
             return Ok(true);
         }
-        disk::write_json(&self.journal_path(), &Journal { from, to })?;
+        disk::write_json(&self.journal_path(), &MoveJournal { from, to })?;
         let git = (self.git("checkout").uninterrupted().with_lock(&lock)?)
             .args(["--quiet", "--no-recurse-submodules", "--no-overwrite-ignore"])
             .args(branch.map_or(vec!["--detach".to_owned()], |name| vec!["-B".to_owned(), name]));
