@@ -128,7 +128,7 @@ fn after_pruning_a_changed_header_outside_the_tree_is_still_noticed() {
 }
 
 #[test]
-fn files_in_lfs_are_written_whole_and_their_old_versions_go() {
+fn with_lfs_files_are_written_whole_and_their_old_versions_go() {
     let rig = Rig::on_a_branch(&script("a", "wc -c < lib/large >> $HOME/ran"));
     rig.lib.git("lfs install --skip-repo");
     rig.lib.write(".gitattributes", "large filter=lfs -text\n");
