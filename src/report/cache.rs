@@ -53,11 +53,7 @@ impl Report for Pruned {
             page.lead(Tone::Good, "removed", remote.name());
         }
         for (kind, bytes) in bytes_by_kind(&self.removed_others) {
-            page.lead(
-                Tone::Good,
-                "removed",
-                &format!("{} ({})", kind.label(), DecimalBytes(bytes)),
-            );
+            page.lead(Tone::Good, "removed", format!("{} ({})", kind.label(), DecimalBytes(bytes)));
         }
         for gate in &self.gates_in_use {
             page.line(format!("left {gate} and its tree alone: in use by another run"));
