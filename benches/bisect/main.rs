@@ -22,7 +22,7 @@ use std::path::Path;
 use std::process::Command;
 
 use measure::Result;
-use simulation::{Case, Fault, Figures, simulate};
+use simulation::{Case, Fault, Figures, Touching, simulate};
 
 const SEEDS: u64 = 1000;
 
@@ -33,13 +33,13 @@ fn main() -> Result<()> {
         "|---".repeat(7)
     );
     for (commits, name, fault, touching) in [
-        (300, "always fails after the culprit", steady, None),
-        (300, "the same; it is among 50 that touch the build", steady, Some((50, true))),
-        (300, "the same; it is not among those 50", steady, Some((50, false))),
-        (40, "fails 30 % after the culprit", Fault::Rates(0.0, 0.3), None),
-        (40, "fails 5 % before and 50 % after", Fault::Rates(0.05, 0.5), None),
-        (40, "is 15 % slower, with ±10 % noise", Fault::Slowdown, None),
-        (40, "fails 30 % everywhere, with no culprit", Fault::Rates(0.3, 0.3), None),
+        (300, "always fails after the culprit", steady, Touching::Unknown),
+        (300, "the same; it is among 50 that touch the build", steady, Touching::WithCulprit(50)),
+        (300, "the same; it is not among those 50", steady, Touching::WithoutCulprit(50)),
+        (40, "fails 30 % after the culprit", Fault::Rates(0.0, 0.3), Touching::Unknown),
+        (40, "fails 5 % before and 50 % after", Fault::Rates(0.05, 0.5), Touching::Unknown),
+        (40, "is 15 % slower, with ±10 % noise", Fault::Slowdown, Touching::Unknown),
+        (40, "fails 30 % everywhere, with no culprit", Fault::Rates(0.3, 0.3), Touching::Unknown),
     ] {
         let Figures { right, wrong, builds, most_builds, runs } =
             simulate(Case { commits, fault, touching }, SEEDS);

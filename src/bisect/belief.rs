@@ -23,6 +23,14 @@ const BAD_RATES: [(f64, f64); 8] = [
 /// bounds the chance of blaming a commit for a cell that is flaky everywhere.
 const EVEN_RATES: [f64; 13] = [0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.97];
 
+/// How often a fault shows at a commit that has it.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Showing {
+    /// As a build's fault does.
+    Always,
+    AtSomeRate,
+}
+
 /// What was seen at one candidate.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Tally {
@@ -33,10 +41,6 @@ pub struct Tally {
 impl Tally {
     pub fn runs(self) -> u32 {
         self.passes + self.failures
-    }
-
-    pub fn add(&mut self, has_failed: bool) {
-        *(if has_failed { &mut self.failures } else { &mut self.passes }) += 1;
     }
 
     fn log_likelihood(self, rate: f64) -> f64 {
@@ -60,35 +64,52 @@ impl Share {
     }
 }
 
+/// The cases that one candidate is good, and that it is bad.
+#[derive(Clone, Copy, Default)]
+struct Sides {
+    good: Share,
+    bad: Share,
+}
+
+/// A failure rate before the culprit, and one from it on.
+struct Rates {
+    good: f64,
+    bad: f64,
+    /// By position of the culprit, the logarithm of the prior times the likelihood.
+    logs: Vec<f64>,
+}
+
 /// The probabilities for a line of candidates, of which the first is good and the last is bad.
 pub struct Belief {
     /// By position. The first is always 0.
     pub first_bad: Vec<f64>,
     /// Of the tallies, for comparing this line with another that the same runs lie on.
     pub log_likelihood: f64,
-    /// By position: that it is good, and that it is bad.
-    sides: Vec<[Share; 2]>,
+    /// By position.
+    sides: Vec<Sides>,
     no_culprit: Share,
 }
 
 impl Belief {
-    /// `weights` say how likely each is before any run, against the others. A fault that
-    /// `is_steady`, such as a build's, is taken to show every time.
-    pub fn new(tallies: &[Tally], weights: &[f64], is_steady: bool) -> Belief {
-        let (count, whole) = (tallies.len(), weights[1..].iter().sum::<f64>());
+    /// `weights` say how likely each is before any run, against the others.
+    pub fn new(tallies: &[Tally], weights: &[f64], showing: Showing) -> Belief {
+        let is_steady = showing == Showing::Always;
+        let count = tallies.len();
+        let whole: f64 = weights[1..].iter().sum();
         let priors: Vec<f64> = weights.iter().map(|weight| (weight / whole).ln()).collect();
         let pairs = GOOD_RATES.iter().flat_map(|good| BAD_RATES.iter().map(move |bad| (good, bad)));
         // Rates that are closer than this would take too many runs to tell apart.
         let pairs = pairs.filter(|&(&(good, _), &(bad, _))| {
             bad >= 2.0 * good && bad - good > 0.07 || bad - good > 0.3
         });
-        let mut cases: Vec<(f64, f64, Vec<f64>)> = Vec::new();
+        let mut cases: Vec<Rates> = Vec::new();
         for (&(good, good_weight), &(bad, bad_weight)) in
             pairs.take(if is_steady { 1 } else { usize::MAX })
         {
             let weight = (good_weight * bad_weight).ln();
             let mut logs: Vec<f64> = priors.iter().map(|prior| prior + weight).collect();
-            let (mut before, mut after) = (0.0, 0.0);
+            let mut before = 0.0;
+            let mut after = 0.0;
             for at in 0..count {
                 logs[at] += before;
                 before += tallies[at].log_likelihood(good);
@@ -96,7 +117,7 @@ impl Belief {
                 logs[count - 1 - at] += after;
             }
             logs[0] = f64::NEG_INFINITY;
-            cases.push((good, bad, logs));
+            cases.push(Rates { good, bad, logs });
         }
         let all = tallies.iter().fold(Tally::default(), |sum, it| Tally {
             passes: sum.passes + it.passes,
@@ -106,27 +127,28 @@ impl Belief {
         let even_weight = if is_steady { 1e-9 } else { 1.0 / EVEN_RATES.len() as f64 };
         let even = EVEN_RATES.map(|rate| even_weight.ln() + all.log_likelihood(rate));
 
-        let logs = || cases.iter().flat_map(|case| &case.2).chain(&even);
+        let logs = || cases.iter().flat_map(|case| &case.logs).chain(&even);
         let largest = logs().copied().fold(f64::NEG_INFINITY, f64::max);
         let total: f64 = logs().map(|log| (log - largest).exp()).sum();
         let chance_of = |log: &f64| (log - largest).exp() / total;
         let mut belief = Belief {
             first_bad: vec![0.0; count],
             log_likelihood: largest + total.ln(),
-            sides: vec![Default::default(); count],
+            sides: vec![Sides::default(); count],
             no_culprit: Share::default(),
         };
         for (log, rate) in even.iter().zip(EVEN_RATES) {
             belief.no_culprit.add(chance_of(log), rate);
         }
-        for (good, bad, logs) in &cases {
+        for Rates { good, bad, logs } in &cases {
             let chances: Vec<f64> = logs.iter().map(chance_of).collect();
-            let (mut up_to, whole) = (0.0, chances.iter().sum::<f64>());
+            let whole: f64 = chances.iter().sum();
+            let mut up_to = 0.0;
             for (at, chance) in chances.iter().enumerate() {
                 up_to += chance;
                 belief.first_bad[at] += chance;
-                belief.sides[at][0].add((whole - up_to).max(0.0), *good);
-                belief.sides[at][1].add(up_to, *bad);
+                belief.sides[at].good.add((whole - up_to).max(0.0), *good);
+                belief.sides[at].bad.add(up_to, *bad);
             }
         }
         belief
@@ -136,13 +158,13 @@ impl Belief {
         self.no_culprit.chance
     }
 
-    /// That the culprit is at `at`, or before it.
+    /// The probability that the culprit is at `at`, or before it.
     pub fn bad(&self, at: usize) -> f64 {
-        self.sides[at][1].chance
+        self.sides[at].bad.chance
     }
 
     fn cases(&self, at: usize) -> [Share; 3] {
-        [self.sides[at][0], self.sides[at][1], self.no_culprit]
+        [self.sides[at].good, self.sides[at].bad, self.no_culprit]
     }
 
     /// In bits: all that runs at `at` could tell.
@@ -153,10 +175,12 @@ impl Belief {
     /// In bits: what one run at `at` is expected to tell.
     pub fn gain(&self, at: usize) -> f64 {
         let entropy = |rate: f64| surprise(rate) + surprise(1.0 - rate);
-        let cases = self.cases(at).into_iter().filter(|case| case.chance > 0.0);
-        let (failing, known) = cases.fold((0.0, 0.0), |(failing, known), case| {
-            (failing + case.failing, known + case.chance * entropy(case.failing / case.chance))
-        });
+        let mut failing = 0.0;
+        let mut known = 0.0;
+        for case in self.cases(at).into_iter().filter(|case| case.chance > 0.0) {
+            failing += case.failing;
+            known += case.chance * entropy(case.failing / case.chance);
+        }
         (entropy(failing) - known).max(0.0)
     }
 

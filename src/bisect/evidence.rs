@@ -2,16 +2,13 @@
 
 use std::path::PathBuf;
 
-use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::belief::Tally;
+use super::bounds::PinCommits;
+use super::search::NumberedRun;
 use crate::base::{Result, disk};
 use crate::gate::CellResult;
-use crate::git::Id;
-
-/// A commit for each pin that the change moves.
-pub type State = IndexMap<String, Id>;
 
 /// How one run ended.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -19,7 +16,7 @@ pub enum Sample {
     Pass,
     Fail,
     /// A cell failed, where what is sought is a build that fails.
-    OtherFailure,
+    OnlyBuilds,
 }
 
 /// The runs of the same cells under the same conditions, by this search and earlier ones.
@@ -27,9 +24,9 @@ pub enum Sample {
 pub struct Evidence {
     #[serde(skip)]
     file: PathBuf,
-    runs: Vec<(State, Sample)>,
+    runs: Vec<(PinCommits, Sample)>,
     /// The cells that failed, in the last run in which any did.
-    failed_cells: Vec<(State, Vec<CellResult>)>,
+    failed_cells: Vec<(PinCommits, Vec<CellResult>)>,
 }
 
 impl Evidence {
@@ -41,37 +38,51 @@ impl Evidence {
 
     pub fn add(
         &mut self,
-        state: &State,
+        pins: &PinCommits,
         samples: &[Sample],
         failed: Vec<CellResult>,
     ) -> Result<()> {
-        self.runs.extend(samples.iter().map(|&sample| (state.clone(), sample)));
+        self.runs.extend(samples.iter().map(|&sample| (pins.clone(), sample)));
         if !failed.is_empty() {
-            self.failed_cells.retain(|(pins, _)| pins != state);
-            self.failed_cells.push((state.clone(), failed));
+            self.failed_cells.retain(|(tested, _)| tested != pins);
+            self.failed_cells.push((pins.clone(), failed));
         }
         disk::write_json(&self.file, self)
     }
 
-    /// The runs at `state`, each with its number among all runs.
-    pub fn at<'a>(&'a self, state: &'a State) -> impl Iterator<Item = (usize, Sample)> + 'a {
-        let numbered = self.runs.iter().enumerate();
-        numbered.filter(move |(_, (pins, _))| pins == state).map(|(number, run)| (number, run.1))
+    pub fn runs_at(&self, pins: &PinCommits) -> Vec<NumberedRun> {
+        let here = self.runs.iter().enumerate().filter(|(_, (tested, _))| tested == pins);
+        here.map(|(number, &(_, sample))| NumberedRun {
+            number,
+            has_failed: sample == Sample::Fail,
+        })
+        .collect()
     }
 
-    pub fn tally(&self, state: &State) -> Tally {
+    pub fn tally(&self, pins: &PinCommits) -> Tally {
         let mut tally = Tally::default();
-        self.at(state).for_each(|(_, sample)| tally.add(sample == Sample::Fail));
+        for run in self.runs_at(pins) {
+            if run.has_failed {
+                tally.failures += 1;
+            } else {
+                tally.passes += 1;
+            }
+        }
         tally
     }
 
     /// Whether it builds, but no run has passed.
-    pub fn only_builds(&self, state: &State) -> bool {
-        let has = |wanted| self.at(state).any(|(_, sample)| sample == wanted);
-        has(Sample::OtherFailure) && !has(Sample::Pass)
+    pub fn only_builds(&self, pins: &PinCommits) -> bool {
+        let has =
+            |wanted| self.runs.iter().any(|(tested, sample)| tested == pins && *sample == wanted);
+        has(Sample::OnlyBuilds) && !has(Sample::Pass)
     }
 
-    pub fn failed_cells(&self, state: &State) -> &[CellResult] {
-        self.failed_cells.iter().find(|(pins, _)| pins == state).map_or(&[], |it| &it.1)
+    pub fn failed_cells(&self, pins: &PinCommits) -> &[CellResult] {
+        self.failed_cells.iter().find(|(tested, _)| tested == pins).map_or(&[], |(_, cells)| cells)
+    }
+
+    pub fn all_failed_cells(&self) -> impl Iterator<Item = &CellResult> {
+        self.failed_cells.iter().flat_map(|(_, cells)| cells)
     }
 }

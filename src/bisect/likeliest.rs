@@ -9,7 +9,7 @@ use crate::pins::Pin;
 const LISTED: usize = 5;
 
 /// A commit, and the probability that it is the first bad one.
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct Candidate {
     pub pin: String,
     pub commit: Commit,
@@ -17,7 +17,7 @@ pub struct Candidate {
 }
 
 /// Where the fault probably is. What the pins leave of 100 % is the chance that none is to blame.
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct Likeliest {
     #[serde(rename = "likeliest")]
     pub commits: Vec<Candidate>,
@@ -43,9 +43,13 @@ impl Likeliest {
     pub fn of(pins: &[PinChances<'_>]) -> Likeliest {
         let mut commits = Vec::new();
         for PinChances { pin, line, chances } in pins {
-            commits.extend(line.iter().zip(chances).skip(1).map(|(commit, &probability)| {
-                Candidate { pin: pin.name.clone(), commit: commit.clone(), probability }
-            }));
+            for (commit, &probability) in line.iter().zip(chances).skip(1) {
+                commits.push(Candidate {
+                    pin: pin.name.clone(),
+                    commit: commit.clone(),
+                    probability,
+                });
+            }
         }
         commits.sort_by(|a, b| b.probability.total_cmp(&a.probability));
         commits.truncate(LISTED);

@@ -1,57 +1,57 @@
 //! Lets the search run on sets of pins.
 
-use super::belief::Tally;
-use super::evidence::{Sample, State};
-use super::search::{Aim, Costs, Found, Line, Mark, Progress, search};
+use super::belief::{Showing, Tally};
+use super::bounds::{Bounds, PinCommits};
+use super::search::{Aim, Costs, Line, Mark, NumberedRun, Remaining, Stage, Turn, search};
 use super::trial::Tester;
 use crate::base::text::count;
 use crate::base::{Error, Result, clock, progress};
 
-/// Each candidate is the first of its sets of pins that builds.
-struct States<'t, 'a> {
+/// Each candidate is the first of its sets of pins that isn't skipped.
+struct LineOfPins<'t, 'a> {
     tester: &'t mut Tester<'a>,
-    candidates: &'t [Vec<State>],
+    candidates: &'t [Vec<PinCommits>],
 }
 
-impl States<'_, '_> {
-    fn state(&self, at: usize) -> Option<&State> {
-        let builds =
-            |state: &&State| self.tester.trial(state).is_none_or(|it| it.mark != Mark::Skipped);
-        self.candidates[at].iter().find(builds)
+impl LineOfPins<'_, '_> {
+    fn pins_at(&self, at: usize) -> Option<&PinCommits> {
+        let counts =
+            |pins: &&PinCommits| self.tester.trial(pins).is_none_or(|it| it.mark != Mark::Skipped);
+        self.candidates[at].iter().find(counts)
     }
 }
 
-impl Line for States<'_, '_> {
+impl Line for LineOfPins<'_, '_> {
     type Error = Error;
 
     fn tallies(&self) -> Vec<Option<Tally>> {
-        let tally = |state| self.tester.trial(state).map(|trial| trial.tally).unwrap_or_default();
-        (0..self.candidates.len()).map(|at| self.state(at).map(tally)).collect()
+        let tally = |pins| self.tester.trial(pins).map(|trial| trial.tally).unwrap_or_default();
+        (0..self.candidates.len()).map(|at| self.pins_at(at).map(tally)).collect()
     }
 
     fn sample(&mut self, at: usize) -> Result<()> {
-        self.state(at).cloned().map_or(Ok(()), |state| self.tester.sample(&state))
+        let Some(pins) = self.pins_at(at).cloned() else { return Ok(()) };
+        self.tester.sample(&pins)
     }
 
-    fn runs(&self, at: usize) -> Vec<(usize, bool)> {
-        let runs = self.state(at).into_iter().flat_map(|state| self.tester.evidence.at(state));
-        runs.map(|(number, sample)| (number, sample == Sample::Fail)).collect()
+    fn runs(&self, at: usize) -> Vec<NumberedRun> {
+        self.pins_at(at).map(|pins| self.tester.evidence.runs_at(pins)).unwrap_or_default()
     }
 
     fn built(&self) -> Option<usize> {
-        let built = self.tester.built.as_ref()?;
-        (0..self.candidates.len()).find(|&at| self.state(at) == Some(built))
+        let built = self.tester.runner.built.as_ref()?;
+        (0..self.candidates.len()).find(|&at| self.pins_at(at) == Some(built))
     }
 
     fn costs(&self) -> Costs {
-        self.tester.costs()
+        self.tester.runner.costs()
     }
 
     fn is_out_of_time(&self) -> bool {
         self.tester.is_out_of_time() || self.tester.undecided.is_some()
     }
 
-    fn show(&self, now: &Progress) {
+    fn show(&self, now: &Remaining) {
         progress::note(&format!(
             "bisect: {} left, the likeliest at {}; about {} to go",
             count(now.left, "candidate"),
@@ -67,57 +67,59 @@ pub fn percent(chance: f64) -> String {
 }
 
 impl Tester<'_> {
+    pub fn showing(&self) -> Showing {
+        if self.sought.is_build_failure() { Showing::Always } else { Showing::AtSomeRate }
+    }
+
     /// Also returns the pins of the likeliest last good and first bad candidates.
     pub fn search(
         &mut self,
-        candidates: &[Vec<State>],
+        candidates: &[Vec<PinCommits>],
         weights: &[f64],
-        is_final: bool,
-    ) -> Result<(Found, [State; 2])> {
-        let aim = Aim {
-            confidence: self.options.confidence,
-            is_steady: self.seeks_build_failure,
-            is_final,
-        };
-        for state in candidates.iter().flatten() {
-            self.recall(state);
+        stage: Stage,
+    ) -> Result<(Turn, Bounds)> {
+        let aim = Aim { confidence: self.options.confidence, showing: self.showing(), stage };
+        for pins in candidates.iter().flatten() {
+            self.recall(pins)?;
         }
-        let mut line = States { tester: self, candidates };
-        let found = search(&mut line, weights, aim)?;
-        let states: Vec<Option<State>> =
-            (0..candidates.len()).map(|at| line.state(at).cloned()).collect();
-        self.undecided = self.undecided.or(found.undecided);
+        let mut line = LineOfPins { tester: self, candidates };
+        let turn = search(&mut line, weights, aim)?;
+        let tested: Vec<Option<PinCommits>> =
+            (0..candidates.len()).map(|at| line.pins_at(at).cloned()).collect();
+        self.undecided = self.undecided.or(turn.undecided);
         if self.undecided.is_none() {
             for trial in &mut self.trials {
-                if let Some(at) = states.iter().position(|it| it.as_ref() == Some(&trial.pins)) {
-                    trial.mark = if at <= found.good { Mark::Good } else { Mark::Bad };
+                if let Some(at) = tested.iter().position(|it| it.as_ref() == Some(&trial.pins)) {
+                    trial.mark = if at <= turn.good { Mark::Good } else { Mark::Bad };
                 }
             }
         }
-        let ends = [found.good, found.bad]
-            .map(|at| states[at].clone().unwrap_or(candidates[at][0].clone()));
-        Ok((found, ends))
+        let pins_at = |at: usize| tested[at].as_ref().unwrap_or(&candidates[at][0]).clone();
+        let bounds = Bounds { good: pins_at(turn.good), bad: pins_at(turn.bad) };
+        Ok((turn, bounds))
     }
 
-    /// The last good and the first bad of `states`. With no answer, the first and the last of them.
-    pub fn narrow(&mut self, states: Vec<State>) -> Result<[State; 2]> {
-        let outer = [0, states.len() - 1].map(|at| states[at].clone());
-        let candidates: Vec<Vec<State>> = states.into_iter().map(|state| vec![state]).collect();
-        let (_, ends) = self.search(&candidates, &vec![1.0; candidates.len()], false)?;
-        Ok(if self.undecided.is_none() { ends } else { outer })
+    /// Narrows `outer` by the sets of pins in between. With no answer it stays as it is.
+    pub fn narrow(&mut self, outer: Bounds, between: Vec<PinCommits>) -> Result<Bounds> {
+        let mut candidates = vec![vec![outer.good.clone()]];
+        candidates.extend(between.into_iter().map(|pins| vec![pins]));
+        candidates.push(vec![outer.bad.clone()]);
+        let (_, inner) = self.search(&candidates, &vec![1.0; candidates.len()], Stage::Early)?;
+        Ok(if self.undecided.is_none() { inner } else { outer })
     }
 
-    /// Whether `state` is like the good end or like the bad one. Skipped if that is unknown.
-    pub fn test(&mut self, state: &State) -> Result<Mark> {
-        let [good, bad] = self.ends.clone();
-        if *state == good || *state == bad {
-            return Ok(if *state == good { Mark::Good } else { Mark::Bad });
+    /// Whether `pins` are like the good end or like the bad one. Skipped if that is unknown.
+    pub fn test(&mut self, pins: &PinCommits) -> Result<Mark> {
+        let mut bounds = self.ends.clone();
+        if !bounds.has_end(pins) {
+            bounds = self.narrow(bounds, vec![pins.clone()])?;
         }
-        let [last_good, first_bad] = self.narrow(vec![good, state.clone(), bad])?;
-        Ok(match state {
-            _ if *state == last_good => Mark::Good,
-            _ if *state == first_bad => Mark::Bad,
-            _ => Mark::Skipped,
+        Ok(if *pins == bounds.good {
+            Mark::Good
+        } else if *pins == bounds.bad {
+            Mark::Bad
+        } else {
+            Mark::Skipped
         })
     }
 }

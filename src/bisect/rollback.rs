@@ -22,16 +22,17 @@ pub(super) fn commit(project: &Project, found: &Bisection) -> Option<Bump> {
 /// Says before an hour of builds that `--bump` would be refused at their end.
 pub(super) fn ensure_possible(project: &Project) -> Result<()> {
     project.repo.ensure_idle()?;
-    let (index, head) = (project.repo.index()?, project.repo.at(project.repo.head()?)?);
+    let index = project.repo.index()?;
+    let head = project.repo.at(project.repo.head()?)?;
     let committed = head.read(FILE_NAME)?.filter(|_| project.options.config.is_none());
     let is_policy_committed = committed
         .zip(disk::read(&project.config_path())?)
         .is_some_and(|(then, now)| then.lines().eq(now.lines()));
-    match is_policy_committed
-        && index.gitlink_paths().all(|path| index.entry(path).ok() == head.entry(path).ok())
-    {
-        true => Ok(()),
-        false => Err(Error::refused("--bump needs the failing pins and pins.toml to be committed")
-            .hint("commit them, or leave out --bump")),
+    let are_pins_committed =
+        index.gitlink_paths().all(|path| index.entry(path).ok() == head.entry(path).ok());
+    if !is_policy_committed || !are_pins_committed {
+        return Err(Error::refused("--bump needs the failing pins and pins.toml to be committed")
+            .hint("commit them, or leave out --bump"));
     }
+    Ok(())
 }

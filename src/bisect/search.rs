@@ -1,6 +1,6 @@
 //! Searches a line of candidates, each step where it tells most for the time that it takes.
 
-use super::belief::{Belief, Tally};
+use super::belief::{Belief, Showing, Tally};
 
 /// Ends a search that is still undecided, so that none goes on for ever.
 const MOST_RUNS: u32 = 5000;
@@ -16,7 +16,7 @@ pub const UNTOUCHED_WEIGHT: f64 = 0.02;
 pub enum Mark {
     Good,
     Bad,
-    /// It doesn't build, so it says nothing.
+    /// It says nothing of the fault, as when it doesn't build.
     Skipped,
 }
 
@@ -27,30 +27,36 @@ pub struct Costs {
     pub run: f64,
 }
 
+/// One run of a candidate.
+pub struct NumberedRun {
+    /// Its place among the runs of all candidates.
+    pub number: usize,
+    pub has_failed: bool,
+}
+
 /// The candidates of one search. The first is taken to be good, and the last to be bad.
 pub trait Line {
     type Error;
 
-    /// By position. `None` for a candidate that doesn't build.
+    /// By position. `None` for a candidate that is skipped.
     fn tallies(&self) -> Vec<Option<Tally>>;
-    /// Runs the candidate at `at` at least once, or finds that it doesn't build.
+    /// Runs the candidate at `at` at least once, or finds that it must be skipped.
     fn sample(&mut self, at: usize) -> Result<(), Self::Error>;
-    /// The runs that searches have made there, each with its number among all runs and whether it
-    /// failed. A tally may also count one of the gate's.
-    fn runs(&self, at: usize) -> Vec<(usize, bool)>;
+    /// The runs that searches have made there. A tally may also count one of the gate's.
+    fn runs(&self, at: usize) -> Vec<NumberedRun>;
     /// The candidate that can be run without a build.
     fn built(&self) -> Option<usize>;
     fn costs(&self) -> Costs;
     fn is_out_of_time(&self) -> bool;
     /// Told before each build.
-    fn show(&self, _: &Progress) {}
+    fn show(&self, _: &Remaining) {}
 }
 
 /// How far a search is.
-pub struct Progress {
+pub struct Remaining {
     /// The fewest candidates that have the wanted confidence between them.
     pub left: usize,
-    /// In the likeliest candidate.
+    /// The probability of the likeliest candidate.
     pub confidence: f64,
     pub seconds_left: f64,
 }
@@ -82,12 +88,12 @@ impl Undecided {
     }
 }
 
-/// Where a search ended.
-pub struct Found {
-    /// The likeliest last good and first bad positions. Any between them don't build.
+/// Where the line turns from good to bad, as far as a search found.
+pub struct Turn {
+    /// The likeliest last good and first bad positions. Any between them are skipped.
     pub good: usize,
     pub bad: usize,
-    /// That the culprit is after `good`, and no later than `bad`.
+    /// The probability that the culprit is after `good`, and no later than `bad`.
     pub confidence: f64,
     pub undecided: Option<Undecided>,
     /// By position, the probability of being the first bad one.
@@ -98,47 +104,65 @@ pub struct Found {
 #[derive(Clone, Copy)]
 pub struct Aim {
     pub confidence: f64,
-    /// Whether the fault shows every time, as a build's does.
-    pub is_steady: bool,
-    /// Whether a commit is named on its result, with no further search to check it.
-    pub is_final: bool,
+    pub showing: Showing,
+    pub stage: Stage,
+}
+
+/// What rests on a search's result.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Stage {
+    /// A further search checks it.
+    Early,
+    /// A commit is named on it.
+    Final,
+}
+
+/// Two neighbours among the candidates that aren't skipped.
+#[derive(Clone, Copy)]
+struct Gap {
+    good: usize,
+    bad: usize,
+    /// The probability that the culprit is after `good`, and no later than `bad`.
+    confidence: f64,
 }
 
 /// `weights` say, by position, where to look first. They have no part in naming a commit, so a
 /// wrong guess costs only time.
-pub fn search<L: Line>(line: &mut L, weights: &[f64], aim: Aim) -> Result<Found, L::Error> {
+pub fn search<L: Line>(line: &mut L, weights: &[f64], aim: Aim) -> Result<Turn, L::Error> {
     // The true rates lie between those that are weighed, so the belief is a little too sure.
-    let (wanted, is_steady) = (aim.confidence.midpoint(1.0), aim.is_steady);
+    let wanted = aim.confidence.midpoint(1.0);
     let even = vec![1.0; weights.len()];
     loop {
         let known = line.tallies();
         let tallies: Vec<Tally> = known.iter().map(|it| it.unwrap_or_default()).collect();
-        let mut belief = Belief::new(&tallies, weights, is_steady);
-        if weights != even && likeliest_gap(&belief, &known).2 >= wanted {
-            belief = Belief::new(&tallies, &even, is_steady);
+        let mut belief = Belief::new(&tallies, weights, aim.showing);
+        if weights != even && likeliest_gap(&belief, &known).confidence >= wanted {
+            belief = Belief::new(&tallies, &even, aim.showing);
         }
-        let (good, bad, confidence) = likeliest_gap(&belief, &known);
-        let unconfirmed = left_to_confirm(line, good, bad, aim.is_final);
+        let gap = likeliest_gap(&belief, &known);
+        let Gap { good, bad, confidence } = gap;
+        let unconfirmed = left_to_confirm(line, gap, aim.stage);
         let runs: u32 = tallies.iter().map(|tally| tally.runs()).sum();
-        let undecided = match () {
-            () if confidence >= wanted && unconfirmed.is_none() => None,
-            () if belief.no_culprit() >= NO_CULPRIT => Some(Undecided::NoCulprit),
-            () if line.is_out_of_time() || runs >= MOST_RUNS => Some(Undecided::OutOfBudget),
-            () => {
-                // A likely culprit goes before its parent, since confirming it starts there.
-                let is_due = |&at: &usize| {
-                    confidence >= wanted || confidence > 0.5 && at == bad && tallies[at].runs() == 0
-                };
-                let next =
-                    unconfirmed.filter(is_due).unwrap_or_else(|| best_step(line, &belief, &known));
-                if line.built() != Some(next) {
-                    line.show(&progress(&belief, &tallies, line.costs(), wanted));
-                }
-                line.sample(next)?;
-                continue;
+        let undecided = if confidence >= wanted && unconfirmed.is_none() {
+            None
+        } else if belief.no_culprit() >= NO_CULPRIT {
+            Some(Undecided::NoCulprit)
+        } else if line.is_out_of_time() || runs >= MOST_RUNS {
+            Some(Undecided::OutOfBudget)
+        } else {
+            // A likely culprit goes before its parent, since confirming it starts there.
+            let is_due = |&at: &usize| {
+                confidence >= wanted || confidence > 0.5 && at == bad && tallies[at].runs() == 0
+            };
+            let next =
+                unconfirmed.filter(is_due).unwrap_or_else(|| best_step(line, &belief, &known));
+            if line.built() != Some(next) {
+                line.show(&remaining(&belief, &tallies, line.costs(), wanted));
             }
+            line.sample(next)?;
+            continue;
         };
-        return Ok(Found { good, bad, confidence, undecided, chances: belief.first_bad });
+        return Ok(Turn { good, bad, confidence, undecided, chances: belief.first_bad });
     }
 }
 
@@ -146,33 +170,38 @@ pub fn search<L: Line>(line: &mut L, weights: &[f64], aim: Aim) -> Result<Found,
 ///
 /// A final answer needs a failure, then a pass, then a failure from a new build. Neither one bad
 /// build nor a machine that fails for a while gives that.
-fn left_to_confirm(line: &impl Line, good: usize, bad: usize, is_final: bool) -> Option<usize> {
-    let steps = [(bad, true), (good, false), (bad, true)];
+fn left_to_confirm(line: &impl Line, gap: Gap, stage: Stage) -> Option<usize> {
+    let order: &[usize] = match stage {
+        Stage::Early => &[gap.good, gap.bad],
+        Stage::Final => &[gap.bad, gap.good, gap.bad],
+    };
     let mut earliest = 0;
-    for &(at, must_fail) in &steps[usize::from(!is_final)..] {
-        let fits =
-            |&(number, has_failed): &(usize, bool)| number >= earliest && has_failed == must_fail;
-        match line.runs(at).into_iter().find(fits) {
-            Some((number, _)) if is_final => earliest = number,
-            Some(_) => {}
-            None => return Some(at),
+    for &at in order {
+        let must_fail = at == gap.bad;
+        let fits = |run: &NumberedRun| run.number >= earliest && run.has_failed == must_fail;
+        let Some(run) = line.runs(at).into_iter().find(fits) else { return Some(at) };
+        if stage == Stage::Final {
+            earliest = run.number;
         }
     }
     None
 }
 
-/// The two neighbours, among the candidates that build, that are likeliest to have the culprit
-/// between them, and that probability.
-fn likeliest_gap(belief: &Belief, known: &[Option<Tally>]) -> (usize, usize, f64) {
+fn likeliest_gap(belief: &Belief, known: &[Option<Tally>]) -> Gap {
     let testable: Vec<usize> = (0..known.len()).filter(|&at| known[at].is_some()).collect();
-    let gap = |good: usize, bad: usize| (good, bad, belief.first_bad[good + 1..=bad].iter().sum());
-    let gaps = testable.windows(2).map(|ends| gap(ends[0], ends[1]));
-    gaps.max_by(|a: &(_, _, f64), b| a.2.total_cmp(&b.2)).unwrap_or(gap(0, known.len() - 1))
+    let gap = |good: usize, bad: usize| Gap {
+        good,
+        bad,
+        confidence: belief.first_bad[good + 1..=bad].iter().sum(),
+    };
+    let gaps = testable.iter().zip(testable.iter().skip(1)).map(|(&good, &bad)| gap(good, bad));
+    gaps.max_by(|a, b| a.confidence.total_cmp(&b.confidence)).unwrap_or(gap(0, known.len() - 1))
 }
 
 /// The position with the most bits a second.
 fn best_step(line: &impl Line, belief: &Belief, known: &[Option<Tally>]) -> usize {
-    let (Costs { build, run }, built) = (line.costs(), line.built());
+    let Costs { build, run } = line.costs();
+    let built = line.built();
     let skipped: Vec<usize> = (0..known.len()).filter(|&at| known[at].is_none()).collect();
     // One broken commit may be alone, but a build that stays broken tends to last.
     let chance_to_build = |at: usize| {
@@ -193,23 +222,24 @@ fn best_step(line: &impl Line, belief: &Belief, known: &[Option<Tally>]) -> usiz
         |at: usize| 1.0 + 0.2 * belief.first_bad[at] / likeliest + likeliest * belief.bad(at);
     let unbuilt = (0..known.len()).filter(|&at| known[at].is_some() && built != Some(at));
     let scored = unbuilt.map(|at| (at, rate(at) * bonus(at)));
-    let best = scored.max_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |best| best.0);
+    let best = scored.max_by(|(_, a), (_, b)| a.total_cmp(b)).map_or(0, |(at, _)| at);
     built.filter(|&at| known[at].is_some() && belief.gain(at) / run >= rate(best)).unwrap_or(best)
 }
 
-fn progress(belief: &Belief, tallies: &[Tally], costs: Costs, wanted: f64) -> Progress {
+fn remaining(belief: &Belief, tallies: &[Tally], costs: Costs, wanted: f64) -> Remaining {
     let mut chances = belief.first_bad.clone();
     chances.sort_by(|a, b| b.total_cmp(a));
-    let (mut sum, whole) = (0.0, 1.0 - belief.no_culprit());
-    let left = chances.iter().take_while(|&chance| {
-        let is_needed = sum < wanted * whole;
-        sum += chance;
-        is_needed
-    });
+    let whole = 1.0 - belief.no_culprit();
+    let mut sum = 0.0;
+    let mut left = 0;
+    while left < chances.len() && sum < wanted * whole {
+        sum += chances[left];
+        left += 1;
+    }
     let tried: Vec<u32> = tallies.iter().map(|it| it.runs()).filter(|&runs| runs > 0).collect();
     let runs_each = f64::from(tried.iter().sum::<u32>()) / tried.len().max(1) as f64;
-    Progress {
-        left: left.count(),
+    Remaining {
+        left,
         confidence: chances[0],
         seconds_left: (belief.entropy() / whole.max(0.5)).max(1.0)
             * (costs.build + runs_each * costs.run),

@@ -4,8 +4,8 @@ use std::convert::Infallible;
 
 use fastrand::Rng;
 
-use super::belief::Tally;
-use super::search::{Aim, Costs, Found, Line, UNTOUCHED_WEIGHT, search};
+use super::belief::{Showing, Tally};
+use super::search::{Aim, Costs, Line, NumberedRun, Stage, Turn, UNTOUCHED_WEIGHT, search};
 
 /// How a cell behaves.
 #[derive(Clone, Copy)]
@@ -21,8 +21,15 @@ pub enum Fault {
 pub struct Case {
     pub commits: usize,
     pub fault: Fault,
-    /// How many commits are known to touch the build, and whether the culprit is one of them.
-    pub touching: Option<(usize, bool)>,
+    pub touching: Touching,
+}
+
+/// How many commits are known to touch the build.
+#[derive(Clone, Copy)]
+pub enum Touching {
+    Unknown,
+    WithCulprit(usize),
+    WithoutCulprit(usize),
 }
 
 /// One history, and the runs on it so far.
@@ -59,7 +66,10 @@ impl Line for Simulated {
     }
 
     fn sample(&mut self, at: usize) -> Result<(), Infallible> {
-        self.builds += usize::from(self.built.replace(at) != Some(at));
+        if self.built != Some(at) {
+            self.builds += 1;
+            self.built = Some(at);
+        }
         let is_bad = at >= self.first_bad;
         let has_failed = match self.fault {
             Fault::Rates(before, after) => self.dice.f64() < if is_bad { after } else { before },
@@ -67,15 +77,21 @@ impl Line for Simulated {
                 noise(&mut self.dice) * if is_bad { 0.85 } else { 1.0 } < self.baseline / 1.08
             }
         };
-        self.tallies[at].take_if(|_| self.broken.contains(&at));
-        self.tallies[at].iter_mut().for_each(|tally| tally.add(has_failed));
+        if self.broken.contains(&at) {
+            self.tallies[at] = None;
+        }
+        match &mut self.tallies[at] {
+            Some(tally) if has_failed => tally.failures += 1,
+            Some(tally) => tally.passes += 1,
+            None => {}
+        }
         self.runs.push((at, has_failed));
         Ok(())
     }
 
-    fn runs(&self, at: usize) -> Vec<(usize, bool)> {
-        let here = self.runs.iter().enumerate().filter(|(_, run)| run.0 == at);
-        here.map(|(number, run)| (number, run.1)).collect()
+    fn runs(&self, at: usize) -> Vec<NumberedRun> {
+        let here = self.runs.iter().enumerate().filter(|(_, (position, _))| *position == at);
+        here.map(|(number, &(_, has_failed))| NumberedRun { number, has_failed }).collect()
     }
 
     fn built(&self) -> Option<usize> {
@@ -103,14 +119,23 @@ impl Simulated {
         let mut dice = Rng::with_seed(seed);
         let mut order: Vec<usize> = (1..=commits).collect();
         dice.shuffle(&mut order);
-        let (count, has_culprit) = touching.unwrap_or((commits, true));
+        let count = match touching {
+            Touching::Unknown => commits,
+            Touching::WithCulprit(count) | Touching::WithoutCulprit(count) => count,
+        };
+        let first_bad = match touching {
+            Touching::WithoutCulprit(_) => order[count],
+            _ => order[0],
+        };
         let mut weights = vec![1.0; commits + 1];
-        order[count..].iter().for_each(|&at| weights[at] = UNTOUCHED_WEIGHT);
+        for &at in &order[count..] {
+            weights[at] = UNTOUCHED_WEIGHT;
+        }
         let mut tallies = vec![Some(Tally::default()); commits + 1];
         tallies[0] = Some(Tally { passes: 1, failures: 0 });
         tallies[commits] = Some(Tally { passes: 0, failures: 1 });
         Simulated {
-            first_bad: order[if has_culprit { 0 } else { count }],
+            first_bad,
             broken: Vec::new(),
             // About as many runs as the gate takes for such noise.
             baseline: (0..15).map(|_| noise(&mut dice)).sum::<f64>() / 15.0,
@@ -124,8 +149,8 @@ impl Simulated {
         }
     }
 
-    pub fn search(&mut self, is_steady: bool) -> Found {
-        let aim = Aim { confidence: 0.99, is_steady, is_final: true };
+    pub fn search(&mut self, showing: Showing) -> Turn {
+        let aim = Aim { confidence: 0.99, showing, stage: Stage::Final };
         let Ok(found) = search(self, &self.weights.clone(), aim);
         found
     }
@@ -136,15 +161,23 @@ pub fn simulate(case: Case, seeds: u64) -> Figures {
     let mut sums = Figures::default();
     for seed in 0..seeds {
         let mut line = Simulated::new(case, seed);
-        let found = line.search(false);
+        let found = line.search(Showing::AtSomeRate);
         let is_right = has_culprit && found.bad == line.first_bad;
-        *(if is_right { &mut sums.right } else { &mut sums.wrong }) +=
-            f64::from(found.undecided.is_none());
+        match found.undecided {
+            None if is_right => sums.right += 1.0,
+            None => sums.wrong += 1.0,
+            Some(_) => {}
+        }
         sums.builds += line.builds as f64;
         sums.most_builds = sums.most_builds.max(line.builds);
         sums.runs += f64::from(line.tallies.iter().flatten().map(|it| it.runs()).sum::<u32>() - 2);
     }
-    let [right, wrong, builds, runs] =
-        [sums.right, sums.wrong, sums.builds, sums.runs].map(|sum| sum / seeds as f64);
-    Figures { right, wrong, builds, runs, ..sums }
+    let searches = seeds as f64;
+    Figures {
+        right: sums.right / searches,
+        wrong: sums.wrong / searches,
+        builds: sums.builds / searches,
+        most_builds: sums.most_builds,
+        runs: sums.runs / searches,
+    }
 }

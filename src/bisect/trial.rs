@@ -1,299 +1,266 @@
-//! Runs the gate at one set of pins, in its own tree, and counts how it ends.
+//! Tests one set of pins, and counts how its runs end.
 
-use std::path::PathBuf;
 use std::time::Instant;
 
+use indexmap::IndexSet;
 use serde::Serialize;
 
-use super::Request;
+use super::SearchOptions;
 use super::belief::Tally;
-use super::evidence::{Evidence, Sample, State};
-use super::search::{Costs, Mark, Undecided};
+use super::bounds::{Bounds, PinCommits, describe};
+use super::contents::{TrialContents, is_fault_of_sources};
+use super::evidence::{Evidence, Sample};
+use super::fixed::FixedFault;
+use super::runner::{GateRunner, ensure_complete, failures};
+use super::search::{Mark, Undecided};
+use super::symptom::{Reading, Sought};
 use crate::base::text::count;
-use crate::base::{Error, Kind, Result, clock, disk, progress};
+use crate::base::{Error, Kind, Result, disk, progress};
 use crate::bump::Planner;
-use crate::gate::{
-    self, CellResult, Outcome, Rerun, Run, RunRequest, Selection, Verdict, Workspace,
-};
-use crate::git::Snapshot;
-use crate::pins::Project;
+use crate::gate::{CellResult, Workspace};
+use crate::git::Commit;
+use crate::pins::{Pin, Project};
 
-/// In seconds. A quick build says little of the next one, which may have more to compile.
-const LEAST_BUILD_COST: f64 = 15.0;
-const LEAST_RUN_COST: f64 = 0.25;
+/// How many runs in a row may say nothing, at pins whose earlier runs did say something.
+const MOST_STRAY_RUNS: usize = 5;
 
 /// One set of pins that was tested.
 #[derive(Clone, Serialize)]
 pub struct Trial {
-    pub pins: State,
+    pub pins: PinCommits,
     pub mark: Mark,
     #[serde(flatten)]
     pub tally: Tally,
+    /// Why it is skipped.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub obstacle: Option<Obstacle>,
+}
+
+/// Why a trial is neither good nor bad.
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Obstacle {
+    Unbuilt,
+    OtherFailure,
+    FixedFault,
+    Untagged,
+}
+
+impl Obstacle {
+    fn describe(self) -> &'static str {
+        match self {
+            Obstacle::Unbuilt => "doesn't build",
+            Obstacle::OtherFailure => "fails in another way than the bump",
+            Obstacle::FixedFault => "has a known-bad commit without its `fixed_by`",
+            Obstacle::Untagged => "has no tag, and even the old pin fails without its tag",
+        }
+    }
 }
 
 /// Runs trials, and remembers their results.
 pub struct Tester<'a> {
     pub planner: &'a Planner<'a>,
-    pub project: &'a Project,
-    pub options: &'a Request,
-    /// The gate's own. ccache knows files by their paths, so a trial builds there too.
-    pub workspace: Workspace,
-    pub request: RunRequest,
-    /// The good and the bad end.
-    pub ends: [State; 2],
-    /// Whether the failure that we are after is that it doesn't build.
-    pub seeks_build_failure: bool,
-    pub trials: Vec<Trial>,
-    /// Empty until the ends have shown what is sought.
+    pub options: &'a SearchOptions,
+    pub runner: GateRunner<'a>,
+    pub contents: TrialContents<'a>,
+    /// The base's pins and the bump's.
+    pub ends: Bounds,
+    /// This and `evidence` are empty until the ends are confirmed.
+    pub sought: Sought,
     pub evidence: Evidence,
-    /// The pins that the work tree is built at.
-    pub built: Option<State>,
-    /// How many times cells really ran.
-    pub runs: usize,
-    /// How many of those runs needed a build at other pins than the run before.
-    pub builds: usize,
+    pub trials: Vec<Trial>,
+    /// Pins that work only at commits with a tag.
+    pub needing_tags: Vec<&'a Pin>,
+    /// Faults that this search has run into, though the bump has their fixes.
+    pub avoided: Vec<FixedFault>,
     /// Why a step had no answer. The later steps rest on it, so they run nothing and have none.
     pub undecided: Option<Undecided>,
-    /// Saves running the `after` commands again to repeat a trial.
-    last_content: std::cell::RefCell<Option<(State, Snapshot)>>,
     started: Instant,
-    /// The seconds that all the builds took, and the last run.
-    spent: Costs,
 }
 
 impl<'a> Tester<'a> {
     pub fn new(
         project: &'a Project,
         planner: &'a Planner<'a>,
-        workspace: &Workspace,
-        options: &'a Request,
+        workspace: Workspace,
+        options: &'a SearchOptions,
         only: Vec<String>,
-        ends: [State; 2],
+        ends: Bounds,
     ) -> Result<Tester<'a>> {
-        let workspace = workspace.clone();
+        let runner = GateRunner::new(project, workspace, only);
         if options.is_fresh {
-            disk::remove(&results_folder(&workspace))?;
+            disk::remove(&runner.results_folder())?;
         }
         Ok(Tester {
             planner,
-            project,
             options,
-            workspace,
-            request: RunRequest {
-                selection: Selection { only, ..Selection::default() },
-                ..RunRequest::default()
-            },
+            contents: TrialContents::new(
+                planner,
+                ends.clone(),
+                runner.results_folder().join("after"),
+            ),
+            runner,
             ends,
-            seeks_build_failure: false,
+            sought: Sought::default(),
+            evidence: Evidence::default(),
             trials: Vec::new(),
-            built: None,
-            last_content: Default::default(),
-            runs: 0,
-            builds: 0,
+            needing_tags: Vec::new(),
+            avoided: Vec::new(),
             undecided: None,
             started: Instant::now(),
-            spent: Costs { build: 0.0, run: 0.0 },
-            evidence: Evidence::default(),
         })
     }
 
     pub fn cells(&self) -> &[String] {
-        &self.request.selection.only
-    }
-
-    pub fn costs(&self) -> Costs {
-        Costs {
-            build: (self.spent.build / self.builds.max(1) as f64).max(LEAST_BUILD_COST),
-            run: self.spent.run.max(LEAST_RUN_COST),
-        }
+        &self.runner.request.selection.only
     }
 
     pub fn is_out_of_time(&self) -> bool {
         self.options.budget.is_some_and(|budget| self.started.elapsed() >= budget)
     }
 
-    pub fn trial(&self, state: &State) -> Option<&Trial> {
-        self.trials.iter().find(|trial| trial.pins == *state)
+    pub fn trial(&self, pins: &PinCommits) -> Option<&Trial> {
+        self.trials.iter().find(|trial| trial.pins == *pins)
     }
 
-    /// Runs the cells at `state` once, and on while they have passed fewer times than `--repeat`.
-    pub fn sample(&mut self, state: &State) -> Result<()> {
-        let Ok(content) = self.content_at(state)? else { return self.skip(state) };
+    /// Why trials at these commits were skipped, with each reason once.
+    pub fn obstacles_at(&self, pin: &Pin, commits: &[Commit]) -> Vec<&'static str> {
+        let is_there = |trial: &&Trial| commits.iter().any(|it| it.id == trial.pins[&pin.name]);
+        let obstacles = self.trials.iter().filter(is_there).filter_map(|trial| trial.obstacle);
+        obstacles.map(Obstacle::describe).collect::<IndexSet<_>>().into_iter().collect()
+    }
+
+    /// Runs the cells at `pins` once, and on while they have passed fewer times than `--repeat`.
+    pub fn sample(&mut self, pins: &PinCommits) -> Result<()> {
+        if let Some(obstacle) = self.foreseen_obstacle(pins)? {
+            return self.skip(pins, obstacle);
+        }
+        let content = match self.contents.at(pins) {
+            Err(error) if is_fault_of_sources(&error) => return self.skip(pins, Obstacle::Unbuilt),
+            content => content?,
+        };
+        let mut stray_runs = 0;
         loop {
-            let run = match self.run_trial(state, &content) {
+            self.runner.logs.keep_only(self.evidence.all_failed_cells())?;
+            let run = match self.runner.run_trial(pins, &content) {
                 // Its sources can't be checked out.
-                Err(error) if error.kind == Kind::Refused => return self.skip(state),
+                Err(error) if error.kind == Kind::Refused => {
+                    return self.skip(pins, Obstacle::Unbuilt);
+                }
                 run => run?,
             };
-            let (unbuilt, failed): (Vec<_>, Vec<_>) =
-                failures(&run).into_iter().partition(|cell| run.unbuilt.contains(&cell.name));
-            let (sought, other) =
-                if self.seeks_build_failure { (unbuilt, failed) } else { (failed, unbuilt) };
-            if sought.is_empty() {
-                ensure_complete(&run, state)?;
+            let failed = failures(&run);
+            let reading = self.sought.read(&failed);
+            if reading != Reading::Shows {
+                ensure_complete(&run, pins)?;
             }
-            let sample = match () {
-                () if !sought.is_empty() => Sample::Fail,
-                () if other.is_empty() => Sample::Pass,
-                () if self.seeks_build_failure => Sample::OtherFailure,
-                () => return self.skip(state),
+            let has_told_before = self.trial(pins).is_some_and(|trial| trial.tally.runs() > 0);
+            let sample = match reading {
+                Reading::Passes => Sample::Pass,
+                Reading::Shows => Sample::Fail,
+                Reading::OnlyBuilds => Sample::OnlyBuilds,
+                _ if has_told_before && stray_runs < MOST_STRAY_RUNS => {
+                    stray_runs += 1;
+                    continue;
+                }
+                Reading::Unbuilt => return self.skip(pins, Obstacle::Unbuilt),
+                Reading::FailsOtherwise => return self.skip(pins, Obstacle::OtherFailure),
             };
-            let tally = self.count(state, &[sample], sought)?;
+            let tally = self.count(pins, &[sample], self.sought.shown_by(&failed))?;
             if tally.failures > 0 || tally.passes as usize >= self.options.repeats {
                 return Ok(());
             }
         }
     }
 
-    /// Adds runs at `state` to the evidence, and returns the tally of all its runs.
+    /// Adds runs at `pins` to the evidence, and returns the tally of all its runs.
     pub fn count(
         &mut self,
-        state: &State,
+        pins: &PinCommits,
         samples: &[Sample],
         failed: Vec<CellResult>,
     ) -> Result<Tally> {
-        self.evidence.add(state, samples, failed)?;
-        let tally = self.recall(state);
+        self.evidence.add(pins, samples, failed)?;
+        let tally = self.update_trial(pins);
         progress::note(&format!(
             "bisect: {}: failed {} of {}",
-            describe(state),
+            describe(pins),
             tally.failures,
             count(tally.runs() as usize, "run")
         ));
         Ok(tally)
     }
 
-    /// Brings the trial at `state` up to the evidence, if there is any.
-    pub fn recall(&mut self, state: &State) -> Tally {
-        let mut tally = self.evidence.tally(state);
+    /// Takes in the earlier runs at `pins`, unless they no longer count.
+    pub fn recall(&mut self, pins: &PinCommits) -> Result<()> {
+        let is_skipped = self.trial(pins).is_some_and(|trial| trial.mark == Mark::Skipped);
+        if is_skipped || self.update_trial(pins).runs() == 0 {
+            return Ok(());
+        }
+        match self.foreseen_obstacle(pins)? {
+            Some(obstacle) => self.skip(pins, obstacle),
+            None => Ok(()),
+        }
+    }
+
+    fn update_trial(&mut self, pins: &PinCommits) -> Tally {
+        let mut tally = self.evidence.tally(pins);
         // An end may be known only from a receipt.
-        tally.passes = tally.passes.max(u32::from(*state == self.ends[0]));
-        tally.failures = tally.failures.max(u32::from(*state == self.ends[1]));
-        if tally.runs() > self.trial(state).map_or(0, |it| it.tally.runs()) {
-            let trial = self.trial_at(state);
-            // A guess, until a search decides.
-            (trial.tally, trial.mark) =
-                (tally, if tally.failures > 0 { Mark::Bad } else { Mark::Good });
+        if *pins == self.ends.good {
+            tally.passes = tally.passes.max(1);
+        } else if *pins == self.ends.bad {
+            tally.failures = tally.failures.max(1);
+        }
+        if tally.runs() > self.trial(pins).map_or(0, |trial| trial.tally.runs()) {
+            let trial = self.trial_at(pins);
+            trial.tally = tally;
+            // The mark is a guess, until a search decides.
+            trial.mark = if tally.failures > 0 { Mark::Bad } else { Mark::Good };
         }
         tally
     }
 
-    /// Opens the evidence of searches for the same fault, on the same files, programs and models.
-    pub fn open_evidence(&mut self, at_good_end: &Run, at_bad_end: &Run) -> Result<()> {
-        let sought = |run| chosen(run).filter(|cell| self.cells().contains(&cell.name));
-        let key = gate::digest_of(&(
-            &at_good_end.receipt.key,
-            Vec::from_iter(sought(at_good_end).map(|cell| (&cell.name, &cell.conditions.inputs))),
-            Vec::from_iter(sought(at_bad_end).map(|cell| &cell.baseline)),
-            self.seeks_build_failure,
-            &self.request.focus,
-        ))?;
-        self.evidence = Evidence::open(results_folder(&self.workspace).join(key + ".json"));
+    /// Why a run at `pins` would say nothing, where that is known without one.
+    fn foreseen_obstacle(&self, pins: &PinCommits) -> Result<Option<Obstacle>> {
+        if self.ends.has_end(pins) {
+            return Ok(None);
+        }
+        let cache = &self.planner.cache;
+        for pin in &self.needing_tags {
+            if pin.tag_on(cache, pins[&pin.name])?.is_none() {
+                return Ok(Some(Obstacle::Untagged));
+            }
+        }
+        for fault in &self.avoided {
+            if fault.is_brought(cache, &self.ends.good, pins)? {
+                return Ok(Some(Obstacle::FixedFault));
+            }
+        }
+        Ok(None)
+    }
+
+    fn skip(&mut self, pins: &PinCommits, obstacle: Obstacle) -> Result<()> {
+        let what = format!("{}: {}", describe(pins), obstacle.describe());
+        if self.ends.has_end(pins) {
+            return Err(Error::invalid(format!(
+                "an end of the search has changed, so no commit is blamed: {what}"
+            ))
+            .hint("if the machine was at fault, mend it and add --rerun"));
+        }
+        progress::note(&format!("bisect: {what}; stepping around it"));
+        let trial = self.trial_at(pins);
+        trial.mark = Mark::Skipped;
+        trial.obstacle = Some(obstacle);
         Ok(())
     }
 
-    fn skip(&mut self, state: &State) -> Result<()> {
-        progress::note(&format!("bisect: {}: doesn't build; stepping around it", describe(state)));
-        self.trial_at(state).mark = Mark::Skipped;
-        Ok(())
-    }
-
-    fn trial_at(&mut self, state: &State) -> &mut Trial {
-        let at = self.trials.iter().position(|trial| trial.pins == *state).unwrap_or_else(|| {
-            self.trials.push(Trial {
-                pins: state.clone(),
-                mark: Mark::Good,
-                tally: Tally::default(),
-            });
-            self.trials.len() - 1
-        });
+    fn trial_at(&mut self, pins: &PinCommits) -> &mut Trial {
+        let known = self.trials.iter().position(|trial| trial.pins == *pins);
+        let at = known.unwrap_or(self.trials.len());
+        if known.is_none() {
+            let tally = Tally::default();
+            self.trials.push(Trial { pins: pins.clone(), mark: Mark::Good, tally, obstacle: None });
+        }
         &mut self.trials[at]
-    }
-
-    /// The index, bumped to `state`. The inner error is a fault of the sources at those commits.
-    pub fn content_at(&self, state: &State) -> Result<Result<Snapshot>> {
-        let mut last = self.last_content.borrow_mut();
-        if let Some((_, content)) = last.as_ref().filter(|(pins, _)| pins == state) {
-            return Ok(Ok(content.clone()));
-        }
-        match self.planner.content_with(state) {
-            Err(error) if matches!(error.kind, Kind::Invalid | Kind::Refused) => Ok(Err(error)),
-            content => Ok(Ok(last.insert((state.clone(), content?)).1.clone())),
-        }
-    }
-
-    /// An older commit may lack the cases that are sought, and then its whole cells must tell.
-    fn run_trial(&mut self, state: &State, content: &Snapshot) -> Result<Run> {
-        let run = self.run_gate(state, content, Rerun::All)?;
-        if self.has_run_its_focus(&run) {
-            return Ok(run);
-        }
-        let focus = std::mem::take(&mut self.request.focus);
-        let whole = self.run_gate(state, content, Rerun::All);
-        self.request.focus = focus;
-        whole
-    }
-
-    /// Whether each focused cell passed, or named a case that failed.
-    pub fn has_run_its_focus(&self, run: &Run) -> bool {
-        let focused = chosen(run).filter(|cell| self.request.focus.contains_key(&cell.name));
-        focused.filter(|cell| !run.unbuilt.contains(&cell.name)).all(|cell| {
-            let has_cases = !cell.failed.is_empty() || !cell.metrics.is_empty();
-            cell.outcome.verdict() == Verdict::Pass || cell.outcome == Outcome::Fail && has_cases
-        })
-    }
-
-    pub fn run_gate(&mut self, state: &State, content: &Snapshot, rerun: Rerun) -> Result<Run> {
-        let (request, started) = (RunRequest { rerun, ..self.request.clone() }, clock::now()?);
-        let kind = if request.focus.is_empty() { "whole" } else { "focused" };
-        let workspace = self.workspace.with_receipts_in(results_folder(&self.workspace).join(kind));
-        let run = gate::run(self.project, &workspace, Some(content.clone()), &request)?;
-        if run.reused.len() < run.chosen.len() {
-            let seconds = clock::now()?.duration_since(started).as_secs_f64().max(0.0);
-            let is_new = self.built.replace(state.clone()).as_ref() != Some(state) && run.has_built;
-            let in_cells =
-                chosen(&run).filter(|it| !run.unbuilt.contains(&it.name)).map(|it| it.seconds);
-            let running = if is_new { seconds.min(in_cells.sum()) } else { seconds };
-            (self.runs, self.builds) = (self.runs + 1, self.builds + usize::from(is_new));
-            self.spent.build += seconds - running;
-            // A focused run is often far quicker than the whole ones at the ends.
-            self.spent.run = running;
-        }
-        Ok(run)
-    }
-}
-
-/// Apart from the gate's receipts, since a trial covers nothing.
-fn results_folder(workspace: &Workspace) -> PathBuf {
-    workspace.work.join("trials")
-}
-
-pub fn describe(state: &State) -> String {
-    state
-        .iter()
-        .map(|(name, commit)| format!("{name} {}", commit.short()))
-        .collect::<Vec<_>>()
-        .join(", ")
-}
-
-pub fn chosen(run: &Run) -> impl Iterator<Item = &CellResult> {
-    run.receipt.cells.iter().filter(|cell| run.chosen.contains(&cell.name))
-}
-
-pub fn failures(run: &Run) -> Vec<CellResult> {
-    chosen(run).filter(|cell| cell.outcome == Outcome::Fail).cloned().collect()
-}
-
-/// What the machine couldn't run is no commit's fault.
-pub fn ensure_complete(run: &Run, state: &State) -> Result<()> {
-    match chosen(run).find(|cell| cell.outcome.verdict() == Verdict::Incomplete) {
-        None => Ok(()),
-        Some(cell) => Err(Error::system(format!(
-            "{} is incomplete at {}, so no commit is blamed: {}",
-            cell.name,
-            describe(state),
-            cell.summary
-        ))
-        .hint("fix the machine, and run it again: it goes on from here")),
     }
 }

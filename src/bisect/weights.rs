@@ -26,11 +26,12 @@ impl Searcher<'_, '_> {
 
     /// `None` when nothing tells the commits apart.
     fn weigh(&self, pin: &Pin, line: &[Commit]) -> Result<Option<Vec<f64>>> {
-        let (tester, gate) = (&*self.tester, gate::configured(&self.planner.pins.config)?);
-        let failures = tester.evidence.failed_cells(&tester.ends[1]);
+        let tester = &*self.tester;
+        let gate = gate::configured(&self.planner.pins.config)?;
+        let failures = tester.evidence.failed_cells(&tester.ends.bad);
         let mut inputs = BuildInputs::default();
         for build in failures.iter().map(|cell| &cell.build).collect::<HashSet<_>>() {
-            inputs.add_those_of(&tester.workspace.build_folder(build));
+            inputs.add_those_of(&tester.runner.workspace.build_folder(build));
         }
         let is_ops = |check: &str| {
             gate.checks.get(check).is_some_and(|it| matches!(it.kind, CheckKind::Ops(_)))
@@ -45,37 +46,44 @@ impl Searcher<'_, '_> {
 
         let remote = pin.remote(&self.planner.cache);
         remote.need_trees(&line.iter().map(|commit| commit.id).collect::<Vec<_>>())?;
-        let (objects, mut changed) = (remote.objects()?, Vec::new());
+        let objects = remote.objects()?;
+        let mut changed = Vec::new();
         for pair in line.windows(2) {
             changed.push(objects.changes(Some(pair[0].id), pair[1].id)?);
         }
         let is_under_test = |path: &str| inputs.has(path) && gate::is_under_ops_test(path);
         let is_only_ggml = of_ops.len() == failures.len()
-            && !tester.seeks_build_failure
+            && !tester.sought.is_build_failure()
             && changed.iter().flatten().any(|it| is_under_test(&it.path));
         let mut weights = vec![1.0];
         for (commit, changes) in line[1..].iter().zip(&changed) {
             let paths = || changes.iter().map(|change| &*change.path);
             let is_input = |path| if is_only_ggml { is_under_test(path) } else { inputs.has(path) };
-            let factor = |applies: bool, factor: f64| if applies { factor } else { 1.0 };
             let names_op =
                 paths().chain([commit.subject.reveal()]).any(|text| names_any(text, &ops));
-            weights.push(
-                factor(!inputs.is_empty() && !paths().any(is_input), UNTOUCHED_WEIGHT)
-                    * factor(names_op, OP_FACTOR)
-                    * factor(paths().any(|path| given.matches(path)), PATH_FACTOR),
-            );
+            let mut weight = 1.0;
+            if !inputs.is_empty() && !paths().any(is_input) {
+                weight *= UNTOUCHED_WEIGHT;
+            }
+            if names_op {
+                weight *= OP_FACTOR;
+            }
+            if paths().any(|path| given.matches(path)) {
+                weight *= PATH_FACTOR;
+            }
+            weights.push(weight);
         }
         let least = weights[1..].iter().copied().fold(f64::INFINITY, f64::min);
         let likelier = weights[1..].iter().filter(|&&weight| weight > least).count();
-        if likelier > 0 {
-            progress::note(&format!(
-                "bisect: looking first at {likelier} of the {} commits of {}, by what they change",
-                changed.len(),
-                pin.name
-            ));
+        if likelier == 0 {
+            return Ok(None);
         }
-        Ok(Some(weights).filter(|_| likelier > 0))
+        progress::note(&format!(
+            "bisect: looking first at {likelier} of the {} commits of {}, by what they change",
+            changed.len(),
+            pin.name
+        ));
+        Ok(Some(weights))
     }
 }
 

@@ -37,23 +37,46 @@ impl Edits {
 }
 
 impl Planner<'_> {
-    /// The content of a bisection's trial. An error that is a refusal means that it can't be had.
-    pub fn content_with(&self, commits: &IndexMap<String, Id>) -> Result<Snapshot> {
-        let (mut draft, mut edits) = (Draft::default(), Edits::of(&self.snapshot));
-        let mut moved = Vec::new();
+    /// The content of a bisection's trial, before its `after` commands. Every pin is written anew,
+    /// also at the index's own commit, so that a bump by hand is tested as the other trials are.
+    pub fn content_with(
+        &self,
+        commits: &IndexMap<String, Id>,
+        purpose: Purpose,
+    ) -> Result<Snapshot> {
+        let mut draft = Draft::default();
+        let mut edits = Edits::of(&self.snapshot);
         for (name, &commit) in commits {
-            let pin = self.pins.pin(name)?;
-            if pin.need_pinned(&self.cache, &self.snapshot)? != commit {
-                self.move_pin(&mut draft, &mut edits, pin, commit, Purpose::Trial)?;
-                moved.push(&**name);
-            }
+            self.move_pin(&mut draft, &mut edits, self.pins.pin(name)?, commit, purpose)?;
         }
         let pins = registry::with_implied(self.pins, &edits.after)?;
         if registry_depends_on(&pins, |pin| commits.contains_key(pin)) {
             self.rebuild_registry(&pins, &mut draft, &mut edits)?;
         }
-        self.run_after(&mut draft, &mut edits, &moved)?;
         Ok(edits.after)
+    }
+
+    /// What the `after` commands of these pins write in a trial's `content`.
+    pub fn edits_of_after(
+        &self,
+        content: &Snapshot,
+        commits: &IndexMap<String, Id>,
+    ) -> Result<Vec<Edit>> {
+        let moved: Vec<&str> = commits.keys().map(String::as_str).collect();
+        let mut edits = Edits::of(content);
+        self.run_after(&mut Draft::default(), &mut edits, &moved)?;
+        Ok(edits.list)
+    }
+
+    /// Whether a trial would write `commit` in another way if it had no tag.
+    pub fn writes_tag_of(&self, pin: &Pin, commit: Id) -> Result<bool> {
+        let written = |purpose| -> Result<Vec<Edit>> {
+            let mut edits = Edits::of(&self.snapshot);
+            self.move_pin(&mut Draft::default(), &mut edits, pin, commit, purpose)?;
+            Ok(edits.list)
+        };
+        // An archive that can't be had without the tag is such a difference too.
+        Ok(Some(written(Purpose::Trial)?) != written(Purpose::UntaggedTrial).ok())
     }
 
     /// The pin itself, and its companion files.
@@ -67,16 +90,18 @@ impl Planner<'_> {
     ) -> Result<()> {
         edits.add(pin.edit(&self.cache, &edits.after, to, purpose)?)?;
         for companion in self.pins.config.companions.iter().filter(|it| it.pin == pin.name) {
-            let (path, place) = (&companion.path, companion.place());
+            let path = &companion.path;
+            let place = companion.place();
             let document = Document::new(path, edits.after.read(path)?.unwrap_or_default());
             let value = match companion.value.unwrap_or_default() {
                 CompanionValue::Commit => Some(to.to_string()),
-                of_tag => pin.tag_on(&self.cache, to)?.map(|tag| of_tag.of(&tag)),
+                of_tag => pin.tag_for(&self.cache, to, purpose)?.map(|tag| of_tag.of(&tag)),
             };
             match (companion.written_by, value) {
                 (Owner::Bump, Some(value)) => {
-                    let remarks =
-                        document.find(&place)?.map(|it| pin.remarks_at(&self.cache, &it, to));
+                    let remarks = document
+                        .find(&place)?
+                        .map(|it| pin.remarks_at(&self.cache, &it, to, purpose));
                     let remarks = remarks.transpose()?.unwrap_or_default();
                     let text = document.with_value(&place, &value, remarks)?.text;
                     // Such a file may be new.
@@ -115,13 +140,13 @@ impl Planner<'_> {
                     pin.fetch_pinned(&self.cache, &edits.after).ok() == Some(Some(step.to))
                 }
                 None => {
-                    let [before, after] =
-                        [&self.snapshot, &edits.after].map(|it| pin.location.revision_in(it).ok());
-                    before == after
+                    pin.location.revision_in(&self.snapshot).ok()
+                        == pin.location.revision_in(&edits.after).ok()
                 }
             };
             if !is_right {
-                let (path, name) = (pin.location.path(), &pin.name);
+                let path = pin.location.path();
+                let name = &pin.name;
                 return Err(Error::refused(format!(
                     "the edit of {path} would also change the pin {name}"
                 ))
@@ -159,8 +184,8 @@ impl Planner<'_> {
             return Ok(());
         };
         let Ok(Some(followed)) = pin.source.tags(&self.cache) else { return Ok(()) };
-        let (listed, name) =
-            (pin.remote(&self.cache).tags()?, declared.trim_start_matches("refs/tags/"));
+        let listed = pin.remote(&self.cache).tags()?;
+        let name = declared.trim_start_matches("refs/tags/");
         let Some(family) = Tags::like(name).filter(|_| listed.iter().any(|tag| tag.name == name))
         else {
             return Ok(());
@@ -180,7 +205,8 @@ impl Planner<'_> {
         draft: &mut Draft,
         edits: &mut Edits,
     ) -> Result<Built> {
-        let (config, after) = (registry::configured(&pins.config)?, &edits.after);
+        let config = registry::configured(&pins.config)?;
+        let after = &edits.after;
         let existing = after.read(&config.path)?;
         let about = existing.as_deref().map(|text| Registry::about_in(&config.path, text));
         let built =

@@ -54,8 +54,10 @@ impl Planner<'_> {
             ));
         }
         let mut edits = Edits::of(&self.snapshot);
-        let policy = self.snapshot.read(FILE_NAME)?.unwrap_or_default();
-        edits.write(RepoPath::known(FILE_NAME), edit::add_known_bad(&policy, pin, bad)?)?;
+        if !self.pins.pin(pin)?.rules.known_bad.iter().any(|listed| listed.commit == bad.commit) {
+            let policy = self.snapshot.read(FILE_NAME)?.unwrap_or_default();
+            edits.write(RepoPath::known(FILE_NAME), edit::add_known_bad(&policy, pin, bad)?)?;
+        }
         self.complete(draft, edits, Intent { allows_rollback: true, chooses_commits: true })
     }
 }

@@ -11,7 +11,7 @@ use super::proposer::{Proposer, Rebuild, Signer};
 use super::{Markdown, Subject, review};
 use crate::base::text::clip;
 use crate::base::{Error, Result, disk};
-use crate::bisect::{Bisection, State};
+use crate::bisect::{Bisection, PinCommits};
 use crate::bump::{Bump, BumpOutcome, Planner, Rollback};
 use crate::check::CheckRequest;
 use crate::config::CommitNote;
@@ -27,7 +27,7 @@ const SIZE_LIMIT: u64 = 64 << 20;
 pub struct BisectionSummary {
     pin: String,
     first_bad: Option<CommitId>,
-    newest_good: State,
+    newest_good: PinCommits,
     cells: Vec<String>,
     confidence: f64,
 }

@@ -15,6 +15,8 @@ pub enum Purpose {
     Bump,
     /// A bisection, which must build commits that have no tag, and commits nothing.
     Trial,
+    /// A trial that writes its commit as if it had no tag.
+    UntaggedTrial,
 }
 
 impl Pin {
@@ -32,17 +34,18 @@ impl Pin {
         let (document, written) =
             self.location.written_in(snapshot)?.ok_or_else(|| self.location.absent(&self.name))?;
         let (from, kind) = self.need_resolved(cache, &document, &written)?;
-        if from == to && kind == ValueKind::Tag && written.archives.is_empty() {
+        let keeps_tag = from == to && kind == ValueKind::Tag && purpose != Purpose::UntaggedTrial;
+        if keeps_tag && written.archives.is_empty() {
             return Ok(Edit { path, content: Content::Text(document.text.clone()) });
         }
-        let mut more = self.remarks_at(cache, &written, to)?;
-        let tag = if kind == ValueKind::Tag { self.tag_on(cache, to)? } else { None };
+        let mut more = self.remarks_at(cache, &written, to, purpose)?;
+        let tag = if kind == ValueKind::Tag { self.tag_for(cache, to, purpose)? } else { None };
         let is_followed = |tag: &Tag| {
             self.source.tags(cache).is_ok_and(|it| it.iter().flatten().any(|it| it == tag))
         };
         let tag =
             tag.filter(|it| family_of(&it.name) == family_of(&written.value) || is_followed(it));
-        if tag.is_none() && purpose == Purpose::Trial {
+        if tag.is_none() && purpose != Purpose::Bump {
             more.extend(written.full_clone_replacements());
         }
         let value = tag.map_or(to.to_string(), |tag| tag.name);
@@ -53,9 +56,17 @@ impl Pin {
     /// The tag to call `commit` by: the highest followed one, or else one that is a version.
     pub fn tag_on(&self, cache: &Cache, commit: Id) -> Result<Option<Tag>> {
         let is_it = |tag: &&Tag| tag.id == commit && is_plain_name(&tag.name);
-        let (followed, listed) = (self.source.tags(cache)?, self.remote(cache).tags()?);
+        let followed = self.source.tags(cache)?;
+        let listed = self.remote(cache).tags()?;
         let other = || Tags::around(&listed, commit).map(|(_, tag)| tag).filter(is_it);
         Ok(followed.iter().flatten().find(is_it).or_else(other).cloned())
+    }
+
+    pub fn tag_for(&self, cache: &Cache, commit: Id, purpose: Purpose) -> Result<Option<Tag>> {
+        match purpose {
+            Purpose::Bump | Purpose::Trial => self.tag_on(cache, commit),
+            Purpose::UntaggedTrial => Ok(None),
+        }
     }
 
     /// Makes the version comments and numbers beside a value true of `commit`.
@@ -64,11 +75,13 @@ impl Pin {
         cache: &Cache,
         written: &Written,
         commit: Id,
+        purpose: Purpose,
     ) -> Result<Vec<Replacement>> {
         if written.comments.is_empty() && !written.has_versions() {
             return Ok(Vec::new());
         }
-        let (listed, tag) = (self.remote(cache).tags()?, self.tag_on(cache, commit)?);
+        let listed = self.remote(cache).tags()?;
+        let tag = self.tag_for(cache, commit, purpose)?;
         let mut replacements =
             tag.as_ref().map(|it| written.version_replacements(&it.name)).unwrap_or_default();
         for comment in &written.comments {

@@ -5,25 +5,29 @@ use serde::Serialize;
 use super::{Page, Report, Tone, markdown};
 use crate::base::text::count;
 use crate::base::{Exit, PublicView, escape};
-use crate::bisect::{Bisection, Regression, State, describe, percent};
+use crate::bisect::{Bisection, Doubt, PinCommits, Regression, describe, percent};
 use crate::bump::Bump;
 use crate::gate::CellResult;
+
+const CANNOT_TELL: &str = "cannot tell which commit:";
 
 /// A bisection, with its report for upstream and the bump that followed it.
 #[derive(Serialize)]
 pub struct Bisected {
     #[serde(flatten)]
     pub found: Bisection,
-    /// Markdown with nothing private in it. `None` when the pin itself is private, or the
-    /// search is undecided.
+    /// Markdown with nothing private in it. `None` when the pin itself is private, or when
+    /// nothing shows that its new commits are at fault.
     pub upstream_report: Option<String>,
     pub bump: Option<Bump>,
 }
 
 impl Bisected {
     pub fn of(found: Bisection, bump: Option<Bump>) -> Bisected {
-        let upstream_report =
-            found.public_view().filter(|_| found.undecided.is_none()).as_ref().map(upstream_report);
+        let is_upstreams = found.undecided.is_none()
+            && !matches!(found.doubt, Some(Doubt::Mixture | Doubt::InBase));
+        let regression = if is_upstreams { found.public_view() } else { None };
+        let upstream_report = regression.map(|it| upstream_report(&it, found.doubt));
         Bisected { found, upstream_report, bump }
     }
 }
@@ -31,63 +35,31 @@ impl Bisected {
 impl Report for Bisected {
     fn write(&self, page: &mut Page) {
         let found = &self.found;
-        let runs = format!("{}, {}", count(found.runs, "run"), count(found.builds, "build"));
+        let spent = format!("{}, {}", count(found.runs, "run"), count(found.builds, "build"));
         if let Some(why) = found.undecided {
-            page.lead(
-                Tone::Unsure,
-                "cannot tell which commit:",
-                format!("{} ({runs})", why.describe()),
-            );
-            for (pin, chance) in
-                found.likeliest.pins.iter().filter(|_| !found.moved_with.is_empty())
-            {
-                page.line(format!("  {:>6} {pin}, all its commits together", percent(*chance)));
-            }
-            for it in &found.likeliest.commits {
-                let (chance, commit) = (percent(it.probability), &it.commit);
-                page.line(format!(
-                    "  {chance:>6} {} {} {}",
-                    it.pin,
-                    commit.id.short(),
-                    commit.subject
-                ));
-            }
+            page.lead(Tone::Unsure, CANNOT_TELL, format!("{} ({spent})", why.describe()));
+            write_likeliest(page, found);
             return page.lead(Tone::Quiet, "hint:", why.advice());
         }
-        match &found.first_bad {
-            Some(commit) => page.lead(
-                Tone::Bad,
-                "first bad commit:",
-                format!("{} {} {} ({runs})", found.pin, commit.id, commit.subject),
-            ),
-            None => {
-                page.lead(
-                    Tone::Unsure,
-                    "cannot tell which commit:",
-                    format!("{} ({runs})", doubt(&found.moved_with, found.suspects.len())),
-                );
-                found.suspects.iter().for_each(|commit| {
-                    page.line(format!("  {} {} {}", found.pin, commit.id.short(), commit.subject))
-                });
+        if let Some(commit) = &found.first_bad {
+            let named = format!("{} {} {} ({spent})", found.pin, commit.id, commit.subject);
+            page.lead(Tone::Bad, "first bad commit:", named);
+        }
+        if let Some(doubt) = found.doubt {
+            let why = explain(doubt, &found.moved_with, found.suspects.len());
+            page.lead(Tone::Unsure, CANNOT_TELL, format!("{why} ({spent})"));
+            if matches!(doubt, Doubt::Mixture | Doubt::InBase) {
+                let advice = "name a newer commit whose pins pass with --base, and search again";
+                return page.lead(Tone::Quiet, "hint:", advice);
+            }
+            for commit in &found.suspects {
+                page.line(format!("  {} {} {}", found.pin, commit.id.short(), commit.subject));
+            }
+            for obstacle in &found.obstacles {
+                page.line(format!("  skipped: a commit that {obstacle}"));
             }
         }
-        for (side, state) in [("good:", &found.good), ("bad: ", &found.bad)] {
-            let trial = found.trials.iter().find(|trial| trial.pins == *state);
-            let tally = trial.map(|trial| trial.tally).unwrap_or_default();
-            let runs = count(tally.runs() as usize, "run");
-            page.line(format!(
-                "  {side} {} (failed {} of {runs})",
-                describe(state),
-                tally.failures
-            ));
-        }
-        page.line(format!("  confidence: {}", percent(found.confidence)));
-        for cell in &found.failures {
-            page.line(format!("  {}: {}", cell.name, cell.summary));
-            cell.log.iter().for_each(|log| {
-                page.line(format!("    log: {}", found.folder.join(log).display()))
-            });
-        }
+        write_evidence(page, found);
         if let Some(report) = &self.upstream_report {
             page.line("");
             page.lead(Tone::Quiet, "To send upstream:", "");
@@ -106,31 +78,74 @@ impl Report for Bisected {
     }
 }
 
-fn doubt(moved_with: &[String], suspects: usize) -> String {
-    match (moved_with, suspects) {
-        ([], 1) => "history was rewritten, and its new line fails from its start".to_owned(),
-        ([], suspects) => {
-            format!("it is one of these {suspects}, and all but the last don't build")
+fn write_likeliest(page: &mut Page, found: &Bisection) {
+    if !found.moved_with.is_empty() {
+        for (pin, chance) in &found.likeliest.pins {
+            page.line(format!("  {:>6} {pin}, all its commits together", percent(*chance)));
         }
-        (others, _) => format!(
-            "it builds only if {} moves with it, so either may be to blame",
-            others.join(" and ")
-        ),
+    }
+    for candidate in &found.likeliest.commits {
+        let chance = percent(candidate.probability);
+        let commit = &candidate.commit;
+        page.line(format!(
+            "  {chance:>6} {} {} {}",
+            candidate.pin,
+            commit.id.short(),
+            commit.subject
+        ));
     }
 }
 
-fn upstream_report(found: &Regression) -> String {
+fn write_evidence(page: &mut Page, found: &Bisection) {
+    for (side, pins) in [("good:", &found.good), ("bad: ", &found.bad)] {
+        let trial = found.trials.iter().find(|trial| trial.pins == *pins);
+        let tally = trial.map(|trial| trial.tally).unwrap_or_default();
+        let runs = count(tally.runs() as usize, "run");
+        page.line(format!("  {side} {} (failed {} of {runs})", describe(pins), tally.failures));
+    }
+    page.line(format!("  confidence: {}", percent(found.confidence)));
+    for cell in &found.failures {
+        page.line(format!("  {}: {}", cell.name, cell.summary));
+        if let Some(log) = &cell.log {
+            page.line(format!("    log: {}", found.folder.join(log).display()));
+        }
+    }
+}
+
+fn explain(doubt: Doubt, moved_with: &[String], suspects: usize) -> String {
+    let others = moved_with.join(" and ");
+    match doubt {
+        Doubt::Untestable => {
+            format!("it is one of these {suspects}, and all but the last are neither good nor bad")
+        }
+        Doubt::MovesWithOthers => {
+            format!("it can be tested only if {others} moves with it, so either may be to blame")
+        }
+        Doubt::Mixture => "the pins move together, and their old and new commits fail when mixed, \
+                           perhaps only because they don't fit"
+            .to_owned(),
+        Doubt::InBase => "history was rewritten, and its new line fails from a change that the \
+                          base has too"
+            .to_owned(),
+        Doubt::Rewritten => {
+            "history was rewritten, and its new line fails from its start".to_owned()
+        }
+    }
+}
+
+fn upstream_report(found: &Regression, doubt: Option<Doubt>) -> String {
     let link = |id| markdown::commit(id, found.page.as_deref());
-    let pins = |state: &State| escape::markdown(&describe(state));
-    let mut text = match found.first_bad {
-        Some(commit) => format!(
+    let pins = |pins: &PinCommits| escape::markdown(&describe(pins));
+    let commit = found.first_bad.unwrap_or(found.bad[&found.pin]);
+    let mut text = match doubt {
+        None => format!(
             "## Regression at {}\n\nBisecting shows that this is the first commit that fails:\n\n",
             link(commit)
         ),
-        None => format!(
+        Some(doubt) => format!(
             "## Regression near {}\n\nBisecting couldn't name one commit: {}.\n\n",
-            link(found.bad[&found.pin]),
-            escape::markdown(&doubt(&found.moved_with, found.suspects.len()))
+            link(commit),
+            escape::markdown(&explain(doubt, &found.moved_with, found.suspects.len()))
         ),
     };
     text += &markdown::list(
@@ -152,9 +167,10 @@ fn failure(cell: Option<&CellResult>, found: &Regression) -> String {
             .to_owned();
     };
     let mut facts = vec![cell.summary.clone()];
-    facts.extend(cell.conditions.device.iter().map(|device| {
-        format!("device: {device} {}", cell.device_description.as_deref().unwrap_or_default())
-    }));
+    if let Some(device) = &cell.conditions.device {
+        let description = cell.device_description.as_deref().unwrap_or_default();
+        facts.push(format!("device: {device} {description}"));
+    }
     facts.extend(
         cell.conditions
             .models

@@ -1,7 +1,10 @@
 //! `gate bisect`, with shell scripts for builds and checks: a marker file in the pin decides each.
 
+mod blame;
 mod confirmation;
 mod economy;
+mod groups;
+mod merges;
 mod pairs;
 mod privacy;
 mod undecided;
@@ -178,7 +181,7 @@ fn a_slowdown_is_judged_against_the_good_end() {
     };
     lib.grow(1, &[(1, "bench.json", &bench(900))]);
     app.run("bump lib").exits(0);
-    let commits = lib.grow(8, &[(2, "bench.json", &bench(700)), (6, "bench.json", &bench(240))]);
+    let commits = lib.grow(8, &[(2, "bench.json", &bench(880)), (6, "bench.json", &bench(240))]);
     app.run("bump lib").exits(0);
     app.run("gate bisect --base HEAD~1")
         .exits(0)

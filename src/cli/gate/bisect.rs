@@ -1,6 +1,6 @@
 use super::WorkspaceArgs;
 use crate::base::{Error, Exit, Result};
-use crate::bisect::{self, Request};
+use crate::bisect::{self, SearchOptions};
 use crate::ci::BisectionSummary;
 use crate::cli::Context;
 use crate::config::Span;
@@ -46,7 +46,7 @@ impl Args {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let project = context.settled_project()?;
         let workspace = self.workspace.workspace(&project)?;
-        let request = Request {
+        let options = SearchOptions {
             base: self.base,
             only: self.workspace.only,
             paths: self.paths.try_into().map_err(|why| Error::invalid(why).about("--path"))?,
@@ -56,7 +56,7 @@ impl Args {
             is_fresh: self.rerun,
             then_bump: self.bump,
         };
-        let (found, bump) = bisect::run(&project, &workspace, &request)?;
+        let (found, bump) = bisect::run(&project, &workspace, &options)?;
         let report = Bisected::of(found, bump);
         let result = serde_json::json!(BisectionSummary::of(&report.found)).to_string();
         Actions::summary(report.upstream_report.clone()).with_output("result", result).emit()?;

@@ -7,7 +7,7 @@ use crate::support::TestRepo;
 /// how many of each have started.
 fn history(build: &str, check: &str, more: &str) -> (TestRepo, Vec<String>) {
     let (app, lib) = app_with(&format!(
-        "[gate]\nisolated = true\n[gate.builds.b]\nsteps = [['sh', 'build.sh', '{{build}}']]\n\
+        "[gate.builds.b]\nsteps = [['sh', 'build.sh', '{{build}}']]\n\
          [gate.checks.t]\nrun = ['sh', 'check.sh', '{{build}}']\n{more}\n"
     ));
     let start = |counter: &str| {

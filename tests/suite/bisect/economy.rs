@@ -9,26 +9,23 @@ fn log(app: &TestRepo, name: &str) -> Vec<String> {
 
 #[test]
 fn the_gates_receipts_stand_for_the_ends_and_no_trial_changes_them() {
-    for isolated in [false, true] {
-        let policy = GATE.replace("[gate]", &format!("[gate]\nisolated = {isolated}"));
-        let (app, lib) = app_with(&policy.replace(
-            "echo >> $HOME/builds",
-            "echo $(cat lib/count) >> $HOME/builds; echo $PWD >> $HOME/trees",
-        ));
-        lib.grow(1, &[]);
-        app.run("bump lib").exits(0);
-        app.run("gate run").exits(0);
-        let commits = lib.grow(8, &[(4, "bad", "wrong")]);
-        app.run("bump lib").exits(0);
-        app.run("gate run").exits(1);
-        let (ends, status) = (log(&app, "builds"), app.run("gate status --json").stdout);
+    let (app, lib) = app_with(&GATE.replace(
+        "echo >> $HOME/builds",
+        "echo $(cat lib/count) >> $HOME/builds; echo $PWD >> $HOME/trees",
+    ));
+    lib.grow(1, &[]);
+    app.run("bump lib").exits(0);
+    app.run("gate run").exits(0);
+    let commits = lib.grow(8, &[(4, "bad", "wrong")]);
+    app.run("bump lib").exits(0);
+    app.run("gate run").exits(1);
+    let (ends, status) = (log(&app, "builds"), app.run("gate status --json").stdout);
 
-        app.run("gate bisect --base HEAD~1").exits(0).says(&commits[4]);
-        assert!(log(&app, "builds")[2..].iter().all(|built| !ends.contains(built)));
-        assert_eq!(app.run("gate status --json").stdout, status);
-        let trees = log(&app, "trees");
-        assert_eq!(trees[0] == trees[2], isolated, "ccache needs the same paths");
-    }
+    app.run("gate bisect --base HEAD~1").exits(0).says(&commits[4]);
+    assert!(log(&app, "builds")[2..].iter().all(|built| !ends.contains(built)));
+    assert_eq!(app.run("gate status --json").stdout, status);
+    let trees = log(&app, "trees");
+    assert_eq!(trees[0], trees[2], "ccache needs the same paths");
 }
 
 #[test]
@@ -81,7 +78,7 @@ fn only_the_failing_op_runs_unless_it_is_missing_or_fails_only_after_others() {
 #[test]
 fn only_the_failing_tests_run_and_commits_that_ninja_depends_on_come_first() {
     let (app, lib) = app_with(
-        "[gate]\nisolated = true\n[gate.builds.b]\nsteps = [['sh', 'build.sh', '{build}']]\n\
+        "[gate.builds.b]\nsteps = [['sh', 'build.sh', '{build}']]\n\
          [gate.checks.tests]\nkind = 'ctest'\n\
          run = ['ctest', '--test-dir', '{build}', '--output-junit', '{junit}']\n",
     );
