@@ -22,12 +22,12 @@ use std::path::Path;
 use std::process::Command;
 
 use measure::Result;
-use simulation::{Case, Fault, Figures, Touching, simulate};
+use simulation::{Behaviour, Case, Figures, Touching, simulate};
 
 const SEEDS: u64 = 1000;
 
 fn main() -> Result<()> {
-    let steady = Fault::Rates(0.0, 1.0);
+    let steady = Behaviour::Rates(0.0, 1.0);
     println!(
         "| commits | the cell | right | wrong | builds | at most | runs |\n{}|",
         "|---".repeat(7)
@@ -36,10 +36,15 @@ fn main() -> Result<()> {
         (300, "always fails after the culprit", steady, Touching::Unknown),
         (300, "the same; it is among 50 that touch the build", steady, Touching::WithCulprit(50)),
         (300, "the same; it is not among those 50", steady, Touching::WithoutCulprit(50)),
-        (40, "fails 30 % after the culprit", Fault::Rates(0.0, 0.3), Touching::Unknown),
-        (40, "fails 5 % before and 50 % after", Fault::Rates(0.05, 0.5), Touching::Unknown),
-        (40, "is 15 % slower, with ±10 % noise", Fault::Slowdown, Touching::Unknown),
-        (40, "fails 30 % everywhere, with no culprit", Fault::Rates(0.3, 0.3), Touching::Unknown),
+        (40, "fails 30 % after the culprit", Behaviour::Rates(0.0, 0.3), Touching::Unknown),
+        (40, "fails 5 % before and 50 % after", Behaviour::Rates(0.05, 0.5), Touching::Unknown),
+        (40, "is 15 % slower, with ±10 % noise", Behaviour::Slowdown, Touching::Unknown),
+        (
+            40,
+            "fails 30 % everywhere, with no culprit",
+            Behaviour::Rates(0.3, 0.3),
+            Touching::Unknown,
+        ),
     ] {
         let Figures { right, wrong, builds, most_builds, runs } =
             simulate(Case { commits, fault, touching }, SEEDS);

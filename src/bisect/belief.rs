@@ -33,12 +33,12 @@ pub enum Showing {
 
 /// What was seen at one candidate.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Tally {
+pub struct RunTally {
     pub passes: u32,
     pub failures: u32,
 }
 
-impl Tally {
+impl RunTally {
     pub fn runs(self) -> u32 {
         self.passes + self.failures
     }
@@ -92,7 +92,7 @@ pub struct Belief {
 
 impl Belief {
     /// `weights` say how likely each is before any run, against the others.
-    pub fn new(tallies: &[Tally], weights: &[f64], showing: Showing) -> Belief {
+    pub fn new(tallies: &[RunTally], weights: &[f64], showing: Showing) -> Belief {
         let is_steady = showing == Showing::Always;
         let count = tallies.len();
         let whole: f64 = weights[1..].iter().sum();
@@ -119,7 +119,7 @@ impl Belief {
             logs[0] = f64::NEG_INFINITY;
             cases.push(Rates { good, bad, logs });
         }
-        let all = tallies.iter().fold(Tally::default(), |sum, it| Tally {
+        let all = tallies.iter().fold(RunTally::default(), |sum, it| RunTally {
             passes: sum.passes + it.passes,
             failures: sum.failures + it.failures,
         });

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::belief::Tally;
+use super::belief::RunTally;
 use super::bounds::PinCommits;
 use super::search::NumberedRun;
 use crate::base::{Result, disk};
@@ -59,8 +59,8 @@ impl Evidence {
         .collect()
     }
 
-    pub fn tally(&self, pins: &PinCommits) -> Tally {
-        let mut tally = Tally::default();
+    pub fn tally(&self, pins: &PinCommits) -> RunTally {
+        let mut tally = RunTally::default();
         for run in self.runs_at(pins) {
             if run.has_failed {
                 tally.failures += 1;

@@ -5,7 +5,7 @@
 
 use super::bounds::{Bounds, PinCommits};
 use super::narrow::{Blame, Searcher};
-use super::search::Mark;
+use super::search::TrialMark;
 use crate::base::Result;
 use crate::pins::{Pin, Unit};
 
@@ -24,16 +24,16 @@ impl<'a> Searcher<'a, '_> {
                 return Ok(Some(blame));
             }
             let at_culprit = self.tester.test(&beside_new.bad)?;
-            if at_culprit == Mark::Good && !starts.contains(&beside_new.bad) {
+            if at_culprit == TrialMark::Good && !starts.contains(&beside_new.bad) {
                 starts.push(beside_new.bad.clone());
                 bounds = Bounds { good: beside_new.bad, bad: whole.bad.clone() };
                 continue;
             }
             let at_parent = self.tester.test(&beside_new.good)?;
             let fits = match (at_parent, at_culprit) {
-                (Mark::Good, Mark::Bad) => true,
+                (TrialMark::Good, TrialMark::Bad) => true,
                 // The new partners don't fit here, and a misfit doesn't look like the bump's failure.
-                (Mark::Skipped, Mark::Skipped) => true,
+                (TrialMark::Skipped, TrialMark::Skipped) => true,
                 _ => false,
             };
             return Ok(if fits { Some(blame) } else { None });

@@ -10,7 +10,7 @@ const LISTED: usize = 5;
 
 /// A commit, and the probability that it is the first bad one.
 #[derive(Clone, Serialize)]
-pub struct Candidate {
+pub struct LikelyCommit {
     pub pin: String,
     pub commit: Commit,
     pub probability: f64,
@@ -20,7 +20,7 @@ pub struct Candidate {
 #[derive(Clone, Serialize)]
 pub struct Likeliest {
     #[serde(rename = "likeliest")]
-    pub commits: Vec<Candidate>,
+    pub commits: Vec<LikelyCommit>,
     /// By pin, the probability of all its commits together.
     #[serde(rename = "likeliest_pins")]
     pub pins: IndexMap<String, f64>,
@@ -44,7 +44,7 @@ impl Likeliest {
         let mut commits = Vec::new();
         for PinChances { pin, line, chances } in pins {
             for (commit, &probability) in line.iter().zip(chances).skip(1) {
-                commits.push(Candidate {
+                commits.push(LikelyCommit {
                     pin: pin.name.clone(),
                     commit: commit.clone(),
                     probability,

@@ -1,8 +1,10 @@
 //! Lets the search run on sets of pins.
 
-use super::belief::{Showing, Tally};
+use super::belief::{RunTally, Showing};
 use super::bounds::{Bounds, PinCommits};
-use super::search::{Aim, Costs, Line, Mark, NumberedRun, Remaining, Stage, Turn, search};
+use super::search::{
+    Aim, Candidates, Costs, Finality, NumberedRun, Remaining, TrialMark, Turn, search,
+};
 use super::trial::Tester;
 use crate::base::text::count;
 use crate::base::{Error, Result, clock, progress};
@@ -15,16 +17,17 @@ struct LineOfPins<'t, 'a> {
 
 impl LineOfPins<'_, '_> {
     fn pins_at(&self, at: usize) -> Option<&PinCommits> {
-        let counts =
-            |pins: &&PinCommits| self.tester.trial(pins).is_none_or(|it| it.mark != Mark::Skipped);
+        let counts = |pins: &&PinCommits| {
+            self.tester.trial(pins).is_none_or(|it| it.mark != TrialMark::Skipped)
+        };
         self.candidates[at].iter().find(counts)
     }
 }
 
-impl Line for LineOfPins<'_, '_> {
+impl Candidates for LineOfPins<'_, '_> {
     type Error = Error;
 
-    fn tallies(&self) -> Vec<Option<Tally>> {
+    fn tallies(&self) -> Vec<Option<RunTally>> {
         let tally = |pins| self.tester.trial(pins).map(|trial| trial.tally).unwrap_or_default();
         (0..self.candidates.len()).map(|at| self.pins_at(at).map(tally)).collect()
     }
@@ -76,7 +79,7 @@ impl Tester<'_> {
         &mut self,
         candidates: &[Vec<PinCommits>],
         weights: &[f64],
-        stage: Stage,
+        stage: Finality,
     ) -> Result<(Turn, Bounds)> {
         let aim = Aim { confidence: self.options.confidence, showing: self.showing(), stage };
         for pins in candidates.iter().flatten() {
@@ -90,7 +93,7 @@ impl Tester<'_> {
         if self.undecided.is_none() {
             for trial in &mut self.trials {
                 if let Some(at) = tested.iter().position(|it| it.as_ref() == Some(&trial.pins)) {
-                    trial.mark = if at <= turn.good { Mark::Good } else { Mark::Bad };
+                    trial.mark = if at <= turn.good { TrialMark::Good } else { TrialMark::Bad };
                 }
             }
         }
@@ -104,22 +107,22 @@ impl Tester<'_> {
         let mut candidates = vec![vec![outer.good.clone()]];
         candidates.extend(between.into_iter().map(|pins| vec![pins]));
         candidates.push(vec![outer.bad.clone()]);
-        let (_, inner) = self.search(&candidates, &vec![1.0; candidates.len()], Stage::Early)?;
+        let (_, inner) = self.search(&candidates, &vec![1.0; candidates.len()], Finality::Early)?;
         Ok(if self.undecided.is_none() { inner } else { outer })
     }
 
     /// Whether `pins` are like the good end or like the bad one. Skipped if that is unknown.
-    pub fn test(&mut self, pins: &PinCommits) -> Result<Mark> {
+    pub fn test(&mut self, pins: &PinCommits) -> Result<TrialMark> {
         let mut bounds = self.ends.clone();
         if !bounds.has_end(pins) {
             bounds = self.narrow(bounds, vec![pins.clone()])?;
         }
         Ok(if *pins == bounds.good {
-            Mark::Good
+            TrialMark::Good
         } else if *pins == bounds.bad {
-            Mark::Bad
+            TrialMark::Bad
         } else {
-            Mark::Skipped
+            TrialMark::Skipped
         })
     }
 }

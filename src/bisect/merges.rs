@@ -2,7 +2,7 @@
 
 use super::bounds::{Bounds, with_commit};
 use super::narrow::{Blame, Searcher};
-use super::search::Mark;
+use super::search::TrialMark;
 use crate::base::Result;
 use crate::git::Id;
 
@@ -47,7 +47,7 @@ impl<'a> Searcher<'a, '_> {
         for &side in &merge.parents {
             let bad = with_commit(good, name, side);
             if self.fetch_contains(blame.pin, good[name], side)?
-                || self.tester.test(&bad)? != Mark::Bad
+                || self.tester.test(&bad)? != TrialMark::Bad
             {
                 continue;
             }

@@ -2,7 +2,7 @@
 
 use super::bounds::{Bounds, PinCommits, with_commit};
 use super::likeliest::{Likeliest, PinChances};
-use super::search::{Mark, Stage};
+use super::search::{Finality, TrialMark};
 use super::trial::Tester;
 use crate::base::{Error, Result};
 use crate::bump::Planner;
@@ -48,8 +48,8 @@ impl<'a> Searcher<'a, '_> {
 
     /// Whether the fault is between these ends too.
     pub fn confirms(&mut self, bounds: &Bounds) -> Result<bool> {
-        Ok(self.tester.test(&bounds.bad)? == Mark::Bad
-            && self.tester.test(&bounds.good)? == Mark::Good)
+        Ok(self.tester.test(&bounds.bad)? == TrialMark::Bad
+            && self.tester.test(&bounds.good)? == TrialMark::Good)
     }
 
     /// Moves one pin at a time, until only one differs or no mixture tells anything.
@@ -61,11 +61,11 @@ impl<'a> Searcher<'a, '_> {
                 let leaves_partner = partners.iter().any(|partner| differing.contains(partner));
                 let mixed = with_commit(&bounds.good, name, bounds.bad[name]);
                 match self.tester.test(&mixed)? {
-                    Mark::Good => bounds.good = mixed,
+                    TrialMark::Good => bounds.good = mixed,
                     // It may fail only because its partner has stayed behind.
-                    Mark::Bad if leaves_partner => continue,
-                    Mark::Bad => bounds.bad = mixed,
-                    Mark::Skipped => continue,
+                    TrialMark::Bad if leaves_partner => continue,
+                    TrialMark::Bad => bounds.bad = mixed,
+                    TrialMark::Skipped => continue,
                 }
                 continue 'narrowing;
             }
@@ -99,7 +99,7 @@ impl<'a> Searcher<'a, '_> {
         };
         let candidates: Vec<Vec<PinCommits>> = (0..=last).map(states_at).collect();
         let weights = self.weights(pin, &line);
-        let (found, narrowed) = self.tester.search(&candidates, &weights, Stage::Final)?;
+        let (found, narrowed) = self.tester.search(&candidates, &weights, Finality::Final)?;
         if self.tester.undecided.is_some() && bounds.differing().len() > 1 {
             return self.blame_undecided(bounds);
         }

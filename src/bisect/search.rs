@@ -1,6 +1,6 @@
 //! Searches a line of candidates, each step where it tells most for the time that it takes.
 
-use super::belief::{Belief, Showing, Tally};
+use super::belief::{Belief, RunTally, Showing};
 
 /// Ends a search that is still undecided, so that none goes on for ever.
 const MOST_RUNS: u32 = 5000;
@@ -13,7 +13,7 @@ pub const UNTOUCHED_WEIGHT: f64 = 0.02;
 /// What a candidate was found to be.
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Mark {
+pub enum TrialMark {
     Good,
     Bad,
     /// It says nothing of the fault, as when it doesn't build.
@@ -35,11 +35,11 @@ pub struct NumberedRun {
 }
 
 /// The candidates of one search. The first is taken to be good, and the last to be bad.
-pub trait Line {
+pub trait Candidates {
     type Error;
 
     /// By position. `None` for a candidate that is skipped.
-    fn tallies(&self) -> Vec<Option<Tally>>;
+    fn tallies(&self) -> Vec<Option<RunTally>>;
     /// Runs the candidate at `at` at least once, or finds that it must be skipped.
     fn sample(&mut self, at: usize) -> Result<(), Self::Error>;
     /// The runs that searches have made there. A tally may also count one of the gate's.
@@ -105,12 +105,12 @@ pub struct Turn {
 pub struct Aim {
     pub confidence: f64,
     pub showing: Showing,
-    pub stage: Stage,
+    pub stage: Finality,
 }
 
 /// What rests on a search's result.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Stage {
+pub enum Finality {
     /// A further search checks it.
     Early,
     /// A commit is named on it.
@@ -128,13 +128,13 @@ struct Gap {
 
 /// `weights` say, by position, where to look first. They have no part in naming a commit, so a
 /// wrong guess costs only time.
-pub fn search<L: Line>(line: &mut L, weights: &[f64], aim: Aim) -> Result<Turn, L::Error> {
+pub fn search<L: Candidates>(line: &mut L, weights: &[f64], aim: Aim) -> Result<Turn, L::Error> {
     // The true rates lie between those that are weighed, so the belief is a little too sure.
     let wanted = aim.confidence.midpoint(1.0);
     let even = vec![1.0; weights.len()];
     loop {
         let known = line.tallies();
-        let tallies: Vec<Tally> = known.iter().map(|it| it.unwrap_or_default()).collect();
+        let tallies: Vec<RunTally> = known.iter().map(|it| it.unwrap_or_default()).collect();
         let mut belief = Belief::new(&tallies, weights, aim.showing);
         if weights != even && likeliest_gap(&belief, &known).confidence >= wanted {
             belief = Belief::new(&tallies, &even, aim.showing);
@@ -170,24 +170,24 @@ pub fn search<L: Line>(line: &mut L, weights: &[f64], aim: Aim) -> Result<Turn, 
 ///
 /// A final answer needs a failure, then a pass, then a failure from a new build. Neither one bad
 /// build nor a machine that fails for a while gives that.
-fn left_to_confirm(line: &impl Line, gap: Gap, stage: Stage) -> Option<usize> {
+fn left_to_confirm(line: &impl Candidates, gap: Gap, stage: Finality) -> Option<usize> {
     let order: &[usize] = match stage {
-        Stage::Early => &[gap.good, gap.bad],
-        Stage::Final => &[gap.bad, gap.good, gap.bad],
+        Finality::Early => &[gap.good, gap.bad],
+        Finality::Final => &[gap.bad, gap.good, gap.bad],
     };
     let mut earliest = 0;
     for &at in order {
         let must_fail = at == gap.bad;
         let fits = |run: &NumberedRun| run.number >= earliest && run.has_failed == must_fail;
         let Some(run) = line.runs(at).into_iter().find(fits) else { return Some(at) };
-        if stage == Stage::Final {
+        if stage == Finality::Final {
             earliest = run.number;
         }
     }
     None
 }
 
-fn likeliest_gap(belief: &Belief, known: &[Option<Tally>]) -> Gap {
+fn likeliest_gap(belief: &Belief, known: &[Option<RunTally>]) -> Gap {
     let testable: Vec<usize> = (0..known.len()).filter(|&at| known[at].is_some()).collect();
     let gap = |good: usize, bad: usize| Gap {
         good,
@@ -199,7 +199,7 @@ fn likeliest_gap(belief: &Belief, known: &[Option<Tally>]) -> Gap {
 }
 
 /// The position with the most bits a second.
-fn best_step(line: &impl Line, belief: &Belief, known: &[Option<Tally>]) -> usize {
+fn best_step(line: &impl Candidates, belief: &Belief, known: &[Option<RunTally>]) -> usize {
     let Costs { build, run } = line.costs();
     let built = line.built();
     let skipped: Vec<usize> = (0..known.len()).filter(|&at| known[at].is_none()).collect();
@@ -226,7 +226,7 @@ fn best_step(line: &impl Line, belief: &Belief, known: &[Option<Tally>]) -> usiz
     built.filter(|&at| known[at].is_some() && belief.gain(at) / run >= rate(best)).unwrap_or(best)
 }
 
-fn remaining(belief: &Belief, tallies: &[Tally], costs: Costs, wanted: f64) -> Remaining {
+fn remaining(belief: &Belief, tallies: &[RunTally], costs: Costs, wanted: f64) -> Remaining {
     let mut chances = belief.first_bad.clone();
     chances.sort_by(|a, b| b.total_cmp(a));
     let whole = 1.0 - belief.no_culprit();

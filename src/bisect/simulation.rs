@@ -4,12 +4,14 @@ use std::convert::Infallible;
 
 use fastrand::Rng;
 
-use super::belief::{Showing, Tally};
-use super::search::{Aim, Costs, Line, NumberedRun, Stage, Turn, UNTOUCHED_WEIGHT, search};
+use super::belief::{RunTally, Showing};
+use super::search::{
+    Aim, Candidates, Costs, Finality, NumberedRun, Turn, UNTOUCHED_WEIGHT, search,
+};
 
 /// How a cell behaves.
 #[derive(Clone, Copy)]
-pub enum Fault {
+pub enum Behaviour {
     /// It fails at these rates: before the culprit, and from it on.
     Rates(f64, f64),
     /// 15 % slower, with `max_slowdown = 1.08`. Each whole run is off by up to 10 % either way.
@@ -20,7 +22,7 @@ pub enum Fault {
 #[derive(Clone, Copy)]
 pub struct Case {
     pub commits: usize,
-    pub fault: Fault,
+    pub fault: Behaviour,
     pub touching: Touching,
 }
 
@@ -37,11 +39,11 @@ pub struct Simulated {
     pub first_bad: usize,
     pub broken: Vec<usize>,
     pub dice: Rng,
-    fault: Fault,
+    fault: Behaviour,
     /// The good end's speed as the gate measured it, where the true one is 1.
     baseline: f64,
     weights: Vec<f64>,
-    tallies: Vec<Option<Tally>>,
+    tallies: Vec<Option<RunTally>>,
     /// Each run's position, and whether it failed.
     runs: Vec<(usize, bool)>,
     built: Option<usize>,
@@ -58,10 +60,10 @@ pub struct Figures {
     pub runs: f64,
 }
 
-impl Line for Simulated {
+impl Candidates for Simulated {
     type Error = Infallible;
 
-    fn tallies(&self) -> Vec<Option<Tally>> {
+    fn tallies(&self) -> Vec<Option<RunTally>> {
         self.tallies.clone()
     }
 
@@ -72,8 +74,10 @@ impl Line for Simulated {
         }
         let is_bad = at >= self.first_bad;
         let has_failed = match self.fault {
-            Fault::Rates(before, after) => self.dice.f64() < if is_bad { after } else { before },
-            Fault::Slowdown => {
+            Behaviour::Rates(before, after) => {
+                self.dice.f64() < if is_bad { after } else { before }
+            }
+            Behaviour::Slowdown => {
                 noise(&mut self.dice) * if is_bad { 0.85 } else { 1.0 } < self.baseline / 1.08
             }
         };
@@ -131,9 +135,9 @@ impl Simulated {
         for &at in &order[count..] {
             weights[at] = UNTOUCHED_WEIGHT;
         }
-        let mut tallies = vec![Some(Tally::default()); commits + 1];
-        tallies[0] = Some(Tally { passes: 1, failures: 0 });
-        tallies[commits] = Some(Tally { passes: 0, failures: 1 });
+        let mut tallies = vec![Some(RunTally::default()); commits + 1];
+        tallies[0] = Some(RunTally { passes: 1, failures: 0 });
+        tallies[commits] = Some(RunTally { passes: 0, failures: 1 });
         Simulated {
             first_bad,
             broken: Vec::new(),
@@ -150,14 +154,14 @@ impl Simulated {
     }
 
     pub fn search(&mut self, showing: Showing) -> Turn {
-        let aim = Aim { confidence: 0.99, showing, stage: Stage::Final };
+        let aim = Aim { confidence: 0.99, showing, stage: Finality::Final };
         let Ok(found) = search(self, &self.weights.clone(), aim);
         found
     }
 }
 
 pub fn simulate(case: Case, seeds: u64) -> Figures {
-    let has_culprit = !matches!(case.fault, Fault::Rates(before, after) if before == after);
+    let has_culprit = !matches!(case.fault, Behaviour::Rates(before, after) if before == after);
     let mut sums = Figures::default();
     for seed in 0..seeds {
         let mut line = Simulated::new(case, seed);

@@ -5,7 +5,7 @@ use super::findings::Doubt;
 use super::fixed::FixedFault;
 use super::narrow::{Blame, Searcher};
 use super::pairs::ForkCommits;
-use super::search::Mark;
+use super::search::TrialMark;
 use crate::base::{Result, progress};
 use crate::pins::{Pair, Pin};
 
@@ -119,7 +119,7 @@ impl<'a> Searcher<'a, '_> {
             }
         }
         let passes = newer != good
-            && self.tester.test(&newer)? == Mark::Good
+            && self.tester.test(&newer)? == TrialMark::Good
             && !self.tester.evidence.only_builds(&newer);
         Ok(if passes { newer } else { good })
     }

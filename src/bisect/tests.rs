@@ -2,11 +2,11 @@
 
 use super::belief::Showing;
 use super::search::Turn;
-use super::simulation::{Case, Fault, Figures, Simulated, Touching, simulate};
+use super::simulation::{Behaviour, Case, Figures, Simulated, Touching, simulate};
 
-const STEADY: Fault = Fault::Rates(0.0, 1.0);
+const STEADY: Behaviour = Behaviour::Rates(0.0, 1.0);
 
-fn of(commits: usize, fault: Fault, touching: Touching) -> Figures {
+fn of(commits: usize, fault: Behaviour, touching: Touching) -> Figures {
     simulate(Case { commits, fault, touching }, 20)
 }
 
@@ -27,14 +27,14 @@ fn commits_that_touch_the_build_are_tried_first_and_others_are_still_found() {
 #[test]
 fn a_fault_that_shows_three_times_in_ten_is_found_in_15_builds() {
     for touching in [Touching::Unknown, Touching::WithoutCulprit(7)] {
-        let found = of(40, Fault::Rates(0.0, 0.3), touching);
+        let found = of(40, Behaviour::Rates(0.0, 0.3), touching);
         assert!(found.right >= 0.95 && found.wrong <= 0.01 && found.builds <= 15.0);
     }
 }
 
 #[test]
 fn neither_an_old_flakiness_nor_noisy_speeds_mislead() {
-    for fault in [Fault::Rates(0.05, 0.5), Fault::Slowdown] {
+    for fault in [Behaviour::Rates(0.05, 0.5), Behaviour::Slowdown] {
         let found = of(40, fault, Touching::Unknown);
         assert!(found.right >= 0.95 && found.wrong <= 0.01);
     }
@@ -42,7 +42,7 @@ fn neither_an_old_flakiness_nor_noisy_speeds_mislead() {
 
 #[test]
 fn a_cell_that_is_flaky_everywhere_blames_no_commit() {
-    assert!(of(40, Fault::Rates(0.3, 0.3), Touching::Unknown).wrong <= 0.01);
+    assert!(of(40, Behaviour::Rates(0.3, 0.3), Touching::Unknown).wrong <= 0.01);
 }
 
 #[test]

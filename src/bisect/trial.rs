@@ -6,13 +6,13 @@ use indexmap::IndexSet;
 use serde::Serialize;
 
 use super::SearchOptions;
-use super::belief::Tally;
+use super::belief::RunTally;
 use super::bounds::{Bounds, PinCommits, describe};
 use super::contents::{TrialContents, is_fault_of_sources};
 use super::evidence::{Evidence, Sample};
 use super::fixed::FixedFault;
 use super::runner::{GateRunner, ensure_complete, failures};
-use super::search::{Mark, Undecided};
+use super::search::{TrialMark, Undecided};
 use super::symptom::{Reading, Sought};
 use crate::base::text::count;
 use crate::base::{Error, Kind, Result, disk, progress};
@@ -28,9 +28,9 @@ const MOST_STRAY_RUNS: usize = 5;
 #[derive(Clone, Serialize)]
 pub struct Trial {
     pub pins: PinCommits,
-    pub mark: Mark,
+    pub mark: TrialMark,
     #[serde(flatten)]
-    pub tally: Tally,
+    pub tally: RunTally,
     /// Why it is skipped.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub obstacle: Option<Obstacle>,
@@ -179,7 +179,7 @@ impl<'a> Tester<'a> {
         pins: &PinCommits,
         samples: &[Sample],
         failed: Vec<CellResult>,
-    ) -> Result<Tally> {
+    ) -> Result<RunTally> {
         self.evidence.add(pins, samples, failed)?;
         let tally = self.update_trial(pins);
         progress::note(&format!(
@@ -193,7 +193,7 @@ impl<'a> Tester<'a> {
 
     /// Takes in the earlier runs at `pins`, unless they no longer count.
     pub fn recall(&mut self, pins: &PinCommits) -> Result<()> {
-        let is_skipped = self.trial(pins).is_some_and(|trial| trial.mark == Mark::Skipped);
+        let is_skipped = self.trial(pins).is_some_and(|trial| trial.mark == TrialMark::Skipped);
         if is_skipped || self.update_trial(pins).runs() == 0 {
             return Ok(());
         }
@@ -203,7 +203,7 @@ impl<'a> Tester<'a> {
         }
     }
 
-    fn update_trial(&mut self, pins: &PinCommits) -> Tally {
+    fn update_trial(&mut self, pins: &PinCommits) -> RunTally {
         let mut tally = self.evidence.tally(pins);
         // An end may be known only from a receipt.
         if *pins == self.ends.good {
@@ -215,7 +215,7 @@ impl<'a> Tester<'a> {
             let trial = self.trial_at(pins);
             trial.tally = tally;
             // The mark is a guess, until a search decides.
-            trial.mark = if tally.failures > 0 { Mark::Bad } else { Mark::Good };
+            trial.mark = if tally.failures > 0 { TrialMark::Bad } else { TrialMark::Good };
         }
         tally
     }
@@ -249,7 +249,7 @@ impl<'a> Tester<'a> {
         }
         progress::note(&format!("bisect: {what}; stepping around it"));
         let trial = self.trial_at(pins);
-        trial.mark = Mark::Skipped;
+        trial.mark = TrialMark::Skipped;
         trial.obstacle = Some(obstacle);
         Ok(())
     }
@@ -258,8 +258,13 @@ impl<'a> Tester<'a> {
         let known = self.trials.iter().position(|trial| trial.pins == *pins);
         let at = known.unwrap_or(self.trials.len());
         if known.is_none() {
-            let tally = Tally::default();
-            self.trials.push(Trial { pins: pins.clone(), mark: Mark::Good, tally, obstacle: None });
+            let tally = RunTally::default();
+            self.trials.push(Trial {
+                pins: pins.clone(),
+                mark: TrialMark::Good,
+                tally,
+                obstacle: None,
+            });
         }
         &mut self.trials[at]
     }

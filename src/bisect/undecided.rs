@@ -1,6 +1,6 @@
 //! Where the fault probably is, when a search ends with several pins still under suspicion.
 
-use super::belief::{Belief, Tally};
+use super::belief::{Belief, RunTally};
 use super::bounds::{Bounds, PinCommits};
 use super::likeliest::{Likeliest, PinChances};
 use super::narrow::{Blame, Searcher};
@@ -34,7 +34,7 @@ impl<'a> Searcher<'a, '_> {
         let mut pins = Vec::new();
         let mut logs = Vec::new();
         for (index, (pin, line)) in lines.into_iter().enumerate() {
-            let mut tallies = vec![Tally::default(); line.len()];
+            let mut tallies = vec![RunTally::default(); line.len()];
             for (positions, tally) in &trials {
                 tallies[positions[index]].passes += tally.passes;
                 tallies[positions[index]].failures += tally.failures;

@@ -8,7 +8,7 @@ use crate::config::{CompanionValue, Owner, Place, Tags};
 use crate::files::{Document, headers};
 use crate::git::{Content, Edit, GITMODULES, Id, RepoPath, Snapshot, Tag};
 use crate::pins::{Location, Pin, Pins, Purpose};
-use crate::registry::{self, Built, Diff, Gaps, Registry, Reviewed};
+use crate::registry::{self, BuiltRegistry, Diff, Gaps, Registry, Reviewed};
 
 /// A list of edits, at most one to a path, and the snapshot that they lead to.
 pub struct Edits {
@@ -204,7 +204,7 @@ impl Planner<'_> {
         pins: &Pins,
         draft: &mut Draft,
         edits: &mut Edits,
-    ) -> Result<Built> {
+    ) -> Result<BuiltRegistry> {
         let config = registry::configured(&pins.config)?;
         let after = &edits.after;
         let existing = after.read(&config.path)?;

@@ -6,7 +6,7 @@ use crate::check::planned::{self, Objection};
 use crate::check::{Landing, Moved, registry, tags};
 use crate::git::{Id, Snapshot};
 use crate::pins::{Move, Pin, Pins};
-use crate::registry::Built;
+use crate::registry::BuiltRegistry;
 
 /// What the user has asked for beyond a plain bump.
 #[derive(Clone, Copy)]
@@ -60,7 +60,7 @@ impl Planner<'_> {
         draft: &mut Draft,
         after: &Snapshot,
         pins: &Pins,
-        built: Option<&Built>,
+        built: Option<&BuiltRegistry>,
         intent: Intent,
     ) -> Result<()> {
         let moved = self.moved(draft)?;

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::{Change, Finding, FindingBuilder};
 use crate::base::{Error, Exit, Result, disk};
 use crate::config::Headers;
-use crate::files::headers::{self, Verdict};
+use crate::files::headers::{self, HeaderState};
 use crate::git::{Id, Repo};
 
 pub const FIX_MISSING: &str = "onebit-pins headers fix";
@@ -45,8 +45,8 @@ impl HeaderReport {
                     }
                 };
                 match headers::judge(config, &path, &content) {
-                    Verdict::UnknownType if !is_tracked => {}
-                    Verdict::Missing if fix => {
+                    HeaderState::UnknownType if !is_tracked => {}
+                    HeaderState::Missing if fix => {
                         survey.compared += 1;
                         match with_header(config, &path, content)
                             .and_then(|it| disk::write(&file, it))
@@ -62,13 +62,13 @@ impl HeaderReport {
         Ok(survey)
     }
 
-    fn add(&mut self, path: String, verdict: Verdict) {
-        self.compared += usize::from(verdict != Verdict::Binary);
+    fn add(&mut self, path: String, verdict: HeaderState) {
+        self.compared += usize::from(verdict != HeaderState::Binary);
         match verdict {
-            Verdict::Missing => self.missing.push(path),
-            Verdict::Doubled => self.doubled.push(path),
-            Verdict::UnknownType => self.unknown_type.push(path),
-            Verdict::Present | Verdict::Binary => {}
+            HeaderState::Missing => self.missing.push(path),
+            HeaderState::Doubled => self.doubled.push(path),
+            HeaderState::UnknownType => self.unknown_type.push(path),
+            HeaderState::Present | HeaderState::Binary => {}
         }
     }
 
@@ -83,7 +83,7 @@ impl HeaderReport {
 fn with_header(config: &Headers, path: &str, content: Vec<u8>) -> Result<String> {
     let text = headers::ensure(Some(config), path, &disk::decode(path, content)?);
     match headers::judge(config, path, text.as_bytes()) {
-        Verdict::Present | Verdict::Doubled => Ok(text),
+        HeaderState::Present | HeaderState::Doubled => Ok(text),
         // Otherwise every run would add one more.
         _ => Err(Error::invalid(format!(
             "{path}: the header would lie past the lines that are read"

@@ -5,7 +5,7 @@ use crate::base::{Error, Kind, Result};
 use crate::config::{FILE_NAME, RegistryConfig};
 use crate::git::Snapshot;
 use crate::pins::Pins;
-use crate::registry::{self, Built, Diff, Gaps, Registry, Reviewed};
+use crate::registry::{self, BuiltRegistry, Diff, Gaps, Registry, Reviewed};
 
 /// A line of a commit message that announces the loss of one row or reviewed class.
 pub const REMOVAL_TRAILER: &str = "Registry-Removes";
@@ -28,7 +28,11 @@ pub(super) fn judge(change: &Change<'_>) -> (Finding, Option<Diff>) {
 }
 
 /// What the rule would hold against a planned bump. `built` is its registry, if it rebuilt one.
-pub fn objections(landing: &Landing<'_>, pins: &Pins, built: Option<&Built>) -> Result<Vec<Error>> {
+pub fn objections(
+    landing: &Landing<'_>,
+    pins: &Pins,
+    built: Option<&BuiltRegistry>,
+) -> Result<Vec<Error>> {
     if pins.config.registry.is_none() {
         return Ok(Vec::from_iter(left_stale(landing)));
     }
@@ -67,7 +71,11 @@ impl Loss {
 }
 
 /// Such a row stays in the file, as the engine's own generator has it, but its model is lost.
-fn newly_out_of_reach(landing: &Landing<'_>, pins: &Pins, built: &Built) -> Result<Vec<Loss>> {
+fn newly_out_of_reach(
+    landing: &Landing<'_>,
+    pins: &Pins,
+    built: &BuiltRegistry,
+) -> Result<Vec<Loss>> {
     let rows = built.out_of_reach();
     if rows.is_empty() {
         return Ok(Vec::new());

@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 use super::Context;
 use crate::base::{Error, Exit, Result};
 use crate::git::Repo;
-use crate::registry::{RegistryFile, with_default_policy};
+use crate::registry::{BuildMode, RegistryFile, with_default_policy};
 
 /// Build and check the list of the model architectures that each backend accepts
 #[derive(clap::Args)]
@@ -77,7 +77,10 @@ impl Args {
         let project = with_default_policy(context.settled(index.repo().clone())?)?;
         let target = RegistryFile::new(&project, &index, self.out)?;
         match command {
-            Command::Build { check } => context.show(&target.build(check, &context.terminal)?),
+            Command::Build { check } => {
+                let mode = if check { BuildMode::Check } else { BuildMode::Write };
+                context.show(&target.build(mode, &context.terminal)?)
+            }
             Command::CheckPins => context.show(&target.check_pins()?),
             Command::CheckGaps => context.show(&target.check_gaps()?),
             Command::Diff { old, new } => context.show(&target.diff(&old, new.as_deref())?),

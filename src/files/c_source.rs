@@ -15,7 +15,8 @@ pub enum Token<'a> {
 
 /// Each token with its byte offset.
 pub fn tokens(source: &str) -> impl Iterator<Item = (usize, Token<'_>)> {
-    let (bytes, mut at) = (source.as_bytes(), 0);
+    let bytes = source.as_bytes();
+    let mut at = 0;
     let until = move |from: usize, end: &str| source[from..].find(end).map(|found| from + found);
     std::iter::from_fn(move || {
         loop {
@@ -37,9 +38,10 @@ pub fn tokens(source: &str) -> impl Iterator<Item = (usize, Token<'_>)> {
                 (quote @ (b'"' | b'\''), _) => {
                     let end = literal_end(bytes, at, quote);
                     at = end + 1;
-                    match bytes.get(end) == Some(&quote) {
-                        true => Token::Literal(&source[start + 1..end]),
-                        false => Token::Mark(quote),
+                    if bytes.get(end) == Some(&quote) {
+                        Token::Literal(&source[start + 1..end])
+                    } else {
+                        Token::Mark(quote)
                     }
                 }
                 (first, _) if is_word(first) => {
@@ -50,7 +52,8 @@ pub fn tokens(source: &str) -> impl Iterator<Item = (usize, Token<'_>)> {
                     let word = &source[start..at];
                     let is_raw = matches!(word, "R" | "LR" | "uR" | "UR" | "u8R")
                         && bytes.get(at) == Some(&b'"');
-                    match is_raw.then(|| until(at, "(")).flatten() {
+                    let opening = if is_raw { until(at, "(") } else { None };
+                    match opening {
                         None => Token::Name(word),
                         Some(open) => {
                             let close = format!("){}\"", &source[at + 1..open]);
@@ -120,8 +123,10 @@ pub fn live_tokens<'a>(
     source: &'a str,
     is_defined: impl Fn(&str) -> Option<bool>,
 ) -> impl Iterator<Item = (usize, Token<'a>)> {
-    // Per open `#if`: whether an earlier branch surely ran. `off` has the depths that are off.
-    let (mut taken, mut off) = (Vec::<bool>::new(), HashSet::<usize>::new());
+    // For each open `#if`, this says whether an earlier branch surely ran.
+    let mut taken: Vec<bool> = Vec::new();
+    // These are the depths whose current branch is off.
+    let mut off: HashSet<usize> = HashSet::new();
     tokens(source).filter(move |&(_, token)| {
         let Token::Directive(line) = token else { return off.is_empty() };
         let words: Vec<Token<'_>> = tokens(line).map(|(_, word)| word).collect();
@@ -132,7 +137,9 @@ pub fn live_tokens<'a>(
             [Token::Name("else" | "endif" | "ifdef" | "ifndef"), ..] => None,
             _ => return off.is_empty(),
         };
-        off.remove(&if line.trim_start().starts_with("if") { usize::MAX } else { taken.len() });
+        if !line.trim_start().starts_with("if") {
+            off.remove(&taken.len());
+        }
         match words[0] {
             Token::Name("endif") => {
                 taken.pop();

@@ -7,7 +7,7 @@ use super::cmake::{self, Declaration};
 use super::id_file::IdFile;
 use super::json::{self, Pointers};
 use super::version_comment::VersionComment;
-use super::written::{Fault, Replacement, Written};
+use super::written::{Replacement, Unreadable, Written};
 use crate::base::mutex::lock;
 use crate::base::text::{clip, line_at, without_bom};
 use crate::base::{Error, Result, disk};
@@ -131,14 +131,16 @@ impl Document {
     /// The file with other bytes in some ranges. One that lies inside another is left out.
     pub fn replaced(&self, mut replacements: Vec<Replacement>) -> Document {
         replacements.sort_by_key(|(range, _)| (range.start, std::cmp::Reverse(range.end)));
-        let (mut text, mut done) = (String::new(), None);
+        let mut text = String::new();
+        let mut done = 0;
         for (range, new) in replacements {
-            if done.is_none_or(|end| end <= range.start) {
-                text.extend([&self.text[done.unwrap_or(0)..range.start], &new]);
-                done = Some(range.end);
+            if done <= range.start {
+                text += &self.text[done..range.start];
+                text += &new;
+                done = range.end;
             }
         }
-        Document::new(&self.path, text + &self.text[done.unwrap_or(0)..])
+        Document::new(&self.path, text + &self.text[done..])
     }
 
     /// The file with `value` at `place`, and `more` replaced too. A missing line is added.
@@ -155,7 +157,8 @@ impl Document {
         let edited = written.replacements(value).map(|own| self.replaced([own, more].concat()));
         let reads_back = |it: &Document| it.require(place).is_ok_and(|it| it.value == value);
         edited.filter(reads_back).ok_or_else(|| {
-            let (position, old) = (self.position(written.offset), clip(&written.value, 60));
+            let position = self.position(written.offset);
+            let old = clip(&written.value, 60);
             Error::refused(format!(
                 "{position}: `{value}` can't be written in the form that `{old}` has"
             ))
@@ -237,7 +240,7 @@ impl Document {
 
     fn declarations(&self) -> Result<&[Declaration]> {
         let parse = || {
-            cmake::declarations(&self.text).map_err(|(offset, why): Fault| {
+            cmake::declarations(&self.text).map_err(|Unreadable { offset, why }| {
                 Error::invalid(format!("{}: {why}", self.position(offset))).hint("fix that line")
             })
         };
@@ -249,7 +252,7 @@ impl Document {
         for declaration in
             self.declarations()?.iter().filter(|it| it.name.eq_ignore_ascii_case(name))
         {
-            found.extend(declaration.written.clone().map_err(|(offset, why)| {
+            found.extend(declaration.written.clone().map_err(|Unreadable { offset, why }| {
                 Error::invalid(format!("{}: {}: {why}", self.position(offset), clip(name, 60)))
                     .hint("write the value there, or pin the line that has it with `url` and `pattern`")
             })?);
@@ -258,10 +261,13 @@ impl Document {
     }
 
     fn disagreement(&self, place: &Place, one: &Written, other: &Written) -> Error {
-        let mut both = [one, other];
-        both.sort_by_key(|it| it.offset);
-        let [first, second] = both.map(|it| self.line_of(it.offset));
-        let [one, other] = both.map(|it| clip(&it.value, 60));
+        if other.offset < one.offset {
+            return self.disagreement(place, other, one);
+        }
+        let first = self.line_of(one.offset);
+        let second = self.line_of(other.offset);
+        let one = clip(&one.value, 60);
+        let other = clip(&other.value, 60);
         Error::refused(format!(
             "{}: {place} is `{one}` on line {first}, but `{other}` on line {second}",
             self.path

@@ -22,7 +22,7 @@ const STYLES: [(&str, &str); 4] = [
 
 /// Whether a file has the licence header.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Verdict {
+pub enum HeaderState {
     Present,
     Missing,
     Doubled,
@@ -31,13 +31,13 @@ pub enum Verdict {
     Binary,
 }
 
-pub fn judge(headers: &Headers, path: &str, content: &[u8]) -> Verdict {
+pub fn judge(headers: &Headers, path: &str, content: &[u8]) -> HeaderState {
     // Git's own test for a binary file.
     if content.iter().take(8000).any(|&byte| byte == 0) {
-        return Verdict::Binary;
+        return HeaderState::Binary;
     }
     if style(headers, path, content).is_none() {
-        return Verdict::UnknownType;
+        return HeaderState::UnknownType;
     }
     let lines = content.split_inclusive(|&byte| byte == b'\n').take(headers.within.unwrap_or(20));
     let start = String::from_utf8_lossy(&content[..lines.map(<[u8]>::len).sum()]);
@@ -48,10 +48,12 @@ pub fn judge(headers: &Headers, path: &str, content: &[u8]) -> Verdict {
     }
     // A second copy may run past the lines that are read, so its start is enough.
     let is_doubled = required.iter().take(2).all(|words| start.matches(words).count() > 1);
-    match required.iter().all(|words| start.contains(words)) {
-        true if headers.once && is_doubled => Verdict::Doubled,
-        true => Verdict::Present,
-        false => Verdict::Missing,
+    if !required.iter().all(|words| start.contains(words)) {
+        HeaderState::Missing
+    } else if headers.once && is_doubled {
+        HeaderState::Doubled
+    } else {
+        HeaderState::Present
     }
 }
 
@@ -59,7 +61,7 @@ pub fn judge(headers: &Headers, path: &str, content: &[u8]) -> Verdict {
 pub fn ensure(headers: Option<&Headers>, path: &str, text: &str) -> String {
     let wanted = headers.filter(|headers| {
         !headers.exempt.matches_file(path)
-            && judge(headers, path, text.as_bytes()) == Verdict::Missing
+            && judge(headers, path, text.as_bytes()) == HeaderState::Missing
     });
     let Some((headers, marks)) =
         wanted.and_then(|headers| Some((headers, style(headers, path, text.as_bytes())?)))
@@ -89,9 +91,10 @@ fn preamble(path: &str, text: &str) -> usize {
             && !line.starts_with("#![")
     };
     let has_front_matter = path.ends_with(".md") && lines().next().is_some_and(is_fence);
-    let count = match has_front_matter {
-        true => lines().skip(1).position(is_fence).map_or(0, |inner| inner + 2),
-        false => lines().take(2).take_while(is_directive).count(),
+    let count = if has_front_matter {
+        lines().skip(1).position(is_fence).map_or(0, |inner| inner + 2)
+    } else {
+        lines().take(2).take_while(is_directive).count()
     };
     lines().take(count).map(str::len).sum()
 }
@@ -102,5 +105,8 @@ fn style<'a>(headers: &'a Headers, path: &str, content: &[u8]) -> Option<&'a str
     let fits = |entry: &str| name == entry || entry.starts_with('.') && name.ends_with(entry);
     let built_in = || STYLES.iter().find(|(_, files)| files.split_whitespace().any(fits));
     let of_script = (!name.contains('.') && content.starts_with(b"#!")).then_some("#");
-    configured.map(|(marks, _)| marks.trim()).or_else(|| Some(built_in()?.0)).or(of_script)
+    configured
+        .map(|(marks, _)| marks.trim())
+        .or_else(|| built_in().map(|&(marks, _)| marks))
+        .or(of_script)
 }

@@ -76,7 +76,8 @@ impl<'a> IdFile<'a> {
             .map(|value| range_in(self.text, value));
         match (values.next(), values.next()) {
             (Some(first), Some(second)) => {
-                let [first, second] = [first, second].map(|range| line_at(self.text, range.start));
+                let first = line_at(self.text, first.start);
+                let second = line_at(self.text, second.start);
                 Err(Error::refused(format!(
                     "{}: lines {first} and {second} both have a value",
                     self.path

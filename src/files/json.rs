@@ -14,17 +14,18 @@ use crate::base::{Error, Result, disk};
 pub(super) type Pointers = HashMap<String, Vec<Range<usize>>>;
 
 pub(super) fn pointers(path: &str, text: &str) -> Result<Pointers> {
-    // This gives the line of a fault, and limits the depth.
+    // Parsing it whole first reports the line of a syntax error, and limits the depth.
     disk::parse_json::<serde_json::Value>(path, text)?;
-    let (mut found, mut pending) =
-        (Pointers::new(), vec![(String::new(), without_bom(text).trim())]);
+    let mut found = Pointers::new();
+    let mut pending = vec![(String::new(), without_bom(text).trim())];
     while let Some((pointer, raw)) = pending.pop() {
         if raw.starts_with(['{', '[']) {
             let members = serde_json::Deserializer::from_str(raw).deserialize_any(Members);
             let members = members.map_err(|cause| Error::invalid(format!("{path}: {cause}")))?;
-            pending.extend(members.into_iter().rev().map(|(key, value)| {
-                (format!("{pointer}/{}", key.replace('~', "~0").replace('/', "~1")), value.get())
-            }));
+            for (key, value) in members.into_iter().rev() {
+                let escaped = key.replace('~', "~0").replace('/', "~1");
+                pending.push((format!("{pointer}/{escaped}"), value.get()));
+            }
         }
         found.entry(pointer).or_default().push(range_in(text, raw));
     }

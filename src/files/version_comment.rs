@@ -37,12 +37,13 @@ impl VersionComment {
         let mark = marks.min().filter(|&mark| !line[..mark].contains('('))?;
         let comment = line[mark..].trim_start_matches(['#', ' ', '\t']);
         let found = COMMENT.captures(comment)?;
-        let (version, rest) = (found.get(2)?, found[3].trim_start());
+        let version = found.get(2)?;
+        let rest = found[3].trim_start();
         let is_known = |word: regex::Match<'_>| {
             let word = word.as_str().to_lowercase();
             LEADING_WORDS.contains(&&*word) || name.to_lowercase().ends_with(&word)
         };
-        // As `git describe` prints it, with patches on top, or as the subject of a sentence.
+        // A version is inexact if it is `git describe` output, has patches on top, or starts a sentence.
         let next =
             rest.split(|c: char| !c.is_alphabetic()).next().unwrap_or_default().to_lowercase();
         let is_inexact = version.as_str().contains("-g") && version.as_str().len() > 14

@@ -11,7 +11,17 @@ use crate::git::Id;
 pub type Replacement = (Range<usize>, String);
 
 /// Why a value can't be read, and the offset in the file that this is about.
-pub(super) type Fault = (usize, String);
+#[derive(Clone, Debug)]
+pub(super) struct Unreadable {
+    pub offset: usize,
+    pub why: String,
+}
+
+impl Unreadable {
+    pub fn at(offset: usize, why: impl Into<String>) -> Unreadable {
+        Unreadable { offset, why: why.into() }
+    }
+}
 
 /// All that a file says about one pin.
 #[derive(Clone, Debug, Default)]
@@ -23,7 +33,7 @@ pub struct Written {
     /// The addresses that a build fetches it from. The first is its repository.
     pub origins: Vec<String>,
     pub archives: Vec<Archive>,
-    pub(super) spans: Vec<Span>,
+    pub(super) spans: Vec<ValueSpan>,
     /// The CMake commands that declare it.
     pub(super) statements: Vec<Range<usize>>,
     /// Such as `refs/tags/` before the value.
@@ -38,7 +48,7 @@ pub struct Written {
 
 /// Bytes that spell the value, apart from a `prefix` and a `suffix` that stand elsewhere.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Span {
+pub(super) struct ValueSpan {
     pub range: Range<usize>,
     pub prefix: String,
     pub suffix: String,
@@ -62,7 +72,8 @@ pub struct Checksum {
 
 impl Written {
     pub(super) fn at(range: Range<usize>, value: &str) -> Written {
-        let (offset, span) = (range.start, Span { range, ..Span::default() });
+        let offset = range.start;
+        let span = ValueSpan { range, ..ValueSpan::default() };
         Written { value: value.to_owned(), offset, spans: vec![span], ..Written::default() }
     }
 
@@ -89,7 +100,7 @@ impl Written {
         if is_commit && self.needs_tag {
             return None;
         }
-        let inner = |span: &Span| {
+        let inner = |span: &ValueSpan| {
             let rest = value.strip_prefix(&span.prefix)?.strip_suffix(&span.suffix)?;
             Some((span.range.clone(), rest.to_owned()))
         };
@@ -114,7 +125,7 @@ impl Written {
         ranges.into_iter().find_map(|range| {
             let end = file[range.end..].find('\n').map_or(file.len(), |at| range.end + at);
             let mut found =
-                file[range.start..end].match_indices(version).map(|it| range.start + it.0);
+                file[range.start..end].match_indices(version).map(|(at, _)| range.start + at);
             found.find(|&at| {
                 !file[..at].ends_with(is_number) && !goes_on(&file[at + version.len()..])
             })

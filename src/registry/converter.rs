@@ -20,7 +20,7 @@ const PACKAGE_INIT: &str = "conversion/__init__.py";
 pub struct Conversion {
     pub gguf: String,
     /// From the registered class to the one that declares the architecture.
-    pub inheritance: Vec<Location>,
+    pub inheritance: Vec<ClassLine>,
     /// Why the converter can't get to this class.
     pub unreachable: Option<String>,
     pub chosen_at_run_time: Vec<Choice>,
@@ -28,7 +28,7 @@ pub struct Conversion {
 
 /// A line in one of the converter's classes.
 #[derive(Clone, Debug, Serialize)]
-pub struct Location {
+pub struct ClassLine {
     pub class: String,
     pub file: String,
     pub line: usize,
@@ -38,7 +38,7 @@ pub struct Location {
 #[derive(Clone, Debug, Serialize)]
 pub struct Choice {
     #[serde(flatten)]
-    pub at: Location,
+    pub at: ClassLine,
     /// Empty when the code computes it.
     pub gguf: Vec<String>,
     pub always: bool,
@@ -52,7 +52,20 @@ pub struct Converter {
     pub without_row: BTreeMap<String, String>,
 }
 
-type Placed<'a> = (&'a str, &'a Class);
+/// A class, and the file that defines it.
+#[derive(Clone, Copy)]
+struct Placed<'a> {
+    file: &'a str,
+    class: &'a Class,
+}
+
+/// A class that another inherits from, or that class itself.
+struct Ancestor<'a> {
+    placed: Placed<'a>,
+    /// The index of the ancestor that names it as a base.
+    child: Option<usize>,
+}
+
 type Classes<'a> = IndexMap<&'a str, Placed<'a>>;
 
 impl Converter {
@@ -61,16 +74,17 @@ impl Converter {
         modules: &IndexMap<String, Module>,
         arch_names: &HashMap<String, String>,
     ) -> Converter {
-        let placed = modules
-            .iter()
-            .flat_map(|(file, module)| module.classes.iter().map(move |class| (&**file, class)));
-        let classes: Classes<'_> = placed.map(|placed| (&*placed.1.name, placed)).collect();
+        let placed = modules.iter().flat_map(|(file, module)| {
+            module.classes.iter().map(move |class| Placed { file, class })
+        });
+        let classes: Classes<'_> = placed.map(|placed| (&*placed.class.name, placed)).collect();
         let reach = Reachability::new(modules);
         let mut converter = Converter::default();
-        for &(file, class) in classes.values().filter(|(_, class)| !class.registers.is_empty()) {
-            let ancestors = ancestors(&classes, (file, class));
-            let declaring = ancestors.iter().position(|((_, class), _)| class.arch.is_some());
-            let member = declaring.and_then(|index| ancestors[index].0.1.arch.as_deref());
+        for &Placed { file, class } in classes.values().filter(|it| !it.class.registers.is_empty())
+        {
+            let ancestors = ancestors(&classes, Placed { file, class });
+            let declaring = ancestors.iter().position(|it| it.placed.class.arch.is_some());
+            let member = declaring.and_then(|index| ancestors[index].placed.class.arch.as_deref());
             let gguf = member
                 .filter(|member| *member != "MMPROJ")
                 .and_then(|member| arch_names.get(member));
@@ -90,10 +104,10 @@ impl Converter {
                     continue;
                 };
                 converter.rows.entry(name.clone()).or_insert_with(|| {
-                    let path = std::iter::successors(declaring, |&index| ancestors[index].1);
+                    let path = std::iter::successors(declaring, |&index| ancestors[index].child);
                     let mut inheritance: Vec<_> = path
-                        .map(|index| ancestors[index].0)
-                        .map(|at| locate(at, at.1.line))
+                        .map(|index| ancestors[index].placed)
+                        .map(|at| locate(at, at.class.line))
                         .collect();
                     inheritance.reverse();
                     let chosen_at_run_time = choices(&ancestors, arch_names);
@@ -110,28 +124,27 @@ impl Converter {
     }
 }
 
-fn locate((file, class): Placed<'_>, line: usize) -> Location {
-    Location { class: class.name.clone(), file: file.to_owned(), line }
+fn locate(Placed { file, class }: Placed<'_>, line: usize) -> ClassLine {
+    ClassLine { class: class.name.clone(), file: file.to_owned(), line }
 }
 
-/// A class and its ancestors, depth first from the left, each with the index of its child.
-fn ancestors<'a>(classes: &Classes<'a>, start: Placed<'a>) -> Vec<(Placed<'a>, Option<usize>)> {
-    let (mut found, mut seen, mut stack) = (Vec::new(), HashSet::new(), vec![(start, None)]);
-    while let Some((placed, child)) = stack.pop() {
-        if seen.insert(&placed.1.name) {
-            let bases = placed.1.bases.iter().rev().filter_map(|base| classes.get(&**base));
-            stack.extend(bases.map(|&base| (base, Some(found.len()))));
-            found.push((placed, child));
+/// A class and its ancestors, depth first from the left.
+fn ancestors<'a>(classes: &Classes<'a>, start: Placed<'a>) -> Vec<Ancestor<'a>> {
+    let mut found = Vec::new();
+    let mut seen = HashSet::new();
+    let mut stack = vec![Ancestor { placed: start, child: None }];
+    while let Some(Ancestor { placed, child }) = stack.pop() {
+        if seen.insert(&placed.class.name) {
+            let bases = placed.class.bases.iter().rev().filter_map(|base| classes.get(&**base));
+            stack.extend(bases.map(|&base| Ancestor { placed: base, child: Some(found.len()) }));
+            found.push(Ancestor { placed, child });
         }
     }
     found
 }
 
-fn choices(
-    ancestors: &[(Placed<'_>, Option<usize>)],
-    arch_names: &HashMap<String, String>,
-) -> Vec<Choice> {
-    let of_class = |&(placed, _): &(Placed<'_>, _)| -> Vec<Choice> {
+fn choices(ancestors: &[Ancestor<'_>], arch_names: &HashMap<String, String>) -> Vec<Choice> {
+    let of_class = |&Ancestor { placed, .. }: &Ancestor<'_>| -> Vec<Choice> {
         let choice = |found: &super::python::Reassignment| Choice {
             at: locate(placed, found.line),
             gguf: found
@@ -141,7 +154,7 @@ fn choices(
                 .collect(),
             always: found.always,
         };
-        placed.1.reassigns.iter().map(choice).collect()
+        placed.class.reassigns.iter().map(choice).collect()
     };
     ancestors.iter().flat_map(of_class).collect()
 }
@@ -167,7 +180,8 @@ impl<'a> Reachability<'a> {
 
     /// `start` and the converter files that importing it imports.
     fn imported_by(&self, start: &str) -> HashSet<&'a str> {
-        let (mut found, mut pending) = (HashSet::new(), vec![start.to_owned()]);
+        let mut found = HashSet::new();
+        let mut pending = vec![start.to_owned()];
         while let Some(file) = pending.pop() {
             let Some((file, module)) = self.modules.get_key_value(&file) else { continue };
             if !found.insert(&**file) {
@@ -177,7 +191,8 @@ impl<'a> Reachability<'a> {
                 let absolute = import
                     .strip_prefix(PACKAGE)
                     .filter(|rest| rest.is_empty() || rest.starts_with('.'));
-                if let Some(rest) = absolute.or(import.starts_with('.').then_some(import)) {
+                let in_package = if import.starts_with('.') { Some(&**import) } else { absolute };
+                if let Some(rest) = in_package {
                     pending.extend([
                         PACKAGE_INIT.to_owned(),
                         format!("{PACKAGE}/{}.py", rest.trim_start_matches('.')),

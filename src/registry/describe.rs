@@ -13,9 +13,8 @@ pub enum RowChange {
 impl Diff {
     /// "hrx 4 → 5, npu 1".
     pub fn describe_counts(&self) -> String {
-        let count = |(name, FromTo { from, to }): (&String, &FromTo<usize>)| match from == to {
-            true => format!("{name} {to}"),
-            false => format!("{name} {from} → {to}"),
+        let count = |(name, FromTo { from, to }): (&String, &FromTo<usize>)| {
+            if from == to { format!("{name} {to}") } else { format!("{name} {from} → {to}") }
         };
         let counts: Vec<String> = self.counts.iter().map(count).collect();
         format!("{}{}", if self.pin_line_only { "pin line only; " } else { "" }, counts.join(", "))

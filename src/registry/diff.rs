@@ -63,11 +63,15 @@ impl Diff {
             }
         }
         for name in new.sources.keys().chain(old.sources.keys()) {
-            let [from, to] = [old, new].map(|side| side.sources.get(name).cloned());
-            diff.sources.extend((from != to).then(|| (name.clone(), FromTo { from, to })));
+            let from = old.sources.get(name).cloned();
+            let to = new.sources.get(name).cloned();
+            if from != to {
+                diff.sources.insert(name.clone(), FromTo { from, to });
+            }
         }
         for name in new.counts.keys().chain(old.counts.keys()) {
-            let [from, to] = [old, new].map(|side| side.counts.get(name).copied().unwrap_or(0));
+            let from = old.counts.get(name).copied().unwrap_or(0);
+            let to = new.counts.get(name).copied().unwrap_or(0);
             diff.counts.insert(name.clone(), FromTo { from, to });
         }
         diff.pin_line_only = !diff.sources.is_empty()

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::converter::Conversion;
-use super::{Built, Row};
+use super::{BuiltRegistry, Row};
 use crate::base::{Error, Result};
 
 /// What `registry explain` says about one architecture.
@@ -25,7 +25,7 @@ pub struct Reason {
     pub why: String,
 }
 
-impl Built {
+impl BuiltRegistry {
     pub fn explain(&self, name: &str) -> Result<Explanation> {
         let row = self.registry.architectures.get(name).ok_or_else(|| self.no_row(name))?;
         let reason = |backend: &crate::config::Backend| {
@@ -34,8 +34,8 @@ impl Built {
                 (Some(_), _) if row.gguf.is_empty() => {
                     "no converter gives it a GGUF architecture".to_owned()
                 }
-                (Some((commit, tree)), _) => {
-                    format!("at {}, {}", commit.short(), tree.runtime.reason(&row.gguf))
+                (Some(tree), _) => {
+                    format!("at {}, {}", tree.commit.short(), tree.runtime.reason(&row.gguf))
                 }
                 (None, Some(model_type)) => format!("its model_types lists it as `{model_type}`"),
                 (None, None) => "its model_types doesn't list it".to_owned(),
@@ -53,21 +53,22 @@ impl Built {
     }
 
     fn no_row(&self, name: &str) -> Error {
-        if let Some(why) =
-            self.trees.values().find_map(|(_, tree)| tree.converter.without_row.get(name))
+        if let Some(why) = self.trees.values().find_map(|tree| tree.converter.without_row.get(name))
         {
             return Error::refused(format!("`{name}` has no row: its class {why}"));
         }
-        let (rows, wanted) = (&self.registry.architectures, name.to_lowercase());
-        let similarity = |(known, row): (&String, &Row)| match row.gguf == wanted
-            || known.to_lowercase().starts_with(&wanted)
-        {
-            true => 1.0,
-            false => strsim::normalized_damerau_levenshtein(&known.to_lowercase(), &wanted),
+        let rows = &self.registry.architectures;
+        let wanted = name.to_lowercase();
+        let similarity = |known: &str, row: &Row| {
+            let known = known.to_lowercase();
+            if row.gguf == wanted || known.starts_with(&wanted) {
+                return 1.0;
+            }
+            strsim::normalized_damerau_levenshtein(&known, &wanted)
         };
         let mut near: Vec<(f64, &str)> =
-            rows.iter().map(|entry| (similarity(entry), &**entry.0)).collect();
-        near.sort_by(|a, b| b.0.total_cmp(&a.0));
+            rows.iter().map(|(known, row)| (similarity(known, row), &**known)).collect();
+        near.sort_by(|(a, _), (b, _)| b.total_cmp(a));
         let best = near.first().map_or(0.0, |&(similarity, _)| similarity).max(0.7);
         let near: Vec<&str> = near
             .into_iter()
@@ -75,9 +76,11 @@ impl Built {
             .filter(|&(it, _)| it > best - 0.05)
             .map(|(_, name)| name)
             .collect();
-        Error::invalid(format!("no architecture is named `{name}`")).hint(match near.is_empty() {
-            true => format!("{} lists the {} known names", self.config.path, rows.len()),
-            false => format!("did you mean {}?", near.join(" or ")),
-        })
+        let hint = if near.is_empty() {
+            format!("{} lists the {} known names", self.config.path, rows.len())
+        } else {
+            format!("did you mean {}?", near.join(" or "))
+        };
+        Error::invalid(format!("no architecture is named `{name}`")).hint(hint)
     }
 }

@@ -19,12 +19,12 @@ mod staged;
 mod target;
 mod tree;
 
-pub use build::{Built, Warning, build, configured, ensure_sources_exist};
+pub use build::{BuiltRegistry, Warning, build, configured, ensure_sources_exist};
 pub use describe::RowChange;
 pub use diff::{Diff, FromTo};
 pub use explain::{Explanation, Reason};
 pub use file::{Registry, Row, python_json};
 pub use gaps::{Gaps, Reviewed};
 pub use implied::{DEFAULT_TABLE, with_default_policy, with_implied};
-pub use recorded::{Recorded, recorded_pins};
-pub use target::{BuildSummary, GapCheck, OutFile, PinCheck, RegistryFile};
+pub use recorded::{RecordedSource, recorded_pins};
+pub use target::{BuildMode, BuildSummary, GapCheck, OutFile, PinCheck, RegistryFile};

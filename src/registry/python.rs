@@ -50,14 +50,15 @@ pub fn scan(path: &str, source: &str) -> Result<Module> {
     let parsed = parse(path, source)?;
     let mut scanner = Scanner {
         source,
-        counted: (0, 1),
+        counted_to: 0,
+        line: 1,
         module: Module::default(),
         depth: 0,
         class: None,
         init_depth: None,
     };
     scanner.visit_body(parsed.suite());
-    // The order in which `ast.walk` meets them, which decides between two registrations.
+    // This is the order in which `ast.walk` meets them, which decides between two registrations.
     scanner.module.classes.sort_by_key(|class| class.depth);
     Ok(scanner.module)
 }
@@ -76,8 +77,9 @@ pub fn scan_table(path: &str, source: &str, name: &str) -> Result<Module> {
 
 struct Scanner<'a> {
     source: &'a str,
-    /// An offset and its line, so that lines are counted once.
-    counted: (usize, usize),
+    /// Lines are counted up to this offset, so that each is counted once.
+    counted_to: usize,
+    line: usize,
     module: Module,
     depth: usize,
     /// The class that we are inside, as an index.
@@ -87,7 +89,8 @@ struct Scanner<'a> {
 
 impl<'a> Visitor<'a> for Scanner<'_> {
     fn visit_stmt(&mut self, statement: &'a Stmt) {
-        let outside = (self.class, self.init_depth);
+        let outer_class = self.class;
+        let outer_init_depth = self.init_depth;
         match statement {
             Stmt::ClassDef(class) => self.enter_class(class),
             Stmt::FunctionDef(function) => {
@@ -105,12 +108,17 @@ impl<'a> Visitor<'a> for Scanner<'_> {
                     .extend(import.names.iter().map(|alias| format!("{from}{dot}{}", alias.name)));
                 self.module.imports.push(from);
             }
-            _ => assignments(statement).for_each(|(target, value)| self.assign(target, value)),
+            _ => {
+                for (target, value) in assignments(statement) {
+                    self.assign(target, value);
+                }
+            }
         }
         self.depth += 1;
         visitor::walk_stmt(self, statement);
         self.depth -= 1;
-        (self.class, self.init_depth) = outside;
+        self.class = outer_class;
+        self.init_depth = outer_init_depth;
     }
 
     /// No statement hides in an expression.
@@ -119,9 +127,10 @@ impl<'a> Visitor<'a> for Scanner<'_> {
 
 impl Scanner<'_> {
     fn line(&mut self, node: &impl Ranged) -> usize {
-        let (offset, (from, line)) = (node.start().to_usize(), self.counted);
-        self.counted = (offset, line + line_at(&self.source[from..], offset - from) - 1);
-        self.counted.1
+        let offset = node.start().to_usize();
+        self.line += line_at(&self.source[self.counted_to..], offset - self.counted_to) - 1;
+        self.counted_to = offset;
+        self.line
     }
 
     fn enter_class(&mut self, class: &ast::StmtClassDef) {
@@ -146,7 +155,8 @@ impl Scanner<'_> {
                 .collect(),
             reassigns: Vec::new(),
         };
-        (self.class, self.init_depth) = (Some(self.module.classes.len()), None);
+        self.class = Some(self.module.classes.len());
+        self.init_depth = None;
         self.module.classes.push(found);
     }
 

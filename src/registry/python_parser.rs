@@ -53,7 +53,10 @@ struct Bracket {
 }
 
 fn check_limits(tokens: impl Iterator<Item = TokenKind>) -> std::result::Result<(), String> {
-    let (mut enclosing, mut operators, mut lambdas, mut blocks) = (Vec::new(), 0, 0, 0_usize);
+    let mut enclosing = Vec::new();
+    let mut operators = 0;
+    let mut lambdas = 0;
+    let mut blocks = 0_usize;
     for token in tokens {
         match token {
             TokenKind::Lpar | TokenKind::Lsqb | TokenKind::Lbrace => {
@@ -71,9 +74,10 @@ fn check_limits(tokens: impl Iterator<Item = TokenKind>) -> std::result::Result<
                 })
             }
             TokenKind::Newline | TokenKind::Semi if enclosing.is_empty() => {
-                (operators, lambdas) = (0, 0)
+                operators = 0;
+                lambdas = 0;
             }
-            // A comma among its parameters doesn't end it.
+            // Lambdas are counted apart, since a comma among their parameters doesn't end them.
             TokenKind::Lambda => lambdas += 1,
             TokenKind::Indent => blocks += 1,
             TokenKind::Dedent => blocks = blocks.saturating_sub(1),

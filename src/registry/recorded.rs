@@ -11,7 +11,7 @@ use crate::pins::{Location, Revision};
 
 /// One source: the commit that is pinned, and the one that the registry records.
 #[derive(Serialize)]
-pub struct Recorded {
+pub struct RecordedSource {
     pub source: String,
     /// `None` when no backend has this source any more.
     pub pinned: Option<Id>,
@@ -24,7 +24,7 @@ pub fn recorded_pins(
     snapshot: &Snapshot,
     registry: &Registry,
     resolve_pin: impl Fn(&str) -> Result<Id>,
-) -> Result<Vec<Recorded>> {
+) -> Result<Vec<RecordedSource>> {
     let mut found = Vec::new();
     for (backend, name) in configured(config)?.pinned() {
         let place = Location::of(name, &config.pins[name])?;
@@ -34,7 +34,12 @@ pub fn recorded_pins(
         };
         let recorded = registry.sources.get(&backend.source()).cloned();
         let matches = recorded == Some(pinned.to_string());
-        found.push(Recorded { source: backend.source(), pinned: Some(pinned), recorded, matches });
+        found.push(RecordedSource {
+            source: backend.source(),
+            pinned: Some(pinned),
+            recorded,
+            matches,
+        });
     }
     if found.is_empty() {
         return Err(Error::invalid(
@@ -43,7 +48,7 @@ pub fn recorded_pins(
     }
     for (source, recorded) in &registry.sources {
         if !found.iter().any(|known| known.source == *source) {
-            found.push(Recorded {
+            found.push(RecordedSource {
                 source: source.clone(),
                 pinned: None,
                 recorded: Some(recorded.clone()),
@@ -54,7 +59,7 @@ pub fn recorded_pins(
     Ok(found)
 }
 
-impl Recorded {
+impl RecordedSource {
     pub fn describe(&self) -> String {
         let source = &self.source;
         match (self.pinned, &self.recorded) {

@@ -6,15 +6,15 @@ use crate::git::{Content, Edit, Id, Mode, Snapshot};
 
 /// Which copy of a file to read: the work tree's or the index's.
 #[derive(Clone, Copy)]
-pub enum Version {
+pub enum FileCopy {
     Working,
     Staged,
 }
 
-impl Version {
+impl FileCopy {
     pub fn read(self, index: &Snapshot, path: &str) -> Result<Option<String>> {
         match self {
-            Version::Staged if !is_symlink(index, path) => index.read(path),
+            FileCopy::Staged if !is_symlink(index, path) => index.read(path),
             _ => index.read_working(path),
         }
     }
@@ -25,17 +25,17 @@ impl Version {
 pub fn check_for_commit<T>(
     index: &Snapshot,
     paths: &[&str],
-    check: impl Fn(Version) -> Result<T>,
+    check: impl Fn(FileCopy) -> Result<T>,
     passes: impl Fn(&T) -> bool,
 ) -> Result<T> {
-    let working = check(Version::Working);
+    let working = check(FileCopy::Working);
     let unstaged: Vec<&str> = paths.iter().copied().filter(|it| !is_staged(index, it)).collect();
     if unstaged.is_empty() {
         return working;
     }
     // Git sets it for the hooks of `commit` and `merge`.
     let is_hook = std::env::var_os("GIT_INDEX_FILE").is_some();
-    let staged = check(Version::Staged);
+    let staged = check(FileCopy::Staged);
     if working.as_ref().is_ok_and(&passes) && !staged.as_ref().is_ok_and(&passes) {
         let fault = format!("{} passes on disk, but not as staged", unstaged.join(" with "));
         let words: Vec<String> = unstaged.into_iter().map(shell_word).collect();

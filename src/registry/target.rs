@@ -6,8 +6,8 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use super::staged::{Version, check_for_commit, preloaded};
-use super::{Built, Diff, Explanation, Gaps, Recorded, Registry, Reviewed, Warning};
+use super::staged::{FileCopy, check_for_commit, preloaded};
+use super::{BuiltRegistry, Diff, Explanation, Gaps, RecordedSource, Registry, Reviewed, Warning};
 use super::{build, configured, recorded_pins};
 use crate::base::{Error, Result, disk, parallel};
 use crate::config::{Config, RegistryConfig};
@@ -30,6 +30,13 @@ pub trait OutFile {
     fn write(&self, path: &Path, text: &str) -> Result<()>;
 }
 
+/// Whether `registry build` may write the file.
+#[derive(Clone, Copy, PartialEq)]
+pub enum BuildMode {
+    Check,
+    Write,
+}
+
 /// What `registry build` found, and whether it wrote the file.
 #[derive(Serialize)]
 pub struct BuildSummary {
@@ -45,7 +52,7 @@ pub struct BuildSummary {
 /// What `registry check-pins` found for each source.
 #[derive(Serialize)]
 pub struct PinCheck {
-    pub sources: Vec<Recorded>,
+    pub sources: Vec<RecordedSource>,
 }
 
 /// What `registry check-gaps` found.
@@ -76,30 +83,32 @@ impl<'a> RegistryFile<'a> {
         Ok(RegistryFile { project, index, policy, config, out })
     }
 
-    /// Builds the registry from the pins, and writes it if it differs, unless `only_check` is set.
-    pub fn build(&self, only_check: bool, out_file: &impl OutFile) -> Result<BuildSummary> {
+    /// Builds the registry from the pins, and writes it if it differs and `mode` allows.
+    pub fn build(&self, mode: BuildMode, out_file: &impl OutFile) -> Result<BuildSummary> {
         let existing = match &self.out {
-            Some(out) if !only_check && !out_file.has_content(out) => None,
-            _ => self.text(Version::Working)?,
+            Some(out) if mode == BuildMode::Write && !out_file.has_content(out) => None,
+            _ => self.text(FileCopy::Working)?,
         };
-        let reviewed = self.reviewed(Version::Working)?;
+        let reviewed = self.reviewed(FileCopy::Working)?;
         let built = self.built(self.about(existing.as_deref())?.as_deref())?;
         let text = built.registry.to_text()?;
         let is_identical = existing.as_ref() == Some(&text);
-        let written = !only_check && !is_identical;
+        let written = mode == BuildMode::Write && !is_identical;
         if written {
             match &self.out {
                 Some(out) => out_file.write(out, &text)?,
                 None => disk::write(&self.project.repo.file(&self.config.path)?, text)?,
             }
         }
-        let (up_to_date, diff) = match &existing {
-            _ if is_identical => (true, Diff::between(&built.registry, &built.registry)),
-            Some(old) => {
-                let before = Registry::parse(&self.name(), old).unwrap_or_default();
-                (built.registry.is_saved_as(old)?, Diff::between(&before, &built.registry))
-            }
-            None => (false, Diff::between(&Registry::default(), &built.registry)),
+        let up_to_date = match &existing {
+            Some(old) => is_identical || built.registry.is_saved_as(old)?,
+            None => false,
+        };
+        let diff = if is_identical {
+            Diff::between(&built.registry, &built.registry)
+        } else {
+            let before = existing.and_then(|old| Registry::parse(&self.name(), &old).ok());
+            Diff::between(&before.unwrap_or_default(), &built.registry)
         };
         Ok(BuildSummary {
             path: self.name(),
@@ -114,19 +123,20 @@ impl<'a> RegistryFile<'a> {
 
     pub fn check_pins(&self) -> Result<PinCheck> {
         configured(&self.policy)?;
-        let check = |version| {
-            let (project, index) = (self.project, self.index);
+        let check = |copy| {
+            let project = self.project;
+            let index = self.index;
             let resolve =
                 |pin: &str| project.pins(index)?.pin(pin)?.need_pinned(project.cache()?, index);
-            let sources = recorded_pins(&self.policy, index, &self.parsed(version)?, resolve)?;
+            let sources = recorded_pins(&self.policy, index, &self.parsed(copy)?, resolve)?;
             Ok(PinCheck { sources })
         };
         check_for_commit(self.index, self.committed(&[&self.config.path]), check, PinCheck::passes)
     }
 
     pub fn check_gaps(&self) -> Result<GapCheck> {
-        let check = |version| {
-            let found = self.reviewed(version)?.gaps_in(&self.parsed(version)?);
+        let check = |copy| {
+            let found = self.reviewed(copy)?.gaps_in(&self.parsed(copy)?);
             Ok(GapCheck { significant: self.config.significant.to_string(), found })
         };
         let paths = [&*self.config.path, &*self.config.significant];
@@ -135,7 +145,7 @@ impl<'a> RegistryFile<'a> {
 
     /// Each side is a file or a revision. `new` defaults to the file as it is now.
     pub fn diff(&self, old: &str, new: Option<&str>) -> Result<Diff> {
-        let new = new.map_or_else(|| self.parsed(Version::Working), |new| self.named(new))?;
+        let new = new.map_or_else(|| self.parsed(FileCopy::Working), |new| self.named(new))?;
         Ok(Diff::between(&self.named(old)?, &new))
     }
 
@@ -152,22 +162,22 @@ impl<'a> RegistryFile<'a> {
         if self.out.is_some() { &[] } else { paths }
     }
 
-    fn text(&self, version: Version) -> Result<Option<String>> {
+    fn text(&self, copy: FileCopy) -> Result<Option<String>> {
         match &self.out {
             Some(out) => disk::read(out),
-            None => version.read(self.index, &self.config.path),
+            None => copy.read(self.index, &self.config.path),
         }
     }
 
-    fn parsed(&self, version: Version) -> Result<Registry> {
+    fn parsed(&self, copy: FileCopy) -> Result<Registry> {
         let missing =
             || Error::invalid(format!("there is no {}", self.name())).hint("run `registry build`");
-        Registry::parse(&self.name(), &self.text(version)?.ok_or_else(missing)?)
+        Registry::parse(&self.name(), &self.text(copy)?.ok_or_else(missing)?)
     }
 
-    fn reviewed(&self, version: Version) -> Result<Reviewed> {
+    fn reviewed(&self, copy: FileCopy) -> Result<Reviewed> {
         let path = &self.config.significant;
-        Reviewed::parse(path, version.read(self.index, path)?.as_deref())
+        Reviewed::parse(path, copy.read(self.index, path)?.as_deref())
     }
 
     /// The registry in a file, or at a revision. One from before the file existed is empty.
@@ -175,7 +185,8 @@ impl<'a> RegistryFile<'a> {
         if Path::new(name).is_file() {
             return Registry::parse(name, &disk::read(Path::new(name))?.unwrap_or_default());
         }
-        let (repo, path) = (&self.project.repo, &self.config.path);
+        let repo = &self.project.repo;
+        let path = &self.config.path;
         let text = repo.at(repo.resolve(name)?)?.read(path)?;
         text.map_or(Ok(Registry::default()), |text| {
             Registry::parse(&format!("{name}:{path}"), &text)
@@ -194,12 +205,13 @@ impl<'a> RegistryFile<'a> {
         Ok(self.index.read_working(path)?.and_then(|text| Registry::about_in(path, &text).ok()?))
     }
 
-    fn built(&self, about: Option<&str>) -> Result<Built> {
+    fn built(&self, about: Option<&str>) -> Result<BuiltRegistry> {
         let load_pins =
             || self.project.pins(preloaded(self.index, GITMODULES).as_ref().unwrap_or(self.index));
         // Each waits for a git process of its own.
         let (cache, pins) = parallel::join(|| self.project.cache(), load_pins);
-        let (cache, pins) = (cache?, pins?);
+        let cache = cache?;
+        let pins = pins?;
         cache.retry_if_damaged(|| build(cache, &pins, self.index, about))
     }
 }

@@ -15,13 +15,14 @@ const CONSTANTS_FILE: &str = "gguf-py/gguf/constants.py";
 const FILE_SIZE_LIMIT: usize = 4 << 20;
 
 /// The converter and the runtime of one llama.cpp commit.
-pub struct Tree {
+pub struct ParsedTree {
+    pub commit: Id,
     pub converter: Converter,
     pub runtime: Runtime,
 }
 
-impl Tree {
-    pub fn read(remote: &Remote, commit: Id) -> Result<Tree> {
+impl ParsedTree {
+    pub fn read(remote: &Remote, commit: Id) -> Result<ParsedTree> {
         let Sources { mut modules, tables } = Sources::read(remote, commit)?;
         let names = tables.get(NAMES_FILE).ok_or_else(|| missing(NAMES_FILE))?;
         let runtime = Runtime::read(names, tables.get(MAPPING_FILE).map_or("", |text| text))?;
@@ -45,7 +46,7 @@ impl Tree {
                 "{ENTRY_SCRIPT} and {PACKAGE}/ register no text model"
             )));
         }
-        Ok(Tree { converter, runtime })
+        Ok(ParsedTree { commit, converter, runtime })
     }
 }
 
@@ -85,7 +86,8 @@ enum Source {
 impl Sources {
     /// One thread at a time reads the cache, while the others parse what it has read.
     fn read(remote: &Remote, commit: Id) -> Result<Sources> {
-        let (files, objects) = (wanted_files(remote, commit)?, remote.objects()?);
+        let files = wanted_files(remote, commit)?;
+        let objects = remote.objects()?;
         let load = move |path: &str, id| match objects.size(id)? {
             ..=FILE_SIZE_LIMIT => objects.blob(id),
             _ => {
@@ -109,8 +111,12 @@ impl Sources {
         let mut sources = Sources::default();
         for (path, source) in scanned {
             match source? {
-                Source::Python(module) => sources.modules.extend([(path, module)]),
-                Source::Table(text) => sources.tables.extend([(path, text)]),
+                Source::Python(module) => {
+                    sources.modules.insert(path, module);
+                }
+                Source::Table(text) => {
+                    sources.tables.insert(path, text);
+                }
             }
         }
         Ok(sources)

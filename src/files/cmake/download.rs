@@ -7,7 +7,7 @@ use crate::base::digest::Algorithm;
 use crate::base::text::clip;
 use crate::files::archive_url::ArchiveUrl;
 use crate::files::version_comment::VersionComment;
-use crate::files::written::{Archive, Checksum, Fault, Span, Written, version_in};
+use crate::files::written::{Archive, Checksum, Unreadable, ValueSpan, Written, version_in};
 
 const NAMESPACES: [&str; 4] = ["refs/tags/", "refs/heads/", "tags/", "origin/"];
 
@@ -23,7 +23,7 @@ pub(super) struct Download {
     /// An archive, and its mirrors.
     pub urls: Vec<Traced>,
     pub hash: Option<Traced>,
-    /// Of the argument that names the revision.
+    /// Where the argument that names the revision starts and ends.
     pub start: usize,
     pub end: usize,
 }
@@ -50,14 +50,16 @@ impl Download {
         file: &str,
         name: &str,
         command: Range<usize>,
-    ) -> Result<Vec<Written>, Fault> {
+    ) -> Result<Vec<Written>, Unreadable> {
         let mut found = match (&self.revisions[..], &self.version) {
             _ if !self.urls.is_empty() => vec![self.archive(file)?],
             ([], None) => return Err(self.fault("it has no GIT_TAG, so it pins nothing")),
             ([], Some(version)) => {
                 let mut written = self.revision(file, version)?;
                 written.value.insert(0, 'v');
-                written.spans.iter_mut().for_each(|span| span.prefix.insert(0, 'v'));
+                for span in &mut written.spans {
+                    span.prefix.insert(0, 'v');
+                }
                 vec![written]
             }
             (all, _) => all.iter().map(|it| self.git_tag(file, it)).collect::<Result<_, _>>()?,
@@ -83,29 +85,33 @@ impl Download {
         Ok(found)
     }
 
-    fn fault(&self, why: impl Into<String>) -> Fault {
-        (self.start, why.into())
+    fn fault(&self, why: impl Into<String>) -> Unreadable {
+        Unreadable::at(self.start, why)
     }
 
-    fn revision(&self, file: &str, revision: &Traced) -> Result<Written, Fault> {
+    fn revision(&self, file: &str, revision: &Traced) -> Result<Written, Unreadable> {
         let shown = clip(&revision.text, 60);
-        let span = revision.span(file).ok_or_else(|| match shown.is_empty() {
-            true => self.fault("its revision is empty"),
-            false => self.fault(format!("`{shown}` is put together from several variables")),
+        let span = revision.span(file).ok_or_else(|| {
+            if shown.is_empty() {
+                self.fault("its revision is empty")
+            } else {
+                self.fault(format!("`{shown}` is put together from several variables"))
+            }
         })?;
         let written = Written::at(span.range.clone(), &revision.text);
         Ok(Written { spans: vec![span], ..written })
     }
 
-    fn git_tag(&self, file: &str, tag: &Traced) -> Result<Written, Fault> {
+    fn git_tag(&self, file: &str, tag: &Traced) -> Result<Written, Unreadable> {
         let namespace = NAMESPACES.into_iter().find(|it| tag.text.starts_with(it)).unwrap_or("");
         let mut written = self.revision(file, &tag.slice(namespace.len()..tag.text.len()))?;
-        let range = tag.slice(0..namespace.len()).range();
-        written.namespaces.extend(range.map(|range| (range, namespace.to_owned())));
+        if let Some(range) = tag.slice(0..namespace.len()).range() {
+            written.namespaces.push((range, namespace.to_owned()));
+        }
         Ok(written)
     }
 
-    fn archive(&self, file: &str) -> Result<Written, Fault> {
+    fn archive(&self, file: &str) -> Result<Written, Unreadable> {
         let on_forge = self.urls.iter().find_map(|url| Some((url, ArchiveUrl::parse(&url.text)?)));
         let (url, parts) = on_forge
             .ok_or_else(|| self.fault("its URL names no tag or commit of a forge's repository"))?;
@@ -124,7 +130,11 @@ impl Download {
             let start = parts.as_ref().map_or(host_end, |it| it.revision.start);
             written.spans.extend(mentions(file, &url.slice(start..url.text.len()), &written.value));
             let namespace = parts.as_ref().and_then(|it| Some(url.slice(it.namespace.clone()?)));
-            written.namespaces.extend(namespace.and_then(|it| Some((it.range()?, it.text))));
+            if let Some(namespace) = namespace
+                && let Some(range) = namespace.range()
+            {
+                written.namespaces.push((range, namespace.text));
+            }
             written.origins.push(parts.map_or(url.text[..host_end].to_owned(), |it| it.repository));
         }
         let checksum = self.hash.as_ref().map(|hash| self.checksum(hash)).transpose()?;
@@ -133,7 +143,7 @@ impl Download {
     }
 
     /// `ALGORITHM=HEX`, or the digits alone for MD5.
-    fn checksum(&self, hash: &Traced) -> Result<Checksum, Fault> {
+    fn checksum(&self, hash: &Traced) -> Result<Checksum, Unreadable> {
         let (name, hex) = hash.text.split_once('=').unwrap_or(("MD5", &hash.text));
         let algorithm = Algorithm::named(name)
             .ok_or_else(|| self.fault(format!("CMake has no hash named `{}`", clip(name, 20))))?;
@@ -144,18 +154,20 @@ impl Download {
 }
 
 /// Where `path` has the tag, or only its version, as the name of a release's file often does.
-fn mentions(file: &str, path: &Traced, tag: &str) -> Vec<Span> {
+fn mentions(file: &str, path: &Traced, tag: &str) -> Vec<ValueSpan> {
     let version = Some(version_in(tag)).filter(|it| it.contains(['.', '_']));
     let mut spans = Vec::new();
     for wanted in [tag].into_iter().chain(version) {
         for (at, _) in path.text.match_indices(wanted) {
-            let (before, after) = (&path.text[..at], &path.text[at + wanted.len()..]);
+            let before = &path.text[..at];
+            let after = &path.text[at + wanted.len()..];
             let is_longer = before.trim_end_matches('.').ends_with(char::is_numeric)
                 || after.trim_start_matches('.').starts_with(char::is_numeric)
                     && !after.starts_with(".7z");
-            let span = path.slice(at..at + wanted.len()).span(file).filter(|_| !is_longer);
             let prefix = &tag[..tag.len() - wanted.len()];
-            spans.extend(span.map(|it| Span { prefix: format!("{prefix}{}", it.prefix), ..it }));
+            if !is_longer && let Some(span) = path.slice(at..at + wanted.len()).span(file) {
+                spans.push(ValueSpan { prefix: format!("{prefix}{}", span.prefix), ..span });
+            }
         }
     }
     spans

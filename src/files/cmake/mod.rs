@@ -5,7 +5,7 @@ mod download;
 mod syntax;
 mod variables;
 
-use super::written::Fault;
+use super::written::Unreadable;
 pub(super) use declaration::Declaration;
 
 /// The commands, in lower case, that declare a dependency.
@@ -24,9 +24,10 @@ pub(super) fn may_declare(text: &str) -> bool {
     DECLARING.iter().any(|command| text.contains(command))
 }
 
-pub(super) fn declarations(text: &str) -> Result<Vec<Declaration>, Fault> {
+pub(super) fn declarations(text: &str) -> Result<Vec<Declaration>, Unreadable> {
     let commands = syntax::commands(text)?;
-    let (mut variables, mut found) = (variables::Variables::new(text, &commands), Vec::new());
+    let mut variables = variables::Variables::new(text, &commands);
+    let mut found = Vec::new();
     for command in commands {
         match DECLARING.contains(&&*command.name) {
             true => found.extend(Declaration::read(text, &command, &variables)),

@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use crate::base::text::without_bom;
 use crate::base::unicode;
-use crate::files::written::Fault;
+use crate::files::written::Unreadable;
 
 /// One call, such as `set(A b)`.
-pub(super) struct Command {
+pub(super) struct Call {
     /// In lower case.
     pub name: String,
     pub offset: usize,
@@ -23,7 +23,7 @@ pub(super) struct Argument {
     pub is_verbatim: bool,
 }
 
-pub(super) fn commands(text: &str) -> Result<Vec<Command>, Fault> {
+pub(super) fn commands(text: &str) -> Result<Vec<Call>, Unreadable> {
     let mut reader = Reader { text, at: text.len() - without_bom(text).len() };
     let mut commands = Vec::new();
     while reader.skip_blanks()? {
@@ -34,15 +34,10 @@ pub(super) fn commands(text: &str) -> Result<Vec<Command>, Fault> {
             let line = text[offset..].lines().next().unwrap_or_default();
             let cause = unicode::first_confusable(line)
                 .map_or(String::new(), |name| format!("; the line has the character {name}"));
-            return Err((offset, format!("expected a command and its `(`{cause}")));
+            return Err(Unreadable::at(offset, format!("expected a command and its `(`{cause}")));
         }
         let arguments = reader.arguments(offset)?;
-        commands.push(Command {
-            name: name.to_ascii_lowercase(),
-            offset,
-            end: reader.at,
-            arguments,
-        });
+        commands.push(Call { name: name.to_ascii_lowercase(), offset, end: reader.at, arguments });
     }
     Ok(commands)
 }
@@ -65,7 +60,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Skips white space and comments, and says whether anything is left.
-    fn skip_blanks(&mut self) -> Result<bool, Fault> {
+    fn skip_blanks(&mut self) -> Result<bool, Unreadable> {
         loop {
             self.take_while(|c| c.is_ascii_whitespace());
             if !self.rest().starts_with('#') {
@@ -79,36 +74,44 @@ impl<'a> Reader<'a> {
     }
 
     /// What is inside `[==[ … ]==]`, if that comes next.
-    fn bracketed(&mut self) -> Result<Option<Range<usize>>, Fault> {
+    fn bracketed(&mut self) -> Result<Option<Range<usize>>, Unreadable> {
         let Some(inside) = self.rest().strip_prefix('[') else { return Ok(None) };
         let Some(content) = inside.trim_start_matches('=').strip_prefix('[') else {
             return Ok(None);
         };
         let close = format!("]{}]", "=".repeat(inside.len() - content.len() - 1));
-        let length =
-            content.find(&close).ok_or((self.at, format!("expected a closing `{close}`")))?;
+        let length = content
+            .find(&close)
+            .ok_or(Unreadable::at(self.at, format!("expected a closing `{close}`")))?;
         let start = self.text.len() - content.len();
         self.at = start + length + close.len();
         Ok(Some(start..start + length))
     }
 
     /// From the opening parenthesis to the one that closes it.
-    fn arguments(&mut self, command: usize) -> Result<Vec<Argument>, Fault> {
-        let (mut arguments, mut depth) = (Vec::new(), 0);
+    fn arguments(&mut self, command: usize) -> Result<Vec<Argument>, Unreadable> {
+        let mut arguments = Vec::new();
+        let mut depth = 0;
         while self.skip_blanks()? {
             match self.rest().as_bytes()[0] {
-                b'(' => (depth, self.at) = (depth + 1, self.at + 1),
-                b')' => (depth, self.at) = (depth - 1, self.at + 1),
+                b'(' => {
+                    depth += 1;
+                    self.at += 1;
+                }
+                b')' => {
+                    depth -= 1;
+                    self.at += 1;
+                }
                 _ => arguments.push(self.argument()?),
             }
             if depth == 0 {
                 return Ok(arguments);
             }
         }
-        Err((command, "this command has no closing `)`".to_owned()))
+        Err(Unreadable::at(command, "this command has no closing `)`"))
     }
 
-    fn argument(&mut self) -> Result<Argument, Fault> {
+    fn argument(&mut self) -> Result<Argument, Unreadable> {
         if let Some(range) = self.bracketed()? {
             return Ok(Argument { range, is_verbatim: true });
         }
@@ -121,14 +124,14 @@ impl<'a> Reader<'a> {
             self.take_while(|c| !c.is_ascii_whitespace() && !"()#\"\\".contains(c));
             match self.rest().chars().next() {
                 Some('\\') => self.skip_escape(),
-                // Such as -DFLAGS="-a -b".
+                // A quote may start inside an argument, as in -DFLAGS="-a -b".
                 Some('"') => self.skip_quoted()?,
                 _ => return Ok(Argument { range: start..self.at, is_verbatim: false }),
             }
         }
     }
 
-    fn skip_quoted(&mut self) -> Result<(), Fault> {
+    fn skip_quoted(&mut self) -> Result<(), Unreadable> {
         let start = self.at;
         self.at += 1;
         loop {
@@ -136,7 +139,7 @@ impl<'a> Reader<'a> {
             match self.rest().chars().next() {
                 Some('"') => break,
                 Some(_) => self.skip_escape(),
-                None => return Err((start, "this quote is never closed".to_owned())),
+                None => return Err(Unreadable::at(start, "this quote is never closed")),
             }
         }
         self.at += 1;

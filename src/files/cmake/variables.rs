@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use super::syntax::{Argument, Command};
+use super::syntax::{Argument, Call};
 use crate::base::text::clip;
-use crate::files::written::{Fault, Span};
+use crate::files::written::{Unreadable, ValueSpan};
 
 const DEPTH_LIMIT: usize = 100;
 const LENGTH_LIMIT: usize = 2000;
@@ -31,11 +31,14 @@ impl Traced {
     }
 
     pub fn slice(&self, range: Range<usize>) -> Traced {
-        let (mut pieces, mut start) = (Vec::new(), 0);
+        let mut pieces = Vec::new();
+        let mut start = 0;
         for piece in &self.pieces {
-            let (from, to) = (range.start.max(start), range.end.min(start + piece.len()));
-            pieces
-                .extend((from < to).then(|| piece.start + from - start..piece.start + to - start));
+            let from = range.start.max(start);
+            let to = range.end.min(start + piece.len());
+            if from < to {
+                pieces.push(piece.start + from - start..piece.start + to - start);
+            }
             start += piece.len();
         }
         Traced { text: self.text[range].to_owned(), pieces }
@@ -47,13 +50,13 @@ impl Traced {
     }
 
     /// The piece that a new version changes: the only one, or else the only one with a digit.
-    pub fn span(&self, file: &str) -> Option<Span> {
+    pub fn span(&self, file: &str) -> Option<ValueSpan> {
         let is_it = |piece: &Range<usize>| {
             self.pieces.len() == 1 || file[piece.clone()].contains(|c: char| c.is_ascii_digit())
         };
         let at = self.pieces.iter().position(is_it)?;
         let text_of = |pieces: &[Range<usize>]| pieces.iter().map(|it| &file[it.clone()]).collect();
-        (!self.pieces[at + 1..].iter().any(is_it)).then(|| Span {
+        (!self.pieces[at + 1..].iter().any(is_it)).then(|| ValueSpan {
             range: self.pieces[at].clone(),
             prefix: text_of(&self.pieces[..at]),
             suffix: text_of(&self.pieces[at + 1..]),
@@ -61,8 +64,19 @@ impl Traced {
     }
 }
 
-/// A block's offset in the file, and which branch of it.
-type Branch = (usize, usize);
+/// One branch of a block, such as the `else` of an `if`.
+#[derive(Clone, PartialEq)]
+struct Branch {
+    /// The block's offset in the file.
+    block: usize,
+    number: usize,
+}
+
+/// A function or a macro that is being defined.
+struct Body {
+    offset: usize,
+    is_function: bool,
+}
 
 struct Assignment {
     value: Expansion,
@@ -79,51 +93,61 @@ pub(super) struct Variables<'a> {
     file: &'a str,
     assignments: HashMap<&'a str, Vec<Assignment>>,
     branches: Vec<Branch>,
-    /// The offsets of the functions and macros that are being defined, and which of the two each is.
-    bodies: Vec<(usize, bool)>,
+    bodies: Vec<Body>,
     /// By variable, the offset of its last `set()`.
     last_set: HashMap<&'a str, usize>,
-    /// Of the last command that was followed.
+    /// The offset of the last command that was followed.
     offset: usize,
 }
 
 impl<'a> Variables<'a> {
-    pub fn new(file: &'a str, commands: &[Command]) -> Variables<'a> {
+    pub fn new(file: &'a str, commands: &[Call]) -> Variables<'a> {
         let sets = commands.iter().filter(|command| command.name == "set");
-        let named = |it: &Command| Some((&file[it.arguments.first()?.range.clone()], it.offset));
-        let (assignments, branches, bodies, offset) = Default::default();
+        let named = |it: &Call| Some((&file[it.arguments.first()?.range.clone()], it.offset));
         Variables {
             file,
-            assignments,
-            branches,
-            bodies,
+            assignments: HashMap::new(),
+            branches: Vec::new(),
+            bodies: Vec::new(),
             last_set: sets.filter_map(named).collect(),
-            offset,
+            offset: 0,
         }
     }
 
     fn function(&self) -> Option<usize> {
-        self.bodies.iter().rfind(|(_, is_function)| *is_function).map(|&(offset, _)| offset)
+        self.bodies.iter().rfind(|body| body.is_function).map(|body| body.offset)
     }
 
     /// Takes note of what `command` does to the variables.
-    pub fn follow(&mut self, command: &Command) -> Result<(), Fault> {
-        let (name, file) = (&*command.name, self.file);
+    pub fn follow(&mut self, command: &Call) -> Result<(), Unreadable> {
+        let name = &*command.name;
+        let file = self.file;
         let words: Vec<&str> = command.arguments.iter().map(|it| &file[it.range.clone()]).collect();
         if matches!(name, "if" | "foreach" | "while" | "function" | "macro" | "block") {
-            self.branches.push((command.offset, 0));
+            self.branches.push(Branch { block: command.offset, number: 0 });
         }
         self.offset = command.offset;
         match name {
-            "function" | "macro" => self.bodies.push((command.offset, name == "function")),
-            "endfunction" | "endmacro" => drop(self.bodies.pop()),
+            "function" | "macro" => {
+                self.bodies.push(Body { offset: command.offset, is_function: name == "function" })
+            }
+            "endfunction" | "endmacro" => {
+                self.bodies.pop();
+            }
             _ => {}
         }
         match name {
             _ if self.branches.len() > DEPTH_LIMIT => {
-                return Err((command.offset, format!("blocks are nested over {DEPTH_LIMIT} deep")));
+                return Err(Unreadable::at(
+                    command.offset,
+                    format!("blocks are nested over {DEPTH_LIMIT} deep"),
+                ));
             }
-            "else" | "elseif" => self.branches.last_mut().into_iter().for_each(|it| it.1 += 1),
+            "else" | "elseif" => {
+                if let Some(branch) = self.branches.last_mut() {
+                    branch.number += 1;
+                }
+            }
             "endif" | "endforeach" | "endwhile" | "endfunction" | "endmacro" | "endblock" => {
                 self.branches.pop();
             }
@@ -132,7 +156,9 @@ impl<'a> Variables<'a> {
                 let at = if words.first() == Some(&"PARSE_ARGV") { 2 } else { 0 };
                 let prefix = format!("{}_", words.get(at).unwrap_or(&""));
                 let set = self.assignments.keys().copied().filter(|it| it.starts_with(&prefix));
-                set.collect::<Vec<_>>().into_iter().for_each(|word| self.forget(word, name));
+                for word in set.collect::<Vec<_>>() {
+                    self.forget(word, name);
+                }
             }
             _ if name == "if" || READERS.contains(&name) => {}
             _ => {
@@ -176,18 +202,19 @@ impl<'a> Variables<'a> {
         let mut values = Vec::new();
         for assignment in self.assignments.get(name).into_iter().flatten().rev() {
             let mut both = assignment.branches.iter().zip(&self.branches);
-            if both.any(|(theirs, ours)| theirs.0 == ours.0 && theirs.1 != ours.1) {
+            if both.any(|(theirs, ours)| theirs.block == ours.block && theirs.number != ours.number)
+            {
                 continue;
             }
-            let is_inside = |offset| self.bodies.iter().any(|&(body, _)| body == offset);
+            let is_inside = |offset| self.bodies.iter().any(|body| body.offset == offset);
             match (assignment.function.is_none_or(is_inside), assignment.is_for_parent) {
                 (true, false) => {}
                 (false, true) => return Err(format!("`${{{name}}}` depends on a function")),
                 _ => continue,
             }
-            // A body reads the value of the time when it is called.
+            // A body reads the value that the variable has when it is called.
             let is_from_outside =
-                |&(body, _): &(usize, bool)| assignment.branches.iter().all(|it| it.0 != body);
+                |body: &Body| assignment.branches.iter().all(|it| it.block != body.offset);
             if self.bodies.last().is_some_and(is_from_outside)
                 && self.last_set.get(name).is_some_and(|&last| last > self.offset)
             {
@@ -201,14 +228,15 @@ impl<'a> Variables<'a> {
                 break;
             }
         }
-        match values.is_empty() {
-            true => Err(format!("`${{{}}}` is set elsewhere, not in this file", clip(name, 60))),
-            false => Ok(values),
+        if values.is_empty() {
+            return Err(format!("`${{{}}}` is set elsewhere, not in this file", clip(name, 60)));
         }
+        Ok(values)
     }
 
     pub fn expand(&self, argument: &Argument) -> Expansion {
-        let (Range { start: mut at, end }, file) = (argument.range.clone(), self.file);
+        let Range { start: mut at, end } = argument.range.clone();
+        let file = self.file;
         let mut results = vec![Traced::default()];
         while at < end {
             let rest = &file[at..end];
@@ -227,7 +255,9 @@ impl<'a> Variables<'a> {
                     return Err(format!("`{shown}` is known only when CMake runs"));
                 }
                 (length, _) => {
-                    results.iter_mut().for_each(|it| it.push(file, at..at + length));
+                    for result in &mut results {
+                        result.push(file, at..at + length);
+                    }
                     at += length;
                 }
             }

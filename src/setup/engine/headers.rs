@@ -6,7 +6,7 @@ use super::{list, text_of};
 use crate::base::Result;
 use crate::config::edit::quoted;
 use crate::config::{Config, FILE_NAME};
-use crate::files::headers::{self, Verdict};
+use crate::files::headers::{self, HeaderState};
 use crate::git::{GITMODULES, Snapshot};
 
 const EXEMPT: [&str; 10] = [
@@ -50,12 +50,12 @@ pub fn table(index: &Snapshot) -> Result<Option<String>> {
     // A file of an unknown type shows for itself whether its type has a header.
     let mut bare = Vec::new();
     for (path, _) in index.entries().filter(|(path, _)| !rule.exempt.matches_file(path)) {
-        if headers::judge(&rule, path, b"") != Verdict::UnknownType {
+        if headers::judge(&rule, path, b"") != HeaderState::UnknownType {
             continue;
         }
         // What can't be read as text has no header to check.
         let Ok(text) = text_of(index, path) else { continue };
-        if headers::judge(&rule, path, text.as_bytes()) == Verdict::UnknownType {
+        if headers::judge(&rule, path, text.as_bytes()) == HeaderState::UnknownType {
             match text.lines().take(3).any(|line| line.strip_prefix("# ") == Some(lines[0])) {
                 true => drop(commented.insert(type_of(path))),
                 false => bare.push(path),
