@@ -1,8 +1,7 @@
 //! `bump --pr`: plans each bump from the base branch, and proposes it as a pull request.
 
 use super::branch::{BRANCH_START, branch_name};
-use super::describe::Occasion;
-use super::proposer::{Proposer, Rebuild, Signer};
+use super::proposer::{Occasion, Proposer, Rebuild, Signer};
 use super::{Markdown, failure_issue};
 use crate::base::{Error, Exit, Result, progress};
 use crate::bump::{Bump, BumpOutcome, Bumps, Decision, Mode, Plan, Planner, Targets};

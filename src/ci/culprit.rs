@@ -6,8 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::body::{BISECTED, Mark};
 use super::branch::branch_name;
-use super::describe::Occasion;
-use super::proposer::{Proposer, Rebuild, Signer};
+use super::proposer::{Occasion, Proposer, Rebuild, Signer};
 use super::{Markdown, Subject, review};
 use crate::base::text::clip;
 use crate::base::{Error, Result, disk};

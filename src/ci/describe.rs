@@ -1,21 +1,11 @@
 //! The text and the labels that a plan's pull request calls for.
 
-use super::proposer::Proposer;
+use super::proposer::{Occasion, Proposer};
 use super::{GATE_LABEL, ROLLBACK_LABEL, body};
 use crate::base::Result;
 use crate::bump::Plan;
 use crate::check::{Check, CheckRequest, Range};
 use crate::git::Id;
-
-/// Why a plan is proposed.
-#[derive(PartialEq)]
-pub(super) enum Occasion {
-    Bump,
-    /// A tested pair has moved sideways. A person must decide on that, so it is a draft.
-    Sideways,
-    /// It stops short of a bad commit, which this Markdown names.
-    Bisection(String),
-}
 
 impl Occasion {
     fn allows_rollback(&self, plan: &Plan) -> bool {

@@ -3,7 +3,6 @@
 use super::body::{Mark, Memory, SUPERSEDED};
 use super::branch::{branch_prefix, unit_of};
 use super::claim::StatusLog;
-use super::describe::Occasion;
 use super::objections::objections_to;
 use super::staleness::{Divergence, OurCommit};
 use super::tags::SeenTag;
@@ -27,6 +26,16 @@ pub(super) enum Rebuild {
     OnRequest,
     /// Always, for `automerge`, which counts these.
     Renewal,
+}
+
+/// Why a plan is proposed.
+#[derive(PartialEq)]
+pub(super) enum Occasion {
+    Bump,
+    /// A tested pair has moved sideways. A person must decide on that, so it is a draft.
+    Sideways,
+    /// It stops short of a bad commit, which this Markdown names.
+    Bisection(String),
 }
 
 /// Who makes the commit of a bump.

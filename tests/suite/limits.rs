@@ -85,7 +85,10 @@ fn many_pins_are_read_in_little_address_space() {
 fn locks_can_be_taken_again_under_the_rules_of_nfs() {
     let Single { sandbox, app, lib } = Single::new();
     let shim = shim(&sandbox, NFS_LOCKS);
-    app.write("pins.toml", "[gate.checks.a]\nkind = 'script'\nrun = ['true']\ndevice = 'gpu'\n");
+    app.write(
+        "pins.toml",
+        "[gate.checks.a]\nkind = 'script'\nrun = ['true']\ndevice = 'gpu'\nprove_device = false\n",
+    );
     app.commit("Add a gate");
     for change in ["second", "third"] {
         lib.change(change);

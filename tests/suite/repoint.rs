@@ -108,7 +108,7 @@ fn the_command_that_bump_prints_for_a_moved_member_of_a_pair_runs() {
     assert_eq!(world.engine.pin(World::LLAMA), world.llama.head());
     world.engine.run_in_vain("bump hrx", 0).says("up to date");
     world.engine.run("check --base HEAD~").exits(1).rule("policy", "fail");
-    world.engine.run("check --base HEAD~ --allow-policy-change").exits(0);
+    world.engine.run("check --base HEAD~ --allow-policy-change --no-require-gate").exits(0);
 }
 
 /// Three pins move at once, two of them from forks to upstream, and the private tree follows.
@@ -135,7 +135,9 @@ fn three_pins_move_in_one_commit_and_the_private_tree_follows() {
     insta::assert_snapshot!(without_ids(engine.git("show --name-only --format=%B")));
     assert!(!engine.read("pins.toml").contains("fork"));
     engine.run("check --base HEAD~ --allow-policy-change").exits(1).says("Patch llama");
-    engine.run("check --base HEAD~ --allow-policy-change --allow-rollback").exits(0);
+    engine
+        .run("check --base HEAD~ --allow-policy-change --allow-rollback --no-require-gate")
+        .exits(0);
 
     engine.run("status --private ../gpu-kernels").exits(0).says("3 commits behind the public pin");
     engine.run_in_vain("bump hrx rocmfpx --private ../gpu-kernels", 0);

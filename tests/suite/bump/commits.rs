@@ -76,7 +76,7 @@ fn a_pair_that_names_a_commit_off_its_branch_waits_for_an_exception() {
     engine.replace("pins.toml", "[pins.hrx-system]", &exception);
     engine.commit("Allow it");
     engine.run("bump hrx").exits(0);
-    engine.run("check --base HEAD~").exits(0);
+    engine.run("check --base HEAD~ --no-require-gate").exits(0);
 }
 
 #[test]

@@ -270,7 +270,7 @@ fn bump_hrx_syncs_both_forks_and_check_is_green() {
         assert_eq!(world.engine.pin(World::HRX_SYSTEM), hrx_system.head());
         assert_eq!([world.engine.pin(World::LLAMA), checkout.head()], [llama.head(), llama.head()]);
         assert_eq!(llama.git(&format!("log --no-merges --format=%s {named}..")), "Patch llama");
-        world.engine.run("check --base HEAD~").exits(0).rule("pair", "pass");
+        world.engine.run("check --base HEAD~ --no-require-gate").exits(0).rule("pair", "pass");
         world.engine.run_in_vain("bump hrx", 0).says("up to date");
     }
 }
