@@ -34,7 +34,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use self::bounds::Bounds;
-pub use self::bounds::{PinCommits, PinCommits as State, describe};
+pub use self::bounds::{PinCommits, describe};
 pub use self::findings::{Bisection, Doubt, Regression};
 pub use self::line::percent;
 use self::narrow::Searcher;

@@ -125,13 +125,18 @@ pub fn chosen(run: &Run) -> impl Iterator<Item = &CellResult> {
 }
 
 pub fn failures(run: &Run) -> Vec<FailedCell> {
-    let failure =
-        |cell: &CellResult| FailedCell { result: cell.clone(), symptom: Symptom::of(cell) };
+    let failure = |cell: &CellResult| {
+        let whole = run.withheld.get(&cell.name).unwrap_or(&cell.measurement);
+        FailedCell { result: cell.clone(), symptom: Symptom::of(whole) }
+    };
     chosen(run).filter(|cell| cell.outcome == Outcome::Fail).map(failure).collect()
 }
 
+/// Whether cells failed, and it is known how. A receipt doesn't say how a private cell did.
 pub fn shows_a_failure(run: &Run) -> bool {
-    !failures(run).is_empty()
+    let failed: Vec<&CellResult> = chosen(run).filter(|it| it.outcome == Outcome::Fail).collect();
+    let is_known = |cell: &&CellResult| !cell.private || run.withheld.contains_key(&cell.name);
+    !failed.is_empty() && failed.iter().all(is_known)
 }
 
 pub fn first_incomplete(run: &Run) -> Option<&CellResult> {

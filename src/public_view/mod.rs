@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 use crate::base::text::count;
 use crate::base::{Error, PublicView, Visibility};
-use crate::bisect::{Bisection, Regression, State};
+use crate::bisect::{Bisection, PinCommits, Regression};
 use crate::bump::fork::{Sync, SyncOutcome};
 use crate::bump::{Bump, BumpOutcome, Bumps, Decision, Draft, PrivateBumps};
 use crate::check::audit::{Audited, Judged};
@@ -298,8 +298,9 @@ impl PublicView for &Bisection {
 
     fn public_view(self) -> Option<Regression> {
         let is_public = |name: &String| !self.private_pins.contains(name);
-        let public =
-            |state: &State| state.clone().into_iter().filter(|(name, _)| is_public(name)).collect();
+        let public = |state: &PinCommits| {
+            state.clone().into_iter().filter(|(name, _)| is_public(name)).collect()
+        };
         let local = |text: &String| without_folders(text, &self.local_folders);
         let failure = |cell: &CellResult| {
             (!cell.private).then(|| CellResult {

@@ -25,6 +25,7 @@ struct Executor<'a> {
     base_side: Option<Result<Side<'a>>>,
     reused: Vec<String>,
     unbuilt: Vec<String>,
+    withheld: IndexMap<String, Measurement>,
     finished_cells: usize,
 }
 
@@ -44,6 +45,7 @@ pub fn run(context: &RunContext<'_>, tested: &Tested) -> Result<Run> {
         base_side: None,
         reused: Vec::new(),
         unbuilt: Vec::new(),
+        withheld: IndexMap::new(),
         finished_cells: 0,
     };
     let ran = executor.run_all();
@@ -115,6 +117,9 @@ impl<'a> Executor<'a> {
     fn record(&mut self, ready: &Ready<'_>, measurement: Measurement) -> Result<()> {
         if measurement.unbuilt {
             self.unbuilt.push(ready.cell.name.clone());
+        }
+        if ready.is_private {
+            self.withheld.insert(ready.cell.name.clone(), measurement.clone());
         }
         let shown = self.change.record(ready, measurement)?;
         self.finished_cells += 1;
@@ -191,6 +196,7 @@ impl<'a> Executor<'a> {
         Ok(Run {
             reused: self.reused,
             unbuilt: self.unbuilt,
+            withheld: self.withheld,
             kept,
             has_built: self.change.has_built,
             ..run

@@ -23,6 +23,8 @@ pub struct Recorder<'a> {
     positions: HashMap<&'a str, usize>,
     /// This run's incomplete results, which the receipt may not take.
     incomplete: Vec<CellResult>,
+    /// A focused run has only some of the cases, which must not replace the whole list.
+    is_focused: bool,
     unsaved: usize,
     saved_at: Instant,
 }
@@ -51,6 +53,7 @@ impl<'a> Recorder<'a> {
             receipt,
             positions,
             incomplete: Vec::new(),
+            is_focused: !context.request.focus.is_empty(),
             unsaved: 0,
             saved_at: Instant::now(),
         })
@@ -67,7 +70,7 @@ impl<'a> Recorder<'a> {
 
     /// Returns the result as it may be shown.
     pub fn record(&mut self, whole: CellResult) -> Result<CellResult> {
-        if whole.private {
+        if whole.private && !self.is_focused {
             withheld::save(self.workspace, &self.receipt.key, &whole)?;
         }
         let mut result = Visibility::private_if(whole.private).view(whole);

@@ -2,12 +2,13 @@
 
 use std::path::PathBuf;
 
+use indexmap::IndexMap;
 use serde::Serialize;
 
 use crate::config::GateConfig;
 use crate::gate::matrix::Cell;
 use crate::gate::receipt::store;
-use crate::gate::{Focus, Receipt, Rerun, Selection, Verdict, Workspace};
+use crate::gate::{Focus, Measurement, Receipt, Rerun, Selection, Verdict, Workspace};
 use crate::pins::Project;
 
 /// Which cells to run, and what to compare them with.
@@ -71,6 +72,9 @@ pub struct Run {
     /// False if every build that it needed was there already.
     #[serde(skip)]
     pub has_built: bool,
+    /// What this run measured in private cells, for a bisection to compare. It is never shown.
+    #[serde(skip)]
+    pub withheld: IndexMap<String, Measurement>,
     pub receipt_file: PathBuf,
     pub log_folder: PathBuf,
     /// The stored one, except that the cells in `kept` are as this run left them.
@@ -87,6 +91,7 @@ impl Run {
             unbuilt: Vec::new(),
             kept: Vec::new(),
             has_built: false,
+            withheld: IndexMap::new(),
             receipt_file: store::local_path(context.workspace, &receipt.key),
             log_folder: context.workspace.work.join(logs),
             receipt,

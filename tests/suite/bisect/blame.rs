@@ -37,6 +37,18 @@ fn a_commit_that_fails_another_case_is_stepped_around() {
 }
 
 #[test]
+fn a_private_builds_cases_are_compared_and_never_shown() {
+    let (app, lib) = app_with(&TWO_CASES.replace("steps =", "private = true\nsteps ="));
+    let commits = lib.grow(8, &[(1, "a", "x"), (6, "a", ""), (7, "b", "x")]);
+    app.run("bump lib").exits(0);
+    app.run("gate run").exits(1);
+    for _ in 0..2 {
+        let run = app.run(&format!("{BISECT} --json -v")).exits(0).never_says("case-b");
+        assert_eq!(run.json()["first_bad"]["id"], commits[7]);
+    }
+}
+
+#[test]
 fn another_failure_just_before_the_culprit_leaves_several_suspects() {
     let (app, lib) = app_with(TWO_CASES);
     lib.grow(4, &[(2, "a", "x"), (3, "a", ""), (3, "b", "x")]);
