@@ -59,6 +59,11 @@ pub fn run(
         // A bisection's report names the logs of its earlier trials.
         if context.is_users {
             logs::remove_old(workspace, &run.receipt);
+            let is_declared = |name: &str| {
+                context.gate.builds.contains_key(name)
+                    || context.cells.iter().any(|cell| cell.build == name)
+            };
+            crate::storage::remove_builds_except(&workspace.work, is_declared);
         }
         Ok(run)
     })

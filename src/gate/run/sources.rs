@@ -11,7 +11,7 @@ use crate::config::GateConfig;
 use crate::exec::{self, Contents, ReadableSources, Tree};
 use crate::gate::Workspace;
 use crate::gate::receipt::{content_key, without_ignored};
-use crate::git::{Cache, Checkout, Id, Repo, Snapshot, UpdateMode};
+use crate::git::{Cache, Checkout, Id, Repo, Snapshot};
 use crate::pins::{Pin, Pins, Project};
 
 /// The content to test: a snapshot, and the pins and policy that go with it.
@@ -190,7 +190,7 @@ fn private_tree<'a>(
         (None, None) => return Err(Error::invalid("the private build needs --private DIR")),
         (None, Some((pin, commit))) => {
             let checkout = Checkout::new(workspace.work.join("private"), Visibility::Private);
-            checkout.move_to(&pin.remote(cache), commit, UpdateMode::Checkout)?;
+            checkout.overwrite(&pin.remote(cache), commit)?;
             checkout.folder().to_owned()
         }
     };

@@ -2,7 +2,7 @@
 
 use super::obstacles::PathChange;
 use super::repair::MoveJournal;
-use super::{Checkout, CheckoutState};
+use super::Checkout;
 use crate::base::disk::{self, Lock};
 use crate::base::text::shell_word;
 use crate::base::{Error, Result};
@@ -21,22 +21,8 @@ struct PreparedMove {
 }
 
 impl Checkout {
-    /// Leaves exactly the files of `commit`, so it refuses a checkout with edits. Makes the checkout
-    /// if there is none. Returns whether anything had to change.
-    pub fn move_to(&self, remote: &Remote, commit: Id, mode: UpdateMode) -> Result<bool> {
-        self.ensure_no_link()?;
-        if !self.journal_path().exists() && self.state(commit)? == CheckoutState::AtPin {
-            return Ok(false);
-        }
-        let lock = self.settle(remote)?;
-        if self.has_files() && matches!(self.state(commit)?, CheckoutState::Edited { .. }) {
-            return Err(Error::refused(format!("the checkout in {} has edits", self.name))
-                .hint(format!("commit them, or run `git -C {} stash`", shell_word(&self.name))));
-        }
-        self.switch(self.prepare(remote, commit, mode, lock)?)
-    }
-
-    /// The same, but edits of files that the move doesn't change go along, as with git.
+    /// Edits of files that the move doesn't change go along, as with git. Makes the checkout if
+    /// there is none. Returns whether anything had to change.
     pub fn follow(&self, remote: &Remote, commit: Id, mode: UpdateMode) -> Result<bool> {
         self.ensure_no_link()?;
         if !self.journal_path().exists() && self.has_files() && self.head()? == Some(commit) {
