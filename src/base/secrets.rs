@@ -13,11 +13,32 @@ use regex::bytes::Regex;
 
 const MASK: &[u8] = b"***";
 
-/// A name suggests a credential if one of its words is one of these, or ends with one of the next.
-const WORDS: [&str; 9] = ["PASS", "PWD", "PW", "PAT", "AUTH", "KEY", "KEYS", "CREDS", "DSN"];
-const ENDINGS: &str = "TOKEN SECRET SECRETS PASSWORD PASSWORDS PASSWD PASSPHRASE CREDENTIAL \
-    CREDENTIALS APIKEY ACCESSKEY SECRETKEY PRIVATEKEY SSHKEY SSHPASS AUTHORIZATION BEARER JWT \
-    COOKIE WEBHOOK";
+/// A name suggests a credential if one of its words ends with one of these, or has one of the next.
+const ENDINGS: [&str; 12] =
+    ["PASS", "PWD", "PW", "PAT", "AUTH", "KEY", "KEYS", "CRED", "CREDS", "DSN", "JWT", "COOKIE"];
+const PARTS: [&str; 9] = [
+    "TOKEN",
+    "SECRET",
+    "PASSWORD",
+    "PASSWD",
+    "PASSPHRASE",
+    "CREDENTIAL",
+    "AUTHORIZATION",
+    "BEARER",
+    "WEBHOOK",
+];
+/// Words that only look like those.
+const ORDINARY: [&str; 9] = [
+    "BYPASS",
+    "COMPASS",
+    "COMPAT",
+    "EXPAT",
+    "HOTKEY",
+    "MONKEY",
+    "OLDPWD",
+    "TOKENIZER",
+    "TOKENIZERS",
+];
 /// As the last word of a name, these say where a credential is or whose, and not what it is.
 const DESCRIPTIONS: [&str; 9] =
     ["FILE", "PATH", "DIR", "SOCK", "USER", "USERNAME", "NAME", "TYPE", "METHOD"];
@@ -27,12 +48,18 @@ const SHORTEST: usize = 4;
 /// A value such as `test` is also an ordinary word, so it is masked only for a program that got it.
 const SHORTEST_EVERYWHERE: usize = 6;
 
+/// `base64` breaks its lines anywhere, so each piece of this length is masked by itself.
+const BASE64_PIECE: usize = 12;
+
 /// Whether a variable has a credential or leads to one.
 pub fn is_credential(name: &str, value: &str) -> bool {
     let is_switch = value.trim().len() < SHORTEST
         || ["true", "false", "none", "null"].iter().any(|it| value.eq_ignore_ascii_case(it));
+    let is_count = |word: &str| word == "TOKENS" && value.parse::<u64>().is_ok();
     let is_telling = |word: &String| {
-        WORDS.contains(&&**word) || ENDINGS.split_whitespace().any(|ending| word.ends_with(ending))
+        let looks_telling = ENDINGS.iter().any(|ending| word.ends_with(ending))
+            || PARTS.iter().any(|part| word.contains(part));
+        looks_telling && !ORDINARY.contains(&&**word) && !is_count(word)
     };
     let is_other = name == "PWD" || name.starts_with("GIT_CONFIG_KEY_");
     !is_switch && !is_other && words_of(name).iter().any(is_telling)
@@ -55,19 +82,36 @@ fn words_of(name: &str) -> Vec<String> {
 /// The secrets that one variable has. Each line of a key is one, since logs are read by the line.
 fn secrets_in(name: &str, value: &str) -> Vec<String> {
     let mut secrets = Vec::new();
-    let is_description = words_of(name).last().is_some_and(|it| DESCRIPTIONS.contains(&&**it));
-    if is_credential(name, value) && !is_description {
+    if is_secret(name, value) {
         secrets.extend(value.lines().map(|line| line.trim().to_owned()));
         // A program may print a header's token without its scheme.
         let schemes = ["Bearer ", "Basic ", "token "];
         secrets.extend(schemes.iter().filter_map(|it| value.strip_prefix(it)).map(str::to_owned));
     }
-    for password in url_passwords(value.as_bytes()) {
-        let password = &value[password];
+    // A connection string is a list of settings, as in `host=a;AccountKey=b`.
+    let settings = value.split([';', '|', '&', '?', ' ']).filter_map(|it| it.split_once('='));
+    for (_, secret) in settings.filter(|(name, value)| is_secret(name, value)) {
+        secrets.push(secret.to_owned());
+    }
+    let passwords = url_passwords(value.as_bytes()).into_iter().map(|place| &value[place]);
+    for password in passwords.chain(unescaped_password(value)) {
         secrets.push(password.to_owned());
         secrets.push(percent_decode_str(password).decode_utf8_lossy().into_owned());
     }
     secrets
+}
+
+fn is_secret(name: &str, value: &str) -> bool {
+    let is_description = words_of(name).last().is_some_and(|it| DESCRIPTIONS.contains(&&**it));
+    is_credential(name, value) && !is_description
+}
+
+/// Of a value that is one URL, whose password may have a slash. A port isn't a password.
+fn unescaped_password(url: &str) -> Option<&str> {
+    let (_, address) = url.split_once("://")?;
+    let (user, password) = address.rsplit_once('@')?.0.split_once(':')?;
+    let is_port = password.split('/').next()?.parse::<u16>().is_ok();
+    (!user.contains('/') && !is_port).then_some(password)
 }
 
 fn url_passwords(text: &[u8]) -> Vec<Range<usize>> {
@@ -99,7 +143,10 @@ fn spellings_of(secret: &str) -> Vec<String> {
     for rest in (0..3).filter_map(|skipped| secret.as_bytes().get(skipped..)) {
         let whole_groups = &rest[..rest.len() - rest.len() % 3];
         if whole_groups.len() >= SHORTEST_EVERYWHERE {
-            spellings.push(STANDARD_NO_PAD.encode(whole_groups));
+            let encoded = STANDARD_NO_PAD.encode(whole_groups);
+            let pieces = encoded.as_bytes().windows(BASE64_PIECE);
+            spellings.extend(pieces.map(|piece| String::from_utf8_lossy(piece).into_owned()));
+            spellings.push(encoded);
         }
     }
     spellings
@@ -201,15 +248,17 @@ mod tests {
     #[test]
     fn a_name_suggests_a_credential_by_its_words() {
         let credentials = "HF_TOKEN DB_PASS OPENAI_APIKEY NPM_AUTH AZURE_CREDENTIALS gh_pat \
-            MYSQL_PWD PGPASSWORD AWS_SECRET_ACCESS_KEY npm_config_authToken SSH_AUTH_SOCK apiKey2";
+            MYSQL_PWD PGPASSWORD AWS_SECRET_ACCESS_KEY npm_config_authToken SSH_AUTH_SOCK apiKey2 \
+            DBPASS API_TOKENS NPM_CRED DEPLOYKEY BASICAUTH GITHUBPAT MYSQLPWD SECRETKEYBASE";
         for name in credentials.split_whitespace() {
             assert!(is_credential(name, "hunter2"), "{name}");
         }
-        let others = "PATH PWD MAX_TOKENS TOKENIZERS_PARALLELISM GIT_AUTHOR_NAME MONKEY BYPASS \
+        let others = "PATH PWD OLDPWD TOKENIZERS_PARALLELISM GIT_AUTHOR_NAME MONKEY BYPASS \
             GIT_CONFIG_KEY_0 KEYBOARD PATTERN";
         for name in others.split_whitespace() {
             assert!(!is_credential(name, "hunter2"), "{name}");
         }
+        assert!(!is_credential("MAX_TOKENS", "131072"));
         assert!(!is_credential("USE_AUTH", "1") && !is_credential("USE_AUTH", "False"));
     }
 
@@ -242,6 +291,25 @@ mod tests {
         for plain in ["ssh://git@host:22/a@b", "http://host:80/a@b", "git@host:a/b"] {
             assert_eq!(secrets.mask(plain), plain);
         }
+    }
+
+    #[test]
+    fn a_secret_within_a_connection_string_is_masked() {
+        let secrets = Secrets::among([
+            ("CCACHE_REMOTE_STORAGE", "http://cache/|bearer-token=abc123xyz|layout=flat"),
+            ("STORAGE", "AccountName=builds;AccountKey=c2VjcmV0=="),
+            ("DATABASE", "postgres://u:hunter/09@host/db"),
+        ]);
+        assert_eq!(secrets.mask("abc123xyz flat builds c2VjcmV0=="), "*** flat builds ***");
+        assert_eq!(secrets.mask("postgres://u:hunter/09@host/db"), "postgres://u:***@host/db");
+    }
+
+    #[test]
+    fn base64_is_masked_across_a_line_break() {
+        let secret: String = (0..31).map(|number| format!("k{number:02}")).collect();
+        let encoded = STANDARD_NO_PAD.encode(&secret);
+        let wrapped = format!("{}\n{}", &encoded[..76], &encoded[76..]);
+        assert_eq!(Secrets::among([("API_TOKEN", &*secret)]).mask(&wrapped), "***\n***");
     }
 
     #[test]

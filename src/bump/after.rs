@@ -170,7 +170,11 @@ fn edits_between(
             Some(entry) => after.repo().blob(entry.id).map(|blob| secrets.count_in(&blob)),
             None => Ok(0),
         };
-        if count_secrets(new)? > count_secrets(old)? {
+        // Git may store only a pointer, as for LFS, so the file itself counts too.
+        let written = std::fs::read(after.repo().root().join(path)).unwrap_or_default();
+        let in_content = count_secrets(new)?.max(secrets.count_in(&written));
+        let names_secret = old.is_none() && secrets.count_in(path.as_bytes()) > 0;
+        if names_secret || in_content > count_secrets(old)? {
             return Err(refused(format!("it wrote a secret into {path}"))
                 .hint("have the command leave it out, or take its variable out of `pass_env`"));
         }

@@ -108,6 +108,10 @@ impl<'a> Checks<'a> {
                 }
             }
         }
+        if started.is_none() {
+            // A status with the name of a job is that job's, and no workflow starts here.
+            services.retain(|name| !self.workflows.iter().any(|it| it.has_job(name)));
+        }
         if services.is_empty() {
             return Ok(None);
         }

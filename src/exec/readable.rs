@@ -18,7 +18,7 @@ pub struct ReadableSources<'a> {
 /// It is private also where that can't be told.
 pub fn fetch_visibility_of(cache: &Cache, sources: &ReadableSources<'_>) -> Visibility {
     let root = sources.tree.repo().root();
-    let submodules = sources.tree.submodules().into_iter();
+    let submodules = sources.tree.all_submodules().iter();
     let of_submodules = submodules.map(|pin| of_checkout(cache, root, pin));
     let of_files = parallel::map(&sources.file_pins, |pin| pin.remote(cache).fetch_visibility());
     let all = of_submodules.map(|it| it.unwrap_or(Visibility::Private)).chain(of_files);

@@ -116,8 +116,13 @@ impl<'a> Tree<'a> {
         self.snapshot().repo()
     }
 
+    /// Those that git's settings leave out too, since a program may check one out.
+    pub(super) fn all_submodules(&self) -> &[Pin] {
+        &self.contents.submodules
+    }
+
     /// Git's settings may leave one out, unless it is required.
-    pub(super) fn submodules(&self) -> Vec<&Pin> {
+    fn submodules(&self) -> Vec<&Pin> {
         let is_wanted = |pin: &&Pin| {
             self.contents.required.contains(&pin.name)
                 || !matches!(pin.update_mode(self.repo()), Ok(UpdateMode::Skip(_)))

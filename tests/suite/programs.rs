@@ -24,6 +24,13 @@ fn a_file_that_writes_names_is_kept_though_git_ignores_it() {
 }
 
 #[test]
+fn a_secret_in_a_files_name_is_not_committed() {
+    let app = with_command("mkdir gen; touch gen/$DB_PASS", "pass_env = ['DB_PASS']");
+    app.sandbox.set_env("DB_PASS", "hunter2");
+    app.run_in_vain("bump lib", 1).says("it wrote a secret into gen/***").never_says("hunter");
+}
+
+#[test]
 fn a_secret_is_neither_printed_nor_committed() {
     let script =
         "test ! -e ~/fails || { echo $INDEX $DB_PASS; exit 1; }; mkdir gen; echo $INDEX > gen/lock";
