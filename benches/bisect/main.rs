@@ -1,6 +1,6 @@
 //! How often `gate bisect` is right, and what it spends.
 //!
-//! `cargo bench --bench bisect -- [REPOSITORY]`. See docs/performance.md.
+//! `cargo bench --bench bisect -- [REPOSITORY]`. See docs/reference/performance.md.
 
 // The search is private to the library, so the simulations compile it a second time.
 // They use only part of it; the library build still reports code that nothing uses.

@@ -1,5 +1,5 @@
 //! Times jobs against what they replace, and shows how they grow to ten times the size.
-//! docs/performance.md has the method.
+//! docs/reference/performance.md has the method.
 
 mod growth;
 mod jobs;

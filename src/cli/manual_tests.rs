@@ -9,8 +9,10 @@ use crate::config::Config;
 
 fn pages() -> Vec<(String, String)> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let docs = root.join("docs").read_dir().unwrap().map(|entry| entry.unwrap().path());
-    docs.chain([root.join("README.md")])
+    let folders = ["docs/guides", "docs/reference"].map(|folder| root.join(folder));
+    let entries = folders.iter().flat_map(|folder| folder.read_dir().unwrap());
+    let docs = entries.map(|entry| entry.unwrap().path());
+    docs.chain([root.join("README.md"), root.join("CHANGELOG.md")])
         .map(|path| (path.display().to_string(), std::fs::read_to_string(path).unwrap()))
         .collect()
 }

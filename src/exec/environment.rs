@@ -118,7 +118,7 @@ mod tests {
 
     #[test]
     fn the_manual_lists_the_whole_base() {
-        let manual = include_str!("../../docs/programs.md");
+        let manual = include_str!("../../docs/reference/programs.md");
         for name in [SURROUNDINGS, COMPILERS, RUNTIMES].iter().flat_map(|it| it.split_whitespace())
         {
             assert!(manual.contains(&format!("`{name}`")), "{name}");

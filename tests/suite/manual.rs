@@ -39,10 +39,10 @@ fn a_first_bump() {
     app.add_submodule("third_party/zlib", &lib);
     app.commit("Add zlib");
     let tip = lib.change("second");
-    follow(&app, &block("docs/start.md", "git switch")).says("## READY");
+    follow(&app, &block("docs/guides/start.md", "git switch")).says("## READY");
     assert_eq!(app.pin("third_party/zlib"), tip);
 
-    follow(&app, &block("docs/install.md", "completions"));
+    follow(&app, &block("docs/guides/install.md", "completions"));
     assert!(sandbox.path(".local/share/man/man1/onebit-pins-bump.1").exists());
 }
 
@@ -50,14 +50,14 @@ fn a_first_bump() {
 fn a_bump_and_a_rollback_print_what_the_manual_shows() {
     let world = World::new();
     world.move_upstream();
-    let shown = block("docs/bump.md", "$ onebit-pins bump hrx");
+    let shown = block("docs/guides/bump.md", "$ onebit-pins bump hrx");
     let (command, output) = shown.trim_start_matches("$ ").split_once('\n').unwrap();
     assert_eq!(without_ids(follow(&world.engine, command).stdout), without_ids(output));
-    follow(&world.engine, &block("docs/check.md", "onebit-pins unhold")).says("held at");
+    follow(&world.engine, &block("docs/reference/check.md", "onebit-pins unhold")).says("held at");
 
     let solo = crate::support::Solo::new();
     let printed = without_ids(solo.check_at(&solo.abc[0], "").exits(1).stdout);
-    let shown = without_ids(block("docs/check.md", "$ onebit-pins check"));
+    let shown = without_ids(block("docs/reference/check.md", "$ onebit-pins check"));
     let output = shown.split_once('\n').unwrap().1.trim_end_matches(['…', '\n']);
     assert!(printed.starts_with(output), "{printed}");
 }
@@ -70,13 +70,13 @@ fn the_gate_from_plan_to_page() {
     private.lay("gpu-kernels");
     private.commit("Start");
     engine.git("update-ref refs/remotes/origin/main HEAD");
-    follow(&engine, &block("docs/gate.md", "gate plan --base")).says("covered:");
+    follow(&engine, &block("docs/guides/gate.md", "gate plan --base")).says("covered:");
     assert!(engine.read("gate.html").contains("<title>Hardware gate: pass"));
 }
 
 #[test]
 fn the_tutorial_sets_up_a_pair_a_fork_and_a_gate() {
-    let script = commands_of("docs/tutorial.md");
+    let script = commands_of("docs/guides/tutorial.md");
     let sandbox = crate::support::Sandbox::new();
     let app = sandbox.repo("home");
     follow(&app, &script).says("sdk: committed").says("the fork of codec merges");

@@ -1,4 +1,4 @@
-//! docs/migrating.md, followed on a small engine of each shape.
+//! docs/guides/migrating.md, followed on a small engine of each shape.
 
 use crate::manual::{commands_of, follow};
 use crate::support::{Run, Sandbox, TestRepo};
@@ -125,7 +125,7 @@ fn follow_the_guide(engine: &TestRepo) -> Run {
     const INIT: &str = "onebit-pins init --preset engine\n";
     const STAND_INS: &str = r#"awk '{ print } /^kind = "(script|chat|served|kld)"/ {
         print "prove_device = false" }' pins.toml > ../policy && mv ../policy pins.toml"#;
-    let guide = commands_of("docs/migrating.md");
+    let guide = commands_of("docs/guides/migrating.md");
     follow(engine, &guide.replacen(INIT, &format!("{INIT}{STAND_INS}\n"), 1))
 }
 

@@ -1,8 +1,8 @@
 //! Moves a checkout to a commit, unless that would lose anything of the user's.
 
+use super::Checkout;
 use super::obstacles::PathChange;
 use super::repair::MoveJournal;
-use super::Checkout;
 use crate::base::disk::{self, Lock};
 use crate::base::text::shell_word;
 use crate::base::{Error, Result};
