@@ -15,5 +15,5 @@ mod tree;
 
 pub use capture::mask_file;
 pub use invocation::Invocation;
-pub use readable::{ReadableSources, fetch_visibility_of};
+pub use readable::{ReadableSources, fetch_private_among, fetch_visibility_of};
 pub use tree::{Contents, Tree, stamp_file};

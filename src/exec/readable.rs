@@ -25,6 +25,17 @@ pub fn fetch_visibility_of(cache: &Cache, sources: &ReadableSources<'_>) -> Visi
     all.max().unwrap_or(Visibility::Public)
 }
 
+/// The first of `submodules` that has private source checked out in `tree` now.
+pub fn fetch_private_among<'a>(
+    cache: &Cache,
+    tree: &Tree<'_>,
+    submodules: &[&'a Pin],
+) -> Option<&'a Pin> {
+    let is_public =
+        |pin: &Pin| matches!(of_checkout(cache, tree.repo().root(), pin), Ok(Visibility::Public));
+    submodules.iter().copied().find(|pin| !is_public(pin))
+}
+
 /// Of a submodule and of those in it that are checked out.
 fn of_checkout(cache: &Cache, parent: &Path, pin: &Pin) -> Result<Visibility> {
     let folder = parent.join(&**pin.location.path());

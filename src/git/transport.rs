@@ -29,8 +29,8 @@ pub struct Transport {
     pub credentials: Option<Credentials>,
     /// The web address of the forge, whose repositories may be named by SSH addresses.
     pub forge: Option<Url>,
-    /// The remote of the user's own repository.
-    pub origin: Option<Url>,
+    /// Where the user's own repository is published.
+    pub own_remotes: Vec<Url>,
 }
 
 /// A token for one HTTP server. It has no `Debug` or `Display`, so that it can't reach a log.

@@ -47,7 +47,7 @@ impl Project {
                 settings: self.repo.transport_settings()?,
                 credentials: crate::forge::git_credentials()?,
                 forge: crate::forge::web_address()?,
-                origin: self.repo.origin().ok(),
+                own_remotes: self.repo.own_remotes().unwrap_or_default(),
             };
             Ok(Cache::new(Cache::default_root()?, transport))
         };

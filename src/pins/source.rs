@@ -45,7 +45,10 @@ impl Source {
     }
 
     pub fn remote(&self, cache: &Cache) -> Remote {
-        let remote = cache.remote(self.local_url.as_ref().unwrap_or(&self.url), self.visibility);
+        let remote = match &self.local_url {
+            Some(local) => cache.remote(local, self.visibility).mirroring(&self.url),
+            None => cache.remote(&self.url, self.visibility),
+        };
         if self.is_declared_public { remote.declared_public() } else { remote }
     }
 

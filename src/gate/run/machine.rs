@@ -160,6 +160,28 @@ impl<'a> Machine<'a> {
         Ok(Ready { cell, commands, conditions, is_private })
     }
 
+    /// A program can check out a submodule by itself, and what it printed is then not to be shown.
+    pub fn ensure_nothing_private_was_read(&self, ready: &Ready<'_>) -> Result<()> {
+        let declared = self.gate.builds.get(&ready.cell.build).and_then(|build| build.private);
+        if ready.is_private || declared.is_some() {
+            return Ok(());
+        }
+        let pins = self.tested.pins.pins.iter();
+        let submodules: Vec<_> = pins.filter(|pin| pin.section.is_some()).collect();
+        let Some(pin) =
+            crate::exec::fetch_private_among(self.cache, &self.sources.tree, &submodules)
+        else {
+            return Ok(());
+        };
+        let fault = format!(
+            "a program checked out private source in {}, so its output is withheld",
+            pin.name
+        );
+        Err(Error::invalid(fault)
+            .about(&ready.cell.name)
+            .hint("list that pin in the gate's `sources`, or set `private = true` on the build"))
+    }
+
     fn ensure_programs_exist(&self, steps: &[Invocation], commands: &Commands) -> Result<()> {
         let wrapped = commands.wrapped();
         let all = steps.iter().chain([&wrapped]).chain(commands.invocations());

@@ -87,6 +87,7 @@ impl<'a> Side<'a> {
         let started = Instant::now();
         let folder = self.machine.workspace.work.join(&log);
         let measurement = self.session.run(&self.machine, ready, options, folder)?;
+        self.machine.ensure_nothing_private_was_read(ready)?;
         self.machine.sources.ensure_unchanged()?;
         stamped(measurement, log, started)
     }
@@ -104,6 +105,7 @@ impl<'a> Side<'a> {
         let started = Instant::now();
         let built =
             self.machine.build(ready, self.reuse, &self.machine.workspace.work.join(&log))?;
+        self.machine.ensure_nothing_private_was_read(ready)?;
         self.has_built |= !matches!(built, Built::Already);
         let failure = match built {
             Built::Failed(failure) => Some(stamped(*failure, log, started)?),

@@ -54,7 +54,7 @@ impl Tested {
 
 /// The repository's files with its submodules, and the private tree.
 pub struct Sources<'a> {
-    tree: Tree<'a>,
+    pub tree: Tree<'a>,
     /// The error says why there is none, if one is needed.
     private: Result<Option<(Tree<'a>, Id)>>,
     pub untracked: UntrackedFiles,

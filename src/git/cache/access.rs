@@ -55,7 +55,8 @@ impl AccessRecords {
     pub fn fetch_is_private(&self, access: Access) -> bool {
         // A repository that needs credentials itself is no public place.
         let is_closed = |url| matches!(self.fetch(url), Access::NeedsCredentials | Access::SshOnly);
-        access != Access::Open && !self.transport.origin.as_ref().is_some_and(is_closed)
+        let own = &self.transport.own_remotes;
+        access != Access::Open && (own.is_empty() || !own.iter().all(is_closed))
     }
 
     fn answers(&self, url: &Url) -> Arc<AccessAnswers> {

@@ -29,6 +29,8 @@ pub struct Remote {
     unpushed: Option<Arc<Unpushed>>,
     /// Set only by [`Remote::declared_public`].
     is_declared_public: bool,
+    /// Set only by [`Remote::mirroring`].
+    original: Option<Arc<Url>>,
 }
 
 pub(super) struct Shared {
@@ -70,12 +72,22 @@ impl Remote {
             asked: Mutex::default(),
             confirmed: Mutex::default(),
         };
-        Remote { shared: Arc::new(shared), unpushed: None, is_declared_public: false }
+        Remote {
+            shared: Arc::new(shared),
+            unpushed: None,
+            is_declared_public: false,
+            original: None,
+        }
     }
 
     /// The remote of a pin with `private = false`, which may need credentials and stay public.
     pub fn declared_public(self) -> Remote {
         Remote { is_declared_public: true, ..self }
+    }
+
+    /// A copy of `original`, which is private if that needs credentials, whoever may read the copy.
+    pub fn mirroring(self, original: &Url) -> Remote {
+        Remote { original: Some(Arc::new(original.clone())), ..self }
     }
 
     /// The remote as it will be after a push. Other copies of it see no change.
@@ -117,7 +129,13 @@ impl Remote {
             return self.shared.visibility;
         }
         let records = &self.shared.access;
-        Visibility::private_if(find(records).is_some_and(|it| records.fetch_is_private(it)))
+        let Some(mut access) = find(records) else { return Visibility::Public };
+        if let Some(original) = &self.original
+            && records.fetch(original) == Access::NeedsCredentials
+        {
+            access = Access::NeedsCredentials;
+        }
+        Visibility::private_if(records.fetch_is_private(access))
     }
 
     /// Runs a command that reads the remote. Once that has worked, we ask if it would for anyone.

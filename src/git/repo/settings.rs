@@ -109,6 +109,15 @@ impl Repo {
         self.0.origin.get_or_init(read).clone()
     }
 
+    /// The current branch's remote, and `origin`, which may be public when that one isn't.
+    pub fn own_remotes(&self) -> Result<Vec<Url>> {
+        let mut urls = vec![self.origin()?];
+        if let Some(origin) = self.setting("remote.origin.url")? {
+            urls.push(origin.parse().map_err(Error::invalid)?);
+        }
+        Ok(urls)
+    }
+
     /// A URL from `.gitmodules` or `pins.toml`, in a form that means the same from any folder.
     pub fn absolute_url(&self, url: &Url) -> Result<Url> {
         if url.is_relative() {

@@ -87,3 +87,11 @@ http.server.HTTPServer(("127.0.0.1", int(sys.argv[1])), Handler).serve_forever()
     rig.bump_to("other");
     rig.run("gate run --json").exits(1).never_says("logprob");
 }
+
+#[test]
+fn a_private_submodule_that_a_program_checks_out_by_itself_is_not_shown() {
+    let rig = with_private_pin("", "sources = ['lib']\n");
+    let fetches = "git submodule update --init kernels; cat kernels/source; exit 1";
+    rig.app.replace("pins.toml", TELLS, fetches);
+    rig.run("gate run").exits(2).says("checked out private source in kernels").never_says(MARKER);
+}

@@ -118,3 +118,22 @@ fn a_private_pin_that_is_written_as_a_tag_moves_and_is_checked() {
     assert_eq!(app.read("version.txt"), "v1.1.0\n");
     app.run("review").exits(0).says("tagged").never_says(MARKER);
 }
+
+#[test]
+fn an_open_mirror_does_not_make_it_public() {
+    let (hosted, _) = behind_a_token();
+    let app = &hosted.engine;
+    let mirror = hosted.sandbox.path("remotes/private/lib.git");
+    app.git(&format!("config submodule.lib.url {}", mirror.display()));
+    app.run(STATUS).exits(0).says("1 commit").never_says(MARKER);
+}
+
+#[test]
+fn a_branch_that_tracks_a_private_copy_does_not_make_it_public() {
+    let (hosted, _) = behind_a_token();
+    let app = &hosted.engine;
+    hosted.sandbox.remote("private/app").change("first");
+    app.git(&format!("remote add mine {}/private/app.git", hosted.github.url));
+    app.git("config branch.main.remote mine");
+    app.run(STATUS).exits(0).says("1 commit").never_says(MARKER);
+}
