@@ -186,7 +186,7 @@ impl<'a> Change<'a> {
         let is_judged_by = |tip: &BaseTip| {
             let gated =
                 Vec::from_iter(tip.pins.config.gate.as_ref().map(|gate| gate.paths.clone()));
-            !change.moved.is_empty() || !change.touched(&gated).is_empty()
+            !change.moved.is_empty() || change.adds_hold() || !change.touched(&gated).is_empty()
         };
         if let Some(tip) = tip.filter(is_judged_by) {
             change.judge_against(&tip, allow_policy_change)?;
@@ -234,8 +234,15 @@ impl<'a> Change<'a> {
         paths.filter(is_one).map(str::to_owned).collect()
     }
 
+    fn adds_hold(&self) -> bool {
+        let at_base = Locations::of(&self.base_pins);
+        let mut held =
+            self.head_pins.iter().flat_map(|it| &it.pins).filter(|pin| pin.hold.is_some());
+        held.any(|pin| at_base.get(&pin.location).is_none_or(|before| before.hold != pin.hold))
+    }
+
     /// A change's author picks its merge base, and an old one has fewer rules and older pins. So a
-    /// change that moves a pin is judged against the base's tip.
+    /// change that moves or holds a pin is judged against the base's tip.
     fn judge_against(&mut self, tip: &BaseTip, keeps_own_policy: bool) -> Result<()> {
         if !keeps_own_policy {
             self.policy = with_new_submodules(&tip.pins, &self.policy);

@@ -90,8 +90,26 @@ impl<'a> BadChanges<'a> {
         if let Some(fix) = entry.fixed_by.map(|id| self.find(id)).transpose()?.flatten() {
             has_fix = self.in_history(&fix, from, to)?;
             has_fix.to = has_fix.to || in_files(&fix, None, to)?.to;
+            if has_fix.to && self.is_back(&bad, &fix, to)? {
+                has_fix.to = false;
+                if let Some(from) = from {
+                    has_fix.from = has_fix.from && !self.is_back(&bad, &fix, from)?;
+                }
+            }
         }
         Ok(is_brought(has_bad, has_fix))
+    }
+
+    /// Whether the bad change was made again after its fix, and `end` still has it in place of the fix.
+    fn is_back(&mut self, bad: &Located, fix: &Located, end: &Located) -> Result<bool> {
+        let objects = Objects::union_of(&[&end.remote, &fix.remote])?;
+        let since = History::fetching(&objects).difference(fix.id, end.id)?;
+        if !since.only_old.is_empty() {
+            return Ok(false);
+        }
+        let later = objects.commits(&since.only_new)?;
+        let has = |it: &Located| fetch_has_change(&it.remote, it.id, &end.remote, end.id);
+        Ok(self.has_copy(bad, &end.remote, &later)? && has(bad)? && !has(fix)?)
     }
 
     fn gone(&self, entry: &KnownBad) -> Error {

@@ -52,3 +52,21 @@ fn a_bad_commit_that_is_gone_cannot_be_looked_for() {
     solo.app.run_in_vain("bump lib", 2).says("can't be looked for");
     solo.check_at(&tip, "").exits(2).rule("holds", "cannot-tell");
 }
+
+#[test]
+fn a_bad_change_that_is_made_again_after_its_fix_is_bad_again() {
+    let solo = Solo::new();
+    let lib = &solo.lib;
+    lib.write("A.txt", "hangs");
+    let bad = lib.commit("Speed it up");
+    lib.git("revert --no-edit HEAD");
+    let fix = lib.head();
+    solo.configure(&format!(
+        "known_bad = [{{ commit = '{bad}', why = 'hangs', fixed_by = '{fix}' }}]"
+    ));
+    solo.check_at(&fix, "").exits(0);
+    lib.git(&format!("cherry-pick {bad}"));
+    solo.check_at(&lib.head(), "").exits(1).rule("holds", "fail");
+    lib.git("revert --no-edit HEAD");
+    solo.check_at(&lib.head(), "").exits(0);
+}

@@ -212,3 +212,20 @@ fn bump_rewrites_its_own_companions_and_check_wants_the_others_too() {
         solo.app.run("check").exits(code).rule("companions", ["pass", "fail"][code as usize]);
     }
 }
+
+#[test]
+fn a_new_hold_is_stale_once_the_base_has_moved_its_pin() {
+    let crate::support::Single { app, lib, .. } = crate::support::Single::new();
+    app.write("pins.toml", "[pins.lib]\n");
+    app.commit("Add a policy");
+    app.git("switch --quiet --create hold");
+    app.run("hold lib --why testing").exits(0);
+    app.commit("Hold lib");
+    let check = "check --base main --head hold";
+    app.run(check).exits(0);
+
+    app.git("switch --quiet main");
+    lib.change("second");
+    app.run("bump lib").exits(0);
+    app.run(check).exits(1).says("the hold is stale");
+}
