@@ -67,7 +67,7 @@ fn bisection_names_the_bad_commit_among_300_and_lands_on_its_parent() {
     assert_eq!(app.pin("lib"), commits[216]);
     assert_eq!(app.git("status --porcelain"), "");
     assert_eq!(app.git("worktree list").lines().count(), 1);
-    app.run("check").exits(0);
+    app.run("check --no-require-gate").exits(0);
     app.run("bump lib").exits(0).says("has the known-bad commit").says("fails public/answer");
     assert_eq!(app.pin("lib"), commits[216]);
 }

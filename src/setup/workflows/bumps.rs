@@ -9,7 +9,6 @@ use super::steps::Steps;
 use super::template::only_if;
 use crate::base::text::shell_word;
 use crate::config::Schedule;
-use crate::config::edit::quoted;
 use crate::pins::{Pins, Unit};
 
 const DAILY: &str = "17 6 * * *";
@@ -127,7 +126,8 @@ fn command_line(command: &str, names: &[&str], option: Option<&str>) -> String {
     words.extend(option);
     words.push("--");
     words.extend(names.iter().map(String::as_str));
-    quoted(&words.join(" "))
+    // A JSON string is a YAML one too.
+    serde_json::Value::from(words.join(" ")).to_string()
 }
 
 /// `bump-NAME` for each unit. No two are the same, even where case is ignored, as it is by some

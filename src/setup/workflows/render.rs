@@ -3,7 +3,6 @@
 use super::steps::{self, Steps};
 use super::template::only_if;
 use super::{ACTION_FOLDER, bumps};
-use crate::config::edit::quoted;
 use crate::config::{ForgeKind, GateConfig};
 use crate::pins::Pins;
 
@@ -59,7 +58,8 @@ pub(super) fn files(pins: &Pins, folder: &str) -> Vec<(String, String)> {
 
 fn gate_workflow(pins: &Pins, gate: &GateConfig, steps: &Steps) -> String {
     let ci = &pins.config.ci;
-    let labels: Vec<String> = gate.runs_on.iter().map(|label| quoted(label)).collect();
+    let labels: Vec<String> =
+        gate.runs_on.iter().map(|label| serde_json::json!(label).to_string()).collect();
     let runners = match labels.is_empty() {
         true => crate::setup::engine::runners(pins).to_owned(),
         false => format!("[{}]", labels.join(", ")),

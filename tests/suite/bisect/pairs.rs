@@ -61,7 +61,7 @@ impl Paired {
             (&json!(pin), &json!(commit)),
             "{run}"
         );
-        self.app.run("check --base HEAD~2").exits(0);
+        self.app.run("check --no-require-gate --base HEAD~2").exits(0);
         found
     }
 

@@ -33,6 +33,16 @@ fn with_lfs_a_pointer_is_committed_only_with_its_object() {
 }
 
 #[test]
+fn with_lfs_a_secret_is_found_behind_its_pointer() {
+    let Single { app, .. } = with_command("echo $MY_TOKEN >table.bin");
+    app.git("lfs install --skip-repo");
+    app.replace("pins.toml", "writes", "pass_env = ['MY_TOKEN'], writes");
+    app.commit("Pass a token");
+    app.sandbox.set_env("MY_TOKEN", "hunter2");
+    app.run_in_vain("bump lib", 1).says("it wrote a secret into table.bin");
+}
+
+#[test]
 fn a_large_file_is_refused_where_lfs_is_not_set_up() {
     let Single { app, .. } = with_command("cp lib/second.txt table.bin");
     app.run_in_vain("bump lib", 1).says("table.bin: this needs Git LFS");

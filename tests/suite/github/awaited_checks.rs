@@ -70,6 +70,13 @@ fn it_never_waits_for_what_runs_only_on_pushes() {
 }
 
 #[test]
+fn a_status_with_the_name_of_a_push_only_job_is_not_awaited() {
+    let small = with_workflow("{ push: { branches: [main] } }");
+    small.github.report(&small.github.origin.head(), "check", "success");
+    small.automerge().says("#1: merged");
+}
+
+#[test]
 fn it_waits_for_every_required_check() {
     let small = Small::new(Small::AUTOMERGE);
     small.github.with_state(|state| state.required = vec!["unit".into(), "lint".into()]);
