@@ -1,14 +1,14 @@
 //! *reachable*: a moved pin is on its followed ref, at its declared URL, and its own
-//! submodules can be fetched.
+//! submodules and LFS objects can be fetched.
 //!
 //! Any repository of a fork network serves every commit of the others, so being fetchable proves
 //! nothing.
 
-use super::{Finding, FindingBuilder, Landing};
-use crate::base::{Error, Result, parallel};
+use super::{Finding, FindingBuilder, Landing, Moved};
+use crate::base::{Error, Kind, Result, parallel};
 use crate::git::{Cache, History, Id};
 use crate::pins::Pin;
-use crate::pins::nested::unfetchable;
+use crate::pins::nested::{stray_gitlinks, unfetchable};
 
 pub fn judge(landing: &Landing<'_>) -> Finding {
     let mut finding = FindingBuilder::new("reachable", "pin");
@@ -31,7 +31,11 @@ pub fn judge(landing: &Landing<'_>) -> Finding {
                 finding.waive(repository);
             }
         }
-        for error in nested.unwrap_or_else(|error| vec![error]) {
+        let errors = nested.unwrap_or_else(|error| vec![error]);
+        if errors.is_empty() {
+            finding.attempt_for(&moved.pin, |finding| judge_clone(finding, landing, moved, to));
+        }
+        for error in errors {
             finding.attempt_for(&moved.pin, |_| Err(error));
         }
     }
@@ -46,6 +50,52 @@ fn unfetchable_in(landing: &Landing<'_>, pin: &Pin, commit: Id) -> Result<Vec<Er
         return Ok(Vec::new());
     }
     unfetchable(landing.cache, landing.landed.repo(), &remote, commit)
+}
+
+/// Fails a submodule whose new commit would stop a recursive clone, where its old one didn't.
+fn judge_clone(
+    finding: &mut FindingBuilder,
+    landing: &Landing<'_>,
+    moved: &Moved,
+    to: Id,
+) -> Result<()> {
+    let pin = &moved.pin;
+    let remote = pin.remote(landing.cache);
+    // A sync sends its LFS objects by itself, and another rule reports a commit that is missing.
+    if pin.section.is_none()
+        || landing.unpushed.contains(&to)
+        || !remote.fetch_commit(to).unwrap_or(false)
+    {
+        return Ok(());
+    }
+    let repo = landing.landed.repo();
+    let strays = stray_gitlinks(repo, &remote, to)?;
+    let uses_lfs = remote.uses_lfs(to)?;
+    if strays.is_empty() && !uses_lfs {
+        return Ok(());
+    }
+    let from = match &moved.from {
+        Some((source, from)) if source.url == pin.source.url && remote.fetch_commit(*from)? => {
+            Some(*from)
+        }
+        _ => None,
+    };
+    if let Some(from) = from
+        && let Some(path) = strays.difference(&stray_gitlinks(repo, &remote, from)?).next()
+    {
+        let fault = format!(
+            "{} {} has a gitlink that is not in its .gitmodules, so it can't be cloned",
+            pin.name,
+            to.short()
+        );
+        return Err(Error::new(Kind::Gone, fault)
+            .detail(remote.visibility().text(path.clone()))
+            .hint("pin an earlier commit, and ask upstream to remove the gitlink"));
+    }
+    if uses_lfs && !remote.confirm_large_files(from, to)? {
+        finding.waive(format!("{}'s new LFS objects are too large to look for", pin.name));
+    }
+    Ok(())
 }
 
 fn judge_unpublished(

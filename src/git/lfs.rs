@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::cache::partial_clone::init_bare;
 use super::command::Git;
 use super::transport::{REMOTE, Transport};
-use super::{Id, Url};
+use super::{Id, Objects, Url};
 use crate::base::{Error, Kind, Result, Visibility, disk};
 
 /// The file in which a repository names an LFS server of its own.
@@ -36,6 +36,17 @@ impl Pointer {
         let sha256 =
             field("oid sha256:").filter(|it| hex::decode(it).is_ok_and(|it| it.len() == 32))?;
         Some(Pointer { size: field("size ")?.parse().ok()?, sha256: sha256.to_owned() })
+    }
+
+    /// Those of these blobs that are pointers.
+    pub(super) fn all_among(objects: &Objects, blobs: &[Id]) -> Result<BTreeSet<Pointer>> {
+        let mut pointers = BTreeSet::new();
+        for &blob in blobs {
+            if objects.size(blob)? <= Pointer::SIZE_LIMIT {
+                pointers.extend(Pointer::parse(&objects.blob(blob)?));
+            }
+        }
+        Ok(pointers)
     }
 
     fn text(&self) -> String {

@@ -54,10 +54,22 @@ impl NestedMove {
     }
 }
 
-/// Without a `.gitmodules`, git takes no gitlink for a submodule. That spares reading every tree.
+/// Without a `.gitmodules`, no gitlink can be fetched.
 fn gitlinks(remote: &Remote, commit: Id) -> Result<Vec<(String, Id)>> {
     let objects = remote.objects()?;
     objects.entry(commit, GITMODULES)?.map_or(Ok(Vec::new()), |_| objects.gitlinks(commit))
+}
+
+/// The gitlinks that `.gitmodules` doesn't name. A recursive clone stops at one.
+pub fn stray_gitlinks(repo: &Repo, remote: &Remote, commit: Id) -> Result<BTreeSet<String>> {
+    remote.need_trees(&[commit])?;
+    let links = remote.objects()?.gitlinks(commit)?;
+    let mut paths: BTreeSet<String> = links.into_iter().map(|(path, _)| path).collect();
+    if !paths.is_empty() {
+        let sections = sections_at(repo, remote, commit)?;
+        paths.retain(|path| !sections.iter().any(|section| section.normal_path() == *path));
+    }
+    Ok(paths)
 }
 
 /// The sections of `.gitmodules` in a commit whose trees are in the cache.

@@ -10,6 +10,7 @@ pub mod gc;
 mod handle;
 mod history;
 mod in_use;
+mod large_files;
 mod objects;
 mod parents;
 pub(super) mod partial_clone;

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use super::MergeRepo;
 use crate::base::Result;
-use crate::git::lfs::{self, LFS_CONFIG, Pointer, Server, Transfer};
-use crate::git::{Id, Remote};
+use crate::git::Id;
+use crate::git::lfs::{self, Pointer, Server, Transfer};
 
 /// The LFS objects that a fork needs before a sync is pushed to it.
 #[derive(Clone, Default)]
@@ -29,7 +29,7 @@ pub struct Pushed<'a> {
 impl MergeRepo {
     /// Downloads no large file yet. It refuses if there is one, and git-lfs is missing.
     pub fn fetch_large_files(&self, pushed: &Pushed<'_>) -> Result<LargeFiles> {
-        if !uses_lfs(&self.upstream, pushed.target)? {
+        if !self.upstream.uses_lfs(pushed.target)? {
             return Ok(LargeFiles::default());
         }
         self.fetch_changes(&self.upstream, pushed.commits)?;
@@ -41,19 +41,14 @@ impl MergeRepo {
         let files = changes.iter().filter_map(|it| it.new).filter(|it| it.mode.is_file());
         let blobs: Vec<Id> = files.map(|it| it.id).collect();
         self.fork.need_objects(&blobs)?;
-        let mut pointers = BTreeSet::new();
-        for blob in blobs {
-            if objects.size(blob)? <= Pointer::SIZE_LIMIT {
-                pointers.extend(Pointer::parse(&objects.blob(blob)?));
-            }
-        }
+        let pointers = Pointer::all_among(&objects, &blobs)?;
         if !pointers.is_empty() {
             lfs::store_of(self.git("lfs"))?;
         }
         Ok(LargeFiles {
             pointers,
-            upstream_config: config_at(&self.upstream, pushed.target)?,
-            fork_config: config_at(&self.fork, pushed.to)?,
+            upstream_config: self.upstream.lfs_config(pushed.target)?,
+            fork_config: self.fork.lfs_config(pushed.to)?,
         })
     }
 
@@ -62,8 +57,8 @@ impl MergeRepo {
             return Ok(());
         }
         let transfer = Transfer::new(self.unpushed.folder.path())?;
-        let upstream = server_of(&self.upstream, &files.upstream_config);
-        let fork = server_of(&self.fork, &files.fork_config);
+        let upstream = self.upstream.lfs_server(&files.upstream_config);
+        let fork = self.fork.lfs_server(&files.fork_config);
         let named = transfer.address(&fork, "lfs.url")?;
         // The fork has kept upstream's `.lfsconfig`, so its clones use upstream's server.
         if named.is_some() && named == transfer.address(&upstream, "lfs.url")? {
@@ -74,34 +69,4 @@ impl MergeRepo {
         let config = if named.is_some() { fork.config.clone() } else { Vec::new() };
         transfer.upload(&Server { config, ..fork }, &files.pointers)
     }
-}
-
-fn server_of<'a>(remote: &'a Remote, config: &[u8]) -> Server<'a> {
-    Server {
-        url: remote.url(),
-        config: config.to_vec(),
-        transport: remote.transport(),
-        visibility: remote.visibility(),
-    }
-}
-
-fn uses_lfs(remote: &Remote, commit: Id) -> Result<bool> {
-    remote.need_trees(&[commit])?;
-    let files = remote.objects()?.files(commit, |_| true)?;
-    let attributes = files.iter().filter(|(path, _)| path.ends_with(".gitattributes"));
-    let blobs: Vec<Id> = attributes.map(|&(_, blob)| blob).collect();
-    remote.need_objects(&blobs)?;
-    for blob in blobs {
-        if String::from_utf8_lossy(&remote.objects()?.blob(blob)?).contains("filter=lfs") {
-            return Ok(true);
-        }
-    }
-    Ok(false)
-}
-
-fn config_at(remote: &Remote, commit: Id) -> Result<Vec<u8>> {
-    let entry = remote.objects()?.entry(commit, LFS_CONFIG)?;
-    let Some(file) = entry.filter(|it| it.mode.is_file()) else { return Ok(Vec::new()) };
-    remote.need_objects(&[file.id])?;
-    remote.objects()?.blob(file.id)
 }

@@ -1,4 +1,4 @@
-//! What an `after` command writes into Git LFS.
+//! Git LFS in a bump, and what else would stop a clone.
 
 use crate::support::Single;
 use crate::support::github::Hosted;
@@ -75,4 +75,32 @@ fn with_lfs_a_pull_request_is_pushed_only_after_its_objects() {
         summary.starts_with("deps: Bump") && summary.contains("\nSigned-off-by\n"),
         "{summary}"
     );
+}
+
+#[test]
+fn with_lfs_a_pin_moves_only_if_upstream_has_its_objects() {
+    let Single { app, lib, .. } = Single::new();
+    lib.git("lfs install --skip-repo");
+    lib.write(".gitattributes", "*.bin filter=lfs -text\n");
+    lib.write("first.bin", "first");
+    lib.commit("Add a table");
+    app.run("bump lib --dry-run").exits(0);
+    app.run("bump lib --dry-run --offline").exits(0);
+
+    let pointer = format!(
+        "version https://git-lfs.github.com/spec/v1\noid sha256:{}\nsize 9\n",
+        "a".repeat(64)
+    );
+    lib.write("second.bin", pointer);
+    lib.commit("Forget an object");
+    app.run_in_vain("bump lib", 1).says("lacks the LFS object");
+    app.run_in_vain("bump lib --to main", 1).says("lacks the LFS object");
+}
+
+#[test]
+fn a_new_gitlink_that_upstream_has_not_declared_is_refused() {
+    let Single { app, lib, .. } = Single::new();
+    lib.git(&format!("update-index --add --cacheinfo 160000,{},stray", lib.head()));
+    lib.git("commit --quiet --message Stray");
+    app.run_in_vain("bump lib", 1).says("not in its .gitmodules");
 }
