@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::bounds::PinCommits;
 use super::likeliest::Likeliest;
 use super::search::Undecided;
-use super::stages::Conclusion;
+use super::stages::{Conclusion, Doubt};
 use super::trial::{Tester, Trial};
 use crate::base::{Result, Visibility};
 use crate::gate::{self, CellResult};
@@ -58,22 +58,6 @@ pub struct Bisection {
     /// This machine's own folders, which a report leaves out.
     #[serde(skip)]
     pub local_folders: Vec<PathBuf>,
-}
-
-/// Why a search that ran to its end names no commit.
-#[derive(Clone, Copy, PartialEq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Doubt {
-    /// The commits before the first that fails are neither good nor bad.
-    Untestable,
-    /// Another pin changes in the same step.
-    MovesWithOthers,
-    /// The failure may come from members of a group that don't fit together.
-    Mixture,
-    /// The failure starts with a change that the base has too.
-    InBase,
-    /// The first commit that fails doesn't follow the last that passes.
-    Rewritten,
 }
 
 /// What upstream may be told of a [`Bisection`].

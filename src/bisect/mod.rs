@@ -35,9 +35,10 @@ use std::time::Duration;
 
 use self::bounds::Bounds;
 pub use self::bounds::{PinCommits, describe};
-pub use self::findings::{Bisection, Doubt, Regression};
+pub use self::findings::{Bisection, Regression};
 pub use self::line::percent;
 use self::narrow::Searcher;
+pub use self::stages::Doubt;
 use self::trial::Tester;
 use crate::base::disk::Lock;
 use crate::base::{Error, Result};

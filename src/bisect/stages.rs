@@ -1,13 +1,30 @@
 //! The stages of a search in their order: tested pairs, pins, commits, and the insides of merges.
 
+use serde::Serialize;
+
 use super::bounds::{Bounds, PinCommits};
-use super::findings::Doubt;
 use super::fixed::FixedFault;
 use super::narrow::{Blame, Searcher};
 use super::pairs::ForkCommits;
 use super::search::TrialMark;
 use crate::base::{Result, progress};
 use crate::pins::{Pair, Pin};
+
+/// Why a search that ran to its end names no commit.
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Doubt {
+    /// The commits before the first that fails are neither good nor bad.
+    Untestable,
+    /// Another pin changes in the same step.
+    MovesWithOthers,
+    /// The failure may come from members of a group that don't fit together.
+    Mixture,
+    /// The failure starts with a change that the base has too.
+    InBase,
+    /// The first commit that fails doesn't follow the last that passes.
+    Rewritten,
+}
 
 /// Where the stages ended.
 pub struct Conclusion<'a> {

@@ -14,6 +14,7 @@ steps = [["sh", "-c", "cc -o {build}/kernels {private}/addons/hip-hrx/*.c"]]
 kind = "script"
 run = ["sh", "-c", "if [ -f {build}/kernels ]; then {build}/kernels; else echo PASS; fi", "{model}", "{device}"]
 matrix = { model = ["dense"], device = ["hrx"] }
+prove_device = false
 "#;
 
 #[test]

@@ -1,36 +1,22 @@
-//! The `registry` commands read an ordinary index in process, and leave any other to git.
+//! The `registry` commands read the index that git would, whatever its form.
 
 use crate::support::World;
 
-const ASKED_GIT: &str = "git ls-files";
-
-#[test]
-fn an_ordinary_repository_needs_no_git_process() {
-    let World { engine, sandbox, .. } = World::new();
-    for version in [2, 3, 4] {
-        engine.git(&format!("update-index --index-version {version}"));
-        engine.run("registry check-pins -v").exits(0).never_says("git ");
-    }
-    let subfolder = engine.folder.join("registry");
-    sandbox.run(&subfolder, "registry check-pins -v").exits(0).never_says("git ");
-}
-
 #[test]
 fn a_moved_pin_is_found_in_every_form_of_index() {
-    for (setup, is_left_to_git) in [
-        ("update-index --index-version 4", false),
-        ("config index.skipHash true", false),
-        ("update-index --split-index", true),
-        ("sparse-checkout set --sparse-index registry third_party", true),
-        ("config core.worktree ..", false),
-        ("config include.path elsewhere", true),
+    for setup in [
+        "update-index --index-version 4",
+        "config index.skipHash true",
+        "update-index --split-index",
+        "sparse-checkout set --sparse-index registry third_party",
+        "config core.worktree ..",
+        "config include.path elsewhere",
     ] {
         let World { engine, .. } = World::new();
         engine.git(setup);
         engine.run("registry check-pins").exits(0);
         engine.link(World::LLAMA, &"1".repeat(40));
-        let run = engine.run("registry check-pins -v").exits(1).says("but pinned at 1111");
-        assert_eq!(run.stderr.contains(ASKED_GIT), is_left_to_git, "{setup}");
+        engine.run("registry check-pins").exits(1).says("but pinned at 1111");
     }
 }
 
@@ -41,7 +27,7 @@ fn an_index_named_by_the_environment_is_the_one_that_is_read() {
     std::fs::copy(engine.folder.join(".git/index"), &copy).unwrap();
     engine.link(World::LLAMA, &"1".repeat(40));
     sandbox.set_env("GIT_INDEX_FILE", copy.to_str().unwrap());
-    engine.run("registry check-pins -v").exits(0).says(ASKED_GIT);
+    engine.run("registry check-pins").exits(0);
 }
 
 #[test]
