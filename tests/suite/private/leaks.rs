@@ -61,7 +61,7 @@ fn nothing_leaks_from_the_bump_of_a_private_pin_to_its_gates_verdict() {
     }
     engine.commit("Record the run");
     for (line, code) in
-        [("status", 0), ("audit", 0), ("gate plan", 0), ("gate status", 2), ("review", 0)]
+        [("status", 0), ("audit", 0), ("gate plan", 0), ("gate status", 2), ("review", 2)]
     {
         public.run(line, code);
     }
