@@ -159,12 +159,8 @@ impl Report for Goldens {
         for path in &self.written {
             page.lead(Tone::Good, "recorded", path);
         }
-        for discarded in &self.discarded {
-            page.lead(
-                Tone::Unsure,
-                "discarded",
-                format!("{discarded}: `writes` doesn't name discarded"),
-            )
+        for path in &self.discarded {
+            page.lead(Tone::Unsure, "discarded", format!("{path}: `writes` doesn't name it"))
         }
         match self.cells.iter().find(|cell| !cell.outcome.worked()) {
             Some(cell) => {

@@ -131,9 +131,8 @@ impl<'a> Machine<'a> {
                 return Err(Error::invalid(format!("the command needs {flag} DIR")));
             }
         }
-        let declared = self.gate.builds.get(&cell.build).and_then(|build| build.private);
-        let is_private =
-            cell.is_private || declared.is_none() && self.visibility == Visibility::Private;
+        let is_private = cell.is_private
+            || !self.declares_privacy(cell) && self.visibility == Visibility::Private;
         let programs = recipe.steps.iter().chain(commands.invocations());
         let variables = Vec::from_iter(programs.map(Invocation::input_variables));
         let mut conditions = Conditions {
@@ -160,10 +159,14 @@ impl<'a> Machine<'a> {
         Ok(Ready { cell, commands, conditions, is_private })
     }
 
+    /// Whether the cell's build has a `private` key, which overrides what we would find.
+    fn declares_privacy(&self, cell: &Cell<'_>) -> bool {
+        self.gate.builds.get(&cell.build).is_some_and(|build| build.private.is_some())
+    }
+
     /// A program can check out a submodule by itself, and what it printed is then not to be shown.
     pub fn ensure_nothing_private_was_read(&self, ready: &Ready<'_>) -> Result<()> {
-        let declared = self.gate.builds.get(&ready.cell.build).and_then(|build| build.private);
-        if ready.is_private || declared.is_some() {
+        if ready.is_private || self.declares_privacy(ready.cell) {
             return Ok(());
         }
         let pins = self.tested.pins.pins.iter();
