@@ -35,8 +35,8 @@ impl Searcher<'_, '_> {
     /// parent that has the good commit, or else the first parent.
     pub fn fetch_gained_line(&self, pin: &Pin, range: CommitRange) -> Result<Vec<Commit>> {
         let remote = pin.remote(&self.planner.cache);
-        remote.need_content_of(range.bad)?;
-        remote.need_content_of(range.good)?;
+        remote.fetch_content_of(range.bad)?;
+        remote.fetch_content_of(range.good)?;
         let objects = remote.objects()?;
         let mut history = History::fetching(&objects);
         let children_first = history.difference(range.good, range.bad)?.only_new;
@@ -59,14 +59,14 @@ impl Searcher<'_, '_> {
         Ok(line)
     }
 
-    pub fn fetch_contains(&self, pin: &Pin, tip: Id, ancestor: Id) -> Result<bool> {
+    pub fn contains(&self, pin: &Pin, tip: Id, ancestor: Id) -> Result<bool> {
         let objects = pin.remote(&self.planner.cache).objects()?;
         History::fetching(&objects).contains(tip, ancestor)
     }
 
     /// Whether the failure in `range` may come from a change that `passing` has too. That would be
     /// an old fault, whose fix `passing` has and the range lacks.
-    pub fn fetch_is_old_change(&self, pin: &Pin, range: CommitRange, passing: Id) -> Result<bool> {
+    pub fn is_old_change(&self, pin: &Pin, range: CommitRange, passing: Id) -> Result<bool> {
         let remote = pin.remote(&self.planner.cache);
         let objects = remote.objects()?;
         let mut history = History::fetching(&objects);

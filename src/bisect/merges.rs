@@ -29,7 +29,7 @@ impl<'a> Searcher<'a, '_> {
     fn is_on_old_change(&self, blame: &Blame<'_>, passing: &[Id]) -> Result<bool> {
         let range = blame.bounds.of_pin(&blame.pin.name);
         for &commit in passing {
-            if self.fetch_is_old_change(blame.pin, range, commit)? {
+            if self.is_old_change(blame.pin, range, commit)? {
                 return Ok(true);
             }
         }
@@ -46,7 +46,7 @@ impl<'a> Searcher<'a, '_> {
         }
         for &side in &merge.parents {
             let bad = with_commit(good, name, side);
-            if self.fetch_contains(blame.pin, good[name], side)?
+            if self.contains(blame.pin, good[name], side)?
                 || self.tester.test(&bad)? != TrialMark::Bad
             {
                 continue;
@@ -55,9 +55,7 @@ impl<'a> Searcher<'a, '_> {
             let inner = self.among_commits(&bounds, &bounds.differing())?;
             let range = inner.bounds.of_pin(name);
             // A side with no passing commit of its own may fail for what it lacks.
-            if self.tester.undecided.is_some()
-                || self.fetch_contains(blame.pin, range.bad, range.good)?
-            {
+            if self.tester.undecided.is_some() || self.contains(blame.pin, range.bad, range.good)? {
                 return Ok(Some(inner));
             }
         }

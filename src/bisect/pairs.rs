@@ -77,7 +77,7 @@ impl<'a> Searcher<'a, '_> {
         let members = self
             .planner
             .pins
-            .need_commits_of(&self.planner.cache, pair, &self.planner.snapshot)?
+            .require_commits_of(&self.planner.cache, pair, &self.planner.snapshot)?
             .into_iter();
         Ok(members.map(|(pin, stays)| (pin, *pins.get(&pin.name).unwrap_or(&stays))).collect())
     }
@@ -119,7 +119,7 @@ impl<'a> Searcher<'a, '_> {
         taken: ForkCommits,
     ) -> Result<Option<Id>> {
         let remote = pin.remote(&self.planner.cache);
-        remote.need_content_of(range.bad)?;
+        remote.fetch_content_of(range.bad)?;
         let objects = remote.objects()?;
         let mut history = History::fetching(&objects);
         if !history.contains(range.bad, named)? {

@@ -45,7 +45,7 @@ impl Searcher<'_, '_> {
         }
 
         let remote = pin.remote(&self.planner.cache);
-        remote.need_trees(&line.iter().map(|commit| commit.id).collect::<Vec<_>>())?;
+        remote.fetch_trees(&line.iter().map(|commit| commit.id).collect::<Vec<_>>())?;
         let objects = remote.objects()?;
         let mut changed = Vec::new();
         for pair in line.windows(2) {

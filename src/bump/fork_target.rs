@@ -18,7 +18,7 @@ impl Planner<'_> {
                 pin.fetch_upstream_target(
                     &self.cache,
                     self.snapshot.repo(),
-                    pin.source.need_tip(&self.cache)?,
+                    pin.source.require_tip(&self.cache)?,
                 )?
                 .commit
             }
@@ -26,12 +26,12 @@ impl Planner<'_> {
                 match pair
                     .fetch_target(
                         &self.cache,
-                        &self.pins.need_commits_of(&self.cache, pair, &self.snapshot)?,
+                        &self.pins.require_commits_of(&self.cache, pair, &self.snapshot)?,
                     )?
                     .0
                 {
                     Some(tested) => return self.sync_to_pair(pair, &tested, pin),
-                    None => pin.source.need_tip(&self.cache)?,
+                    None => pin.source.require_tip(&self.cache)?,
                 }
             }
         };
@@ -48,7 +48,7 @@ impl Planner<'_> {
         let named = tested.pins[&pin.name];
         let upstream = pin.upstream(repo)?.1;
         if !upstream.remote(&self.cache).fetch_commit(named)?
-            && !pin.fetch_contains(&self.cache, pin.source.need_tip(&self.cache)?, named)?
+            && !pin.contains(&self.cache, pin.source.require_tip(&self.cache)?, named)?
         {
             let theirs = pair
                 .own_source(&self.cache, repo, tested.commit, &pin.name)?
@@ -98,7 +98,7 @@ pub fn sync_fork(
         [Some(pin), partner].into_iter().flatten().find_map(|it| Some((it, it.hold.as_ref()?)));
     if let Some((held, hold)) = held {
         let fork = pin.upstream(&project.repo)?.0;
-        let commit = pin.need_pinned(cache, &planner.snapshot)?;
+        let commit = pin.require_pinned(cache, &planner.snapshot)?;
         let held = Some(format!("{} is held: {}", held.name, hold.why));
         let sync = Sync { held, ..Sync::new(&pin.name, fork.strategy, commit, commit) };
         return Ok(SyncOutcome { sync, pushed: false, has_work: false });

@@ -28,7 +28,10 @@ pub fn set(project: &Project, name: &str, why: Option<&str>) -> Result<HoldResul
     let pin = pins.pin(name)?;
     let hold = why
         .map(|why| {
-            Ok::<_, Error>(CommitNote { commit: pin.need_pinned(project.cache()?, &index)?, why })
+            Ok::<_, Error>(CommitNote {
+                commit: pin.require_pinned(project.cache()?, &index)?,
+                why,
+            })
         })
         .transpose()?;
     if hold == pin.hold {

@@ -56,7 +56,7 @@ impl<'a> Planner<'a> {
         let snapshot = self.snapshot.clone();
         let synced = Planner { cache, pins: self.pins, snapshot, after: self.after.clone() };
         let classified = parallel::map(&wanted, |&(pin, to)| {
-            let from = pin.need_pinned(&self.cache, &self.snapshot)?;
+            let from = pin.require_pinned(&self.cache, &self.snapshot)?;
             let step = Move::fetch_between(
                 &synced.cache,
                 &pin.name,
@@ -97,7 +97,7 @@ impl<'a> Planner<'a> {
         let Some((document, written)) = pin.location.written_in(&self.snapshot)? else {
             return Ok(None);
         };
-        if pin.need_resolved(&self.cache, &document, &written)?.1 != ValueKind::Branch {
+        if pin.require_resolved(&self.cache, &document, &written)?.1 != ValueKind::Branch {
             return Ok(None);
         }
         let flaws = pin.fetch_flaws_of(&self.cache, &document, &written)?;
@@ -107,7 +107,7 @@ impl<'a> Planner<'a> {
     /// Pins that move together are skipped only if `watch` would skip each.
     fn is_unwatched(&self, moves: &[Move]) -> Result<bool> {
         for step in moves {
-            if !self.pins.pin(&step.pin)?.fetch_is_unwatched(&self.cache, step.from, step.to)? {
+            if !self.pins.pin(&step.pin)?.is_unwatched(&self.cache, step.from, step.to)? {
                 return Ok(false);
             }
         }

@@ -91,8 +91,8 @@ fn move_of(
             .nothing_to_follow()
             .hint("name the branch to follow there with --branch"));
     }
-    let from = was.need_pinned(cache, &old.snapshot)?;
-    let to = pin.remote(cache).need_revision(rev)?;
+    let from = was.require_pinned(cache, &old.snapshot)?;
+    let to = pin.remote(cache).resolve_revision(rev)?;
     match Move::fetch_between(cache, &pin.name, (&was.source, from), (&pin.source, to)) {
         // A repository that was deleted is a common reason to leave it.
         Err(error) if error.kind == Kind::Unreachable && was.source.fetch_tip(cache).is_err() => {

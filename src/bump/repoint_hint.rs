@@ -20,7 +20,8 @@ impl Planner<'_> {
         let mut options = Vec::new();
         for pin in self.pins.members(Unit::Pair(pair))? {
             let named = tested.pins[&pin.name];
-            if pin.rules.fork.is_some() || pin.need_pinned(&self.cache, &self.snapshot)? == named {
+            if pin.rules.fork.is_some() || pin.require_pinned(&self.cache, &self.snapshot)? == named
+            {
                 continue;
             }
             if pin.name == missing.name || !pin.remote(&self.cache).fetch_commit(named)? {

@@ -16,7 +16,7 @@ pub(super) fn ensure_present(
         return Ok(());
     }
     let remote = pin.remote(cache);
-    remote.need_trees(&[commit])?;
+    remote.fetch_trees(&[commit])?;
     let objects = remote.objects()?;
     let mut missing = Vec::new();
     for path in &required {

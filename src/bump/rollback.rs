@@ -32,7 +32,7 @@ impl Planner<'_> {
     ) -> Result<Decision> {
         for (name, &to) in good {
             let pin = self.pins.pin(name)?;
-            let from = pin.need_pinned(&self.cache, &self.snapshot)?;
+            let from = pin.require_pinned(&self.cache, &self.snapshot)?;
             if from != to {
                 draft.moves.push(Move::fetch_between(
                     &self.cache,

@@ -102,7 +102,7 @@ impl Planner<'_> {
         }
         let written = pin.section.as_ref().and_then(|section| section.url.as_deref());
         let is_relative = written.is_some_and(|url| url.starts_with('.'));
-        match declared.remote(&self.cache).need_commit(commit) {
+        match declared.remote(&self.cache).require_commit(commit) {
             Ok(()) => Ok(declared),
             // In a fork of this repository, a relative URL leads elsewhere than it does for others.
             Err(error) if error.kind == Kind::Unreachable && is_relative => Ok(pin.clone()),

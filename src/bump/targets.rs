@@ -100,7 +100,7 @@ impl<'a> Planner<'a> {
     ) -> Result<Wanted<'p>> {
         let members = self.pins.members(unit)?.into_iter();
         let current: Vec<(&Pin, Id)> = members
-            .map(|pin| Ok((pin, pin.need_pinned(&self.cache, &self.snapshot)?)))
+            .map(|pin| Ok((pin, pin.require_pinned(&self.cache, &self.snapshot)?)))
             .collect::<Result<_>>()?;
         let held =
             current.iter().find_map(|&(pin, commit)| Some((pin, commit, pin.hold.as_ref()?)));
@@ -175,7 +175,7 @@ impl<'a> Planner<'a> {
         draft.skipped.extend(target.skipped);
         if target.commit != current
             && !targets.allow_rollback
-            && pin.fetch_is_past(&self.cache, current, target.commit)?
+            && pin.is_past(&self.cache, current, target.commit)?
         {
             draft.notes.push(format!(
                 "{} is ahead of {}, which is at {}",
@@ -192,7 +192,7 @@ impl<'a> Planner<'a> {
         // The followed ref brings most commits, and all that a shortened id is likely to mean.
         match pin.source.fetch_tip(&self.cache) {
             Err(error) if error.kind != crate::base::Kind::Offline => Err(error),
-            _ => pin.remote(&self.cache).need_revision(rev),
+            _ => pin.remote(&self.cache).resolve_revision(rev),
         }
     }
 
@@ -211,17 +211,19 @@ impl<'a> Planner<'a> {
             .collect();
         // Fetch in parallel, and ignore errors here: the cache keeps each, and its bump reports it.
         parallel::map(&sources, |source| source.fetch_tip(&self.cache).is_ok());
-        draft.pair = match rev_for(&pair.name) {
-            Some(rev) => Some(
-                pair.need_at(&self.cache, pair.source.remote(&self.cache).need_revision(rev)?)?,
-            ),
-            None if is_spelled_out => None,
-            None => {
-                let (tested, skipped) = pair.fetch_target(&self.cache, current)?;
-                draft.skipped = skipped;
-                tested
-            }
-        };
+        draft.pair =
+            match rev_for(&pair.name) {
+                Some(rev) => Some(pair.tested_at(
+                    &self.cache,
+                    pair.source.remote(&self.cache).resolve_revision(rev)?,
+                )?),
+                None if is_spelled_out => None,
+                None => {
+                    let (tested, skipped) = pair.fetch_target(&self.cache, current)?;
+                    draft.skipped = skipped;
+                    tested
+                }
+            };
         let mut wanted = Vec::new();
         for &(pin, commit) in current {
             let to = match (rev_for(&pin.name), draft.pair.clone()) {
@@ -267,7 +269,7 @@ impl<'a> Planner<'a> {
         draft: &mut Draft,
     ) -> Result<Id> {
         let named = tested.pins[&pin.name];
-        if pin.fetch_is_on(&self.cache, current, named)? {
+        if pin.is_on(&self.cache, current, named)? {
             return Ok(current);
         }
         if pin.rules.fork.is_some() {

@@ -173,7 +173,7 @@ fn classify_one(
                 });
             }
             let step = Move::fetch_within(history, &found.pin, (&old, from), (&new, to))?;
-            Move { loss_allowed: step.fetch_is_loss_allowed_by(cache, &sources.new)?, ..step }
+            Move { loss_allowed: step.is_loss_allowed_by(cache, &sources.new)?, ..step }
         }
     };
     Ok(Judged {

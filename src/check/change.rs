@@ -297,7 +297,7 @@ impl<'a> Change<'a> {
                     let from = earlier_commit(self.cache, before, &self.base)?;
                     let to = now
                         .as_ref()
-                        .map(|_| pin.need_pinned(self.cache, &self.head))
+                        .map(|_| pin.require_pinned(self.cache, &self.head))
                         .transpose()?;
                     Ok(Moved {
                         pin: pin.clone(),

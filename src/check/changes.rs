@@ -115,7 +115,7 @@ fn pinned_in<'a>(
     snapshot: &Snapshot,
 ) -> Result<Option<(&'a Pin, Id)>> {
     match pin.location.revision_in(snapshot) {
-        Ok(Some(_)) => Ok(Some((pin, pin.need_pinned(cache, snapshot)?))),
+        Ok(Some(_)) => Ok(Some((pin, pin.require_pinned(cache, snapshot)?))),
         _ => Ok(None),
     }
 }

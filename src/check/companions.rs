@@ -32,7 +32,7 @@ fn judge_file(
     let Companion { path, pin, written_by, checks, .. } = companion;
     let source = change.policy.pin(pin)?;
     let value = companion.value.unwrap_or_default();
-    let pinned = source.need_pinned(change.cache, &change.head)?;
+    let pinned = source.require_pinned(change.cache, &change.head)?;
     let document = Document::new(path, change.head.read(path)?.unwrap_or_default());
     finding.compared(1);
     if value != CompanionValue::Commit {

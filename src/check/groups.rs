@@ -55,7 +55,7 @@ fn moves_on(landing: &Landing<'_>, moved: &Moved) -> Result<bool> {
     if source.url != moved.pin.source.url {
         return Ok(false);
     }
-    match moved.pin.fetch_contains(landing.cache, *from, to) {
+    match moved.pin.contains(landing.cache, *from, to) {
         Err(error) if moved.pin.excuses(&error) => Ok(true),
         is_back => Ok(!is_back?),
     }
@@ -71,13 +71,13 @@ fn is_behind(landing: &Landing<'_>, pin: &Pin) -> Result<bool> {
         added.retain(|bad| !pin.rules.known_bad.contains(bad));
         Arc::make_mut(&mut pin.rules).known_bad.extend(added);
     }
-    let current = pin.need_pinned(cache, landing.landed)?;
+    let current = pin.require_pinned(cache, landing.landed)?;
     if pin.rules.fork.is_some() {
         let upstream = pin.fetch_upstream_target(cache, landing.landed.repo(), current)?;
-        if !pin.fetch_contains(cache, current, upstream.commit)? {
+        if !pin.contains(cache, current, upstream.commit)? {
             return Ok(true);
         }
     }
     let target = pin.fetch_target(cache, current)?.commit;
-    Ok(target != current && !pin.fetch_is_past(cache, current, target)?)
+    Ok(target != current && !pin.is_past(cache, current, target)?)
 }

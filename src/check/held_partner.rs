@@ -53,9 +53,9 @@ fn fetch_tested_with(
     pin: &Pin,
     partner: &Pin,
 ) -> Result<Option<Id>> {
-    let held = partner.need_pinned(landing.cache, landing.landed)?;
+    let held = partner.require_pinned(landing.cache, landing.landed)?;
     for tested in pair.fetch_history(landing.cache)? {
-        if partner.fetch_is_on(landing.cache, held, tested.pins[&partner.name])? {
+        if partner.is_on(landing.cache, held, tested.pins[&partner.name])? {
             return Ok(Some(tested.pins[&pin.name]));
         }
     }
@@ -82,7 +82,7 @@ fn fetch_untested(
     let mut history = History::fetching(&objects);
     let mut ahead: HashSet<Id> = history.difference(from, to)?.only_new.into_iter().collect();
     if let Some(upstream) = upstream {
-        let mut tips = vec![upstream.need_tip(cache)?];
+        let mut tips = vec![upstream.require_tip(cache)?];
         // The pair may name commits of another branch than the one that upstream's HEAD is on.
         tips.extend(landing.policy.fetch_named_for(cache, pin)?.first());
         let mut patches = ahead.clone();
@@ -106,7 +106,7 @@ fn spares_skipped_paths(landing: &Landing<'_>, pin: &Pin, from: Id, to: Id) -> R
     let skipped = pin.rules.fork.as_ref().map(|fork| &fork.skip_while_held);
     let Some(skipped) = skipped.filter(|globs| !globs.is_empty()) else { return Ok(false) };
     let remote = pin.remote(landing.cache);
-    remote.need_trees(&[from, to])?;
+    remote.fetch_trees(&[from, to])?;
     let changes = remote.objects()?.changes(Some(from), to)?;
     Ok(!changes.iter().any(|change| skipped.matches(&change.path)))
 }

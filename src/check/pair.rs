@@ -24,7 +24,7 @@ pub fn judge(landing: &Landing<'_>) -> Finding {
 fn judge_pair(finding: &mut FindingBuilder, landing: &Landing<'_>, pair: &Pair) -> Result<()> {
     let mut bound = Vec::new();
     for pin in landing.policy.members(Unit::Pair(pair))? {
-        let commit = pin.need_pinned(landing.cache, landing.landed)?;
+        let commit = pin.require_pinned(landing.cache, landing.landed)?;
         let exception = pin.rules.off_pair.iter().find(|exception| exception.commit == commit);
         match (
             pin.hold.as_ref().filter(|hold| hold.commit == commit && !landing.moves(&pin.name)),
@@ -85,8 +85,8 @@ fn note_fork(
     ));
     // A fork contains the commits of every older pair too, so the pair that fits may not be its own.
     for newer in newer_pairs.iter().map(|newer| newer.pins[&pin.name]) {
-        if pin.fetch_contains(landing.cache, commit, newer)?
-            && !pin.fetch_contains(landing.cache, named, newer)?
+        if pin.contains(landing.cache, commit, newer)?
+            && !pin.contains(landing.cache, named, newer)?
         {
             finding.waive(format!(
                 "{} also contains {}, from a newer pair that the other pins are not on",

@@ -108,7 +108,7 @@ pub fn find<'a>(
                     error.kind == Kind::Refused
                         || error.kind == Kind::Gone && !written.value.contains(char::is_numeric)
                 };
-                (!pin.need_resolved(cache, &document, &written).is_err_and(is_slip))
+                (!pin.require_resolved(cache, &document, &written).is_err_and(is_slip))
                     .then_some((document, written))
             };
             let from = last_read.remove(&*pin.name).or_else(|| read(change.old));
@@ -147,7 +147,7 @@ fn as_written(
     if pin.rules.url.is_none() {
         then.source.url = url_in(document, written, repo)?;
     }
-    match then.need_resolved(cache, document, written)? {
+    match then.require_resolved(cache, document, written)? {
         (_, ValueKind::Branch) => Err(Error::invalid(format!(
             "it named the branch {}, whose commit of that time is unknown",
             written.value

@@ -16,7 +16,7 @@ pub fn judge(landing: &Landing<'_>) -> Finding {
     let fetched = parallel::map(&arrivals, |&(moved, to)| {
         let is_published = match landing.unpushed.contains(&to) {
             true => Ok(true),
-            false => moved.pin.fetch_is_published(landing.cache, to),
+            false => moved.pin.is_published(landing.cache, to),
         };
         (unfetchable_in(landing, &moved.pin, to), is_published)
     });
@@ -105,7 +105,7 @@ fn judge_unpublished(
     commit: Id,
 ) -> Result<()> {
     let cache = landing.cache;
-    pin.remote(cache).need_commit(commit)?;
+    pin.remote(cache).require_commit(commit)?;
     let fault = format!(
         "{} {} is not on {} of {}",
         pin.name,

@@ -129,7 +129,7 @@ fn judge_files(
     *diff = change.touches(&config.path).then_some(between);
 
     if config.pinned().next().is_some() {
-        let resolve = |pin: &str| pins.pin(pin)?.need_pinned(change.cache, &change.head);
+        let resolve = |pin: &str| pins.pin(pin)?.require_pinned(change.cache, &change.head);
         let stale: Vec<_> = registry::recorded_pins(&pins.config, &change.head, &current, resolve)?
             .into_iter()
             .filter(|it| !it.matches)

@@ -156,15 +156,15 @@ fn sources(
 ) -> Result<Vec<(String, String)>> {
     let pin = pins.pin(&side.pin)?;
     let remote = pin.remote(cache);
-    let commit = pin.need_pinned(cache, snapshot)?;
-    remote.need_commit(commit)?;
-    remote.need_trees(&[commit])?;
+    let commit = pin.require_pinned(cache, snapshot)?;
+    remote.require_commit(commit)?;
+    remote.fetch_trees(&[commit])?;
     let mut files = remote.objects()?.files(commit, |_| true)?;
     files.retain(|(path, _)| {
         side.paths.matches(path)
             && path.rsplit_once('.').is_some_and(|(_, end)| C_ENDINGS.contains(&end))
     });
-    remote.need_objects(&files.iter().map(|&(_, id)| id).collect::<Vec<Id>>())?;
+    remote.require_objects(&files.iter().map(|&(_, id)| id).collect::<Vec<Id>>())?;
     let objects = remote.objects()?;
     let mut found = Vec::new();
     for (path, id) in files {

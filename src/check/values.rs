@@ -17,7 +17,7 @@ pub fn judge(change: &Change<'_>, allow_rollback: bool) -> Option<Finding> {
         let [before, after] =
             [&change.base, &change.head].map(|side| pin.location.written_in(side).ok().flatten());
         if let Some(Err(error)) =
-            before.as_ref().map(|(it, was)| pin.need_resolved(change.cache, it, was))
+            before.as_ref().map(|(it, was)| pin.require_resolved(change.cache, it, was))
             && error.kind == Kind::Gone
             && change.moves(&pin.name)
         {

@@ -16,7 +16,7 @@ const NAME_LIMIT: usize = 200;
 pub(super) fn branch_name(planner: &Planner<'_>, unit: Unit<'_>, plan: &Plan) -> Result<RefName> {
     let after = |pin: &Pin| match plan.moves.iter().find(|step| step.pin == pin.name) {
         Some(step) => Ok(step.to),
-        None => pin.need_pinned(&planner.cache, &planner.snapshot),
+        None => pin.require_pinned(&planner.cache, &planner.snapshot),
     };
     let members = planner.pins.members(unit)?;
     let mut ids: Vec<String> =

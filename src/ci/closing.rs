@@ -127,7 +127,7 @@ impl Proposer<'_> {
         if pin.location.revision_in(&after).ok() == pin.location.revision_in(&before).ok() {
             return Ok(None);
         }
-        let to = match pin.need_pinned(cache, &after) {
+        let to = match pin.require_pinned(cache, &after) {
             Err(error) if error.kind == Kind::Gone => {
                 return Ok(Some(format!("upstream has deleted the tag of {}", pin.name)));
             }
@@ -140,7 +140,7 @@ impl Proposer<'_> {
         if pin.rules.known_bad.is_empty() {
             return Ok(None);
         }
-        let from = pin.need_pinned(cache, &repo.at(self.base)?)?;
+        let from = pin.require_pinned(cache, &repo.at(self.base)?)?;
         let bad = pin.fetch_known_bad_in(cache, from, to)?;
         Ok(bad.map(|bad| format!("{} {} {}", pin.name, to.short(), bad.describe())))
     }

@@ -262,7 +262,7 @@ impl Candidate<'_> {
         for pin in self.pins.members(self.unit)? {
             let moves = pin.location.revision_in(&before)? != pin.location.revision_in(&after)?;
             let side = if moves { &after } else { &planner.snapshot };
-            let rev = pin.need_pinned(&planner.cache, side)?.to_string();
+            let rev = pin.require_pinned(&planner.cache, side)?.to_string();
             targets.to.push(To { pin: Some(pin.name.clone()), rev });
         }
         let same = planner.plan(self.unit, &targets);

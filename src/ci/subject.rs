@@ -89,7 +89,7 @@ impl<'a> Subject<'a> {
     pub(super) fn select(&mut self, number: Option<u64>, head: Option<&str>) -> Result<()> {
         self.pull = number.map(|number| self.forge.pull(number)).transpose()?;
         if let Some(pull) = &self.pull {
-            self.origin.need_pull_head(pull.number, pull.head)?;
+            self.origin.fetch_pull_head(pull.number, pull.head)?;
         }
         let mut default = self.pull.as_ref().map(|pull| pull.head);
         self.queued_on = None;

@@ -42,7 +42,7 @@ fn of_checkout(cache: &Cache, parent: &Path, pin: &Pin) -> Result<Visibility> {
     if !folder.join(".git").exists() {
         return Ok(Visibility::Public);
     }
-    let mut visibility = pin.remote(cache).need_visibility();
+    let mut visibility = pin.remote(cache).checkout_visibility();
     if visibility == Visibility::Public
         && !pin.source.is_declared_public
         && folder.join(".gitmodules").exists()

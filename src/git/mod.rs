@@ -23,7 +23,7 @@ mod transport;
 mod url;
 
 pub use self::command::REPOSITORY_VARIABLES;
-pub use cache::patches::{fetch_copies, fetch_has_change};
+pub use cache::patches::{fetch_copies, has_change};
 pub use cache::{
     Cache, Commit, Difference, History, Objects, Remote, Tag, Unpushed, fetch_matched_patches,
     fetch_sorted_patches, gc,

@@ -36,7 +36,7 @@ impl Area {
             return Ok(Vec::new());
         }
         let remote = pin.remote(cache);
-        remote.need_changes(commits)?;
+        remote.fetch_changed_trees(commits)?;
         let objects = remote.objects()?;
         let mut watched = Vec::new();
         let mut others = Vec::new();

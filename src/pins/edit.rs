@@ -33,7 +33,7 @@ impl Pin {
         };
         let (document, written) =
             self.location.written_in(snapshot)?.ok_or_else(|| self.location.absent(&self.name))?;
-        let (from, kind) = self.need_resolved(cache, &document, &written)?;
+        let (from, kind) = self.require_resolved(cache, &document, &written)?;
         let keeps_tag = from == to && kind == ValueKind::Tag && purpose != Purpose::UntaggedTrial;
         if keeps_tag && written.archives.is_empty() {
             return Ok(Edit { path, content: Content::Text(document.text.clone()) });

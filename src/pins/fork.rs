@@ -83,7 +83,7 @@ impl Pin {
     ) -> Result<Option<Distance>> {
         let own = self.remote(cache);
         let theirs = upstream.remote(cache);
-        own.need_commit(commit)?;
+        own.require_commit(commit)?;
         if !own.fetch_history_to(target)? && !theirs.fetch_commit(target)? {
             return Ok(None);
         }

@@ -8,7 +8,7 @@ use super::Pin;
 use super::partial::fetch_taken;
 use crate::base::{Error, Result};
 use crate::config::KnownBad;
-use crate::git::{Cache, Commit, History, Id, Objects, Remote, fetch_copies, fetch_has_change};
+use crate::git::{Cache, Commit, History, Id, Objects, Remote, fetch_copies, has_change};
 
 /// Judges moves of one pin, and remembers which commits it has compared.
 pub(super) struct BadChanges<'a> {
@@ -108,7 +108,7 @@ impl<'a> BadChanges<'a> {
             return Ok(false);
         }
         let later = objects.commits(&since.only_new)?;
-        let has = |it: &Located| fetch_has_change(&it.remote, it.id, &end.remote, end.id);
+        let has = |it: &Located| has_change(&it.remote, it.id, &end.remote, end.id);
         Ok(self.has_copy(bad, &end.remote, &later)? && has(bad)? && !has(fix)?)
     }
 
@@ -170,7 +170,7 @@ impl<'a> BadChanges<'a> {
 
 /// Which ends have the lines that `wanted` wrote. That finds it inside a larger commit.
 fn in_files(wanted: &Located, from: Option<&Located>, to: &Located) -> Result<Ends> {
-    let has = |end: &Located| fetch_has_change(&wanted.remote, wanted.id, &end.remote, end.id);
+    let has = |end: &Located| has_change(&wanted.remote, wanted.id, &end.remote, end.id);
     let objects = Objects::union_of(&[&wanted.remote, &to.remote])?;
     // An ancestor can have those lines too, if `wanted` undoes something that came later.
     if History::fetching(&objects).contains(wanted.id, to.id)? || !has(to)? {

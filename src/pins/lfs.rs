@@ -33,7 +33,7 @@ impl FileChange {
         from: Id,
         to: Id,
     ) -> Result<Vec<FileChange>> {
-        remote.need_trees(&[from, to])?;
+        remote.fetch_trees(&[from, to])?;
         let in_lfs = lfs_paths(remote, &[from, to])?;
         if in_lfs.is_empty() && !is_model {
             return Ok(Vec::new());
@@ -41,7 +41,7 @@ impl FileChange {
         let changes = remote.objects()?.changes(Some(from), to)?;
         let may_point = |it: &TreeChange| in_lfs.is_empty() || in_lfs.matches_file(&it.path);
         let pointers = changes.iter().filter(|it| may_point(it)).flat_map(TreeChange::blobs);
-        remote.need_objects(&pointers.collect::<Vec<_>>())?;
+        remote.require_objects(&pointers.collect::<Vec<_>>())?;
         let objects = remote.objects()?;
         let pointer = |entry: Option<Entry>| {
             let blob = entry.filter(|it| it.mode.is_file())?.id;
@@ -81,7 +81,7 @@ fn lfs_paths(remote: &Remote, commits: &[Id]) -> Result<Globs> {
         let entry = remote.objects()?.entry(commit, ".gitattributes")?;
         blobs.extend(entry.filter(|it| it.mode.is_file()).map(|it| it.id));
     }
-    remote.need_objects(&blobs)?;
+    remote.require_objects(&blobs)?;
     let mut globs = Vec::new();
     for blob in blobs {
         let text = String::from_utf8_lossy(&remote.objects()?.blob(blob)?).into_owned();

@@ -111,7 +111,7 @@ impl Move {
         let remote = new.remote(cache);
         let mut step = Move::fetch_classified(pin, (&left, from), (&remote, to))?;
         step.pages = Pages { old: old.url.web_page(), new: new.url.web_page() };
-        step.loss_allowed = step.fetch_is_loss_allowed_by(cache, new)?;
+        step.loss_allowed = step.is_loss_allowed_by(cache, new)?;
         if from != to && step.gone.is_none() {
             let source = if remote.fetch_history_to(from)? { &remote } else { &left };
             // The list is only for reading. `check` asks again for what it judges.
@@ -122,7 +122,7 @@ impl Move {
     }
 
     /// Whether `allow_diverged` lets it lose commits: it must go from a version to a higher one.
-    pub fn fetch_is_loss_allowed_by(&self, cache: &Cache, source: &Source) -> Result<bool> {
+    pub fn is_loss_allowed_by(&self, cache: &Cache, source: &Source) -> Result<bool> {
         let is_allowed = matches!(
             source.follow,
             Some(Follow::Tags(Tags { allow_diverged: true, .. }))
@@ -188,7 +188,7 @@ impl Move {
                 let source = |own: &'r Remote, other: &'r Remote, commit| -> Result<&'r Remote> {
                     match !own.fetch_history_to(commit)? && other.fetch_history_to(commit)? {
                         true => Ok(other),
-                        false => own.need_commit(commit).map(|()| own),
+                        false => own.require_commit(commit).map(|()| own),
                     }
                 };
                 let of_lost = source(old, new, from)?;

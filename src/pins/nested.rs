@@ -24,10 +24,10 @@ impl NestedMove {
         (new, to): (&Remote, Id),
     ) -> Result<Vec<NestedMove>> {
         if old.url() == new.url() {
-            new.need_trees(&[from, to])?;
+            new.fetch_trees(&[from, to])?;
         }
         let gitlinks_at = |remote: &Remote, commit: Id| -> Result<BTreeMap<String, Id>> {
-            remote.need_trees(&[commit])?;
+            remote.fetch_trees(&[commit])?;
             Ok(gitlinks(remote, commit)?.into_iter().collect())
         };
         let before = gitlinks_at(old, from)?;
@@ -62,7 +62,7 @@ fn gitlinks(remote: &Remote, commit: Id) -> Result<Vec<(String, Id)>> {
 
 /// The gitlinks that `.gitmodules` doesn't name. A recursive clone stops at one.
 pub fn stray_gitlinks(repo: &Repo, remote: &Remote, commit: Id) -> Result<BTreeSet<String>> {
-    remote.need_trees(&[commit])?;
+    remote.fetch_trees(&[commit])?;
     let links = remote.objects()?.gitlinks(commit)?;
     let mut paths: BTreeSet<String> = links.into_iter().map(|(path, _)| path).collect();
     if !paths.is_empty() {
@@ -75,7 +75,7 @@ pub fn stray_gitlinks(repo: &Repo, remote: &Remote, commit: Id) -> Result<BTreeS
 /// The sections of `.gitmodules` in a commit whose trees are in the cache.
 pub(super) fn sections_at(repo: &Repo, remote: &Remote, commit: Id) -> Result<Vec<Section>> {
     let Some(file) = remote.objects()?.entry(commit, GITMODULES)? else { return Ok(Vec::new()) };
-    remote.need_objects(&[file.id])?;
+    remote.require_objects(&[file.id])?;
     repo.parse_gitmodules(&String::from_utf8_lossy(&remote.objects()?.blob(file.id)?))
 }
 
@@ -114,7 +114,10 @@ fn fetch_all(cache: &Cache, repo: &Repo, remote: &Remote, commit: Id) -> Result<
         });
         let below = parallel::map(&level, |(path, child)| {
             let fetch = |child: &Parent| {
-                child.remote.need_commit(child.commit).and_then(|()| children(cache, repo, child))
+                child
+                    .remote
+                    .require_commit(child.commit)
+                    .and_then(|()| children(cache, repo, child))
             };
             let fetched = child.as_ref().map_err(Error::clone).and_then(fetch);
             fetched.map_err(|mut error| {
@@ -139,7 +142,7 @@ fn fetch_all(cache: &Cache, repo: &Repo, remote: &Remote, commit: Id) -> Result<
 
 fn children(cache: &Cache, repo: &Repo, parent: &Parent) -> Result<Vec<(String, Result<Parent>)>> {
     let Parent { path: folder, remote, commit } = parent;
-    remote.need_trees(&[*commit])?;
+    remote.fetch_trees(&[*commit])?;
     let links = gitlinks(remote, *commit)?;
     if links.is_empty() {
         return Ok(Vec::new());

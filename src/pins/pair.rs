@@ -41,7 +41,7 @@ impl TestedPair {
         pins.sort_by_key(|(pin, _)| pin.rules.fork.is_some());
         'pairs: for (position, tested) in history.iter().enumerate() {
             for &(pin, commit) in &pins {
-                if !pin.fetch_is_on(cache, commit, tested.pins[&pin.name])? {
+                if !pin.is_on(cache, commit, tested.pins[&pin.name])? {
                     continue 'pairs;
                 }
             }
@@ -63,9 +63,9 @@ impl Pair {
         })
     }
 
-    pub fn need_at(&self, cache: &Cache, commit: Id) -> Result<TestedPair> {
+    pub fn tested_at(&self, cache: &Cache, commit: Id) -> Result<TestedPair> {
         let remote = self.source.remote(cache);
-        remote.need_trees(&[commit])?;
+        remote.fetch_trees(&[commit])?;
         self.read(&remote.objects()?, commit)?.map_err(|path| {
             Error::invalid(format!(
                 "{} has no gitlink at {path} in {}",
@@ -95,12 +95,12 @@ impl Pair {
     /// Every pair that the branch has named, newest first, each at the commit that introduced it.
     /// Only first parents count: a topic branch's trial pairs were never the branch's.
     pub fn fetch_history(&self, cache: &Cache) -> Result<Vec<TestedPair>> {
-        let tip = self.source.need_tip(cache)?;
+        let tip = self.source.require_tip(cache)?;
         let remote = self.source.remote(cache);
         let commits: Vec<Id> = History::fetch_first_parents(&remote.objects()?, tip)
             .map(|commit| Ok(commit?.id))
             .collect::<Result<_>>()?;
-        remote.need_trees(&commits)?;
+        remote.fetch_trees(&commits)?;
         let objects = remote.objects()?;
         let mut history = Vec::<TestedPair>::new();
         for commit in commits {
@@ -118,7 +118,7 @@ impl Pair {
         cache: &Cache,
         current: &[(&Pin, Id)],
     ) -> Result<(Option<TestedPair>, Vec<Skipped>)> {
-        let newest = self.need_at(cache, self.source.need_tip(cache)?)?;
+        let newest = self.tested_at(cache, self.source.require_tip(cache)?)?;
         let mut skipped = Vec::new();
         if self.min_age.is_none()
             && current
@@ -136,7 +136,7 @@ impl Pair {
                 why =
                     why.or(bad.map(|bad| format!("names a {} that {}", pin.name, bad.describe())));
                 why = why.or(too_young(pin.rules.min_age, pair.time)?);
-                is_new |= !pin.fetch_contains(cache, commit, named)?;
+                is_new |= !pin.contains(cache, commit, named)?;
             }
             if !is_new && (why.is_some() || !skipped.is_empty()) {
                 break;

@@ -52,8 +52,8 @@ pub(super) fn fetch_taken(
     }
 
     let candidates = objects.commits(&new)?;
-    fork.need_changes(&takes)?;
-    upstream.need_changes(&candidates)?;
+    fork.fetch_changed_trees(&takes)?;
+    upstream.fetch_changed_trees(&candidates)?;
     let paths_of = |commit: &Commit| -> Result<HashSet<String>> {
         let changes = objects.changes(commit.parents.first().copied(), commit.id)?;
         Ok(changes.into_iter().map(|change| change.path).collect())

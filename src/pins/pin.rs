@@ -66,7 +66,7 @@ impl Pin {
     }
 
     /// Whether `commit` is `other` or has it in its history.
-    pub fn fetch_contains(&self, cache: &Cache, commit: Id, other: Id) -> Result<bool> {
+    pub fn contains(&self, cache: &Cache, commit: Id, other: Id) -> Result<bool> {
         let remote = self.remote(cache);
         Ok(commit == other
             || remote.fetch_commit(commit)?
@@ -74,9 +74,8 @@ impl Pin {
     }
 
     /// Whether a pin at `commit` is on a pair's commit: it is that commit or, as a fork, contains it.
-    pub fn fetch_is_on(&self, cache: &Cache, commit: Id, named: Id) -> Result<bool> {
-        Ok(commit == named
-            || self.rules.fork.is_some() && self.fetch_contains(cache, commit, named)?)
+    pub fn is_on(&self, cache: &Cache, commit: Id, named: Id) -> Result<bool> {
+        Ok(commit == named || self.rules.fork.is_some() && self.contains(cache, commit, named)?)
     }
 
     /// Whether `error` only says that this run has no access, which the policy allows for.

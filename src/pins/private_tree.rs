@@ -88,7 +88,7 @@ impl PrivateTree {
         let own_index = self.project.repo.index()?;
         let mut rows = Vec::new();
         for pin in public.pins.iter().filter(|pin| pin.is_private_file_pin()) {
-            rows.push(self.whole(pin, pin.need_pinned(self.project.cache()?, index)?)?);
+            rows.push(self.whole(pin, pin.require_pinned(self.project.cache()?, index)?)?);
         }
         if rows.is_empty() || own_index.gitlink_paths().next().is_some() {
             self.ensure_policy()?;
@@ -134,7 +134,7 @@ impl PrivateTree {
 
         // A pin that is past the public one has commits of upstream that are no patches.
         let upstream = pin.upstream(repo).map_or(pin.source.clone(), |(_, source)| source);
-        let target = known.first().copied().map_or_else(|| upstream.need_tip(cache), Ok)?;
+        let target = known.first().copied().map_or_else(|| upstream.require_tip(cache), Ok)?;
         if let Some(distance) = pin.fetch_distance(cache, ours, &upstream, target, &known)? {
             row.patches = row.patches.map(|patches| patches.min(distance.patches));
             row.behind_pair = (!known.is_empty()).then_some(distance.behind);

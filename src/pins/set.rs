@@ -146,7 +146,7 @@ impl Pins {
             .chain(&self.public_elsewhere)
     }
 
-    pub fn need_commits_of<'a>(
+    pub fn require_commits_of<'a>(
         &'a self,
         cache: &Cache,
         pair: &'a Pair,
@@ -154,7 +154,7 @@ impl Pins {
     ) -> Result<Vec<(&'a Pin, Id)>> {
         self.members(Unit::Pair(pair))?
             .into_iter()
-            .map(|pin| Ok((pin, pin.need_pinned(cache, snapshot)?)))
+            .map(|pin| Ok((pin, pin.require_pinned(cache, snapshot)?)))
             .collect()
     }
 

@@ -148,7 +148,7 @@ impl Source {
         Ok(None)
     }
 
-    pub fn need_tip(&self, cache: &Cache) -> Result<Id> {
+    pub fn require_tip(&self, cache: &Cache) -> Result<Id> {
         Ok(self.fetch_tip(cache)?.ok_or_else(|| self.nothing_to_follow())?.commit)
     }
 
@@ -163,7 +163,7 @@ impl Source {
     }
 
     /// Whether the followed ref leads to `commit`. That the remote serves it proves nothing.
-    pub fn fetch_reaches(&self, cache: &Cache, commit: Id) -> Result<bool> {
+    pub fn reaches(&self, cache: &Cache, commit: Id) -> Result<bool> {
         let remote = self.remote(cache);
         let tags = self.tags(cache)?.unwrap_or_default();
         if tags.iter().any(|tag| tag.id == commit) {

@@ -143,9 +143,9 @@ impl Row {
         let found = pin.location.written_in(snapshot)?;
         let name = found.as_ref().map(|(_, it)| it).filter(|it| it.commit().is_none());
         self.value = name.map(|written| clip(&written.value, 60));
-        let commit = *self.commit.insert(pin.need_pinned(cache, snapshot)?);
+        let commit = *self.commit.insert(pin.require_pinned(cache, snapshot)?);
         if let Some((document, written)) = &found {
-            self.is_branch = pin.need_resolved(cache, document, written)?.1 == ValueKind::Branch;
+            self.is_branch = pin.require_resolved(cache, document, written)?.1 == ValueKind::Branch;
             // If the remote can't be asked, the search for the target says so.
             let flaws = pin.fetch_flaws_of(cache, document, written).unwrap_or_default();
             self.notes.extend(flaws.iter().map(Error::with_fix));
@@ -173,7 +173,7 @@ impl Row {
         }
         if !is_there? {
             self.direction = Some(Direction::Gone);
-            return remote.need_commit(commit);
+            return remote.require_commit(commit);
         }
         if pin.rules.fork.is_some() || pins.pair_of(pin).is_some() {
             self.fetch_own_branch_distance(pin, cache, commit, target)?;
@@ -188,7 +188,7 @@ impl Row {
         }
         (self.direction, self.behind, self.ahead) =
             (Some(step.direction), Some(step.gained.len()), Some(step.lost.len()));
-        if commit != target && pin.fetch_is_unwatched(cache, commit, target)? {
+        if commit != target && pin.is_unwatched(cache, commit, target)? {
             self.notes.push("the target changes none of the paths in `watch`".to_owned());
         }
         if pin.source.follow.is_none() && pins.pair_of(pin).is_none() {
@@ -253,7 +253,7 @@ impl Row {
         snapshot: &Snapshot,
         cache: &Cache,
     ) -> Result<Id> {
-        let commit = pin.need_pinned(cache, snapshot)?;
+        let commit = pin.require_pinned(cache, snapshot)?;
         let Some(pair) = pins.pair_of(pin) else {
             let target = match pin.rules.fork {
                 Some(_) => pin.fetch_upstream_target(cache, snapshot.repo(), commit)?,
@@ -263,7 +263,7 @@ impl Row {
             return Ok(*self.target.insert(target.commit));
         };
         let (tested, skipped) =
-            pair.fetch_target(cache, &pins.need_commits_of(cache, pair, snapshot)?)?;
+            pair.fetch_target(cache, &pins.require_commits_of(cache, pair, snapshot)?)?;
         self.skipped = skipped;
         let target = *self.target.insert(tested.map_or(commit, |tested| tested.pins[&pin.name]));
         // Brings most of the history in one request.
@@ -280,7 +280,7 @@ impl Row {
         cache: &Cache,
         target: Id,
     ) -> Result<()> {
-        let commit = pin.need_pinned(cache, snapshot)?;
+        let commit = pin.require_pinned(cache, snapshot)?;
         let upstream = pin.upstream(snapshot.repo())?.1;
         let mut known = pins.fetch_named_for(cache, pin)?;
         if let Some(mirror) = pin.rules.fork.as_ref().and_then(|fork| fork.mirror.as_ref()) {

@@ -107,23 +107,23 @@ impl Pin {
     }
 
     /// Whether a move is to be skipped, because it changes none of the paths in `watch`.
-    pub fn fetch_is_unwatched(&self, cache: &Cache, from: Id, to: Id) -> Result<bool> {
+    pub fn is_unwatched(&self, cache: &Cache, from: Id, to: Id) -> Result<bool> {
         let remote = self.remote(cache);
         if self.rules.watch.is_empty() || !remote.fetch_commits(&[to, from])?.is_empty() {
             return Ok(false);
         }
-        remote.need_trees(&[from, to])?;
+        remote.fetch_trees(&[from, to])?;
         let changes = remote.objects()?.changes(Some(from), to)?;
         Ok(!changes.iter().any(|change| self.rules.watch.matches(&change.path)))
     }
 
     /// Whether a pin at `current` has gone beyond `target`, so that a bump leaves it there.
-    pub fn fetch_is_past(&self, cache: &Cache, current: Id, target: Id) -> Result<bool> {
-        if self.fetch_contains(cache, current, target)? {
+    pub fn is_past(&self, cache: &Cache, current: Id, target: Id) -> Result<bool> {
+        if self.contains(cache, current, target)? {
             return Ok(true);
         }
         let order = self.source.fetch_version_order(cache, current, target)?;
-        Ok(order.is_some_and(|it| it.is_gt()) && !self.fetch_contains(cache, target, current)?)
+        Ok(order.is_some_and(|it| it.is_gt()) && !self.contains(cache, target, current)?)
     }
 }
 

@@ -17,7 +17,7 @@ pub enum ValueKind {
 
 impl Pin {
     /// The commit that `snapshot` pins. Only a tag, a branch or a shortened id needs the remote.
-    pub fn need_pinned(&self, cache: &Cache, snapshot: &Snapshot) -> Result<Id> {
+    pub fn require_pinned(&self, cache: &Cache, snapshot: &Snapshot) -> Result<Id> {
         self.fetch_pinned(cache, snapshot)?.ok_or_else(|| self.location.absent(&self.name))
     }
 
@@ -25,7 +25,7 @@ impl Pin {
     pub fn fetch_pinned(&self, cache: &Cache, snapshot: &Snapshot) -> Result<Option<Id>> {
         match self.location.written_in(snapshot)? {
             Some((document, written)) => {
-                Ok(Some(self.need_resolved(cache, &document, &written)?.0))
+                Ok(Some(self.require_resolved(cache, &document, &written)?.0))
             }
             None if self.location.place().is_some() => Ok(None),
             None => snapshot.gitlink(self.location.path()),
@@ -44,7 +44,7 @@ impl Pin {
     }
 
     /// As in git, a tag comes before a branch of the same name.
-    pub fn need_resolved(
+    pub fn require_resolved(
         &self,
         cache: &Cache,
         document: &Document,
@@ -67,7 +67,7 @@ impl Pin {
         if is_shortened_id(&name) {
             return match takes_short_ids {
                 true => remote
-                    .need_revision(&name)
+                    .resolve_revision(&name)
                     .map(|commit| (commit, ValueKind::Commit))
                     .map_err(|error| error.about(position())),
                 false => Err(not_an_id(&position(), &name)),
@@ -91,15 +91,15 @@ impl Pin {
 
     /// Whether the followed ref leads to `commit`. What a file pin follows may be only our guess
     /// from its value, and any tag or the default branch then does.
-    pub fn fetch_is_published(&self, cache: &Cache, commit: Id) -> Result<bool> {
+    pub fn is_published(&self, cache: &Cache, commit: Id) -> Result<bool> {
         let is_in_text = self.location.place().is_some_and(|place| !place.is_line());
         let is_guessed =
             self.source.example.is_some() || is_in_text && self.source.follow.is_none();
         let by_default = Source { example: None, ..self.source.clone() };
-        Ok(self.source.fetch_reaches(cache, commit)?
+        Ok(self.source.reaches(cache, commit)?
             || is_guessed
                 && (self.remote(cache).tags()?.iter().any(|tag| tag.id == commit)
-                    || by_default.fetch_reaches(cache, commit)?))
+                    || by_default.reaches(cache, commit)?))
     }
 
     /// A sentence for each other repository that a build may clone the value from.
@@ -118,7 +118,7 @@ impl Pin {
         document: &Document,
         written: &Written,
     ) -> Result<Vec<Error>> {
-        let (commit, kind) = self.need_resolved(cache, document, written)?;
+        let (commit, kind) = self.require_resolved(cache, document, written)?;
         if kind == ValueKind::Branch {
             let position = document.position(written.offset);
             let branch = &written.value;

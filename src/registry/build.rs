@@ -54,7 +54,7 @@ pub fn build(
     let pinned: Vec<_> = config.pinned().collect();
     let trees = parallel::map(&pinned, |&(backend, name)| {
         let pin = pins.pin(name)?;
-        let commit = pin.need_pinned(cache, snapshot)?;
+        let commit = pin.require_pinned(cache, snapshot)?;
         let tree =
             ParsedTree::read(&pin.remote(cache), commit).map_err(|error| match error.kind {
                 Kind::Invalid => error
@@ -192,7 +192,7 @@ pub fn ensure_sources_exist(cache: &Cache, pins: &Pins, snapshot: &Snapshot) -> 
     for (_, name) in configured(&pins.config)?.pinned() {
         let pin = pins.pin(name)?;
         pin.remote(cache)
-            .need_commit(pin.need_pinned(cache, snapshot)?)
+            .require_commit(pin.require_pinned(cache, snapshot)?)
             .map_err(|error| error.about(name))?;
     }
     Ok(())

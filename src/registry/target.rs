@@ -127,7 +127,7 @@ impl<'a> RegistryFile<'a> {
             let project = self.project;
             let index = self.index;
             let resolve =
-                |pin: &str| project.pins(index)?.pin(pin)?.need_pinned(project.cache()?, index);
+                |pin: &str| project.pins(index)?.pin(pin)?.require_pinned(project.cache()?, index);
             let sources = recorded_pins(&self.policy, index, &self.parsed(copy)?, resolve)?;
             Ok(PinCheck { sources })
         };

@@ -56,8 +56,8 @@ fn missing(path: &str) -> Error {
 
 /// The wanted files in order of name, fetched if need be.
 fn wanted_files(remote: &Remote, commit: Id) -> Result<Vec<(String, Id)>> {
-    remote.need_content_of(commit)?;
-    remote.need_trees(&[commit])?;
+    remote.fetch_content_of(commit)?;
+    remote.fetch_trees(&[commit])?;
     let mut files = remote
         .objects()?
         .files(commit, |folder| [PACKAGE, "gguf-py", "gguf-py/gguf", "src"].contains(&folder))?;
@@ -67,7 +67,7 @@ fn wanted_files(remote: &Remote, commit: Id) -> Result<Vec<(String, Id)>> {
                 .strip_prefix(PACKAGE)
                 .is_some_and(|rest| rest.starts_with('/') && rest.ends_with(".py"))
     });
-    remote.need_objects(&files.iter().map(|&(_, id)| id).collect::<Vec<Id>>())?;
+    remote.require_objects(&files.iter().map(|&(_, id)| id).collect::<Vec<Id>>())?;
     Ok(files)
 }
 

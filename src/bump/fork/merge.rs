@@ -70,7 +70,7 @@ fn patches_in(job: &Job<'_>, files: &[String], base: Option<Id>) -> Result<Strin
     let upstreams: Vec<Id> = base.into_iter().chain([job.target]).collect();
     let patches =
         job.merge_repo.objects()?.commits(&job.merge_repo.own_commits(job.tip, &upstreams)?)?;
-    job.merge_repo.fork.need_changes(&patches)?;
+    job.merge_repo.fork.fetch_changed_trees(&patches)?;
     let objects = job.merge_repo.objects()?;
     let mut names = Vec::new();
     for patch in patches.iter().rev() {

@@ -61,7 +61,7 @@ impl PreparedSync {
             return Err(Error::invalid("a fork needs the name of its patched branch")
                 .hint("give it as `branch` in .gitmodules, or `follow` in pins.toml"));
         };
-        let tip = pin.source.need_tip(cache)?;
+        let tip = pin.source.require_tip(cache)?;
         // When the policy lets nothing of upstream through, the target is the fork's own tip.
         let is_upstreams = target != tip || upstream.remote(cache).fetch_history_to(target)?;
         // Taken for a mirror, the patches would count as upstream's and be dropped as rewritten.

@@ -52,8 +52,8 @@ pub(super) fn has_nested_sources(cache: &Cache, pins: &Pins, snapshot: &Snapshot
     for (pin, commit) in submodules(pins, &without_ignored(pins, gate, snapshot))? {
         if gate.has_source(&pin.name) {
             let remote = pin.remote(cache);
-            remote.need_content_of(commit)?;
-            remote.need_trees(&[commit])?;
+            remote.fetch_content_of(commit)?;
+            remote.fetch_trees(&[commit])?;
             if !remote.objects()?.gitlinks(commit)?.is_empty() {
                 return Ok(true);
             }
@@ -96,7 +96,7 @@ fn key_of(
     let gate = configured(config)?;
     let trees = parallel::map(by_tree, |&(pin, commit)| {
         let remote = pin.remote(cache);
-        remote.need_content_of(commit).map_err(|error| error.about(&pin.name))?;
+        remote.fetch_content_of(commit).map_err(|error| error.about(&pin.name))?;
         Ok((&**pin.location.path(), remote.objects()?.tree_of(commit)?))
     });
     let trees: HashMap<&str, Id> = trees.into_iter().collect::<Result<_>>()?;
@@ -130,7 +130,7 @@ fn key_of(
     // A tag can be moved, and a branch moves by itself, with no change in the repository.
     for pin in pins.pins.iter().filter(|pin| gate.gates(&pin.name)) {
         if let Ok(Some(Revision::Name(_))) = pin.location.revision_in(snapshot) {
-            hash.update(format!("{} {}\0", pin.need_pinned(cache, snapshot)?, pin.name));
+            hash.update(format!("{} {}\0", pin.require_pinned(cache, snapshot)?, pin.name));
         }
     }
     Ok(hex::encode(hash.finalize()))

@@ -30,9 +30,9 @@ pub fn tip(project: &Project) -> Result<Option<(Remote, Id)>> {
 pub fn find(project: &Project, key: &str) -> Result<Option<Receipt>> {
     let Some((remote, tip)) = tip(project)? else { return Ok(None) };
     let name = format!("{key}.json");
-    remote.need_trees(&[tip])?;
+    remote.fetch_trees(&[tip])?;
     let Some(file) = remote.objects()?.entry(tip, &name)? else { return Ok(None) };
-    remote.need_objects(&[file.id])?;
+    remote.require_objects(&[file.id])?;
     Receipt::parse(
         &format!("{BRANCH}:{name}"),
         &disk::decode(&name, remote.objects()?.blob(file.id)?)?,
@@ -50,7 +50,7 @@ pub fn recent(project: &Project, limit: usize) -> Result<Vec<Receipt>> {
     {
         commits.push(commit);
     }
-    remote.need_changes(&commits)?;
+    remote.fetch_changed_trees(&commits)?;
     let mut files = IndexMap::new();
     for commit in &commits {
         for change in remote.objects()?.changes(commit.parents.first().copied(), commit.id)? {
@@ -59,7 +59,7 @@ pub fn recent(project: &Project, limit: usize) -> Result<Vec<Receipt>> {
             }
         }
     }
-    remote.need_objects(&Vec::from_iter(files.values().copied()))?;
+    remote.require_objects(&Vec::from_iter(files.values().copied()))?;
     let objects = remote.objects()?;
     let read = |(name, id): (String, Id)| {
         Receipt::parse(&name, &disk::decode(&name, objects.blob(id).ok()?).ok()?).ok()

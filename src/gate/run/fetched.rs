@@ -19,8 +19,8 @@ pub fn ensure_names_unmoved(cache: &Cache, gate: &GateConfig, tested: &Tested) -
     for pin in gated(gate, tested).filter(is_name) {
         // `cache` asks each remote only once.
         let fresh = Cache::new(cache.root().to_owned(), cache.transport().clone());
-        let keyed = pin.need_pinned(cache, &tested.snapshot)?;
-        let now = pin.need_pinned(&fresh, &tested.snapshot).map_err(|it| it.about(&pin.name))?;
+        let keyed = pin.require_pinned(cache, &tested.snapshot)?;
+        let now = pin.require_pinned(&fresh, &tested.snapshot).map_err(|it| it.about(&pin.name))?;
         if now != keyed {
             return Err(differs(pin, "names", now, keyed));
         }
@@ -37,7 +37,7 @@ pub fn ensure_checkouts_as_keyed(
 ) -> Result<()> {
     for pin in gated(gate, tested) {
         let Some(Place::Cmake(name)) = pin.location.place() else { continue };
-        let keyed = pin.need_pinned(cache, &tested.snapshot)?;
+        let keyed = pin.require_pinned(cache, &tested.snapshot)?;
         let entries = walkdir::WalkDir::new(build_folder).max_depth(SEARCH_DEPTH).into_iter();
         for entry in entries.flatten().filter(|it| it.file_name() == &*format!("{name}-src")) {
             if entry.path().join(".git").exists() {

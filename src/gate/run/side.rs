@@ -71,7 +71,7 @@ impl<'a> Side<'a> {
     /// Builds what the cell needs, unless that is the last build, and runs it.
     pub fn measure(&mut self, ready: &Ready<'a>, mut options: Options) -> Result<Measurement> {
         slots::bring_forward(&self.machine.workspace, self.slot)?;
-        if let Some(failure) = self.need_build(ready)? {
+        if let Some(failure) = self.ensure_built(ready)? {
             return Ok(failure);
         }
         let cell = ready.cell;
@@ -93,7 +93,7 @@ impl<'a> Side<'a> {
     }
 
     /// Returns how a failed build leaves the cell.
-    fn need_build(&mut self, ready: &Ready<'_>) -> Result<Option<Measurement>> {
+    fn ensure_built(&mut self, ready: &Ready<'_>) -> Result<Option<Measurement>> {
         let name = &ready.cell.build;
         match &self.build {
             Some(last) if last.name == *name => return Ok(last.failure.clone()),

@@ -34,7 +34,7 @@ impl Tested {
     pub fn commits(&self, cache: &Cache, gate: &GateConfig) -> IndexMap<String, Id> {
         // The key has needed the commits of the gated tags. No other is worth a request.
         let commit_of = |pin: &Pin| match gate.gates(&pin.name) {
-            true => pin.need_pinned(cache, &self.snapshot).ok(),
+            true => pin.require_pinned(cache, &self.snapshot).ok(),
             false => pin.written_commit(&self.snapshot).ok(),
         };
         self.pins.pins.iter().filter_map(|pin| Some((pin.name.clone(), commit_of(pin)?))).collect()
@@ -48,7 +48,7 @@ impl Tested {
     fn private_pin(&self, cache: &Cache, gate: &GateConfig) -> Result<Option<(&Pin, Id)>> {
         let Some(name) = gate.private_tree_pin(&self.pins.config.pins) else { return Ok(None) };
         let pin = self.pins.pin(name)?;
-        Ok(Some((pin, pin.need_pinned(cache, &self.snapshot)?)))
+        Ok(Some((pin, pin.require_pinned(cache, &self.snapshot)?)))
     }
 }
 

@@ -52,7 +52,7 @@ impl AccessRecords {
     }
 
     /// Whether what is read from a remote with this access must stay out of our output.
-    pub fn fetch_is_private(&self, access: Access) -> bool {
+    pub fn is_private(&self, access: Access) -> bool {
         // A repository that needs credentials itself is no public place.
         let is_closed = |url| matches!(self.fetch(url), Access::NeedsCredentials | Access::SshOnly);
         let own = &self.transport.own_remotes;

@@ -40,7 +40,7 @@ impl<'a> History<'a> {
             if self.objects.missing(&[id]).is_empty() {
                 return Ok(true);
             }
-            remote.need_whole_history()?;
+            remote.fetch_whole_history()?;
         }
         Ok(self.objects.missing(&[id]).is_empty())
     }

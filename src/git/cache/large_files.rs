@@ -54,7 +54,7 @@ impl Remote {
         let changes = self.objects()?.changes(from, to)?;
         let files = changes.iter().filter_map(|it| it.new).filter(|it| it.mode.is_file());
         let blobs: Vec<Id> = files.map(|it| it.id).collect();
-        self.need_objects(&blobs)?;
+        self.require_objects(&blobs)?;
         Pointer::all_among(&self.objects()?, &blobs)
     }
 
@@ -68,11 +68,11 @@ impl Remote {
     }
 
     pub fn uses_lfs(&self, commit: Id) -> Result<bool> {
-        self.need_trees(&[commit])?;
+        self.fetch_trees(&[commit])?;
         let attributes = self.objects()?.files(commit, |_| true)?;
         let attributes = attributes.iter().filter(|(path, _)| path.ends_with(".gitattributes"));
         let blobs: Vec<Id> = attributes.map(|&(_, blob)| blob).collect();
-        self.need_objects(&blobs)?;
+        self.require_objects(&blobs)?;
         for blob in blobs {
             if String::from_utf8_lossy(&self.objects()?.blob(blob)?).contains("filter=lfs") {
                 return Ok(true);
@@ -83,10 +83,10 @@ impl Remote {
 
     /// The text of a commit's `.lfsconfig`, which is empty if it has none.
     pub(in crate::git) fn lfs_config(&self, commit: Id) -> Result<Vec<u8>> {
-        self.need_trees(&[commit])?;
+        self.fetch_trees(&[commit])?;
         let entry = self.objects()?.entry(commit, LFS_CONFIG)?;
         let Some(file) = entry.filter(|it| it.mode.is_file()) else { return Ok(Vec::new()) };
-        self.need_objects(&[file.id])?;
+        self.require_objects(&[file.id])?;
         self.objects()?.blob(file.id)
     }
 }

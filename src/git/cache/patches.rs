@@ -49,13 +49,13 @@ pub fn fetch_sorted_patches(
     gained: &[Commit],
 ) -> Result<Patches> {
     let mut sorted = fetch_matched_patches(old, lost, new, gained)?;
-    if !sorted.dropped.is_empty() && fetch_are_absorbed((old, lost), (new, gained), &sorted)? {
+    if !sorted.dropped.is_empty() && are_absorbed((old, lost), (new, gained), &sorted)? {
         sorted.carried.append(&mut sorted.dropped);
     }
     Ok(sorted)
 }
 
-fn fetch_are_absorbed(
+fn are_absorbed(
     (old, lost): (&Remote, &[Commit]),
     (new, gained): (&Remote, &[Commit]),
     sorted: &Patches,
@@ -100,7 +100,7 @@ fn is_renamed(old: &Remote, patch: &Patch, new: &Remote, commit: &Commit) -> Res
 /// All that `commit` changes against its first parent, which for a merge is what it brings in.
 fn whole_patch(remote: &Remote, commit: Id) -> Result<Patch> {
     let commit = remote.objects()?.commit(commit)?;
-    remote.need_changes(std::slice::from_ref(&commit))?;
+    remote.fetch_changed_trees(std::slice::from_ref(&commit))?;
     let changes = remote.objects()?.changes(commit.parents.first().copied(), commit.id)?;
     Ok(Patch { commit, changes })
 }
@@ -122,9 +122,9 @@ pub fn fetch_copies(old: &Remote, wanted: Id, new: &Remote, commits: &[Commit]) 
 }
 
 /// Whether the files of `commit` of `new` have the change that `wanted` of `old` makes.
-pub fn fetch_has_change(old: &Remote, wanted: Id, new: &Remote, commit: Id) -> Result<bool> {
+pub fn has_change(old: &Remote, wanted: Id, new: &Remote, commit: Id) -> Result<bool> {
     let wanted = whole_patch(old, wanted)?;
-    new.need_trees(&[commit])?;
+    new.fetch_trees(&[commit])?;
     Ok(!wanted.changes.is_empty() && is_in(old, &wanted, new, commit)?)
 }
 
@@ -143,8 +143,8 @@ fn is_in(old: &Remote, patch: &Patch, new: &Remote, commit: Id) -> Result<bool> 
             _ => return Ok(false),
         }
     }
-    old.need_objects(&versions.iter().flat_map(|it| [it[0], it[1]]).collect::<Vec<_>>())?;
-    new.need_objects(&versions.iter().map(|it| it[2]).collect::<Vec<_>>())?;
+    old.require_objects(&versions.iter().flat_map(|it| [it[0], it[1]]).collect::<Vec<_>>())?;
+    new.require_objects(&versions.iter().map(|it| it[2]).collect::<Vec<_>>())?;
     merge_to(&Objects::union_of(&[old, new])?, &versions)
 }
 
@@ -196,7 +196,7 @@ pub fn fetch_matched_patches(
 
 /// A merge's own changes are the files in which it differs from every parent.
 fn patches(remote: &Remote, commits: &[Commit]) -> Result<Vec<Patch>> {
-    remote.need_changes(commits)?;
+    remote.fetch_changed_trees(commits)?;
     let objects = remote.objects()?;
     let patch = |commit: &Commit| {
         let mut changes = objects.changes(commit.parents.first().copied(), commit.id)?;
@@ -211,7 +211,7 @@ fn patches(remote: &Remote, commits: &[Commit]) -> Result<Vec<Patch>> {
 
 fn identities(remote: &Remote, patches: &[&Patch]) -> Result<HashMap<Id, PatchIdentity>> {
     let changes = patches.iter().flat_map(|patch| &patch.changes);
-    remote.need_objects(&changes.flat_map(TreeChange::blobs).collect::<Vec<Id>>())?;
+    remote.require_objects(&changes.flat_map(TreeChange::blobs).collect::<Vec<Id>>())?;
     let objects = remote.objects()?;
     patches.iter().map(|patch| Ok((patch.commit.id, identity(&objects, patch)?))).collect()
 }
@@ -263,11 +263,11 @@ fn identity(objects: &Objects, patch: &Patch) -> Result<PatchIdentity> {
 /// Whether merging the parents again gives this commit's files, so that it adds nothing by hand.
 fn merges_without_edits(remote: &Remote, merge: &Commit) -> Result<bool> {
     let &[ours, theirs] = &merge.parents[..] else { return Ok(false) };
-    remote.need_whole_history()?;
+    remote.fetch_whole_history()?;
     let Ok(base) = remote.objects()?.repository.merge_base(ours.0, theirs.0).map(Id) else {
         return Ok(false);
     };
-    remote.need_trees(&[base])?;
+    remote.fetch_trees(&[base])?;
     let objects = remote.objects()?;
     let others = objects.changes(Some(theirs), merge.id)?;
     let mut versions = Vec::new();
@@ -282,7 +282,7 @@ fn merges_without_edits(remote: &Remote, merge: &Commit) -> Result<bool> {
             _ => return Ok(false),
         }
     }
-    remote.need_objects(versions.as_flattened())?;
+    remote.require_objects(versions.as_flattened())?;
     merge_to(&remote.objects()?, &versions)
 }
 

@@ -71,13 +71,13 @@ impl Remote {
     }
 
     /// Fails unless the remote has the commit, which is then in the cache.
-    pub fn need_commit(&self, id: Id) -> Result<()> {
+    pub fn require_commit(&self, id: Id) -> Result<()> {
         if self.fetch_commit(id)? { Ok(()) } else { Err(self.gone(id)) }
     }
 
     /// For reading a commit's content, which its id fixes: a cached one needs no request.
-    pub fn need_content_of(&self, commit: Id) -> Result<()> {
-        if self.objects()?.is_on_disk(commit) { Ok(()) } else { self.need_commit(commit) }
+    pub fn fetch_content_of(&self, commit: Id) -> Result<()> {
+        if self.objects()?.is_on_disk(commit) { Ok(()) } else { self.require_commit(commit) }
     }
 
     /// Whether the remote has the commit, which is then in the cache.
@@ -90,7 +90,7 @@ impl Remote {
         if self.unconfirmed(&[id])?.is_empty() {
             return Ok(true);
         }
-        self.need_whole_history()?;
+        self.fetch_whole_history()?;
         Ok(self.unconfirmed(&[id])?.is_empty())
     }
 
@@ -98,7 +98,7 @@ impl Remote {
     pub fn fetch_commits(&self, ids: &[Id]) -> Result<Vec<Id>> {
         // An older commit comes with the rest of the history, in one request.
         if !self.objects()?.missing(ids).is_empty() {
-            self.need_whole_history()?;
+            self.fetch_whole_history()?;
         }
         let mut open = self.unconfirmed(ids)?;
         if open.iter().all(|id| lock(&self.shared.confirmed).gone.contains(id)) {

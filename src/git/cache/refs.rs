@@ -78,7 +78,7 @@ impl Remote {
             let name = format!("refs/tags/{}", tag.name);
             self.fetch_ref(&format!("+{name}:refs/followed/{}", flat(&name)))?;
         }
-        self.need_commit(tag.id)?;
+        self.require_commit(tag.id)?;
         Ok(self.objects()?.peel(tag.id))
     }
 
@@ -93,9 +93,9 @@ impl Remote {
     }
 
     /// A commit id, full or shortened, a tag, a branch, or another ref such as `pull/7/head`.
-    pub fn need_revision(&self, rev: &str) -> Result<Id> {
+    pub fn resolve_revision(&self, rev: &str) -> Result<Id> {
         if let Some(id) = Id::parse(&rev.to_ascii_lowercase()) {
-            self.need_commit(id)?;
+            self.require_commit(id)?;
             return self.objects()?.peel(id).ok_or_else(|| self.gone(id));
         }
         let name: RefName = rev.parse().map_err(Error::invalid)?;
@@ -140,7 +140,7 @@ impl Remote {
             return Ok(None);
         }
         match self.objects()?.commit_by_prefix(hex)? {
-            None => self.need_whole_history().and_then(|()| self.objects()?.commit_by_prefix(hex)),
+            None => self.fetch_whole_history().and_then(|()| self.objects()?.commit_by_prefix(hex)),
             found => Ok(found),
         }
     }

@@ -114,7 +114,7 @@ impl Remote {
     }
 
     /// Of what a checkout has of it, which may not have come through the cache.
-    pub fn need_visibility(&self) -> Visibility {
+    pub fn checkout_visibility(&self) -> Visibility {
         let url = self.url();
         self.visibility_by(|records| Some(records.known(url).unwrap_or_else(|| records.fetch(url))))
     }
@@ -135,7 +135,7 @@ impl Remote {
         {
             access = Access::NeedsCredentials;
         }
-        Visibility::private_if(records.fetch_is_private(access))
+        Visibility::private_if(records.is_private(access))
     }
 
     /// Runs a command that reads the remote. Once that has worked, we ask if it would for anyone.
@@ -161,7 +161,7 @@ impl Remote {
     }
 
     /// Fetches the commits that the first fetch left out, if it left any.
-    pub(in crate::git) fn need_whole_history(&self) -> Result<()> {
+    pub(in crate::git) fn fetch_whole_history(&self) -> Result<()> {
         let clone = self.partial_clone();
         if !clone.is_shallow() {
             return Ok(());
@@ -190,9 +190,9 @@ impl Remote {
     }
 
     /// Fetches every tree of these commits, which must be in the history that has been fetched.
-    pub fn need_trees(&self, commits: &[Id]) -> Result<()> {
+    pub fn fetch_trees(&self, commits: &[Id]) -> Result<()> {
         if !self.objects()?.missing(commits).is_empty() {
-            self.need_whole_history()?;
+            self.fetch_whole_history()?;
         }
         // Asking by commit id gets nothing, since we have the commit.
         let roots = self.objects()?.trees_of(commits)?;
@@ -203,13 +203,13 @@ impl Remote {
     }
 
     /// Fetches the trees that show what each of these commits changed.
-    pub fn need_changes(&self, commits: &[Commit]) -> Result<()> {
+    pub fn fetch_changed_trees(&self, commits: &[Commit]) -> Result<()> {
         let with_parents = commits.iter().flat_map(|it| it.parents.iter().copied().chain([it.id]));
-        self.need_trees(&with_parents.collect::<Vec<Id>>())
+        self.fetch_trees(&with_parents.collect::<Vec<Id>>())
     }
 
     /// Fetches blobs, or trees without their blobs, in one request.
-    pub fn need_objects(&self, ids: &[Id]) -> Result<()> {
+    pub fn require_objects(&self, ids: &[Id]) -> Result<()> {
         self.fetch_objects(ids)?.map_or(Ok(()), |unsent| Err(self.not_sent(unsent)))
     }
 
@@ -223,7 +223,7 @@ impl Remote {
         if let Some(unpushed) = &self.unpushed {
             let mut incoming = self.objects()?.missing(ids);
             incoming.retain(|id| unpushed.is_incoming(id));
-            unpushed.upstream.need_objects(&incoming)?;
+            unpushed.upstream.require_objects(&incoming)?;
         }
         let mut missing = self.objects()?.missing(ids);
         if missing.is_empty() {

@@ -40,7 +40,7 @@ impl MergeRepo {
         }
         let files = changes.iter().filter_map(|it| it.new).filter(|it| it.mode.is_file());
         let blobs: Vec<Id> = files.map(|it| it.id).collect();
-        self.fork.need_objects(&blobs)?;
+        self.fork.require_objects(&blobs)?;
         let pointers = Pointer::all_among(&objects, &blobs)?;
         if !pointers.is_empty() {
             lfs::store_of(self.git("lfs"))?;

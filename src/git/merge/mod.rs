@@ -56,7 +56,7 @@ impl MergeRepo {
             let clone = remote.partial_clone();
             clone.create()?;
             // Git walks the history here by itself, and could not ask for more.
-            remote.need_whole_history()?;
+            remote.fetch_whole_history()?;
             alternates += &format!("{}\n", clone.folder.join("objects").display());
         }
         disk::write(&folder.path().join("objects/info/alternates"), alternates)?;

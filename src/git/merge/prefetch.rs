@@ -9,8 +9,8 @@ use crate::git::{Id, Objects, Remote, TreeChange};
 impl MergeRepo {
     /// From now on, reading the fork gets from upstream the files that only `target` has.
     pub fn expect_files_of(&self, tip: Id, target: Id) -> Result<()> {
-        self.upstream.need_trees(&[target])?;
-        self.fork.need_trees(&[tip])?;
+        self.upstream.fetch_trees(&[target])?;
+        self.fork.fetch_trees(&[tip])?;
         let changes = self.objects()?.changes(Some(tip), target)?;
         self.unpushed
             .incoming
@@ -21,7 +21,7 @@ impl MergeRepo {
     /// Fetches, in two requests, all that `commits` of `remote` changed against their first parents.
     pub(super) fn fetch_changes(&self, remote: &Remote, commits: &[Id]) -> Result<()> {
         let commits = self.objects()?.commits(commits)?;
-        remote.need_changes(&commits)?;
+        remote.fetch_changed_trees(&commits)?;
         let objects = self.objects()?;
         let mut blobs = Vec::new();
         for commit in commits {
@@ -32,20 +32,20 @@ impl MergeRepo {
                     .flat_map(TreeChange::blobs),
             );
         }
-        remote.need_objects(&objects.missing(&blobs))
+        remote.require_objects(&objects.missing(&blobs))
     }
 
     /// What upstream changed from `base` to `commit`, with the files of both sides fetched.
     pub fn fetch_upstream_changes(&self, base: Id, commit: Id) -> Result<Vec<TreeChange>> {
-        self.upstream.need_trees(&[commit])?;
+        self.upstream.fetch_trees(&[commit])?;
         let changes = self.objects()?.changes(Some(base), commit)?;
         let side = |pick: fn(&TreeChange) -> TreeChange| -> Result<Vec<Id>> {
             let blobs: Vec<Id> =
                 changes.iter().flat_map(|it| pick(it).blobs().collect::<Vec<_>>()).collect();
             Ok(self.objects()?.missing(&blobs))
         };
-        self.upstream.need_objects(&side(|it| TreeChange { old: None, ..it.clone() })?)?;
-        self.fork.need_objects(&side(|it| TreeChange { new: None, ..it.clone() })?)?;
+        self.upstream.require_objects(&side(|it| TreeChange { old: None, ..it.clone() })?)?;
+        self.fork.require_objects(&side(|it| TreeChange { new: None, ..it.clone() })?)?;
         Ok(changes)
     }
 
@@ -64,10 +64,10 @@ impl MergeRepo {
 
     /// Fetches the files that merging `patched` and `target` over `base` can read.
     pub fn fetch_for_merges(&self, bases_and_tips: &[(Id, Id)], target: Id) -> Result<()> {
-        self.fork.need_trees(
+        self.fork.fetch_trees(
             &bases_and_tips.iter().flat_map(|&(base, tip)| [base, tip]).collect::<Vec<_>>(),
         )?;
-        self.upstream.need_trees(&[target])?;
+        self.upstream.fetch_trees(&[target])?;
         let objects = self.objects()?;
         let mut ours = Vec::new();
         let mut theirs = Vec::new();
@@ -93,8 +93,8 @@ impl MergeRepo {
                 theirs.extend(TreeChange { old: None, ..change.clone() }.blobs());
             }
         }
-        self.upstream.need_objects(&objects.missing(&theirs))?;
-        self.fork.need_objects(&ours)
+        self.upstream.require_objects(&objects.missing(&theirs))?;
+        self.fork.require_objects(&ours)
     }
 }
 

@@ -60,7 +60,7 @@ impl<'a> Origin<'a> {
     }
 
     /// Gets the head of a pull request, which may be in a fork.
-    pub fn need_pull_head(&self, number: u64, head: Id) -> Result<()> {
+    pub fn fetch_pull_head(&self, number: u64, head: Id) -> Result<()> {
         if self.repo.try_resolve(&head.to_string())?.is_none() {
             self.fetch(&format!("refs/pull/{number}/head"))?;
         }

@@ -23,9 +23,9 @@ pub fn policy(pins: &Pins) -> Finding {
 
 pub fn remotes(project: &Project, pins: &Pins, cache: &Cache) -> Finding {
     let reach = |pin: &Pin| -> Result<()> {
-        pin.source.need_tip(cache)?;
+        pin.source.require_tip(cache)?;
         let upstream = pin.rules.fork.as_ref().map(|_| pin.upstream(&project.repo)).transpose()?;
-        upstream.map_or(Ok(()), |(_, source)| source.need_tip(cache).map(drop))
+        upstream.map_or(Ok(()), |(_, source)| source.require_tip(cache).map(drop))
     };
     rule("remotes", "remote", |finding| {
         for (pin, reached) in pins.pins.iter().zip(parallel::map(&pins.pins, reach)) {
@@ -39,7 +39,7 @@ pub fn remotes(project: &Project, pins: &Pins, cache: &Cache) -> Finding {
             finding.attempt_for(pin, |finding| reached.map(|()| finding.compared(1)));
         }
         for pair in &pins.pairs {
-            let reached = pair.source.need_tip(cache).map_err(|error| error.about(&pair.name));
+            let reached = pair.source.require_tip(cache).map_err(|error| error.about(&pair.name));
             finding.attempt(|finding| reached.map(|_| finding.compared(1)));
         }
         Ok(())
