@@ -71,7 +71,7 @@ fn noise_alone_passes_and_a_loss_of_15_percent_fails() {
         );
     }
     if is_thorough {
-        // docs/reference/gate-checks.md has these figures.
+        // docs/reference/performance.md has these figures.
         insta::assert_snapshot!(table);
     }
 }
