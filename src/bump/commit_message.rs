@@ -5,7 +5,7 @@ use crate::base::{Result, escape};
 use crate::check::REMOVAL_TRAILER;
 use crate::config::CommitConfig;
 use crate::git::Repo;
-use crate::pins::Direction;
+use crate::pins::{Direction, Move};
 
 /// Keeps the message of a first bump after years to a size that tools can show.
 const LISTED: usize = 1000;
@@ -24,16 +24,23 @@ fn subject(plan: &Plan) -> String {
     } else {
         "Bump"
     };
-    let targets: Vec<String> =
-        plan.moves.iter().map(|step| format!("{} to {}", step.pin, step.to.short())).collect();
-    escape::for_github(&match (&plan.moves[..], plan.tag.as_ref().and_then(|tag| tag.public())) {
-        ([], _) if !plan.is_repoint => format!("Record a bad commit of {}", plan.name),
-        ([only], Some(tag)) => format!("{verb} {} to {tag}", only.pin),
-        (all, _) if plan.is_repoint || all.iter().all(|step| step.pin == plan.name) => {
+    let targets: Vec<String> = plan.moves.iter().map(target_of).collect();
+    escape::for_github(&match &plan.moves[..] {
+        [] if !plan.is_repoint => format!("Record a bad commit of {}", plan.name),
+        [only] if only.to_tag.is_some() => format!("{verb} {}", target_of(only)),
+        all if plan.is_repoint || all.iter().all(|step| step.pin == plan.name) => {
             format!("{verb} {}", targets.join(", "))
         }
         _ => format!("{verb} {}: {}", plan.name, targets.join(", ")),
     })
+}
+
+fn target_of(step: &Move) -> String {
+    match (&step.from_tag, &step.to_tag) {
+        (Some(from), Some(to)) => format!("{} {from} → {to}", step.pin),
+        (None, Some(to)) => format!("{} to {to}", step.pin),
+        (_, None) => format!("{} to {}", step.pin, step.to.short()),
+    }
 }
 
 pub fn render(plan: &Plan, config: &CommitConfig, repo: &Repo) -> Result<String> {

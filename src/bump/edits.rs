@@ -191,7 +191,9 @@ impl Planner<'_> {
             return Ok(());
         };
         // `--to` may name a pre-release, which is not among the followed tags.
-        let is_it = |tag: &&Tag| tag.id == to && family.pattern.matches(&tag.name);
+        let is_it = |tag: &&Tag| {
+            tag.id == to && (family.pattern.matches(&tag.name) || followed.contains(tag))
+        };
         let Some(tag) = followed.iter().chain(listed.iter()).find(is_it) else { return Ok(()) };
         let branch = declared.replace(name, &tag.name).parse().map_err(Error::invalid)?;
         let text = edits.after.gitmodules_with(pin.location.path(), None, Some(&branch))?;

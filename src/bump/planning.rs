@@ -5,6 +5,7 @@ use super::rules::Intent;
 use super::targets::Wanted;
 use super::{Decision, Draft, Edits, Plan, Planner, Targets};
 use crate::base::{Error, Result, Visibility, parallel};
+use crate::git::Snapshot;
 use crate::pins::{Move, Pin, Purpose, Unit, ValueKind};
 use crate::registry;
 
@@ -114,6 +115,17 @@ impl<'a> Planner<'a> {
         Ok(true)
     }
 
+    /// The tip of a branch isn't taken for its tag, so listing the tags would be a request in vain.
+    fn name_tags(&self, draft: &mut Draft, after: &Snapshot, intent: Intent) -> Result<()> {
+        for step in &mut draft.moves {
+            let pin = self.pins.pin(&step.pin)?;
+            if intent.chooses_commits || pin.source.tags(&self.cache).is_ok_and(|it| it.is_some()) {
+                *step = step.clone().with_tags(&self.cache, pin, &self.snapshot, Some(after));
+            }
+        }
+        Ok(())
+    }
+
     /// Adds the draft's moves to `edits`, with all that must move with them.
     pub(super) fn complete(
         &self,
@@ -130,6 +142,7 @@ impl<'a> Planner<'a> {
             self.ensure_no_other_download_moves(pin, &edits.after)?;
             self.move_declared_tag(&mut edits, pin, *to)?;
         }
+        self.name_tags(draft, &edits.after, intent)?;
         let is_moved = |name: &str| moves.iter().any(|(pin, _)| pin == name);
         self.judge_moves(draft, &edits.after, intent)?;
         let pins = registry::with_implied(self.pins, &edits.after)?;

@@ -172,6 +172,7 @@ impl<'a> Planner<'a> {
         }
         let target = pin.fetch_target(&self.cache, current)?;
         draft.tag = target.tag;
+        draft.notes.extend(pin.source.fetch_unfollowed(&self.cache)?.map(|later| later.describe()));
         draft.skipped.extend(target.skipped);
         if target.commit != current
             && !targets.allow_rollback

@@ -32,6 +32,10 @@ pub struct Audited {
     pub path: String,
     pub from: Id,
     pub to: Id,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub from_tag: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub to_tag: Option<String>,
     #[serde(rename = "rehomed")]
     pub is_repoint: bool,
     #[serde(flatten)]
@@ -133,11 +137,28 @@ fn classify(cache: &Cache, found: &[PastMove<'_>]) -> Vec<Audited> {
             };
         }
     }
+    let names = fetch_tag_names(cache, found);
     found
         .iter()
         .zip(results)
-        .filter_map(|(found, result)| Some(Audited::new(cache, found, result?)))
+        .filter_map(|(found, result)| Some(Audited::new(cache, found, &names, result?)))
         .collect()
+}
+
+/// For each pin at each of its URLs, the tags to call its commits by.
+type TagNames<'a> = HashMap<(&'a str, &'a Url), HashMap<Id, String>>;
+
+fn fetch_tag_names<'a>(cache: &Cache, found: &'a [PastMove<'_>]) -> TagNames<'a> {
+    let mut sources = IndexMap::new();
+    for past in found {
+        for (source, _) in past.sides() {
+            sources.insert((&*past.pin, &source.url), source);
+        }
+    }
+    let wanted: Vec<&Source> = sources.values().copied().collect();
+    // The names are only for reading, so a remote that can't be asked gives none.
+    let names = parallel::map(&wanted, |source| source.fetch_tag_names(cache).unwrap_or_default());
+    sources.into_keys().zip(names).collect()
 }
 
 fn classify_one(
@@ -188,7 +209,17 @@ fn classify_one(
 }
 
 impl Audited {
-    fn new(cache: &Cache, found: &PastMove<'_>, result: Result<Judged>) -> Audited {
+    fn new(
+        cache: &Cache,
+        found: &PastMove<'_>,
+        names: &TagNames<'_>,
+        result: Result<Judged>,
+    ) -> Audited {
+        let sources = found.sources.as_ref().ok();
+        let tag = |source: &Source, commit| {
+            let best = || names.get(&(&*found.pin, &source.url))?.get(&commit).cloned();
+            source.written_tag_on(cache, commit).or_else(best)
+        };
         let is_public = |source: &Source| source.visibility(cache) == Visibility::Public;
         let visibility = Visibility::private_if(
             !found.sources.as_ref().is_ok_and(|it| is_public(&it.old) && is_public(&it.new)),
@@ -200,6 +231,8 @@ impl Audited {
             path: found.path.to_owned(),
             from: found.from,
             to: found.to,
+            from_tag: sources.and_then(|it| tag(&it.old, found.from)),
+            to_tag: sources.and_then(|it| tag(&it.new, found.to)),
             is_repoint: found.sources.as_ref().is_ok_and(|it| it.old.url != it.new.url),
             judged: result.unwrap_or_else(|error| Judged {
                 summary: format!("cannot tell: {error}"),

@@ -27,6 +27,10 @@ pub struct PinChange {
     pub direction: Option<Direction>,
     pub from: Option<Id>,
     pub to: Option<Id>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub from_tag: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub to_tag: Option<String>,
     pub gained: usize,
     pub lost: usize,
     /// Newest first.
@@ -94,6 +98,11 @@ impl Changes {
                 true => PinChange::new(pin, sides, "moved; not checked here: no access"),
                 false => PinChange { error: Some(error), ..PinChange::new(pin, sides, "moved") },
             });
+            let change = PinChange {
+                from_tag: sides.old.and_then(|(pin, id)| pin.shown_tag(cache, Some(&before), id)),
+                to_tag: sides.new.and_then(|(pin, id)| pin.shown_tag(cache, Some(&after), id)),
+                ..change
+            };
             let mut visibility = pin.visibility(cache);
             if let Some((old, _)) = sides.old {
                 visibility = visibility.max(old.visibility(cache));

@@ -20,6 +20,7 @@ pub fn judge(change: &Change<'_>, allow_rollback: bool) -> (Finding, Vec<Move>) 
             (&moved.pin.source, to),
         );
         Some(step.and_then(|step| {
+            let step = step.with_tags(change.cache, &moved.pin, &change.base, Some(&change.head));
             step.with_files(change.cache, &moved.pin).with_taken(change.cache, &moved.pin)
         }))
     });

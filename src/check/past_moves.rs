@@ -147,6 +147,8 @@ fn as_written(
     if pin.rules.url.is_none() {
         then.source.url = url_in(document, written, repo)?;
     }
+    let comment = written.comments.first().filter(|_| written.commit().is_some());
+    then.source.pinned.name = comment.map_or(&written.value, |it| &it.version).parse().ok();
     match then.require_resolved(cache, document, written)? {
         (_, ValueKind::Branch) => Err(Error::invalid(format!(
             "it named the branch {}, whose commit of that time is unknown",

@@ -165,7 +165,8 @@ fn names_its_new_tag(change: &Change<'_>, old: &Pin, new: &Pin) -> bool {
     let is_pinned =
         |tag: &Tag| tag.name == **name && new.written_commit(&change.head).ok() == Some(tag.id);
     // The names are compared first, so that an ordinary change of branch asks no remote.
-    Tags::like(before).is_some_and(|family| family.admits(name))
+    Tags::like(before).is_some()
+        && Tags::like(name).is_some()
         && old.source.tags(change.cache).is_ok_and(|tags| tags.iter().flatten().any(is_pinned))
         && new.source.tags(change.cache).is_ok_and(|tags| tags.is_some())
 }

@@ -19,9 +19,17 @@ pub enum Follow {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Tags {
     pub pattern: Pattern,
-    pub stable: bool,
+    /// `None` leaves it to the pin: stable, unless that is on a pre-release.
+    pub stable: Option<bool>,
     pub below: Option<String>,
+    pub exclude: Vec<Pattern>,
     pub allow_diverged: bool,
+}
+
+impl Tags {
+    pub fn matching(pattern: Pattern) -> Tags {
+        Tags { pattern, stable: None, below: None, exclude: Vec::new(), allow_diverged: false }
+    }
 }
 
 /// Has one of `branch`, `tag` and `release`.
@@ -35,10 +43,13 @@ struct FollowTable {
     tag: Option<Pattern>,
     /// The tag of a release on GitHub.
     release: Option<Release>,
-    /// With `tag`: leaves out pre-releases, such as v2.0-rc1.
-    stable: bool,
+    /// With `tag`: leaves out pre-releases, such as v2.0-rc1. By default they are left out
+    /// unless the pin is on one.
+    stable: Option<bool>,
     /// With `tag`: leaves out this version and all later ones.
     below: Option<String>,
+    /// With `tag`: leaves out the tags that match any of these globs.
+    exclude: Vec<Pattern>,
     /// With `tag` or `release`: a higher version may lack commits of the pinned one.
     allow_diverged: bool,
 }
@@ -54,7 +65,7 @@ impl TryFrom<FollowTable> for Follow {
     type Error = &'static str;
 
     fn try_from(table: FollowTable) -> Result<Follow, &'static str> {
-        let FollowTable { branch, tag, release, stable, below, allow_diverged } = table;
+        let FollowTable { branch, tag, release, stable, below, exclude, allow_diverged } = table;
         match (branch, tag, release) {
             (None, Some(pattern), None) => {
                 if format!("{}x", pattern.prefix()).parse::<RefName>().is_err() {
@@ -63,9 +74,12 @@ impl TryFrom<FollowTable> for Follow {
                 if below.as_ref().is_some_and(|it| !it.contains(|c: char| c.is_ascii_digit())) {
                     return Err("expected a version in `below`, like \"12\" or \"1.4\"");
                 }
-                Ok(Follow::Tags(Tags { pattern, stable, below, allow_diverged }))
+                Ok(Follow::Tags(Tags { pattern, stable, below, exclude, allow_diverged }))
             }
-            (_, None, _) if stable || below.is_some() => Err("`stable` and `below` go with `tag`"),
+            (_, None, _) if stable == Some(true) || below.is_some() => {
+                Err("`stable` and `below` go with `tag`")
+            }
+            (_, None, _) if !exclude.is_empty() => Err("`exclude` goes with `tag`"),
             (None, None, Some(Release::Latest)) => Ok(Follow::LatestRelease { allow_diverged }),
             (Some(_), None, None) if allow_diverged => {
                 Err("`allow_diverged` goes with `tag` or `release`")
@@ -81,8 +95,8 @@ impl From<Follow> for FollowTable {
         let empty = FollowTable::default();
         match follow {
             Follow::Branch(name) => FollowTable { branch: Some(name), ..empty },
-            Follow::Tags(Tags { pattern, stable, below, allow_diverged }) => {
-                FollowTable { tag: Some(pattern), stable, below, allow_diverged, ..empty }
+            Follow::Tags(Tags { pattern, stable, below, exclude, allow_diverged }) => {
+                FollowTable { tag: Some(pattern), stable, below, exclude, allow_diverged, ..empty }
             }
             Follow::LatestRelease { allow_diverged } => {
                 FollowTable { release: Some(Release::Latest), allow_diverged, ..empty }

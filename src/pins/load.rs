@@ -135,6 +135,12 @@ fn load_pin(
     }
     source.follow = rules.follow.clone().or(source.follow);
     source.example = example_in(&location, snapshot).filter(|_| source.follow.is_none());
+    if matches!(source.follow, Some(Follow::Tags(_))) {
+        source.pinned.name = example_in(&location, snapshot);
+        if let Ok(Some(Revision::Commit(commit))) = location.revision_in(snapshot) {
+            source.pinned.commit = Some(commit);
+        }
+    }
     let hold = match &rules.hold_file {
         Some(file) => read_hold(file, snapshot)?,
         None => rules.hold.clone(),

@@ -5,11 +5,12 @@ use serde::Serialize;
 use super::lfs::{FileChange, is_on_hugging_face};
 use super::nested::NestedMove;
 use super::partial::fetch_taken;
+use super::tags::tags_named_by;
 use super::{Pin, Source};
 use crate::base::text::count;
 use crate::base::{Result, Visibility};
 use crate::config::{Follow, Tags};
-use crate::git::{Cache, Commit, History, Id, Objects, Remote, fetch_sorted_patches};
+use crate::git::{Cache, Commit, History, Id, Objects, Remote, Snapshot, fetch_sorted_patches};
 
 /// How a move's new commit relates to its old one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -47,6 +48,11 @@ pub struct Move {
     pub pin: String,
     pub from: Id,
     pub to: Id,
+    /// The tags to call the two commits by. A private pin has none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub from_tag: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub to_tag: Option<String>,
     pub direction: Direction,
     /// Newest first, as are the other lists.
     pub gained: Vec<Commit>,
@@ -74,6 +80,56 @@ pub struct Move {
 pub struct Pages {
     pub old: Option<String>,
     pub new: Option<String>,
+}
+
+/// One end of a move, in the words of some view.
+pub struct End {
+    pub commit: String,
+    pub tag: Option<String>,
+}
+
+impl End {
+    pub fn plain(commit: Id, tag: Option<&str>) -> End {
+        End { commit: commit.short(), tag: tag.map(str::to_owned) }
+    }
+
+    /// "v1.0 → v2.0 (1a2b… → 3c4d…)", or with fewer tags, "1a2b… → 3c4d… (v2.0)".
+    pub fn arrow_to(&self, new: &End) -> String {
+        match (&self.tag, &new.tag) {
+            (Some(from), Some(to)) => format!("{from} → {to} ({} → {})", self.commit, new.commit),
+            _ => format!("{} → {}", self.describe(), new.describe()),
+        }
+    }
+
+    pub fn describe(&self) -> String {
+        let tag = self.tag.as_ref().map(|tag| format!(" ({tag})")).unwrap_or_default();
+        format!("{}{tag}", self.commit)
+    }
+}
+
+impl Pin {
+    /// The tag that the pin's file names, if that is on `commit`, or else the best one there.
+    /// It is only for reading, so a remote that can't be asked gives none, as a private one does.
+    pub fn shown_tag(
+        &self,
+        cache: &Cache,
+        snapshot: Option<&Snapshot>,
+        commit: Id,
+    ) -> Option<String> {
+        let is_public = || self.visibility(cache) == Visibility::Public;
+        if !is_public() {
+            return None;
+        }
+        let listed = self.remote(cache).tags().ok().filter(|_| is_public())?;
+        let mut names = Vec::new();
+        if let Some((_, written)) = snapshot.and_then(|it| self.location.written_in(it).ok()?) {
+            names.push(written.value);
+            names.extend(written.comments.into_iter().map(|comment| comment.version));
+        }
+        let mut named = names.iter().flat_map(|name| tags_named_by(&listed, name));
+        let own = named.find(|tag| tag.id == commit).cloned();
+        own.or_else(|| self.tag_on(cache, commit).ok()?).map(|tag| tag.name)
+    }
 }
 
 impl Move {
@@ -148,6 +204,19 @@ impl Move {
         self
     }
 
+    /// Adds the tags of its two ends. `before` and `after` have the pin's file on each side.
+    pub fn with_tags(
+        mut self,
+        cache: &Cache,
+        pin: &Pin,
+        before: &Snapshot,
+        after: Option<&Snapshot>,
+    ) -> Move {
+        self.from_tag = pin.shown_tag(cache, Some(before), self.from);
+        self.to_tag = pin.shown_tag(cache, after, self.to);
+        self
+    }
+
     /// Adds what `pin` takes of its upstream, if it is a fork.
     pub fn with_taken(mut self, cache: &Cache, pin: &Pin) -> Result<Move> {
         if let Some(upstream) =
@@ -215,6 +284,8 @@ impl Move {
             pin: pin.to_owned(),
             from,
             to,
+            from_tag: None,
+            to_tag: None,
             direction,
             gained: Vec::new(),
             lost: Vec::new(),
@@ -264,6 +335,8 @@ impl Move {
 
     /// "llama 1a2b… → 3c4d…, ahead by 3 commits".
     pub fn headline(&self) -> String {
-        format!("{} {} → {}, {}", self.pin, self.from.short(), self.to.short(), self.describe())
+        let old = End::plain(self.from, self.from_tag.as_deref());
+        let new = End::plain(self.to, self.to_tag.as_deref());
+        format!("{} {}, {}", self.pin, old.arrow_to(&new), self.describe())
     }
 }

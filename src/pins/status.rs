@@ -1,14 +1,17 @@
 //! Where each pin stands against its target.
 
+use std::collections::HashSet;
+
 use serde::Serialize;
 
 use super::checkout::{NestedCheckout, nested_checkouts};
+use super::moved_tags::MovedTag;
 use super::private_tree::{PrivateRow, PrivateTree};
 use super::undeclared::{self, Undeclared};
-use super::{Direction, Move, Pin, Pins, Problem, Project, Skipped, ValueKind};
+use super::{Direction, Move, Pin, Pins, Problem, Project, Skipped, Unit, ValueKind};
 use crate::base::text::{clip, count};
 use crate::base::{Error, Exit, Kind, Result, Text, Visibility, clock, parallel};
-use crate::config::{CommitNote, Tags};
+use crate::config::{CommitNote, Follow, Tags};
 use crate::git::{Cache, CheckoutState, History, Id, Snapshot, Url};
 
 const NO_ACCESS: &str = "not checked here: no access";
@@ -43,6 +46,14 @@ pub struct Row {
     pub age_seconds: Option<i64>,
     pub target: Option<Id>,
     pub tag: Option<Text>,
+    /// The tag on `commit`, for a pin that follows tags.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pinned_tag: Option<String>,
+    /// A later release than all the followed tags, under another prefix or flavour.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unfollowed_tag: Option<Text>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub moved_tags: Vec<MovedTag>,
     /// Of a move from the pin to its target.
     pub direction: Option<Direction>,
     /// How many commits the target has that the pin lacks.
@@ -62,22 +73,66 @@ pub struct Row {
     pub error: Option<Error>,
 }
 
+/// What `status` is asked about, in the order of the policy.
+struct Chosen<'a> {
+    pins: Vec<&'a Pin>,
+    problems: Vec<Problem>,
+}
+
+impl<'a> Chosen<'a> {
+    fn among(all: &'a Pins, names: &[String]) -> Result<Chosen<'a>> {
+        let mut wanted = HashSet::new();
+        for name in names {
+            let path = name.trim_end_matches('/');
+            match all.unit(name) {
+                Ok(Unit::Pin(pin)) => wanted.extend([&pin.name]),
+                Ok(Unit::Pair(pair)) => wanted.extend(pair.paths.keys()),
+                Ok(Unit::Group(_, group)) => wanted.extend(&group.pins),
+                Err(error) => {
+                    let broken = all.problems.iter().find(|it| it.name == *name || it.path == path);
+                    wanted.insert(&broken.ok_or(error)?.name);
+                }
+            }
+        }
+        let is_wanted = |name: &String| names.is_empty() || wanted.contains(name);
+        Ok(Chosen {
+            pins: all.pins.iter().filter(|pin| is_wanted(&pin.name)).collect(),
+            problems: all.problems.iter().filter(|it| is_wanted(&it.name)).cloned().collect(),
+        })
+    }
+}
+
 impl Status {
-    pub fn read(project: &Project, private: Option<&PrivateTree>) -> Result<Status> {
+    /// `names` are pins, pairs and groups. None stands for everything.
+    pub fn read(
+        project: &Project,
+        names: &[String],
+        private: Option<&PrivateTree>,
+    ) -> Result<Status> {
         let snapshot = project.repo.index()?;
         let cache = project.cache()?;
         let pins = project.pins(&snapshot)?;
+        let chosen = Chosen::among(&pins, names)?;
         let rows = cache.retry_if_damaged(|| {
-            Ok(parallel::map(&pins.pins, |pin| {
+            Ok(parallel::map(&chosen.pins, |pin| {
                 let row = Row::read(pin, &pins, &snapshot, cache);
                 let visibility = pin.visibility(cache);
                 visibility.view(Row { private: visibility == Visibility::Private, ..row })
             }))
         })?;
-        let private =
+        let mut private =
             private.map(|tree| tree.beside(&pins, &snapshot)).transpose()?.unwrap_or_default();
+        if !names.is_empty() {
+            private.retain(|row| chosen.pins.iter().any(|pin| pin.name == row.name.reveal()));
+            return Ok(Status {
+                pins: rows,
+                problems: chosen.problems,
+                private,
+                undeclared: Vec::new(),
+            });
+        }
         let undeclared = undeclared::find(&pins.config, &snapshot);
-        Ok(Status { pins: rows, problems: pins.problems, private, undeclared })
+        Ok(Status { pins: rows, problems: chosen.problems, private, undeclared })
     }
 
     pub fn exit(&self) -> Exit {
@@ -116,6 +171,9 @@ impl Row {
             age_seconds: None,
             target: None,
             tag: None,
+            pinned_tag: None,
+            unfollowed_tag: None,
+            moved_tags: Vec::new(),
             direction: None,
             behind: None,
             ahead: None,
@@ -171,6 +229,7 @@ impl Row {
         if pins.pair_of(pin).is_none() {
             self.follows = pin.source.followed_at(cache);
         }
+        self.read_tags(pin, pins, snapshot, cache, commit)?;
         if !is_there? {
             self.direction = Some(Direction::Gone);
             return remote.require_commit(commit);
@@ -193,6 +252,29 @@ impl Row {
         }
         if pin.source.follow.is_none() && pins.pair_of(pin).is_none() {
             self.suggest_tags(pin, pins, cache, commit);
+        }
+        Ok(())
+    }
+
+    fn read_tags(
+        &mut self,
+        pin: &Pin,
+        pins: &Pins,
+        snapshot: &Snapshot,
+        cache: &Cache,
+        commit: Id,
+    ) -> Result<()> {
+        self.moved_tags = pin.fetch_moved_tags(cache, pins, snapshot, commit)?;
+        self.notes.extend(self.moved_tags.iter().map(MovedTag::describe));
+        if pin.source.tags(cache)?.is_some() {
+            self.pinned_tag = pin.shown_tag(cache, Some(snapshot), commit);
+        }
+        // A fork gets its releases from upstream.
+        let upstream =
+            pin.upstream_source().filter(|it| matches!(it.follow, Some(Follow::Tags(_))));
+        if let Some(later) = upstream.as_ref().unwrap_or(&pin.source).fetch_unfollowed(cache)? {
+            self.notes.push(later.describe());
+            self.unfollowed_tag = Some(later.tag);
         }
         Ok(())
     }

@@ -1,8 +1,10 @@
-//! Which of a remote's tags a `follow` admits, and in what order.
+//! Families of tags: those that are shaped like a given one.
 
-use super::version::{Version, family_of};
+use std::cmp::Reverse;
+
+use super::version::{Hashes, Version, family_of, shape_of};
 use crate::base::{Error, Result};
-use crate::config::Tags;
+use crate::config::{Pattern, Tags};
 use crate::files::version_in;
 use crate::git::{Id, Tag};
 
@@ -37,7 +39,7 @@ impl Tags {
     pub(super) fn like_or_only(tag: &str) -> Result<Tags> {
         let only = || {
             let pattern = globset::escape(tag).try_into().map_err(Error::invalid)?;
-            Ok(Tags { pattern, stable: false, below: None, allow_diverged: false })
+            Ok(Tags::matching(pattern))
         };
         Tags::like(tag).map_or_else(only, Ok)
     }
@@ -45,26 +47,29 @@ impl Tags {
     /// The tags that are shaped like `tag`: the stable ones, if it is stable itself.
     pub fn like(tag: &str) -> Option<Tags> {
         let pattern = family_of(tag)?.try_into().ok()?;
-        let all = Tags { pattern, stable: false, below: None, allow_diverged: false };
-        Some(Tags { stable: all.version_of(tag).is_stable(), ..all })
+        let all = Tags::matching(pattern);
+        Some(Tags { stable: all.version_of(tag).is_stable().then_some(true), ..all })
     }
 
-    /// The largest family that has a tag on `commit`, and that tag. It is the stable tags alone,
-    /// unless the family has none.
+    /// The largest family that has a tag on `commit`, and that tag. A release comes before a
+    /// pre-release, and a plain tag before a flavour.
     pub fn around(listed: &[Tag], commit: Id) -> Option<(Tags, &Tag)> {
         let on_commit = listed.iter().filter(|tag| tag.id == commit);
-        let mut families: Vec<(Tags, &Tag)> =
-            on_commit.filter_map(|tag| Some((Tags::like(&tag.name)?, tag))).collect();
-        families.dedup_by(|one, other| one.0 == other.0);
-        let size = |tags: &Tags| listed.iter().filter(|tag| tags.admits(&tag.name)).count();
-        let rank = |(tags, tag): &(Tags, &Tag)| (tags.stable, tag.name.contains('.'), size(tags));
-        let (tags, tag) = families.into_iter().max_by_key(rank)?;
-        let stable = Tags { stable: true, ..tags.clone() };
-        Some((if size(&stable) > 0 { stable } else { tags }, tag))
+        let families = on_commit.filter_map(|tag| Some((Tags::like(&tag.name)?, tag)));
+        families.max_by_key(|(tags, tag)| {
+            let size = listed.iter().filter(|tag| tags.pattern.matches(&tag.name)).count();
+            let is_plain = tags.version_of(&tag.name).is_plain();
+            (tags.stable, tag.name.contains('.'), size, is_plain, Reverse(&tag.name))
+        })
     }
 
-    /// `name` must match the pattern, whose fixed start may have digits of its own, as in "gfx11-v*".
-    pub(super) fn version_of(&self, name: &str) -> Version {
+    fn version_of(&self, name: &str) -> Version {
+        self.version_among(name, &Hashes::default())
+    }
+
+    /// The pattern's fixed start may have digits of its own, as in "gfx11-v*".
+    pub(super) fn version_among(&self, name: &str, hashes: &Hashes) -> Version {
+        let bare = hashes.strip(name);
         let prefix = self.pattern.prefix();
         // But in "v1.2.*" and "OpenSSL_1_1*", they are the start of the version.
         let fixed = match prefix.ends_with(|c: char| c.is_ascii_digit() || c == '.') {
@@ -72,49 +77,26 @@ impl Tags {
             false => prefix,
         };
         let is_version = |rest: &&str| rest.contains(|c: char| c.is_ascii_digit());
-        Version::of(name.strip_prefix(fixed).filter(is_version).unwrap_or(name))
-    }
-
-    fn admits_version(&self, version: &Version) -> bool {
-        (!self.stable || version.is_stable())
-            && self.below.as_ref().is_none_or(|limit| version.is_below(&self.version_of(limit)))
-    }
-
-    pub fn admits(&self, name: &str) -> bool {
-        self.pattern.matches(name) && self.admits_version(&self.version_of(name))
-    }
-
-    /// Those of `listed` that it admits, the highest version first.
-    pub(super) fn select(&self, listed: &[Tag]) -> Vec<Tag> {
-        let matching = listed.iter().filter(|tag| self.pattern.matches(&tag.name));
-        let mut admitted: Vec<(Version, &Tag)> = (matching
-            .map(|it| (self.version_of(&it.name), it)))
-        .filter(|(version, _)| self.admits_version(version))
-        .collect();
-        admitted.sort_by(|(one, a), (other, b)| (other, &b.name).cmp(&(one, &a.name)));
-        admitted.into_iter().map(|(_, tag)| tag.clone()).collect()
-    }
-
-    /// The highest version that a matching tag gives `commit`, admitted or not.
-    pub(super) fn version_at(&self, listed: &[Tag], commit: Id) -> Option<Version> {
-        let on_it = listed.iter().filter(|tag| tag.id == commit && self.pattern.matches(&tag.name));
-        on_it.map(|tag| self.version_of(&tag.name)).max()
+        let after_fixed = bare.strip_prefix(fixed).filter(|_| self.pattern.matches(name));
+        let after_own = || bare.strip_prefix(shape_of(bare)?.prefix);
+        let version = after_fixed.filter(is_version).or_else(after_own).unwrap_or(bare);
+        Version::of_bare(version).hashed_if(bare != name)
     }
 
     /// "stable tags v* below 12".
     pub fn describe(&self) -> String {
         let below = self.below.as_ref().map(|limit| format!(" below {limit}")).unwrap_or_default();
-        format!(
-            "{}tags {}{below}",
-            if self.stable { "stable " } else { "" },
-            self.pattern.written()
-        )
+        let stable = if self.stable == Some(true) { "stable " } else { "" };
+        let excluded: Vec<&str> = self.exclude.iter().map(Pattern::written).collect();
+        let except = if excluded.is_empty() { "" } else { " except " };
+        format!("{stable}tags {}{below}{except}{}", self.pattern.written(), excluded.join(", "))
     }
 
     /// As pins.toml has it.
     pub fn to_toml(&self) -> String {
         let pattern = crate::config::edit::quoted(self.pattern.written());
-        let flags = [("stable", self.stable), ("allow_diverged", self.allow_diverged)];
+        let flags =
+            [("stable", self.stable == Some(true)), ("allow_diverged", self.allow_diverged)];
         let flags: String =
             flags.iter().filter(|it| it.1).map(|it| format!(", {} = true", it.0)).collect();
         format!("follow = {{ tag = {pattern}{flags} }}")

@@ -68,10 +68,9 @@ impl Pin {
         };
         let objects = remote.objects()?;
         let mut history = History::fetching(&objects);
-        let fetched = |tag: Tag| {
-            Some(remote.fetch_tag(&tag).transpose()?.map(|id| (id, Some(text(tag.name)))))
-        };
-        let candidates: Box<dyn Iterator<Item = Result<(Id, Option<Text>)>>> = match source
+        let fetched =
+            |tag: Tag| Some(remote.fetch_tag(&tag).transpose()?.map(|id| (id, Some(tag))));
+        let candidates: Box<dyn Iterator<Item = Result<(Id, Option<Tag>)>>> = match source
             .tags(cache)?
         {
             Some(tags) => Box::new(tags.into_iter().filter_map(fetched)),
@@ -79,13 +78,18 @@ impl Pin {
                 History::fetch_first_parents(&objects, newest.commit).map(|it| Ok((it?.id, None))),
             ),
         };
+        let released = |commit: Id, tag: Option<&Tag>| -> Result<i64> {
+            let tagged = tag.map(|tag| remote.fetch_tag_time(tag)).transpose()?.flatten();
+            tagged.map_or_else(|| Ok(objects.commit(commit)?.time), Ok)
+        };
         let mut skipped = Vec::new();
         let mut bad_changes = BadChanges::of(cache, self);
         for candidate in candidates {
             let (commit, tag) = candidate?;
             let why = match bad_changes.fetch_brought(is_there.then_some(current), commit)? {
                 Some(bad) => Some(bad.describe()),
-                None => too_young(self.rules.min_age, objects.commit(commit)?.time)?,
+                None if self.rules.min_age.is_none() => None,
+                None => too_young(self.rules.min_age, released(commit, tag.as_ref())?)?,
             };
             let passed_something = is_there && (why.is_some() || !skipped.is_empty());
             if passed_something && history.contains(current, commit)? {
@@ -100,7 +104,7 @@ impl Pin {
                 {
                     break;
                 }
-                None => return Ok(Target { commit, tag, skipped }),
+                None => return Ok(Target { commit, tag: tag.map(|it| text(it.name)), skipped }),
             }
         }
         Ok(Target { commit: current, tag: None, skipped })

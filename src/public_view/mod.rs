@@ -107,6 +107,9 @@ impl PublicView for Row {
             age_seconds: self.age_seconds,
             target: self.target,
             tag: self.tag,
+            pinned_tag: None,
+            unfollowed_tag: self.unfollowed_tag,
+            moved_tags: self.moved_tags,
             direction: self.direction,
             behind: self.behind,
             ahead: self.ahead,
@@ -138,10 +141,21 @@ impl PublicView for Audited {
     type View = Audited;
 
     fn public_view(self) -> Audited {
-        let Audited { commit, subject, pin, path, from, to, is_repoint, judged } = self;
+        let Audited { commit, subject, pin, path, from, to, is_repoint, judged, .. } = self;
         let Judged { direction, gained, lost, summary, error, exit } = judged;
         let judged = Judged { direction, gained, lost, summary, error, exit };
-        Audited { commit, subject, pin, path, from, to, is_repoint, judged }
+        Audited {
+            commit,
+            subject,
+            pin,
+            path,
+            from,
+            to,
+            from_tag: None,
+            to_tag: None,
+            is_repoint,
+            judged,
+        }
     }
 }
 

@@ -4,14 +4,17 @@ use super::{Page, Report, Tone};
 use crate::base::Exit;
 use crate::base::text::count;
 use crate::check::audit::{Audit, Audited};
+use crate::pins::End;
 
 impl Report for Audit {
     fn write(&self, page: &mut Page) {
         let row = |it: &Audited| {
+            let old = End::plain(it.from, it.from_tag.as_deref());
+            let new = End::plain(it.to, it.to_tag.as_deref());
             vec![
                 (Tone::Quiet, it.commit.short()),
                 (Tone::Plain, it.pin.clone()),
-                (Tone::Plain, format!("{} → {}", it.from.short(), it.to.short())),
+                (Tone::Plain, old.arrow_to(&new)),
                 (
                     Tone::of(it.judged.exit),
                     format!(

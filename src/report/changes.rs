@@ -1,6 +1,6 @@
 //! `changes`: release notes, in Markdown.
 
-use super::markdown::{commit, link, list, text_list};
+use super::markdown::{commit, end, link, list, text_list};
 use super::{Page, Report};
 use crate::base::{Exit, escape};
 use crate::check::changes::{Changes, PinChange};
@@ -38,9 +38,13 @@ impl Report for Changes {
 
 fn section(pin: &PinChange) -> Vec<String> {
     let page = pin.url.as_deref();
-    let ids: Vec<String> =
-        [pin.from, pin.to].into_iter().flatten().map(|id| commit(id, page)).collect();
-    let lead = if pin.private { "Private".to_owned() } else { ids.join(" → ") };
+    let old = pin.from.map(|id| end(id, pin.from_tag.as_deref(), page));
+    let new = pin.to.map(|id| end(id, pin.to_tag.as_deref(), page));
+    let lead = match (old, new) {
+        _ if pin.private => "Private".to_owned(),
+        (Some(old), Some(new)) => old.arrow_to(&new),
+        (old, new) => old.or(new).map(|only| only.describe()).unwrap_or_default(),
+    };
     let compare = pin
         .compare
         .as_deref()

@@ -2,11 +2,16 @@
 
 use crate::base::escape;
 use crate::git::Id;
+use crate::pins::End;
 
 /// A shortened id, linked to the commit in its own repository when that has a home page.
 pub fn commit(id: Id, page: Option<&str>) -> String {
     let text = format!("`{}`", id.short());
     page.map_or(text.clone(), |page| link(&text, &format!("{page}/commit/{id}")))
+}
+
+pub fn end(id: Id, tag: Option<&str>, page: Option<&str>) -> End {
+    End { commit: commit(id, page), tag: tag.map(escape::markdown) }
 }
 
 /// `text` alone, if `url` has a character that could end the link.

@@ -26,6 +26,7 @@ mod pull_request;
 pub mod registry;
 pub mod review;
 mod review_moves;
+mod review_screen;
 mod status;
 mod table;
 mod terminal;

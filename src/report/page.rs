@@ -19,6 +19,8 @@ pub struct Page {
     /// The columns of each stream's terminal. `None` for a pipe or a file.
     pub(super) results_width: Option<usize>,
     pub(super) diagnostics_width: Option<usize>,
+    /// The rows of the results' terminal. `None` for a pipe or a file.
+    pub(super) results_height: Option<usize>,
 }
 
 impl Page {
@@ -55,6 +57,33 @@ impl Page {
     /// Columns as wide as their widest cell, as far as the terminal allows.
     pub fn table(&mut self, rows: &[Vec<(Tone, String)>]) {
         self.results += &table::render(rows, self.results_width);
+    }
+
+    pub(super) fn lines_of_table(&self, rows: &[Vec<(Tone, String)>]) -> usize {
+        self.results_width
+            .map_or(rows.len(), |width| table::render(rows, Some(width)).lines().count())
+    }
+
+    /// Ends the results with `last`, and cuts them so that their first line stays on the screen.
+    pub(super) fn end_within_screen(&mut self, last: &str) {
+        let width = self.results_width.unwrap_or(80);
+        let rows_of = |line: &str| textwrap::core::display_width(line).div_ceil(width).max(1);
+        let last = lead(Tone::Quiet, last, "", self.results_width);
+        // The mark of a cut takes a row, and the next prompt may take two.
+        let reserved = last.lines().map(rows_of).sum::<usize>() + 3;
+        let room = self.results_height.unwrap_or(usize::MAX).saturating_sub(reserved);
+        let whole = std::mem::take(&mut self.results);
+        let mut used = 0;
+        for (at, line) in whole.lines().enumerate() {
+            used += rows_of(line);
+            if used > room && at > 0 {
+                self.lead(Tone::Quiet, &format!("… and {} more", whole.lines().count() - at), "");
+                break;
+            }
+            self.results += line;
+            self.results.push('\n');
+        }
+        self.results += &last;
     }
 
     /// A diagnostic with no label.

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::check::is_idle;
 use super::markdown::{commit, folded, table, text_list};
-use super::{GateTable, Page, Report, review_moves};
+use super::{GateTable, Page, Report, review_moves, review_screen};
 use crate::base::Exit;
 use crate::base::escape;
 use crate::check::{Check, CheckVerdict, Finding};
@@ -31,7 +31,10 @@ impl Review {
 
 impl Report for Review {
     fn write(&self, page: &mut Page) {
-        page.lines(&self.markdown);
+        match page.results_height {
+            Some(_) => review_screen::write(page, &self.check, verdict(&self.check)),
+            None => page.lines(&self.markdown),
+        }
     }
 
     fn exit(&self) -> Exit {
@@ -59,13 +62,17 @@ pub fn render(check: &Check, size_limit: usize, gate: GateSection) -> String {
     }
 }
 
-fn with_lists_of(check: &Check, limit: usize, gate: GateSection) -> String {
-    let verdict = match check.verdict {
+fn verdict(check: &Check) -> &'static str {
+    match check.verdict {
         CheckVerdict::Ready => "READY",
         CheckVerdict::NotReady => "NOT READY",
         CheckVerdict::CannotTell if check.awaits_gate => "WAITING FOR THE GATE",
         CheckVerdict::CannotTell => "CANNOT TELL",
-    };
+    }
+}
+
+fn with_lists_of(check: &Check, limit: usize, gate: GateSection) -> String {
+    let verdict = verdict(check);
     let head = check.head.map_or("The index".to_owned(), |id| commit(id, None));
     let mut sections =
         vec![format!("## {verdict}\n\n{head} against {}.\n", commit(check.base, None))];

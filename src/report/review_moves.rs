@@ -1,6 +1,6 @@
 //! The moves in a review: a line for each near the top, and their commits folded below.
 
-use super::markdown::{commit, folded, link, list, text_list};
+use super::markdown::{end, folded, link, list, text_list};
 use crate::base::escape;
 use crate::base::text::count;
 use crate::check::Check;
@@ -22,16 +22,17 @@ pub(super) fn summary(moves: &[Move], limit: usize) -> Option<String> {
 fn headline(step: &Move) -> String {
     let old_page = step.pages.old.as_deref();
     let new_page = step.pages.new.as_deref();
-    let from = commit(step.from, old_page);
-    let to = commit(step.to, new_page);
+    let from = end(step.from, step.from_tag.as_deref(), old_page);
+    let to = end(step.to, step.to_tag.as_deref(), new_page);
     let (old, new) =
         if step.gained.is_empty() { (step.to, step.from) } else { (step.from, step.to) };
     let compare = new_page.filter(|_| old_page == new_page && step.gone.is_none());
     let compare = compare
         .map(|page| format!(" ({})", link("compare", &format!("{page}/compare/{old}...{new}"))));
     format!(
-        "**{}** {from} → {to}, {}{}",
+        "**{}** {}, {}{}",
         escape::markdown(&step.pin),
+        from.arrow_to(&to),
         step.describe(),
         compare.unwrap_or_default()
     )

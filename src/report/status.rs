@@ -2,12 +2,17 @@
 
 use super::{Page, Report, Tone};
 use crate::base::text::{clip, count};
-use crate::base::{Exit, clock};
+use crate::base::{Exit, Text, clock};
 use crate::git::{CheckoutState, Id};
 use crate::pins::private_tree::PrivateRow;
 use crate::pins::status::{Row, Status};
 use crate::pins::undeclared::Undeclared;
 use crate::pins::{Direction, Skipped};
+
+/// A table whose rows take several lines each can be scanned only while it is this short.
+const SCANNED_LINES: usize = 12;
+/// The digits of an id in the brief table.
+const BRIEF_ID: usize = 8;
 
 impl Report for Status {
     fn write(&self, page: &mut Page) {
@@ -19,7 +24,12 @@ impl Report for Status {
         if !rows.is_empty() {
             let heading = ["PIN", "COMMIT", "AGE", "FOLLOWS", "TARGET", "STATE", "CHECKOUT"]
                 .map(|it| (Tone::Strong, it.to_owned()));
-            page.table(&[vec![heading.to_vec()], rows].concat());
+            let table = [vec![heading.to_vec()], rows].concat();
+            if page.lines_of_table(&table) > table.len().max(SCANNED_LINES) {
+                write_brief(page, self);
+            } else {
+                page.table(&table);
+            }
         } else if self.problems.is_empty() && self.undeclared.is_empty() {
             page.line("This repository has no pins.");
         }
@@ -74,6 +84,44 @@ fn write_undeclared(page: &mut Page, found: &[Undeclared]) {
     }
 }
 
+/// A line for each pin, with versions in place of ids, and a checkout only where it needs a look.
+fn write_brief(page: &mut Page, status: &Status) {
+    let id = |id: Option<Id>| id.map_or("?".to_owned(), |id| id.short()[..BRIEF_ID].to_owned());
+    let plain = |text: &str| (Tone::Plain, text.to_owned());
+    let heading = ["PIN", "AT", "AGE", "TARGET", "STATE"].map(|it| (Tone::Strong, it.to_owned()));
+    let mut rows = vec![heading.to_vec()];
+    let mut checkouts = Vec::new();
+    for row in &status.pins {
+        let at = row.pinned_tag.clone().or(row.value.clone()).unwrap_or_else(|| id(row.commit));
+        let target = match row.tag.as_ref().and_then(Text::public) {
+            _ if row.target.is_some() && row.target == row.commit => String::new(),
+            Some(tag) => tag.to_owned(),
+            None => id(row.target),
+        };
+        let age = row.age_seconds.map_or("?".to_owned(), clock::rough);
+        let state = state(row, |commits| commits.to_string());
+        rows.push(vec![plain(&row.name), plain(&at), plain(&age), plain(&target), state]);
+        checkouts.push((row.name.clone(), row.checkout));
+        for nested in &row.nested {
+            checkouts.push((format!("{}/{}", row.name, nested.path), Some(nested.checkout)));
+        }
+    }
+    for problem in status.problems.iter().filter(|it| it.conflict.is_some()) {
+        rows.push([&problem.name, "?", "", "", "in a merge conflict"].map(plain).to_vec());
+    }
+    page.table(&rows);
+    page.lead(
+        Tone::Quiet,
+        "`onebit-pins status NAME` shows what a pin follows, and its checkout.",
+        "",
+    );
+    for (name, state) in checkouts {
+        if let (Tone::Unsure, words) = checkout_cell(state) {
+            page.lead(Tone::Quiet, &format!("{name}:"), format!("its checkout is {words}"));
+        }
+    }
+}
+
 fn conflict_cells(name: &str) -> Vec<(Tone, String)> {
     let cells = [name, "?", "", "", "", "in a merge conflict", ""];
     cells.map(|text| (Tone::Plain, text.to_owned())).to_vec()
@@ -111,12 +159,12 @@ fn cells(row: &Row) -> Vec<(Tone, String)> {
         (Tone::Plain, row.age_seconds.map_or("?".to_owned(), clock::rough)),
         (Tone::Plain, row.follows.clone()),
         (Tone::Plain, short(row.target) + &tag),
-        state(row),
+        state(row, |commits| count(commits, "commit")),
         checkout_cell(row.checkout),
     ]
 }
 
-fn state(row: &Row) -> (Tone, String) {
+fn state(row: &Row, commits: fn(usize) -> String) -> (Tone, String) {
     let behind = row.behind.unwrap_or(0);
     let ahead = row.ahead.unwrap_or(0);
     let (tone, words) = match row.direction {
@@ -125,12 +173,16 @@ fn state(row: &Row) -> (Tone, String) {
         None => (Tone::Unsure, "cannot tell".to_owned()),
         Some(Direction::Same) if row.is_branch => (Tone::Bad, "only a branch".to_owned()),
         Some(Direction::Same) if row.patches.is_some() && row.behind_branch > Some(0) => {
-            let behind = count(row.behind_branch.unwrap_or(0), "commit");
+            let behind = commits(row.behind_branch.unwrap_or(0));
             (Tone::Unsure, format!("{behind} behind its branch"))
         }
+        Some(Direction::Same) if !row.moved_tags.is_empty() => (Tone::Bad, "tag moved".to_owned()),
+        Some(Direction::Same) if row.unfollowed_tag.is_some() => {
+            (Tone::Unsure, "later tags".to_owned())
+        }
         Some(Direction::Same) => (Tone::Good, "up to date".to_owned()),
-        Some(Direction::Ahead) => (Tone::Unsure, format!("{} behind", count(behind, "commit"))),
-        Some(Direction::Behind) => (Tone::Plain, format!("{} ahead", count(ahead, "commit"))),
+        Some(Direction::Ahead) => (Tone::Unsure, format!("{} behind", commits(behind))),
+        Some(Direction::Behind) => (Tone::Plain, format!("{} ahead", commits(ahead))),
         Some(Direction::Gone) => (Tone::Bad, "gone".to_owned()),
         Some(other) => (Tone::Unsure, format!("{}: {behind} behind, {ahead} ahead", other.name())),
     };

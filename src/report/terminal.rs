@@ -66,6 +66,7 @@ impl Terminal {
             true => page.diagnostics_width,
             false => wrap::width_of(std::io::stdout()),
         };
+        page.results_height = wrap::height_of(std::io::stdout());
         let print = |text: &str| {
             if is_stdout_taken {
                 diagnose(text);

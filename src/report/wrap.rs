@@ -16,6 +16,15 @@ pub fn width_of(stream: impl IsTerminal + AsFd) -> Option<usize> {
     asked.filter(|&columns| columns > 0).or_else(measured)
 }
 
+/// `None` for a pipe or a file.
+pub fn height_of(stream: impl IsTerminal + AsFd) -> Option<usize> {
+    const USUAL: usize = 24;
+    if !stream.is_terminal() {
+        return None;
+    }
+    Some(terminal_size::terminal_size_of(stream).map_or(USUAL, |(_, height)| height.0.into()))
+}
+
 /// `text` and a line end. Every line after the first is indented by `indent`.
 pub fn paragraph(text: &str, width: Option<usize>, indent: usize) -> String {
     let Some(width) = width.filter(|&width| display_width(text) > width) else {

@@ -150,7 +150,10 @@ fn tags_are_peeled_and_ordered_as_versions() {
     app.write("pins.toml", "[pins.lib]\nfollow = { tag = \"v*\" }\n");
     app.commit("Follow tags");
     app.run_in_vain("bump lib", 2).says("has no tags v*");
-    for tags in [&["v1.9", "v1.10"][..], &["v2.0-rc1"], &["v2.0-rc2", "v2.0"]] {
+    for (tags, subject) in [
+        (&["v1.9", "v1.10"][..], "Bump lib to v1.10"),
+        (&["v2.0-rc2", "v2.0"], "Bump lib v1.10 → v2.0"),
+    ] {
         for tag in tags {
             lib.change(tag);
             lib.git(&format!("tag --annotate -m release {tag}"));
@@ -160,7 +163,7 @@ fn tags_are_peeled_and_ordered_as_versions() {
         lib.git("tag --force nightly-99");
         app.run("bump lib").exits(0);
         assert_eq!(app.pin("lib"), tagged);
-        assert_eq!(app.git("log -1 --format=%s"), format!("Bump lib to {}", tags.last().unwrap()));
+        assert_eq!(app.git("log -1 --format=%s"), subject);
     }
     lib.git("tag --delete v2.0");
     app.run_in_vain("bump lib", 0).says("is ahead of tags v*");

@@ -60,3 +60,26 @@ fn status_says_when_there_is_no_repository_or_no_pin() {
     sandbox.repo("empty");
     sandbox.run(&sandbox.path(""), "-C empty status").exits(0).says("has no pins");
 }
+
+#[test]
+fn names_choose_pins_pairs_and_groups() {
+    let world = World::new();
+    let tools = world.sandbox.remote("tools");
+    tools.change("first");
+    for path in ["a", "b", "c"] {
+        world.engine.add_submodule(path, &tools);
+    }
+    world.engine.append("pins.toml", "[pins.a]\n[pins.b]\n[groups.both]\npins = ['a', 'b']\n");
+    // A fault of a pin that isn't named changes nothing.
+    world.engine.link("c", &"1".repeat(40));
+    for (names, expected) in
+        [("hrx", "llama hrx-system"), ("both a", "a b"), ("b llama", "llama b")]
+    {
+        let status = world.engine.run(&format!("status {names} --json")).exits(0).json();
+        let rows = status["pins"].as_array().unwrap().iter();
+        let shown: Vec<&str> = rows.map(|row| row["name"].as_str().unwrap()).collect();
+        assert_eq!(shown.join(" "), expected);
+    }
+    world.engine.run("status c").exits(1).says("is gone from");
+    world.engine.run("status lama").exits(2).says("llama");
+}

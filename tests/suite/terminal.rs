@@ -152,3 +152,52 @@ fn the_status_table_breaks_no_word_at_any_width() {
         assert_eq!(on_screen, in_pipe, "{shown}");
     }
 }
+
+/// Eleven more submodules with long names, which follow tags and are a release behind.
+fn with_eleven_pins() -> Single {
+    let single = Single::new();
+    single.lib.git("tag v2.15.0");
+    let mut policy = String::new();
+    for number in 0..11 {
+        let path = format!("third_party/some-library-{number}");
+        single.app.add_submodule(&path, &single.lib);
+        policy += &format!("[pins.'{path}']\nfollow = {{ tag = 'v[0-9]*.*', stable = true }}\n");
+    }
+    single.app.write("pins.toml", policy);
+    single.app.commit("Add many");
+    single.lib.grow(30, &[]);
+    single.lib.git("tag v3.0.0");
+    single
+}
+
+#[test]
+fn eleven_pins_take_a_line_each_at_80_columns() {
+    let Single { app, .. } = &with_eleven_pins();
+    app.check_out("lib").write("first.txt", "mine");
+    let (code, screen) = Session::run(app, "status", 80).finish();
+    assert_eq!(code, Some(0));
+    for (number, row) in screen[1..12].iter().enumerate() {
+        let name = format!("third_party/some-library-{number}");
+        assert_eq!(words(row), [&name, "v2.15.0", "9d", "v3.0.0", "30", "behind"], "{screen:#?}");
+    }
+    assert!(screen.contains(&"lib: its checkout is edited".to_owned()), "{screen:#?}");
+}
+
+#[test]
+fn a_review_starts_with_its_verdict_and_fits_the_screen() {
+    let Single { app, .. } = &with_eleven_pins();
+    let base = app.head();
+    app.run("bump --all").exits(0);
+    let forward = format!("review --base {base}");
+    let (code, screen) = Session::run(app, &forward, 80).finish();
+    assert_eq!(code, Some(0));
+    assert!(screen[0].starts_with("READY"), "{screen:#?}");
+    assert!(screen.join("\n").contains("v2.15.0 → v3.0.0"), "{screen:#?}");
+    assert!(app.run(&forward).stdout.starts_with("## READY"));
+    app.git(&format!("read-tree {base}"));
+    for columns in [30, 80] {
+        let (code, screen) = Session::run(app, "review --base HEAD", columns).finish();
+        assert_eq!(code, Some(1));
+        assert!(screen[0].starts_with("NOT READY") && screen.len() < 23, "{screen:#?}");
+    }
+}

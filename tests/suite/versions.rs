@@ -1,5 +1,8 @@
 //! Following releases, and the other ways to choose a target.
 
+mod names;
+mod series;
+
 use crate::support::{Single, Solo, TestRepo, World};
 
 /// A new commit for each tag, in this order. Every other tag is annotated.

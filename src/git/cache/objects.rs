@@ -102,6 +102,12 @@ impl Objects {
         Some(Id(self.repository.find_object(id.0, None).ok()?.peel_to_commit().ok()?.id()))
     }
 
+    /// When the tag object `id` was made. The oldest tags don't say.
+    pub(super) fn tag_time(&self, id: Id) -> Result<Option<i64>> {
+        let tag = self.checked(self.repository.find_tag(id.0))?;
+        Ok(tag.tagger().map(|tagger| tagger.when().seconds()))
+    }
+
     pub(super) fn commit_by_prefix(&self, hex: &str) -> Result<Option<Id>> {
         // A new pack may have a second id that starts so.
         self.checked(self.repository.odb().and_then(|odb| odb.refresh()))?;

@@ -1,5 +1,6 @@
 //! A remote's branches and tags: asked for once a run, and kept as last seen for `--offline`.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::remote::{EVERY_REF, flat};
@@ -10,6 +11,10 @@ use crate::git::{Id, RefName, Remote};
 
 /// What `git ls-remote --tags` last printed.
 const TAG_LISTING: &str = "tags";
+/// In the same form, the tags that have since moved or gone, as they were. The oldest is first.
+const FORMER_TAGS: &str = "former-tags";
+/// A tag such as `nightly` moves every day.
+const FORMER_TAGS_KEPT: usize = 1000;
 /// Has an empty file for each ref that the remote was last seen without.
 const ABSENT_REFS: &str = "absent";
 
@@ -61,11 +66,36 @@ impl Remote {
         });
         let listing = match (listed, std::fs::read(&file).ok()) {
             (Ok(now), Some(before)) if now == before => now,
-            (Ok(now), _) => disk::write(&file, &now).map(|()| now)?,
+            (Ok(now), before) => {
+                self.record_former_tags(&before.unwrap_or_default(), &now)?;
+                disk::write(&file, &now).map(|()| now)?
+            }
             (Err(error), Some(before)) if error.kind == Kind::Offline => before,
             (Err(error), _) => return Err(error),
         };
         Ok(Arc::clone(asked.tags.insert(parse_tags(&String::from_utf8_lossy(&listing)).into())))
+    }
+
+    /// The tags that this cache has seen move or go, as they were. Only for reports, since another
+    /// cache has seen other things.
+    pub fn former_tags(&self) -> Vec<Tag> {
+        let file = self.partial_clone().folder.join(FORMER_TAGS);
+        parse_tags(&std::fs::read_to_string(file).unwrap_or_default())
+    }
+
+    fn record_former_tags(&self, before: &[u8], now: &[u8]) -> Result<()> {
+        let now = parse_tags(&String::from_utf8_lossy(now));
+        let now: HashSet<(&str, Id)> = now.iter().map(|tag| (&*tag.name, tag.id)).collect();
+        let mut changed = parse_tags(&String::from_utf8_lossy(before));
+        changed.retain(|tag| !now.contains(&(&*tag.name, tag.id)));
+        if changed.is_empty() {
+            return Ok(());
+        }
+        let former = [self.former_tags(), changed].concat();
+        let kept = &former[former.len().saturating_sub(FORMER_TAGS_KEPT)..];
+        let lines: Vec<String> =
+            kept.iter().map(|tag| format!("{}\trefs/tags/{}\n", tag.id, tag.name)).collect();
+        disk::write(&self.partial_clone().folder.join(FORMER_TAGS), lines.concat())
     }
 
     pub fn tag(&self, name: &str) -> Result<Option<Tag>> {
@@ -75,11 +105,31 @@ impl Remote {
     /// Fetches the tag's commit. `None` for a tag of a tree or a blob.
     pub fn fetch_tag(&self, tag: &Tag) -> Result<Option<Id>> {
         if !self.objects()?.is_on_disk(tag.id) {
-            let name = format!("refs/tags/{}", tag.name);
-            self.fetch_ref(&format!("+{name}:refs/followed/{}", flat(&name)))?;
+            self.fetch_ref_of(tag)?;
         }
         self.require_commit(tag.id)?;
         Ok(self.objects()?.peel(tag.id))
+    }
+
+    /// When an annotated tag was made, in seconds since 1970. A lightweight tag has no date.
+    pub fn fetch_tag_time(&self, tag: &Tag) -> Result<Option<i64>> {
+        if tag.object == tag.id {
+            return Ok(None);
+        }
+        if !self.objects()?.is_on_disk(tag.object) {
+            self.fetch_ref_of(tag)?;
+        }
+        let objects = self.objects()?;
+        if !objects.is_on_disk(tag.object) {
+            let fault = format!("a tag of {} changed while it was being read", self.url());
+            return Err(Error::new(Kind::Unreachable, fault).hint("try again"));
+        }
+        objects.tag_time(tag.object)
+    }
+
+    fn fetch_ref_of(&self, tag: &Tag) -> Result<bool> {
+        let name = format!("refs/tags/{}", tag.name);
+        self.fetch_ref(&format!("+{name}:refs/followed/{}", flat(&name)))
     }
 
     /// Fetches these tags, whose names all start with `prefix`, and returns their commits.

@@ -92,7 +92,7 @@ fn a_tag_that_is_gone_gives_its_line_with_a_warm_cache_too_and_can_be_replaced()
 #[test]
 fn a_tag_whose_name_is_code_is_never_written() {
     let it = Released::new();
-    it.lib.git(&format!("tag 'v2.0.0$(id)' {}", it.ids[2]));
+    it.lib.git(&format!("tag 'v2.0.0$(1)' {}", it.ids[2]));
     it.start("pin", "LIB_VERSION?=v1.0.0\n", &(policy(PATTERN) + "follow = { tag = 'v*' }\n"));
     it.app.run("bump lib").exits(0);
     it.expect("pin", "LIB_VERSION?=@2@\n");
