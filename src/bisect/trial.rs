@@ -150,6 +150,9 @@ impl<'a> Tester<'a> {
                 run => run?,
             };
             let failed = failures(&run);
+            if *pins == self.ends.bad {
+                self.sought.allow_errors_of(&failed);
+            }
             let reading = self.sought.read(&failed);
             if reading != Reading::Shows {
                 ensure_complete(&run, pins)?;

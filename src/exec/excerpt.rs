@@ -23,6 +23,10 @@ static FAILURE: LazyLock<Regex> = LazyLock::new(|| {
 /// A count of none, as in "0 tests failed".
 static NO_FAILURE: LazyLock<Regex> = LazyLock::new(|| own_regex(r"\b0 (\w+ )?failed|failed: 0\b"));
 
+pub fn tells_of_failure(line: &str) -> bool {
+    FAILURE.is_match(line) && !NO_FAILURE.is_match(line)
+}
+
 /// The first lines that failed, each once and with what follows it. Empty if no line says so.
 pub fn failed_lines(log: impl BufRead, limit: usize) -> io::Result<Vec<String>> {
     let mut lines = Vec::new();
@@ -32,7 +36,7 @@ pub fn failed_lines(log: impl BufRead, limit: usize) -> io::Result<Vec<String>> 
         if lines.len() >= limit || line.is_empty() {
             return;
         }
-        if FAILURE.is_match(line) && !NO_FAILURE.is_match(line) {
+        if tells_of_failure(line) {
             still_wanted = LINES_AFTER;
         } else if still_wanted > 0 && line.starts_with([' ', '\t']) && !line.ends_with(" OK") {
             still_wanted -= 1;

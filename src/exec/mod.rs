@@ -4,6 +4,7 @@ pub mod accelerators;
 mod capture;
 pub mod environment;
 pub mod excerpt;
+mod git_state;
 mod invocation;
 mod lines;
 pub mod output;

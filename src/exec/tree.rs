@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use super::git_state;
 use crate::base::{Error, Kind, Result, disk, progress};
 use crate::git::{Cache, CheckoutState, Id, Mode, Repo, ScratchTree, Snapshot, UpdateMode};
 use crate::pins::Pin;
@@ -81,14 +82,20 @@ impl<'a> Tree<'a> {
     }
 
     fn fill(folder: &Path, contents: Contents<'a>) -> Result<Tree<'a>> {
+        git_state::restore_all(folder)?;
         let scratch = ScratchTree::open(&contents.snapshot, contents.head, folder)?;
         let tree = Tree { contents, scratch, written: RefCell::default() };
-        tree.reset()?;
+        tree.write()?;
         Ok(tree)
     }
 
     /// Discards what programs wrote in it.
     pub fn reset(&self) -> Result<()> {
+        git_state::restore_all(self.repo().root())?;
+        self.write()
+    }
+
+    fn write(&self) -> Result<()> {
         self.scratch.reset()?;
         let checkouts = self.check_out()?;
         let mut written = Vec::new();
@@ -98,6 +105,7 @@ impl<'a> Tree<'a> {
             for submodule in submodules {
                 pending.push(submodule.index()?);
             }
+            git_state::save(content.repo().git_dir())?;
             written.push(Written::of(content));
         }
         self.written.replace(written);
@@ -174,6 +182,11 @@ impl<'a> Tree<'a> {
             }
         }
         Ok(true)
+    }
+
+    /// Whether a program has changed a setting, a ref or the like, in a git folder at any depth.
+    pub fn has_changed_git_state(&self) -> bool {
+        self.written.borrow().iter().any(|it| git_state::has_changed(it.content.repo().git_dir()))
     }
 
     /// Each file that a new clone wouldn't have, ignored ones included.

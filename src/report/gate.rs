@@ -132,7 +132,7 @@ impl Report for GateRun {
         page.line(format!("receipt: {}", run.receipt_file.display()));
         if run.receipt.flaky().iter().any(|it| it.fails) {
             page.hint(FLAKY_HINT);
-        } else if run.verdict != Verdict::Pass {
+        } else if may_lack_a_variable(run) {
             page.hint(environment::HINT);
         }
         if let Some(recorded) = &self.recorded {
@@ -152,6 +152,15 @@ impl Report for GateRun {
     fn exit(&self) -> Exit {
         self.run.verdict.exit()
     }
+}
+
+/// A cell that started no program, or whose program got as far as its figures, lacked none.
+fn may_lack_a_variable(run: &Run) -> bool {
+    let mut chosen = run.receipt.cells.iter().filter(|cell| run.chosen.contains(&cell.name));
+    chosen.any(|cell| {
+        let has_figures = !cell.metrics.is_empty() || !cell.replies.is_empty();
+        cell.verdict() != Verdict::Pass && cell.log.is_some() && !has_figures
+    })
 }
 
 impl Report for Goldens {
@@ -218,11 +227,11 @@ impl Report for Coverage {
 
 /// The result of `gate set-aside`.
 #[derive(Serialize)]
-pub struct SetAside {
+pub struct FailuresSetAside {
     pub cells: Vec<CellResult>,
 }
 
-impl Report for SetAside {
+impl Report for FailuresSetAside {
     fn write(&self, page: &mut Page) {
         write_set_aside(page, &self.cells);
         page.line(

@@ -1,11 +1,11 @@
-//! Finds what we keep in a gate's folder. Receipts and the machine's name are never listed.
+//! Finds what we keep in a gate's folder. Receipts are never listed, nor is what gives their
+//! inputs a meaning: the machine's name, and each build's list of the outside files that it read.
 //!
 //! The user may have chosen a folder that has other things, so each item must show that it is ours.
 
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
 
 use super::item::{Item, ItemKind, abandoned_in, children, is_digest, name_of};
 use crate::base::disk;
@@ -29,7 +29,8 @@ pub(super) fn items(gate: &Path) -> Vec<Item> {
     let logs = children(&gate.join("logs")).into_iter().filter(|run| is_run(name_of(run)));
     items.extend(logs.map(|run| Item::at(ItemKind::Logs, run)));
     items.extend(trials(gate));
-    items.extend(tools(gate));
+    items.extend(list_of_trial_logs(gate));
+    items.extend(ccache_shim(gate));
     // The first release bisected in a tree of its own, which borrowed the user's objects.
     let bisect = gate.join("bisect");
     let has_tree = bisect.join("source/.git/objects/info/alternates").exists();
@@ -103,30 +104,17 @@ fn trials(gate: &Path) -> Vec<Item> {
     files.filter(is_trial).map(|file| Item::at(ItemKind::Trials, file)).collect()
 }
 
-fn tools(gate: &Path) -> Vec<Item> {
-    let mut items: Vec<Item> =
-        children(&gate.join("tools")).into_iter().filter_map(outside_files).collect();
-    let shim = gate.join("tools/bin/ccache");
-    if disk::read(&shim).ok().flatten().is_some_and(|it| it.starts_with("#!/bin/sh\nunset ")) {
-        items.push(Item::at(ItemKind::Tools, shim));
-    }
-    items
+fn list_of_trial_logs(gate: &Path) -> Option<Item> {
+    let file = gate.join("trial-logs.json");
+    let folders: Vec<String> = disk::read_json(&file).ok()??;
+    let is_ours = folders.iter().all(|folder| folder.strip_prefix("logs/").is_some_and(is_run));
+    is_ours.then(|| Item::at(ItemKind::Trials, file))
 }
 
-/// The list of the files outside the tree that a build has read.
-///
-/// Without it, a stored result would be reused after one of them has changed. So a digest that no
-/// receipt has takes its place, and the build and its checks run again.
-fn outside_files(file: PathBuf) -> Option<Item> {
-    let record = read_json(&file)?;
-    let versions = record.get("versions")?.as_object()?;
-    let changes = record.get("changes")?.as_str()?;
-    if versions.is_empty() {
-        return changes.is_empty().then(|| Item::at(ItemKind::Tools, file));
-    }
-    let digest = Sha256::digest(record.to_string());
-    let replacement = json!({ "versions": {}, "changes": hex::encode(digest) });
-    Some(Item::at(ItemKind::Tools, file).replaced_by(replacement.to_string()))
+fn ccache_shim(gate: &Path) -> Option<Item> {
+    let shim = gate.join("tools/bin/ccache");
+    let is_ours = disk::read(&shim).ok()??.starts_with("#!/bin/sh\nunset ");
+    is_ours.then(|| Item::at(ItemKind::Tools, shim))
 }
 
 #[cfg(test)]

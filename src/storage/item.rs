@@ -32,7 +32,7 @@ impl ItemKind {
             ItemKind::PrivateTree => "private trees",
             ItemKind::Logs => "logs",
             ItemKind::Trials => "bisection trials",
-            ItemKind::Tools => "records of build tools",
+            ItemKind::Tools => "the ccache shim",
             ItemKind::Digest => "digests of models",
             ItemKind::Access => "records of who may read a remote",
             ItemKind::Release => "names of latest releases",
@@ -51,9 +51,6 @@ pub struct Item {
     /// In the order of removal. The file that marks the others as ours comes last.
     #[serde(skip)]
     parts: Vec<PathBuf>,
-    /// What is written in its place, if its absence would change an answer.
-    #[serde(skip)]
-    replacement: Option<String>,
 }
 
 impl Item {
@@ -74,18 +71,11 @@ impl Item {
         }
         let last_used = newest.and_then(|time| Timestamp::try_from(time).ok());
         let last_used = last_used.and_then(|time| Timestamp::from_second(time.as_second()).ok());
-        Item { kind, path: path.display().to_string(), bytes, last_used, parts, replacement: None }
-    }
-
-    pub(super) fn replaced_by(self, text: String) -> Item {
-        Item { replacement: Some(text), ..self }
+        Item { kind, path: path.display().to_string(), bytes, last_used, parts }
     }
 
     pub(super) fn remove(&self) -> Result<()> {
-        self.parts.iter().try_for_each(|part| match &self.replacement {
-            Some(text) => disk::write(part, text),
-            None => disk::remove(part),
-        })
+        self.parts.iter().try_for_each(|part| disk::remove(part))
     }
 }
 

@@ -1,7 +1,7 @@
 use crate::base::{Exit, Result};
 use crate::cli::Context;
 use crate::gate;
-use crate::report::gate::SetAside;
+use crate::report::gate::FailuresSetAside;
 
 /// Record that the current content's failures were the machine's, so that a later pass counts
 #[derive(clap::Args)]
@@ -20,6 +20,6 @@ pub struct Args {
 impl Args {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let cells = gate::set_aside(&context.settled_project()?, self.only, &self.why)?;
-        context.show(&SetAside { cells })
+        context.show(&FailuresSetAside { cells })
     }
 }

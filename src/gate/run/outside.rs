@@ -1,6 +1,7 @@
 //! The files outside the gate's tree that a build has read: headers, libraries and programs.
 //!
 //! They are known only after a build. So it is their changes that count, and not the list.
+//! Stored results are compared by the digest of changes, so `cache prune` leaves the record alone.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::fs::MetadataExt;

@@ -123,12 +123,12 @@ impl<'a> Sources<'a> {
         Ok(files)
     }
 
-    /// Whether a step or a check has written among the sources.
+    /// Whether a step or a check has written among the sources, or in their git folders.
     pub fn has_leftovers(&self) -> Result<bool> {
         // Python checks its own cache against the source.
         let counts = |file: &PathBuf| !file.parent().is_some_and(|it| it.ends_with("__pycache__"));
         for tree in self.trees() {
-            if self.added_to(tree)?.iter().any(counts) {
+            if tree.has_changed_git_state() || self.added_to(tree)?.iter().any(counts) {
                 return Ok(true);
             }
         }

@@ -115,8 +115,9 @@ fn explained(problem: &Problem<'_>, room: Room) -> String {
     let cell = problem.cell;
     let mut text =
         format!("**{}** {}\n", code(&problem.title()), escape::markdown(&described(cell)));
-    if !cell.failed.is_empty() {
-        text += &format!("\n{}", list(cell.failed.iter().map(|case| code(case)), room.items));
+    let cases = problem.cases();
+    if !cases.is_empty() {
+        text += &format!("\n{}", list(cases.iter().map(|case| code(case)), room.items));
     }
     if let Some(folder) = &cell.log {
         text += &format!("\nLogs, on the machine: {}\n", code(folder));

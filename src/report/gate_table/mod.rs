@@ -72,6 +72,15 @@ impl Problem<'_> {
             others => format!("{} and {}", self.cell.name, count(others, "more cell")),
         }
     }
+
+    /// The cases that failed, less the speeds that the summary has given with their figures.
+    fn cases(&self) -> Vec<&String> {
+        let cell = self.cell;
+        let is_told = |name: &String| {
+            cell.metrics.contains_key(name) && cell.summary.contains(&format!("{name} "))
+        };
+        cell.failed.iter().filter(|name| !is_told(name)).collect()
+    }
 }
 
 /// Cells that don't fail the gate by themselves, but that a reader should know of.

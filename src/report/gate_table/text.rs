@@ -34,7 +34,7 @@ impl GateTable {
             let cell = problem.cell;
             let lead = format!("{}: {}", problem.title(), summary(cell));
             page.lead(tone(counted_as(cell)), label(cell), lead.trim_end_matches([':', ' ']));
-            list(page, "    ", cell.failed.iter().cloned());
+            list(page, "    ", problem.cases().into_iter().cloned());
             let lines: Vec<&str> = cell.log_tail.iter().flat_map(|tail| tail.lines()).collect();
             let last = &lines[lines.len().saturating_sub(LOG_LINES)..];
             for line in last {

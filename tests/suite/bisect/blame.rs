@@ -66,6 +66,17 @@ fn a_build_that_fails_at_another_step_is_not_blamed() {
 }
 
 #[test]
+fn another_error_with_the_same_step_and_exit_code_is_not_blamed() {
+    for file in ["broken", "bad"] {
+        let (app, lib) = app_with(GATE);
+        let marks = [(1, file, "error: no model"), (4, file, ""), (5, file, "error: wrong sum")];
+        let commits = lib.grow(5, &marks);
+        app.run("bump lib").exits(0);
+        assert_blames(&app, &format!("{BISECT} --only answer"), &commits[5]);
+    }
+}
+
+#[test]
 fn a_commit_that_fixed_by_covers_is_not_blamed_even_for_the_same_case() {
     let (app, lib) = app_with(TWO_CASES);
     let commits = lib.grow(12, &[(1, "a", "x"), (10, "a", ""), (12, "a", "again")]);

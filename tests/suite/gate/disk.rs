@@ -128,6 +128,21 @@ fn after_pruning_a_changed_header_outside_the_tree_is_still_noticed() {
 }
 
 #[test]
+fn pruning_repeats_no_pass_and_excuses_no_failure() {
+    let step = build("cc main.c -o {build}/main");
+    let checks = script("a", "test ! -e ~/unlucky") + &script("b", "echo b >> ~/ran");
+    let rig = Rig::on_a_branch(&format!("{step}{checks}"));
+    rig.app.write("main.c", "#include <stdio.h>\nint main(void) { return 0; }\n");
+    rig.app.commit("Add a program");
+    rig.write("unlucky", "");
+    rig.run("gate run").exits(1);
+    std::fs::remove_file(rig.sandbox.path("unlucky")).unwrap();
+    rig.run("cache prune --all").exits(0);
+    rig.run("gate run --rerun failed").exits(1).says("flaky");
+    assert_eq!(rig.ran(), "b");
+}
+
+#[test]
 fn with_lfs_files_are_written_whole_and_their_old_versions_go() {
     let rig = Rig::on_a_branch(&script("a", "wc -c < lib/large >> $HOME/ran"));
     rig.lib.git("lfs install --skip-repo");

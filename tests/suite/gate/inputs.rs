@@ -72,7 +72,7 @@ fn a_missing_program_or_model_is_incomplete_before_anything_builds() {
         ("'cat', '{models}/m.gguf'", "--models ..", "m.gguf is not in the models folder"),
     ] {
         let rig = Rig::new(&format!("{BUILD}[gate.checks.a]\nkind = 'script'\nrun = [{run}]"));
-        rig.run(&format!("gate run {arguments}")).exits(2).says(said);
+        rig.run(&format!("gate run {arguments}")).exits(2).says(said).never_says("pass_env");
         assert_eq!(rig.ran(), "");
     }
 }

@@ -232,3 +232,29 @@ fn an_edit_that_a_check_hides_from_git_does_not_reach_the_next_run() {
     rig.run("gate run --rerun").exits(2);
     assert_eq!(rig.ran(), "clean clean");
 }
+
+#[test]
+fn nothing_that_a_build_wrote_in_a_git_folder_is_there_for_the_next_build() {
+    let in_each = |line| format!("for d in . lib lib/inner; do (cd $d && {line}) || exit; done");
+    let write = "hook=$(git rev-parse --git-path hooks)/mine && \
+        ! git config build.mark && ! git rev-parse -q --verify mark && test ! -e $hook && \
+        git config build.mark 1 && git tag mark && mkdir -p ${hook%/*} && touch $hook";
+    let step = build(&in_each(write));
+    let check = script("a", &in_each("git config build.mark"));
+    let rig = Rig::on_a_branch(&format!("{step}{check}"));
+    rig.nest();
+    rig.run("gate run").exits(0);
+    // The check needs what the build set, so that build can't be used again.
+    rig.run("gate run --rerun").exits(0);
+    rig.app.append("pins.toml", &step.replace("builds.main", "builds.second"));
+    rig.run("gate run").exits(0);
+}
+
+#[test]
+fn a_link_that_a_build_leaves_in_place_of_a_git_folder_is_not_followed() {
+    let swap = "test -e ~/moved || { mv .git ~/moved && ln -s ~/moved .git && touch .git/mine; }";
+    let rig = Rig::on_a_branch(&script("a", swap));
+    rig.run("gate run").exits(0);
+    rig.run("gate run --rerun").exits(0);
+    assert!(rig.sandbox.path("moved/mine").exists());
+}

@@ -1,5 +1,5 @@
-//! Random bumps, edits, reruns, kills, compilers, variables, attributes and outside headers on a
-//! CMake project with default settings, against a clean machine.
+//! Random bumps, edits, reruns, kills, prunes, compilers, variables, attributes and outside headers
+//! on a CMake project with default settings, against a clean machine.
 
 use std::process::Stdio;
 use std::time::Duration;
@@ -156,6 +156,10 @@ impl Project {
             let after = Duration::from_millis(trial.rng.u64(..600));
             trial.log(format!("a run is killed after {after:?}"));
             self.kill_a_run(after);
+        }
+        if trial.one_in(6) {
+            trial.log("the cache is pruned");
+            self.rig.run("cache prune --all").exits(0);
         }
         if trial.one_in(5) {
             trial.log("an incremental run");

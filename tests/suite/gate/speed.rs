@@ -23,7 +23,8 @@ fn with_speed(gate: &str) -> Rig {
 fn a_slowdown_fails_once_both_builds_in_turn_confirm_it_and_each_is_built_once() {
     let rig = with_speed(&build("echo built >> ~/ran; touch litter"));
     rig.bump_to("780");
-    rig.run("gate run").exits(1).says("1.17 times slower than the baseline's 909.0");
+    let run = rig.run("gate run").exits(1).says("1.17 times slower than the baseline's 909.0");
+    run.never_says("pass_env").never_says("    pp512\n");
     assert_eq!(rig.ran(), "built 909 909 909 built 780 780 780 909 780 909 780 909 780");
     rig.run("gate run").exits(1);
     rig.run("check").exits(1);
