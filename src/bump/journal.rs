@@ -87,7 +87,10 @@ impl Journal {
                     // After a kill, the content may be in place without its mode.
                     let has_new_mode = step.old.map_or(Mode::File, |old| old.mode) != new.mode;
                     if has_new_mode && repo.working_file_is(path, Some(new.id))? {
-                        disk::set_executable(&file, new.mode == Mode::Executable)?;
+                        match new.mode {
+                            Mode::Executable => disk::set_executable(&file)?,
+                            _ => disk::clear_executable(&file)?,
+                        }
                     }
                     repo.refresh(path);
                 }

@@ -105,7 +105,9 @@ impl<'a> Change<'a> {
         let repo = &project.repo;
         let head_commit = range.head.as_deref().map(|rev| repo.resolve(rev)).transpose()?;
         let heads = head_commit.map_or_else(|| repo.next_parents(), |id| Ok(vec![id]))?;
-        let [tip_commit, base_commit] = repo.tip_and_merge_base(range.base.as_deref(), &heads)?;
+        let base_commits = repo.tip_and_merge_base(range.base.as_deref(), &heads)?;
+        let tip_commit = base_commits.tip;
+        let base_commit = base_commits.merge_base;
         let branch = match (&range.branch, &range.base) {
             (None, Some(rev)) => repo.branch_named_by(rev)?,
             (branch, _) => branch.clone(),

@@ -6,7 +6,7 @@ use super::{Change, Finding, FindingBuilder};
 use crate::base::{Error, Exit, Result, disk};
 use crate::config::Headers;
 use crate::files::headers::{self, HeaderState};
-use crate::git::{Id, Repo};
+use crate::git::{Id, Ignored, Repo};
 
 pub const FIX_MISSING: &str = "onebit-pins headers fix";
 pub const FIX_DOUBLED: &str = "delete the second copy of the header";
@@ -30,7 +30,11 @@ impl HeaderReport {
     pub fn of_work_tree(repo: &Repo, config: &Headers, fix: bool) -> Result<HeaderReport> {
         let mut survey = HeaderReport::default();
         for is_tracked in [true, false] {
-            let mut paths = repo.working_files(is_tracked)?;
+            let mut paths = if is_tracked {
+                repo.tracked_files()?
+            } else {
+                repo.untracked_files(Ignored::LeftOut)?
+            };
             paths.dedup();
             for path in paths.into_iter().filter(|path| !config.exempt.matches_file(path)) {
                 let file = repo.root().join(&path);

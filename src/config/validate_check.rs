@@ -62,11 +62,16 @@ pub fn validate_check(gate: &GateConfig, name: &str, check: &GateCheck) -> Check
         "junit" => matches!(check.kind, CheckKind::Ctest(_)),
         _ => true,
     });
-    known.extend(known.contains(&"port").then_some("url"));
+    if known.contains(&"port") {
+        known.push("url");
+    }
     let values = values_by_axis(name, check)?;
     let axes: Vec<&str> = values.keys().copied().collect();
     ensure_known(&check.device, &axes, &at("device"))?;
-    known.extend(axes.iter().chain(check.device.as_ref().map(|_| &"device")));
+    known.extend(&axes);
+    if check.device.is_some() {
+        known.push("device");
+    }
     ensure_known(&check.run, &known, &at("run"))?;
     ensure_known(check.kind.serve(), &known, &at("serve"))?;
     validate_record(name, check, &known, &axes)?;
@@ -107,7 +112,7 @@ pub fn validate_check(gate: &GateConfig, name: &str, check: &GateCheck) -> Check
         };
         ensure(is_whole, &at("expect"), "expected `refused`, or `fails_with` and `why`")?;
     }
-    validate_kind(name, check, axes.contains(&"device"))
+    validate_kind(name, check, &axes)
 }
 
 /// The values of each key of the rows, and of each axis of the matrix.
@@ -118,7 +123,8 @@ fn values_by_axis<'a>(
     let at = |key| ["gate", "checks", name, key];
     let mut by_axis: IndexMap<&str, Vec<&Words>> = IndexMap::new();
     for (index, row) in check.rows.iter().enumerate() {
-        let (number, first) = (index + 1, &check.rows[0]);
+        let number = index + 1;
+        let first = &check.rows[0];
         let at = ["gate", "checks", name, "rows", &index.to_string()];
         let is_named = matches!(row.get("name"), Some(Words::One(name)) if !name.is_empty());
         ensure(is_named, &at, format!("row {number} needs a `name`, which is a string"))?;
@@ -194,9 +200,9 @@ fn validate_record(name: &str, check: &GateCheck, known: &[&str], axes: &[&str])
     record.globs(|_| Some("*".to_owned())).map(drop).or_else(|fault| ensure(false, &at, fault))
 }
 
-fn validate_kind(name: &str, check: &GateCheck, has_device_axis: bool) -> Checked {
+fn validate_kind(name: &str, check: &GateCheck, axes: &[&str]) -> Checked {
     let at = |key| ["gate", "checks", name, key];
-    let has_device = check.device.is_some() || has_device_axis;
+    let has_device = check.device.is_some() || axes.contains(&"device");
     let needs_device = "this kind needs the `device` that must do the work";
     ensure(has_device || !check.kind.names_its_device(), &at("kind"), needs_device)?;
     if let Some(rules) = check.kind.case_rules() {

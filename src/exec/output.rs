@@ -78,7 +78,8 @@ impl Logs {
 
     /// The end of stdout, then that of stderr. Neither crowds the other out.
     pub fn tail(&self) -> String {
-        let [out, err] = [&self.out, &self.err].map(|path| end_of(path).unwrap_or_default());
+        let out = end_of(&self.out).unwrap_or_default();
+        let err = end_of(&self.err).unwrap_or_default();
         let room = TAIL_LIMIT - 1;
         let err = last_bytes(&err, room - out.len().min(room / 2));
         let out = last_bytes(&out, room - err.len());
@@ -138,7 +139,8 @@ fn contains_any(mut stream: impl Read, messages: &[&str]) -> io::Result<bool> {
 }
 
 fn end_of(path: &Path) -> io::Result<String> {
-    let (mut file, mut bytes) = (File::open(path)?, Vec::new());
+    let mut file = File::open(path)?;
+    let mut bytes = Vec::new();
     // More than is shown, so that a colour code which the cut splits is dropped with the excess.
     let length = 4 * TAIL_LIMIT as u64;
     file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(length)))?;

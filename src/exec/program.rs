@@ -115,7 +115,8 @@ impl Running {
 
     /// Gives it `timeout` from now.
     pub fn set_timeout(&mut self, timeout: Duration) {
-        (self.started, self.timeout) = (Instant::now(), timeout);
+        self.started = Instant::now();
+        self.timeout = timeout;
     }
 
     /// What is known of it so far. It goes on running.

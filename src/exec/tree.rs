@@ -29,20 +29,20 @@ pub struct Tree<'a> {
     contents: Contents<'a>,
     scratch: ScratchTree,
     /// The repository and each checked-out submodule, at any depth.
-    written: RefCell<Vec<Written>>,
+    written: RefCell<Vec<WrittenFiles>>,
 }
 
 /// The tracked files of one work tree, as git wrote them.
-struct Written {
+struct WrittenFiles {
     content: Snapshot,
     /// In the order of the files in `content`.
     versions: Vec<Option<String>>,
 }
 
-impl Written {
-    fn of(content: Snapshot) -> Written {
+impl WrittenFiles {
+    fn of(content: Snapshot) -> WrittenFiles {
         let versions = content.files_on_disk().map(|file| disk::version_of(&file)).collect();
-        Written { content, versions }
+        WrittenFiles { content, versions }
     }
 
     /// This is asked after every cell, so git is asked only when some file has been touched.
@@ -106,7 +106,7 @@ impl<'a> Tree<'a> {
                 pending.push(submodule.index()?);
             }
             git_state::save(content.repo().git_dir())?;
-            written.push(Written::of(content));
+            written.push(WrittenFiles::of(content));
         }
         self.written.replace(written);
         Ok(())

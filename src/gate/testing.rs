@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::de::DeserializeOwned;
 
 use super::Measurement;
-use super::run::cell::{self, Job};
+use super::run::cell::{self, CellJob};
 use crate::config::GateCheck;
 pub use crate::exec::testing::{in_tests, shell, wait_for};
 
@@ -29,7 +29,7 @@ pub fn run_in(folder: &Path, check: &GateCheck, script: &str) -> Measurement {
     invocation.incomplete_exits = check.incomplete_exits.clone();
     invocation.watches_devices = check.prove_device == Some(true);
     invocation.is_wrapped = check.wrapper.is_some();
-    let job = Job {
+    let job = CellJob {
         check,
         invocation,
         is_single_run: false,

@@ -60,7 +60,10 @@ impl Report for Pruned {
         }
         let freed = DecimalBytes(self.freed_bytes);
         let kept = count(self.kept, "clone");
-        let in_use = (self.in_use > 0).then(|| format!(", {} in use by another run", self.in_use));
-        page.line(format!("freed {freed}, kept {kept}{}", in_use.unwrap_or_default()));
+        let mut line = format!("freed {freed}, kept {kept}");
+        if self.in_use > 0 {
+            line += &format!(", {} in use by another run", self.in_use);
+        }
+        page.line(line);
     }
 }

@@ -66,12 +66,12 @@ fn stamped_tree(kind: ItemKind, folder: &Path) -> Option<Item> {
 }
 
 /// A build folder with its stamp.
-pub(super) struct Build {
+pub(super) struct StampedBuild {
     pub name: String,
     pub item: Item,
 }
 
-pub(super) fn builds(gate: &Path) -> Vec<Build> {
+pub(super) fn builds(gate: &Path) -> Vec<StampedBuild> {
     let mut builds = Vec::new();
     for stamp in with_parked_copies(&gate.join("build")).iter().flat_map(|it| children(it)) {
         let Some(name) = name_of(&stamp).strip_suffix(".json").map(String::from) else { continue };
@@ -79,7 +79,7 @@ pub(super) fn builds(gate: &Path) -> Vec<Build> {
         if !name.is_empty() && !name.starts_with('.') && is_stamp {
             let folder = stamp.with_file_name(&name);
             let item = Item::of_parts(ItemKind::Build, &folder, vec![folder.clone(), stamp]);
-            builds.push(Build { name, item });
+            builds.push(StampedBuild { name, item });
         }
     }
     builds

@@ -54,12 +54,19 @@ pub fn json_text(path: &Path, value: &impl Serialize) -> Result<String> {
     Ok(text + "\n")
 }
 
-/// Whoever may read the file may then run it, or nobody may.
-pub fn set_executable(path: &Path, is_executable: bool) -> Result<()> {
-    let set = path.metadata().and_then(|file| {
-        let runners = if is_executable { (file.mode() & 0o444) >> 2 } else { 0 };
-        fs::set_permissions(path, PermissionsExt::from_mode(file.mode() & !0o111 | runners))
-    });
+/// Whoever may read the file may then run it.
+pub fn set_executable(path: &Path) -> Result<()> {
+    change_mode(path, |mode| mode & !0o111 | (mode & 0o444) >> 2)
+}
+
+pub fn clear_executable(path: &Path) -> Result<()> {
+    change_mode(path, |mode| mode & !0o111)
+}
+
+fn change_mode(path: &Path, change: fn(u32) -> u32) -> Result<()> {
+    let set = path
+        .metadata()
+        .and_then(|file| fs::set_permissions(path, PermissionsExt::from_mode(change(file.mode()))));
     set.map_err(|cause| Error::io("write", path, cause))
 }
 

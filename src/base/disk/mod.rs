@@ -7,7 +7,8 @@ mod replace;
 mod temporary;
 
 pub use files::{
-    decode, json_text, parse_json, read, read_json, set_executable, version_of, write_json,
+    clear_executable, decode, json_text, parse_json, read, read_json, set_executable, version_of,
+    write_json,
 };
 pub use folders::{create_dir, remove};
 pub use lock::Lock;

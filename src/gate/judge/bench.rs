@@ -14,7 +14,7 @@ use crate::gate::receipt::{Baseline, Metrics};
 const SIZE_LIMIT: usize = 4 << 20;
 
 #[derive(Deserialize)]
-struct Row {
+struct BenchRow {
     n_prompt: u64,
     n_gen: u64,
     #[serde(default)]
@@ -75,12 +75,13 @@ pub fn judge(
 }
 
 /// One array or a line per result, among whatever lines a wrapper prints.
-fn parse(text: &str) -> serde_json::Result<Vec<Row>> {
-    let (mut rows, mut offset) = (Vec::new(), 0);
+fn parse(text: &str) -> serde_json::Result<Vec<BenchRow>> {
+    let mut rows = Vec::new();
+    let mut offset = 0;
     while let Some(line) = text[offset..].split_inclusive('\n').next() {
         if line.trim_end() == "[" || line.starts_with("[{") {
             let mut arrays =
-                serde_json::Deserializer::from_str(&text[offset..]).into_iter::<Vec<Row>>();
+                serde_json::Deserializer::from_str(&text[offset..]).into_iter::<Vec<BenchRow>>();
             rows.extend(arrays.next().transpose()?.unwrap_or_default());
             offset += arrays.byte_offset();
             continue;
@@ -93,7 +94,7 @@ fn parse(text: &str) -> serde_json::Result<Vec<Row>> {
     Ok(rows)
 }
 
-impl Row {
+impl BenchRow {
     fn name(&self) -> String {
         let test = match (self.n_prompt, self.n_gen) {
             (prompt, 0) => format!("pp{prompt}"),

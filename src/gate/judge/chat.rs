@@ -14,7 +14,7 @@ pub const CODE: &str = "7341";
 
 /// One request of a chat check.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Step {
+pub enum ChatStep {
     Health,
     Answer,
     Repeat,
@@ -36,31 +36,35 @@ pub struct Reply {
     pub broken: Option<String>,
 }
 
-impl Step {
+impl ChatStep {
     /// All that a server must get right, in order.
-    pub fn all(rules: &ChatRules) -> Vec<Step> {
-        let (mut steps, repeats) = (vec![Step::Health], rules.repeats.unwrap_or(2));
+    pub fn all(rules: &ChatRules) -> Vec<ChatStep> {
+        let mut steps = vec![ChatStep::Health];
+        let repeats = rules.repeats.unwrap_or(2);
         for prompt in 0..rules.prompts.len() {
             steps.extend(
-                std::iter::repeat_n(Step::Fresh(prompt), repeats).chain([Step::Cached(prompt); 2]),
+                std::iter::repeat_n(ChatStep::Fresh(prompt), repeats)
+                    .chain([ChatStep::Cached(prompt); 2]),
             );
         }
         if rules.prompts.is_empty() {
-            steps.push(Step::Answer);
-            steps.extend(std::iter::repeat_n(Step::Repeat, repeats - 1).chain([Step::Stream]));
+            steps.push(ChatStep::Answer);
+            steps.extend(
+                std::iter::repeat_n(ChatStep::Repeat, repeats - 1).chain([ChatStep::Stream]),
+            );
         }
-        steps.extend(rules.long_prompt_tokens.map(|_| Step::LongPrompt));
+        steps.extend(rules.long_prompt_tokens.map(|_| ChatStep::LongPrompt));
         steps
     }
 
     pub fn name(self) -> String {
         match self {
-            Step::Health => "health".to_owned(),
-            Step::Answer => "answer".to_owned(),
-            Step::Repeat => "repeat".to_owned(),
-            Step::Stream => "stream".to_owned(),
-            Step::LongPrompt => "long prompt".to_owned(),
-            Step::Fresh(prompt) | Step::Cached(prompt) => format!("prompt {}", prompt + 1),
+            ChatStep::Health => "health".to_owned(),
+            ChatStep::Answer => "answer".to_owned(),
+            ChatStep::Repeat => "repeat".to_owned(),
+            ChatStep::Stream => "stream".to_owned(),
+            ChatStep::LongPrompt => "long prompt".to_owned(),
+            ChatStep::Fresh(prompt) | ChatStep::Cached(prompt) => format!("prompt {}", prompt + 1),
         }
     }
 }
@@ -105,16 +109,16 @@ impl Reply {
     }
 }
 
-/// `replies` follow [`Step::all`]. `server` is how the server ended: it should have been stopped.
+/// `replies` follow [`ChatStep::all`]. `server` is how it ended: it should have been stopped.
 pub fn judge(
     replies: &[Reply],
     server: Status,
     rules: &ChatRules,
     baseline: Option<&[Vec<Token>]>,
 ) -> Judgement {
-    let steps = Step::all(rules);
+    let steps = ChatStep::all(rules);
     let said = replies.get(1).filter(|reply| reply.is_ok()).and_then(|reply| reply.content().ok());
-    let mut faults: Vec<(Step, String)> = (steps.iter().zip(replies))
+    let mut faults: Vec<(ChatStep, String)> = (steps.iter().zip(replies))
         .filter_map(|(&step, reply)| {
             Some((step, examine(step, reply, said.as_deref(), rules).err()?))
         })
@@ -150,19 +154,22 @@ pub fn judge(
 }
 
 /// The replies to each of the check's own prompts, if they all have log-probabilities.
-fn answers(steps: &[Step], replies: &[Reply], rules: &ChatRules) -> Option<Vec<Answers>> {
-    let of = |wanted: Step| -> Option<Vec<Completion>> {
+fn answers(steps: &[ChatStep], replies: &[Reply], rules: &ChatRules) -> Option<Vec<Answers>> {
+    let of = |wanted: ChatStep| -> Option<Vec<Completion>> {
         let found = steps.iter().zip(replies).filter(|(step, _)| **step == wanted);
         found.map(|(_, reply)| Completion::parse(&reply.json())).collect()
     };
     let to = |prompt| {
-        Some(Answers { fresh: of(Step::Fresh(prompt))?, cached: of(Step::Cached(prompt))?.pop()? })
+        Some(Answers {
+            fresh: of(ChatStep::Fresh(prompt))?,
+            cached: of(ChatStep::Cached(prompt))?.pop()?,
+        })
     };
     (0..rules.prompts.len()).map(to).collect()
 }
 
 fn examine(
-    step: Step,
+    step: ChatStep,
     reply: &Reply,
     first: Option<&str>,
     rules: &ChatRules,
@@ -178,15 +185,15 @@ fn examine(
         return Err(reply.broken.clone().unwrap_or("no response".to_owned()));
     }
     match step {
-        Step::Health => Ok(()),
-        Step::Fresh(_) | Step::Cached(_) => reply.content().map(drop),
-        Step::Answer => must_say("Paris", &reply.content()?),
-        Step::Stream => must_say("Paris", &reply.streamed()?),
-        Step::Repeat => match reply.content()? {
+        ChatStep::Health => Ok(()),
+        ChatStep::Fresh(_) | ChatStep::Cached(_) => reply.content().map(drop),
+        ChatStep::Answer => must_say("Paris", &reply.content()?),
+        ChatStep::Stream => must_say("Paris", &reply.streamed()?),
+        ChatStep::Repeat => match reply.content()? {
             again if Some(&*again) == first => Ok(()),
             again => Err(format!("the same question got another answer: `{}`", clip(&again, 100))),
         },
-        Step::LongPrompt => {
+        ChatStep::LongPrompt => {
             let least = rules.long_prompt_tokens.unwrap_or_default() as u64;
             match prompt_tokens(reply).filter(|&tokens| tokens < least) {
                 Some(tokens) => {

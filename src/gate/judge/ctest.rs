@@ -4,7 +4,7 @@ use std::io::{self, Read};
 
 use roxmltree::{Document, Node, ParsingOptions};
 
-use super::{Judgement, Names, SeenCases, device};
+use super::{Judgement, Names, Outcome, SeenCases, device};
 use crate::base::text::{clip, count};
 use crate::config::{CaseRules, Cases};
 use crate::exec::excerpt;
@@ -19,7 +19,7 @@ const QUOTED_FAILURES: usize = 3;
 const QUOTED_LINES: usize = 8;
 
 #[derive(Default)]
-struct Tally {
+struct CtestTally {
     passed: usize,
     cases: SeenCases,
     known: usize,
@@ -52,7 +52,8 @@ pub fn judge(
         Ok(document) => document,
         Err(cause) => return unusable(&format!("can't be read: {cause}")),
     };
-    let (mut tally, mut cases) = (Tally::default(), 0);
+    let mut tally = CtestTally::default();
+    let mut cases = 0;
     for case in document.descendants().filter(|node| node.has_tag_name("testcase")) {
         tally.add(case, device, rules, flaky);
         cases += 1;
@@ -82,16 +83,17 @@ fn is_too_deep(xml: &str) -> bool {
     })
 }
 
-impl Tally {
+impl CtestTally {
     fn add(&mut self, case: Node, device: Option<&str>, rules: &CaseRules, flaky: &Cases) {
         let name = case.attribute("name").unwrap_or_default();
         let child = |tag: &str| case.children().find(|node| node.has_tag_name(tag));
         let is_known = rules.known_failures.matches_case(name);
         let skip = child("skipped").map(|node| node.attribute("message").unwrap_or_default());
         let has_failure = child("failure").or(child("error")).is_some();
+        let outcome = if has_failure { Outcome::Fail } else { Outcome::Pass };
         let said = child("system-out").and_then(|node| node.text()).unwrap_or_default();
         match (case.attribute("status"), skip) {
-            _ if said.lines().any(|line| device::is_sign(line, device, has_failure))
+            _ if said.lines().any(|line| device::is_sign(line, device, outcome))
                 && skip.is_none() =>
             {
                 self.without_device.add(name);
@@ -123,7 +125,8 @@ impl Tally {
     }
 
     fn verdict(&self, status: Status, rules: &CaseRules) -> Judgement {
-        let (failed, ran) = (self.failed.count, self.passed + self.known + self.failed.count);
+        let failed = self.failed.count;
+        let ran = self.passed + self.known + self.failed.count;
         let has_exited = matches!(status, Status::Exit(_));
         let too_few = Judgement::too_few(ran, rules);
         if failed > 0 {

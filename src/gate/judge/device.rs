@@ -3,6 +3,7 @@
 use std::io::{self, BufRead};
 
 use crate::exec::output::each_line;
+use crate::gate::Outcome;
 
 /// A message, and the backends that it is about. None stands for every GPU.
 const SIGNS: [(&str, &[&str]); 13] = [
@@ -27,11 +28,11 @@ const UNKNOWN_NAME: &str = "invalid device: ";
 pub fn first_sign(
     output: impl BufRead,
     device: Option<&str>,
-    has_failed: bool,
+    outcome: Outcome,
 ) -> io::Result<Option<String>> {
     let mut found = None;
     each_line(output, |line| {
-        if found.is_none() && is_sign(line, device, has_failed) {
+        if found.is_none() && is_sign(line, device, outcome) {
             found = Some(line.trim().to_owned());
         }
     })?;
@@ -39,7 +40,8 @@ pub fn first_sign(
 }
 
 /// A build with several backends complains of those that the cell doesn't want, too.
-pub fn is_sign(line: &str, device: Option<&str>, has_failed: bool) -> bool {
+pub fn is_sign(line: &str, device: Option<&str>, outcome: Outcome) -> bool {
+    let has_failed = outcome == Outcome::Fail;
     let Some((_, backends)) = SIGNS.iter().find(|(message, _)| line.contains(message)) else {
         return has_failed && line.contains(UNKNOWN_NAME);
     };

@@ -53,7 +53,9 @@ impl Completion {
 
 pub fn judge(all: Vec<Answers>, rules: &ChatRules, baseline: Option<&[Vec<Token>]>) -> Judgement {
     let baseline = baseline.filter(|replies| replies.len() == all.len());
-    let (mut faults, mut ties, mut is_sound) = (Vec::new(), 0, true);
+    let mut faults = Vec::new();
+    let mut ties = 0;
+    let mut is_sound = true;
     for (index, answers) in all.iter().enumerate() {
         let fresh = &answers.fresh[0];
         let own = own_fault(answers);
@@ -67,9 +69,9 @@ pub fn judge(all: Vec<Answers>, rules: &ChatRules, baseline: Option<&[Vec<Token>
             let difference = describe(at, &answers.cached.tokens, &fresh.tokens);
             (!is_tie).then(|| format!("from the prompt cache, {difference}, and it is no near tie"))
         });
-        faults.extend(
-            own.or_else(drift).or(cache).map(|fault| (format!("prompt {}", index + 1), fault)),
-        );
+        if let Some(fault) = own.or_else(drift).or(cache) {
+            faults.push((format!("prompt {}", index + 1), fault));
+        }
     }
     let prompts = count(all.len(), "prompt");
     let excused = if ties > 0 {
@@ -85,7 +87,9 @@ pub fn judge(all: Vec<Answers>, rules: &ChatRules, baseline: Option<&[Vec<Token>
         }
     };
     let measured = &mut judgement.measured;
-    measured.unjudged.extend(baseline.is_none().then(|| DRIFT.to_owned()));
+    if baseline.is_none() {
+        measured.unjudged.push(DRIFT.to_owned());
+    }
     measured.failed = faults.into_iter().map(|(prompt, _)| prompt).collect();
     // Replies that are broken in themselves are no baseline for the next change.
     if is_sound {

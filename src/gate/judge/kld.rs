@@ -75,7 +75,8 @@ impl Figure {
     }
 
     fn fault(&self) -> Option<String> {
-        let (shown, unit) = (self.shown()?, self.unit);
+        let shown = self.shown()?;
+        let unit = self.unit;
         match self.value? {
             value if value.is_nan() => Some(format!("{} is nan", self.name)),
             value if value > self.most => Some(format!("{shown} is over {}{unit}", self.most)),

@@ -8,7 +8,8 @@ use crate::exec::output::each_line;
 
 /// Says which rule `output` breaks, if it breaks one.
 pub fn fault(output: impl BufRead, rules: &LogRules) -> io::Result<Option<String>> {
-    let (mut unmatched, mut forbidden): (Vec<_>, _) = (rules.must.iter().collect(), None);
+    let mut unmatched: Vec<_> = rules.must.iter().collect();
+    let mut forbidden = None;
     each_line(output, |line| {
         unmatched.retain(|rule| !rule.0.is_match(line));
         if forbidden.is_none() && rules.must_not.iter().any(|rule| rule.0.is_match(line)) {

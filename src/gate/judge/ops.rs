@@ -12,7 +12,7 @@ use crate::exec::program::Status;
 
 /// What the run printed. The cases are those of the wanted device.
 #[derive(Default)]
-struct Tally {
+struct OpsTally {
     other_devices: Names,
     description: Option<String>,
     is_found: bool,
@@ -22,7 +22,8 @@ struct Tally {
     failed: Names,
     flaky: usize,
     /// The sum of the `N/M tests passed` lines.
-    claimed: (usize, usize),
+    claimed_passed: usize,
+    claimed_ran: usize,
     /// Whether the device's section has begun, and has had no verdict yet.
     is_open: bool,
     is_cut_short: bool,
@@ -48,7 +49,7 @@ pub fn judge(
     rules: &CaseRules,
     flaky: &Cases,
 ) -> io::Result<Judgement> {
-    let mut tally = Tally::default();
+    let mut tally = OpsTally::default();
     each_line(stdout, |line| tally.read(line.trim_start(), device, flaky))?;
     let mut judgement = tally.verdict(status, device, rules);
     tally.cases.put_in(&mut judgement.measured);
@@ -62,7 +63,7 @@ pub fn is_under_test(path: &str) -> bool {
     path.contains("ggml") || path.contains("test-backend-ops")
 }
 
-impl Tally {
+impl OpsTally {
     fn read(&mut self, line: &str, device: &str, flaky: &Cases) {
         let about_backend = line.strip_prefix("Backend ").and_then(|it| it.split_once(": "));
         if let Some((_, name)) = about_backend.filter(|(subject, _)| fraction(subject).is_some()) {
@@ -82,7 +83,8 @@ impl Tally {
 
     fn begin_section(&mut self, name: &str, device: &str) {
         self.is_cut_short |= self.is_open;
-        (self.has_ended, self.is_in_list) = (false, false);
+        self.has_ended = false;
+        self.is_in_list = false;
         self.is_open = name == device;
         self.is_found |= self.is_open;
         if !self.is_open {
@@ -94,10 +96,11 @@ impl Tally {
         if let Some(description) = line.strip_prefix("Device description: ") {
             self.description = Some(description.to_owned());
         } else if line == "Skipping" || line == "Skipping CPU backend" {
-            (self.is_skipped, self.is_open) = (true, false);
+            self.is_skipped = true;
+            self.is_open = false;
         } else if let Some((passed, all)) = totals(line) {
-            self.claimed =
-                (self.claimed.0.saturating_add(passed), self.claimed.1.saturating_add(all));
+            self.claimed_passed = self.claimed_passed.saturating_add(passed);
+            self.claimed_ran = self.claimed_ran.saturating_add(all);
             self.pending = None;
         } else if line == "Failing tests:" {
             self.is_in_list = true;
@@ -143,11 +146,13 @@ impl Tally {
     }
 
     fn verdict(&self, status: Status, device: &str, rules: &CaseRules) -> Judgement {
-        let (passed, ran) = (self.passed, self.passed + self.failed.count);
+        let passed = self.passed;
+        let ran = self.passed + self.failed.count;
         let is_whole = !self.is_open && !self.is_cut_short && self.has_ended;
-        let agrees = self.claimed == (passed, ran);
+        let agrees = self.claimed_passed == passed && self.claimed_ran == ran;
         if self.failed.count > 0 {
-            let (failed, names) = (self.failed.count, self.failed.brief());
+            let failed = self.failed.count;
+            let names = self.failed.brief();
             let cut = if is_whole { String::new() } else { format!(", then cut short ({status})") };
             let earns_retry = self.flaky == failed
                 && (is_whole && agrees && self.failed_backends == 1)
@@ -171,7 +176,8 @@ impl Tally {
             return Judgement { wants_last_words: place.is_empty(), ..judgement };
         }
         if !agrees {
-            let (good, all) = self.claimed;
+            let good = self.claimed_passed;
+            let all = self.claimed_ran;
             return Judgement::fail(format!(
                 "it claims {good}/{all}, but {passed} passed in its output"
             ));

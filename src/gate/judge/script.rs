@@ -8,7 +8,10 @@ use crate::exec::output::each_line;
 use crate::exec::program::Status;
 
 pub fn judge(output: impl BufRead, status: Status) -> io::Result<Judgement> {
-    let (mut passed, mut failed, mut says_fail, mut said) = (0, Names::default(), false, None);
+    let mut passed = 0;
+    let mut failed = Names::default();
+    let mut says_fail = false;
+    let mut said = None;
     each_line(output, |line| {
         let line = line.trim_start();
         match line.split_once([' ', '\t']).unwrap_or((line, "")) {

@@ -30,7 +30,7 @@ pub fn metric(samples: Vec<f64>, average: f64) -> Metric {
 }
 
 /// What is concluded of one speed.
-enum Finding {
+enum SpeedFinding {
     Fine,
     Unjudged,
     /// Over the limit, but by no more than the noise.
@@ -51,10 +51,12 @@ pub fn judge(runs: &[Metrics], rules: &SpeedRules, baseline: Option<&Metrics>) -
     for name in runs.iter().flat_map(Metrics::keys) {
         if !metrics.contains_key(name) {
             let measured: Vec<&Metric> = runs.iter().filter_map(|run| run.get(name)).collect();
-            let (now, estimate) = (pooled(&measured), Estimate::of(&measured));
-            let (floor, before) =
-                (rules.floor.get(name).copied(), baseline.and_then(|it| it.get(name)));
-            let (finding, wants_more) = compare(name, &now, estimate, floor, before, limit);
+            let now = pooled(&measured);
+            let estimate = Estimate::of(&measured);
+            let floor = rules.floor.get(name).copied();
+            let before = baseline.and_then(|it| it.get(name));
+            let Compared { finding, wants_more } =
+                compare(name, &now, estimate, floor, before, limit);
             is_unsure |= wants_more;
             findings.insert(name, finding);
             metrics.insert(name.clone(), now);
@@ -62,10 +64,15 @@ pub fn judge(runs: &[Metrics], rules: &SpeedRules, baseline: Option<&Metrics>) -
     }
     let mut judgement = conclude(&metrics, &findings, rules);
     judgement.measured.metrics = metrics;
-    let is_doubt = |it: &Finding| {
-        matches!(it, Finding::TooNoisy(_) | Finding::MayHideSlowdown { .. } | Finding::Slower(_))
+    let is_doubt = |it: &SpeedFinding| {
+        matches!(
+            it,
+            SpeedFinding::TooNoisy(_)
+                | SpeedFinding::MayHideSlowdown { .. }
+                | SpeedFinding::Slower(_)
+        )
     };
-    let is_certain_failure = findings.values().any(|it| matches!(it, Finding::Fault(_)));
+    let is_certain_failure = findings.values().any(|it| matches!(it, SpeedFinding::Fault(_)));
     judgement.measured.may_be_slower = findings.values().any(is_doubt) && !is_certain_failure;
     Judgement { is_unsure, ..judgement }
 }
@@ -81,10 +88,11 @@ pub fn judge_one_run(
     let limit = rules.allowed_slowdown().ln();
     let mut findings = IndexMap::new();
     for (name, now) in measured.metrics.iter().filter(|(name, _)| names.contains(name)) {
-        let (floor, before) = (rules.floor.get(name), baseline.and_then(|it| it.metrics.get(name)));
+        let floor = rules.floor.get(name);
+        let before = baseline.and_then(|it| it.metrics.get(name));
         let finding =
-            match compare(name, now, Estimate::of(&[now]), floor.copied(), before, limit).0 {
-                Finding::TooNoisy(slower) => Finding::Slower(slower),
+            match compare(name, now, Estimate::of(&[now]), floor.copied(), before, limit).finding {
+                SpeedFinding::TooNoisy(slower) => SpeedFinding::Slower(slower),
                 finding => finding,
             };
         findings.insert(name, finding);
@@ -97,7 +105,12 @@ pub fn judge_one_run(
     }
 }
 
-/// The second value says whether another run would help.
+struct Compared {
+    finding: SpeedFinding,
+    /// Whether another run would help.
+    wants_more: bool,
+}
+
 fn compare(
     name: &str,
     now: &Metric,
@@ -105,53 +118,64 @@ fn compare(
     floor: Option<f64>,
     before: Option<&Metric>,
     limit: f64,
-) -> (Finding, bool) {
+) -> Compared {
     let speed = format!("{name} {:.1} tok/s", now.value);
     let Some(Estimate { level, error }) = estimate.filter(|_| now.value > 0.0) else {
-        return (Finding::Fault(format!("{speed} is no speed")), false);
+        let finding = SpeedFinding::Fault(format!("{speed} is no speed"));
+        return Compared { finding, wants_more: false };
     };
     let wanted_error = (limit / PRECISION).max(LEAST_ERROR);
     let is_near_floor = floor.is_some_and(|floor| (now.value / floor).ln().abs() < 3.0 * error);
     let mut wants_more = error > wanted_error || is_near_floor && error > 2.0 * LEAST_ERROR;
     if let Some(floor) = floor.filter(|&floor| now.value < floor) {
         let fault = format!("{speed} is under the floor of {floor}");
-        return (Finding::Fault(fault), wants_more && is_near_floor);
+        return Compared {
+            finding: SpeedFinding::Fault(fault),
+            wants_more: wants_more && is_near_floor,
+        };
     }
-    let by_floor = if floor.is_some() { Finding::Fine } else { Finding::Unjudged };
+    let by_floor = if floor.is_some() { SpeedFinding::Fine } else { SpeedFinding::Unjudged };
     let Some((before, then)) = before.and_then(|it| Some((it.value, Estimate::stored(it)?))) else {
-        return (by_floor, wants_more);
+        return Compared { finding: by_floor, wants_more };
     };
-    let (loss, noise) = (then.level - level, error.hypot(then.error));
+    let loss = then.level - level;
+    let noise = error.hypot(then.error);
     wants_more |= (loss - limit).abs() < 2.0 * noise && error > wanted_error / 2.0;
     if loss <= limit {
         let could_hide_a_loss =
             loss + noise > limit.max(PRECISION * LEAST_ERROR) && noise > 2.0 * wanted_error;
-        let unsure = Finding::MayHideSlowdown { has_floor: floor.is_some() };
-        return (if could_hide_a_loss { unsure } else { Finding::Fine }, wants_more);
+        let unsure = SpeedFinding::MayHideSlowdown { has_floor: floor.is_some() };
+        let finding = if could_hide_a_loss { unsure } else { SpeedFinding::Fine };
+        return Compared { finding, wants_more };
     }
-    let (ratio, decimals) = (loss.exp(), if loss.exp() < 2.0 { 2 } else { 1 });
+    let ratio = loss.exp();
+    let decimals = if loss.exp() < 2.0 { 2 } else { 1 };
     let slower =
         format!("{speed} is {ratio:.decimals$} times slower than the baseline's {before:.1}");
-    match loss > SIGNIFICANCE * noise {
-        true => (Finding::Slower(slower), wants_more && loss < limit + PRECISION * noise),
-        false => (Finding::TooNoisy(slower), wants_more),
+    if loss > SIGNIFICANCE * noise {
+        let wants_more = wants_more && loss < limit + PRECISION * noise;
+        Compared { finding: SpeedFinding::Slower(slower), wants_more }
+    } else {
+        Compared { finding: SpeedFinding::TooNoisy(slower), wants_more }
     }
 }
 
 fn conclude(
     metrics: &Metrics,
-    findings: &IndexMap<&String, Finding>,
+    findings: &IndexMap<&String, SpeedFinding>,
     rules: &SpeedRules,
 ) -> Judgement {
-    let (mut faults, mut doubts, mut unjudged) = (IndexMap::new(), Vec::new(), Vec::new());
+    let mut faults = IndexMap::new();
+    let mut doubts = Vec::new();
+    let mut unjudged = Vec::new();
     for (&name, finding) in findings {
         match finding {
-            Finding::Fine | Finding::MayHideSlowdown { has_floor: true } => {}
-            Finding::Unjudged | Finding::MayHideSlowdown { has_floor: false } => {
+            SpeedFinding::Fine | SpeedFinding::MayHideSlowdown { has_floor: true } => {}
+            SpeedFinding::Unjudged | SpeedFinding::MayHideSlowdown { has_floor: false } => {
                 unjudged.push(name.clone())
             }
-            Finding::TooNoisy(doubt) => doubts.push(doubt.as_str()),
-            Finding::Slower(fault) | Finding::Fault(fault) => {
+            SpeedFinding::TooNoisy(doubt) => doubts.push(doubt.as_str()),
+            SpeedFinding::Slower(fault) | SpeedFinding::Fault(fault) => {
                 faults.insert(name.clone(), fault.as_str());
             }
         }
@@ -223,7 +247,8 @@ impl Estimate {
     }
 
     fn of_samples(samples: &[f64]) -> Estimate {
-        let (level, count) = (mean(samples), samples.len() as f64);
+        let level = mean(samples);
+        let count = samples.len() as f64;
         let squares: f64 = samples.iter().map(|sample| (sample - level).powi(2)).sum();
         let noise =
             if count > 1.0 { (squares / (count - 1.0)).sqrt() } else { ASSUMED_SAMPLE_NOISE };

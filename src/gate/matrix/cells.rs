@@ -97,7 +97,9 @@ fn naming<'a>(check: &GateCheck, axes: &Axes<'a>) -> impl Iterator<Item = (&'a s
 fn combinations(check: &GateCheck) -> Vec<Axes<'_>> {
     let mut rows: Vec<Axes<'_>> =
         check.rows.iter().map(|row| row.iter().map(|(key, it)| (&**key, it)).collect()).collect();
-    rows.extend(rows.is_empty().then(Axes::new));
+    if rows.is_empty() {
+        rows.push(Axes::new());
+    }
     check.matrix.iter().fold(rows, |so_far, (axis, values)| {
         let extended =
             so_far.iter().flat_map(|axes| values.iter().map(move |value| (axes.clone(), value)));

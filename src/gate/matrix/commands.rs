@@ -14,7 +14,7 @@ const CHECK_TIMEOUT: Duration = Duration::from_mins(30);
 
 /// Which of a check's commands is run.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Purpose {
+pub enum CommandPurpose {
     Judge,
     /// Its `record` command, which writes goldens.
     Record,
@@ -102,7 +102,12 @@ impl Workspace {
         template::fill(word, |name| self.value_for(cell, name))
     }
 
-    pub fn commands(&self, gate: &GateConfig, cell: &Cell<'_>, purpose: Purpose) -> Commands {
+    pub fn commands(
+        &self,
+        gate: &GateConfig,
+        cell: &Cell<'_>,
+        purpose: CommandPurpose,
+    ) -> Commands {
         let check = cell.check;
         // An axis that stands alone is spread over as many arguments as it has.
         let spread = |word: &String| {
@@ -120,8 +125,11 @@ impl Workspace {
             watches_devices: cell.must_prove_device(),
             is_wrapped: false,
         };
-        let record =
-            check.record.as_ref().filter(|_| purpose == Purpose::Record).map(|record| &*record.run);
+        let record = check
+            .record
+            .as_ref()
+            .filter(|_| purpose == CommandPurpose::Record)
+            .map(|record| &*record.run);
         let (program, client) = match &check.kind {
             CheckKind::Served { serve } => (&**serve, Some(record.unwrap_or(&check.run))),
             CheckKind::Chat(_) => (&*check.run, record),
@@ -139,7 +147,7 @@ impl Workspace {
         &self,
         gate: &GateConfig,
         cell: &Cell<'_>,
-        purpose: Purpose,
+        purpose: CommandPurpose,
     ) -> Vec<String> {
         let commands = Workspace { models: None, ..self.clone() }.commands(gate, cell, purpose);
         commands

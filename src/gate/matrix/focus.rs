@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 
-use super::{Cell, Purpose, Workspace, expand};
+use super::{Cell, CommandPurpose, Workspace, expand};
 use crate::base::Result;
 use crate::config::{CheckKind, GateConfig};
 use crate::gate::CellResult;
@@ -21,7 +21,8 @@ pub fn focus_on(gate: &GateConfig, workspace: &Workspace, failed: &[CellResult])
             true => result.metrics.keys().cloned().collect(),
             false => result.failed.clone(),
         };
-        let argv = |cell: &Cell<'_>| workspace.commands(gate, cell, Purpose::Judge).program.argv;
+        let argv =
+            |cell: &Cell<'_>| workspace.commands(gate, cell, CommandPurpose::Judge).program.argv;
         if !names.is_empty() && (is_speed || argv(&cell) != argv(&cell.focused_on(&names))) {
             focus.insert(cell.name, names);
         }

@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use super::{Purpose, Selection, Workspace, expand};
+use super::{CommandPurpose, Selection, Workspace, expand};
 use crate::base::Result;
 use crate::config::GateConfig;
 
@@ -51,7 +51,7 @@ impl Listing {
                         .collect()
                 });
             }
-            let commands = workspace.commands(gate, &cell, Purpose::Judge);
+            let commands = workspace.commands(gate, &cell, CommandPurpose::Judge);
             let serve = commands.client.as_ref().map(|_| commands.wrapped().shown());
             let invocation = commands.client.clone().unwrap_or_else(|| commands.wrapped());
             let expected = cell.expectation().map(|expect| match &expect.refused {

@@ -12,7 +12,7 @@ mod workspace;
 
 pub use case_filter::ops_of;
 pub use cells::{Cell, configured, expand};
-pub use commands::{Commands, Purpose, time_allowed};
+pub use commands::{CommandPurpose, Commands, time_allowed};
 pub use focus::{Focus, focus_on};
 pub use listing::Listing;
 pub use reproduce::commands_to_reproduce;

@@ -1,6 +1,6 @@
 //! The commands by which someone else can see a cell fail.
 
-use super::{Focus, Purpose, Workspace, expand};
+use super::{CommandPurpose, Focus, Workspace, expand};
 use crate::base::Result;
 use crate::config::GateConfig;
 use crate::exec::Invocation;
@@ -19,7 +19,7 @@ pub fn commands_to_reproduce(
     let cell = cell.focused_on(focus.get(name).map_or(&[], Vec::as_slice));
     let workspace = workspace.relative();
     let steps = gate.builds.get(&cell.build).map(|it| workspace.steps(gate, &cell.build, it));
-    let commands = workspace.commands(gate, &cell, Purpose::Judge);
+    let commands = workspace.commands(gate, &cell, CommandPurpose::Judge);
     let shown = |command: &Invocation| {
         let command = command.filled("port", "8080").filled("url", "http://127.0.0.1:8080");
         command.filled("junit", "junit.xml").shown()

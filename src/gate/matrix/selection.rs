@@ -67,11 +67,10 @@ impl Selection {
                 .filter(|&at| cells[at].answers_to(written, glob.as_ref()))
                 .collect();
             if matching.is_empty() {
-                let names = cells
-                    .iter()
-                    .take(40)
-                    .map(|cell| &*cell.name)
-                    .chain((cells.len() > 40).then_some("and more in `gate plan`"));
+                let mut names: Vec<&str> = cells.iter().take(40).map(|cell| &*cell.name).collect();
+                if cells.len() > names.len() {
+                    names.push("and more in `gate plan`");
+                }
                 return Err(Error::unknown_name("cell", written, names));
             }
             matching.into_iter().for_each(|at| is_wanted[at] = true);

@@ -57,7 +57,8 @@ impl Workspace {
 
     /// With folders that mean the same on anyone's machine.
     pub fn relative(&self) -> Workspace {
-        let (source, models) = (".".into(), Some("models".into()));
+        let source = ".".into();
+        let models = Some("models".into());
         Workspace { source, work: PathBuf::new(), models, private: None, ..self.clone() }
     }
 

@@ -35,7 +35,7 @@ pub enum Step {
 
 /// What this run has done for a cell so far.
 #[derive(Default)]
-pub struct Progress {
+pub struct CellProgress {
     /// The result of `MeasureBase`. It is `NotRun` if the base's sources can't work at all.
     pub at_base: Option<Measurement>,
     /// The result of the last `Run` or `RunInTurn`.
@@ -52,7 +52,7 @@ pub struct Situation<'a> {
     pub stored: &'a CellResult,
     pub rerun: Rerun,
     pub base: &'a Base,
-    pub progress: &'a Progress,
+    pub progress: &'a CellProgress,
 }
 
 /// What of a cell's result is compared with the base's.

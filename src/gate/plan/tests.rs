@@ -70,7 +70,7 @@ impl Story {
 
     /// The steps in words, and what is recorded.
     fn play(&self) -> (String, Measurement) {
-        let mut progress = Progress::default();
+        let mut progress = CellProgress::default();
         let mut steps = Vec::new();
         let conditions = &conditions("now");
         loop {

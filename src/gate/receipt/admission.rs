@@ -3,7 +3,7 @@
 //! The key doesn't say what a default was, nor whether a key was `false` or unset. So a pass that
 //! an earlier release or a looser policy gave is judged again, by what it recorded.
 
-use super::{CellResult, Measurement, Outcome};
+use super::{CellResult, Keep, Measurement, Outcome};
 use crate::config::{CheckKind, GateConfig};
 use crate::gate::matrix::Cell;
 
@@ -26,7 +26,7 @@ pub(super) fn admit(
                 private: result.private,
                 ..CellResult::default()
             },
-            true,
+            Keep::Theirs,
         );
     }
 }

@@ -19,6 +19,13 @@ pub struct Flaky {
     pub fails: bool,
 }
 
+/// Whose result stands when two records of a cell are joined.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Keep {
+    Ours,
+    Theirs,
+}
+
 impl Flaky {
     pub fn describe(&self) -> String {
         let Flaky { failures, attempts, last_failure, .. } = self;
@@ -115,11 +122,11 @@ impl CellResult {
             true => later.is_conclusive() && !self.includes(&later),
             false => later.outcome != Outcome::NotRun,
         };
-        self.join(later, replaces);
+        self.join(later, if replaces { Keep::Theirs } else { Keep::Ours });
     }
 
     /// Keeps the attempts of both, and the result of one.
-    pub fn join(&mut self, mut other: CellResult, takes_other: bool) {
+    pub fn join(&mut self, mut other: CellResult, keep: Keep) {
         // What is private in one run is private in all, though the others didn't know it.
         if self.private && !other.private {
             other = other.public_view();
@@ -134,7 +141,7 @@ impl CellResult {
                 None => attempts.push(attempt),
             }
         }
-        if takes_other {
+        if keep == Keep::Theirs {
             self.measurement = other.measurement;
             self.conditions = other.conditions;
         }
@@ -197,7 +204,7 @@ impl Receipt {
             if is_other && cell.outcome.verdict() == Verdict::Pass {
                 let device = cell.conditions.device.clone();
                 let conditions = Conditions { device, ..Conditions::default() };
-                cell.join(CellResult { conditions, ..CellResult::default() }, true);
+                cell.join(CellResult { conditions, ..CellResult::default() }, Keep::Theirs);
             }
         }
     }

@@ -84,7 +84,8 @@ impl Coverage {
             admission::admit(result, cell, gate, &|| *has_nested);
         }
         receipt.narrow_to(scope, &matrix);
-        let (verdict, not_needed) = (receipt.verdict(), matrix.len() - receipt.cells.len());
+        let verdict = receipt.verdict();
+        let not_needed = matrix.len() - receipt.cells.len();
         Ok(Coverage {
             covered: verdict == Verdict::Pass,
             verdict,

@@ -14,6 +14,7 @@ pub mod store;
 mod upgrade;
 pub mod withheld;
 
+pub use attempts::Keep;
 pub use case_set::CaseSet;
 pub use coverage::Coverage;
 pub use format::Receipt;

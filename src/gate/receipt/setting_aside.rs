@@ -1,6 +1,6 @@
 //! `gate set-aside`: records a person's word that some failures were the machine's.
 
-use super::{CellResult, Coverage, Receipt, SetAside, Verdict, shared_store, store};
+use super::{CellResult, Coverage, Keep, Receipt, SetAside, Verdict, shared_store, store};
 use crate::base::disk::Lock;
 use crate::base::{Error, Result, clock};
 use crate::gate::matrix::{self, Scope, Selection, Workspace};
@@ -50,7 +50,7 @@ pub fn adopt_set_asides(project: &Project, receipt: &mut Receipt) {
         if theirs.earlier.iter().any(|attempt| attempt.set_aside.is_some())
             && let Some(ours) = receipt.cells.iter_mut().find(|it| it.name == theirs.name)
         {
-            ours.join(theirs, false);
+            ours.join(theirs, Keep::Ours);
         }
     }
 }

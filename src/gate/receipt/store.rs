@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use super::{CellResult, Outcome, Receipt};
+use super::{CellResult, Keep, Outcome, Receipt};
 use crate::base::{Error, Result, disk, progress};
 use crate::gate::Workspace;
 
@@ -120,7 +120,7 @@ impl Receipt {
             let takes_theirs = !ours.includes(&theirs)
                 && (theirs.is_conclusive() && theirs.includes(ours)
                     || weight(&theirs) > weight(ours));
-            ours.join(theirs, takes_theirs);
+            ours.join(theirs, if takes_theirs { Keep::Theirs } else { Keep::Ours });
         }
         Ok(())
     }

@@ -29,14 +29,15 @@ pub fn find(context: &RunContext<'_>, tested: &Tested) -> Result<(Base, Option<T
     let repo = &context.project.repo;
     // A revision that the user named must exist.
     rev.map(|rev| repo.resolve(rev)).transpose()?;
-    let commit = match repo.next_parents().and_then(|it| repo.tip_and_merge_base(rev, &it)) {
-        Ok([_, commit])
+    let found = repo.next_parents().and_then(|it| repo.tip_and_merge_base(rev, &it));
+    let commit = match found.map(|it| it.merge_base) {
+        Ok(commit)
             if rev.is_none() && has_only_its_own_branch(repo)? && Some(commit) == tested.head =>
         {
             let why = "this shallow clone has no default branch; fetch it, or name the base with --base REV";
             return Ok((Base::Unknown(why.to_owned()), None));
         }
-        Ok([_, commit]) => commit,
+        Ok(commit) => commit,
         Err(_) if tested.head.is_none() => return Ok((Base::None, None)),
         Err(error) => return Ok((Base::Unknown(error.with_fix()), None)),
     };

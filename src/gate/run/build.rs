@@ -13,7 +13,7 @@ use super::ccache;
 use super::cell::machine_fault;
 use super::outside::{self, OutsideFiles};
 use super::request::Reuse;
-use super::sources::Sources;
+use super::sources::SourceTrees;
 use crate::base::{Result, disk, progress};
 use crate::exec::{Invocation, program, stamp_file};
 use crate::gate::{Measurement, Outcome, Workspace, digest_of};
@@ -61,7 +61,7 @@ impl Builder<'_> {
     /// `ensure_as_keyed` looks at what the steps have fetched into a folder.
     pub fn build(
         &self,
-        sources: &Sources<'_>,
+        sources: &SourceTrees<'_>,
         logs: &Path,
         ensure_as_keyed: &dyn Fn(&Path) -> Result<()>,
     ) -> Result<Built> {
@@ -101,7 +101,8 @@ impl Builder<'_> {
         // What the steps wrote among the sources may be gone by the next run.
         let is_whole = failure.is_none() && !self.steps.is_empty() && !sources.has_leftovers()?;
         if is_whole && self.reuse != Reuse::Incremental {
-            let (content, toolchain) = (self.content.clone(), self.toolchain.to_owned());
+            let content = self.content.clone();
+            let toolchain = self.toolchain.to_owned();
             stamp.finished = Some(FinishedBuild { content, toolchain, files: files_in(&folder) });
             disk::write_json(&stamp_file, &stamp)?;
         }

@@ -32,7 +32,7 @@ pub fn apply(step: &mut Invocation, toolchain: &str, reuse: Reuse, work: &Path) 
             step.env.insert(name, "ccache".to_owned());
         }
     }
-    let settings = [
+    let mut settings = vec![
         // ccache knows a compiler by its file alone, which may be a wrapper.
         ("CCACHE_NAMESPACE", toolchain),
         // These modes skip the preprocessor, and so miss a new header that hides an old one.
@@ -42,9 +42,10 @@ pub fn apply(step: &mut Invocation, toolchain: &str, reuse: Reuse, work: &Path) 
         // A comment can be what silences a warning.
         ("CCACHE_COMMENTS", "1"),
     ];
-    for (name, value) in
-        settings.into_iter().chain((reuse == Reuse::Never).then_some(("CCACHE_RECACHE", "1")))
-    {
+    if reuse == Reuse::Never {
+        settings.push(("CCACHE_RECACHE", "1"));
+    }
+    for (name, value) in settings {
         step.env.entry(name.to_owned()).or_insert_with(|| value.to_owned());
     }
     Ok(())
@@ -58,7 +59,7 @@ fn put_shim_on_path(step: &mut Invocation, ccache: &Path, folder: &Path) -> Resu
     if disk::read(&shim)?.as_ref() != Some(&script) {
         disk::write(&shim, script)?;
     }
-    disk::set_executable(&shim, true)?;
+    disk::set_executable(&shim)?;
     let path = step.variable("PATH").unwrap_or_default();
     step.env.insert("PATH".to_owned(), format!("{}:{}", folder.display(), path.display()));
     Ok(())

@@ -23,18 +23,20 @@ pub struct Recorded {
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(expecting = "a JSON object")]
-struct Checked {
+struct CheckedFile {
     #[serde(flatten)]
     other: Map<String, Value>,
     results: Vec<Map<String, Value>>,
 }
 
 pub fn record(project: &Project, workspace: &Workspace, receipt: &Receipt) -> Result<Recorded> {
-    let (config, index) = (project.config()?, project.repo.index()?);
+    let config = project.config()?;
+    let index = project.repo.index()?;
     let gate = matrix::configured(&config)?;
-    let (mut recorded, mut files) = (Recorded::default(), Vec::new());
+    let mut recorded = Recorded::default();
+    let mut files = Vec::new();
     let path = gate.checked_path();
-    let mut checked: Checked = index
+    let mut checked: CheckedFile = index
         .read_working(&path)?
         .map(|text| disk::parse_json(&path, &text))
         .transpose()?
@@ -51,8 +53,8 @@ pub fn record(project: &Project, workspace: &Workspace, receipt: &Receipt) -> Re
             recorded.withheld.push(companion.path.to_string());
             continue;
         };
-        let (path, text) =
-            (&companion.path, index.read_working(&companion.path)?.unwrap_or_default());
+        let path = &companion.path;
+        let text = index.read_working(&companion.path)?.unwrap_or_default();
         let text = IdFile { path, text: &text, key: companion.key.as_deref() }
             .with_value(&commit.to_string())?;
         files.push((path, headers::ensure(config.headers.as_ref(), path, &text)));
@@ -66,7 +68,7 @@ pub fn record(project: &Project, workspace: &Workspace, receipt: &Receipt) -> Re
 
 /// One row per backend and model, from the public cells that serve that model on that device.
 fn update(
-    checked: &mut Checked,
+    checked: &mut CheckedFile,
     gate: &GateConfig,
     workspace: &Workspace,
     receipt: &Receipt,

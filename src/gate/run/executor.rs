@@ -4,25 +4,25 @@ use indexmap::IndexMap;
 
 use super::machine::Ready;
 use super::request::RunContext;
-use super::session::{Options, order_by_server};
-use super::side::Side;
+use super::session::{CellOptions, CellTurn, order_by_server};
+use super::side::TestedSide;
 use super::slots::{self, Slot};
 use super::sources::Tested;
 use super::{Run, base, in_turn, logs};
 use crate::base::{Error, Kind, Result, progress};
 use crate::gate::matrix::Cell;
-use crate::gate::plan::{self, Base, Progress, Situation, Step};
+use crate::gate::plan::{self, Base, CellProgress, Situation, Step};
 use crate::gate::{CellResult, Measurement, Outcome, Verdict};
 
 struct Executor<'a> {
     context: &'a RunContext<'a>,
     /// This run's log folder, under the gate's.
     logs: String,
-    change: Side<'a>,
+    change: TestedSide<'a>,
     base: Base,
     base_content: Option<&'a Tested>,
     /// Opened when it is first needed.
-    base_side: Option<Result<Side<'a>>>,
+    base_side: Option<Result<TestedSide<'a>>>,
     reused: Vec<String>,
     unbuilt: Vec<String>,
     withheld: IndexMap<String, Measurement>,
@@ -31,7 +31,7 @@ struct Executor<'a> {
 
 pub fn run(context: &RunContext<'_>, tested: &Tested) -> Result<Run> {
     let logs = logs::new_folder(context.workspace)?;
-    let change = Side::open(context, tested, context.workspace, Slot::Change, logs.clone())?;
+    let change = TestedSide::open(context, tested, context.workspace, Slot::Change, logs.clone())?;
     if context.is_users {
         change.machine.sources.warn_of_what_is_left_out();
     }
@@ -59,7 +59,7 @@ impl<'a> Executor<'a> {
         let mut builds: IndexMap<&str, Vec<Ready<'a>>> = IndexMap::new();
         for cell in &self.context.chosen {
             match self.change.machine.prepare(cell) {
-                Ok(ready) => match self.next_step(&ready, &Progress::default()) {
+                Ok(ready) => match self.next_step(&ready, &CellProgress::default()) {
                     Step::Reuse => self.reused.push(cell.name.clone()),
                     _ => builds.entry(&cell.build).or_default().push(ready),
                 },
@@ -73,14 +73,14 @@ impl<'a> Executor<'a> {
             }
         }
         for cells in builds.values() {
-            for (at, leaves_server) in order_by_server(cells) {
-                self.run_cell(&cells[at], leaves_server)?;
+            for turn in order_by_server(cells) {
+                self.run_cell(&cells[turn.at], &turn)?;
             }
         }
         Ok(())
     }
 
-    fn next_step(&self, ready: &Ready<'_>, progress: &Progress) -> Step {
+    fn next_step(&self, ready: &Ready<'_>, progress: &CellProgress) -> Step {
         plan::next_step(&Situation {
             kind: &ready.cell.check.kind,
             conditions: &ready.conditions,
@@ -91,8 +91,8 @@ impl<'a> Executor<'a> {
         })
     }
 
-    fn run_cell(&mut self, ready: &Ready<'a>, leaves_server: bool) -> Result<()> {
-        let mut progress = Progress::default();
+    fn run_cell(&mut self, ready: &Ready<'a>, turn: &CellTurn) -> Result<()> {
+        let mut progress = CellProgress::default();
         loop {
             match self.next_step(ready, &progress) {
                 Step::Reuse => {
@@ -101,7 +101,8 @@ impl<'a> Executor<'a> {
                 }
                 Step::MeasureBase => progress.at_base = Some(self.measure_base(ready.cell)),
                 Step::Run(baseline) => {
-                    let options = Options { baseline, leaves_server, ..Options::default() };
+                    let leaves_server = turn.leaves_server;
+                    let options = CellOptions { baseline, leaves_server, ..CellOptions::default() };
                     progress.measured = Some(self.change.measure(ready, options)?);
                     progress.runs += 1;
                 }
@@ -140,7 +141,7 @@ impl<'a> Executor<'a> {
         self.change.end_session();
         let measured = self.open_base().and_then(|(base, _)| {
             let ready = base.prepare(cell)?;
-            let measurement = base.measure(&ready, Options::default())?;
+            let measurement = base.measure(&ready, CellOptions::default())?;
             let shown = base.record(&ready, measurement.clone())?;
             // The summary may be quoted in the change's own result.
             Ok(Measurement { summary: shown.measurement.summary, ..measurement })
@@ -166,7 +167,7 @@ impl<'a> Executor<'a> {
     }
 
     /// The base's side, and then the change's.
-    fn open_base(&mut self) -> Result<(&mut Side<'a>, &mut Side<'a>)> {
+    fn open_base(&mut self) -> Result<(&mut TestedSide<'a>, &mut TestedSide<'a>)> {
         let context = self.context;
         let content = self.base_content.ok_or_else(|| Error::invalid("there is no merge base"))?;
         let open = || {
@@ -175,7 +176,13 @@ impl<'a> Executor<'a> {
             let is_same_private = pinned(content)? == pinned(self.change.machine.tested)?;
             let private = context.workspace.private.clone().filter(|_| is_same_private);
             let workspace = context.workspace.with_private(private);
-            Side::open(context, content, &workspace, Slot::Base, format!("{}/base", self.logs))
+            TestedSide::open(
+                context,
+                content,
+                &workspace,
+                Slot::Base,
+                format!("{}/base", self.logs),
+            )
         };
         let base =
             self.base_side.get_or_insert_with(open).as_mut().map_err(|error| error.clone())?;

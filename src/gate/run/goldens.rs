@@ -10,11 +10,11 @@ use super::build::Built;
 use super::logs;
 use super::machine::{Machine, Ready};
 use super::request::RunContext;
-use super::session::{Options, Session, order_by_server};
+use super::session::{CellOptions, CellTurn, Session, order_by_server};
 use super::sources::Tested;
 use crate::base::disk::{self, TempDir};
 use crate::base::{Error, Result, Visibility, progress};
-use crate::gate::matrix::Purpose;
+use crate::gate::matrix::CommandPurpose;
 use crate::gate::{CellResult, Measurement, Outcome, Verdict};
 
 /// The result of `gate run --record-goldens`.
@@ -31,23 +31,24 @@ pub struct Goldens {
 }
 
 /// A new golden, not yet in its place.
-struct Staged {
+struct StagedGolden {
     file: TemporaryFile,
     destination: PathBuf,
 }
 
-struct Recorder<'a> {
+struct GoldenRecorder<'a> {
     context: &'a RunContext<'a>,
     machine: Machine<'a>,
     logs: String,
-    staged: IndexMap<String, Staged>,
+    staged: IndexMap<String, StagedGolden>,
     goldens: Goldens,
 }
 
 pub fn record(context: &RunContext<'_>, tested: &Tested) -> Result<Goldens> {
     let logs = logs::new_folder(context.workspace)?;
     let log_folder = context.workspace.work.join(&logs);
-    let machine = Machine::open(context, tested, context.workspace, &log_folder, Purpose::Record)?;
+    let machine =
+        Machine::open(context, tested, context.workspace, &log_folder, CommandPurpose::Record)?;
     let goldens = Goldens {
         verdict: Verdict::Incomplete,
         written: Vec::new(),
@@ -55,11 +56,11 @@ pub fn record(context: &RunContext<'_>, tested: &Tested) -> Result<Goldens> {
         cells: Vec::new(),
         log_folder,
     };
-    let mut recorder = Recorder { context, machine, logs, staged: IndexMap::new(), goldens };
+    let mut recorder = GoldenRecorder { context, machine, logs, staged: IndexMap::new(), goldens };
     recorder.run_all()?;
-    let Recorder { staged, mut goldens, .. } = recorder;
+    let GoldenRecorder { staged, mut goldens, .. } = recorder;
     goldens.verdict = Verdict::of(&goldens.cells);
-    for (name, Staged { file, destination }) in
+    for (name, StagedGolden { file, destination }) in
         staged.into_iter().filter(|_| goldens.verdict == Verdict::Pass)
     {
         // A golden under `{models}` is large, and was made beside its place.
@@ -94,7 +95,7 @@ fn keep_if_edited(
     Ok(())
 }
 
-impl<'a> Recorder<'a> {
+impl<'a> GoldenRecorder<'a> {
     fn run_all(&mut self) -> Result<()> {
         let mut builds: IndexMap<&str, Vec<Ready<'a>>> = IndexMap::new();
         for cell in &self.context.chosen {
@@ -115,10 +116,10 @@ impl<'a> Recorder<'a> {
                 return Ok(());
             }
             let mut session = Session::default();
-            for (at, leaves_server) in order_by_server(&cells) {
+            for CellTurn { at, leaves_server } in order_by_server(&cells) {
                 let ready = &mut cells[at];
                 let log = logs::of_cell(&self.logs, self.goldens.cells.len(), &ready.cell.name, 1);
-                let options = Options { leaves_server, ..Options::default() };
+                let options = CellOptions { leaves_server, ..CellOptions::default() };
                 let measured = self.run_cell(ready, &mut session, options, &log)?;
                 let result = shown(ready, measured, log);
                 progress::note(&format!(
@@ -141,10 +142,11 @@ impl<'a> Recorder<'a> {
         &mut self,
         ready: &mut Ready<'_>,
         session: &mut Session,
-        options: Options,
+        options: CellOptions,
         log: &str,
     ) -> Result<Measurement> {
-        let (cell, workspace) = (ready.cell, &self.machine.workspace);
+        let cell = ready.cell;
+        let workspace = &self.machine.workspace;
         let Some(record) = &cell.check.record else { return Ok(Measurement::default()) };
         let globs = record
             .globs(|axis| Some(globset::escape(&workspace.fill(cell, &format!("{{{axis}}}")))));
@@ -162,7 +164,7 @@ impl<'a> Recorder<'a> {
             for word in &mut command.argv {
                 *word = word.replace(&*destination.to_string_lossy(), &file.path.to_string_lossy());
             }
-            own.insert(format!("{{models}}/{name}"), Staged { file, destination });
+            own.insert(format!("{{models}}/{name}"), StagedGolden { file, destination });
         }
         let versions = || -> Result<IndexMap<String, Option<String>>> {
             let written = self.machine.sources.written()?.into_iter();
@@ -189,7 +191,7 @@ impl<'a> Recorder<'a> {
                 std::fs::copy(&source, &file.path)
                     .map_err(|cause| Error::io("copy", &source, cause))?;
                 let destination = self.context.project.repo.file(&path)?;
-                own.insert(path, Staged { file, destination });
+                own.insert(path, StagedGolden { file, destination });
             } else if !ready.is_private && !path.contains("__pycache__/") {
                 self.goldens.discarded.push(path);
             }

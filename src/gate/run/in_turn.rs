@@ -4,8 +4,8 @@
 //! turns, both builds have the same machine.
 
 use super::machine::Ready;
-use super::session::Options;
-use super::side::Side;
+use super::session::CellOptions;
+use super::side::TestedSide;
 use crate::base::Result;
 use crate::config::CheckKind;
 use crate::gate::judge::speed;
@@ -23,12 +23,12 @@ pub fn unconfirmed(why: &str) -> Measurement {
 }
 
 pub fn measure<'a>(
-    base: &mut Side<'a>,
-    change: &mut Side<'a>,
+    base: &mut TestedSide<'a>,
+    change: &mut TestedSide<'a>,
     ready: &Ready<'a>,
 ) -> Result<Measurement> {
     let CheckKind::Bench(rules) = &ready.cell.check.kind else { return Ok(Measurement::default()) };
-    let once = || Options { is_single_run: true, ..Options::default() };
+    let once = || CellOptions { is_single_run: true, ..CellOptions::default() };
     let at_base = match base.prepare(ready.cell) {
         Ok(prepared) => prepared,
         Err(error) => return Ok(unconfirmed(&error.to_string())),

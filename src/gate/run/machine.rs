@@ -8,12 +8,12 @@ use super::fetched;
 use super::models::{self, Models};
 use super::outside::OutsideFiles;
 use super::request::{Reuse, RunContext};
-use super::sources::{Sources, Tested};
+use super::sources::{SourceTrees, Tested};
 use super::toolchain::Toolchain;
 use crate::base::{Error, Result, Visibility, disk};
 use crate::config::GateConfig;
 use crate::exec::Invocation;
-use crate::gate::matrix::{Cell, Commands, Purpose};
+use crate::gate::matrix::{Cell, CommandPurpose, Commands};
 use crate::gate::{CellResult, Conditions, Measurement, Outcome, Workspace, digest_of};
 use crate::git::Cache;
 
@@ -23,8 +23,8 @@ pub struct Machine<'a> {
     pub gate: &'a GateConfig,
     pub tested: &'a Tested,
     pub workspace: Workspace,
-    pub sources: Sources<'a>,
-    pub purpose: Purpose,
+    pub sources: SourceTrees<'a>,
+    pub purpose: CommandPurpose,
     /// See [`Conditions::machine`].
     name: String,
     /// Of all that any build could read.
@@ -73,11 +73,11 @@ impl<'a> Machine<'a> {
         tested: &'a Tested,
         workspace: &Workspace,
         logs: &Path,
-        purpose: Purpose,
+        purpose: CommandPurpose,
     ) -> Result<Machine<'a>> {
         let cache = context.project.cache()?;
         let gate = context.gate;
-        let sources = Sources::open(context, workspace, tested).map_err(Error::cannot_tell)?;
+        let sources = SourceTrees::open(context, workspace, tested).map_err(Error::cannot_tell)?;
         let private = sources.private().ok().flatten().map(|(folder, _)| folder.to_owned());
         let workspace = workspace.with_private(private);
         let toolchain = Toolchain::ask(gate, &workspace, logs);
@@ -104,7 +104,7 @@ impl<'a> Machine<'a> {
 
     pub fn models(&self, cell: &Cell<'_>) -> Result<Models> {
         let mut references = self.workspace.model_references(self.gate, cell, self.purpose);
-        if self.purpose == Purpose::Record {
+        if self.purpose == CommandPurpose::Record {
             let outputs = self.recorded_models(cell);
             references
                 .retain(|rest| !outputs.iter().any(|name| rest.starts_with(&format!("/{name}"))));

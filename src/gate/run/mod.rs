@@ -37,7 +37,7 @@ use self::request::RunContext;
 pub use self::request::{Compare, Reuse, Run, RunRequest};
 use self::slots::Slot;
 use self::sources::Tested;
-use super::matrix::{self, Purpose, Workspace};
+use super::matrix::{self, CommandPurpose, Workspace};
 use super::{CellResult, Verdict};
 use crate::base::disk::{self, Lock};
 use crate::base::{Error, Result};
@@ -83,7 +83,8 @@ pub fn stored(
         let found = context.chosen.iter().map(|cell| receipt.cell(&cell.name).filter(has_run));
         let Some(found) = found.collect::<Option<Vec<_>>>() else { return Ok(None) };
         let logs = disk::temp_dir_in(&workspace.work)?;
-        let machine = Machine::open(&context, tested, workspace, logs.path(), Purpose::Judge)?;
+        let machine =
+            Machine::open(&context, tested, workspace, logs.path(), CommandPurpose::Judge)?;
         for (cell, then) in context.chosen.iter().zip(&found) {
             // A copied file may have changed under the same name.
             let still_holds = then.conditions.untracked.is_empty()

@@ -158,7 +158,9 @@ pub(super) fn of_file(cache_root: &Path, path: &Path) -> Result<String> {
     }
     progress::trace(&format!("hashing {}", path.display()));
     let task = progress::task(&format!("hashing {}", path.display()));
-    let (mut hash, mut buffer, mut done) = (Sha256::new(), vec![0; 1 << 20], 0);
+    let mut hash = Sha256::new();
+    let mut buffer = vec![0; 1 << 20];
+    let mut done = 0;
     while let length @ 1.. = file.read(&mut buffer).map_err(failed)? {
         hash.update(&buffer[..length]);
         done += length as u64;

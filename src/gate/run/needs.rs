@@ -8,7 +8,7 @@ use super::models;
 use crate::base::Result;
 use crate::config::GateConfig;
 use crate::exec::{Invocation, accelerators};
-use crate::gate::matrix::{self, Purpose, Workspace, devices};
+use crate::gate::matrix::{self, CommandPurpose, Workspace, devices};
 
 /// The things outside the repository that the gate's commands name.
 #[derive(Default)]
@@ -26,7 +26,8 @@ pub struct Needs {
 impl Needs {
     /// `scratch` takes the digests of models.
     pub fn of(gate: &GateConfig, workspace: &Workspace, scratch: &Path) -> Result<Needs> {
-        let (mut needs, files) = (Needs::default(), accelerators::device_files());
+        let mut needs = Needs::default();
+        let files = accelerators::device_files();
         for (name, build) in &gate.builds {
             for step in workspace.steps(gate, name, build) {
                 needs.add_program(workspace, &step);
@@ -34,19 +35,20 @@ impl Needs {
             }
         }
         for argv in gate.toolchain.iter().cloned() {
-            let (env, folder) = (gate.env.clone(), workspace.source.clone());
+            let env = gate.env.clone();
+            let folder = workspace.source.clone();
             needs
                 .add_program(workspace, &Invocation { argv, env, folder, ..Invocation::default() });
         }
         for cell in matrix::expand(gate)? {
-            let commands = workspace.commands(gate, &cell, Purpose::Judge);
+            let commands = workspace.commands(gate, &cell, CommandPurpose::Judge);
             commands
                 .invocations()
                 .chain([&commands.wrapped()])
                 .for_each(|it| needs.add_program(workspace, it));
             let folder = workspace.models.as_deref();
             for name in workspace
-                .model_references(gate, &cell, Purpose::Judge)
+                .model_references(gate, &cell, CommandPurpose::Judge)
                 .iter()
                 .flat_map(|it| models::named_by(folder, it))
             {

@@ -24,11 +24,11 @@ const LISTING: &str = "headers";
 pub struct OutsideFiles<'a> {
     workspace: &'a Workspace,
     file: PathBuf,
-    known: Known,
+    known: KnownFiles,
 }
 
 #[derive(Default, Serialize, Deserialize)]
-struct Known {
+struct KnownFiles {
     versions: BTreeMap<String, Option<String>>,
     /// A digest of all the changes so far.
     changes: String,
@@ -57,7 +57,8 @@ impl<'a> OutsideFiles<'a> {
         let version = |path: &String| (path.clone(), disk::version_of(Path::new(path)));
         let now: BTreeMap<_, _> = self.known.versions.keys().map(version).collect();
         if now != self.known.versions {
-            self.known = Known { changes: digest_of(&(&self.known.changes, &now))?, versions: now };
+            self.known =
+                KnownFiles { changes: digest_of(&(&self.known.changes, &now))?, versions: now };
             disk::write_json(&self.file, &self.known)?;
         }
         Ok(self.known.changes)

@@ -9,7 +9,7 @@ use super::Reuse;
 use super::request::RunContext;
 use super::sources::Tested;
 use crate::base::{Result, Visibility};
-use crate::gate::receipt::{adopt_set_asides, store, withheld};
+use crate::gate::receipt::{Keep, adopt_set_asides, store, withheld};
 use crate::gate::{CellResult, Receipt, Workspace};
 
 /// Each save writes every cell, so a bigger matrix than this saves sub-second cells in batches.
@@ -110,7 +110,7 @@ impl<'a> Recorder<'a> {
             if cell.is_conclusive() {
                 kept.push(cell.name.clone());
             }
-            cell.join(result, true);
+            cell.join(result, Keep::Theirs);
         }
         Ok((self.receipt, kept))
     }

@@ -2,19 +2,19 @@
 
 use std::path::PathBuf;
 
-use super::cell::{self, Job, Server};
+use super::cell::{self, CellJob, CellServer};
 use super::machine::{Machine, Ready};
 use super::{fetched, locks};
 use crate::base::disk::{self, Lock};
 use crate::base::{Result, progress};
 use crate::config::{CheckKind, SpeedRules};
-use crate::gate::matrix::Purpose;
+use crate::gate::matrix::CommandPurpose;
 use crate::gate::receipt::device_digest;
 use crate::gate::{Baseline, Measurement, Outcome};
 
 /// How one cell is run.
 #[derive(Default)]
-pub struct Options {
+pub struct CellOptions {
     pub baseline: Option<Baseline>,
     /// Whether the next cell can use the same server.
     pub leaves_server: bool,
@@ -26,13 +26,19 @@ pub struct Options {
 #[derive(Default)]
 pub struct Session {
     // First, so that it has ended before the locks are let go.
-    server: Option<Server>,
+    server: Option<CellServer>,
     locks: Vec<Lock>,
 }
 
-/// The positions of `cells`, with those that can share a server together. Each comes with whether
-/// the next one can.
-pub fn order_by_server(cells: &[Ready<'_>]) -> Vec<(usize, bool)> {
+/// A cell's place in the order of running.
+pub struct CellTurn {
+    pub at: usize,
+    /// Whether the next cell can use the same server.
+    pub leaves_server: bool,
+}
+
+/// Orders `cells` so that those which can share a server are together.
+pub fn order_by_server(cells: &[Ready<'_>]) -> Vec<CellTurn> {
     // Rules for the log must see all that the cell made the server print, and nothing else.
     let may_share = |it: &Ready<'_>| it.commands.client.is_some() && it.cell.check.log.is_none();
     let mut groups: Vec<Vec<usize>> = Vec::new();
@@ -40,15 +46,22 @@ pub fn order_by_server(cells: &[Ready<'_>]) -> Vec<(usize, bool)> {
         let shares = |group: &&mut Vec<usize>| {
             let first = &cells[group[0]];
             may_share(first)
+                && may_share(ready)
                 && first.commands.has_server_of(&ready.commands)
                 && first.cell.device() == ready.cell.device()
         };
-        match may_share(ready).then(|| groups.iter_mut().find(shares)).flatten() {
+        match groups.iter_mut().find(shares) {
             Some(group) => group.push(at),
             None => groups.push(vec![at]),
         }
     }
-    groups.iter().flat_map(|group| group.iter().map(|at| (*at, Some(at) != group.last()))).collect()
+    let mut turns = Vec::new();
+    for group in &groups {
+        for &at in group {
+            turns.push(CellTurn { at, leaves_server: Some(&at) != group.last() });
+        }
+    }
+    turns
 }
 
 impl Session {
@@ -56,7 +69,7 @@ impl Session {
         &mut self,
         machine: &Machine<'_>,
         ready: &Ready<'_>,
-        options: Options,
+        options: CellOptions,
         logs: PathBuf,
     ) -> Result<Measurement> {
         let cell = ready.cell;
@@ -77,11 +90,11 @@ impl Session {
             _ => {}
         }
         // A `record` command prints other things than the check does, and is only a script.
-        if machine.purpose == Purpose::Record {
+        if machine.purpose == CommandPurpose::Record {
             check.kind = CheckKind::Script {};
             check.log = None;
         }
-        let job = Job {
+        let job = CellJob {
             check: &check,
             focus: cell.focus,
             invocation: ready.commands.wrapped(),
@@ -89,7 +102,7 @@ impl Session {
             leaves_server: options.leaves_server,
             is_single_run: options.is_single_run,
             device: device.as_deref(),
-            expect: cell.expectation().filter(|_| machine.purpose == Purpose::Judge),
+            expect: cell.expectation().filter(|_| machine.purpose == CommandPurpose::Judge),
             baseline: options.baseline.as_ref(),
             logs,
         };

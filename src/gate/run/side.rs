@@ -7,16 +7,16 @@ use super::build::Built;
 use super::machine::{Machine, Ready};
 use super::recorder::Recorder;
 use super::request::RunContext;
-use super::session::{Options, Session};
+use super::session::{CellOptions, Session};
 use super::slots::{self, Slot};
 use super::sources::Tested;
 use super::{Reuse, logs};
 use crate::base::{Result, clock};
-use crate::gate::matrix::{Cell, Purpose};
+use crate::gate::matrix::{Cell, CommandPurpose};
 use crate::gate::receipt::withheld;
 use crate::gate::{CellResult, Measurement, Workspace};
 
-pub struct Side<'a> {
+pub struct TestedSide<'a> {
     pub machine: Machine<'a>,
     pub recorder: Recorder<'a>,
     /// False while every build that it needed was there already.
@@ -38,19 +38,24 @@ struct LastBuild {
     failure: Option<Measurement>,
 }
 
-impl<'a> Side<'a> {
+impl<'a> TestedSide<'a> {
     pub fn open(
         context: &'a RunContext<'a>,
         tested: &'a Tested,
         workspace: &Workspace,
         slot: Slot,
         logs: String,
-    ) -> Result<Side<'a>> {
+    ) -> Result<TestedSide<'a>> {
         slots::bring_forward(workspace, slot)?;
         let recorder = Recorder::open(context, tested)?;
-        let machine =
-            Machine::open(context, tested, workspace, &workspace.work.join(&logs), Purpose::Judge)?;
-        Ok(Side {
+        let machine = Machine::open(
+            context,
+            tested,
+            workspace,
+            &workspace.work.join(&logs),
+            CommandPurpose::Judge,
+        )?;
+        Ok(TestedSide {
             machine,
             recorder,
             has_built: false,
@@ -69,7 +74,7 @@ impl<'a> Side<'a> {
     }
 
     /// Builds what the cell needs, unless that is the last build, and runs it.
-    pub fn measure(&mut self, ready: &Ready<'a>, mut options: Options) -> Result<Measurement> {
+    pub fn measure(&mut self, ready: &Ready<'a>, mut options: CellOptions) -> Result<Measurement> {
         slots::bring_forward(&self.machine.workspace, self.slot)?;
         if let Some(failure) = self.ensure_built(ready)? {
             return Ok(failure);

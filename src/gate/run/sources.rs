@@ -53,19 +53,19 @@ impl Tested {
 }
 
 /// The repository's files with its submodules, and the private tree.
-pub struct Sources<'a> {
+pub struct SourceTrees<'a> {
     pub tree: Tree<'a>,
     /// The error says why there is none, if one is needed.
     private: Result<Option<(Tree<'a>, Id)>>,
     pub untracked: UntrackedFiles,
 }
 
-impl<'a> Sources<'a> {
+impl<'a> SourceTrees<'a> {
     pub fn open(
         context: &RunContext<'a>,
         workspace: &Workspace,
         tested: &Tested,
-    ) -> Result<Sources<'a>> {
+    ) -> Result<SourceTrees<'a>> {
         let cache = context.project.cache()?;
         let gate = context.gate;
         gate.pins.iter().try_for_each(|name| tested.pins.pin(name).map(drop))?;
@@ -90,7 +90,7 @@ impl<'a> Sources<'a> {
                 || cell.is_private && workspace.private.is_some()
         });
         let private = needs_private_tree.then(|| private_tree(cache, gate, workspace, tested));
-        Ok(Sources { tree, private: private.transpose(), untracked })
+        Ok(SourceTrees { tree, private: private.transpose(), untracked })
     }
 
     /// Of all that any build could read, by what the pins' remotes need.

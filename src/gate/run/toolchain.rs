@@ -31,8 +31,9 @@ impl Toolchain {
         let mut lines = vec![format!("{} {}", std::env::consts::OS, std::env::consts::ARCH)];
         let mut answers = Vec::new();
         for (index, argv) in gate.toolchain.iter().enumerate() {
-            let (argv, folder, timeout) =
-                (argv.clone(), workspace.source.clone(), Duration::from_mins(1));
+            let argv = argv.clone();
+            let folder = workspace.source.clone();
+            let timeout = Duration::from_mins(1);
             let invocation = Invocation {
                 argv,
                 folder,

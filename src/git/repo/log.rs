@@ -11,6 +11,12 @@ pub struct LoggedCommit {
     pub changes: Vec<TreeChange>,
 }
 
+/// What a change is compared with.
+pub struct BaseCommits {
+    pub tip: Id,
+    pub merge_base: Id,
+}
+
 impl Repo {
     /// With several `heads`, that of `base` and a merge of them.
     pub fn merge_base(&self, base_name: &str, base: Id, heads: &[Id]) -> Result<Id> {
@@ -23,7 +29,7 @@ impl Repo {
     }
 
     /// The commit that `base` names, by default the default branch's, and its merge base with `heads`.
-    pub fn tip_and_merge_base(&self, base: Option<&str>, heads: &[Id]) -> Result<[Id; 2]> {
+    pub fn tip_and_merge_base(&self, base: Option<&str>, heads: &[Id]) -> Result<BaseCommits> {
         let name = match base {
             Some(name) => name.to_owned(),
             None => self.default_branch()?.map(|(_, full)| full).ok_or_else(|| {
@@ -34,7 +40,7 @@ impl Repo {
             })?,
         };
         let tip = self.resolve(&name)?;
-        Ok([tip, self.merge_base(&name, tip, heads)?])
+        Ok(BaseCommits { tip, merge_base: self.merge_base(&name, tip, heads)? })
     }
 
     /// The tree, the parents and the message of a commit.

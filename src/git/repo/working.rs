@@ -63,13 +63,9 @@ impl Repo {
         Ok(self.git("ls-files").args(["-t", "--", path]).text()?.starts_with('S'))
     }
 
-    /// Tracked files, and untracked ones that aren't ignored.
-    pub fn working_files(&self, tracked: bool) -> Result<Vec<String>> {
-        let which: &[&str] =
-            if tracked { &["--cached"] } else { &["--others", "--exclude-standard"] };
-        Ok(records(&self.git("ls-files").arg("-z").args(which).bytes()?)
-            .map(String::from)
-            .collect())
+    pub fn tracked_files(&self) -> Result<Vec<String>> {
+        let git = self.git("ls-files").args(["-z", "--cached"]);
+        Ok(records(&git.bytes()?).map(String::from).collect())
     }
 
     /// Files that aren't tracked, ignored or not. A folder of nothing else is listed as one.

@@ -6,7 +6,7 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::grid::Grid;
 use super::printable::{line, lines};
-use super::{GateTable, Problem, chart, counted_as, described, label, short_name, summary};
+use super::{CellProblem, GateTable, chart, counted_as, described, label, short_name, summary};
 use crate::base::text::{clip, count};
 use crate::gate::CellResult;
 
@@ -179,7 +179,7 @@ fn badge(cell: &CellResult) -> Markup {
     html! { span class={ "badge " (class) } { (label(cell)) } }
 }
 
-fn article(number: usize, problem: &Problem<'_>) -> Markup {
+fn article(number: usize, problem: &CellProblem<'_>) -> Markup {
     let cell = problem.cell;
     let cases = problem.cell.failed.len();
     let fold = if cases <= MAX_OPEN_CASES { Fold::Open } else { Fold::Closed };

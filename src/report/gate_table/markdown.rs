@@ -1,7 +1,7 @@
 //! The table for a pull request or a job summary, which both have a size limit.
 
 use super::grid::Grid;
-use super::{GateTable, Problem, counted_as, described, label, short_name};
+use super::{CellProblem, GateTable, counted_as, described, label, short_name};
 use crate::base::escape;
 use crate::base::text::clip;
 use crate::gate::{CellResult, Outcome};
@@ -111,7 +111,7 @@ fn more(total: usize, shown: usize) -> String {
     }
 }
 
-fn explained(problem: &Problem<'_>, room: Room) -> String {
+fn explained(problem: &CellProblem<'_>, room: Room) -> String {
     let cell = problem.cell;
     let mut text =
         format!("**{}** {}\n", code(&problem.title()), escape::markdown(&described(cell)));

@@ -59,13 +59,13 @@ impl Report for GateTable {
 }
 
 /// Cells that went wrong for one reason, such as a failed build or a missing model.
-struct Problem<'a> {
+struct CellProblem<'a> {
     /// The first of them.
     cell: &'a CellResult,
     names: Vec<&'a str>,
 }
 
-impl Problem<'_> {
+impl CellProblem<'_> {
     fn title(&self) -> String {
         match self.names.len() - 1 {
             0 => self.cell.name.clone(),
@@ -96,11 +96,11 @@ impl GateTable {
     }
 
     /// The cells that were tried and went wrong, failures first.
-    fn problems(&self) -> Vec<Problem<'_>> {
+    fn problems(&self) -> Vec<CellProblem<'_>> {
         let mut problems = indexmap::IndexMap::new();
         for cell in self.with_outcome(Outcome::Fail).chain(self.with_outcome(Outcome::Incomplete)) {
             let cause = (label(cell), summary(cell), &cell.log, &cell.failed, &cell.log_tail);
-            let problem = problems.entry(cause).or_insert(Problem { cell, names: Vec::new() });
+            let problem = problems.entry(cause).or_insert(CellProblem { cell, names: Vec::new() });
             problem.names.push(&cell.name);
         }
         problems.into_values().collect()

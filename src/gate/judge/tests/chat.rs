@@ -28,7 +28,8 @@ fn with(index: usize, reply: Reply) -> String {
 #[test]
 fn the_real_exchange_passes_only_whole_and_with_the_server_alive() {
     assert_eq!(with(3, recorded("chat-stream-usage")), "Pass: said Paris 2 times, and streamed it");
-    let (replies, check) = (good_exchange(), rules(""));
+    let replies = good_exchange();
+    let check = rules("");
     assert_eq!(
         told(&judge(&replies[..3], Status::Stopped, &check, None)),
         "Incomplete: stream: not asked"

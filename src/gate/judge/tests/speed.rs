@@ -49,9 +49,13 @@ fn measure(
 fn noise_alone_passes_and_a_loss_of_15_percent_fails() {
     let is_thorough = std::env::var_os("ONEBIT_PINS_TEST_SEEDS").is_some();
     let trials = if is_thorough { 1000 } else { 100 };
-    let (mut rng, mut table) = (Rng::with_seed(1), String::new());
+    let mut rng = Rng::with_seed(1);
+    let mut table = String::new();
     for (name, noise) in NOISES {
-        let (mut false_alarms, mut unjudged, mut caught, mut runs) = (0, 0, 0, 0);
+        let mut false_alarms = 0;
+        let mut unjudged = 0;
+        let mut caught = 0;
+        let mut runs = 0;
         for _ in 0..trials {
             let baseline = measure(&mut rng, noise, 900.0, None).0.measured.metrics;
             let (same, taken) = measure(&mut rng, noise, 900.0, Some(&baseline));
@@ -83,7 +87,8 @@ fn a_gpus_slow_first_sample_and_a_clear_loss_take_no_second_run() {
         crate::gate::judge::bench(output.as_bytes(), OK, "CUDA0", &rules("max_slowdown = 2"), None)
             .unwrap();
     assert!(real.measured.outcome == Outcome::Pass && !real.is_unsure);
-    let (mut rng, noise) = (Rng::with_seed(1), NOISES[0].1);
+    let mut rng = Rng::with_seed(1);
+    let noise = NOISES[0].1;
     let baseline = measure(&mut rng, noise, 909.0, None).0.measured.metrics;
     let (slower, runs) = measure(&mut rng, noise, 141.0, Some(&baseline));
     assert_eq!((slower.measured.outcome, runs), (Outcome::Fail, 1));
@@ -93,7 +98,8 @@ fn a_gpus_slow_first_sample_and_a_clear_loss_take_no_second_run() {
 fn a_baseline_that_is_too_noisy_gives_no_verdict_on_speed() {
     let run =
         |samples: &[f64]| Metrics::from([("pp512".to_owned(), metric(samples.to_vec(), 0.0))]);
-    let (check, baseline) = (rules("max_slowdown = 1.08"), run(&[700.0, 1100.0]));
+    let check = rules("max_slowdown = 1.08");
+    let baseline = run(&[700.0, 1100.0]);
     let against = |speed| told(&judge(&[run(&[speed; 5])], &check, Some(&baseline)));
     assert!(against(750.0).starts_with("Incomplete: too noisy to tell"));
     assert!(against(870.0).starts_with("Pass: speed not judged"));

@@ -17,14 +17,14 @@ const BODY_LIMIT: usize = 256 << 10;
 
 /// A blocking client that starts no thread: the runtime runs on the caller's, and a numeric
 /// address needs no resolver.
-pub struct Client {
+pub struct CellClient {
     http: reqwest::Client,
     runtime: Runtime,
     address: SocketAddr,
 }
 
-impl Client {
-    pub fn new(address: SocketAddr) -> Result<Client> {
+impl CellClient {
+    pub fn new(address: SocketAddr) -> Result<CellClient> {
         let failed = |cause: &dyn std::error::Error| {
             Error::system(format!("cannot set up an HTTP client: {}", root_cause(cause)))
         };
@@ -45,7 +45,7 @@ impl Client {
             .pool_max_idle_per_host(0)
             .build()
             .map_err(|it| failed(&it))?;
-        Ok(Client { http, runtime, address })
+        Ok(CellClient { http, runtime, address })
     }
 
     pub fn get(&self, path: &str, timeout: Duration) -> Reply {
@@ -108,7 +108,8 @@ async fn exchange(request: RequestBuilder) -> Reply {
             return Reply { broken, ..Reply::default() };
         }
     };
-    let (status, mut bytes) = (Some(response.status().as_u16()), Vec::new());
+    let status = Some(response.status().as_u16());
+    let mut bytes = Vec::new();
     let broken = loop {
         match response.chunk().await {
             Ok(Some(chunk)) => bytes.extend_from_slice(&chunk),

@@ -7,7 +7,7 @@ use crate::exec::Invocation;
 use crate::gate::Baseline;
 
 /// All that is needed to run and judge one cell.
-pub struct Job<'a> {
+pub struct CellJob<'a> {
     pub check: &'a GateCheck,
     /// Wrapper included.
     pub invocation: Invocation,

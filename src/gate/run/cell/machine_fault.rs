@@ -3,7 +3,7 @@
 use std::io;
 use std::path::Path;
 
-use super::job::Job;
+use super::job::CellJob;
 use crate::config::CheckKind;
 use crate::exec::program::{Finished, Status};
 use crate::exec::{Invocation, accelerators};
@@ -52,7 +52,7 @@ pub fn is_of_step(step: &Invocation, finished: &Finished, build_folder: &Path) -
 
 /// Why a cell's result says nothing of the code, if that is so.
 pub(super) fn of_cell(
-    job: &Job,
+    job: &CellJob,
     measured: &Measurement,
     finished: &Finished,
 ) -> io::Result<Option<String>> {
@@ -69,7 +69,7 @@ pub(super) fn of_cell(
         _ => false,
     };
     if !is_accounted_for
-        && let Some(line) = device::first_sign(finished.logs.all()?, job.device, has_failed)?
+        && let Some(line) = device::first_sign(finished.logs.all()?, job.device, measured.outcome)?
     {
         return Ok(Some(format!("the device is missing: {line}")));
     }

@@ -10,8 +10,8 @@ mod server;
 use std::io::{self, ErrorKind};
 use std::path::Path;
 
-pub use self::job::Job;
-pub use self::server::Server;
+pub use self::job::CellJob;
+pub use self::server::CellServer;
 use crate::base::text::{clip, count};
 use crate::base::{Error, Result};
 use crate::config::{CheckKind, Expect};
@@ -24,7 +24,7 @@ use crate::gate::{Measurement, Outcome};
 const DEFAULT_RETRIES: usize = 2;
 
 /// `server` is one that the cell before has left running for this one.
-pub fn run(job: &Job, server: &mut Option<Server>) -> Measurement {
+pub fn run(job: &CellJob, server: &mut Option<CellServer>) -> Measurement {
     let mut measured = run_with_retries(job, server).unwrap_or_else(Measurement::incomplete);
     let one_line =
         |text: &str, limit| clip(&text.split_whitespace().collect::<Vec<_>>().join(" "), limit);
@@ -34,7 +34,7 @@ pub fn run(job: &Job, server: &mut Option<Server>) -> Measurement {
     measured
 }
 
-fn run_with_retries(job: &Job, server: &mut Option<Server>) -> Result<Measurement> {
+fn run_with_retries(job: &CellJob, server: &mut Option<CellServer>) -> Result<Measurement> {
     let (mut judgement, mut finished) = attempt(job, server, "run")?;
     let mut runs = vec![judgement.measured.metrics.clone()];
     while let CheckKind::Bench(rules) = &job.check.kind
@@ -64,7 +64,8 @@ fn run_with_retries(job: &Job, server: &mut Option<Server>) -> Result<Measuremen
     if retries > 0 {
         retried.sort();
         retried.dedup();
-        let (times, cases) = (count(retries, "time"), count(retried.len(), "flaky case"));
+        let times = count(retries, "time");
+        let cases = count(retried.len(), "flaky case");
         measured.summary = format!("retried {times} for {cases}: {}", measured.summary);
         measured.retried = retried;
     }
@@ -85,7 +86,11 @@ fn run_with_retries(job: &Job, server: &mut Option<Server>) -> Result<Measuremen
     Ok(measured)
 }
 
-fn attempt(job: &Job, server: &mut Option<Server>, name: &str) -> Result<(Judgement, Finished)> {
+fn attempt(
+    job: &CellJob,
+    server: &mut Option<CellServer>,
+    name: &str,
+) -> Result<(Judgement, Finished)> {
     let (judgement, finished) = match (&job.client, &job.check.kind) {
         (Some(client), _) => served::run(job, client, server, name)?,
         (None, CheckKind::Chat(rules)) => chat::run(job, rules, name)?,
@@ -109,8 +114,10 @@ fn attempt(job: &Job, server: &mut Option<Server>, name: &str) -> Result<(Judgem
     Ok((fault.map_or(judgement, Judgement::fail), finished))
 }
 
-fn judge_logs(job: &Job, finished: &Finished, junit: &Path) -> io::Result<Judgement> {
-    let (check, status, device) = (job.check, finished.status, job.device.unwrap_or_default());
+fn judge_logs(job: &CellJob, finished: &Finished, junit: &Path) -> io::Result<Judgement> {
+    let check = job.check;
+    let status = finished.status;
+    let device = job.device.unwrap_or_default();
     let out = output::open(&finished.logs.out)?;
     match &check.kind {
         CheckKind::Ops(rules) => judge::ops(out, status, device, rules, &check.flaky),
@@ -136,10 +143,10 @@ fn judge_logs(job: &Job, finished: &Finished, junit: &Path) -> io::Result<Judgem
 }
 
 /// Some ways of ending mean the same for every kind, whatever was printed before.
-fn overrule(mut judgement: Judgement, finished: &Finished, job: &Job) -> Judgement {
+fn overrule(mut judgement: Judgement, finished: &Finished, job: &CellJob) -> Judgement {
     let last_words = finished.logs.last_words().map(|said| format!(": {said}")).unwrap_or_default();
     let measured = &mut judgement.measured;
-    (measured.outcome, measured.summary) = match finished.status {
+    let (outcome, summary) = match finished.status {
         Status::TimedOut(_) if job.client.is_some() && finished.logs.peer.is_none() => {
             return judgement;
         }
@@ -166,6 +173,8 @@ fn overrule(mut judgement: Judgement, finished: &Finished, job: &Job) -> Judgeme
     };
     Judgement {
         measured: Measurement {
+            outcome,
+            summary,
             metrics: Metrics::new(),
             replies: Vec::new(),
             may_be_slower: false,
@@ -179,9 +188,10 @@ fn apply(expect: &Expect, measured: &mut Measurement, finished: &Finished) -> io
     let Some(message) = expect.refused.as_ref().or(expect.fails_with.as_ref()) else {
         return Ok(());
     };
-    let (is_refusal, summary) = (expect.refused.is_some(), &measured.summary);
+    let is_refusal = expect.refused.is_some();
+    let summary = &measured.summary;
     let why = expect.why.as_ref().unwrap_or(message);
-    (measured.outcome, measured.summary) = match measured.outcome {
+    let (outcome, summary) = match measured.outcome {
         Outcome::Pass if is_refusal => {
             (Outcome::Fail, format!("passed, but must be refused with `{message}`"))
         }
@@ -200,6 +210,8 @@ fn apply(expect: &Expect, measured: &mut Measurement, finished: &Finished) -> io
         }
         _ => return Ok(()),
     };
+    measured.outcome = outcome;
+    measured.summary = summary;
     measured.may_be_slower &= !matches!(measured.outcome, Outcome::Refused | Outcome::KnownFailure);
     Ok(())
 }

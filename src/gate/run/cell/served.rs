@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use super::job::Job;
-use super::server::{POLL, Server};
+use super::job::CellJob;
+use super::server::{CellServer, POLL};
 use crate::base::{Error, Result};
 use crate::exec::Invocation;
 use crate::exec::program::{self, Finished, Status};
@@ -16,15 +16,16 @@ const CRASH_DELAY: Duration = Duration::from_secs(1);
 ///
 /// The program that it returns is the one to blame: the server if that ended, and else the client.
 pub fn run(
-    job: &Job,
+    job: &CellJob,
     client: &Invocation,
-    slot: &mut Option<Server>,
+    slot: &mut Option<CellServer>,
     name: &str,
 ) -> Result<(Judgement, Finished)> {
     let mut server = match slot.take() {
         Some(server) => server,
         None => {
-            let mut server = Server::start(&job.invocation, &job.logs, &format!("{name}-server"))?;
+            let mut server =
+                CellServer::start(&job.invocation, &job.logs, &format!("{name}-server"))?;
             // One with no `/health` answers 404, and is ready too.
             if server.await_health(|status| status < 500).is_none() {
                 let finished = server.running.stop();
@@ -57,6 +58,7 @@ pub fn run(
             ended,
         ));
     }
-    (client.logs.peer, client.devices) = (Some(Box::new(ended.logs)), ended.devices);
+    client.logs.peer = Some(Box::new(ended.logs));
+    client.devices = ended.devices;
     Ok((stranger.unwrap_or(judgement), client))
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::client::Client;
+use super::client::CellClient;
 use crate::base::{Error, Result};
 use crate::exec::Invocation;
 use crate::exec::program::{self, Finished, Running};
@@ -19,19 +19,19 @@ pub const QUICK: Duration = Duration::from_secs(10);
 const DYING: Duration = Duration::from_secs(4);
 
 /// Dropping it ends the server.
-pub struct Server {
+pub struct CellServer {
     pub running: Running,
-    pub client: Client,
+    pub client: CellClient,
     address: SocketAddr,
 }
 
-impl Server {
-    pub fn start(invocation: &Invocation, logs: &Path, name: &str) -> Result<Server> {
+impl CellServer {
+    pub fn start(invocation: &Invocation, logs: &Path, name: &str) -> Result<CellServer> {
         let address = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).and_then(|it| it.local_addr());
         let address =
             address.map_err(|cause| Error::system(format!("no port is free: {cause}")))?;
-        let client = Client::new(address)?;
-        Ok(Server {
+        let client = CellClient::new(address)?;
+        Ok(CellServer {
             running: program::start(&told(invocation, address), logs, name)?,
             client,
             address,
@@ -61,7 +61,8 @@ impl Server {
 
     /// If another process turns out to have the port, the judgement says so.
     pub fn stop(self) -> (Finished, Option<Judgement>) {
-        let (finished, stopped) = (self.running.stop(), Instant::now());
+        let finished = self.running.stop();
+        let stopped = Instant::now();
         while TcpStream::connect_timeout(&self.address, QUICK).is_ok() {
             if stopped.elapsed() > DYING {
                 let port = self.address.port();

@@ -1,6 +1,6 @@
 use crate::gate::testing::{check, run, run_in, shell, told};
 
-use super::{Job, Outcome};
+use super::{CellJob, Outcome};
 
 const REFUSED: &str = "expect = [{ refused = 'is not part of this build' }]";
 const KNOWN: &str = "expect = [{ fails_with = 'compute error', why = 'no MoE kernels yet' }]";
@@ -33,12 +33,13 @@ fn what_the_machine_cannot_run_is_incomplete() {
 
 #[test]
 fn a_program_that_cannot_start_is_incomplete_whatever_is_expected() {
-    let (folder, check) =
-        (tempfile::tempdir().unwrap(), check("script", "expect = [{ refused = 'No' }]"));
+    let folder = tempfile::tempdir().unwrap();
+    let check = check("script", "expect = [{ refused = 'No' }]");
     let mut invocation = shell("", folder.path());
     invocation.argv[0] = "bin/absent".into();
-    let (expect, logs) = (check.expect.first(), folder.path().into());
-    let job = Job {
+    let expect = check.expect.first();
+    let logs = folder.path().into();
+    let job = CellJob {
         focus: &[],
         check: &check,
         invocation,

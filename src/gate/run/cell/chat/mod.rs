@@ -4,17 +4,17 @@ mod prompt;
 
 use std::time::Duration;
 
-use super::job::Job;
-use super::server::{QUICK, Server};
+use super::job::CellJob;
+use super::server::{CellServer, QUICK};
 use crate::base::text::clip;
 use crate::base::{Error, Result, disk};
 use crate::config::ChatRules;
 use crate::exec::program::Finished;
 use crate::gate::judge::Judgement;
-use crate::gate::judge::chat::{Reply, Step, judge};
+use crate::gate::judge::chat::{ChatStep, Reply, judge};
 
-pub fn run(job: &Job, rules: &ChatRules, name: &str) -> Result<(Judgement, Finished)> {
-    let mut server = Server::start(&job.invocation, &job.logs, name)?;
+pub fn run(job: &CellJob, rules: &ChatRules, name: &str) -> Result<(Judgement, Finished)> {
+    let mut server = CellServer::start(&job.invocation, &job.logs, name)?;
     let mut replies = question(&mut server, rules);
     let secrets = job.invocation.secrets();
     for reply in &mut replies {
@@ -27,11 +27,12 @@ pub fn run(job: &Job, rules: &ChatRules, name: &str) -> Result<(Judgement, Finis
 }
 
 /// A reply for each step, up to the first that isn't a complete HTTP 200.
-fn question(server: &mut Server, rules: &ChatRules) -> Vec<Reply> {
-    let (mut replies, mut model) = (Vec::new(), None);
-    for step in Step::all(rules) {
+fn question(server: &mut CellServer, rules: &ChatRules) -> Vec<Reply> {
+    let mut replies = Vec::new();
+    let mut model = None;
+    for step in ChatStep::all(rules) {
         let reply = match step {
-            Step::Health => {
+            ChatStep::Health => {
                 let Some(reply) = server.await_health(|status| status != 503) else { break };
                 model = server.client.model(QUICK.min(server.running.time_left()));
                 reply
@@ -42,7 +43,8 @@ fn question(server: &mut Server, rules: &ChatRules) -> Vec<Reply> {
                 || server.running.wait_within_limit(Duration::ZERO),
             ),
         };
-        let (is_ok, is_broken) = (reply.is_ok(), reply.broken.is_some());
+        let is_ok = reply.is_ok();
+        let is_broken = reply.broken.is_some();
         replies.push(reply);
         if is_broken {
             // A crash closes the socket a moment before it can be seen as one.
@@ -57,14 +59,15 @@ fn question(server: &mut Server, rules: &ChatRules) -> Vec<Reply> {
 
 /// Keeps every reply, and adds errors to the server's log, where expected messages are looked for.
 fn record(
-    job: &Job,
+    job: &CellJob,
     rules: &ChatRules,
     replies: &[Reply],
     finished: &Finished,
     name: &str,
 ) -> Result<()> {
-    let (mut all, mut errors) = (String::new(), String::new());
-    for (step, reply) in Step::all(rules).iter().zip(replies) {
+    let mut all = String::new();
+    let mut errors = String::new();
+    for (step, reply) in ChatStep::all(rules).iter().zip(replies) {
         let status = reply.status.map_or("no response".to_owned(), |code| format!("HTTP {code}"));
         let heading = format!("{}: {status}", step.name());
         all += &format!("{heading}\n{}\n\n", clip(&reply.body, 64 << 10));

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::config::ChatRules;
-use crate::gate::judge::chat::{CODE, Step};
+use crate::gate::judge::chat::{CODE, ChatStep};
 
 /// Common words, each a single token, so that counting them gives a close lower bound.
 const FILLER: [&str; 5] = [
@@ -14,10 +14,10 @@ const FILLER: [&str; 5] = [
     "At night the road is quiet and the lights go out.",
 ];
 
-pub fn request(step: Step, model: Option<&str>, rules: &ChatRules) -> Value {
+pub fn request(step: ChatStep, model: Option<&str>, rules: &ChatRules) -> Value {
     let prompt = match step {
-        Step::LongPrompt => long_prompt(rules.long_prompt_tokens.unwrap_or_default()),
-        Step::Fresh(prompt) | Step::Cached(prompt) => rules.prompts[prompt].clone(),
+        ChatStep::LongPrompt => long_prompt(rules.long_prompt_tokens.unwrap_or_default()),
+        ChatStep::Fresh(prompt) | ChatStep::Cached(prompt) => rules.prompts[prompt].clone(),
         _ => "What is the capital of France?".to_owned(),
     };
     let mut request = json!({
@@ -25,12 +25,12 @@ pub fn request(step: Step, model: Option<&str>, rules: &ChatRules) -> Value {
         "temperature": 0,
         "max_tokens": 32,
         // With a cached prompt, llama-server works in other batches and may choose other tokens.
-        "cache_prompt": matches!(step, Step::Cached(_)),
-        "stream": step == Step::Stream,
+        "cache_prompt": matches!(step, ChatStep::Cached(_)),
+        "stream": step == ChatStep::Stream,
         // A reasoning model would spend those few tokens on thinking.
         "chat_template_kwargs": {"enable_thinking": false},
     });
-    if let Step::Fresh(_) | Step::Cached(_) = step {
+    if let ChatStep::Fresh(_) | ChatStep::Cached(_) = step {
         (request["top_k"], request["seed"]) = (1.into(), 1.into());
         (request["logprobs"], request["top_logprobs"]) = (true.into(), 2.into());
     }
@@ -42,7 +42,8 @@ pub fn request(step: Step, model: Option<&str>, rules: &ChatRules) -> Value {
 
 /// The code comes first and the question last, so that attention must span the whole prompt.
 fn long_prompt(tokens: usize) -> String {
-    let (mut prompt, mut counted) = (format!("The secret code is {CODE}. Remember it.\n\n"), 0);
+    let mut prompt = format!("The secret code is {CODE}. Remember it.\n\n");
+    let mut counted = 0;
     for sentence in FILLER.iter().cycle() {
         if counted >= tokens {
             break;
