@@ -3,10 +3,12 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use super::rules::joined;
 use super::{Draft, Edits, Planner};
 use crate::base::secrets::Secrets;
 use crate::base::text::{clip, shell_word};
-use crate::base::{Error, Result, Visibility, progress};
+use crate::base::{Error, Exit, Result, Visibility, progress};
+use crate::check::generated::Generated;
 use crate::config::{After, FILE_NAME};
 use crate::exec::program::{self, Finished};
 use crate::exec::{self, Contents, Invocation, ReadableSources, Tree, environment};
@@ -16,6 +18,7 @@ use crate::pins::Pin;
 const DEFAULT_TIMEOUT: Duration = Duration::from_mins(10);
 /// GitHub takes no larger file.
 const SIZE_LIMIT: u64 = 100 << 20;
+
 fn shown(command: &After) -> String {
     let words: Vec<String> = command.run.iter().map(|word| shell_word(word)).collect();
     format!("`{}`", clip(&words.join(" "), 200))
@@ -52,6 +55,32 @@ impl Planner<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Refuses what the commands have made of `before`, if `check` would fail it.
+    pub(super) fn judge_after_output(
+        &self,
+        before: &Snapshot,
+        edits: &Edits,
+        moved: &[&str],
+    ) -> Result<()> {
+        let after = &edits.after;
+        let is_theirs =
+            |edit: &&Edit| before.entry(&edit.path).ok() != after.entry(&edit.path).ok();
+        let written: Vec<&Edit> = edits.list.iter().filter(is_theirs).collect();
+        if written.is_empty() {
+            return Ok(());
+        }
+        let generated = Generated { before, after, edits: &written, moved };
+        let Some(error) = joined(generated.faults(&self.cache, self.pins)) else { return Ok(()) };
+        let error = error.about("`check` would not pass what the `after` commands wrote");
+        if error.exit() == Exit::CannotTell {
+            return Err(error);
+        }
+        Err(error.hint(
+            "mend the command, or add one after it that mends the file; \
+             a file that needs no header goes in `exempt` under [headers]",
+        ))
     }
 
     fn run_one(

@@ -1,15 +1,17 @@
 //! Has checkouts follow the pins that a bump has moved, so that `git add -A` can't undo it.
 //!
-//! A checkout that can't follow refuses the bump before anything is committed.
+//! A checkout that can't follow refuses the bump before anything is committed. One that git then
+//! fails to move is an error of every bump, until it has followed.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use crate::base::text::shell_word;
-use crate::base::{Error, Exit, Kind, Result, disk};
-use crate::git::{Cache, Content, Edit, Id, Repo, Snapshot, UpdateMode};
+use crate::base::{Error, Kind, Result, disk, progress};
+use crate::git::{Cache, Checkout, Content, Edit, GITMODULES, Id, Repo, Snapshot, UpdateMode};
 use crate::pins::checkout::{CheckedOut, Job, Nested, follow_pins};
 use crate::pins::{Pin, Pins};
 
@@ -21,7 +23,12 @@ pub(super) struct Pending(BTreeMap<String, PendingMove>);
 struct PendingMove {
     from: Id,
     to: Id,
+    /// An earlier commit, whose nested checkouts have not all followed yet.
+    nested_from: Option<Id>,
 }
+
+/// Why some checkouts are not at their pins, by the path of each pin.
+pub(super) type LeftBehind = BTreeMap<String, Vec<Error>>;
 
 impl Pending {
     fn path(repo: &Repo) -> PathBuf {
@@ -49,54 +56,90 @@ impl Pending {
             if let Ok(Some(from)) = head_of(pin, repo)
                 && from != to
             {
-                ensure_can_follow(repo, cache, pin, to)?;
-                pending.0.insert(edit.path.to_string(), PendingMove { from, to });
+                let earlier = pending.0.get(&*edit.path);
+                let nested_from = earlier.map(|step| step.nested_start());
+                let step = PendingMove { from, to, nested_from };
+                ensure_can_follow(repo, cache, pin, step)?;
+                pending.0.insert(edit.path.to_string(), step);
             }
         }
         pending.save(repo)
     }
 
-    /// Moves the pending checkouts whose paths `is_wanted` accepts, and returns warnings.
+    /// Moves the pending checkouts whose paths `is_wanted` accepts. Those that fail stay pending.
     pub fn follow(
         repo: &Repo,
         cache: &Cache,
         pins: &Pins,
         is_wanted: impl Fn(&str) -> bool,
-    ) -> Vec<String> {
+    ) -> LeftBehind {
         let mut pending = Pending::read(repo);
         let due: Vec<(String, PendingMove)> =
             pending.0.extract_if(.., |path, _| is_wanted(path)).collect();
+        let mut left = LeftBehind::new();
         if due.is_empty() {
-            return Vec::new();
+            return left;
         }
-        let index = match repo.index() {
-            Ok(index) => index,
-            Err(error) => return vec![format!("no checkout has followed its pin: {error}")],
-        };
-        let mut warnings = Vec::new();
+        let index = repo.index();
         for (path, step) in due {
-            let Some(pin) = pins.at_path(&path).filter(|pin| is_still_due(pin, &index, step))
-            else {
-                continue;
-            };
-            let job = Job { pin, is_named: false, nested: Nested::MovedSince(step.from) };
-            for (position, done) in follow_pins(cache, &index, &[job]).into_iter().enumerate() {
-                let Some(error) = obstacle(done, position > 0) else { continue };
-                // A refusal waits for the user. A failure, as of the disk or the network, may pass.
-                if error.exit() == Exit::CannotTell {
-                    pending.0.insert(path.clone(), step);
-                }
-                warnings.push(stays(&error, pin, position > 0));
+            let Some(pin) = pins.at_path(&path) else { continue };
+            let tried = index.as_ref().map_err(Clone::clone);
+            let tried = tried.and_then(|index| step.carry_out(cache, pin, index));
+            let errors = tried.unwrap_or_else(|error| vec![stays(error, pin, Level::Top)]);
+            if !errors.is_empty() {
+                pending.0.insert(path.clone(), step);
             }
+            left.insert(path, errors);
         }
-        warnings.extend(pending.save(repo).err().map(|error| error.to_string()));
-        warnings
+        // The file then still has every move, and the next run finds which of them are done.
+        if let Err(error) = pending.save(repo) {
+            progress::warn(&error.to_string());
+        }
+        left
     }
 }
 
-fn ensure_can_follow(repo: &Repo, cache: &Cache, pin: &Pin, to: Id) -> Result<()> {
+/// Whose checkout something is about.
+#[derive(Clone, Copy, PartialEq)]
+enum Level {
+    Top,
+    Nested,
+}
+
+impl PendingMove {
+    fn nested_start(self) -> Id {
+        self.nested_from.unwrap_or(self.from)
+    }
+
+    /// Returns an error for each checkout that stays where it is.
+    fn carry_out(self, cache: &Cache, pin: &Pin, index: &Snapshot) -> Result<Vec<Error>> {
+        if !self.is_still_due(pin, index)? {
+            return Ok(Vec::new());
+        }
+        let job = Job { pin, is_named: false, nested: Nested::MovedSince(self.nested_start()) };
+        let mut errors = Vec::new();
+        for (position, done) in follow_pins(cache, index, &[job]).into_iter().enumerate() {
+            let level = if position == 0 { Level::Top } else { Level::Nested };
+            errors.extend(obstacle(done, level).map(|error| stays(error, pin, level)));
+        }
+        Ok(errors)
+    }
+
+    /// The bump may never have landed, and the user may have moved the pin or the checkout since.
+    fn is_still_due(self, pin: &Pin, index: &Snapshot) -> Result<bool> {
+        if pin.written_commit(index).ok() != Some(self.to) {
+            return Ok(false);
+        }
+        let head = head_of(pin, index.repo())?;
+        Ok(head == Some(self.from) || head == Some(self.to))
+    }
+}
+
+fn ensure_can_follow(repo: &Repo, cache: &Cache, pin: &Pin, step: PendingMove) -> Result<()> {
     let pin = pin.with_found_visibility(cache);
     let Some(checkout) = pin.checkout(repo)? else { return Ok(()) };
+    let to = step.to;
+    let visibility = pin.source.visibility;
     let followed = match pin.update_mode(repo)? {
         UpdateMode::Skip(why) => {
             let path = shell_word(pin.location.path());
@@ -106,48 +149,80 @@ fn ensure_can_follow(repo: &Repo, cache: &Cache, pin: &Pin, to: Id) -> Result<()
                 ),
             ))
         }
-        mode => {
-            let remote = cache.remote(pin.checkout_url(), pin.source.visibility);
-            checkout.ensure_can_follow(&remote, to, mode)
-        }
+        mode => checkout.ensure_can_follow(&cache.remote(pin.checkout_url(), visibility), to, mode),
     };
     followed.map_err(|error| {
         error.about(format!("{} can't move, since `git commit -a` would put it back", pin.name))
+    })?;
+    let nested = || ensure_nested_can_follow(cache, &pin, &checkout, step);
+    progress::withheld_if(visibility, nested).map_err(|error| {
+        let subject = format!("{} can't move, since a checkout inside it would stay", pin.name);
+        visibility.view(error).about(subject)
     })
+}
+
+/// `parent` is the checkout of `outer`, and has fetched the commit that it is to move to.
+fn ensure_nested_can_follow(
+    cache: &Cache,
+    outer: &Pin,
+    parent: &Checkout,
+    step: PendingMove,
+) -> Result<()> {
+    if parent.gitlink_in(step.to, GITMODULES)?.is_none() {
+        return Ok(());
+    }
+    let repo = Repo::open(parent.folder())?;
+    let content = repo.at(step.to)?;
+    let mut pins = Pins::load(Arc::default(), &content)?.with_local_settings(&repo)?;
+    for pin in &mut pins.pins {
+        pin.source.visibility = outer.source.visibility;
+        let Ok(Some(checkout)) = pin.checkout(&repo) else { continue };
+        // The move itself replaces a link, and refuses a local path that a remote repository names.
+        let names_local_path = pin.source.url.host().is_none() && outer.source.url.host().is_some();
+        if checkout.folder().is_symlink() || names_local_path {
+            continue;
+        }
+        let to = pin.written_commit(&content)?;
+        let mode = pin.update_mode(&repo)?;
+        let is_unmoved = parent.gitlink_in(step.nested_start(), pin.location.path())? == Some(to);
+        if is_unmoved || matches!(mode, UpdateMode::Skip(_)) {
+            continue;
+        }
+        let Some(from) = checkout.head()?.filter(|&head| head != to) else { continue };
+        let remote = cache.remote(pin.checkout_url(), pin.source.visibility);
+        checkout.ensure_can_follow(&remote, to, mode)?;
+        let inner = PendingMove { from, to, nested_from: None };
+        ensure_nested_can_follow(cache, pin, &checkout, inner)?;
+    }
+    Ok(())
 }
 
 fn head_of(pin: &Pin, repo: &Repo) -> Result<Option<Id>> {
     pin.checkout(repo)?.map_or(Ok(None), |checkout| checkout.head())
 }
 
-/// The bump may never have landed, and the user may have moved the pin or the checkout since.
-fn is_still_due(pin: &Pin, index: &Snapshot, PendingMove { from, to }: PendingMove) -> bool {
-    pin.written_commit(index).is_ok_and(|commit| commit == to)
-        && head_of(pin, index.repo()).is_ok_and(|head| head == Some(from) || head == Some(to))
+/// A nested checkout that git's settings leave alone undoes no bump, so it is no obstacle.
+fn obstacle(done: CheckedOut, level: Level) -> Option<Error> {
+    match (level, done.skipped) {
+        (Level::Nested, _) => done.error.map(|error| error.about(done.name)),
+        (Level::Top, Some(why)) => {
+            Some(Error::refused(format!("git's settings leave the checkout alone ({why})")))
+        }
+        (Level::Top, None) => done.error,
+    }
 }
 
-fn obstacle(done: CheckedOut, is_nested: bool) -> Option<Error> {
-    let skipped =
-        |why| Error::refused(format!("its checkout is left out by git's settings ({why})"));
-    let error = done.error.or(done.skipped.filter(|_| !is_nested).map(skipped))?;
-    Some(if is_nested || done.skipped.is_some() { error.about(done.name) } else { error })
-}
-
-fn stays(error: &Error, pin: &Pin, is_nested: bool) -> String {
-    let cause = error.detail.as_ref().map(|cause| format!(" ({cause})")).unwrap_or_default();
-    let stays = if error.exit() == Exit::Finding { " and stays" } else { ", so it stays" };
-    let first = error
-        .hint
-        .as_ref()
-        .filter(|_| error.kind != Kind::Gone)
-        .map(|hint| format!("{hint}, then "))
-        .unwrap_or_default();
+/// It exits 2 whatever the cause, since 1 would say that nothing was changed.
+fn stays(error: Error, pin: &Pin, level: Level) -> Error {
+    let advice = error.hint.as_ref().filter(|_| error.kind != Kind::Gone);
+    let first = advice.map(|hint| format!("{hint}, then ")).unwrap_or_default();
     let name = shell_word(&pin.name);
-    let option = if is_nested { " --recursive" } else { "" };
-    let risk = if is_nested { "" } else { " Until then, `git add -A` would undo the bump." };
-    format!(
-        "{}{cause}{stays} where it is. To move it, {first}run \
-         `onebit-pins checkout {name}{option}`.{risk}",
-        error.message
-    )
+    let rest = match level {
+        Level::Top => "`; until then, `git commit -a` would undo the bump",
+        Level::Nested => " --recursive`",
+    };
+    error
+        .about(format!("{} has moved, but a checkout is left behind", pin.name))
+        .hint(format!("{first}run `onebit-pins checkout {name}{rest}"))
+        .cannot_tell()
 }

@@ -1,10 +1,10 @@
 //! Applies plans to the user's repository: all of one, or none of it.
 
-use super::checkouts::Pending;
+use super::checkouts::{LeftBehind, Pending};
 use super::journal::{Journal, PathUpdate};
 use super::{Bump, BumpOutcome, Decision, Mode, Plan, commit_message};
 use crate::base::disk::{self, Lock};
-use crate::base::{Error, Result, progress};
+use crate::base::{Error, Result};
 use crate::git::{Cache, Edit, Entry, Id, Repo, Snapshot};
 use crate::pins::Pins;
 
@@ -18,6 +18,7 @@ pub(super) struct Committer<'a> {
     /// The files of `head`.
     tree: Snapshot,
     lock: Option<Lock>,
+    left_behind: LeftBehind,
 }
 
 impl<'a> Committer<'a> {
@@ -29,7 +30,8 @@ impl<'a> Committer<'a> {
             Journal::recover(repo)?;
         }
         let head = repo.head()?;
-        Ok(Committer { repo, cache, mode, head, tree: repo.at(head)?, lock })
+        let tree = repo.at(head)?;
+        Ok(Committer { repo, cache, mode, head, tree, lock, left_behind: LeftBehind::new() })
     }
 
     /// What the first plan starts from.
@@ -38,13 +40,15 @@ impl<'a> Committer<'a> {
     }
 
     /// Moves the checkouts that an earlier bump was killed before moving, or failed to.
-    pub fn finish_checkouts(&self, pins: &Pins) {
+    pub fn finish_checkouts(&mut self, pins: &Pins) {
         if self.mode != Mode::DryRun {
-            let warnings = Pending::follow(self.repo, self.cache, pins, |_| true);
-            for warning in &warnings {
-                progress::warn(warning);
-            }
+            self.left_behind = Pending::follow(self.repo, self.cache, pins, |_| true);
         }
+    }
+
+    /// Why some checkouts are still not at the pins that this run, or an earlier one, has moved.
+    pub fn into_left_behind(self) -> Vec<Error> {
+        self.left_behind.into_values().flatten().collect()
     }
 
     /// Commits the plan, if the mode says so. Staging waits for [`Committer::stage_all`].
@@ -63,7 +67,7 @@ impl<'a> Committer<'a> {
     }
 
     /// Stages all the plans as one, if the mode says so, since they may write the same file.
-    pub fn stage_all(&self, bumps: &mut [Bump], pins: &Pins) {
+    pub fn stage_all(&mut self, bumps: &mut [Bump], pins: &Pins) {
         let mut due: Vec<&mut Bump> = bumps.iter_mut().filter(|it| it.plan.has_edits()).collect();
         if self.mode == Mode::Stage && !due.is_empty() {
             let outcome = self.stage(&mut due, pins);
@@ -121,11 +125,11 @@ impl<'a> Committer<'a> {
         for edit in edits {
             self.tree.apply(edit)?;
         }
-        bump.warnings.extend(self.move_checkouts(pins, &journal));
+        self.move_checkouts(pins, &journal);
         Ok(BumpOutcome::Committed(commit))
     }
 
-    fn stage(&self, bumps: &mut [&mut Bump], pins: &Pins) -> Result<BumpOutcome> {
+    fn stage(&mut self, bumps: &mut [&mut Bump], pins: &Pins) -> Result<BumpOutcome> {
         for bump in bumps.iter_mut() {
             self.push_forks(bump)?;
         }
@@ -135,16 +139,13 @@ impl<'a> Committer<'a> {
         let edits = Vec::from_iter(last_of_each.into_values());
         let journal = self.prepare(pins, &edits)?;
         self.carry_out(&journal, None)?;
-        let warnings = self.move_checkouts(pins, &journal);
-        if let Some(first) = bumps.first_mut() {
-            first.warnings.extend(warnings);
-        }
+        self.move_checkouts(pins, &journal);
         Ok(BumpOutcome::Staged)
     }
 
-    fn move_checkouts(&self, pins: &Pins, journal: &Journal) -> Vec<String> {
+    fn move_checkouts(&mut self, pins: &Pins, journal: &Journal) {
         let is_moved = |path: &str| journal.steps.iter().any(|step| step.path == path);
-        Pending::follow(self.repo, self.cache, pins, is_moved)
+        self.left_behind.extend(Pending::follow(self.repo, self.cache, pins, is_moved));
     }
 
     /// Nothing is pushed for a bump that is sure to be refused.

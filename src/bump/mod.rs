@@ -107,5 +107,6 @@ fn run_in(
         }
     }
     committer.stage_all(&mut bumps, &pins);
-    Ok(Bumps::of(bumps, is_all.then_some(&pins)))
+    let left_behind = committer.into_left_behind();
+    Ok(Bumps { left_behind, ..Bumps::of(bumps, is_all.then_some(&pins)) })
 }

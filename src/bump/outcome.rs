@@ -65,19 +65,22 @@ pub struct Bumps {
     pub problems: Vec<Problem>,
     /// The pins and pairs that `--all` left out.
     pub manual: Vec<String>,
+    /// An error for each checkout that has not followed its pin.
+    pub left_behind: Vec<Error>,
 }
 
 impl Bumps {
     /// `all` is the pins of a bump that named none.
     pub fn of(bumps: Vec<Bump>, all: Option<&Pins>) -> Bumps {
         let problems = all.map(|pins| pins.problems.clone()).unwrap_or_default();
-        Bumps { bumps, problems, manual: all.map(Pins::manual_names).unwrap_or_default() }
+        let manual = all.map(Pins::manual_names).unwrap_or_default();
+        Bumps { bumps, problems, manual, left_behind: Vec::new() }
     }
 
     pub fn exit(&self) -> Exit {
-        Exit::worst(
-            self.bumps.iter().map(Bump::exit).chain(self.problems.iter().map(Problem::exit)),
-        )
+        let bumps = self.bumps.iter().map(Bump::exit);
+        let problems = self.problems.iter().map(Problem::exit);
+        Exit::worst(bumps.chain(problems).chain(self.left_behind.iter().map(Error::exit)))
     }
 }
 

@@ -152,8 +152,10 @@ impl<'a> Planner<'a> {
             built = Some(self.rebuild_registry(&pins, draft, &mut edits)?);
         }
         let moved: Vec<&str> = moves.iter().map(|(pin, _)| &**pin).collect();
+        let before_commands = edits.after.clone();
         self.run_after(draft, &mut edits, &moved)?;
         self.ensure_only_moved(draft, &edits)?;
+        self.judge_after_output(&before_commands, &edits, &moved)?;
         self.judge_registry(draft, &edits.after, &pins, built.as_ref(), intent)?;
         draft.warnings.extend(self.left_behind(draft, &edits.after));
         // A command may have put back what an earlier edit changed.

@@ -141,7 +141,7 @@ fn settle(draft: &mut Draft, objections: Vec<Objection>, intent: Intent) -> Resu
 }
 
 /// The gravest of `errors` as one. A refusal outweighs a doubt, as it does in `check`.
-fn joined(mut errors: Vec<Error>) -> Option<Error> {
+pub(super) fn joined(mut errors: Vec<Error>) -> Option<Error> {
     let worst = errors.iter().map(Error::exit).max()?;
     errors.retain(|error| error.exit() == worst);
     if errors.len() == 1 {

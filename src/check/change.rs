@@ -196,6 +196,33 @@ impl<'a> Change<'a> {
         Ok(change)
     }
 
+    /// For the rules about files, between two contents that have the same pins and are no commits.
+    pub(super) fn of_contents(
+        cache: &'a Cache,
+        policy: Pins,
+        base: &Snapshot,
+        head: &Snapshot,
+    ) -> Change<'a> {
+        Change {
+            cache,
+            base_commit: Id::ZERO,
+            head_commit: None,
+            heads: Vec::new(),
+            base: base.clone(),
+            head: head.clone(),
+            landed: head.clone(),
+            overtaken_by: None,
+            base_pins: policy.clone(),
+            head_pins: Ok(policy.clone()),
+            policy,
+            is_policy_allowed: false,
+            has_newer_policy: false,
+            unreadable_base: None,
+            moved: Vec::new(),
+            unreadable: Vec::new(),
+        }
+    }
+
     pub fn is_empty(&self) -> bool {
         self.base.entries().eq(self.head.entries())
     }

@@ -6,7 +6,7 @@ use super::{Change, Finding, FindingBuilder};
 use crate::base::{Error, Exit, Result, disk};
 use crate::config::Headers;
 use crate::files::headers::{self, HeaderState};
-use crate::git::{Id, Ignored, Repo};
+use crate::git::{Edit, Id, Ignored, Repo};
 
 pub const FIX_MISSING: &str = "onebit-pins headers fix";
 pub const FIX_DOUBLED: &str = "delete the second copy of the header";
@@ -112,17 +112,34 @@ pub fn judge(change: &Change<'_>) -> Finding {
         change.head.repo().each_blob(&blobs, |index, content| {
             survey.add(paths[index].to_owned(), headers::judge(config, paths[index], content));
         })?;
-        finding.compared(survey.compared);
-        for path in &survey.missing {
-            finding.fail(format!("{path} has no licence header"), FIX_MISSING);
-        }
-        for path in &survey.doubled {
-            finding.fail(format!("{path} has the header twice"), FIX_DOUBLED);
-        }
-        for path in &survey.unknown_type {
-            finding.fail(format!("{path} has no known comment style"), FIX_UNKNOWN)
-        }
+        add_survey(finding, &survey);
         Ok(())
     });
     finding.finish("every file is exempt")
+}
+
+/// The rule, for files that are not in the repository yet.
+pub(super) fn judge_edits(config: &Headers, edits: &[&Edit]) -> Finding {
+    let mut survey = HeaderReport::default();
+    for Edit { path, content } in edits {
+        if let Some(bytes) = content.bytes().filter(|_| !config.exempt.matches_file(path)) {
+            survey.add(path.to_string(), headers::judge(config, path, bytes));
+        }
+    }
+    let mut finding = FindingBuilder::new("headers", "file");
+    add_survey(&mut finding, &survey);
+    finding.finish("every file is exempt")
+}
+
+fn add_survey(finding: &mut FindingBuilder, survey: &HeaderReport) {
+    finding.compared(survey.compared);
+    for path in &survey.missing {
+        finding.fail(format!("{path} has no licence header"), FIX_MISSING);
+    }
+    for path in &survey.doubled {
+        finding.fail(format!("{path} has the header twice"), FIX_DOUBLED);
+    }
+    for path in &survey.unknown_type {
+        finding.fail(format!("{path} has no known comment style"), FIX_UNKNOWN)
+    }
 }

@@ -7,6 +7,7 @@ mod companions;
 mod direction;
 mod finding;
 pub mod gate;
+pub mod generated;
 mod groups;
 pub mod headers;
 mod held_partner;

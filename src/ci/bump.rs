@@ -2,6 +2,7 @@
 
 use super::branch::{BRANCH_START, branch_name};
 use super::proposer::{Occasion, Proposer, Rebuild, Signer};
+use super::schedule::Schedules;
 use super::{Markdown, failure_issue};
 use crate::base::{Error, Exit, Result, progress};
 use crate::bump::{Bump, BumpOutcome, Bumps, Decision, Mode, Plan, Planner, Targets};
@@ -12,20 +13,44 @@ use crate::pins::{Direction, Project, Unit};
 /// Names the failure issue of an `--all` that fails before its units are known.
 const ALL: &str = "all pins";
 
-/// `base` defaults to the repository's default branch.
+/// What `bump --pr` is asked for.
+pub struct BumpRequest {
+    pub targets: Targets,
+    pub selection: Selection,
+    /// The default is the repository's default branch.
+    pub base: Option<RefName>,
+    pub mode: Mode,
+    pub signer: Signer,
+}
+
+/// Which units are bumped.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Selection {
+    /// Those that the targets name, or all if they name none.
+    Targets,
+    /// Those that the base's policy puts on the schedule of the shared workflow.
+    Scheduled,
+}
+
+/// The bump of one pin, pair or group, and what it was planned from.
+struct UnitBump<'a> {
+    planner: &'a Planner<'a>,
+    unit: Unit<'a>,
+    targets: &'a Targets,
+    occasion: Occasion,
+}
+
 pub fn propose_bumps(
     project: &Project,
     markdown: &dyn Markdown,
-    targets: &Targets,
-    base: Option<RefName>,
-    mode: Mode,
-    signer: Signer,
+    request: BumpRequest,
 ) -> Result<Bumps> {
     // A schedule must not send every open bump back to the hardware.
     let job = CiEnvironment::get();
-    let is_requested = !targets.names.is_empty() && (job.is_manual || !job.is_ci);
+    let is_chosen = request.selection == Selection::Scheduled || !request.targets.names.is_empty();
+    let is_requested = is_chosen && (job.is_manual || !job.is_ci);
     let rebuild = if is_requested { Rebuild::OnRequest } else { Rebuild::IfUnfit };
-    run(project, markdown, targets, base, mode, signer, rebuild)
+    run(project, markdown, request, rebuild)
 }
 
 /// Makes an open bump again, on the default branch as it is now.
@@ -35,18 +60,23 @@ pub(super) fn renew_bump(
     targets: &Targets,
     signer: Signer,
 ) -> Result<Bumps> {
-    run(project, markdown, targets, None, Mode::Commit, signer, Rebuild::Renewal)
+    let request = BumpRequest {
+        targets: targets.clone(),
+        selection: Selection::Targets,
+        base: None,
+        mode: Mode::Commit,
+        signer,
+    };
+    run(project, markdown, request, Rebuild::Renewal)
 }
 
 fn run(
     project: &Project,
     markdown: &dyn Markdown,
-    targets: &Targets,
-    base_branch: Option<RefName>,
-    mode: Mode,
-    signer: Signer,
+    request: BumpRequest,
     rebuild: Rebuild,
 ) -> Result<Bumps> {
+    let BumpRequest { targets, selection, base: base_branch, mode, signer } = request;
     let repo = &project.repo;
     let forge = &*forge::connect(repo, project.options.offline)?;
     let base_branch = base_branch.map_or_else(|| forge.default_branch(), Ok)?;
@@ -80,24 +110,42 @@ fn run(
 
     let mut planner = Planner::new(cache, pins, snapshot);
     planner.after.only_lists = is_dry_run;
-    let units = planner.fetch_units(targets)?;
+    let units = selected_units(&planner, &targets, selection)?;
     if units.len() > 1 && !is_dry_run {
         // Ignore the error here: each bump repeats the request and reports it.
         forge.list_pulls_ahead().ok();
     }
     let mut bumps = Vec::new();
     for unit in units {
-        let (plan, occasion) = plan(&planner, unit, targets);
+        let (plan, occasion) = plan(&planner, unit, &targets);
         let mut bump = Bump::from(plan);
         if is_dry_run {
             bump.conclude(Ok(BumpOutcome::NotApplied));
         } else {
-            proposer.carry_out(&planner, unit, targets, &occasion, &mut bump);
+            let planned = UnitBump { planner: &planner, unit, targets: &targets, occasion };
+            proposer.carry_out(&planned, &mut bump);
         }
         report(&bump.plan.name, bump.error(), &bump.all_notes());
         bumps.push(bump);
     }
     Ok(Bumps::of(bumps, is_for_all.then_some(pins)))
+}
+
+fn selected_units<'a>(
+    planner: &Planner<'a>,
+    targets: &Targets,
+    selection: Selection,
+) -> Result<Vec<Unit<'a>>> {
+    if selection == Selection::Targets {
+        return planner.fetch_units(targets);
+    }
+    let weekly = Schedules::of(planner.pins).weekly;
+    // No names would stand for every unit.
+    if weekly.is_empty() {
+        return Ok(weekly);
+    }
+    let names = weekly.iter().map(|unit| unit.name().to_owned()).collect();
+    planner.fetch_units(&Targets { names, ..targets.clone() })
 }
 
 fn update_failure_issue(
@@ -129,16 +177,10 @@ fn plan(planner: &Planner<'_>, unit: Unit<'_>, targets: &Targets) -> (Plan, Occa
 
 impl Proposer<'_> {
     /// Opens, rebuilds and closes the unit's pull requests as its plan calls for.
-    fn carry_out(
-        &self,
-        planner: &Planner<'_>,
-        unit: Unit<'_>,
-        targets: &Targets,
-        occasion: &Occasion,
-        bump: &mut Bump,
-    ) {
+    fn carry_out(&self, planned: &UnitBump<'_>, bump: &mut Bump) {
+        let UnitBump { unit, targets, .. } = *planned;
         let outcome = match bump.plan.decision() {
-            Decision::Edit(_) => self.propose_move(planner, unit, targets, occasion, bump),
+            Decision::Edit(_) => self.propose_move(planned, bump),
             Decision::UpToDate if targets.to.is_empty() => self.close_unneeded(bump),
             _ => Ok(BumpOutcome::NotApplied),
         };
@@ -151,14 +193,8 @@ impl Proposer<'_> {
         }
     }
 
-    fn propose_move(
-        &self,
-        planner: &Planner<'_>,
-        unit: Unit<'_>,
-        targets: &Targets,
-        occasion: &Occasion,
-        bump: &mut Bump,
-    ) -> Result<BumpOutcome> {
+    fn propose_move(&self, planned: &UnitBump<'_>, bump: &mut Bump) -> Result<BumpOutcome> {
+        let UnitBump { planner, unit, targets, .. } = *planned;
         if targets.to.is_empty()
             && let Some(number) = self.open_bisection(unit)?
         {
@@ -169,7 +205,7 @@ impl Proposer<'_> {
         }
         bump.push_forks()?;
         let branch = branch_name(planner, unit, &bump.plan)?;
-        self.propose(&bump.plan, branch, occasion).map(BumpOutcome::Proposed)
+        self.propose(&bump.plan, branch, &planned.occasion).map(BumpOutcome::Proposed)
     }
 
     /// What is left to do for a unit that is at its target.

@@ -54,12 +54,17 @@ impl<'a> Checks<'a> {
         self.reports.iter().filter(counts).find(|report| report.state != State::Success)
     }
 
+    /// Whether any check of the project's own has reported.
+    pub fn has_project_ci(&self) -> bool {
+        self.reports.iter().any(|report| !self.is_ours(report))
+    }
+
     /// Says which check has not reported yet, and is sure to.
     pub fn missing(&self, ours: OurCommit, paths: &BTreeSet<String>) -> Result<Option<String>> {
         if let Some(name) = self.missing_required()? {
             return Ok(Some(format!("the required check {name} has not reported")));
         }
-        if self.reports.iter().any(|report| !self.is_ours(report)) {
+        if self.has_project_ci() {
             return Ok(None);
         }
         let expected = self.expected(ours, paths)?;

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use super::gate_files;
 use crate::check::Change;
 use crate::files::Document;
-use crate::git::Snapshot;
+use crate::git::{Mode, Snapshot};
 use crate::pins::Pins;
 
 /// What a change does to the gate.
@@ -12,7 +13,7 @@ pub(super) struct GateEdits {
     /// Whether it alters `[gate]`.
     pub alters_table: bool,
     pub goldens: BTreeSet<String>,
-    /// The tracked files that a check names, unless only the pins in them move.
+    /// The files that a check is known to run, unless only the pins in them move.
     pub named_files: BTreeSet<String>,
 }
 
@@ -21,21 +22,26 @@ impl GateEdits {
         let table = |pins: &Pins| serde_json::json!(pins.config.gate);
         let is_same = |head: &Pins| table(head) == table(&change.base_pins);
         let gate = trusted.config.gate.as_ref();
-        let words = (gate.iter().flat_map(|gate| gate.checks.values()))
-            .flat_map(|check| check.kind.serve().iter().chain(&check.run));
-        let paths = words.map(|word| word.trim_start_matches("{source}/").trim_start_matches("./"));
-        let is_edited = |path: &&str| {
-            let entry = change.base.entry(path).ok().flatten();
-            entry.is_some_and(|entry| entry.mode.is_file())
-                && change.touches(path)
-                && !moves_only_pins(change, path)
-        };
+        let mut named_files = gate.map(|it| gate_files::of(it, &change.base)).unwrap_or_default();
+        named_files.retain(|path| is_edited(change, path));
         GateEdits {
             alters_table: !change.head_pins.as_ref().is_ok_and(is_same),
             goldens: gate.map(|gate| change.touched(&gate.goldens())).unwrap_or_default(),
-            named_files: paths.filter(is_edited).map(str::to_owned).collect(),
+            named_files,
         }
     }
+}
+
+/// The files that a change adds, removes or edits, other than by moving the pins in them.
+pub(super) fn edited_files(change: &Change<'_>) -> BTreeSet<String> {
+    let entries = change.base.entries().chain(change.head.entries());
+    let files = entries.filter(|(_, entry)| entry.mode != Mode::Gitlink).map(|(path, _)| path);
+    files.filter(|path| is_edited(change, path)).map(str::to_owned).collect()
+}
+
+fn is_edited(change: &Change<'_>, path: &str) -> bool {
+    let has_pin = || change.base_pins.pins.iter().any(|pin| **pin.location.path() == *path);
+    change.touches(path) && !(has_pin() && moves_only_pins(change, path))
 }
 
 fn moves_only_pins(change: &Change<'_>, path: &str) -> bool {

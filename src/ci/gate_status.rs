@@ -8,13 +8,13 @@ use serde::Serialize;
 use super::body::Mark;
 use super::claim::{BISECTING, RUNNING, StatusLog};
 use super::comment::Part;
-use super::standing::Standing;
+use super::standing::{Standing, awaits_run_after_set_aside};
 use super::trust::{Requirement, receipt_to_publish};
-use super::{Markdown, Subject};
-use crate::base::{Error, Result};
+use super::{GATE_LABEL, Markdown, Subject};
+use crate::base::{Error, Result, progress};
 use crate::check::gate::Need;
 use crate::config::Config;
-use crate::forge::{CiEnvironment, CommitStatus, State};
+use crate::forge::{CiEnvironment, CommitStatus, Pull, State};
 use crate::gate::Receipt;
 use crate::git::Id;
 
@@ -172,7 +172,26 @@ pub fn publish_gate(
     let published =
         Published::of(subject, &requirement, subject.standing(&requirement, run.clone()));
     published.post(subject, markdown)?;
-    confirm(subject, markdown, &requirement, published, run)
+    let published = confirm(subject, markdown, &requirement, published, run)?;
+    // A job that did this would start itself again after each run that is incomplete.
+    if !CiEnvironment::get().is_ci
+        && published.state == State::Error
+        && published.receipt.as_ref().is_some_and(awaits_run_after_set_aside)
+    {
+        ask_for_run(subject)?;
+    }
+    Ok(published)
+}
+
+/// Only a label that is new starts the workflows.
+fn ask_for_run(subject: &Subject<'_>) -> Result<()> {
+    let may_run = |pull: &&Pull| pull.is_open && !pull.is_from_fork && pull.head == subject.head;
+    let Some(pull) = subject.pull.as_ref().filter(may_run) else { return Ok(()) };
+    let forge = &*subject.forge;
+    forge.remove_label(pull, GATE_LABEL)?;
+    forge.add_labels(&forge.pull(pull.number)?, &[GATE_LABEL])?;
+    progress::note(&format!("added the label {GATE_LABEL} again, which starts a new run"));
+    Ok(())
 }
 
 /// If the base moved while a green was being set, `recheck` may have come too early to see it.

@@ -5,12 +5,14 @@ use super::body::{Mark, Memory};
 use super::branch::branch_name;
 use super::checks::Checks;
 use super::claim::StatusLog;
+use super::gate_files;
 use super::objections::objections_to;
 use super::staleness::{Divergence, OurCommit};
 use super::trust::Requirement;
+use super::workflows;
 use super::{GATE_LABEL, POLICY_LABEL, ROLLBACK_LABEL, Subject};
 use crate::base::text::clip;
-use crate::base::{Exit, Result};
+use crate::base::{Exit, Kind, Result};
 use crate::bump::{Decision, Planner, Targets, To};
 use crate::check::gate::cell_line;
 use crate::check::{Check, CheckRequest, Finding, GateDemand, Range};
@@ -18,7 +20,10 @@ use crate::config::FILE_NAME;
 use crate::forge::{Forge, Position, Pull, State};
 use crate::gate::{CellResult, Outcome, Receipt};
 use crate::git::Id;
-use crate::pins::{Pins, Unit};
+use crate::pins::{Pin, Pins, Unit};
+
+/// How many of the base's commits are searched for a run of the gate.
+const SEARCHED_COMMITS: usize = 200;
 
 /// What `automerge` can do about a pull request.
 pub(super) enum Readiness {
@@ -74,6 +79,11 @@ impl Candidate<'_> {
         if since.written.contains(FILE_NAME) {
             return Ok(Readiness::Left("it changes pins.toml, which a person should see".into()));
         }
+        if let Some(path) = self.rewritten_judge(&since)? {
+            return Ok(Readiness::NeedsPerson(format!(
+                "an `after` command has rewritten {path}, which judges the bump"
+            )));
+        }
         if let Some(news) = self.news_of_tags()? {
             return Ok(Readiness::NeedsPerson(news));
         }
@@ -106,8 +116,38 @@ impl Candidate<'_> {
                 Readiness::Left(reason)
             });
         }
-        let missing = checks.missing(self.ours, &since.written)?;
-        Ok(missing.map_or(Readiness::Ready { landed, position }, Readiness::Waiting))
+        if let Some(reason) = checks.missing(self.ours, &since.written)? {
+            return Ok(Readiness::Waiting(reason));
+        }
+        if checks.has_project_ci() && self.lands_untested(landed)? {
+            return Ok(Readiness::Stale);
+        }
+        Ok(Readiness::Ready { landed, position })
+    }
+
+    /// Whether the merge has other files than the head that CI ran on, and no queue will test it.
+    fn lands_untested(&self, landed: Id) -> Result<bool> {
+        let forge = &*self.subject.forge;
+        let tree_of = |commit| self.subject.project.repo.commit_parts(commit).map(|it| it.0);
+        Ok(tree_of(landed)? != tree_of(self.ours.tip)?
+            && !forge.has_merge_queue(&forge.default_branch()?)?)
+    }
+
+    /// A workflow, or a file that a check runs, in which an `after` command has had a hand.
+    fn rewritten_judge(&self, since: &Divergence) -> Result<Option<String>> {
+        let members = self.pins.members(self.unit)?;
+        let is_member = |name: &String| members.iter().any(|pin| pin.name == *name);
+        let commands = self.pins.config.after_commands(is_member);
+        let is_generated = |path: &&String| commands.iter().any(|it| it.writes.matches(path));
+        let generated: Vec<&String> = since.written.iter().filter(is_generated).collect();
+        if generated.is_empty() {
+            return Ok(None);
+        }
+        let base = self.subject.project.repo.at(self.base)?;
+        let gate = self.pins.config.gate.as_ref();
+        let run = gate.map(|gate| gate_files::of(gate, &base)).unwrap_or_default();
+        let judges = |path: &&String| run.contains(*path) || workflows::is_of_ci(path);
+        Ok(generated.into_iter().find(judges).cloned())
     }
 
     fn news_of_tags(&self) -> Result<Option<String>> {
@@ -217,18 +257,42 @@ impl Candidate<'_> {
     }
 
     /// The lines of the known failures that the base has too. The base's policy lists them, so only
-    /// a run on the base in which one worked says otherwise.
+    /// a run in which one worked says otherwise. Few commits of the base have a run of their own,
+    /// so the newest one since these pins last moved counts.
     fn shared_failures(&self, requirement: &Requirement, check: &Check) -> Result<Vec<String>> {
         let cells = check.receipt.iter().flat_map(|receipt| &receipt.cells);
-        let mut known: Vec<&CellResult> =
+        let mut open: Vec<&CellResult> =
             cells.filter(|cell| cell.outcome == Outcome::KnownFailure).collect();
-        if !known.is_empty() {
-            let base = self.subject.coverage(requirement, self.base, None)?.receipt;
-            known.retain(|cell| {
-                !base.cells.iter().any(|it| it.name == cell.name && it.outcome.worked())
-            });
+        if open.is_empty() {
+            return Ok(Vec::new());
         }
-        Ok(known.into_iter().map(cell_line).collect())
+        let mut shared = Vec::new();
+        for commit in self.subject.project.repo.latest_tips(self.base, SEARCHED_COMMITS)? {
+            if open.is_empty() || !self.has_same_pins(commit)? {
+                break;
+            }
+            let receipt = match self.subject.coverage(requirement, commit, None) {
+                // Today's gate may name what an older commit lacks, and then no run is of that.
+                Err(error) if commit != self.base && error.kind == Kind::Invalid => break,
+                coverage => coverage?.receipt,
+            };
+            for earlier in receipt.cells.iter().filter(|cell| cell.is_conclusive()) {
+                let settled = open.extract_if(.., |cell| cell.name == earlier.name);
+                shared.extend(settled.filter(|_| !earlier.outcome.worked()));
+            }
+        }
+        Ok(shared.into_iter().chain(open).map(cell_line).collect())
+    }
+
+    /// Whether `commit` has the bump's pins where the base has them.
+    fn has_same_pins(&self, commit: Id) -> Result<bool> {
+        let repo = &self.subject.project.repo;
+        let now = repo.at(self.base)?;
+        let then = repo.at(commit)?;
+        let is_same = |pin: &&Pin| {
+            pin.location.revision_in(&then).ok() == pin.location.revision_in(&now).ok()
+        };
+        Ok(self.pins.members(self.unit)?.iter().all(is_same))
     }
 
     /// Whether the same bump, made on the base as it is now, would give another tree than the merge.

@@ -7,7 +7,7 @@ use super::comment::Part;
 use super::gate_status::Published;
 use super::{Markdown, Subject, review};
 use crate::base::{Error, Result};
-use crate::check::{CheckRequest, GateDemand};
+use crate::check::CheckRequest;
 use crate::forge::{CommitStatus, Forge, State};
 use crate::git::Id;
 use crate::pins::Project;
@@ -114,7 +114,7 @@ fn recheck_gate(
         return Ok(None);
     }
     published.post(subject, markdown)?;
-    review::refresh_body(subject, markdown);
+    review::refresh_review(subject, markdown);
     let Published { context, state, description, .. } = published;
     Ok(Some(ChangedStatus { context, state, description }))
 }
@@ -125,15 +125,19 @@ fn recheck_review(
     base: Id,
     before: &CommitStatus,
 ) -> Result<Option<ChangedStatus>> {
-    // The gate has a status of its own.
-    let mut request = CheckRequest { gate: GateDemand::Waived, ..CheckRequest::default() };
+    let mut request = CheckRequest::default();
     request.range.base = Some(base.to_string());
-    let check = review::check_pull(subject, request);
+    let mut check = review::check_pull(subject, request);
+    let comment = markdown.review(&check);
+    // The gate has a status of its own.
+    if let Ok(check) = &mut check {
+        check.waive_gate();
+    }
     let (state, description) = review::status_of(&check);
     if (state == State::Success) == (before.state == State::Success) {
         return Ok(None);
     }
-    subject.comment(Part::Review, &markdown.review(&check));
+    subject.comment(Part::Review, &comment);
     if state != State::Success {
         return withdraw(subject, before, &description);
     }

@@ -25,22 +25,23 @@ pub fn review_pull(
     mut request: CheckRequest,
     posting: &Posting<'_>,
 ) -> Result<Check> {
-    // A bump's body stands for the whole bump, so it waits for the gate even if this job doesn't.
+    // The body and the comment stand for the whole change, so they wait for the gate even if this
+    // job doesn't.
     let waives_gate = request.gate == GateDemand::Waived;
     if waives_gate {
         request.gate = GateDemand::IfNeeded;
     }
     let mut check = check_pull(subject, request);
-    if let Ok(check) = &mut check {
-        if posting.comment && (check.receipt.is_some() || check.awaits_gate) {
+    if posting.comment {
+        if let Ok(check) = &check
+            && (check.receipt.is_some() || check.awaits_gate)
+        {
             write_body(subject, markdown, check);
         }
-        if waives_gate {
-            check.waive_gate();
-        }
-    }
-    if posting.comment {
         subject.comment(Part::Review, &markdown.review(&check));
+    }
+    if waives_gate && let Ok(check) = &mut check {
+        check.waive_gate();
     }
     if let Some(name) = posting.status {
         let (state, description) = status_of(&check);
@@ -54,14 +55,14 @@ pub fn review_pull(
     check
 }
 
-/// Brings a bump's body up to date after its standing with the gate has changed.
+/// Brings the comment, and a bump's body, up to date after the standing with the gate has changed.
 /// The subject's project must not have read the receipts before that, since it remembers them.
-pub fn refresh_body(subject: &Subject<'_>, markdown: &dyn Markdown) {
-    if subject.own_bump().is_none() {
-        return;
-    }
+pub fn refresh_review(subject: &Subject<'_>, markdown: &dyn Markdown) {
     match check_pull(subject, CheckRequest { finds_areas: true, ..CheckRequest::default() }) {
-        Ok(check) => write_body(subject, markdown, &check),
+        Ok(check) => {
+            write_body(subject, markdown, &check);
+            subject.comment(Part::Review, &markdown.review(&Ok(check)));
+        }
         Err(error) => progress::warn(&format!("{STALE_BODY}: {error}")),
     }
 }

@@ -1,11 +1,14 @@
 //! Where a commit stands with the gate, by the receipts of the tree that its merge will have.
 
+use std::collections::BTreeSet;
+
 use super::approval::{Approval, Waiver};
 use super::body::Mark;
 use super::branch::unit_of;
 use super::claim::{STALE, WAITING};
 use super::trust::Requirement;
 use super::{GATE_LABEL, POLICY_LABEL, Subject};
+use crate::base::text::{clip, count};
 use crate::base::{Error, Result, progress};
 use crate::forge::State;
 use crate::gate::{CellResult, Coverage, Receipt, Verdict, shared_store};
@@ -31,23 +34,38 @@ impl Standing {
         self.receipt.is_some() && self.state != State::Error
     }
 
-    fn of(coverage: Coverage) -> Standing {
+    fn of(coverage: Coverage, requirement: &Requirement) -> Standing {
         let state = match coverage.verdict {
             Verdict::Pass => State::Success,
             Verdict::Fail => State::Failure,
             Verdict::Incomplete => State::Error,
         };
         let mut description = coverage.receipt.tally();
-        if state == State::Error && coverage.receipt.cells.iter().any(awaits_run_after_set_aside) {
+        if state == State::Error && awaits_run_after_set_aside(&coverage.receipt) {
             description +=
-                &format!("; a failure is set aside, so add the label {GATE_LABEL} again");
+                &format!("; a failure is set aside, and the label {GATE_LABEL} starts a new run");
+        }
+        if state == State::Success {
+            description += &call_for_review(&requirement.files_to_review);
         }
         Standing { state, description, receipt: Some(coverage.receipt), is_overtaken: false }
     }
 }
 
-fn awaits_run_after_set_aside(cell: &CellResult) -> bool {
-    !cell.is_conclusive() && cell.earlier.iter().any(|attempt| attempt.set_aside.is_some())
+pub(super) fn awaits_run_after_set_aside(receipt: &Receipt) -> bool {
+    let awaits_run = |cell: &CellResult| {
+        !cell.is_conclusive() && cell.earlier.iter().any(|attempt| attempt.set_aside.is_some())
+    };
+    receipt.cells.iter().any(awaits_run)
+}
+
+/// Any file may be one that a check reads. The names come last, since a status is cut short.
+fn call_for_review(files: &BTreeSet<String>) -> String {
+    let names = Vec::from_iter(files.iter().map(String::as_str)).join(", ");
+    if names.is_empty() {
+        return String::new();
+    }
+    format!("; it ran with {} to review: {}", count(files.len(), "edited file"), clip(&names, 100))
 }
 
 impl Subject<'_> {
@@ -59,7 +77,10 @@ impl Subject<'_> {
     ) -> Result<Standing> {
         let has_run = matches!(run, Some(Ok(_)));
         if !requirement.need.needed && (!has_run || requirement.edits_gate) {
-            let why = "not needed: no gated pin moved".to_owned();
+            let mut why = "not needed: no gated pin moved".to_owned();
+            if requirement.edits_gate {
+                why += "; it edits the gate itself, so review that";
+            }
             return Ok(Standing::without_receipt(State::Success, why));
         }
         if requirement.edits_gate {
@@ -77,13 +98,13 @@ impl Subject<'_> {
             match landed.map(|commit| self.coverage(requirement, commit, None)).transpose()? {
                 Some(merge) if merge.key == own.key => {}
                 Some(merge) if merge.verdict != Verdict::Incomplete => {
-                    return Ok(Standing::of(merge));
+                    return Ok(Standing::of(merge, requirement));
                 }
                 _ => is_overtaken = true,
             }
         }
         let mut standing = match own.has_run() {
-            true => Standing::of(own),
+            true => Standing::of(own, requirement),
             false => Standing::without_receipt(State::Pending, self.how_to_start()),
         };
         standing.is_overtaken = is_overtaken;

@@ -1,11 +1,13 @@
 //! What the gate trusts: which policy judges, who may run on our hardware, and which
 //! receipts are believed.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::approval::{Approval, Waiver};
-use super::branch::branch_prefix;
-use super::gate_edits::GateEdits;
+use super::branch::{branch_prefix, unit_of};
+use super::gate_edits::{GateEdits, edited_files};
+use super::proposer::our_commit;
 use super::{GATE_LABEL, Subject};
 use crate::base::{Error, Result};
 use crate::check::gate::Need;
@@ -23,6 +25,8 @@ pub(super) struct Requirement {
     pub status: String,
     /// The change edits what would judge it, and no maintainer has allowed that.
     pub edits_gate: bool,
+    /// The edited files that may have swayed a run, which a green status must mention.
+    pub files_to_review: BTreeSet<String>,
     /// Of the label `pin policy`.
     pub approval: Approval,
     /// The tip that the change will be merged into, if it isn't on top of that and no merge queue
@@ -66,7 +70,13 @@ impl Subject<'_> {
                 need = Need::under(&against(lands_on)?, Some(&trusted));
             }
         }
-        let edits_gate = !is_allowed && self.edits_gate(&change, &trusted, base)?;
+        let edits = GateEdits::of(&change, &trusted);
+        let is_own_bump = self.is_own_bump(&trusted, base)?;
+        // What a bump writes by itself, such as a lock file, is what the base's policy asks for.
+        let edits_files = !edits.named_files.is_empty() && !is_own_bump;
+        let edits_gate =
+            !is_allowed && (edits.alters_table || !edits.goldens.is_empty() || edits_files);
+        let files_to_review = if is_own_bump { edits.named_files } else { edited_files(&change) };
         let status = trusted.config.gate.as_ref().map(|gate| gate.status_name().to_owned());
         let policy = match is_allowed && change.policy.config.gate.is_some() {
             true => change.policy,
@@ -82,6 +92,7 @@ impl Subject<'_> {
             need,
             status,
             edits_gate,
+            files_to_review,
             approval,
             overtaken_by,
             base,
@@ -89,13 +100,13 @@ impl Subject<'_> {
         })
     }
 
-    fn edits_gate(&self, change: &Change<'_>, trusted: &Pins, base: Id) -> Result<bool> {
-        let edits = GateEdits::of(change, trusted);
-        if edits.alters_table || !edits.goldens.is_empty() {
-            return Ok(true);
-        }
-        // What a bump writes by itself, such as a lock file, is what the base's policy asks for.
-        Ok(!edits.named_files.is_empty() && self.untouched_bump(trusted, base)?.is_none())
+    /// Whether the change is the one commit that `bump --pr` made, or a merge queue's copy of it.
+    fn is_own_bump(&self, trusted: &Pins, base: Id) -> Result<bool> {
+        let Some(pull) = self.pull.as_ref().filter(|_| self.queued_on.is_some()) else {
+            return Ok(self.untouched_bump(trusted, base)?.is_some());
+        };
+        Ok(unit_of(trusted, pull).is_some()
+            && our_commit(&self.project.repo, pull.head, base, Some(pull))?.is_some())
     }
 
     /// Whether it can land only through a merge queue that waits for the gate.

@@ -14,6 +14,13 @@ const STAMP: &str = "# `onebit-pins init --workflows";
 /// Ours, even if a person has removed that comment.
 pub(super) const OUR_NAMES: [&str; 4] = ["pins", "pins-trigger", "pins-automerge", "hw-gate"];
 
+/// Whether a forge runs the file at `path`, as a workflow or as part of an action.
+pub(super) fn is_of_ci(path: &str) -> bool {
+    let folders =
+        [".github/workflows/", ".github/actions/", ".gitea/workflows/", ".gitea/actions/"];
+    folders.iter().any(|folder| path.starts_with(folder))
+}
+
 /// One workflow file.
 pub(super) struct Workflow {
     pub name: String,

@@ -2,7 +2,7 @@ use super::Context;
 use super::context::signer;
 use crate::base::{Exit, Result};
 use crate::bump::{self, Bump, Goal, Mode, Targets, To};
-use crate::ci;
+use crate::ci::{self, BumpRequest, Selection};
 use crate::git::RefName;
 use crate::report::ForgeMarkdown;
 use crate::report::actions::Actions;
@@ -14,11 +14,14 @@ use crate::report::actions::Actions;
 )]
 pub struct Args {
     /// A pair, a group, or a pin by its name or path
-    #[arg(value_name = "NAME", required_unless_present = "all")]
+    #[arg(value_name = "NAME", required_unless_present_any = ["all", "scheduled"])]
     names: Vec<String>,
     /// Every pair and group, and every pin that is in none, unless it is `manual`: one commit each
     #[arg(long, conflicts_with = "names")]
     all: bool,
+    /// With --pr, the pins and groups that share the weekly workflow `bumps.yml`
+    #[arg(long, requires = "pr", conflicts_with_all = ["names", "all", "to"])]
+    scheduled: bool,
     /// Go to this commit, branch, tag or pull/N/head. For a pair, a bare REV is one of the pair repository
     #[arg(long, value_name = "[PIN=]REV")]
     to: Vec<To>,
@@ -56,14 +59,10 @@ impl Args {
             _ => Mode::Commit,
         };
         if self.pr {
-            let done = ci::propose_bumps(
-                &project,
-                &ForgeMarkdown::default(),
-                &targets,
-                self.base,
-                mode,
-                signer(self.sign),
-            )?;
+            let selection = if self.scheduled { Selection::Scheduled } else { Selection::Targets };
+            let signer = signer(self.sign);
+            let request = BumpRequest { targets, selection, base: self.base, mode, signer };
+            let done = ci::propose_bumps(&project, &ForgeMarkdown::default(), request)?;
             let proposals = done.bumps.iter().filter_map(Bump::proposal);
             let numbers: Vec<String> = proposals.map(|it| it.number.to_string()).collect();
             Actions::outputs(vec![("pull-request", numbers.join(" "))]).emit()?;

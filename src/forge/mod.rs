@@ -42,6 +42,7 @@ pub trait Forge {
     fn edit_pull(&self, number: u64, body: &str) -> Result<()>;
     fn close_pull(&self, number: u64, body: &str) -> Result<()>;
     fn add_labels(&self, pull: &Pull, labels: &[&str]) -> Result<()>;
+    fn remove_label(&self, pull: &Pull, label: &str) -> Result<()>;
     /// Whether the token's own identity opened it.
     fn is_ours(&self, pull: &Pull) -> Result<bool>;
     /// The last time that the pull request got this label.

@@ -61,31 +61,18 @@ impl PublicView for Draft {
     type View = Draft;
 
     fn public_view(self) -> Draft {
-        let Draft {
-            name,
-            moves,
-            is_repoint,
-            syncs,
-            is_mirror_held,
-            pair,
-            tag,
-            skipped,
-            registry,
-            notes,
-            warnings,
-        } = self;
         Draft {
-            name,
-            moves,
-            is_repoint,
-            syncs,
-            is_mirror_held,
-            pair,
-            tag,
-            skipped,
-            registry,
-            notes,
-            warnings,
+            name: self.name,
+            moves: self.moves,
+            is_repoint: self.is_repoint,
+            syncs: self.syncs,
+            is_mirror_held: self.is_mirror_held,
+            pair: self.pair,
+            tag: self.tag,
+            skipped: self.skipped,
+            registry: self.registry,
+            notes: self.notes,
+            warnings: self.warnings,
         }
     }
 }
@@ -235,9 +222,11 @@ impl PublicView for PrivateBumps {
             conflict: None,
             is_leftover: false,
         };
+        let left_behind = self.done.left_behind.into_iter();
         Bumps {
             bumps: self.done.bumps.into_iter().map(|it| bump(it, &self.public_names)).collect(),
             problems: problems.map(problem).collect(),
+            left_behind: left_behind.map(|error| error.public_view().cannot_tell()).collect(),
             ..Bumps::default()
         }
     }

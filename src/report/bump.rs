@@ -11,7 +11,7 @@ const LISTED: usize = 20;
 impl Report for Bumps {
     fn write(&self, page: &mut Page) {
         if self.bumps.is_empty() && self.problems.is_empty() && self.manual.is_empty() {
-            page.line("This repository has no pins.");
+            page.line("There is no pin to bump.");
         }
         for bump in &self.bumps {
             write_bump(page, bump);
@@ -28,6 +28,9 @@ impl Report for Bumps {
             }
         }
         super::problems::write_problems(page, &self.problems);
+        for error in &self.left_behind {
+            page.error(error);
+        }
     }
 
     fn exit(&self) -> Exit {

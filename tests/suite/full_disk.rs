@@ -53,8 +53,9 @@ fn a_checkout_that_cannot_be_written_is_put_back_and_moved_by_the_next_run() {
     for failure in ["ulimit -f 8", &format!("{{ ulimit -f 8; {without_index}; }}")] {
         let (single, checkout) = with_large_files();
         bump_with_git(&single, &format!("case $1 in checkout*) {failure}; esac"))
-            .exits(0)
-            .says("cannot move the checkout in lib");
+            .exits(2)
+            .says("cannot move the checkout in lib")
+            .says("would undo the bump");
         single.app.run("bump lib").exits(0).never_says("warning");
         assert_eq!(single.app.git("status --porcelain"), "");
         assert_eq!(checkout.read("added.txt").len(), 60_000);
@@ -64,10 +65,24 @@ fn a_checkout_that_cannot_be_written_is_put_back_and_moved_by_the_next_run() {
 #[test]
 fn an_edit_to_a_half_written_checkout_is_kept() {
     let (single, checkout) = with_large_files();
-    bump_with_git(&single, "case $1 in checkout*) ulimit -f 8; esac").exits(0).says("warning");
+    bump_with_git(&single, "case $1 in checkout*) ulimit -f 8; esac").exits(2).says("committed");
     checkout.write("first.txt", "mine");
     single.app.run("bump lib").exits(0);
-    assert_eq!(checkout.read("first.txt"), "mine");
+    assert_eq!((checkout.head(), checkout.read("first.txt")), (single.lib.head(), "mine".into()));
+}
+
+#[test]
+fn every_bump_exits_2_while_a_checkout_is_left_behind() {
+    let (single, checkout) = with_large_files();
+    bump_with_git(&single, "case $1 in checkout*) exit 1; esac").exits(2).says("committed");
+    checkout.write("first.txt", "mine");
+    for _ in 0..2 {
+        let run = single.app.run("bump lib --json").exits(2);
+        assert_eq!(run.json()["left_behind"].as_array().unwrap().len(), 1, "{run}");
+    }
+    checkout.git("stash --quiet");
+    single.app.run("bump lib").exits(0);
+    assert_eq!(single.app.git("status --porcelain"), "");
 }
 
 #[test]

@@ -9,6 +9,7 @@ mod check;
 mod doctor;
 mod gate;
 mod habits;
+mod judges;
 mod labels;
 mod random_merges;
 mod stand_in;

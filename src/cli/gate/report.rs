@@ -64,7 +64,7 @@ impl Args {
         // In CI, the `check` that follows does this.
         if self.pr.is_some() && published.receipt.is_some() && !CiEnvironment::get().is_ci {
             let fresh = context.project()?;
-            ci::refresh_body(&Subject::find(&fresh, self.pr, self.head.as_deref())?, &markdown);
+            ci::refresh_review(&Subject::find(&fresh, self.pr, self.head.as_deref())?, &markdown);
         }
         summarise(&markdown, &published)?;
         context.show(&GateStatus { table: markdown.table_of(&published), published })

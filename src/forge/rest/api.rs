@@ -81,6 +81,10 @@ impl Forge for RestForge {
         self.post_labels(pull, labels)
     }
 
+    fn remove_label(&self, pull: &Pull, label: &str) -> Result<()> {
+        self.delete_label(pull, label)
+    }
+
     fn is_ours(&self, pull: &Pull) -> Result<bool> {
         self.is_us(pull.author.as_ref())
     }

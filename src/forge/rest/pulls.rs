@@ -134,6 +134,24 @@ impl RestForge {
         Ok(labels.into_iter().map(|label| label.name).collect())
     }
 
+    /// GitHub knows a label by its name, and Gitea by its id.
+    pub(super) fn delete_label(&self, pull: &Pull, label: &str) -> Result<()> {
+        if !pull.has_label(label) {
+            return Ok(());
+        }
+        let path = self.path(&format!("/issues/{}/labels", pull.number));
+        if !self.is_gitea() {
+            return self.client.delete(&format!("{path}/{}", super::client::encode(label)));
+        }
+        let labels: Vec<serde_json::Value> = self.client.get(&path)?;
+        for listed in labels {
+            if listed["name"].as_str().is_some_and(|name| name.eq_ignore_ascii_case(label)) {
+                self.client.delete(&format!("{path}/{}", listed["id"]))?;
+            }
+        }
+        Ok(())
+    }
+
     pub(super) fn post_labels(&self, pull: &Pull, labels: &[&str]) -> Result<()> {
         let missing: Vec<&str> = labels.iter().copied().filter(|it| !pull.has_label(it)).collect();
         if missing.is_empty() {

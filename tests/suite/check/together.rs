@@ -58,3 +58,22 @@ fn a_member_of_a_pair_does_not_run_ahead_of_a_held_one() {
     engine.link(World::LLAMA, &world.llama.head());
     engine.run("check").exits(1).rule("holds", "fail");
 }
+
+#[test]
+fn bump_and_check_agree_on_a_member_that_may_take_nothing_newer() {
+    for is_bad in [true, false] {
+        let (solo, other) = grouped();
+        let pinned = other.head();
+        let newer = other.change("second");
+        let rule = match is_bad {
+            true => format!("known_bad = [{{ commit = '{newer}', why = 'hangs' }}]"),
+            false => "min_age = '3650d'".to_owned(),
+        };
+        solo.app.replace("pins.toml", "[pins.other]", &format!("[pins.other]\n{rule}"));
+        solo.app.commit("Pass over it");
+        let tip = solo.lib.change("D");
+        solo.app.run("bump both").exits(0).says(&format!("skipped {}", &newer[..12]));
+        assert_eq!([solo.app.pin("lib"), solo.app.pin("other")], [tip, pinned]);
+        solo.app.run("check --base HEAD~").exits(0).rule("groups", "pass");
+    }
+}

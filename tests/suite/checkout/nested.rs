@@ -97,16 +97,33 @@ fn a_nested_submodule_that_is_not_checked_out_stays_so() {
 }
 
 #[test]
-fn a_nested_checkout_with_a_conflicting_edit_or_its_own_commit_stays_with_a_warning() {
+fn a_nested_checkout_with_a_conflicting_edit_or_its_own_commit_refuses_the_bump() {
     for work in ["echo mine >kernel.txt", "echo mine >kernel.txt; git commit -qam Mine"] {
         for nested in Nested::checked_out_both_ways() {
             nested.checkout().shell(work).exits(0);
             let before = nested.checkout().state();
             nested.pin_upstream(&nested.ggml.change("kernel"));
-            nested.bump().says("warning");
+            nested.app.run_in_vain("bump lib", 1).says("a checkout inside it");
             assert_eq!(nested.checkout().state(), before);
         }
     }
+}
+
+#[test]
+fn a_nested_checkout_that_git_fails_to_move_is_an_error_until_it_has_followed() {
+    let nested = Nested::new();
+    let Nested { app, lib, ggml } = &nested;
+    app.run("checkout --recursive").exits(0);
+    nested.pin_upstream(&ggml.change("faster"));
+    let script = "case $1$GIT_DIR in checkout*/ggml/.git) exit 1; esac; exec git \"$@\"";
+    let path = app.sandbox.path_with_git(script);
+    for subject in ["one", "two"] {
+        lib.change(subject);
+        let bump = app.sandbox.tool(&app.folder, "bump lib").env("PATH", &path).output();
+        app.sandbox.finished(bump.unwrap()).exits(2).says("checkout lib --recursive");
+    }
+    nested.bump();
+    assert_eq!(nested.checkout().head(), ggml.head());
 }
 
 #[test]

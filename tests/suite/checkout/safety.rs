@@ -172,7 +172,8 @@ fn assert_kept_after_a_kill(work: &str, kept: &str) {
         }
         checkout.shell(work).exits(0);
         let before = checkout.read(kept);
-        let run = app.run("bump lib").exits(0);
+        let run = app.run("bump lib");
+        assert_eq!(run.code, Some(if checkout.head() == tip { 0 } else { 2 }), "{run}");
         assert_eq!(checkout.read(kept), before, "call {due}: {run}");
         assert_eq!(app.git("rev-parse :lib"), tip);
     }

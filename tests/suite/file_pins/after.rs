@@ -78,3 +78,28 @@ fn only_a_real_bump_runs_commands_and_only_the_committed_ones() {
     app.git("add pins.toml");
     app.run("check").exits(1).rule("policy", "fail");
 }
+
+#[test]
+fn output_that_check_would_fail_is_refused() {
+    let headers =
+        "[headers]\ntext = 'Copyright Us'\nexempt = ['*.txt', '*.toml', '.git*', 'gen/id']";
+    let companion =
+        "[[companions]]\npin = 'lib'\npath = 'gen/id'\nkey = 'LIB'\nwritten_by = 'bump'";
+    for (rule, bad, cause, good) in [
+        (headers, "echo x > gen/a.sh", "no licence header", "echo '# Copyright Us' > gen/a.sh"),
+        (companion, "printf 'LIB=%040d' 1 > gen/id", "gen/id names 000", "echo A=1 >> gen/id"),
+    ] {
+        for script in [bad, good] {
+            let (app, _) = with_command(&format!("{script} "), rule);
+            app.git("rm --quiet -r gen");
+            app.write("gen/id", format!("LIB={}\n", app.pin("lib")));
+            app.commit("Name the pin");
+            if script == bad {
+                app.run_in_vain("bump lib", 1).says(cause).says("`after` commands wrote");
+            } else {
+                app.run("bump lib").exits(0);
+                app.run("check --base HEAD~").exits(0);
+            }
+        }
+    }
+}

@@ -167,6 +167,8 @@ fn a_known_failure_blocks_only_if_the_base_doesnt_have_it() {
     let small = Small::new(&format!("{}{}{known}", Small::AUTOMERGE, Small::GATE));
     small.push(|app| app.write("t.sh", "grep -qx 3 a/v || { echo no kernel; exit 1; }\n"));
     for says in ["#1: merged", "#2: merged", "known failure"] {
+        // No run is of the base's own tree.
+        small.push(|app| app.append("t.sh", "true\n"));
         small.run_gate(small.bump("a")).exits(0);
         small.automerge().says(says);
     }

@@ -86,3 +86,17 @@ fn it_waits_for_every_required_check() {
     small.github.report(&small.head_of(1), "lint", "success");
     small.automerge().says("#1: merged");
 }
+
+#[test]
+fn ci_that_ran_on_another_tree_than_the_merges_runs_again() {
+    let small = Small::new(Small::AUTOMERGE);
+    small.github.report(&small.github.origin.head(), "unit", "success");
+    small.bump("a");
+    small.github.report(&small.head_of(1), "unit", "success");
+    let base = small.push(|app| app.write("t.sh", "grep -qx 1 a/v\n"));
+    small.automerge().says("its bump was made again");
+    assert_eq!(small.github.origin.git(&format!("rev-parse {}~", small.head_of(1))), base);
+    small.automerge().says(WAITS);
+    small.github.report(&small.head_of(1), "unit", "success");
+    small.automerge().says("#1: merged");
+}

@@ -10,6 +10,12 @@ fn assert_headline(small: &Small, headline: &str) {
     assert_eq!(body.lines().find(|line| line.starts_with("## ")), Some(headline), "{body}");
 }
 
+#[track_caller]
+fn assert_headline_and_comment(small: &Small, headline: &str) {
+    assert_headline(small, headline);
+    small.assert_told(1, headline);
+}
+
 /// Its one check fails while the file `unplugged` is in the home folder.
 fn with_a_loose_plug() -> Small {
     let small = Small::gated();
@@ -43,13 +49,13 @@ fn a_bumps_body_waits_for_the_gate_and_follows_its_verdict() {
     small.assert_status(1, "pins", "pending", "waiting for the gate");
     small.app.run("check --pr 1 --status pins --no-require-gate").exits(0);
     small.assert_status(1, "pins", "success", "READY");
-    assert_headline(&small, WAITING);
+    assert_headline_and_comment(&small, WAITING);
 
     small.run_gate(1).exits(0);
-    assert_headline(&small, "## READY");
+    assert_headline_and_comment(&small, "## READY");
     small.push(|app| app.append("t.sh", "true\n"));
     small.app.run("recheck").exits(0);
-    assert_headline(&small, WAITING);
+    assert_headline_and_comment(&small, WAITING);
     small.assert_status(1, "pins", "success", "READY");
 }
 
@@ -66,7 +72,12 @@ fn a_published_failure_that_is_set_aside_is_run_again_and_then_merged() {
 
     use_machine("laptop");
     small.app.run("gate set-aside --why 'the GPU was unplugged'").exits(0);
-    small.app.run("gate report --publish --pr 1").exits(2);
+    small.github.take_requests();
+    small.app.run("gate report --publish --pr 1").exits(2).says("starts a new run");
+    let requests = small.github.take_requests().into_iter().map(|it| it.operation);
+    let labelling: Vec<_> = requests.filter(|name| name.contains("-label")).collect();
+    assert_eq!(labelling, ["issues/remove-label", "issues/add-labels"]);
+    assert_eq!(small.github.pull(1).labels, ["hw-gate"]);
     small.assert_status(1, "hw-gate", "error", "a failure is set aside");
     assert_headline(&small, WAITING);
     small.automerge().says("not merged").says("set aside");

@@ -43,7 +43,7 @@ fn the_rollback_label_is_read_anew_and_one_comment_follows_the_verdict() {
     assert_eq!((&*hosted.status(1).state, &*hosted.status(1).context), ("failure", "pins"));
     github.label(1, "pin rollback");
     hosted.engine.run("review --pr 1 --status pins --no-require-gate").exits(0).says("## READY");
-    assert!(ours().contains("## READY"));
+    assert!(ours().contains("## WAITING FOR THE GATE"));
     assert_eq!(hosted.status(1).state, "success");
     github.take_requests();
     hosted.engine.run("check --pr 1 --no-require-gate").exits(0);

@@ -164,10 +164,10 @@ fn only_a_fork_or_a_unit_with_its_own_schedule_has_a_file_and_no_two_share_one()
     commands.sort();
     let expected = [
         "bump --pr -- \"$PIN\"",
+        "bump --scheduled --pr",
         "bump a-b --pr",
         "bump a/b --pr",
         "bump forked --pr",
-        "bump plain lib --pr",
         "fork sync forked",
     ];
     assert_eq!((written.len(), &commands[..]), (4, &expected[..]));
@@ -193,6 +193,37 @@ fn the_shared_workflow_bumps_the_pin_that_a_person_names_and_takes_that_as_text(
     hosted.workflow("bumps.yml", Event::Named("b")).ends("bump: success");
     let [pull] = hosted.github.pulls().try_into().unwrap();
     assert!(pull.branches().head.starts_with("bump-b/"));
+}
+
+#[test]
+fn the_shared_schedule_follows_the_policy_with_no_update_of_its_file() {
+    let hosted = Hosted::on(GitHub::enterprise);
+    let add = |name: &str, keys: &str| {
+        let remote = hosted.sandbox.remote(&format!("org/{name}"));
+        remote.change("first");
+        hosted.engine.add_submodule(name, &remote);
+        hosted.engine.append("pins.toml", &format!("\n[pins.{name}]\n{keys}\n"));
+        remote.change("second");
+    };
+    add("removed", "");
+    hosted.engine.run("init --workflows").exits(0);
+    hosted.land("Add a pin");
+    hosted.engine.git("rm --quiet removed");
+    hosted.engine.replace("pins.toml", "[pins.removed]", "");
+    hosted.land("Remove it");
+    hosted.move_upstream();
+    hosted.workflow("bumps.yml", Event::Schedule).ends("bump: success");
+    assert_eq!(hosted.github.pulls().len(), 0);
+
+    add("added", "");
+    add("manual", "manual = true");
+    add("never", "schedule = 'never'");
+    add("hidden", "private = true");
+    add("apart", "schedule = '1 1 * * *'");
+    hosted.land("Add others");
+    hosted.workflow("bumps.yml", Event::Schedule).ends("bump: success");
+    let [pull] = hosted.github.pulls().try_into().unwrap();
+    assert!(pull.branches().head.starts_with("bump-added/"));
 }
 
 #[test]

@@ -35,6 +35,7 @@ const SERVED: &[&str] = &[
     "issues/create",
     "issues/update",
     "issues/add-labels",
+    "issues/remove-label",
     "issues/delete-comment",
     "issues/list-comments",
     "issues/create-comment",

@@ -118,6 +118,11 @@ pub fn perform(state: &mut State, call: &Call<'_>) -> Result<Reply, Reply> {
             call.labels().iter().for_each(|label| state.add_label(number, label));
             (200, labels_json(&state.issues[index]))
         }
+        "issues/remove-label" => {
+            let issue = &mut state.issues[index?];
+            issue.labels.retain(|label| *label != call.values[3]);
+            (200, labels_json(issue))
+        }
         "issues/list-events-for-timeline" => (200, state.history.timeline_json(number)),
         "repos/list-activities" => (200, state.history.activity_json(&call.query["ref"])),
         "pulls/list-reviews" => (200, state.history.reviews_json(number)),
