@@ -12,6 +12,7 @@ pub fn fuzz(parser: &str, input: &[u8]) {
         "judges" => gate::fuzz::judges(&text),
         "file-pins" => files::fuzz::file_pins(&text),
         "cmake" => files::fuzz::cmake(&text),
+        "builds" => files::fuzz::builds(&text),
         "json" => files::fuzz::json(&text),
         "urls" => git::fuzz::urls(&text),
         _ => panic!("there is no parser `{parser}`"),
@@ -24,7 +25,7 @@ mod tests {
     use proptest::prelude::*;
     use proptest::sample::{Index, select};
 
-    const SAMPLES: [(&str, &str); 12] = [
+    const SAMPLES: [(&str, &str); 14] = [
         ("tables", include_str!("../fixtures/llama.cpp/src/llama-arch.cpp")),
         ("tables", include_str!("../fixtures/llama.cpp/src/llama-model.cpp")),
         ("converter", include_str!("../fixtures/llama.cpp/conversion/qwen.py")),
@@ -35,6 +36,8 @@ mod tests {
         ("judges", include_str!("../tests/samples/kld-q8_0.txt")),
         ("file-pins", include_str!("../fuzz/seeds/file-pin")),
         ("cmake", include_str!("../fuzz/seeds/cmake")),
+        ("builds", include_str!("../fuzz/seeds/makefile")),
+        ("builds", include_str!("../fuzz/seeds/script")),
         ("json", include_str!("../fuzz/seeds/json")),
         ("urls", include_str!("../fuzz/seeds/urls")),
     ];

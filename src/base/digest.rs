@@ -30,6 +30,19 @@ impl Algorithm {
         ALL.iter().position(|(known, _)| known.eq_ignore_ascii_case(name)).map(Algorithm)
     }
 
+    /// The usual one that gives as many hex digits.
+    pub fn of_hex(digits: &str) -> Option<Algorithm> {
+        let name = match digits.len() {
+            32 => "MD5",
+            40 => "SHA1",
+            64 => "SHA256",
+            96 => "SHA384",
+            128 => "SHA512",
+            _ => return None,
+        };
+        Algorithm::named(name).filter(|_| digits.bytes().all(|byte| byte.is_ascii_hexdigit()))
+    }
+
     pub fn name(self) -> &'static str {
         ALL[self.0].0
     }

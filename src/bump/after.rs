@@ -95,7 +95,7 @@ impl Planner<'_> {
             None => !pin.is_private() || moved.contains(&&*pin.name),
         };
         let submodules =
-            self.pins.pins.iter().filter(|pin| pin.section.is_some()).filter(is_source);
+            self.pins.pins.iter().filter(|pin| pin.location.is_gitlink()).filter(is_source);
         let submodules: Vec<Pin> = submodules.cloned().collect();
         let is_unpushed = |pin: &&Pin| {
             draft.syncs.iter().any(|it| it.sync.pin == pin.name && it.sync.from != it.sync.to)
@@ -136,7 +136,7 @@ impl Planner<'_> {
         let (finished, staged) =
             tree.scratch().staged_after(run, |path| command.writes.matches(path))?;
         let finished = finished.map_err(|it| it.hint("check the disk, and `run` in pins.toml"))?;
-        let file_pins = self.pins.pins.iter().filter(|pin| pin.section.is_none()).collect();
+        let file_pins = self.pins.pins.iter().filter(|pin| !pin.location.is_gitlink()).collect();
         let readable = ReadableSources { tree: &tree, file_pins };
         let outcome = ensure_success(command, &finished).and_then(|()| {
             edits_between(command, tree.snapshot(), staged, &invocation.given_secrets())

@@ -4,10 +4,10 @@ use indexmap::IndexMap;
 
 use super::{Draft, Planner};
 use crate::base::{Error, Result};
-use crate::config::{CompanionValue, Owner, Place, Tags};
-use crate::files::{Document, headers};
+use crate::config::{CompanionValue, Owner, Tags};
+use crate::files::{Document, Facts, headers};
 use crate::git::{Content, Edit, GITMODULES, Id, RepoPath, Snapshot, Tag};
-use crate::pins::{Location, Pin, Pins, Purpose};
+use crate::pins::{Destination, Pin, Pins, Purpose};
 use crate::registry::{self, BuiltRegistry, Diff, Gaps, Registry, Reviewed};
 
 /// A list of edits, at most one to a path, and the snapshot that they lead to.
@@ -46,9 +46,15 @@ impl Planner<'_> {
     ) -> Result<Snapshot> {
         let mut draft = Draft::default();
         let mut edits = Edits::of(&self.snapshot);
-        for (name, &commit) in commits {
-            self.move_pin(&mut draft, &mut edits, self.pins.pin(name)?, commit, purpose)?;
-        }
+        let destinations = commits.iter().map(|(name, &commit)| {
+            Ok(Destination { pin: self.pins.pin(name)?, commit, name: None })
+        });
+        self.move_pins(
+            &mut draft,
+            &mut edits,
+            &destinations.collect::<Result<Vec<_>>>()?,
+            purpose,
+        )?;
         let pins = registry::with_implied(self.pins, &edits.after)?;
         if registry_depends_on(&pins, |pin| commits.contains_key(pin)) {
             self.rebuild_registry(&pins, &mut draft, &mut edits)?;
@@ -72,38 +78,54 @@ impl Planner<'_> {
     pub fn writes_tag_of(&self, pin: &Pin, commit: Id) -> Result<bool> {
         let written = |purpose| -> Result<Vec<Edit>> {
             let mut edits = Edits::of(&self.snapshot);
-            self.move_pin(&mut Draft::default(), &mut edits, pin, commit, purpose)?;
+            let destination = Destination { pin, commit, name: None };
+            self.move_pins(&mut Draft::default(), &mut edits, &[destination], purpose)?;
             Ok(edits.list)
         };
         // An archive that can't be had without the tag is such a difference too.
         Ok(Some(written(Purpose::Trial)?) != written(Purpose::UntaggedTrial).ok())
     }
 
-    /// The pin itself, and its companion files.
-    pub(super) fn move_pin(
+    /// The pins with all their mentions, and their companion files.
+    pub(super) fn move_pins(
         &self,
         draft: &mut Draft,
         edits: &mut Edits,
-        pin: &Pin,
-        to: Id,
+        destinations: &[Destination<'_>],
         purpose: Purpose,
     ) -> Result<()> {
-        edits.add(pin.edit(&self.cache, &edits.after, to, purpose)?)?;
+        let rewritten = self.pins.rewrite(&self.cache, &edits.after, destinations, purpose)?;
+        draft.notes.extend(rewritten.doubts);
+        rewritten.edits.into_iter().try_for_each(|edit| edits.add(edit))?;
+        destinations.iter().try_for_each(|it| self.move_companions(draft, edits, it, purpose))
+    }
+
+    fn move_companions(
+        &self,
+        draft: &mut Draft,
+        edits: &mut Edits,
+        destination: &Destination<'_>,
+        purpose: Purpose,
+    ) -> Result<()> {
+        let Destination { pin, commit: to, .. } = *destination;
+        let tag = || destination.tag(&self.cache, &self.snapshot, purpose);
         for companion in self.pins.config.companions.iter().filter(|it| it.pin == pin.name) {
             let path = &companion.path;
             let place = companion.place();
             let document = Document::new(path, edits.after.read(path)?.unwrap_or_default());
             let value = match companion.value.unwrap_or_default() {
                 CompanionValue::Commit => Some(to.to_string()),
-                of_tag => pin.tag_for(&self.cache, to, purpose)?.map(|tag| of_tag.of(&tag)),
+                of_tag => tag()?.map(|tag| of_tag.of(&tag)),
             };
             match (companion.written_by, value) {
                 (Owner::Bump, Some(value)) => {
-                    let remarks = document
-                        .find(&place)?
-                        .map(|it| pin.remarks_at(&self.cache, &it, to, purpose));
-                    let remarks = remarks.transpose()?.unwrap_or_default();
-                    let text = document.with_value(&place, &value, remarks)?.text;
+                    let comments = document.find(&place)?.map(|it| it.comments).unwrap_or_default();
+                    let mut facts = Facts { commit: to, tags: Vec::new(), branch: None };
+                    if !comments.is_empty() {
+                        facts.tags.extend(tag()?);
+                    }
+                    let remarks = pin.comment_replacements(&self.cache, &comments, &facts)?;
+                    let text = document.with_value(&place, &value, remarks)?;
                     // Such a file may be new.
                     let rules = self.pins.config.headers.as_ref().filter(|_| place.is_line());
                     edits.write(path.clone(), headers::ensure(rules, path, &text))?;
@@ -133,8 +155,9 @@ impl Planner<'_> {
 
     /// A variable that two declarations share, or an `after` command, can move a pin that wasn't meant to.
     pub(super) fn ensure_only_moved(&self, draft: &Draft, edits: &Edits) -> Result<()> {
-        let is_edited = |pin: &&Pin| edits.list.iter().any(|it| it.path == *pin.location.path());
-        for pin in self.pins.pins.iter().filter(|pin| pin.section.is_none()).filter(is_edited) {
+        let is_edited = |pin: &&Pin| edits.list.iter().any(|it| pin.is_kept_in(&it.path));
+        for pin in self.pins.pins.iter().filter(|pin| !pin.location.is_gitlink()).filter(is_edited)
+        {
             let is_right = match draft.moves.iter().find(|step| step.pin == pin.name) {
                 Some(step) => {
                     pin.fetch_pinned(&self.cache, &edits.after).ok() == Some(Some(step.to))
@@ -150,32 +173,32 @@ impl Planner<'_> {
                 return Err(Error::refused(format!(
                     "the edit of {path} would also change the pin {name}"
                 ))
-                .hint("if pins share a variable, put them in a group; an `after` command must leave pins alone"));
+                .hint("if pins share a variable, put them in a group, or if they are one dependency, keep only one of their tables; an `after` command must leave pins alone"));
             }
         }
         Ok(())
     }
 
-    /// A download that is no pin would get a new address from a shared variable, and keep its old hash.
-    pub(super) fn ensure_no_other_download_moves(&self, pin: &Pin, after: &Snapshot) -> Result<()> {
-        let path = pin.location.path();
-        let (Some(Place::Cmake(_)), Some((old, _))) =
-            (pin.location.place(), pin.location.written_in(&self.snapshot)?)
-        else {
-            return Ok(());
-        };
-        let Some(new) = Document::read(after, path)? else { return Ok(()) };
-        for (name, position) in old.downloads_changed_in(&new) {
-            let location = Location::File(path.clone(), Place::Cmake(name.to_ascii_lowercase()));
-            if !self.pins.pins.iter().any(|pin| pin.location == location) {
-                let fault = format!(
-                    "{position}: {name} shares a variable with {}, and would change too",
-                    pin.name
-                );
-                return Err(Error::refused(fault).hint("give it a variable of its own, or list it in pins.toml and put the two in a group"));
+    /// A digest beside a model's revision is out of date once its file has changed.
+    pub(super) fn stale_digests(&self, draft: &Draft, after: &Snapshot) -> Vec<String> {
+        let mut warnings = Vec::new();
+        for step in draft.moves.iter().filter(|step| !step.files.is_empty()) {
+            let Ok(pin) = self.pins.pin(&step.pin) else { continue };
+            let Ok(Some(document)) = Document::read(after, pin.location.path()) else { continue };
+            let is_new = |digest: &str| {
+                step.files.iter().flat_map(|it| &it.to).any(|it| it.sha256 == digest)
+            };
+            for file in &step.files {
+                if let Some(old) = &file.from
+                    && !is_new(&old.sha256)
+                    && let Some(offset) = document.text.find(&old.sha256)
+                {
+                    let position = document.position(offset);
+                    warnings.push(format!("{position} still has the old digest of {}", file.path));
+                }
             }
         }
-        Ok(())
+        warnings
     }
 
     /// Where `branch` in `.gitmodules` names a tag, it goes on naming the pin's.

@@ -14,13 +14,13 @@ mod plan;
 mod planner;
 mod planning;
 mod private;
+mod releases;
 mod repoint;
 mod repoint_hint;
 mod required;
 mod rollback;
 mod rules;
 mod targets;
-mod warnings;
 
 use self::committer::Committer;
 use self::edits::Edits;

@@ -2,6 +2,8 @@
 
 use std::ops::Deref;
 
+use indexmap::IndexMap;
+
 use super::fork::PreparedSync;
 use crate::base::{Error, Result, Text};
 use crate::git::{Cache, Edit};
@@ -27,6 +29,8 @@ pub struct Draft {
     pub is_mirror_held: bool,
     pub pair: Option<TestedPair>,
     pub tag: Option<Text>,
+    /// By pin: the tag that was chosen, or what `--to` has called the commit.
+    pub named: IndexMap<String, String>,
     pub skipped: Vec<Skipped>,
     pub registry: Option<Diff>,
     pub notes: Vec<String>,

@@ -5,8 +5,9 @@ use super::rules::Intent;
 use super::targets::Wanted;
 use super::{Decision, Draft, Edits, Plan, Planner, Targets};
 use crate::base::{Error, Result, Visibility, parallel};
-use crate::git::Snapshot;
-use crate::pins::{Move, Pin, Purpose, Unit, ValueKind};
+use crate::files::is_plain_name;
+use crate::git::{Id, Snapshot};
+use crate::pins::{Destination, Move, Pin, Purpose, Unit, ValueKind};
 use crate::registry;
 
 impl<'a> Planner<'a> {
@@ -71,7 +72,9 @@ impl<'a> Planner<'a> {
         {
             // With --to, a commit takes the place of a branch name even if the branch is at it.
             match self.flaw_if_branch(pin)? {
-                _ if step.from != step.to => draft.moves.push(step),
+                _ if step.from != step.to || self.takes_other_tag(pin, step.to, draft)? => {
+                    draft.moves.push(step)
+                }
                 Some(_) if self.rev_for(targets, unit, &pin.name).is_some() => {
                     draft.moves.push(step)
                 }
@@ -94,15 +97,24 @@ impl<'a> Planner<'a> {
         synced.complete(draft, Edits::of(&self.snapshot), intent)
     }
 
-    fn flaw_if_branch(&self, pin: &Pin) -> Result<Option<String>> {
-        let Some((document, written)) = pin.location.written_in(&self.snapshot)? else {
-            return Ok(None);
+    /// Whether the commit stays, but goes by another tag, as when a candidate becomes the release.
+    fn takes_other_tag(&self, pin: &Pin, commit: Id, draft: &Draft) -> Result<bool> {
+        let (Some(name), Some(written)) =
+            (draft.named.get(&pin.name), pin.location.written_in(&self.snapshot)?)
+        else {
+            return Ok(false);
         };
-        if pin.require_resolved(&self.cache, &document, &written)?.1 != ValueKind::Branch {
+        let Some(current) = pin.written_tag(&self.cache, &written)? else { return Ok(false) };
+        let chosen = pin.remote(&self.cache).tag(name)?.filter(|tag| tag.id == commit);
+        Ok(chosen.is_some_and(|tag| tag.name != current.name && is_plain_name(&tag.name)))
+    }
+
+    fn flaw_if_branch(&self, pin: &Pin) -> Result<Option<String>> {
+        let Some(written) = pin.location.written_in(&self.snapshot)? else { return Ok(None) };
+        if pin.require_resolved(&self.cache, &written)?.kind != ValueKind::Branch {
             return Ok(None);
         }
-        let flaws = pin.fetch_flaws_of(&self.cache, &document, &written)?;
-        Ok(flaws.first().map(Error::with_fix))
+        Ok(pin.fetch_flaws_of(&self.cache, &written)?.first().map(Error::with_fix))
     }
 
     /// Pins that move together are skipped only if `watch` would skip each.
@@ -135,12 +147,20 @@ impl<'a> Planner<'a> {
     ) -> Result<Decision> {
         self.ensure_forward(draft, intent)?;
         let moves: Vec<_> = draft.moves.iter().map(|step| (step.pin.clone(), step.to)).collect();
-        for (name, to) in &moves {
+        let named = draft.named.clone();
+        let mut destinations = Vec::new();
+        for (name, commit) in &moves {
             let pin = self.pins.pin(name)?;
-            super::required::ensure_present(&self.cache, &edits.after, pin, *to)?;
-            self.move_pin(draft, &mut edits, pin, *to, Purpose::Bump)?;
-            self.ensure_no_other_download_moves(pin, &edits.after)?;
-            self.move_declared_tag(&mut edits, pin, *to)?;
+            super::required::ensure_present(&self.cache, &edits.after, pin, *commit)?;
+            destinations.push(Destination {
+                pin,
+                commit: *commit,
+                name: named.get(name).map(String::as_str),
+            });
+        }
+        self.move_pins(draft, &mut edits, &destinations, Purpose::Bump)?;
+        for destination in &destinations {
+            self.move_declared_tag(&mut edits, destination.pin, destination.commit)?;
         }
         self.name_tags(draft, &edits.after, intent)?;
         let is_moved = |name: &str| moves.iter().any(|(pin, _)| pin == name);
@@ -157,7 +177,7 @@ impl<'a> Planner<'a> {
         self.ensure_only_moved(draft, &edits)?;
         self.judge_after_output(&before_commands, &edits, &moved)?;
         self.judge_registry(draft, &edits.after, &pins, built.as_ref(), intent)?;
-        draft.warnings.extend(self.left_behind(draft, &edits.after));
+        draft.warnings.extend(self.stale_digests(draft, &edits.after));
         // A command may have put back what an earlier edit changed.
         let before = &self.snapshot;
         edits.list.retain(|edit| before.entry(&edit.path).ok() != before.entry_after(edit).ok());

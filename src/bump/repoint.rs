@@ -6,10 +6,10 @@ use super::rules::Intent;
 use super::{Decision, Draft, Edits, Plan, Planner};
 use crate::base::text::with_line_ends_of;
 use crate::base::{Error, Kind, Result, disk};
-use crate::config::{Config, FILE_NAME, Follow, Place, edit};
-use crate::files::Document;
+use crate::config::{Config, FILE_NAME, Follow, edit};
+use crate::files::{Document, Fetch, beside};
 use crate::git::{GITMODULES, RefName, Repo, RepoPath, Snapshot, Url};
-use crate::pins::{Location, Move, Pin, Pins, Project};
+use crate::pins::{Location, Move, Pin, Pins, Project, Ties};
 
 /// Where one pin is to come from.
 pub struct NewSource {
@@ -37,7 +37,7 @@ pub(super) fn plan(
         let pin = old.pins.pin(&source.pin)?;
         pin.ensure_unheld()?;
         if let Some(url) = &source.url {
-            declare(&mut edits, pin, url, source.branch.as_ref())?;
+            declare(&mut edits, old.pins, pin, url, source.branch.as_ref())?;
             policy = update_policy(&mut draft, before, policy, pin, url, source.branch.as_ref())?;
         }
     }
@@ -118,7 +118,13 @@ pub(super) fn update_local_urls(repo: &Repo, before: &Pins, after: &Pins) {
 }
 
 /// Writes the new URL and branch where the pin itself is declared.
-fn declare(edits: &mut Edits, pin: &Pin, url: &Url, branch: Option<&RefName>) -> Result<()> {
+fn declare(
+    edits: &mut Edits,
+    pins: &Pins,
+    pin: &Pin,
+    url: &Url,
+    branch: Option<&RefName>,
+) -> Result<()> {
     let after = &edits.after;
     if url.has_credentials() {
         return Err(Error::refused(
@@ -130,20 +136,24 @@ fn declare(edits: &mut Edits, pin: &Pin, url: &Url, branch: Option<&RefName>) ->
         Location::Gitlink(path) => {
             (RepoPath::known(GITMODULES), after.gitmodules_with(path, Some(url), branch)?)
         }
-        Location::File(path, Place::Cmake(_)) => {
-            return Err(Error::refused(format!(
-                "the address of {} is written in {path}",
-                pin.name
-            ))
-            .hint("edit it there, and have `check` judge that with --allow-policy-change"));
-        }
         Location::File(path, place) => {
+            let direct = Ties::new(pins, after).candidates(pin)?.direct;
+            let names_old = |it: &&Arc<Fetch>| it.repository.iter().any(|url| pin.is_from(url));
+            let declared = direct.iter().find(|it| names_old(it) || it.name.is_some());
+            if let Some(fetch) = declared.filter(|it| it.name.is_some() || !pin.is_from(url)) {
+                let path = fetch.statement.path();
+                return Err(Error::refused(format!(
+                    "the address of {} is written in {path}",
+                    pin.name
+                ))
+                .hint("edit it there, and have `check` judge that with --allow-policy-change"));
+            }
             let document = Document::new(path, after.read(path)?.unwrap_or_default());
-            let Some(repo) = Document::beside(place, "repo") else { return Ok(()) };
+            let Some(repo) = beside(place, "repo") else { return Ok(()) };
             if document.find(&repo)?.is_none_or(|it| it.value != pin.source.url.slug()) {
                 return Ok(());
             }
-            (path.clone(), document.with_value(&repo, url.slug(), Vec::new())?.text)
+            (path.clone(), document.with_value(&repo, url.slug(), Vec::new())?)
         }
     };
     edits.write(path, text)
@@ -158,7 +168,7 @@ fn update_policy(
     url: &Url,
     branch: Option<&RefName>,
 ) -> Result<String> {
-    let is_file = matches!(pin.location, Location::File(..));
+    let is_file = !pin.location.is_gitlink();
     if is_file {
         policy = edit::set_key(&policy, &pin.name, "url", Some(url.to_string().into()))?;
     }

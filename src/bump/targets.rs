@@ -161,6 +161,7 @@ impl<'a> Planner<'a> {
         draft: &mut Draft,
     ) -> Result<Option<Id>> {
         if let Some(rev) = rev {
+            draft.named.insert(pin.name.clone(), rev.to_owned());
             return self.resolve(pin, rev).map(Some);
         }
         // A member of a pair only catches up: the pair decides what it takes from upstream.
@@ -170,7 +171,10 @@ impl<'a> Planner<'a> {
                 return Ok(Some(draft.adopt(sync)));
             }
         }
-        let target = pin.fetch_target(&self.cache, current)?;
+        let target = self.complete_release(pin, current)?;
+        if let Some(tag) = &target.tag {
+            draft.named.insert(pin.name.clone(), tag.reveal().to_owned());
+        }
         draft.tag = target.tag;
         draft.notes.extend(pin.source.fetch_unfollowed(&self.cache)?.map(|later| later.describe()));
         draft.skipped.extend(target.skipped);

@@ -9,7 +9,7 @@ use super::past_moves::{self, PastMove, Sources};
 use crate::base::text::count;
 use crate::base::{Error, Exit, Result, Visibility, parallel};
 use crate::git::{Cache, Entry, GITMODULES, History, Id, LoggedCommit, Objects, Remote, Url};
-use crate::pins::{Direction, Location, Move, Project, Source};
+use crate::pins::{Direction, Move, Project, Source};
 
 /// The result of `audit`.
 #[derive(Serialize)]
@@ -59,14 +59,11 @@ impl Audit {
         let repo = &project.repo;
         let cache = project.cache()?;
         let pins = project.pins(&repo.at(repo.head()?)?)?;
-        let is_pin_file = |path: &str| {
-            pins.pins
-                .iter()
-                .any(|pin| matches!(&pin.location, Location::File(file, _) if &**file == path))
-        };
+        // Under another name, or through a variable, any file may once have had such a pin.
+        let has_file_pins = pins.pins.iter().any(|pin| !pin.location.is_gitlink());
         let steps = repo.steps(range, |change| {
             change.path == GITMODULES
-                || is_pin_file(&change.path)
+                || has_file_pins
                 || [change.old, change.new].iter().any(|it| it.and_then(Entry::gitlink).is_some())
         })?;
         let parent = |step: &LoggedCommit| repo.try_resolve(&format!("{}^", step.commit));

@@ -7,6 +7,7 @@ use super::landing::{Landing, Moved};
 use super::locations::{Locations, with_new_submodules};
 use crate::base::{Error, Kind, Result, Visibility};
 use crate::config::{Config, FILE_NAME, Globs};
+use crate::files::Format;
 use crate::git::{Cache, Id, RefName, Snapshot};
 use crate::pins::{Pin, Pins, Project, Source};
 
@@ -253,6 +254,14 @@ impl<'a> Change<'a> {
         self.base.entry(path).ok() != self.head.entry(path).ok()
     }
 
+    /// Whether it adds, edits or removes a file that may say what a build fetches.
+    pub fn edits_build_files(&self) -> bool {
+        let mut entries = self.base.entries().chain(self.head.entries());
+        entries.any(|(path, entry)| {
+            entry.mode.is_file() && self.touches(path) && Format::of(path).is_some()
+        })
+    }
+
     /// The paths that it adds, edits or removes, of those that any of `globs` matches.
     pub fn touched(&self, globs: &[Globs]) -> BTreeSet<String> {
         if globs.iter().all(Globs::is_empty) {
@@ -293,7 +302,7 @@ impl<'a> Change<'a> {
                 }
                 None if theirs != ours => {
                     // The change needn't agree with a file that the base has added since.
-                    if let Some(edit) = pin.location.edit_to(&self.landed, revision) {
+                    for edit in pin.location.edits_to(&self.landed, revision).unwrap_or_default() {
                         self.landed.apply(&edit)?;
                     }
                 }

@@ -130,7 +130,10 @@ fn pinned_in<'a>(
 }
 
 fn same_in<'a>(pins: &'a Pins, pin: &Pin) -> Option<&'a Pin> {
-    pins.pins.iter().find(|it| it.location == pin.location)
+    // A pin whose file or folder was renamed is still the same.
+    let is_renamed = |it: &&Pin| it.name == pin.name && it.is_from(&pin.source.url);
+    let same_place = pins.pins.iter().find(|it| it.location == pin.location);
+    same_place.or_else(|| pins.pins.iter().find(is_renamed))
 }
 
 impl PinChange {

@@ -1,5 +1,7 @@
 //! *companions*: the files that must name a pin's commit or tag do.
 
+use std::sync::Arc;
+
 use super::{Change, Finding, FindingBuilder};
 use crate::base::Result;
 use crate::base::text::clip;
@@ -41,12 +43,10 @@ fn judge_file(
     let place = companion.place();
     let written =
         if place.is_line() { document.find(&place)? } else { Some(document.require(&place)?) };
-    let commit = |it: &Written| {
-        it.commit().ok_or_else(|| not_an_id(&document.position(it.offset), &it.value))
-    };
+    let commit = |it: &Written| it.commit().ok_or_else(|| not_an_id(&it.position(), &it.value));
     let named = written.as_ref().map(commit).transpose()?;
     if let Some(written) = written.filter(|_| named == Some(pinned)) {
-        for flaw in source.fetch_flaws_of(change.cache, &document, &written)? {
+        for flaw in source.fetch_flaws_of(change.cache, &written)? {
             finding.error(flaw);
         }
     }
@@ -87,7 +87,7 @@ fn judge_tag(
     finding: &mut FindingBuilder,
     change: &Change<'_>,
     companion: &Companion,
-    document: &Document,
+    document: &Arc<Document>,
     pinned: Id,
 ) -> Result<()> {
     let pin = change.policy.pin(&companion.pin)?;
@@ -95,10 +95,14 @@ fn judge_tag(
     let listed = pin.remote(change.cache).tags()?;
     let value = companion.value.unwrap_or_default();
     if !listed.iter().any(|tag| tag.id == pinned && value.of(tag) == written.value) {
-        let what = if value == CompanionValue::Tag { "a tag" } else { "the object of a tag" };
+        let what = match value {
+            CompanionValue::Version => "the version",
+            CompanionValue::TagObject => "the object of a tag",
+            CompanionValue::Tag | CompanionValue::Commit => "a tag",
+        };
         let fault = format!(
             "{}: `{}` is not {what} of {} {}",
-            document.position(written.offset),
+            written.position(),
             clip(&written.value, 60),
             pin.name,
             pinned.short()

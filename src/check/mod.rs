@@ -6,6 +6,7 @@ pub mod changes;
 mod companions;
 mod direction;
 mod finding;
+mod floating;
 pub mod gate;
 pub mod generated;
 mod groups;
@@ -15,8 +16,10 @@ mod holds;
 mod landing;
 mod local_urls;
 mod locations;
+pub mod old_versions;
 mod pair;
 mod past_moves;
+mod past_values;
 pub mod planned;
 mod policy;
 mod reachable;
@@ -32,6 +35,7 @@ pub use finding::{Finding, FindingBuilder, RuleOutcome};
 pub use landing::{Landing, Moved};
 pub use registry::REMOVAL_TRAILER;
 
+use self::old_versions::OldVersion;
 use crate::base::{Exit, Result, parallel};
 use crate::gate::Receipt;
 use crate::git::Id;
@@ -45,8 +49,9 @@ pub struct CheckRequest {
     pub allow_rollback: bool,
     pub allow_policy_change: bool,
     pub gate: GateDemand,
-    /// Whether to sort the gained commits by the folders that they touch, which fetches their trees.
-    pub finds_areas: bool,
+    /// Whether to find what only a reader needs: the folders that the gained commits touch, and
+    /// where the old versions are still named.
+    pub is_for_reader: bool,
 }
 
 /// What is asked of the gate.
@@ -75,6 +80,9 @@ pub struct Check {
     pub rules: Vec<Finding>,
     /// What a reader might take for granted, and shouldn't.
     pub not_verified: Vec<String>,
+    /// Where files that feed no build still name a version that a pin has left.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub old_versions: Vec<OldVersion>,
     /// The gate's results for this content, if it has run.
     #[serde(skip)]
     pub receipt: Option<Receipt>,
@@ -130,6 +138,7 @@ impl Check {
                 gate::judge(&change, evidence.as_ref(), request.gate),
             ];
             rules.extend(values::judge(&change, request.allow_rollback));
+            rules.extend(floating::judge(&change));
             let occasional =
                 [groups::judge(&landing), tags::judge(&landing, request.allow_rollback)];
             rules.extend(
@@ -150,11 +159,14 @@ impl Check {
                 }
             }
             let areas = parallel::map(&moves, |step| {
-                let pin = change.policy.pin(&step.pin).ok().filter(|_| request.finds_areas)?;
+                let pin = change.policy.pin(&step.pin).ok().filter(|_| request.is_for_reader)?;
                 // Ignore a failure here: the areas only group the commits in a review.
                 Area::fetch_all(cache, pin, &step.gained).ok()
             });
+            let old_versions =
+                if request.is_for_reader { old_versions::find(&change) } else { Vec::new() };
             Ok(Check {
+                old_versions,
                 receipt: coverage.filter(|it| it.has_run()).map(|it| it.receipt.clone()),
                 areas: areas.into_iter().map(Option::unwrap_or_default).collect(),
                 is_empty: change.is_empty(),

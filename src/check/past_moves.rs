@@ -1,14 +1,10 @@
 //! Finds the pin moves in a first-parent history, each with the URLs of its time.
 
-use std::collections::HashMap;
-
-use crate::base::{Error, Kind, Result, Visibility, disk};
+use super::past_values::{PastValues, ValueChange};
+use crate::base::{Error, Result, Visibility, disk};
 use crate::config::Follow;
-use crate::files::{Document, Written};
 use crate::git::{Cache, Entry, GITMODULES, Id, LoggedCommit, Repo, Section};
-use crate::pins::{Location, Pin, Pins, Source, ValueKind, url_in};
-
-type Mention = (std::sync::Arc<Document>, Written);
+use crate::pins::{Pins, Source};
 
 /// A move that is not yet classified.
 pub struct PastMove<'a> {
@@ -41,7 +37,7 @@ impl PastMove<'_> {
 pub fn find<'a>(
     cache: &Cache,
     repo: &Repo,
-    pins: &Pins,
+    pins: &'a Pins,
     start: Option<Id>,
     steps: &'a [LoggedCommit],
 ) -> Result<Vec<PastMove<'a>>> {
@@ -53,7 +49,7 @@ pub fn find<'a>(
         sections(start.map(|commit| repo.at(commit)?.entry(GITMODULES)).transpose()?.flatten());
     // A pin that goes away, or is unreadable for a while, comes back as a move from where it was.
     let mut removed: Vec<(&str, Source, Id)> = Vec::new();
-    let mut last_read: HashMap<&str, Mention> = HashMap::new();
+    let mut values = PastValues::new(cache, repo, pins, start)?;
     let mut found = Vec::new();
     for step in steps {
         let edited = step.changes.iter().find(|change| change.path == GITMODULES);
@@ -97,65 +93,17 @@ pub fn find<'a>(
                 sources: source.map(|new| Sources { old: old.unwrap_or_else(|| new.clone()), new }),
             });
         }
-        for pin in &pins.pins {
-            let Location::File(path, place) = &pin.location else { continue };
-            let Some(change) = step.changes.iter().find(|it| it.path == **path) else { continue };
-            let read = |entry: Option<Entry>| {
-                let document = Document::of_blob(repo, path, entry?.id).ok()?;
-                let written = document.find(place).ok()??;
-                // A word with no digit is more likely a slip than a tag that is gone.
-                let is_slip = |error: Error| {
-                    error.kind == Kind::Refused
-                        || error.kind == Kind::Gone && !written.value.contains(char::is_numeric)
-                };
-                (!pin.require_resolved(cache, &document, &written).is_err_and(is_slip))
-                    .then_some((document, written))
-            };
-            let from = last_read.remove(&*pin.name).or_else(|| read(change.old));
-            let to = read(change.new);
-            last_read.extend(to.clone().or(from.clone()).map(|it| (&*pin.name, it)));
-            if let Some((from, to)) = from.zip(to).filter(|(from, to)| from.1.value != to.1.value) {
-                let old = as_written(cache, repo, pin, &from);
-                let new = as_written(cache, repo, pin, &to);
-                let from = old.as_ref().map_or(Id::ZERO, |(_, id)| *id);
-                let to = new.as_ref().map_or(Id::ZERO, |(_, id)| *id);
-                let sources = old.and_then(|(old, _)| Ok(Sources { old, new: new?.0 }));
-                if from != to || sources.is_err() {
-                    found.push(PastMove {
-                        step,
-                        pin: pin.name.clone(),
-                        path: &change.path,
-                        from,
-                        to,
-                        sources,
-                    });
-                }
+        for ValueChange { pin, old, new } in values.step(step)? {
+            let from = old.as_ref().map_or(Id::ZERO, |(_, id)| *id);
+            let to = new.as_ref().map_or(Id::ZERO, |(_, id)| *id);
+            let sources = old.and_then(|(old, _)| Ok(Sources { old, new: new?.0 }));
+            if from != to || sources.is_err() {
+                let path = pin.location.path();
+                found.push(PastMove { step, pin: pin.name.clone(), path, from, to, sources });
             }
         }
     }
     Ok(found)
-}
-
-/// A file pin's source and commit, as one old version of its file gave them.
-fn as_written(
-    cache: &Cache,
-    repo: &Repo,
-    pin: &Pin,
-    (document, written): &Mention,
-) -> Result<(Source, Id)> {
-    let mut then = pin.clone();
-    if pin.rules.url.is_none() {
-        then.source.url = url_in(document, written, repo)?;
-    }
-    let comment = written.comments.first().filter(|_| written.commit().is_some());
-    then.source.pinned.name = comment.map_or(&written.value, |it| &it.version).parse().ok();
-    match then.require_resolved(cache, document, written)? {
-        (_, ValueKind::Branch) => Err(Error::invalid(format!(
-            "it named the branch {}, whose commit of that time is unknown",
-            written.value
-        ))),
-        (commit, _) => Ok((then.source, commit)),
-    }
 }
 
 /// Where `path` came from at the time. Only today's policy can say that it is private.

@@ -7,9 +7,8 @@ use serde_json::Value;
 use super::locations::Locations;
 use super::{Change, Finding, FindingBuilder};
 use crate::config::{Config, FILE_NAME, Follow, Globs, Tags};
-use crate::files::Document;
 use crate::git::Tag;
-use crate::pins::{Location, Pin, Pins};
+use crate::pins::{Pin, Pins, Ties};
 
 const FIX: &str =
     "a maintainer allows it with --allow-policy-change (on a pull request, the label `pin policy`)";
@@ -76,6 +75,9 @@ fn differences(change: &Change<'_>, head: &Pins) -> Vec<String> {
     found.extend(keys.iter().map(|key| format!("pins.toml changes {key}")));
     let at_base = Locations::of(base);
     let at_head = Locations::of(head);
+    let base_ties = Ties::new(base, &change.base);
+    let head_ties = Ties::new(head, &change.head);
+    let edits_builds = change.edits_build_files();
     for old in &base.pins {
         let name = &old.name;
         let path = old.location.path();
@@ -91,19 +93,14 @@ fn differences(change: &Change<'_>, head: &Pins) -> Vec<String> {
             found
                 .push(format!("{name} is repointed from {} to {}", old.source.url, new.source.url));
         }
-        if let Location::File(_, place) = &old.location
-            && change.touches(path)
+        // The build may fetch from a repository that a file names, and not the one we checked.
+        if !old.location.is_gitlink()
+            && (edits_builds || change.touches(path))
+            && old.source.url == new.source.url
         {
-            // The build may fetch from the repository that the file names, not the one we checked.
-            let [before, after] = [&change.base, &change.head].map(|side| {
-                Document::read(side, path)
-                    .ok()
-                    .flatten()
-                    .map(|it| it.origins(place))
-                    .unwrap_or_default()
-            });
-            let keys: BTreeSet<&str> =
-                (before.symmetric_difference(&after)).map(|it| it.0).collect();
+            let before = base_ties.origins(old);
+            let after = head_ties.origins(new);
+            let keys: BTreeSet<&str> = after.difference(&before).map(|(key, _)| *key).collect();
             found.extend(keys.iter().map(|key| format!("{path} changes its `{key}`")));
         }
         if old.source.follow != new.source.follow && !names_its_new_tag(change, old, new) {

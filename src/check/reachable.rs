@@ -26,11 +26,6 @@ pub fn judge(landing: &Landing<'_>) -> Finding {
             finding.compared(1);
             if is_published { Ok(()) } else { judge_unpublished(finding, landing, &moved.pin, to) }
         });
-        if let Ok(Some((_, written))) = moved.pin.location.written_in(landing.landed) {
-            for repository in moved.pin.unasked_repositories(&written) {
-                finding.waive(repository);
-            }
-        }
         let errors = nested.unwrap_or_else(|error| vec![error]);
         if errors.is_empty() {
             finding.attempt_for(&moved.pin, |finding| judge_clone(finding, landing, moved, to));
@@ -62,7 +57,7 @@ fn judge_clone(
     let pin = &moved.pin;
     let remote = pin.remote(landing.cache);
     // A sync sends its LFS objects by itself, and another rule reports a commit that is missing.
-    if pin.section.is_none()
+    if !pin.location.is_gitlink()
         || landing.unpushed.contains(&to)
         || !remote.fetch_commit(to).unwrap_or(false)
     {

@@ -20,7 +20,7 @@ pub(super) fn judge(landing: &Landing<'_>, allow_rollback: bool) -> Finding {
             fail_as_deleted(&mut finding, pin, &tag.name);
         }
     }
-    for pin in landing.policy.pins.iter().filter(|pin| pin.section.is_none()) {
+    for pin in landing.policy.pins.iter().filter(|pin| !pin.location.is_gitlink()) {
         judge_value(&mut finding, landing, pin);
     }
     finding.finish("no tag has moved")
@@ -92,10 +92,6 @@ fn judge_move(
 
 /// A pin that is written as a deleted tag has no commit, so it is not among the moves.
 fn judge_value(finding: &mut FindingBuilder, landing: &Landing<'_>, pin: &Pin) {
-    let path = pin.location.path();
-    if landing.base.entry(path).ok() == landing.landed.entry(path).ok() {
-        return;
-    }
     let Ok(Some(Revision::Name(name))) = pin.location.revision_in(landing.landed) else { return };
     let before = pin.location.revision_in(landing.base).ok().flatten();
     if before != Some(Revision::Name(name.clone()))

@@ -1,60 +1,74 @@
-//! *values*: what a change writes for a pin in a file is true: its tag, its comment and its hash.
+//! *values*: all that the files say of a pin is true and agrees: each mention, comment and hash.
 
-use std::collections::BTreeSet;
+use std::collections::HashSet;
+use std::sync::Arc;
 
 use super::{Change, Finding, FindingBuilder, RuleOutcome};
 use crate::base::{Error, Kind, Result, parallel};
-use crate::files::{Archive, Document, Written};
-use crate::forge::download;
-use crate::pins::Pin;
+use crate::files::{Facts, Fetch, Written};
+use crate::pins::floating::reason_for;
+use crate::pins::{Candidates, Downloads, Mentions, Pin, Ties, Transition};
 
-/// `None` unless the change edits a tag, a version comment or an archive.
+/// One pin whose mentions a change may have made untrue.
+struct Edited<'a> {
+    pin: &'a Pin,
+    /// `None` if the base can't be read, or lacks the pin.
+    before: Option<Candidates>,
+    after: Candidates,
+    /// The signatures of the candidates at the base.
+    known: HashSet<String>,
+}
+
+/// What was found about one pin.
+#[derive(Default)]
+struct Judged {
+    flaws: Vec<Error>,
+    doubts: Vec<String>,
+}
+
+/// The two sides of the change.
+struct Sides<'a> {
+    change: &'a Change<'a>,
+    base: Ties<'a>,
+    head: Ties<'a>,
+}
+
+/// `None` unless the change edits more of a pin than a commit's id.
 pub fn judge(change: &Change<'_>, allow_rollback: bool) -> Option<Finding> {
     let mut finding = FindingBuilder::new("values", "pin");
+    let head_pins = change.head_pins.as_ref().unwrap_or(&change.policy);
+    let sides = Sides {
+        change,
+        base: Ties::new(&change.base_pins, &change.base),
+        head: Ties::new(head_pins, &change.head),
+    };
+    let edits_builds = change.edits_build_files();
     let mut edited = Vec::new();
-    for pin in change.policy.pins.iter().filter(|pin| change.touches(pin.location.path())) {
-        // The rule *direction* reports a value that can't be read.
-        let [before, after] =
-            [&change.base, &change.head].map(|side| pin.location.written_in(side).ok().flatten());
-        if let Some(Err(error)) =
-            before.as_ref().map(|(it, was)| pin.require_resolved(change.cache, it, was))
-            && error.kind == Kind::Gone
-            && change.moves(&pin.name)
-        {
-            let doubt = format!("what {} loses can't be told: {error}", pin.name);
-            match allow_rollback {
-                true => finding.waive(doubt),
-                false => finding.fail(doubt, "if the move is meant, --allow-rollback (on a pull request, the label `pin rollback`)"),
-            }
-        }
-        let (Some((document, now)), was) = (after, before.map(|(_, was)| was)) else { continue };
-        let has_claims =
-            now.commit().is_none() || !now.comments.is_empty() || !now.archives.is_empty();
-        if has_claims && was.as_ref().map(claims) != Some(claims(&now)) {
-            edited.push((pin, document, now, was));
+    for pin in &change.policy.pins {
+        let is_touched = pin.files.iter().any(|path| change.touches(path))
+            || pin
+                .rules
+                .downloads
+                .iter()
+                .flat_map(|it| &it.hash)
+                .any(|it| change.touches(&it.path));
+        if edits_builds || is_touched || change.moves(&pin.name) {
+            judge_lost_tag(&mut finding, change, pin, allow_rollback);
+            finding.attempt_for(pin, |_| {
+                edited.extend(sides.edited(pin)?);
+                Ok(())
+            });
         }
     }
-    let judged = parallel::map(&edited, |(pin, document, now, was)| -> Result<Vec<Error>> {
-        let mut flaws = match pin.fetch_flaws_of(change.cache, document, now) {
-            Err(error) if error.kind == Kind::Gone => return Ok(Vec::new()),
-            flaws => flaws?,
-        };
-        flaws.extend(wrong_hashes(change, pin, document, now, was.as_ref())?);
-        Ok(flaws)
-    });
-    for ((pin, _, now, was), flaws) in edited.iter().zip(judged) {
-        finding.attempt_for(pin, |finding| {
-            for flaw in flaws? {
+    let judged = parallel::map(&edited, |it| sides.judge(it));
+    for (edited, judged) in edited.iter().zip(judged) {
+        finding.attempt_for(edited.pin, |finding| {
+            let Judged { flaws, doubts } = judged?;
+            for flaw in flaws {
                 finding.error(flaw);
             }
-            let lacks_hash = |it: &Written| it.archives.iter().any(|it| it.checksum.is_none());
-            let had_hash =
-                was.as_ref().is_some_and(|it| !it.archives.is_empty() && !lacks_hash(it));
-            if lacks_hash(now) && had_hash && !change.is_policy_allowed {
-                let fault = format!("the archive of {} loses its hash", pin.name);
-                finding.fail(fault, "put it back, or allow that with --allow-policy-change");
-            } else if lacks_hash(now) {
-                finding.waive(format!("the archive of {} has no hash to verify", pin.name));
+            for doubt in doubts {
+                finding.waive(doubt);
             }
             finding.compared(1);
             Ok(())
@@ -64,51 +78,221 @@ pub fn judge(change: &Change<'_>, allow_rollback: bool) -> Option<Finding> {
         .filter(|it| it.outcome != RuleOutcome::NotApplicable || !it.details.is_empty())
 }
 
-type Download<'a> = (&'a str, Option<(&'static str, String)>);
-
-fn claims(written: &Written) -> (&str, Vec<&str>, BTreeSet<Download<'_>>) {
-    let comments = written.comments.iter().map(|it| &*it.version).collect();
-    (&written.value, comments, written.archives.iter().map(download_of).collect())
+fn judge_lost_tag(finding: &mut FindingBuilder, change: &Change<'_>, pin: &Pin, is_allowed: bool) {
+    if change.moves(&pin.name)
+        && let Ok(Some(was)) = pin.location.written_in(&change.base)
+        && let Err(error) = pin.require_resolved(change.cache, &was)
+        && error.kind == Kind::Gone
+    {
+        let doubt = format!("what {} loses can't be told: {error}", pin.name);
+        let fix =
+            "if the move is meant, --allow-rollback (on a pull request, the label `pin rollback`)";
+        if is_allowed { finding.waive(doubt) } else { finding.fail(doubt, fix) }
+    }
 }
 
-fn download_of(archive: &Archive) -> Download<'_> {
-    (&archive.url, archive.checksum.as_ref().map(|it| (it.algorithm.name(), it.hex.to_lowercase())))
-}
-
-fn wrong_hashes(
-    change: &Change<'_>,
-    pin: &Pin,
-    document: &Document,
-    now: &Written,
-    was: Option<&Written>,
-) -> Result<Vec<Error>> {
-    let known = was.map(claims).map(|(.., downloads)| downloads).unwrap_or_default();
-    let mut wrong = Vec::new();
-    for archive in now.archives.iter().filter(|it| !known.contains(&download_of(it))) {
-        let (Some(checksum), position) = (&archive.checksum, document.position(archive.offset))
-        else {
-            continue;
-        };
-        // Otherwise a pull request could make its judge request any address.
-        if !change.is_policy_allowed && was.is_none_or(|was| was.origins != now.origins) {
-            return Err(Error::invalid(format!(
-                "{position}: an archive at a new address isn't downloaded"
-            ))
-            .hint("a maintainer allows it with --allow-policy-change (on a pull request, the label `pin policy`)"));
+impl<'a> Sides<'a> {
+    /// `None` if there is nothing to judge. It asks no remote.
+    fn edited(&self, pin: &'a Pin) -> Result<Option<Edited<'a>>> {
+        // The rule *direction* reports a value that can't be read.
+        if !matches!(pin.location.revision_in(self.head.snapshot), Ok(Some(_))) {
+            return Ok(None);
         }
-        let real = download::digest(change.cache.transport(), &archive.url, checksum.algorithm)
-            .map_err(|error| error.about(&position))?;
-        if !real.eq_ignore_ascii_case(&checksum.hex) {
-            let fault = format!(
-                "{}: the {} hash of the archive of {} is {real}, not the one written there",
-                document.position(checksum.range.start),
-                checksum.algorithm.name(),
-                pin.name
-            );
-            wrong.push(
-                Error::refused(fault).hint("find out why it differs, then write the true hash"),
-            );
+        let after = self.head.candidates(pin)?;
+        let was_there = matches!(pin.location.revision_in(self.base.snapshot), Ok(Some(_)));
+        let before = was_there.then(|| self.base.candidates(pin)).transpose()?;
+        let known: HashSet<String> =
+            before.iter().flat_map(Candidates::all).map(|it| it.signature()).collect();
+        let is_changed = self.change.moves(&pin.name)
+            || after.all().any(|fetch| !known.contains(&fetch.signature()))
+            || before.as_ref().map(|it| claims(&it.written)) != Some(claims(&after.written))
+            || self.has_other_declared_hashes(pin)
+            || self.edits_loose_hashes(&after);
+        let has_claims = !after.is_only_a_commit()
+            || !pin.rules.downloads.is_empty()
+            || after.direct.iter().flat_map(|it| &it.repository).any(|url| !pin.is_from(url));
+        Ok((is_changed && has_claims).then_some(Edited { pin, before, after, known }))
+    }
+
+    fn has_other_declared_hashes(&self, pin: &Pin) -> bool {
+        let hashes = |ties: &Ties<'_>| {
+            let found = Downloads::declared_hashes(pin, ties).ok()?;
+            Some(Vec::from_iter(found.into_iter().map(|it| it.hex)))
+        };
+        hashes(&self.base) != hashes(&self.head)
+    }
+
+    /// Whether it edits the hashes in a file that checks a download in a way of its own.
+    fn edits_loose_hashes(&self, after: &Candidates) -> bool {
+        after.direct.iter().any(|fetch| self.has_other_loose_hashes(fetch))
+    }
+
+    fn has_other_loose_hashes(&self, fetch: &Fetch) -> bool {
+        let document = &fetch.statement.document;
+        if !fetch.is_checked || !self.change.touches(&document.path) {
+            return false;
+        }
+        let old = self.base.snapshot.read(&document.path).ok().flatten().unwrap_or_default();
+        crate::files::Digest::lookalikes_in(document).iter().any(|hash| !old.contains(hash.text()))
+    }
+
+    fn judge(&self, edited: &Edited<'_>) -> Result<Judged> {
+        let Edited { pin, after, known, .. } = edited;
+        let cache = self.change.cache;
+        let new = match pin.facts_in(cache, self.head.snapshot) {
+            // The rule *tags* reports it.
+            Err(error) if error.kind == Kind::Gone => return Ok(Judged::default()),
+            facts => facts?,
+        };
+        let old = match edited.before.as_ref().map(|_| pin.facts_in(cache, self.base.snapshot)) {
+            Some(Err(error)) if matches!(error.kind, Kind::Gone | Kind::Refused) => None,
+            old => old.transpose()?,
+        };
+        let earlier = edited.before.as_ref().zip(old.as_ref());
+        let earlier = earlier.map(|(it, old)| self.base.mentions(pin, it, &[old])).transpose()?;
+        let old = old.as_ref().unwrap_or(&new);
+        let mentions = self.head.mentions(pin, after, &[old, &new])?;
+        let is_new = |fetch: &Fetch| !known.contains(&fetch.signature());
+        let has_moved = self.change.moves(&pin.name);
+        let transition = Transition { pin, old, new: &new };
+        let mut judged = Judged::default();
+        judged.flaws.extend(self.untrue_value(edited, &mentions, &new)?);
+        judged.flaws.extend(transition.flaws(&mentions, |fetch| has_moved || is_new(fetch)));
+        for fetch in after.related.iter().filter(|fetch| is_new(fetch)) {
+            if has_left(fetch, &mentions, earlier.as_ref(), after) {
+                judged.flaws.push(transition.disagreement(fetch));
+            }
+        }
+        self.judge_missing_hashes(&mut judged, edited, &mentions, earlier.as_ref());
+        if judged.flaws.is_empty() {
+            let downloads = Downloads {
+                cache,
+                pin,
+                ties: &self.head,
+                facts: &new,
+                mentions: &mentions,
+                earlier: earlier.as_ref(),
+            };
+            let is_wanted = |it: &Fetch| has_moved || is_new(it) || self.has_other_loose_hashes(it);
+            self.ensure_known_origins(edited, mentions.fetches.iter().filter(|it| is_wanted(it)))?;
+            let answers = downloads.ask(is_wanted)?;
+            judged.flaws.extend(answers.wrong_hashes().map(|(written, real)| {
+                let algorithm = written.algorithm.name();
+                let name = &pin.name;
+                let fault = format!("the {algorithm} hash of the archive of {name} is {real}, not the one written there");
+                Error::refused(fault)
+                    .about(written.spot.position())
+                    .hint("find out why it differs, then write the true hash")
+            }));
+            judged.doubts.extend(answers.doubts);
+        }
+        Ok(judged)
+    }
+
+    /// A branch in place of a version, or a comment that names another commit.
+    fn untrue_value(
+        &self,
+        edited: &Edited<'_>,
+        mentions: &Mentions,
+        new: &Facts,
+    ) -> Result<Vec<Error>> {
+        let Edited { pin, before, after, .. } = edited;
+        let cache = self.change.cache;
+        let (Some(written), Some(_)) = (&after.written, &new.branch) else {
+            return pin.untrue_comments(cache, &mentions.comments(), new.commit);
+        };
+        let is_old =
+            before.as_ref().is_some_and(|it| claims(&it.written) == claims(&after.written));
+        let has_reason = written.fetches.iter().any(|fetch| reason_for(fetch).is_some());
+        if is_old || has_reason { Ok(Vec::new()) } else { pin.fetch_flaws_of(cache, written) }
+    }
+
+    fn judge_missing_hashes(
+        &self,
+        judged: &mut Judged,
+        edited: &Edited<'_>,
+        mentions: &Mentions,
+        earlier: Option<&Mentions>,
+    ) {
+        let pin = edited.pin;
+        let downloads = |mentions: &Mentions, has_hash: bool| {
+            let all = mentions.fetches.iter().filter(|it| !it.addresses.is_empty());
+            all.filter(|it| (it.hash.is_some() || it.is_checked) == has_hash).count()
+        };
+        let has_declared = pin.rules.downloads.iter().any(|it| it.hash.is_some());
+        if downloads(mentions, false) == 0 || has_declared {
+            return;
+        }
+        let loses_hash = earlier.is_some_and(|it| {
+            downloads(it, true) > downloads(mentions, true)
+                && downloads(it, false) < downloads(mentions, false)
+        });
+        if loses_hash && !self.change.is_policy_allowed {
+            let fault = format!("the archive of {} loses its hash", pin.name);
+            let fix = "put it back, or allow that with --allow-policy-change";
+            judged.flaws.push(Error::refused(fault).hint(fix));
+        } else {
+            judged.doubts.push(format!("the archive of {} has no hash to verify", pin.name));
         }
     }
-    Ok(wrong)
+
+    /// Otherwise a pull request could make its judge request any address.
+    fn ensure_known_origins<'f>(
+        &self,
+        edited: &Edited<'_>,
+        mut fetches: impl Iterator<Item = &'f Arc<Fetch>>,
+    ) -> Result<()> {
+        let Edited { pin, before, .. } = edited;
+        if self.change.is_policy_allowed {
+            return Ok(());
+        }
+        let is_trusted = self.change.base_pins.pins.iter().any(|it| it.is_from(&pin.source.url));
+        let known: HashSet<String> =
+            before.iter().flat_map(Candidates::all).flat_map(|it| it.origins()).collect();
+        let is_known = |origin: &String| {
+            let is_own = origin.parse().is_ok_and(|url: crate::git::Url| {
+                pin.is_from(&url) && url.web_page() == pin.source.url.web_page()
+            });
+            known.contains(origin) || is_trusted && is_own
+        };
+        let is_asked = |fetch: &Fetch| {
+            !fetch.addresses.is_empty() || fetch.repository.iter().any(|url| !pin.is_from(url))
+        };
+        let stranger = fetches.find(|it| is_asked(it) && !it.origins().iter().all(is_known));
+        let position = stranger.map(|fetch| fetch.statement.position());
+        let declared =
+            (!is_trusted && !pin.rules.downloads.is_empty()).then(|| "pins.toml".to_owned());
+        let Some(position) = position.or(declared) else { return Ok(()) };
+        Err(Error::invalid(format!("{position}: an archive at a new address isn't downloaded")).hint(
+            "a maintainer allows it with --allow-policy-change (on a pull request, the label `pin policy`)",
+        ))
+    }
+}
+
+/// Whether `fetch` stands where a mention of the pin stood, and has gone to another version alone.
+fn has_left(
+    fetch: &Arc<Fetch>,
+    mentions: &Mentions,
+    earlier: Option<&Mentions>,
+    after: &Candidates,
+) -> bool {
+    let count = |mentions: &Mentions| {
+        let is_there = |it: &&Arc<Fetch>| {
+            it.statement.path() == fetch.statement.path() && it.title() == fetch.title()
+        };
+        mentions.fetches.iter().filter(is_there).count()
+    };
+    let is_tied = mentions.fetches.iter().any(|it| Arc::ptr_eq(it, fetch));
+    // A new version in a declaration that CMake passes over is a bump that would do nothing.
+    let is_overridden = fetch
+        .overridden_by
+        .as_ref()
+        .is_some_and(|winner| after.direct.iter().any(|it| it.statement.overlaps(winner)));
+    let is_known = fetch.revision.as_ref().is_some_and(|it| it.why_unknown().is_none());
+    !is_tied && is_known && (is_overridden || earlier.is_some_and(|it| count(it) > count(mentions)))
+}
+
+fn claims(written: &Option<Written>) -> Option<(&str, Vec<&str>)> {
+    let written = written.as_ref()?;
+    Some((&written.value, written.comments.iter().map(|it| it.version()).collect()))
 }

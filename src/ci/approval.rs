@@ -9,9 +9,9 @@ use super::gate_edits::GateEdits;
 use super::{POLICY_LABEL, ROLLBACK_LABEL, Subject};
 use crate::base::Result;
 use crate::check::{Change, PolicySource, Range};
-use crate::files::Document;
 use crate::forge::{Labelling, Pull};
 use crate::git::{Id, Snapshot};
+use crate::pins::Ties;
 use crate::pins::{Move, Pins};
 
 /// What a person can allow with a label.
@@ -150,6 +150,7 @@ fn policy_edits(change: &Change<'_>) -> Needs {
 
 fn settings(pins: &Pins, snapshot: &Snapshot) -> Needs {
     let mut found = Needs::new();
+    let ties = Ties::new(pins, snapshot);
     add_leaves("", &serde_json::json!(*pins.config), &mut found);
     for pin in &pins.pins {
         let name = &pin.name;
@@ -158,14 +159,12 @@ fn settings(pins: &Pins, snapshot: &Snapshot) -> Needs {
         let holds = [&pin.hold, &pin.mirror_hold].map(|hold| hold.as_ref().map(|it| it.commit));
         found
             .insert(format!("{name} from {} {:?} {mirror:?} {holds:?}", source.url, source.follow));
-        if let (Some(place), Ok(Some((document, written)))) =
-            (pin.location.place(), pin.location.written_in(snapshot))
+        if !pin.location.is_gitlink()
+            && let Ok(candidates) = ties.candidates(pin)
         {
-            let lacks_hash = written.archives.iter().any(|archive| archive.checksum.is_none());
-            found.insert(format!(
-                "{name} at {:?} {lacks_hash}",
-                Document::origins(&document, place)
-            ));
+            let lacks_hash =
+                candidates.direct.iter().any(|it| !it.addresses.is_empty() && it.hash.is_none());
+            found.insert(format!("{name} at {:?} {lacks_hash}", ties.origins(pin)));
         }
     }
     found

@@ -32,7 +32,7 @@ impl Proposer<'_> {
                 ..Range::between(self.base, commit)
             },
             allow_rollback: occasion.allows_rollback(plan),
-            finds_areas: true,
+            is_for_reader: true,
             ..CheckRequest::default()
         };
         let preface = match occasion {

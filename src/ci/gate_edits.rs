@@ -1,12 +1,13 @@
 //! Whether a change alters what would judge it.
 
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
 use super::gate_files;
+use crate::base::Result;
 use crate::check::Change;
-use crate::files::Document;
 use crate::git::{Mode, Snapshot};
-use crate::pins::Pins;
+use crate::pins::{Destination, Pins, Purpose};
 
 /// What a change does to the gate.
 pub(super) struct GateEdits {
@@ -23,7 +24,8 @@ impl GateEdits {
         let is_same = |head: &Pins| table(head) == table(&change.base_pins);
         let gate = trusted.config.gate.as_ref();
         let mut named_files = gate.map(|it| gate_files::of(it, &change.base)).unwrap_or_default();
-        named_files.retain(|path| is_edited(change, path));
+        let edits = OwnEdits::of(change);
+        named_files.retain(|path| edits.has(path));
         GateEdits {
             alters_table: !change.head_pins.as_ref().is_ok_and(is_same),
             goldens: gate.map(|gate| change.touched(&gate.goldens())).unwrap_or_default(),
@@ -36,32 +38,48 @@ impl GateEdits {
 pub(super) fn edited_files(change: &Change<'_>) -> BTreeSet<String> {
     let entries = change.base.entries().chain(change.head.entries());
     let files = entries.filter(|(_, entry)| entry.mode != Mode::Gitlink).map(|(path, _)| path);
-    files.filter(|path| is_edited(change, path)).map(str::to_owned).collect()
+    let edits = OwnEdits::of(change);
+    files.filter(|path| edits.has(path)).map(str::to_owned).collect()
 }
 
-fn is_edited(change: &Change<'_>, path: &str) -> bool {
-    let has_pin = || change.base_pins.pins.iter().any(|pin| **pin.location.path() == *path);
-    change.touches(path) && !(has_pin() && moves_only_pins(change, path))
+/// Tells a change's edits from what a bump of the same pins would write.
+struct OwnEdits<'a> {
+    change: &'a Change<'a>,
+    /// The base with the pins moved. `None` if that can't be written.
+    bumped: OnceCell<Option<Snapshot>>,
 }
 
-fn moves_only_pins(change: &Change<'_>, path: &str) -> bool {
-    let before = without_pins(&change.base_pins, &change.base, path);
-    before.is_some() && before == without_pins(&change.base_pins, &change.head, path)
-}
-
-/// The file's text without its pins' values, versions and hashes. `None` if one can't be read.
-fn without_pins(pins: &Pins, snapshot: &Snapshot, path: &str) -> Option<String> {
-    let mut ranges = Vec::new();
-    for pin in pins.pins.iter().filter(|pin| **pin.location.path() == *path) {
-        pin.location.revision_in(snapshot).ok()?;
-        let (_, written) = pin.location.written_in(snapshot).ok()??;
-        let values = written.replacements(&written.value)?;
-        let versions = written.version_replacements(&written.value);
-        ranges.extend(values.into_iter().chain(versions).map(|(range, _)| range));
-        ranges.extend(written.comments.iter().map(|comment| comment.range.clone()));
-        let checksums = written.archives.iter().filter_map(|archive| archive.checksum.as_ref());
-        ranges.extend(checksums.map(|checksum| checksum.range.clone()));
+impl<'a> OwnEdits<'a> {
+    fn of(change: &'a Change<'a>) -> OwnEdits<'a> {
+        OwnEdits { change, bumped: OnceCell::new() }
     }
-    let blanks = ranges.into_iter().map(|range| (range, "\0".to_owned())).collect();
-    Some(Document::read(snapshot, path).ok()??.replaced(blanks).text)
+
+    fn has(&self, path: &str) -> bool {
+        let is_as_bumped = || {
+            let bumped = self.bumped.get_or_init(|| bumped(self.change).ok());
+            bumped
+                .as_ref()
+                .is_some_and(|it| it.entry(path).ok() == self.change.head.entry(path).ok())
+        };
+        self.change.touches(path) && !is_as_bumped()
+    }
+}
+
+fn bumped(change: &Change<'_>) -> Result<Snapshot> {
+    let pins = &change.base_pins;
+    let mut moves = Vec::new();
+    for (moved, commit) in change.arrivals() {
+        let pin = pins.pin(&moved.pin.name)?;
+        let written = pin.location.written_in(&change.head)?;
+        let tag = written.map(|it| pin.written_tag(change.cache, &it)).transpose()?.flatten();
+        moves.push((pin, commit, tag.map(|tag| tag.name)));
+    }
+    let destinations: Vec<Destination<'_>> = (moves.iter())
+        .map(|(pin, commit, name)| Destination { pin, commit: *commit, name: name.as_deref() })
+        .collect();
+    let mut bumped = change.base.clone();
+    for edit in pins.rewrite(change.cache, &change.base, &destinations, Purpose::Bump)?.edits {
+        bumped.apply(&edit)?;
+    }
+    Ok(bumped)
 }

@@ -58,7 +58,7 @@ pub fn review_pull(
 /// Brings the comment, and a bump's body, up to date after the standing with the gate has changed.
 /// The subject's project must not have read the receipts before that, since it remembers them.
 pub fn refresh_review(subject: &Subject<'_>, markdown: &dyn Markdown) {
-    match check_pull(subject, CheckRequest { finds_areas: true, ..CheckRequest::default() }) {
+    match check_pull(subject, CheckRequest { is_for_reader: true, ..CheckRequest::default() }) {
         Ok(check) => {
             write_body(subject, markdown, &check);
             subject.comment(Part::Review, &markdown.review(&Ok(check)));

@@ -56,7 +56,7 @@ impl Divergence {
         let Some(gate) = &pins.config.gate else { return false };
         let is_gated = |path: &String| {
             let mut gated = pins.pins.iter().filter(|pin| gate.gates(&pin.name));
-            gate.paths.matches(path) || gated.any(|pin| **pin.location.path() == **path)
+            gate.paths.matches(path) || gated.any(|pin| pin.is_kept_in(path))
         };
         self.written.iter().any(is_gated)
             && (self.changed.iter().any(is_gated) || self.changed.contains(FILE_NAME))

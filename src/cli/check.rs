@@ -80,7 +80,7 @@ impl ChangeArgs {
             range: Range { base: self.base, head: self.head, branch: None },
             allow_rollback: self.allow_rollback,
             allow_policy_change: self.allow_policy_change,
-            finds_areas: view == View::Review || self.pr.is_some() && !self.no_comment,
+            is_for_reader: view == View::Review || self.pr.is_some() && !self.no_comment,
         };
         let check = if let Some(choice) = self.pr {
             let Some(subject) = Subject::chosen(&project, choice, request.range.head.as_deref())?

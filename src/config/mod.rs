@@ -28,7 +28,9 @@ pub use commit::CommitConfig;
 pub use follow::{Follow, Tags};
 pub use gate::{Build, GateConfig};
 pub use gate_check::{Expect, GateCheck, LogRules, Words};
-pub use pins::{After, CommitNote, Fork, Group, KnownBad, PairConfig, PinConfig, Strategy};
+pub use pins::{
+    After, CommitNote, DownloadConfig, Fork, Group, KnownBad, PairConfig, PinConfig, Strategy,
+};
 pub use place::{Place, ValuePattern};
 pub use registry::{Backend, RegistryConfig};
 pub use rules::{Companion, CompanionValue, Headers, Owner, Side, SymbolRule};

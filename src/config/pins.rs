@@ -21,6 +21,8 @@ pub struct PinConfig {
     pub url: Option<Url>,
     /// The default is the branch in `.gitmodules`, or tags like the one in a pin's file, else the remote's HEAD.
     pub follow: Option<Follow>,
+    /// Files of its releases whose address or hash no build file shows plainly.
+    pub downloads: Vec<DownloadConfig>,
     /// Leaves the pin out of `bump --all` and of schedules.
     pub manual: bool,
     /// Its bump merges itself once it is READY and has passed the gate.
@@ -105,6 +107,38 @@ pub struct FilePin {
     pub folder_key: Option<String>,
     /// The key whose value lists paths, in that folder, that the pinned commit must have.
     pub require_key: Option<String>,
+}
+
+/// A file that must exist at each version of a pin.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct DownloadConfig {
+    /// Its address, with `{tag}`, `{version}` or `{commit}` in it.
+    pub url: String,
+    pub hash: Option<HashPlace>,
+}
+
+/// Where a download's hash is written. With only `path`, it is alone on a line.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct HashPlace {
+    #[schemars(with = "String")]
+    pub path: RepoPath,
+    /// The key of the `key=value` line that has it.
+    pub key: Option<String>,
+    pub pattern: Option<ValuePattern>,
+    /// A JSON Pointer to it.
+    pub json: Option<String>,
+}
+
+impl HashPlace {
+    pub(super) fn places(&self) -> impl Iterator<Item = Place> {
+        Place::all_of(self.key.as_ref(), self.pattern.as_ref(), self.json.as_ref(), None)
+    }
+
+    pub fn place(&self) -> Place {
+        self.places().next().unwrap_or(Place::Line)
+    }
 }
 
 /// A commit, and the reason for singling it out.

@@ -44,6 +44,10 @@ impl Place {
     pub fn is_line(&self) -> bool {
         matches!(self, Place::Line | Place::Key(_))
     }
+
+    pub fn is_pattern(&self) -> bool {
+        matches!(self, Place::Pattern(_))
+    }
 }
 
 impl fmt::Display for Place {

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Globs, Pattern, Place, ValuePattern};
-use crate::git::{RepoPath, Tag};
+use crate::git::RepoPath;
 
 /// Names that one pin uses and another must declare.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -68,18 +68,10 @@ pub enum CompanionValue {
     Commit,
     /// The name of a tag on the pinned commit.
     Tag,
+    /// That tag's version: `1.2.3` for `v1.2.3`.
+    Version,
     /// The id of that tag's own object.
     TagObject,
-}
-
-impl CompanionValue {
-    pub fn of(self, tag: &Tag) -> String {
-        match self {
-            CompanionValue::Commit => tag.id.to_string(),
-            CompanionValue::Tag => tag.name.clone(),
-            CompanionValue::TagObject => tag.object.to_string(),
-        }
-    }
 }
 
 /// Who writes a companion file.

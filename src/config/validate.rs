@@ -153,6 +153,21 @@ fn validate_pin(name: &str, pin: &PinConfig) -> Checked {
         validate_places(file.places(), &at("file"))?;
         ensure(pin.url.is_some() || file.cmake.is_some(), &at("file"), "a file pin needs a `url`")?;
     }
+    for download in &pin.downloads {
+        let is_known =
+            |rest: &str| ["tag}", "version}", "commit}"].iter().any(|it| rest.starts_with(it));
+        let has_scheme =
+            ["https://", "http://", "file://"].iter().any(|it| download.url.starts_with(it));
+        ensure(
+            has_scheme && download.url.split('{').skip(1).all(is_known),
+            &at("downloads"),
+            "expected an address in `url`, in which only {tag}, {version} and {commit} are filled in",
+        )?;
+        download
+            .hash
+            .iter()
+            .try_for_each(|hash| validate_places(hash.places(), &at("downloads")))?;
+    }
     ensure(
         pin.file.is_some() || pin.url.is_none(),
         &at("url"),

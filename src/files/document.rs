@@ -1,277 +1,203 @@
-//! A file that has pins in it: finds the value at a [`Place`], and replaces bytes.
+//! The text of one file, places in it, and the replacing of its bytes.
 
-use std::collections::{BTreeSet, HashSet, VecDeque};
+use std::any::Any;
+use std::collections::{BTreeMap, VecDeque};
+use std::ops::Range;
 use std::sync::{Arc, Mutex, OnceLock};
 
-use super::cmake::{self, Declaration};
-use super::id_file::IdFile;
-use super::json::{self, Pointers};
-use super::version_comment::VersionComment;
-use super::written::{Replacement, Unreadable, Written};
+use indexmap::IndexMap;
+
 use crate::base::mutex::lock;
-use crate::base::text::{clip, line_at, without_bom};
+use crate::base::text::line_at;
 use crate::base::{Error, Result, disk};
-use crate::config::Place;
-use crate::git::{Id, Repo, Snapshot};
+use crate::git::{Id, Snapshot};
 
-const SIZE_LIMIT: usize = 16 << 20;
-/// How many parsed files are kept, since one file may have hundreds of pins.
-const REMEMBERED: usize = 32;
+pub(super) const SIZE_LIMIT: usize = 16 << 20;
+/// How many versions of a file are kept: those of a base, a head, and a plan on top.
+const KEPT_VERSIONS: usize = 3;
 
-/// The text of one file, parsed when it is first asked for a value.
+type Versions = VecDeque<(Id, Arc<Document>)>;
+
+/// One file may have hundreds of pins, so it is read and parsed once for all of them.
+static KEPT: Mutex<BTreeMap<String, Versions>> = Mutex::new(BTreeMap::new());
+
+/// The text of one file.
 pub struct Document {
     pub path: String,
     pub text: String,
-    json: OnceLock<Result<Pointers>>,
-    cmake: OnceLock<Result<Vec<Declaration>>>,
+    /// Set if the file isn't UTF-8. Such a file can be searched, but not written back.
+    encoding_fault: Option<Error>,
+    /// What each format has made of the text.
+    parsed: [OnceLock<Box<dyn Any + Send + Sync>>; 3],
+}
+
+/// A format that keeps its own view of a document.
+#[derive(Clone, Copy)]
+pub(super) enum Parser {
+    Cmake,
+    Json,
+    Keys,
+}
+
+/// Some bytes of a file.
+#[derive(Clone)]
+pub struct Spot {
+    pub document: Arc<Document>,
+    pub range: Range<usize>,
+}
+
+/// Bytes of a file, and the text that is to take their place.
+#[derive(Clone)]
+pub struct Replacement {
+    pub spot: Spot,
+    pub text: String,
 }
 
 impl Document {
-    pub fn new(path: &str, text: String) -> Document {
-        Document { path: path.to_owned(), text, json: OnceLock::new(), cmake: OnceLock::new() }
+    pub fn new(path: &str, text: String) -> Arc<Document> {
+        let path = path.to_owned();
+        Arc::new(Document { path, text, encoding_fault: None, parsed: Default::default() })
+    }
+
+    pub(super) fn of_bytes(path: &str, bytes: &[u8]) -> Arc<Document> {
+        let (text, encoding_fault) = match disk::decode(path, bytes.to_vec()) {
+            Ok(text) => (text, None),
+            Err(fault) => (String::from_utf8_lossy(bytes).into_owned(), Some(fault)),
+        };
+        let path = path.to_owned();
+        Arc::new(Document { path, text, encoding_fault, parsed: Default::default() })
     }
 
     /// `None` when the snapshot has no such file.
     pub fn read(snapshot: &Snapshot, path: &str) -> Result<Option<Arc<Document>>> {
-        let text = || Ok(snapshot.read(path)?.unwrap_or_default());
-        snapshot.entry(path)?.map(|entry| Document::remembered(path, entry.id, text)).transpose()
-    }
-
-    pub fn of_blob(repo: &Repo, path: &str, blob: Id) -> Result<Arc<Document>> {
-        Document::remembered(path, blob, || disk::decode(path, repo.blob(blob)?))
-    }
-
-    fn remembered(
-        path: &str,
-        blob: Id,
-        text: impl Fn() -> Result<String>,
-    ) -> Result<Arc<Document>> {
-        static RECENT: Mutex<VecDeque<(Id, Arc<Document>)>> = Mutex::new(VecDeque::new());
-        let mut recent = lock(&RECENT);
-        if let Some((_, known)) = recent.iter().find(|(id, it)| *id == blob && it.path == path) {
-            return Ok(Arc::clone(known));
+        let document = Document::read_any_encoding(snapshot, path)?;
+        if let Some(document) = &document {
+            document.ensure_editable()?;
         }
-        let document = Arc::new(Document::new(path, text()?));
-        recent.push_front((blob, Arc::clone(&document)));
-        recent.truncate(REMEMBERED);
         Ok(document)
     }
 
-    pub fn line_of(&self, offset: usize) -> usize {
-        line_at(&self.text, offset)
+    pub fn read_any_encoding(snapshot: &Snapshot, path: &str) -> Result<Option<Arc<Document>>> {
+        let Some(entry) = snapshot.entry(path)? else { return Ok(None) };
+        // The lock is held while git runs, so that pins of one file don't all read it at once.
+        let mut kept = lock(&KEPT);
+        if let Some(known) = kept.get(path).and_then(|versions| version(versions, entry.id)) {
+            return Ok(Some(known));
+        }
+        let bytes = snapshot.read_bytes(path)?.unwrap_or_default();
+        if bytes.len() > SIZE_LIMIT {
+            return Err(Error::invalid(format!("{path} is over the limit of 16 MiB")));
+        }
+        let document = Document::of_bytes(path, &bytes);
+        keep(kept.entry(path.to_owned()).or_default(), entry.id, &document);
+        Ok(Some(document))
+    }
+
+    /// Reads these files with a few calls of git, so that later reads need none.
+    pub(super) fn preload(snapshot: &Snapshot, paths: &[&str]) -> Result<()> {
+        let mut kept = lock(&KEPT);
+        let blob_of = |path: &str| Some(snapshot.entry(path).ok()??.id);
+        let is_kept = |path: &str| Some(version(kept.get(path)?, blob_of(path)?).is_some());
+        let wanted: Vec<&str> =
+            paths.iter().copied().filter(|path| is_kept(path) != Some(true)).collect();
+        snapshot.each_file(&wanted, SIZE_LIMIT, |path, blob, bytes| {
+            keep(kept.entry(path.to_owned()).or_default(), blob, &Document::of_bytes(path, bytes));
+        })
+    }
+
+    pub fn ensure_editable(&self) -> Result<()> {
+        self.encoding_fault.clone().map_or(Ok(()), Err)
+    }
+
+    /// What `parse` makes of the text. It runs once for each parser.
+    pub(super) fn parsed<T: Any + Send + Sync>(
+        &self,
+        parser: Parser,
+        parse: impl FnOnce() -> T,
+    ) -> &T {
+        let parsed = self.parsed[parser as usize].get_or_init(|| Box::new(parse()));
+        parsed.downcast_ref().expect("a parser always makes the same type")
+    }
+
+    pub fn spot(self: &Arc<Self>, range: Range<usize>) -> Spot {
+        Spot { document: Arc::clone(self), range }
     }
 
     /// "path:line".
     pub fn position(&self, offset: usize) -> String {
-        format!("{}:{}", self.path, self.line_of(offset))
+        format!("{}:{}", self.path, line_at(&self.text, offset))
     }
 
-    /// `None` when nothing is written there. Several mentions must agree.
-    pub fn find(&self, place: &Place) -> Result<Option<Written>> {
-        if self.text.len() > SIZE_LIMIT {
-            return Err(Error::invalid(format!("{} is over the limit of 16 MiB", self.path)));
-        }
-        let commented = |range: std::ops::Range<usize>| {
-            let comments = Vec::from_iter(VersionComment::after(&self.text, range.end, ""));
-            Written { comments, ..Written::at(range.clone(), &self.text[range]) }
+    /// The whole lines that have these bytes, without the last line end.
+    pub fn lines_around(&self, range: &Range<usize>) -> Range<usize> {
+        let start = self.text[..range.start].rfind('\n').map_or(0, |at| at + 1);
+        let end = self.text[range.end..].find('\n').map_or(self.text.len(), |at| range.end + at);
+        start..end
+    }
+}
+
+fn version(versions: &Versions, blob: Id) -> Option<Arc<Document>> {
+    versions.iter().find(|(id, _)| *id == blob).map(|(_, document)| Arc::clone(document))
+}
+
+fn keep(versions: &mut Versions, blob: Id, document: &Arc<Document>) {
+    versions.push_front((blob, Arc::clone(document)));
+    versions.truncate(KEPT_VERSIONS);
+}
+
+impl Spot {
+    pub fn text(&self) -> &str {
+        &self.document.text[self.range.clone()]
+    }
+
+    pub fn path(&self) -> &str {
+        &self.document.path
+    }
+
+    pub fn line(&self) -> usize {
+        line_at(&self.document.text, self.range.start)
+    }
+
+    pub fn position(&self) -> String {
+        self.document.position(self.range.start)
+    }
+
+    pub fn overlaps(&self, other: &Spot) -> bool {
+        self.range.start < other.range.end
+            && other.range.start < self.range.end
+            && self.path() == other.path()
+    }
+
+    pub fn replaced_by(&self, text: impl Into<String>) -> Replacement {
+        Replacement { spot: self.clone(), text: text.into() }
+    }
+}
+
+/// Each file that the replacements touch, with them made. Of two that overlap, the first counts.
+pub fn replaced(replacements: &[Replacement]) -> Result<Vec<Arc<Document>>> {
+    let mut by_path: IndexMap<&str, Vec<&Replacement>> = IndexMap::new();
+    for replacement in replacements {
+        let accepted = by_path.entry(replacement.spot.path()).or_default();
+        let clashes = |other: &&Replacement| {
+            other.spot.range == replacement.spot.range || other.spot.overlaps(&replacement.spot)
         };
-        let mut mentions = match place {
-            Place::Line | Place::Key(_) => {
-                Vec::from_iter(self.id_file(place).range()?.map(commented))
-            }
-            Place::Pattern(pattern) => {
-                let body = without_bom(&self.text);
-                let shift = self.text.len() - body.len();
-                let groups = pattern.regex().captures_iter(body).filter_map(|found| found.get(1));
-                // `.` and `[^"]` would take in the CR of a CRLF.
-                let length = |it: &regex::Match<'_>| it.as_str().trim_end_matches('\r').len();
-                groups
-                    .map(|it| commented(shift + it.start()..shift + it.start() + length(&it)))
-                    .collect()
-            }
-            Place::Json(pointer) => self.strings_at(pointer)?,
-            Place::Cmake(name) => self.declared_as(name)?,
+        if !accepted.iter().any(clashes) {
+            accepted.push(replacement);
         }
-        .into_iter();
-        let Some(mut first) = mentions.next() else { return Ok(None) };
-        for other in mentions {
-            if other.value != first.value {
-                return Err(self.disagreement(place, &first, &other));
-            }
-            first.absorb(other);
-        }
-        Ok(Some(first))
     }
-
-    pub fn require(&self, place: &Place) -> Result<Written> {
-        let path = &self.path;
-        let (fault, hint) = match (self.find(place)?, place) {
-            (Some(written), _) => return Ok(written),
-            (_, Place::Line) => ("names no commit".into(), "add a line with the id alone".into()),
-            (_, Place::Key(key)) => ("names no commit".into(), format!("add a line `{key}=ID`")),
-            (_, Place::Pattern(_)) => (
-                format!("has no match of {place}"),
-                "fix the file, or `pattern` in pins.toml".into(),
-            ),
-            (_, Place::Json(_)) => {
-                (format!("has nothing at {place}"), "fix the file, or `json` in pins.toml".into())
-            }
-            (_, Place::Cmake(name)) => {
-                let known = self.declared_names()?.join(", ");
-                let hint = format!(
-                    "fix `cmake` in pins.toml; the file declares: {}",
-                    clip(if known.is_empty() { "none" } else { &known }, 300)
-                );
-                (format!("declares no download named `{name}`"), hint)
-            }
-        };
-        Err(Error::refused(format!("{path} {fault}")).hint(hint))
-    }
-
-    /// The file with other bytes in some ranges. One that lies inside another is left out.
-    pub fn replaced(&self, mut replacements: Vec<Replacement>) -> Document {
-        replacements.sort_by_key(|(range, _)| (range.start, std::cmp::Reverse(range.end)));
+    let mut documents = Vec::new();
+    for mut accepted in by_path.into_values() {
+        accepted.sort_by_key(|it| (it.spot.range.start, it.spot.range.end));
+        let old = &accepted[0].spot.document;
+        old.ensure_editable()?;
         let mut text = String::new();
         let mut done = 0;
-        for (range, new) in replacements {
-            if done <= range.start {
-                text += &self.text[done..range.start];
-                text += &new;
-                done = range.end;
-            }
+        for replacement in &accepted {
+            text += &old.text[done..replacement.spot.range.start];
+            text += &replacement.text;
+            done = replacement.spot.range.end;
         }
-        Document::new(&self.path, text + &self.text[done..])
+        documents.push(Document::new(&old.path, text + &old.text[done..]));
     }
-
-    /// The file with `value` at `place`, and `more` replaced too. A missing line is added.
-    pub fn with_value(
-        &self,
-        place: &Place,
-        value: &str,
-        more: Vec<Replacement>,
-    ) -> Result<Document> {
-        if place.is_line() && self.find(place)?.is_none() {
-            return Ok(Document::new(&self.path, self.id_file(place).with_value(value)?));
-        }
-        let written = self.require(place)?;
-        let edited = written.replacements(value).map(|own| self.replaced([own, more].concat()));
-        let reads_back = |it: &Document| it.require(place).is_ok_and(|it| it.value == value);
-        edited.filter(reads_back).ok_or_else(|| {
-            let position = self.position(written.offset);
-            let old = clip(&written.value, 60);
-            Error::refused(format!(
-                "{position}: `{value}` can't be written in the form that `{old}` has"
-            ))
-            .hint("name a tag of the same shape with --to, or edit the file by hand")
-        })
-    }
-
-    /// Where `key` would be next to the value at `place`.
-    pub fn beside(place: &Place, key: &str) -> Option<Place> {
-        match place {
-            Place::Json(pointer) => {
-                Some(Place::Json(format!("{}/{key}", pointer.rsplit_once('/')?.0)))
-            }
-            Place::Cmake(_) => None,
-            _ => Some(Place::Key(key.to_owned())),
-        }
-    }
-
-    /// What is written beside the value and says where a build gets it from, each with its key.
-    pub fn origins(&self, place: &Place) -> BTreeSet<(&'static str, String)> {
-        let find = |place: &Place| self.find(place).ok().flatten();
-        let beside = |key| Some((key, find(&Document::beside(place, key)?)?.value));
-        match place {
-            Place::Cmake(_) => find(place)
-                .into_iter()
-                .flat_map(|it| it.origins)
-                .map(|it| ("address", it))
-                .collect(),
-            _ => ["repo", "url"].into_iter().filter_map(beside).collect(),
-        }
-    }
-
-    /// The dependencies that it declares as a CMake file, each once.
-    pub fn declared_names(&self) -> Result<Vec<&str>> {
-        if !cmake::may_declare(&self.text) {
-            return Ok(Vec::new());
-        }
-        let mut seen = HashSet::new();
-        let names = self.declarations()?.iter().map(|it| &*it.name);
-        Ok(names.filter(|name| seen.insert(name.to_ascii_lowercase())).collect())
-    }
-
-    /// The declarations, by name and position, that fetch something else in `edited`.
-    pub fn downloads_changed_in(&self, edited: &Document) -> Vec<(&str, String)> {
-        let after = edited.declarations().unwrap_or_default();
-        let differs = |old: &&Declaration| {
-            !after.iter().any(|new| new.name == old.name && new.fetched == old.fetched)
-        };
-        let changed = self.declarations().unwrap_or_default().iter().filter(differs);
-        changed.map(|it| (&*it.name, self.position(it.offset))).collect()
-    }
-
-    fn id_file<'a>(&'a self, place: &'a Place) -> IdFile<'a> {
-        let key = if let Place::Key(key) = place { Some(&**key) } else { None };
-        IdFile { path: &self.path, text: &self.text, key }
-    }
-
-    fn strings_at(&self, pointer: &str) -> Result<Vec<Written>> {
-        let pointers = self.json.get_or_init(|| json::pointers(&self.path, &self.text));
-        let string = |range: &std::ops::Range<usize>| {
-            let value: String = serde_json::from_str(&self.text[range.clone()]).map_err(|_| {
-                Error::refused(format!(
-                    "{}: `{pointer}` is not a string",
-                    self.position(range.start)
-                ))
-                .hint("point `json` in pins.toml at the commit or the tag itself")
-            })?;
-            Ok(Written::at(range.start + 1..range.end - 1, &value))
-        };
-        pointers
-            .as_ref()
-            .map_err(Error::clone)?
-            .get(pointer)
-            .into_iter()
-            .flatten()
-            .map(string)
-            .collect()
-    }
-
-    fn declarations(&self) -> Result<&[Declaration]> {
-        let parse = || {
-            cmake::declarations(&self.text).map_err(|Unreadable { offset, why }| {
-                Error::invalid(format!("{}: {why}", self.position(offset))).hint("fix that line")
-            })
-        };
-        self.cmake.get_or_init(parse).as_deref().map_err(Error::clone)
-    }
-
-    fn declared_as(&self, name: &str) -> Result<Vec<Written>> {
-        let mut found = Vec::new();
-        for declaration in
-            self.declarations()?.iter().filter(|it| it.name.eq_ignore_ascii_case(name))
-        {
-            found.extend(declaration.written.clone().map_err(|Unreadable { offset, why }| {
-                Error::invalid(format!("{}: {}: {why}", self.position(offset), clip(name, 60)))
-                    .hint("write the value there, or pin the line that has it with `url` and `pattern`")
-            })?);
-        }
-        Ok(found)
-    }
-
-    fn disagreement(&self, place: &Place, one: &Written, other: &Written) -> Error {
-        if other.offset < one.offset {
-            return self.disagreement(place, other, one);
-        }
-        let first = self.line_of(one.offset);
-        let second = self.line_of(other.offset);
-        let one = clip(&one.value, 60);
-        let other = clip(&other.value, 60);
-        Error::refused(format!(
-            "{}: {place} is `{one}` on line {first}, but `{other}` on line {second}",
-            self.path
-        ))
-        .hint("make them the same, or pin each with a `pattern` that matches only it")
-    }
+    Ok(documents)
 }

@@ -1,6 +1,6 @@
 //! What is true of a file pin for any text.
 
-use super::{Document, IdFile};
+use super::{Document, IdFile, is_plain_name, place_of, replaced, survey};
 use crate::base::fuzz::reads_the_same_as_saved;
 use crate::config::Place;
 
@@ -21,23 +21,40 @@ pub fn file_pins(text: &str) {
 }
 
 pub fn cmake(text: &str) {
-    // A line end inside a quoted value is part of that value.
-    let plain = |value: &String| super::is_plain_name(value);
+    read_as("CMakeLists.txt", text);
+}
+
+pub fn builds(text: &str) {
+    for path in ["Makefile", "a.sh", "Dockerfile", ".github/workflows/a.yml", "a.json", "deps.txt"]
+    {
+        read_as(path, text);
+    }
+}
+
+/// Each word is traced to the bytes that spell it, and line ends don't change what is fetched.
+fn read_as(path: &str, text: &str) {
     reads_the_same_as_saved(text, |text| {
-        let document = Document::new("pin", text.to_owned());
-        let names =
-            document.declared_names().ok()?.into_iter().filter(|it| super::is_plain_name(it));
-        let value_of = |name: &str| {
-            let place = Place::Cmake(name.to_ascii_lowercase());
-            let written = document.require(&place).ok()?;
-            for new in [ID, "v9.8.7"] {
-                if let Ok(moved) = document.with_value(&place, new, Vec::new()) {
-                    assert_eq!(moved.require(&place).ok().map(|it| it.value).as_deref(), Some(new));
+        let document = Document::new(path, text.to_owned());
+        let reading = survey::read(&document, &|_| None);
+        let mut revisions = Vec::new();
+        for fetch in &reading.fetches {
+            for word in fetch.revision.iter().chain(&fetch.addresses).chain(&fetch.hash) {
+                assert!(word.spots().all(|spot| word.text.contains(spot.text())), "{text:?}");
+                for new in [ID, "v9.8.7"] {
+                    assert!(replaced(&word.put(new).unwrap_or_default()).is_ok(), "{text:?}");
                 }
             }
-            Some(written.value).filter(plain)
-        };
-        Some(names.map(value_of).collect::<Vec<_>>())
+            if let Some(spot) = fetch.revision.as_ref().and_then(|it| it.spot())
+                && let Some(place) = place_of(spot)
+            {
+                let found = document.require(&place).map(|it| it.value);
+                assert!(found.is_ok_and(|it| it == spot.text() || it.len() < spot.text().len()));
+            }
+            // A line end inside a quoted value is part of that value.
+            let revision = Some(fetch.revision_text()).filter(|it| is_plain_name(it));
+            revisions.extend(revision.filter(|_| fetch.repository.is_some()).map(str::to_owned));
+        }
+        Some(revisions)
     });
 }
 
@@ -53,6 +70,6 @@ pub fn json(text: &str) {
         let Some(value) = expected.pointer_mut(pointer) else { continue };
         assert_eq!(std::mem::replace(value, ID.into()), written.value, "{text:?}");
         let moved = document.with_value(&place, ID, Vec::new()).ok();
-        assert_eq!(moved.and_then(|it| parse(&it.text)), Some(expected), "{text:?}");
+        assert_eq!(moved.and_then(|it| parse(&it)), Some(expected), "{text:?}");
     }
 }

@@ -4,6 +4,7 @@
 
 use std::ops::Range;
 
+use super::keys::{self, is_space};
 use crate::base::text::{clip, line_at, range_in, with_line_ends_of};
 use crate::base::{Error, Result, unicode};
 use crate::git::Id;
@@ -64,11 +65,7 @@ impl<'a> IdFile<'a> {
     }
 
     pub(super) fn range(self) -> Result<Option<Range<usize>>> {
-        // Read as one line, such a file would be all comment, and a hold in it would go unseen.
-        if self.text.lines().any(|line| line.trim_end().contains('\r')) {
-            return Err(Error::refused(format!("{} has lines that end in CR alone", self.path))
-                .hint("save it with LF or CRLF line ends"));
-        }
+        keys::ensure_line_ends(self.path, self.text)?;
         let mut values = self
             .text
             .lines()
@@ -89,11 +86,11 @@ impl<'a> IdFile<'a> {
     }
 
     fn value_on(self, line: &'a str) -> Option<&'a str> {
-        let code = line.split('#').next()?.trim_matches(is_space);
-        let Some(key) = self.key else { return Some(code).filter(|code| !code.is_empty()) };
-        let (name, value) = code.split_once(['=', ':'])?;
-        let is_wrapping = |c: char| is_space(c) || matches!(c, '"' | '\'' | ',');
-        (name.trim_matches(is_wrapping) == key).then(|| value.trim_matches(is_wrapping))
+        let Some(key) = self.key else {
+            return Some(line.split('#').next()?.trim_matches(is_space))
+                .filter(|it| !it.is_empty());
+        };
+        keys::assignment_on(line).filter(|(name, _)| *name == key).map(|(_, value)| value)
     }
 }
 
@@ -110,10 +107,6 @@ pub fn not_an_id(position: &str, value: &str) -> Error {
         .map_or(String::new(), |name| format!("; it has the character {name}"));
     Error::refused(format!("{position}: `{}` {fault}{cause}", clip(value, 60)))
         .hint("write the commit as 40 lower-case hex digits")
-}
-
-fn is_space(character: char) -> bool {
-    character.is_whitespace() || character == '\u{feff}'
 }
 
 #[cfg(test)]

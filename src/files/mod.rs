@@ -1,20 +1,46 @@
 //! Text files that we read and edit in place.
+//!
+//! A format is a module whose `read` lists what a file fetches, as [`Fetch`]es. Their text is
+//! [`Traced`] to the bytes that spell it, which is all that a bump needs to write it anew.
 
-mod archive_url;
+mod address;
 pub mod c_source;
 mod cmake;
+mod comments;
+mod conditions;
+mod digest;
 mod document;
+mod fetch;
+mod format;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
 pub mod headers;
 mod id_file;
+mod inputs;
 mod json;
+mod keys;
+mod names;
+mod places;
+mod script;
+mod spelling;
+mod survey;
 #[cfg(test)]
 mod tests;
-mod version_comment;
+mod text;
+mod traced;
+mod variables;
 mod written;
 
-pub use document::Document;
+pub use address::ForgeAddress;
+pub use comments::{UNTAGGED, VersionComment, reason_beside};
+pub use digest::Digest;
+pub use document::{Document, Replacement, Spot, replaced};
+pub use fetch::Fetch;
+pub use format::{Format, is_changelog};
 pub use id_file::{IdFile, not_an_id};
-pub use version_comment::UNTAGGED;
-pub use written::{Archive, Replacement, Written, is_plain_name, version_in};
+pub use names::{NameShape, named_after};
+pub use places::{pattern_for, place_of};
+pub use spelling::{Facts, Spelling, is_plain_name, is_shortened_id, version_in, version_of};
+pub use survey::Survey;
+pub use traced::Traced;
+pub use written::{Written, beside};

@@ -1,160 +1,267 @@
-//! A pin's value as a file has it: the bytes that spell it, and those that depend on it.
+//! Finds a pin's value at the [`Place`] that the policy names.
 
-use std::collections::BTreeSet;
-use std::ops::Range;
+use std::sync::Arc;
 
-use super::version_comment::VersionComment;
-use crate::base::digest::Algorithm;
-use crate::git::Id;
+use super::comments::VersionComment;
+use super::document::{Document, Replacement, Spot, replaced};
+use super::fetch::Fetch;
+use super::format::Format;
+use super::id_file::IdFile;
+use super::survey::{Found, Survey};
+use super::traced::Traced;
+use super::{json, keys, text};
+use crate::base::text::{clip, without_bom};
+use crate::base::{Error, Result};
+use crate::config::Place;
+use crate::git::{Id, Snapshot};
 
-/// Bytes of a file, and the text that is to take their place.
-pub type Replacement = (Range<usize>, String);
+const MATCH_LIMIT: usize = 10_000;
 
-/// Why a value can't be read, and the offset in the file that this is about.
-#[derive(Clone, Debug)]
-pub(super) struct Unreadable {
-    pub offset: usize,
-    pub why: String,
-}
-
-impl Unreadable {
-    pub fn at(offset: usize, why: impl Into<String>) -> Unreadable {
-        Unreadable { offset, why: why.into() }
-    }
-}
-
-/// All that a file says about one pin.
-#[derive(Clone, Debug, Default)]
+/// A pin's value, and all the bytes that its place has it in.
+#[derive(Clone)]
 pub struct Written {
-    /// A commit id, or the name of a tag or a branch.
+    /// A commit id, a version, or the name of a tag or a branch.
     pub value: String,
-    pub offset: usize,
+    /// What a message points to.
+    pub spot: Spot,
+    pub values: Vec<Traced>,
     pub comments: Vec<VersionComment>,
-    /// The addresses that a build fetches it from. The first is its repository.
-    pub origins: Vec<String>,
-    pub archives: Vec<Archive>,
-    pub(super) spans: Vec<ValueSpan>,
-    /// The CMake commands that declare it.
-    pub(super) statements: Vec<Range<usize>>,
-    /// Such as `refs/tags/` before the value.
-    pub(super) namespaces: Vec<Replacement>,
-    /// CPM's `VERSION`, where something else names the revision.
-    pub(super) versions: Vec<Range<usize>>,
-    /// The values of `GIT_SHALLOW` that are true.
-    pub(super) shallow: Vec<Range<usize>>,
-    /// A release's files have no address by commit.
-    pub(super) needs_tag: bool,
-}
-
-/// Bytes that spell the value, apart from a `prefix` and a `suffix` that stand elsewhere.
-#[derive(Clone, Debug, Default)]
-pub(super) struct ValueSpan {
-    pub range: Range<usize>,
-    pub prefix: String,
-    pub suffix: String,
-}
-
-/// A download whose address contains the value.
-#[derive(Clone, Debug)]
-pub struct Archive {
-    pub url: String,
-    pub offset: usize,
-    pub checksum: Option<Checksum>,
-}
-
-/// The hash that a download must have.
-#[derive(Clone, Debug)]
-pub struct Checksum {
-    pub algorithm: Algorithm,
-    pub hex: String,
-    pub range: Range<usize>,
+    /// The CMake declarations, or the JSON object, that the value is a part of.
+    pub fetches: Vec<Arc<Fetch>>,
+    /// Whether git gets the value as it stands, so that a version can't stand for its tag.
+    pub is_exact: bool,
 }
 
 impl Written {
-    pub(super) fn at(range: Range<usize>, value: &str) -> Written {
-        let offset = range.start;
-        let span = ValueSpan { range, ..ValueSpan::default() };
-        Written { value: value.to_owned(), offset, spans: vec![span], ..Written::default() }
+    /// `None` when the snapshot has no such file.
+    pub fn read(snapshot: &Snapshot, path: &str, place: &Place) -> Result<Option<Written>> {
+        let Some(document) = Document::read(snapshot, path)? else { return Ok(None) };
+        let Place::Cmake(name) = place else { return document.require(place).map(Some) };
+        if Format::of(path) == Some(Format::Cmake) {
+            return declared(Survey::of(snapshot).cmake()?, &document, name).map(Some);
+        }
+        document.require(place).map(Some)
     }
 
-    /// Takes in another mention of the same value.
-    pub(super) fn absorb(&mut self, other: Written) {
-        self.comments.extend(other.comments);
-        self.origins.extend(other.origins);
-        self.archives.extend(other.archives);
-        self.spans.extend(other.spans);
-        self.statements.extend(other.statements);
-        self.namespaces.extend(other.namespaces);
-        self.versions.extend(other.versions);
-        self.shallow.extend(other.shallow);
-        self.needs_tag |= other.needs_tag;
+    fn at(spot: Spot, value: String) -> Written {
+        Written {
+            value,
+            values: vec![Traced::written(spot.clone())],
+            comments: Vec::from_iter(VersionComment::after(&spot, "")),
+            spot,
+            fetches: Vec::new(),
+            is_exact: false,
+        }
     }
 
     pub fn commit(&self) -> Option<Id> {
         Id::parse(&self.value)
     }
 
-    /// What makes it say `value`. `None` if what stands around it doesn't fit that value.
-    pub fn replacements(&self, value: &str) -> Option<Vec<Replacement>> {
-        let is_commit = Id::parse(value).is_some();
-        if is_commit && self.needs_tag {
-            return None;
+    /// Whether it stands in a file that runs, and not in one of settings.
+    pub fn is_in_script(&self) -> bool {
+        !matches!(Format::of(self.spot.path()), None | Some(Format::Text | Format::Json))
+    }
+
+    pub fn position(&self) -> String {
+        self.spot.position()
+    }
+
+    /// The bytes that a new version changes, in whichever files they are.
+    pub fn version_spots(&self) -> Vec<Spot> {
+        self.values.iter().flat_map(Traced::version_spots).collect()
+    }
+
+    /// What its file fetches, if that is of no format that a [`Survey`] reads.
+    pub fn unsurveyed_fetches(&self) -> Vec<Arc<Fetch>> {
+        if Format::of(self.spot.path()).is_some() || !self.fetches.is_empty() {
+            return Vec::new();
         }
-        let inner = |span: &ValueSpan| {
-            let rest = value.strip_prefix(&span.prefix)?.strip_suffix(&span.suffix)?;
-            Some((span.range.clone(), rest.to_owned()))
+        text::read(&self.spot.document).into_iter().map(Arc::new).collect()
+    }
+}
+
+impl Document {
+    /// `None` when nothing is written there. Several mentions must agree.
+    pub fn find(self: &Arc<Self>, place: &Place) -> Result<Option<Written>> {
+        let plain = |range: std::ops::Range<usize>| {
+            Written::at(self.spot(range.clone()), self.text[range].to_owned())
         };
-        let outdated =
-            self.namespaces.iter().filter(|(_, name)| is_commit || !name.ends_with("tags/"));
-        let removed = outdated.map(|(range, _)| Some((range.clone(), String::new())));
-        self.spans.iter().map(inner).chain(removed).collect()
+        let mentions = match place {
+            Place::Line => Vec::from_iter(self.id_file(place).range()?.map(plain)),
+            Place::Key(key) => keys::values(self, key)?.iter().cloned().map(plain).collect(),
+            Place::Pattern(pattern) => {
+                let body = without_bom(&self.text);
+                let shift = self.text.len() - body.len();
+                let groups = pattern.regex().captures_iter(body).filter_map(|found| found.get(1));
+                // `.` and `[^"]` would take in the CR of a CRLF.
+                let length = |it: &regex::Match<'_>| it.as_str().trim_end_matches('\r').len();
+                let ranges = groups.map(|it| shift + it.start()..shift + it.start() + length(&it));
+                ranges.take(MATCH_LIMIT + 1).map(plain).collect()
+            }
+            Place::Json(pointer) => {
+                let strings = json::strings_at(self, pointer)?.into_iter();
+                let written = |it: json::Member| Written {
+                    fetches: Vec::from_iter(it.object.map(Arc::new)),
+                    comments: Vec::new(),
+                    ..Written::at(it.spot, it.value)
+                };
+                strings.map(written).collect()
+            }
+            Place::Cmake(name) => {
+                let mut inputs = super::inputs::Inputs::new(&|_| None);
+                let fetches = super::cmake::read(self, &mut inputs);
+                let found = Found::of(vec![(&self.path, Arc::new(inputs.finish(self, fetches)))]);
+                return declared(&found, self, name).map(Some);
+            }
+        };
+        if mentions.len() > MATCH_LIMIT {
+            let path = &self.path;
+            return Err(Error::invalid(format!("{path} has {place} over {MATCH_LIMIT} times")));
+        }
+        agreed(place, mentions)
     }
 
-    /// The repositories after the first, which another branch of the file clones instead.
-    pub fn other_repositories(&self) -> BTreeSet<&String> {
-        let others = self.origins.iter().filter(|it| Some(*it) != self.origins.first());
-        others.filter(|_| self.archives.is_empty()).collect()
+    pub fn require(self: &Arc<Self>, place: &Place) -> Result<Written> {
+        let (fault, hint) = match (self.find(place)?, place) {
+            (Some(written), _) => return Ok(written),
+            (_, Place::Line) => ("names no commit".into(), "add a line with the id alone".into()),
+            (_, Place::Key(key)) => ("names no commit".into(), format!("add a line `{key}=ID`")),
+            (_, Place::Json(_)) => {
+                (format!("has nothing at {place}"), "fix the file, or `json` in pins.toml".into())
+            }
+            _ => (
+                format!("has no match of {place}"),
+                "fix the file, or `pattern` in pins.toml".to_owned(),
+            ),
+        };
+        Err(Error::refused(format!("{} {fault}", self.path)).hint(hint))
     }
 
-    /// Where the lines of its value or declaration have `version`, and not as a part of another.
-    pub fn mention_of(&self, file: &str, version: &str) -> Option<usize> {
-        let ranges = self.statements.iter().chain(self.spans.iter().map(|span| &span.range));
-        let is_number = |c: char| c.is_ascii_digit() || c == '.';
-        let goes_on =
-            |rest: &str| rest.trim_start_matches(['.', '-']).starts_with(char::is_alphanumeric);
-        ranges.into_iter().find_map(|range| {
-            let end = file[range.end..].find('\n').map_or(file.len(), |at| range.end + at);
-            let mut found =
-                file[range.start..end].match_indices(version).map(|(at, _)| range.start + at);
-            found.find(|&at| {
-                !file[..at].ends_with(is_number) && !goes_on(&file[at + version.len()..])
-            })
+    /// The file's text with `value` at `place`, and `more` replaced too. A missing line is added.
+    pub fn with_value(
+        self: &Arc<Self>,
+        place: &Place,
+        value: &str,
+        mut more: Vec<Replacement>,
+    ) -> Result<String> {
+        if place.is_line() && self.find(place)?.is_none() {
+            return self.id_file(place).with_value(value);
+        }
+        let written = self.require(place)?;
+        for traced in &written.values {
+            match traced.spot() {
+                Some(spot) => more.push(spot.replaced_by(value)),
+                // The value was empty.
+                None => more.push(written.spot.replaced_by(value)),
+            }
+        }
+        let edited = replaced(&more)?.pop();
+        let reads_back = |it: &Arc<Document>| it.require(place).is_ok_and(|it| it.value == value);
+        let edited = edited.filter(reads_back).ok_or_else(|| written.unfit_for(value))?;
+        Ok(edited.text.clone())
+    }
+
+    fn id_file<'a>(&'a self, place: &'a Place) -> IdFile<'a> {
+        let key = if let Place::Key(key) = place { Some(&**key) } else { None };
+        IdFile { path: &self.path, text: &self.text, key }
+    }
+}
+
+impl Written {
+    pub fn unfit_for(&self, value: &str) -> Error {
+        let position = self.position();
+        let old = clip(&self.value, 60);
+        Error::refused(format!(
+            "{position}: `{value}` can't be written in the form that `{old}` has"
+        ))
+        .hint("name a tag of the same shape with --to, or edit the file by hand")
+    }
+}
+
+/// Where `key` would be next to the value at `place`.
+pub fn beside(place: &Place, key: &str) -> Option<Place> {
+    match place {
+        Place::Json(pointer) => Some(Place::Json(format!("{}/{key}", pointer.rsplit_once('/')?.0))),
+        Place::Cmake(_) => None,
+        _ => Some(Place::Key(key.to_owned())),
+    }
+}
+
+/// What CMake fetches under a name that `document` declares. That may be declared first elsewhere.
+fn declared(found: &Found, document: &Arc<Document>, name: &str) -> Result<Written> {
+    let path = &document.path;
+    if let Some(fault) = found.faults.iter().find(|it| it.document.path == *path) {
+        return Err(fault.error.clone());
+    }
+    let titled = found.titled(name);
+    let mut own: Vec<&Arc<Fetch>> =
+        titled.iter().filter(|it| it.statement.path() == path).collect();
+    // A `file(DOWNLOAD)` goes by its repository's name only if no declaration has that.
+    if own.iter().any(|it| it.name.is_some()) {
+        own.retain(|it| it.name.is_some());
+    }
+    let is_in_force = |fetch: &&Arc<Fetch>| {
+        own.iter().any(|it| match &it.overridden_by {
+            Some(winner) => fetch.overridden_by.is_none() && winner.overlaps(&fetch.statement),
+            None => Arc::ptr_eq(it, fetch),
         })
+    };
+    let mut in_force: Vec<&Arc<Fetch>> = titled.iter().filter(is_in_force).collect();
+    // Another branch may take the archive from a mirror, which moves as any other mention does.
+    if in_force.iter().any(|it| it.repository.is_some()) {
+        in_force.retain(|it| it.repository.is_some() || it.addresses.is_empty());
     }
-
-    pub fn has_versions(&self) -> bool {
-        !self.versions.is_empty()
+    let mut mentions = Vec::new();
+    for fetch in in_force {
+        let (None, Some(revision)) = (&fetch.fault, &fetch.revision) else {
+            let why = fetch.fault.as_deref().unwrap_or("it has no GIT_TAG, so it pins nothing");
+            let position = fetch.statement.position();
+            return Err(Error::invalid(format!("{position}: {}: {why}", fetch.title())).hint(
+                "write the value there, or pin the line that has it with `url` and `pattern`",
+            ));
+        };
+        mentions.push(Written {
+            value: revision.text.clone(),
+            spot: revision.version_spots().pop().unwrap_or(fetch.statement.clone()),
+            values: vec![revision.clone()],
+            comments: fetch.comments.clone(),
+            fetches: vec![Arc::clone(fetch)],
+            is_exact: fetch.is_exact,
+        });
     }
-
-    /// What makes its plain version numbers those of `tag`.
-    pub fn version_replacements(&self, tag: &str) -> Vec<Replacement> {
-        let version = Some(version_in(tag)).filter(|it| !it.is_empty());
-        self.versions.iter().filter_map(|at| Some((at.clone(), version?.to_owned()))).collect()
-    }
-
-    /// What turns `GIT_SHALLOW` off, with which CMake can't fetch a commit that no ref names.
-    pub fn full_clone_replacements(&self) -> Vec<Replacement> {
-        self.shallow.iter().map(|range| (range.clone(), "FALSE".to_owned())).collect()
-    }
+    agreed(&Place::Cmake(name.to_owned()), mentions)?.ok_or_else(|| {
+        let here = found.fetches.iter().filter(|it| it.statement.path() == path);
+        let known = Vec::from_iter(here.map(|it| it.title())).join(", ");
+        let known = clip(if known.is_empty() { "none" } else { &known }, 300);
+        Error::refused(format!("{path} declares no download named `{name}`"))
+            .hint(format!("fix `cmake` in pins.toml; the file declares: {known}"))
+    })
 }
 
-/// `tag` from its first digit on.
-pub fn version_in(tag: &str) -> &str {
-    tag.trim_start_matches(|c: char| !c.is_ascii_digit())
-}
-
-/// Git allows quotes, brackets and `$` in a tag, with which upstream could write code into our files.
-pub fn is_plain_name(name: &str) -> bool {
-    name.starts_with(|c: char| c.is_ascii_alphanumeric())
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || "._+-/@".contains(c))
+fn agreed(place: &Place, mut mentions: Vec<Written>) -> Result<Option<Written>> {
+    mentions.sort_by_key(|it| it.spot.range.start);
+    let mut mentions = mentions.into_iter();
+    let Some(mut first) = mentions.next() else { return Ok(None) };
+    for other in mentions {
+        if other.value != first.value {
+            let there = if other.spot.path() == first.spot.path() {
+                format!("on line {}", other.spot.line())
+            } else {
+                format!("at {}", other.position())
+            };
+            return Err(Error::refused(format!(
+                "{}: {place} is `{}` on line {}, but `{}` {there}",
+                first.spot.path(),
+                clip(&first.value, 60),
+                first.spot.line(),
+                clip(&other.value, 60)
+            ))
+            .hint("make them the same, or pin each with a `pattern` that matches only it"));
+        }
+        first.values.extend(other.values);
+        first.comments.extend(other.comments);
+        first.fetches.extend(other.fetches);
+    }
+    Ok(Some(first))
 }

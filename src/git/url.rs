@@ -103,8 +103,9 @@ impl Url {
 
     /// Whether both name one repository, over whichever protocol.
     pub fn is_same_repository(&self, other: &Url) -> bool {
-        let name = |url: &Url| (url.host().map(str::to_lowercase), url.slug().to_lowercase());
-        name(self) == name(other)
+        let host = self.host().unwrap_or_default();
+        self.slug().eq_ignore_ascii_case(other.slug())
+            && host.eq_ignore_ascii_case(other.host().unwrap_or_default())
     }
 
     /// `text` without this URL's credentials, for the messages in which git repeats them.

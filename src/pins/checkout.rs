@@ -67,7 +67,7 @@ pub fn check_out_named(
     let named = names.iter().map(|name| pins.members(pins.unit(name)?));
     let named = named.collect::<Result<Vec<_>>>()?.concat();
     let is_wanted = |pin: &&Pin| match named.is_empty() {
-        true => pin.section.is_some(),
+        true => pin.location.is_gitlink(),
         false => named.iter().any(|it| it.name == pin.name),
     };
     let job = |pin| {

@@ -3,12 +3,12 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::value::{is_hex_id, is_shortened_id};
+use super::value::is_hex_id;
 use super::{Location, Pair, Pin, Pins, Problem, Revision, Source};
 use crate::base::text::without_bom;
 use crate::base::{Error, Exit, Result, Visibility};
 use crate::config::{CommitNote, Config, Follow, PinConfig};
-use crate::files::{Document, IdFile, UNTAGGED, Written};
+use crate::files::{IdFile, UNTAGGED, Written, is_shortened_id};
 use crate::forge::CiEnvironment;
 use crate::git::{GITMODULES, RefName, Repo, RepoPath, Section, Snapshot, Url};
 
@@ -115,7 +115,7 @@ fn load_pin(
             let location = Location::File(file.path.clone(), file.place());
             let declared = || {
                 let found = location.written_in(snapshot)?.ok_or_else(|| location.absent(name))?;
-                url_in(&found.0, &found.1, repo)
+                url_in(&found, repo)
             };
             let url = rules.url.as_ref().map_or_else(declared, |url| repo.absolute_url(url))?;
             (location, url, None)
@@ -134,9 +134,16 @@ fn load_pin(
         follow_branch(&mut source, branch, repo).map_err(|error| in_section(error, path))?;
     }
     source.follow = rules.follow.clone().or(source.follow);
-    source.example = example_in(&location, snapshot).filter(|_| source.follow.is_none());
+    // Whatever asks for the value reports why it can't be read.
+    let written = location.written_in(snapshot).ok().flatten();
+    let example = written.as_ref().and_then(|written| example_in(&location, written));
+    source.example = example.clone().filter(|_| source.follow.is_none());
+    let spots = written.iter().flat_map(Written::version_spots);
+    let mut files: Vec<String> = spots.map(|spot| spot.path().to_owned()).collect();
+    files.push(path.to_owned());
+    files.dedup();
     if matches!(source.follow, Some(Follow::Tags(_))) {
-        source.pinned.name = example_in(&location, snapshot);
+        source.pinned.name = example;
         if let Ok(Some(Revision::Commit(commit))) = location.revision_in(snapshot) {
             source.pinned.commit = Some(commit);
         }
@@ -167,6 +174,7 @@ fn load_pin(
         mirror_hold,
         name: name.to_owned(),
         location,
+        files,
         source,
         hold,
         rules: Arc::new(rules),
@@ -176,22 +184,25 @@ fn load_pin(
 }
 
 /// The repository that a CMake declaration names.
-pub fn url_in(document: &Document, written: &Written, repo: &Repo) -> Result<Url> {
-    let url = written.origins.first().map_or("", String::as_str).parse().map_err(Error::refused);
-    url.and_then(|url| repo.absolute_url(&url))
-        .map_err(|it| it.about(document.position(written.offset)))
+pub fn url_in(written: &Written, repo: &Repo) -> Result<Url> {
+    let url = written.fetches.iter().find_map(|fetch| fetch.repository.as_ref()).ok_or_else(|| {
+        Error::invalid("its URL names no repository").hint("give the pin a `url` in pins.toml")
+    });
+    url.and_then(|url| repo.absolute_url(url)).map_err(|it| it.about(written.position()))
 }
 
-/// The name that a pin's file gives its version: the value, or the comment beside a commit.
-fn example_in(location: &Location, snapshot: &Snapshot) -> Option<RefName> {
-    let (_, written) = location.written_in(snapshot).ok()??;
-    // On a line of its own, a commit follows the default branch whatever its comment says.
-    let comment = written.comments.iter().find(|it| it.version != UNTAGGED);
-    let comment = comment.filter(|_| !location.place().is_some_and(|it| it.is_line()));
-    match comment.filter(|_| is_shortened_id(&written.value)) {
-        Some(comment) => comment.version.parse().ok(),
-        None => written.value.parse().ok().filter(|it: &RefName| !is_hex_id(it)),
+/// The name that a pin's file gives its version: the value, or what stands beside a commit.
+fn example_in(location: &Location, written: &Written) -> Option<RefName> {
+    if !is_shortened_id(&written.value) {
+        return written.value.parse().ok();
     }
+    // In a settings file, a commit follows the default branch whatever its comment says.
+    let is_setting = location.place().is_some_and(|it| it.is_line()) && !written.is_in_script();
+    let comments = written.comments.iter().map(|it| it.version()).filter(|_| !is_setting);
+    let of_object = written.fetches.iter().filter(|it| !it.is_command).flat_map(|it| &it.labels);
+    let is_version = |name: &&str| name.contains(char::is_numeric) && !is_hex_id(name);
+    let beside = comments.filter(|it| *it != UNTAGGED).chain(of_object.map(|it| &*it.text));
+    beside.chain([&*written.value]).find(is_version)?.parse().ok()
 }
 
 fn submodule<'a>(

@@ -1,10 +1,8 @@
-//! Where a pin is written down, and what is written there.
-
-use std::sync::Arc;
+//! Where a pin is written down, and what is written there. Only this tells a gitlink from a file.
 
 use crate::base::{Error, Result};
 use crate::config::{PinConfig, Place};
-use crate::files::{Document, Written, is_plain_name, not_an_id};
+use crate::files::{Document, Replacement, Written, is_plain_name, not_an_id, replaced};
 use crate::git::{Content, Edit, Id, RefName, RepoPath, Snapshot};
 
 /// Where a pin is stored. It tells pins apart even when they are renamed.
@@ -18,17 +16,17 @@ pub enum Location {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Revision {
     Commit(Id),
-    /// A tag, a branch or a shortened id.
+    /// A tag, its version, a branch or a shortened id.
     Name(RefName),
 }
 
 impl Revision {
-    pub fn of(document: &Document, written: &Written) -> Result<Revision> {
+    pub fn of(written: &Written) -> Result<Revision> {
         let value = &written.value;
         let is_name = is_plain_name(value) && Id::parse(&value.to_ascii_lowercase()).is_none();
         let name = value.parse().ok().filter(|_| is_name).map(Revision::Name);
         (written.commit().map(Revision::Commit).or(name))
-            .ok_or_else(|| not_an_id(&document.position(written.offset), value))
+            .ok_or_else(|| not_an_id(&written.position(), value))
     }
 }
 
@@ -52,39 +50,53 @@ impl Location {
         }
     }
 
+    /// `None` for a gitlink.
     pub fn place(&self) -> Option<&Place> {
         if let Location::File(_, place) = self { Some(place) } else { None }
     }
 
-    /// `None` for a gitlink, and when the snapshot doesn't have the file.
-    pub fn written_in(&self, snapshot: &Snapshot) -> Result<Option<(Arc<Document>, Written)>> {
-        let Location::File(path, place) = self else { return Ok(None) };
-        let find = |document: Arc<Document>| document.require(place).map(|it| (document, it));
-        Document::read(snapshot, path)?.map(find).transpose()
+    pub fn is_gitlink(&self) -> bool {
+        self.place().is_none()
     }
 
-    /// Puts `revision` there as it is, with no care for comments and hashes.
-    pub fn edit_to(&self, snapshot: &Snapshot, revision: &Revision) -> Option<Edit> {
-        let in_file = |value: &str| {
-            let document = Document::read(snapshot, self.path()).ok()??;
-            Some(Content::Text(document.with_value(self.place()?, value, Vec::new()).ok()?.text))
+    /// `None` for a gitlink, and when the snapshot doesn't have the file.
+    pub fn written_in(&self, snapshot: &Snapshot) -> Result<Option<Written>> {
+        self.place().map_or(Ok(None), |place| Written::read(snapshot, self.path(), place))
+    }
+
+    /// What moves a gitlink. A file's value is moved with the pin's other mentions.
+    pub fn link_to(&self, commit: Id) -> Option<Edit> {
+        let content = Content::Gitlink(commit);
+        self.is_gitlink().then(|| Edit { path: self.path().clone(), content })
+    }
+
+    /// Puts `revision` there as it is, with no care for comments, hashes and other mentions.
+    pub fn edits_to(&self, snapshot: &Snapshot, revision: &Revision) -> Option<Vec<Edit>> {
+        let value = match revision {
+            Revision::Commit(commit) if self.is_gitlink() => {
+                return Some(vec![self.link_to(*commit)?]);
+            }
+            Revision::Commit(commit) => commit.to_string(),
+            Revision::Name(name) => name.to_string(),
         };
-        let content = match (self, revision) {
-            (Location::Gitlink(_), Revision::Commit(commit)) => Content::Gitlink(*commit),
-            (_, Revision::Commit(commit)) => in_file(&commit.to_string())?,
-            (_, Revision::Name(name)) => in_file(name)?,
-        };
-        Some(Edit { path: self.path().clone(), content })
+        let values = self.written_in(snapshot).ok()??.values;
+        let replacements: Option<Vec<_>> = values.iter().map(|it| it.put(&value)).collect();
+        edits_of(&replacements?.concat()).ok()
     }
 
     /// `None` when the snapshot doesn't have this pin.
     pub fn revision_in(&self, snapshot: &Snapshot) -> Result<Option<Revision>> {
-        match self {
-            Location::Gitlink(path) => Ok(snapshot.gitlink(path)?.map(Revision::Commit)),
-            Location::File(..) => self
-                .written_in(snapshot)?
-                .map(|(it, written)| Revision::of(&it, &written))
-                .transpose(),
+        if self.is_gitlink() {
+            return Ok(snapshot.gitlink(self.path())?.map(Revision::Commit));
         }
+        self.written_in(snapshot)?.as_ref().map(Revision::of).transpose()
     }
+}
+
+pub(super) fn edits_of(replacements: &[Replacement]) -> Result<Vec<Edit>> {
+    let edit = |document: &std::sync::Arc<Document>| {
+        let path = document.path.parse().map_err(Error::invalid)?;
+        Ok(Edit { path, content: Content::Text(document.text.clone()) })
+    };
+    replaced(replacements)?.iter().map(edit).collect()
 }

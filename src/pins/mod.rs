@@ -2,12 +2,17 @@
 
 mod areas;
 pub mod checkout;
+mod claims;
+mod downloads;
 mod edit;
+pub mod floating;
 pub mod fork;
 mod known_bad;
+mod leftovers;
 pub mod lfs;
 mod load;
 mod location;
+mod mentions;
 mod moved_tags;
 mod moves;
 mod named_tags;
@@ -30,14 +35,17 @@ mod value;
 mod version;
 
 pub use areas::Area;
-pub use edit::Purpose;
+pub use downloads::Downloads;
+pub use edit::{Destination, Purpose};
+pub use leftovers::Transition;
 pub use load::url_in;
 pub use location::{Location, Revision};
+pub use mentions::{Candidates, Mentions, Ties};
 pub use moves::{Direction, End, Move};
 pub use pair::{Pair, TestedPair};
 pub use pin::Pin;
 pub use project::{Options, Project};
 pub use set::{Pins, Problem, Unit};
 pub use source::Source;
-pub use target::Skipped;
+pub use target::{Skipped, Target};
 pub use value::ValueKind;

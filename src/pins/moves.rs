@@ -122,9 +122,9 @@ impl Pin {
         }
         let listed = self.remote(cache).tags().ok().filter(|_| is_public())?;
         let mut names = Vec::new();
-        if let Some((_, written)) = snapshot.and_then(|it| self.location.written_in(it).ok()?) {
+        if let Some(written) = snapshot.and_then(|it| self.location.written_in(it).ok()?) {
             names.push(written.value);
-            names.extend(written.comments.into_iter().map(|comment| comment.version));
+            names.extend(written.comments.iter().map(|comment| comment.version().to_owned()));
         }
         let mut named = names.iter().flat_map(|name| tags_named_by(&listed, name));
         let own = named.find(|tag| tag.id == commit).cloned();
@@ -196,7 +196,7 @@ impl Move {
         let is_readable = self.gone.is_none()
             && self.from != self.to
             && pin.visibility(cache) == Visibility::Public;
-        if is_readable && (is_model || pin.location.place().is_some()) {
+        if is_readable && (is_model || !pin.location.is_gitlink()) {
             // The list is only for reading.
             let files = FileChange::fetch_between(&pin.remote(cache), is_model, self.from, self.to);
             self.files = files.unwrap_or_default();

@@ -25,12 +25,12 @@ impl Pin {
     ) -> Result<Vec<NamedTag>> {
         let mut names = Vec::new();
         // Other rules report a file that can't be read.
-        if let Ok(Some((_, written))) = self.location.written_in(snapshot) {
-            names.extend(written.comments.into_iter().map(|comment| comment.version));
+        if let Ok(Some(written)) = self.location.written_in(snapshot) {
+            names.extend(written.comments.iter().map(|comment| comment.version().to_owned()));
         }
         for companion in &pins.config.companions {
             if companion.pin == self.name
-                && companion.value == Some(CompanionValue::Tag)
+                && matches!(companion.value, Some(CompanionValue::Tag | CompanionValue::Version))
                 && let Ok(Some(document)) = Document::read(snapshot, &companion.path)
                 && let Ok(Some(written)) = document.find(&companion.place())
             {

@@ -13,6 +13,8 @@ use crate::git::{Cache, Checkout, History, Id, Remote, Repo, Section, UpdateMode
 pub struct Pin {
     pub name: String,
     pub location: Location,
+    /// The path of its location, and of any other file that its value is written in.
+    pub files: Vec<String>,
     pub source: Source,
     pub hold: Option<CommitNote>,
     /// The commit that a fork's mirror branch is held at.
@@ -41,7 +43,11 @@ impl Pin {
 
     /// Whether it pins a private repository that is checked out apart from this one, as by `--private`.
     pub fn is_private_file_pin(&self) -> bool {
-        self.is_private() && matches!(self.location, Location::File(..))
+        self.is_private() && !self.location.is_gitlink()
+    }
+
+    pub fn is_kept_in(&self, path: &str) -> bool {
+        self.files.iter().any(|file| file == path)
     }
 
     /// A file pin has none.

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use serde::Serialize;
 
 use super::checkout::{NestedCheckout, nested_checkouts};
+use super::floating::{self, Float, Floating};
 use super::moved_tags::MovedTag;
 use super::private_tree::{PrivateRow, PrivateTree};
 use super::undeclared::{self, Undeclared};
@@ -23,9 +24,12 @@ pub struct Status {
     pub problems: Vec<Problem>,
     /// With `--private`.
     pub private: Vec<PrivateRow>,
-    /// The pins in CMake files that pins.toml doesn't list.
+    /// The pins in files that pins.toml doesn't list.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub undeclared: Vec<Undeclared>,
+    /// The inputs that nothing pins.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub floating: Vec<Floating>,
 }
 
 /// Where one pin stands.
@@ -124,15 +128,16 @@ impl Status {
             private.map(|tree| tree.beside(&pins, &snapshot)).transpose()?.unwrap_or_default();
         if !names.is_empty() {
             private.retain(|row| chosen.pins.iter().any(|pin| pin.name == row.name.reveal()));
-            return Ok(Status {
-                pins: rows,
-                problems: chosen.problems,
-                private,
-                undeclared: Vec::new(),
-            });
         }
-        let undeclared = undeclared::find(&pins.config, &snapshot);
-        Ok(Status { pins: rows, problems: chosen.problems, private, undeclared })
+        let mut undeclared = Vec::new();
+        let mut floating = Vec::new();
+        if names.is_empty() {
+            let checked_out = undeclared::checked_out(&snapshot);
+            undeclared = undeclared::find(&pins, &checked_out)?;
+            floating = floating::find(&pins, &checked_out)?;
+            floating.retain(|input| input.kind != Float::Name);
+        }
+        Ok(Status { pins: rows, problems: chosen.problems, private, undeclared, floating })
     }
 
     pub fn exit(&self) -> Exit {
@@ -199,13 +204,13 @@ impl Row {
 
     fn fill(&mut self, pin: &Pin, pins: &Pins, snapshot: &Snapshot, cache: &Cache) -> Result<()> {
         let found = pin.location.written_in(snapshot)?;
-        let name = found.as_ref().map(|(_, it)| it).filter(|it| it.commit().is_none());
+        let name = found.as_ref().filter(|it| it.commit().is_none());
         self.value = name.map(|written| clip(&written.value, 60));
         let commit = *self.commit.insert(pin.require_pinned(cache, snapshot)?);
-        if let Some((document, written)) = &found {
-            self.is_branch = pin.require_resolved(cache, document, written)?.1 == ValueKind::Branch;
+        if let Some(written) = &found {
+            self.is_branch = pin.require_resolved(cache, written)?.kind == ValueKind::Branch;
             // If the remote can't be asked, the search for the target says so.
-            let flaws = pin.fetch_flaws_of(cache, document, written).unwrap_or_default();
+            let flaws = pin.fetch_flaws_of(cache, written).unwrap_or_default();
             self.notes.extend(flaws.iter().map(Error::with_fix));
         }
         let target = self.find_target(pin, pins, snapshot, cache);

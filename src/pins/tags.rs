@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use super::version::{Hashes, Version, family_of, shape_of};
 use crate::base::{Error, Result};
 use crate::config::{Pattern, Tags};
-use crate::files::version_in;
+use crate::files::{version_in, version_of};
 use crate::git::{Id, Tag};
 
 /// The tag of that name, or else those with that version: `1.2` and `v1.2` both mean `lib-1.2`.
@@ -14,8 +14,11 @@ pub(super) fn tags_named_by<'a>(listed: &'a [Tag], version: &str) -> Vec<&'a Tag
         return vec![tag];
     }
     let bare = version.trim_start_matches(['v', 'V']);
-    let mut same: Vec<&Tag> =
-        listed.iter().filter(|tag| bare.contains('.') && version_in(&tag.name) == bare).collect();
+    // A small number alone may be anything.
+    let is_version =
+        bare.starts_with(char::is_numeric) && (bare.contains(['.', '_']) || bare.len() > 3);
+    let has_it = |tag: &&Tag| version_in(&tag.name) == bare || version_of(&tag.name) == bare;
+    let mut same: Vec<&Tag> = listed.iter().filter(|_| is_version).filter(has_it).collect();
     same.sort_by_key(|tag| tag.name.len());
     same
 }

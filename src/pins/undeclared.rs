@@ -1,87 +1,303 @@
-//! Finds the pins in CMake files that the policy doesn't list. It needs no network.
+//! Finds the pins in a repository's files that the policy doesn't list. It needs no network, and
+//! never guesses a repository.
 
-use std::collections::HashSet;
+use std::borrow::Cow;
+use std::sync::{Arc, LazyLock};
 
+use regex::Regex;
 use serde::Serialize;
 
 use super::load::url_in;
-use super::{Location, Revision};
+use super::mentions::Ties;
+use super::{Location, Pins, Revision};
+use crate::base::text::{clip, own_regex};
 use crate::base::{Error, Result};
-use crate::config::{Config, Place};
-use crate::files::Document;
-use crate::git::Snapshot;
+use crate::config::Place;
+use crate::config::edit::{key, quoted};
+use crate::files::{
+    Digest, Fetch, ForgeAddress, Format, Spot, Written, is_shortened_id, place_of, version_in,
+    version_of,
+};
+use crate::git::{Snapshot, Url};
 
-/// The package managers' own code, which declares whatever it is handed.
-const TOOLS: [&str; 3] = ["cpm.cmake", "fetchcontent.cmake", "externalproject.cmake"];
+/// The versions in their scripts are examples, or those of tools.
+static SKIPPED: LazyLock<Regex> = LazyLock::new(|| {
+    own_regex(r"(^|/)(tests?|docs?|samples|examples?|website|vendor|\.git[a-z]+|\.devcontainer)/")
+});
 
-/// A dependency that a CMake file declares.
+/// A dependency that a file names.
 #[derive(Clone, Serialize)]
 pub struct Undeclared {
     /// Empty for a file that doesn't parse.
     pub name: String,
     pub path: String,
-    /// Why it can't be managed.
+    /// Why it can't be managed. Its hint has what to add to pins.toml, where that would do.
     pub error: Option<Error>,
+    /// The lines of its table.
+    #[serde(skip)]
+    pub keys: String,
+    /// The index of an earlier one whose variable it shares, so that the two can only move together.
+    #[serde(skip)]
+    pub moves_with: Option<usize>,
 }
 
-pub fn find(config: &Config, index: &Snapshot) -> Vec<Undeclared> {
-    let listed: HashSet<Location> =
-        config.pins.iter().filter_map(|(name, pin)| Location::of(name, pin).ok()).collect();
+/// A pin that is listed or has been found, by which its other mentions are known.
+struct Known {
+    repository: Option<Url>,
+    value: String,
+    names: Vec<String>,
+    spots: Vec<Spot>,
+    /// Its place among the found.
+    index: Option<usize>,
+}
+
+/// A sparse, partial clone would fetch each file that isn't checked out.
+pub fn checked_out(index: &Snapshot) -> Cow<'_, Snapshot> {
+    let is_absent =
+        |path: &str| Format::of(path).is_some() && !index.repo().root().join(path).exists();
+    let mut files = index.entries().filter(|(_, entry)| entry.mode.is_file());
+    if files.any(|(path, _)| is_absent(path)) {
+        return Cow::Owned(index.without(is_absent));
+    }
+    Cow::Borrowed(index)
+}
+
+pub fn find(pins: &Pins, index: &Snapshot) -> Result<Vec<Undeclared>> {
+    let ties = Ties::new(pins, index);
     let mut found = Vec::new();
-    for (path, entry) in index.entries().filter(|(path, _)| is_cmake_file(path)) {
-        // A sparse, partial clone would fetch each file that isn't checked out.
-        if !entry.mode.is_file() || !index.repo().root().join(path).exists() {
+    for fault in ties.survey().faults()?.filter(|fault| may_declare(&fault.document.text)) {
+        found.push(Undeclared::failed("", &fault.document.path, fault.error.clone()));
+    }
+    let mut fetches: Vec<&Arc<Fetch>> = ties.survey().fetches()?.collect();
+    fetches.retain(|fetch| looks_like_pin(fetch) && !is_listed(pins, &ties, fetch));
+    if fetches.is_empty() {
+        return Ok(found);
+    }
+    // A download with no repository may turn out to be tied to one that has.
+    fetches.sort_by_key(|fetch| fetch.repository.is_none() || fetch.fault.is_some());
+    let own_remotes = index.repo().own_remotes().unwrap_or_default();
+    let mut known = listed(pins, index);
+    for fetch in fetches {
+        let is_own = fetch
+            .repository
+            .iter()
+            .any(|url| own_remotes.iter().any(|it| it.is_same_repository(url)));
+        let spots = fetch.revision.as_ref().map(|it| it.version_spots()).unwrap_or_default();
+        if let Some(owner) = known.iter_mut().find(|it| it.is_mentioned_by(fetch)) {
+            if fetch.repository.is_some() {
+                owner.spots.extend(spots);
+            }
+            let flaw = owner.index.zip(unmovable_hash(fetch));
+            if let Some((at, error)) = flaw {
+                found[at].error.get_or_insert(error);
+            }
             continue;
         }
-        let Ok(location) = path.parse() else { continue };
-        let undeclared =
-            |name: &str, error| Undeclared { name: name.to_owned(), path: path.to_owned(), error };
-        let document = match Document::read(index, path) {
-            Ok(Some(document)) => document,
-            Err(error) if has_declarations(index, path, entry.id) => {
-                found.push(undeclared("", Some(error)));
-                continue;
-            }
-            _ => continue,
-        };
-        let names = document.declared_names().unwrap_or_else(|error| {
-            found.push(undeclared("", Some(error)));
-            Vec::new()
+        if is_own && fetch.name.is_none() {
+            continue;
+        }
+        let mut undeclared = Undeclared::of(fetch, index);
+        let sharer = known.iter().find(|it| it.spots.iter().any(|spot| fetch.uses(spot)));
+        undeclared.moves_with = sharer.and_then(|it| it.index);
+        known.push(Known {
+            repository: fetch.repository.clone(),
+            value: fetch.revision_text().to_owned(),
+            names: Vec::from_iter(fetch.name.clone()),
+            spots,
+            index: Some(found.len()),
         });
-        for name in names {
-            let place = Place::Cmake(name.to_ascii_lowercase());
-            let error = ensure_usable(&document, &place, index).err();
-            if !listed.contains(&Location::File(Clone::clone(&location), place)) {
-                found.push(undeclared(name, error));
-            }
+        let is_repeat = |it: &Undeclared| {
+            it.path == undeclared.path && it.name == undeclared.name && it.error.is_some()
+        };
+        if undeclared.error.is_some() && found.iter().any(is_repeat) {
+            known.pop();
+        } else {
+            found.push(undeclared);
         }
     }
-    found
+    Ok(found)
 }
 
-/// For a file that can't be read as text, which is worth a word only if it has pins.
-fn has_declarations(index: &Snapshot, path: &str, blob: crate::git::Id) -> bool {
-    let text =
-        String::from_utf8_lossy(&index.repo().blob(blob).unwrap_or_default()).replace('\0', "");
-    !Document::new(path, text).declared_names().is_ok_and(|names| names.is_empty())
+fn listed(pins: &Pins, index: &Snapshot) -> Vec<Known> {
+    let mut known = Vec::new();
+    for pin in &pins.pins {
+        let written = pin.location.written_in(index).ok().flatten();
+        let link = || pin.written_commit(index).map(|it| it.to_string()).unwrap_or_default();
+        let fetches = written.iter().flat_map(|it| &it.fetches);
+        known.push(Known {
+            repository: Some(pin.source.url.clone()),
+            value: written.as_ref().map_or_else(link, |it| it.value.clone()),
+            names: fetches.filter_map(|fetch| fetch.name.clone()).collect(),
+            spots: written.as_ref().map(Written::version_spots).unwrap_or_default(),
+            index: None,
+        });
+    }
+    known
 }
 
-fn ensure_usable(document: &Document, place: &Place, index: &Snapshot) -> Result<()> {
-    let written = document.require(place)?;
-    Revision::of(document, &written)?;
-    url_in(document, &written, index.repo()).map(drop)
+/// Whether the policy names it, even as a pin that can't be read.
+fn is_listed(pins: &Pins, ties: &Ties<'_>, fetch: &Arc<Fetch>) -> bool {
+    let is_its_table = |problem: &super::Problem| {
+        let file = pins.config.pins.get(&problem.name).and_then(|pin| pin.file.as_ref());
+        problem.path == fetch.statement.path()
+            && file.is_some_and(|it| it.cmake.as_ref().is_none_or(|name| fetch.has_name(name)))
+    };
+    // A declaration of another repository may share a listed pin's variable, and be a pin itself.
+    let is_declared =
+        ties.claims().declares(fetch) || fetch.name.is_none() && ties.claims().has(fetch);
+    is_declared || pins.problems.iter().any(is_its_table)
 }
 
-pub fn is_cmake_file(path: &str) -> bool {
-    let name = file_name(path);
-    (name == "CMakeLists.txt" || name.ends_with(".cmake")) && !is_package_manager(path)
+fn looks_like_pin(fetch: &Fetch) -> bool {
+    let path = fetch.statement.path();
+    let revision = fetch.revision_text();
+    let is_version = is_shortened_id(revision)
+        || version_in(revision).contains(['.', '_', '-'])
+        || version_in(revision).len() >= 3;
+    match Format::of(path) {
+        _ if fetch.overridden_by.is_some() => false,
+        Some(Format::Cmake) if fetch.name.is_some() => true,
+        _ if SKIPPED.is_match(path) || !is_version => false,
+        // An address that only stands in some file may be a link, unless it has a hash.
+        Some(Format::Text | Format::Json) if !fetch.addresses.is_empty() => {
+            fetch.hash.is_some() || fetch.is_checked
+        }
+        _ => fetch.revision.as_ref().is_some_and(|it| it.why_unknown().is_none()),
+    }
 }
 
-pub fn is_package_manager(path: &str) -> bool {
-    let name = file_name(path);
-    TOOLS.iter().any(|tool| name.eq_ignore_ascii_case(tool)) || name.starts_with("CPM_")
+impl Known {
+    fn is_mentioned_by(&self, fetch: &Fetch) -> bool {
+        let repositories = self.repository.as_ref().zip(fetch.repository.as_ref());
+        let is_other = repositories.is_some_and(|(one, other)| !one.is_same_repository(other));
+        let revision = fetch.revision_text();
+        let is_same_version = self.value == revision
+            || !is_shortened_id(revision) && version_of(&self.value) == version_of(revision);
+        if self.spots.iter().any(|spot| fetch.uses(spot)) {
+            return !is_other
+                || fetch.name.is_none()
+                || self.names.iter().any(|it| fetch.has_name(it));
+        }
+        let is_same_dependency = match &fetch.name {
+            Some(_) => !is_other && self.names.iter().any(|name| fetch.has_name(name)),
+            None => repositories.is_some() && !is_other,
+        };
+        is_same_dependency && is_same_version && !revision.is_empty()
+    }
 }
 
-fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path).trim_end_matches(".in")
+impl Undeclared {
+    fn failed(name: &str, path: &str, error: Error) -> Undeclared {
+        let name = name.to_owned();
+        let path = path.to_owned();
+        Undeclared { name, path, error: Some(error), keys: String::new(), moves_with: None }
+    }
+
+    fn of(fetch: &Fetch, index: &Snapshot) -> Undeclared {
+        let name = fetch.title();
+        let path = fetch.statement.path();
+        match keys_of(fetch, index) {
+            Ok(keys) => {
+                let error = unmovable_hash(fetch);
+                Undeclared { name, path: path.to_owned(), error, keys, moves_with: None }
+            }
+            Err(error) => Undeclared::failed(&name, path, error),
+        }
+    }
+}
+
+/// The lines of a table that finds this fetch's version.
+fn keys_of(fetch: &Fetch, index: &Snapshot) -> Result<String> {
+    let statement = &fetch.statement;
+    let spots = fetch.revision.as_ref().map(|it| it.version_spots()).unwrap_or_default();
+    let is_in_cmake = |spot: &Spot| Format::of(spot.path()) == Some(Format::Cmake);
+    let is_declared = is_in_cmake(statement) && spots.iter().all(is_in_cmake);
+    let location = if is_declared {
+        let place = Place::Cmake(fetch.name.clone().unwrap_or(fetch.title()).to_ascii_lowercase());
+        Location::File(statement.path().parse().map_err(Error::invalid)?, place)
+    } else {
+        let [spot] = &spots[..] else { return Err(unplaced(fetch)) };
+        let place = place_around(spot).ok_or_else(|| unplaced(fetch))?;
+        Location::File(spot.path().parse().map_err(Error::invalid)?, place)
+    };
+    let written = location.written_in(index)?.ok_or_else(|| unplaced(fetch))?;
+    Revision::of(&written)?;
+    let file = file_key(&location, fetch);
+    match &fetch.repository {
+        Some(_) if is_declared => url_in(&written, index.repo()).map(|_| file),
+        Some(url) if !url.has_credentials() => {
+            Ok(format!("url = {}\n{file}", quoted(&url.to_string())))
+        }
+        _ => {
+            let name = Some(fetch.title()).filter(|it| !it.is_empty()).unwrap_or("NAME".to_owned());
+            let url = origin_in_comment(statement).unwrap_or("REPOSITORY".to_owned());
+            let fault =
+                format!("nothing says which repository `{}` is of", clip(&written.value, 60));
+            let table = format!("[pins.{}]\nurl = {}\n{file}", key(&name), quoted(&url));
+            Err(Error::invalid(fault)
+                .about(written.position())
+                .hint(format!("add to pins.toml:\n{}", table.trim_end())))
+        }
+    }
+}
+
+/// `spot` may lack a prefix, such as the `v` that a script has taken off.
+fn place_around(spot: &Spot) -> Option<Place> {
+    let before = &spot.document.text[..spot.range.start];
+    let start = before.strip_suffix('v').map_or(spot.range.start, str::len);
+    place_of(&spot.document.spot(start..spot.range.end)).or_else(|| place_of(spot))
+}
+
+fn file_key(location: &Location, fetch: &Fetch) -> String {
+    let place = match location.place() {
+        Some(Place::Cmake(_)) => {
+            format!(", cmake = {}", quoted(&fetch.name.clone().unwrap_or(fetch.title())))
+        }
+        Some(Place::Key(name)) => format!(", key = {}", quoted(name)),
+        Some(Place::Json(pointer)) => format!(", json = {}", quoted(pointer)),
+        Some(Place::Pattern(pattern)) => {
+            format!(", pattern = {}", toml_edit::Value::from(pattern.regex().as_str()))
+        }
+        Some(Place::Line) | None => String::new(),
+    };
+    format!("file = {{ path = {}{place} }}\n", quoted(location.path()))
+}
+
+fn unplaced(fetch: &Fetch) -> Error {
+    let why = fetch.fault.as_deref().unwrap_or("no key or pattern finds its version alone");
+    Error::invalid(format!("{}: {}: {why}", fetch.statement.position(), fetch.title()))
+        .hint("give the version a variable of its own, or pin its line with `url` and `pattern`")
+}
+
+fn unmovable_hash(fetch: &Fetch) -> Option<Error> {
+    let hash = fetch.hash.as_ref()?;
+    let unknown = fetch.addresses.first()?.why_unknown().map(str::to_owned);
+    let why = unknown.or_else(|| Digest::parse(hash).err())?;
+    let fault =
+        format!("{}: {}: its hash couldn't move: {why}", fetch.statement.position(), fetch.title());
+    Some(
+        Error::invalid(fault)
+            .hint("list it in pins.toml, with each address and its hash under `downloads`"),
+    )
+}
+
+/// People note where a mirror's file came from. That is offered, and never used unasked.
+fn origin_in_comment(statement: &Spot) -> Option<String> {
+    let words = statement.text().split(|c: char| c.is_whitespace() || c == '"');
+    words.into_iter().find_map(|word| Some(ForgeAddress::parse(word)?.repository))
+}
+
+/// For a file that can't be read, which is worth a word only if it has pins.
+fn may_declare(text: &str) -> bool {
+    let text = text.replace('\0', "").to_ascii_lowercase();
+    [
+        "fetchcontent_declare",
+        "externalproject_add",
+        "cpmaddpackage",
+        "git_tag",
+        "url_hash",
+        "git clone",
+    ]
+    .iter()
+    .any(|word| text.contains(word))
 }

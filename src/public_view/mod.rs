@@ -69,6 +69,7 @@ impl PublicView for Draft {
             is_mirror_held: self.is_mirror_held,
             pair: self.pair,
             tag: self.tag,
+            named: Default::default(),
             skipped: self.skipped,
             registry: self.registry,
             notes: self.notes,

@@ -21,6 +21,10 @@ impl Report for Initialised {
         write_problems(page, &self.problems);
         for error in self.unmanageable.iter().flat_map(|it| &it.error) {
             page.lead(Tone::Unsure, "not managed", &error.message);
+            // Other hints are the same for all, and the manual has them.
+            if let Some(table) = error.hint.as_ref().filter(|hint| hint.contains('\n')) {
+                page.lines(&format!("  {}", table.replace('\n', "\n    ")));
+            }
         }
         if !self.not_understood.is_empty() {
             page.line(

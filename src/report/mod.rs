@@ -25,6 +25,7 @@ mod progress_line;
 mod pull_request;
 pub mod registry;
 pub mod review;
+mod review_mentions;
 mod review_moves;
 mod review_screen;
 mod status;

@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use super::check::is_idle;
 use super::markdown::{commit, folded, table, text_list};
+use super::review_mentions;
 use super::{GateTable, Page, Report, review_moves, review_screen};
 use crate::base::Exit;
 use crate::base::escape;
@@ -89,6 +90,7 @@ fn with_lists_of(check: &Check, limit: usize, gate: GateSection) -> String {
         ));
     }
     sections.extend(review_moves::summary(&check.moves, limit));
+    sections.extend(review_mentions::section(&check.old_versions, limit));
     sections.extend(check.registry.as_ref().map(|diff| registry_section(diff, limit)));
     if let Some(receipt) = check.receipt.clone().filter(|_| gate == GateSection::Included) {
         sections.push(GateTable { receipt, baseline: None }.markdown_summary(limit.min(30)));

@@ -4,6 +4,7 @@ use super::{Page, Report, Tone};
 use crate::base::text::{clip, count};
 use crate::base::{Exit, Text, clock};
 use crate::git::{CheckoutState, Id};
+use crate::pins::floating::Floating;
 use crate::pins::private_tree::PrivateRow;
 use crate::pins::status::{Row, Status};
 use crate::pins::undeclared::Undeclared;
@@ -57,6 +58,7 @@ impl Report for Status {
             }
         }
         write_undeclared(page, &self.undeclared);
+        write_floating(page, &self.floating);
         write_private(page, &self.private);
         super::problems::write_problems(page, &self.problems);
     }
@@ -71,16 +73,27 @@ fn write_undeclared(page: &mut Page, found: &[Undeclared]) {
     if !usable.is_empty() {
         let names: Vec<&str> = usable.iter().map(|it| &*it.name).collect();
         page.line(format!(
-            "CMake files have {} that pins.toml doesn't list: {}. `onebit-pins init --add` lists them.",
+            "Files have {} that pins.toml doesn't list: {}. `onebit-pins init --add` lists them.",
             count(usable.len(), "pin"),
             clip(&names.join(", "), 300)
         ));
     }
     if !others.is_empty() {
         page.line(format!(
-            "CMake files have {} that can't be managed; `onebit-pins init --add` says why.",
+            "Files have {} that can't be managed; `onebit-pins init --add` says why.",
             count(others.len(), "declaration")
         ));
+    }
+}
+
+fn write_floating(page: &mut Page, inputs: &[Floating]) {
+    const LISTED: usize = 20;
+    for input in inputs.iter().take(LISTED) {
+        let reason = input.reason.as_ref().map(|it| format!(", because: {it}")).unwrap_or_default();
+        page.lead(Tone::Unsure, "floating", input.describe() + &reason);
+    }
+    if inputs.len() > LISTED {
+        page.line(format!("--json lists {} more.", inputs.len() - LISTED));
     }
 }
 

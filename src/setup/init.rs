@@ -35,7 +35,7 @@ pub struct Initialised {
     pub problems: Vec<Problem>,
     /// Files that look like a pin or a hold, and that the new policy says nothing about.
     pub not_understood: Vec<String>,
-    /// The declarations in CMake files that can't be managed, each with the reason.
+    /// What looks like a pin and can't be managed, each with the reason.
     pub unmanageable: Vec<Undeclared>,
 }
 
@@ -90,7 +90,7 @@ fn init(project: &Project, preset: Option<Preset>) -> Result<Initialised> {
     for (pin, tags) in
         unlisted.iter().zip(parallel::map(&unlisted, |pin| tag_family(cache, pin, &index)))
     {
-        let name = distinct_name(pin.location.path(), &paths, &mut draft.names);
+        let name = distinct_name(pin, &paths, &mut draft.names);
         let follow = match tags {
             Ok(Some((tags, tag))) => {
                 draft.notes.push(format!(
@@ -115,7 +115,9 @@ fn init(project: &Project, preset: Option<Preset>) -> Result<Initialised> {
         ));
     }
     draft.names.extend(paths.iter().map(|&path| path.to_owned()));
-    let unmanageable = super::cmake_pins::add(&mut draft, &Config::default(), &index);
+    let so_far = Config::parse(FILE_NAME, &[&draft.tables[..], &rules].concat().join("\n"))?;
+    let listed = Pins::load(Arc::new(so_far), &index)?;
+    let unmanageable = super::file_pins::add(&mut draft, &listed, &index)?;
     let mut text = [draft.tables, rules].concat().join("\n");
     let config = Config::parse(FILE_NAME, &text)?;
     if config.gate.is_none() {
@@ -128,7 +130,8 @@ fn init(project: &Project, preset: Option<Preset>) -> Result<Initialised> {
         "`onebit-pins status`"
     };
     draft.notes.push(format!("Next, run {next}."));
-    let mut not_understood = super::unmanaged::find(&config, &index);
+    let pins = Pins::load(Arc::new(config), &index)?;
+    let mut not_understood = super::unmanaged::find(&pins, &index)?;
     not_understood.retain(|path| unmanageable.iter().all(|it| it.path != *path));
     Ok(Initialised {
         written: vec![shown],
@@ -140,7 +143,7 @@ fn init(project: &Project, preset: Option<Preset>) -> Result<Initialised> {
     })
 }
 
-/// Appends the pins in CMake files that the policy doesn't list yet.
+/// Appends the pins in files that the policy doesn't list yet.
 fn add(project: &Project) -> Result<Initialised> {
     let path = project.config_path();
     let shown = project.config_name();
@@ -150,7 +153,8 @@ fn add(project: &Project) -> Result<Initialised> {
     let mut draft = NewPolicy::default();
     let named = config.pins.keys().chain(config.pairs.keys()).chain(config.groups.keys());
     draft.names.extend(named.cloned().chain(index.gitlink_paths().map(String::from)));
-    let unmanageable = super::cmake_pins::add(&mut draft, &config, &index);
+    let unmanageable =
+        super::file_pins::add(&mut draft, &Pins::load(Arc::new(config), &index)?, &index)?;
     let mut done = Initialised { notes: draft.notes, unmanageable, ..Initialised::default() };
     if draft.tables.is_empty() {
         done.notes.push(format!("There is no new pin to add to {shown}."));
@@ -177,7 +181,19 @@ fn tag_family(cache: &Cache, pin: &Pin, index: &Snapshot) -> Result<Option<(Tags
 }
 
 /// The shortest end of `path` that no other of `paths` has: `esp_phy-lib` beside `esp_wifi-lib`.
-fn distinct_name(path: &str, paths: &[&str], taken: &mut HashSet<String>) -> String {
+fn distinct_name(pin: &Pin, paths: &[&str], taken: &mut HashSet<String>) -> String {
+    let path: &str = pin.location.path();
+    // Such a folder's name says nothing about the project in it.
+    let vague =
+        ["source", "sources", "src", "repo", "upstream", "code", "git", "submodule", "checkout"];
+    let project = pin.project().replace('=', "-");
+    if path.rsplit_once('/').is_some_and(|(_, folder)| vague.contains(&folder))
+        && project.starts_with(char::is_alphanumeric)
+        && !paths.iter().any(|other| other.rsplit('/').next() == Some(&project))
+        && taken.insert(project.clone())
+    {
+        return project;
+    }
     let end = |path: &str, folders: usize| {
         let parts: Vec<&str> = path.split('/').collect();
         let name = parts[parts.len().saturating_sub(folders)..].join("-");

@@ -1,9 +1,9 @@
 //! Files and repositories to start from: `init`, its presets, and the demo.
 
-mod cmake_pins;
 pub mod demo;
 mod doctor;
 mod engine;
+mod file_pins;
 mod init;
 mod new_policy;
 mod private_tree;

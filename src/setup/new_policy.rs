@@ -12,8 +12,8 @@ pub(super) struct NewPolicy {
     pub unlisted: Vec<Pin>,
     /// Lines for the tables of unlisted submodules, by path.
     pub more_keys: HashMap<String, String>,
-    /// Lines for the table of each pin in a CMake file.
-    pub cmake_keys: &'static str,
+    /// Lines for the table of each pin that is found in a file.
+    pub file_keys: &'static str,
     pub names: HashSet<String>,
     pub notes: Vec<String>,
 }

@@ -5,15 +5,18 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::base::Result;
 use crate::base::text::own_regex;
-use crate::config::Config;
+use crate::files::{Spot, Survey};
 use crate::git::Snapshot;
-use crate::pins::undeclared::is_package_manager;
+use crate::pins::{Pins, undeclared};
 
 /// Commits that are written there are examples or history.
 static SKIPPED: LazyLock<Regex> = LazyLock::new(|| {
     own_regex(r"(^|/)(tests?|docs?|fixtures|samples|examples|node_modules|\.github)/")
 });
+static PACKAGE_MANAGER: LazyLock<Regex> =
+    LazyLock::new(|| own_regex(r"(?i)(^|/)(cpm(_[^/]*)?|fetchcontent|externalproject)\.cmake$"));
 static SETTINGS: LazyLock<Regex> = LazyLock::new(|| {
     own_regex(r"(\.(config|conf|cfg|env|json|cmake|pin|hold)|(^|/)CMakeLists\.txt)$")
 });
@@ -29,7 +32,11 @@ static TELLING_LINE: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
-pub fn find(config: &Config, index: &Snapshot) -> Vec<String> {
+pub fn find(pins: &Pins, index: &Snapshot) -> Result<Vec<String>> {
+    let config = &pins.config;
+    let survey = Survey::of(&undeclared::checked_out(index));
+    // What these fetch is a pin or a mention, or has been named with its reason.
+    let read = survey.fetches()?.flat_map(|it| it.spots().chain([&it.statement])).map(Spot::path);
     let of_pins = config
         .pins
         .values()
@@ -38,6 +45,7 @@ pub fn find(config: &Config, index: &Snapshot) -> Vec<String> {
         .chain(config.companions.iter().map(|companion| &companion.path))
         .chain(config.registry.as_ref().map(|registry| &registry.path))
         .map(|path| &**path)
+        .chain(read)
         .collect();
     let is_telling = |path: &str| {
         let text = || index.read(path).ok().flatten().unwrap_or_default();
@@ -45,7 +53,7 @@ pub fn find(config: &Config, index: &Snapshot) -> Vec<String> {
     };
     let paths = index.entries().map(|(path, _)| path);
     let unknown = paths.filter(|path| {
-        !known.contains(path) && !SKIPPED.is_match(path) && !is_package_manager(path)
+        !known.contains(path) && !SKIPPED.is_match(path) && !PACKAGE_MANAGER.is_match(path)
     });
-    unknown.filter(|path| is_telling(path)).map(str::to_owned).collect()
+    Ok(unknown.filter(|path| is_telling(path)).map(str::to_owned).collect())
 }

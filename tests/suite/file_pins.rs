@@ -4,11 +4,17 @@ mod after;
 mod archives;
 mod cmake;
 mod companions;
+mod discovery;
+mod floating;
 mod gate;
 mod groups;
+mod mentions;
 mod models;
+mod random_builds;
 mod random_cmake;
+mod releases;
 mod values;
+mod wren;
 
 use crate::support::{Sandbox, TestRepo};
 

@@ -1,10 +1,18 @@
-//! Reads the keywords of one declaration, in the forms of FetchContent, ExternalProject and CPM.
+//! Reads one command that fetches: FetchContent, ExternalProject, CPM, `file(DOWNLOAD)`, or a
+//! project's own macro with the same keywords.
 
-use super::download::Download;
 use super::syntax::Call;
-use super::variables::{Expansion, Traced, Variables};
-use crate::base::text::clip;
-use crate::files::written::{Unreadable, Written};
+use super::words::{self, Word, items_of};
+use crate::files::address;
+use crate::files::comments::VersionComment;
+use crate::files::document::{Document, Spot};
+use crate::files::fetch::Fetch;
+use crate::files::traced::Traced;
+use crate::files::variables::{Value, joined};
+
+/// For these, the first declaration of a name is the one that counts.
+const KEEPING_FIRST: [&str; 4] =
+    ["fetchcontent_declare", "cpmaddpackage", "cpmfindpackage", "cpmdeclarepackage"];
 
 /// CPM's keyword for a forge, its prefix in the short form, and its address.
 const FORGES: [(&str, &str, &str); 3] = [
@@ -13,177 +21,256 @@ const FORGES: [(&str, &str, &str); 3] = [
     ("BITBUCKET_REPOSITORY", "bb:", "https://bitbucket.org/"),
 ];
 
-/// A dependency that one command fetches.
-pub struct Declaration {
-    pub name: String,
-    pub offset: usize,
-    /// One for each value that its variables may have.
-    pub written: Result<Vec<Written>, Unreadable>,
-    /// Its addresses and revisions as they expand, even if it can't be a pin.
-    pub fetched: Vec<String>,
+/// Their values may be named after the version. Others, such as a patch's name, must stay.
+const LABELS: [&str; 3] = ["DOWNLOAD_NAME", "FIND_PACKAGE_ARGS", "SOURCE_SUBDIR"];
+
+pub(super) fn keeps_first(command: &str) -> bool {
+    KEEPING_FIRST.contains(&command)
 }
 
-/// An argument as it is written, and as it expands.
-struct Word<'a> {
-    raw: &'a str,
-    start: usize,
-    end: usize,
-    value: Expansion,
-}
-
-impl Word<'_> {
-    fn values(&self) -> Result<Vec<Traced>, Unreadable> {
-        self.value.clone().map_err(|why| Unreadable::at(self.start, why))
+pub(super) fn is_fetch(document: &Document, call: &Call) -> bool {
+    let mut words = call.arguments.iter().map(|argument| &document.text[argument.range.clone()]);
+    match &*call.name {
+        "file" => words.next() == Some("DOWNLOAD"),
+        "fetchcontent_populate" => call.arguments.len() > 1,
+        "externalproject_add" => true,
+        "set" | "list" | "string" | "message" | "cmake_parse_arguments" | "foreach" => false,
+        name if keeps_first(name) => true,
+        _ => {
+            let has = |keyword| words.clone().any(|word| word == keyword);
+            has("URL") && (has("URL_HASH") || has("URL_MD5"))
+                || has("GIT_REPOSITORY") && has("GIT_TAG")
+        }
     }
+}
 
-    /// For an address or a hash, where we couldn't tell which of several goes with which.
-    fn only_value(&self) -> Result<Traced, Unreadable> {
-        let several = || {
-            Unreadable::at(
-                self.start,
-                format!("`{}` is set in several branches", clip(self.raw, 60)),
-            )
+/// One such command, with its arguments expanded.
+pub(super) struct Declaration<'a> {
+    pub command: &'a str,
+    pub own: Spot,
+    /// `own`, or the call of the function that has it.
+    pub statement: Spot,
+    pub words: Vec<Word>,
+}
+
+impl Declaration<'_> {
+    pub fn fetches(mut self) -> Vec<Fetch> {
+        let is_cpm = self.command.starts_with("cpm");
+        let short = self.after("URI").or(self.words.first().filter(|_| self.words.len() == 1));
+        let short = short.filter(|_| is_cpm).cloned();
+        if let Some(short) = &short {
+            // CPM puts these first, so a keyword that is written out overrides them.
+            self.words.splice(0..0, keywords_of(short));
+        }
+        let mut base = Fetch::at(self.statement.clone());
+        base.is_command = true;
+        base.labels = LABELS.iter().filter_map(|it| self.after(it)?.only().cloned()).collect();
+        let version = self.after("VERSION").filter(|_| is_cpm || !keeps_first(self.command));
+        base.version = version.and_then(Word::only).cloned();
+        let mut fetches = if self.command == "file" {
+            self.downloads(&base, self.words.get(1..2).unwrap_or_default())
+        } else if let Some(repositories) = self.repositories() {
+            self.clones(&base, &repositories, short.as_ref())
+        } else if let Some(rest) = self.from("URL") {
+            let count = rest.iter().take_while(|word| !word.is_keyword()).count();
+            self.downloads(&base, &rest[..count])
+        } else {
+            Vec::from_iter(self.why_unreadable().map(|why| Fetch { fault: Some(why), ..base }))
         };
-        <[Traced; 1]>::try_from(self.values()?).map(|[only]| only).map_err(|_| several())
+        for fetch in &mut fetches {
+            fetch.name = self.name_of(fetch);
+            fetch.comments = self.comments_of(fetch);
+        }
+        fetches
     }
 
-    fn is_keyword(&self) -> bool {
-        self.raw.len() > 2
-            && self.raw.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_')
-    }
-}
-
-struct Words<'a>(Vec<Word<'a>>);
-
-impl<'a> Words<'a> {
-    fn from(&self, keyword: &str) -> Option<&[Word<'a>]> {
-        Some(&self.0[self.0.iter().position(|word| word.raw == keyword)? + 1..])
+    /// What follows the last `keyword`.
+    fn from(&self, keyword: &str) -> Option<&[Word]> {
+        Some(&self.words[self.words.iter().rposition(|word| word.text() == keyword)? + 1..])
     }
 
-    fn after(&self, keyword: &str) -> Option<&Word<'a>> {
+    fn after(&self, keyword: &str) -> Option<&Word> {
         self.from(keyword)?.first()
     }
-}
 
-impl Declaration {
-    /// `None` for a command that downloads nothing.
-    pub(super) fn read(file: &str, command: &Call, variables: &Variables<'_>) -> Option<Self> {
-        let words = command.arguments.iter().map(|argument| Word {
-            raw: &file[argument.range.clone()],
-            start: argument.range.start,
-            end: argument.range.end,
-            value: variables.expand(argument),
-        });
-        let words = Words(words.collect());
-        let first = words.0.first()?;
-        let is_cpm = command.name.starts_with("cpm");
-        let named = match &*command.name {
-            "cpmaddpackage" | "cpmfindpackage" => words.after("NAME"),
-            _ => Some(first),
+    fn name_of(&self, fetch: &Fetch) -> Option<String> {
+        let named = match self.command {
+            "file" => return None,
+            "cpmaddpackage" | "cpmfindpackage" => self.after("NAME"),
+            "cpmdeclarepackage" => self.words.first(),
+            _ => self
+                .words
+                .first()
+                .filter(|word| !["NAME", "URL", "GIT_REPOSITORY"].contains(&word.text())),
         };
-        let short = if is_cpm && words.0.len() == 1 { Some(first) } else { words.after("URI") };
-        let version = if is_cpm { words.after("VERSION") } else { None };
-        let download = match short.filter(|_| is_cpm) {
-            Some(short) => short_form(short).transpose()?,
-            None => long_form(&words, version).transpose()?,
-        };
-        let literal = |word: &Word<'_>| word.only_value().map_or(word.raw.to_owned(), |it| it.text);
-        let name = (named.map(literal))
-            .or_else(|| download.as_ref().ok()?.default_name())
-            .or_else(|| Some(last_part(short.or(repository_of(&words).map(|(_, word)| word))?.raw)))
-            .unwrap_or(first.raw.to_owned());
-        let fetched = download.as_ref().map(Download::fetched).unwrap_or_default();
-        let written = download.and_then(|it| it.written(file, &name, command.offset..command.end));
-        Some(Declaration { name, offset: command.offset, written, fetched })
+        let Some(word) = named.or(self.after("NAME")) else { return Some(fetch.title()) };
+        let is_known = word.only().is_some_and(|name| name.why_unknown().is_none());
+        Some(if is_known { word.text() } else { word.raw.text() }.to_owned())
     }
-}
 
-/// What must go before the address, and the address.
-fn repository_of<'w, 'a>(words: &'w Words<'a>) -> Option<(&'static str, &'w Word<'a>)> {
-    let keywords = FORGES.map(|(keyword, _, start)| (keyword, start));
-    let mut keywords = [("GIT_REPOSITORY", "")].into_iter().chain(keywords);
-    keywords.find_map(|(keyword, start)| Some((start, words.after(keyword)?)))
-}
+    fn repositories(&self) -> Option<Vec<Value>> {
+        let forges = FORGES.map(|(keyword, _, start)| (keyword, start));
+        let mut keywords = [("GIT_REPOSITORY", "")].into_iter().chain(forges);
+        let (start, word) =
+            keywords.find_map(|(keyword, start)| Some((start, self.after(keyword)?)))?;
+        Some(joined(&Value::only(Traced::implied(start)), &word.values))
+    }
 
-fn last_part(address: &str) -> String {
-    Download::name_in(address.split(['@', '#']).find(|it| it.contains('/')).unwrap_or(address))
-}
-
-/// `version` is CPM's `VERSION`, which the other commands don't have.
-fn long_form(
-    words: &Words<'_>,
-    version: Option<&Word<'_>>,
-) -> Result<Option<Download>, Unreadable> {
-    let mut download =
-        Download { version: version.and_then(|it| it.only_value().ok()), ..Download::default() };
-    if let Some((start, repository)) = repository_of(words) {
-        let addresses = repository.values()?.into_iter();
-        download.repositories = addresses.map(|it| format!("{start}{}", it.text)).collect();
-        let named = words.after("GIT_TAG").or(version).unwrap_or(repository);
-        download.start = named.start;
-        download.end = named.end;
-        if let Some(again) = words.0.iter().filter(|word| word.raw == "GIT_TAG").nth(1) {
-            return Err(Unreadable::at(again.start, "it has GIT_TAG twice"));
-        }
-        download.revisions = words.after("GIT_TAG").map_or(Ok(Vec::new()), Word::values)?;
-        if let Some(version) = version.filter(|_| download.revisions.is_empty()) {
-            download.version = Some(version.only_value()?);
-        }
-        download.shallow = words.after("GIT_SHALLOW").and_then(|it| it.only_value().ok());
-    } else if let Some([first, rest @ ..]) = words.from("URL") {
-        let is_url = |word: &&Word<'_>| {
-            !word.is_keyword() && word.only_value().is_ok_and(|it| it.text.contains("://"))
+    fn clones(&self, base: &Fetch, repositories: &[Value], short: Option<&Word>) -> Vec<Fetch> {
+        let mut base = base.clone();
+        let is_cpm = self.command.starts_with("cpm");
+        let is_off = |it: &Value| {
+            ["", "FALSE", "OFF", "NO", "N", "0"].contains(&&*it.traced.text.to_uppercase())
         };
-        let urls = [first].into_iter().chain(rest.iter().take_while(is_url));
-        download.urls = urls.map(Word::only_value).collect::<Result<_, _>>()?;
-        download.start = first.start;
-        download.end = first.end;
-        let hash = words.after("URL_HASH").or(words.after("URL_MD5"));
-        download.hash = hash.map(Word::only_value).transpose()?;
-    } else {
-        let other = ["SVN_REPOSITORY", "HG_REPOSITORY", "CVS_REPOSITORY"];
-        if let Some(word) = other.iter().find_map(|keyword| words.after(keyword)) {
-            return Err(Unreadable::at(word.start, "its repository is not a git one"));
+        let shallow = self.after("GIT_SHALLOW").filter(|word| !word.values.iter().all(is_off));
+        base.shallow = shallow.map(|word| word.raw.clone());
+        if !is_cpm && self.words.iter().filter(|word| word.text() == "GIT_TAG").count() > 1 {
+            base.fault = Some("it has GIT_TAG twice".to_owned());
         }
-        // The keywords themselves may be in a variable.
-        let is_local = ["SOURCE_DIR", "DOWNLOAD_COMMAND"].iter().any(|it| words.from(it).is_some());
-        if !is_local {
-            for word in words.0.iter().skip(1) {
-                word.values()?;
+        let revisions = match (self.after("GIT_TAG"), self.after("VERSION").filter(|_| is_cpm)) {
+            (Some(tag), _) => tag.values.clone(),
+            (None, Some(version)) => {
+                let (end, start) = match short {
+                    Some(short) => (short.raw.range.end, "#"),
+                    None => (self.own.range.end - 1, " GIT_TAG "),
+                };
+                base.commit_slot = Some(self.own.document.spot(end..end).replaced_by(start));
+                joined(&Value::only(Traced::implied("v")), &version.values)
+            }
+            (None, None) => Vec::new(),
+        };
+        let mut fetches = Vec::new();
+        for repository in repositories {
+            let mut fetch = base.clone();
+            fetch.set_repository(&repository.traced);
+            if revisions.is_empty() {
+                fetches.push(fetch.clone());
+            }
+            for revision in revisions.iter().filter(|it| it.when.and(&repository.when).is_some()) {
+                let mut fetch = fetch.clone();
+                fetch.set_revision(&revision.traced);
+                fetches.push(fetch);
             }
         }
-        return Ok(None);
+        fetches
     }
-    Ok(Some(download))
+
+    fn downloads(&self, base: &Fetch, addresses: &[Word]) -> Vec<Fetch> {
+        let named = self.after("URL_HASH").or(self.after("EXPECTED_HASH"));
+        let md5 = self.after("URL_MD5").or(self.after("EXPECTED_MD5"));
+        let hashes = match (named, md5) {
+            (Some(word), _) => word.values.clone(),
+            (None, Some(word)) => joined(&Value::only(Traced::implied("MD5=")), &word.values),
+            (None, None) => Vec::new(),
+        };
+        let mut fetches = Vec::new();
+        for list in words::join(addresses, ";") {
+            let mut fetch = base.clone();
+            let remote: Vec<Traced> = items_of(&list.traced)
+                .filter(|it| address::is_address(&it.text) && !it.text.starts_with("file://{"))
+                .collect();
+            if remote.is_empty() {
+                // A file of this repository is no download.
+                let is_local = list.traced.text.contains("{top}");
+                let Some(why) = list.traced.why_unknown().filter(|_| !is_local) else { continue };
+                fetch.fault = Some(why.to_owned());
+                fetches.push(fetch);
+                continue;
+            }
+            fetch.set_addresses(remote);
+            let mut own = hashes.iter().filter(|it| it.when.and(&list.when).is_some()).peekable();
+            if own.peek().is_none() {
+                fetch.is_checked = self.is_hashed_afterwards();
+                fetches.push(fetch.clone());
+            }
+            for hash in own {
+                let hash = Some(hash.traced.clone()).filter(|it| !it.text.is_empty());
+                fetches.push(Fetch { hash, ..fetch.clone() });
+            }
+        }
+        fetches
+    }
+
+    /// Whether the next lines compute a hash, as they must to compare it with their own.
+    fn is_hashed_afterwards(&self) -> bool {
+        let next = self.own.document.text[self.own.range.end..].lines().take(12);
+        let mut next = next.map(str::to_ascii_lowercase);
+        self.command == "file"
+            && next.any(|line| line.contains("file(sha") || line.contains("file(md5"))
+    }
+
+    /// For a declaration in which no repository and no address is to be seen.
+    fn why_unreadable(&self) -> Option<String> {
+        if ["SVN_REPOSITORY", "HG_REPOSITORY", "CVS_REPOSITORY"]
+            .iter()
+            .any(|it| self.from(it).is_some())
+        {
+            return Some("its repository is not a git one".to_owned());
+        }
+        if ["SOURCE_DIR", "DOWNLOAD_COMMAND"].iter().any(|it| self.from(it).is_some()) {
+            return None;
+        }
+        // The keywords themselves may be in a variable.
+        let mut values = self.words.iter().flat_map(|word| &word.values);
+        values.find_map(|value| value.traced.why_unknown()).map(str::to_owned)
+    }
+
+    fn comments_of(&self, fetch: &Fetch) -> Vec<VersionComment> {
+        let Some(revision) = &fetch.revision else { return Vec::new() };
+        let spots = revision.version_spots();
+        let is_its_word = |word: &&Word| {
+            word.values.iter().any(|value| spots.iter().any(|spot| value.traced.overlaps(spot)))
+        };
+        let arguments = self.words.iter().filter(is_its_word).map(|word| &word.raw);
+        let mut comments: Vec<VersionComment> = Vec::new();
+        for spot in spots.iter().chain(arguments).chain([&self.statement]) {
+            let Some(comment) = VersionComment::after(spot, fetch.name.as_deref().unwrap_or(""))
+            else {
+                continue;
+            };
+            if !comments.iter().any(|known| known.spot.overlaps(&comment.spot)) {
+                comments.push(comment);
+            }
+        }
+        comments
+    }
 }
 
-/// CPM's `gh:owner/name@version#tag`, in which an archive has its hash in the tag's place.
-fn short_form(word: &Word<'_>) -> Result<Option<Download>, Unreadable> {
-    if !word.raw.contains([':', '$']) {
-        return Ok(None);
-    }
-    let whole = word.only_value()?;
-    let text = &whole.text;
-    let hash_at = whole.text.find('#');
-    let end = hash_at.unwrap_or(text.len());
-    let version_at = text[..end].rfind('@').filter(|&at| !text[at..end].contains([':', '/']));
-    let address = whole.slice(0..version_at.unwrap_or(end));
-    let last = hash_at.map(|at| whole.slice(at + 1..text.len()));
-    let mut download = Download {
-        version: version_at.map(|at| whole.slice(at + 1..end)),
-        start: word.start,
-        end: word.end,
-        ..Download::default()
+/// CPM's short form as keywords. It splits at the last `@`, and then at `#`.
+fn keywords_of(short: &Word) -> Vec<Word> {
+    let Some(whole) = short.only().filter(|it| it.text.contains(':')) else { return Vec::new() };
+    let text = &*whole.text;
+    // The `@` of `git@host:name.git` starts no version.
+    let is_version = |rest: &str| !rest.split('#').next().unwrap_or(rest).contains([':', '/']);
+    let (address, version, last) = match text.rsplit_once('@').filter(|(_, rest)| is_version(rest))
+    {
+        Some((start, rest)) => match (start.split_once('#'), rest.split_once('#')) {
+            (_, Some((version, last))) => (start, Some(version), Some(last)),
+            (Some((address, last)), None) => (address, Some(rest), Some(last)),
+            (None, None) => (start, Some(rest), None),
+        },
+        None => match text.split_once('#') {
+            Some((address, last)) => (address, None, Some(last)),
+            None => (text, None, None),
+        },
     };
-    let on_forge = FORGES.iter().find_map(|(_, short, start)| {
-        Some(format!("{start}{}", address.text.strip_prefix(short)?))
-    });
-    if on_forge.is_some() || address.text.ends_with(".git") {
-        download.repositories = vec![on_forge.unwrap_or(address.text)];
-        download.revisions = Vec::from_iter(last);
-    } else {
-        download.urls = vec![address];
-        download.hash = last;
+    let forge =
+        FORGES.iter().find(|(_, prefix, _)| address.to_ascii_lowercase().starts_with(prefix));
+    let (keyword, address, last_keyword) = match forge {
+        Some((keyword, prefix, _)) => (*keyword, &address[prefix.len()..], "GIT_TAG"),
+        None if address.trim_end_matches('/').ends_with(".git") => {
+            ("GIT_REPOSITORY", address, "GIT_TAG")
+        }
+        None => ("URL", address, "URL_HASH"),
+    };
+    let mut words = Vec::new();
+    for (keyword, part) in [(keyword, Some(address)), ("VERSION", version), (last_keyword, last)] {
+        let Some(part) = part else { continue };
+        for traced in [Traced::implied(keyword), whole.part(part)] {
+            words.push(Word { raw: short.raw.clone(), values: Value::only(traced) });
+        }
     }
-    Ok(Some(download))
+    // This ends the list of addresses, before the short form itself.
+    words.push(Word { raw: short.raw.clone(), values: Value::only(Traced::implied("URI")) });
+    words
 }

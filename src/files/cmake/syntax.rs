@@ -4,7 +4,21 @@ use std::ops::Range;
 
 use crate::base::text::without_bom;
 use crate::base::unicode;
-use crate::files::written::Unreadable;
+
+/// More than any build file has, and few enough to keep in memory.
+const WORD_LIMIT: usize = 1_000_000;
+
+/// Why a file doesn't parse, and the offset that this is about.
+pub(super) struct Unreadable {
+    pub offset: usize,
+    pub why: String,
+}
+
+impl Unreadable {
+    fn at(offset: usize, why: impl Into<String>) -> Unreadable {
+        Unreadable { offset, why: why.into() }
+    }
+}
 
 /// One call, such as `set(A b)`.
 pub(super) struct Call {
@@ -19,12 +33,20 @@ pub(super) struct Call {
 /// One argument, without its quotes or brackets.
 pub(super) struct Argument {
     pub range: Range<usize>,
+    pub quoting: Quoting,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Quoting {
+    /// A list in it becomes several arguments.
+    None,
+    Quotes,
     /// In brackets, `$` and `\` mean nothing.
-    pub is_verbatim: bool,
+    Brackets,
 }
 
 pub(super) fn commands(text: &str) -> Result<Vec<Call>, Unreadable> {
-    let mut reader = Reader { text, at: text.len() - without_bom(text).len() };
+    let mut reader = Reader { text, at: text.len() - without_bom(text).len(), words: 0 };
     let mut commands = Vec::new();
     while reader.skip_blanks()? {
         let offset = reader.at;
@@ -45,6 +67,7 @@ pub(super) fn commands(text: &str) -> Result<Vec<Call>, Unreadable> {
 struct Reader<'a> {
     text: &'a str,
     at: usize,
+    words: usize,
 }
 
 impl<'a> Reader<'a> {
@@ -82,7 +105,7 @@ impl<'a> Reader<'a> {
         let close = format!("]{}]", "=".repeat(inside.len() - content.len() - 1));
         let length = content
             .find(&close)
-            .ok_or(Unreadable::at(self.at, format!("expected a closing `{close}`")))?;
+            .ok_or_else(|| Unreadable::at(self.at, format!("expected a closing `{close}`")))?;
         let start = self.text.len() - content.len();
         self.at = start + length + close.len();
         Ok(Some(start..start + length))
@@ -93,6 +116,10 @@ impl<'a> Reader<'a> {
         let mut arguments = Vec::new();
         let mut depth = 0;
         while self.skip_blanks()? {
+            self.words += 1;
+            if self.words > WORD_LIMIT {
+                return Err(Unreadable::at(self.at, "the file has over a million words"));
+            }
             match self.rest().as_bytes()[0] {
                 b'(' => {
                     depth += 1;
@@ -113,12 +140,12 @@ impl<'a> Reader<'a> {
 
     fn argument(&mut self) -> Result<Argument, Unreadable> {
         if let Some(range) = self.bracketed()? {
-            return Ok(Argument { range, is_verbatim: true });
+            return Ok(Argument { range, quoting: Quoting::Brackets });
         }
         let start = self.at;
         if self.rest().starts_with('"') {
             self.skip_quoted()?;
-            return Ok(Argument { range: start + 1..self.at - 1, is_verbatim: false });
+            return Ok(Argument { range: start + 1..self.at - 1, quoting: Quoting::Quotes });
         }
         loop {
             self.take_while(|c| !c.is_ascii_whitespace() && !"()#\"\\".contains(c));
@@ -126,7 +153,7 @@ impl<'a> Reader<'a> {
                 Some('\\') => self.skip_escape(),
                 // A quote may start inside an argument, as in -DFLAGS="-a -b".
                 Some('"') => self.skip_quoted()?,
-                _ => return Ok(Argument { range: start..self.at, is_verbatim: false }),
+                _ => return Ok(Argument { range: start..self.at, quoting: Quoting::None }),
             }
         }
     }

@@ -11,7 +11,7 @@ use crate::base::{Error, Result, parallel};
 use crate::config::{FILE_NAME, GateConfig, Owner};
 use crate::gate::matrix::configured;
 use crate::git::{Cache, GITMODULES, Id, Snapshot};
-use crate::pins::{Location, Pin, Pins, Revision};
+use crate::pins::{Pin, Pins, Revision};
 
 /// The order in which a check's keys enter the key. Stored receipts depend on it.
 const CHECK_KEYS: &str = "kind run serve record log pins rows builds matrix exclude device timeout env \
@@ -64,7 +64,7 @@ pub(super) fn has_nested_sources(cache: &Cache, pins: &Pins, snapshot: &Snapshot
 
 fn submodules<'a>(pins: &'a Pins, snapshot: &Snapshot) -> Result<Vec<(&'a Pin, Id)>> {
     let mut found = Vec::new();
-    for pin in pins.pins.iter().filter(|pin| matches!(pin.location, Location::Gitlink(_))) {
+    for pin in pins.pins.iter().filter(|pin| pin.location.is_gitlink()) {
         if let Some(commit) = snapshot.gitlink(pin.location.path())? {
             found.push((pin, commit));
         }
@@ -143,7 +143,7 @@ pub fn without_ignored(pins: &Pins, gate: &GateConfig, snapshot: &Snapshot) -> S
     snapshot.without(|path| {
         gate.ignore.matches(path)
             && ![FILE_NAME, GITMODULES].contains(&path)
-            && !gated.iter().any(|pin| &**pin.location.path() == path)
+            && !gated.iter().any(|pin| pin.is_kept_in(path))
             && !goldens.iter().chain([&gate.paths]).any(|it| it.matches(path))
     })
 }

@@ -170,7 +170,7 @@ impl<'a> Machine<'a> {
             return Ok(());
         }
         let pins = self.tested.pins.pins.iter();
-        let submodules: Vec<_> = pins.filter(|pin| pin.section.is_some()).collect();
+        let submodules: Vec<_> = pins.filter(|pin| pin.location.is_gitlink()).collect();
         let Some(pin) =
             crate::exec::fetch_private_among(self.cache, &self.sources.tree, &submodules)
         else {

@@ -96,7 +96,7 @@ impl<'a> SourceTrees<'a> {
     /// Of all that any build could read, by what the pins' remotes need.
     pub fn fetch_visibility(&self, cache: &Cache, gate: &GateConfig, pins: &Pins) -> Visibility {
         let is_exposed =
-            |pin: &&Pin| pin.section.is_none() && gate.exposes(&pin.name, &pins.config.pins);
+            |pin: &&Pin| !pin.location.is_gitlink() && gate.exposes(&pin.name, &pins.config.pins);
         let file_pins = pins.pins.iter().filter(is_exposed).collect();
         exec::fetch_visibility_of(cache, &ReadableSources { tree: &self.tree, file_pins })
     }

@@ -98,7 +98,7 @@ impl Objects {
     }
 
     /// The commit that an object on disk is, or is a tag of.
-    pub(super) fn peel(&self, id: Id) -> Option<Id> {
+    pub fn peel(&self, id: Id) -> Option<Id> {
         Some(Id(self.repository.find_object(id.0, None).ok()?.peel_to_commit().ok()?.id()))
     }
 

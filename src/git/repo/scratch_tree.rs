@@ -112,7 +112,7 @@ fn own_git(repo: &Repo, verb: &str) -> Git {
 /// A partial clone fetches a blob when it is asked for one, but not for a repository that borrows.
 fn fetch_missing_blobs(content: &Snapshot) -> Result<()> {
     let user = content.repo();
-    if !user.settings_under("remote.")?.iter().any(|(key, _)| key.ends_with(".promisor")) {
+    if !user.is_partial_clone()? {
         return Ok(());
     }
     let blobs = content.entries().filter(|(_, entry)| entry.mode != Mode::Gitlink);

@@ -52,6 +52,8 @@ pub struct Snapshot {
     conflicts: BTreeMap<String, Conflicted>,
     /// Edited files, which git doesn't have yet.
     unstored: BTreeMap<String, Arc<[u8]>>,
+    /// Shared by its copies until one is edited, so that what is read from it can be kept.
+    identity: Arc<()>,
 }
 
 impl Repo {
@@ -91,13 +93,23 @@ impl Repo {
             }
             entries.extend(Entry::parse(mode, id)?.map(|entry| (path.to_owned(), entry)));
         }
-        Ok(Snapshot { repo: self.clone(), entries, conflicts, unstored: BTreeMap::new() })
+        Ok(Snapshot { conflicts, ..Snapshot::new(self.clone(), entries) })
     }
 }
 
 impl Snapshot {
     pub(super) fn new(repo: Repo, entries: BTreeMap<String, Entry>) -> Snapshot {
-        Snapshot { repo, entries, conflicts: BTreeMap::new(), unstored: BTreeMap::new() }
+        Snapshot {
+            repo,
+            entries,
+            conflicts: BTreeMap::new(),
+            unstored: BTreeMap::new(),
+            identity: Arc::default(),
+        }
+    }
+
+    pub fn is_copy_of(&self, other: &Snapshot) -> bool {
+        Arc::ptr_eq(&self.identity, &other.identity)
     }
 
     /// The same content in `repo`, which gets the files that git doesn't have yet.
@@ -140,7 +152,7 @@ impl Snapshot {
     }
 
     pub fn without(&self, is_left_out: impl Fn(&str) -> bool) -> Snapshot {
-        let mut rest = self.clone();
+        let mut rest = Snapshot { identity: Arc::default(), ..self.clone() };
         rest.entries.retain(|path, _| !is_left_out(path));
         rest
     }
@@ -162,16 +174,39 @@ impl Snapshot {
     }
 
     pub fn read(&self, path: &str) -> Result<Option<String>> {
+        self.read_bytes(path)?.map(|bytes| disk::decode(path, bytes)).transpose()
+    }
+
+    pub fn read_bytes(&self, path: &str) -> Result<Option<Vec<u8>>> {
         if let Some(bytes) = self.unstored.get(path) {
-            return disk::decode(path, bytes.to_vec()).map(Some);
+            return Ok(Some(bytes.to_vec()));
         }
         match self.entry(path)? {
             None => Ok(None),
-            Some(entry) if entry.mode.is_file() => {
-                disk::decode(path, self.repo.blob(entry.id)?).map(Some)
-            }
+            Some(entry) if entry.mode.is_file() => self.repo.blob(entry.id).map(Some),
             Some(_) => Err(Error::invalid(format!("{path} is not a regular file"))),
         }
+    }
+
+    /// Visits each of these files with its blob. One of over `limit` bytes is shown as empty.
+    pub fn each_file<'p>(
+        &self,
+        paths: &[&'p str],
+        limit: usize,
+        mut visit: impl FnMut(&'p str, Id, &[u8]),
+    ) -> Result<()> {
+        let mut stored = Vec::new();
+        let mut blobs = Vec::new();
+        for &path in paths {
+            let Some(entry) = self.entries.get(path) else { continue };
+            if let Some(bytes) = self.unstored.get(path) {
+                visit(path, entry.id, bytes);
+            } else {
+                stored.push(path);
+                blobs.push(entry.id);
+            }
+        }
+        self.repo.each_blob_within(&blobs, limit, |at, bytes| visit(stored[at], blobs[at], bytes))
     }
 
     /// The file as the user has it now. A sparse checkout may have it only in git.
@@ -200,6 +235,7 @@ impl Snapshot {
     }
 
     pub(super) fn put(&mut self, path: &str, entry: Option<Entry>) {
+        self.identity = Arc::default();
         match entry {
             Some(entry) => self.entries.insert(path.to_owned(), entry),
             None => self.entries.remove(path),

@@ -147,7 +147,7 @@ pub fn add_submodules(draft: &mut NewPolicy, index: &Snapshot) -> Result<()> {
         draft.names.extend([name, own_name].map(String::from));
     }
     if workflows::has_bumps(index) {
-        draft.cmake_keys = "schedule = \"never\"\n";
+        draft.file_keys = "schedule = \"never\"\n";
     }
     for pin in &draft.unlisted {
         let path = pin.location.path();

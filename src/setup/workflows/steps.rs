@@ -101,7 +101,7 @@ fn install(ci: &CiConfig) -> String {
 fn may_push_workflows(pins: &Pins) -> bool {
     let config = &pins.config;
     let commands = config.after_commands(|_| true).into_iter();
-    let mut written = (pins.pins.iter().map(|pin| &**pin.location.path()))
+    let mut written = (pins.pins.iter().flat_map(|pin| &pin.files).map(String::as_str))
         .chain(config.companions.iter().map(|it| &*it.path))
         .chain(commands.flat_map(|it| it.writes.written()).map(String::as_str));
     config.pins.values().any(|pin| pin.fork.is_some())

@@ -12,7 +12,7 @@ fn serve(it: &Released) -> String {
         for request in server.incoming_requests() {
             let path = request.url().to_owned();
             let status = if path.contains("v4.") { 404 } else { 200 };
-            let body = if path.contains("v3.") { vec![0; 3 << 20] } else { path.into_bytes() };
+            let body = if path.contains("v3.") { vec![0; 3 << 20] } else { archive_at(&path) };
             let page =
                 "Content-Type: text/html".parse().ok().filter(|_| request.url().contains("v5."));
             // With no length, only counting can tell that it is too large.
@@ -31,8 +31,19 @@ fn serve(it: &Released) -> String {
     address
 }
 
+/// It starts as an archive of that name does.
+fn archive_at(path: &str) -> Vec<u8> {
+    let start: &[u8] = match path.rsplit('.').next() {
+        _ if path.contains("v6.") => b"{\"message\": \"slow down\"}",
+        Some("zip") => b"PK",
+        Some("xz") => b"\xfd7zXZ\0",
+        _ => b"\x1f\x8b",
+    };
+    [start, path.as_bytes()].concat()
+}
+
 fn sha256(path: &str) -> String {
-    format!("URL_HASH SHA256={}", hex::encode(sha2::Sha256::digest(path)))
+    format!("URL_HASH SHA256={}", hex::encode(sha2::Sha256::digest(archive_at(path))))
 }
 
 fn declaration(address: &str, path: &str, hash: &str) -> String {
@@ -46,9 +57,10 @@ fn by_tag(address: &str, tag: &str) -> String {
 
 #[test]
 fn a_bump_writes_the_new_address_and_its_hash_by_the_same_algorithm() {
-    let sha512 =
-        |path: &str| format!("URL_HASH SHA512={}", hex::encode_upper(sha2::Sha512::digest(path)));
-    let md5 = |path: &str| format!("URL_MD5 {}", hex::encode(md5::Md5::digest(path)));
+    let sha512 = |path: &str| {
+        format!("URL_HASH SHA512={}", hex::encode_upper(sha2::Sha512::digest(archive_at(path))))
+    };
+    let md5 = |path: &str| format!("URL_MD5 {}", hex::encode(md5::Md5::digest(archive_at(path))));
     let hashes: [&dyn Fn(&str) -> String; 3] = [&sha256, &sha512, &md5];
     let paths = [
         ["archive/refs/tags/v1.0.0.tar.gz", "archive/refs/tags/v1.1.0.tar.gz"],
@@ -98,11 +110,21 @@ fn a_download_that_fails_or_is_too_large_moves_nothing() {
     it.sandbox.set_env("ONEBIT_PINS_ARCHIVE_MIB", "1");
     for (tag, cause) in [
         ("v3.0.0", "over the limit of 1"),
-        ("v4.0.0", "the server answered 404"),
         ("v5.0.0", "sent a web page"),
+        ("v6.0.0", "not an archive of the kind that its name says"),
     ] {
         it.lib.change(tag);
         it.lib.git(&format!("tag {tag}"));
         it.app.run_in_vain("bump lib", 2).says("CMakeLists.txt:2").says(cause);
     }
+}
+
+#[test]
+fn a_release_whose_file_the_server_lacks_is_passed_over() {
+    let it = Released::new();
+    let address = serve(&it);
+    it.start_cmake(&by_tag(&address, "v1.0.0"));
+    it.lib.git("tag v4.0.0");
+    it.app.run("bump lib").exits(0).says("v4.0.0, which lacks a file").says("answered 404");
+    it.expect("CMakeLists.txt", &by_tag(&address, "v1.1.0"));
 }

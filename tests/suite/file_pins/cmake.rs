@@ -22,8 +22,8 @@ fn init_finds_the_pins_offline_and_names_what_it_cannot_manage() {
     it.app
         .run("init --offline")
         .exits(0)
-        .says("Found 2 pins in CMake files: Lib, lib-tests.")
-        .says("cmake/deps.cmake:4: far: `${FAR_VERSION}` is set elsewhere")
+        .says("Found 2 pins in files: Lib, lib-tests.")
+        .says("cmake/deps.cmake:4: far: `${FAR_VERSION}` is set nowhere before this")
         .says("broken.cmake:2: this command has no closing `)`")
         .never_says("not understood");
     it.app.commit("Add the policy");
@@ -94,7 +94,7 @@ fn pins_that_share_a_variable_move_only_as_a_group() {
     let text = "set(V v1.0.0)\nFetchContent_Declare(lib GIT_REPOSITORY @url@ GIT_TAG ${V})\n\
                 FetchContent_Declare(twin GIT_REPOSITORY @url@ GIT_TAG ${V})\n";
     it.start_cmake(text);
-    it.app.run("init --add").exits(0);
+    it.app.append("pins.toml", "[pins.twin]\nfile = { path = 'CMakeLists.txt', cmake = 'twin' }\n");
     it.app.commit("List both");
     it.app.run_in_vain("bump lib", 1).says("would also change the pin twin");
     it.app.append("pins.toml", "[groups.both]\npins = ['lib', 'twin']\n");
@@ -104,32 +104,32 @@ fn pins_that_share_a_variable_move_only_as_a_group() {
 }
 
 #[test]
-fn a_download_that_is_no_pin_never_changes_with_a_shared_variable() {
+fn another_repository_that_is_no_pin_never_changes_with_a_shared_variable() {
     let it = Released::new();
     it.start_cmake(
         "set(V v1.0.0)\nFetchContent_Declare(lib GIT_REPOSITORY @url@ GIT_TAG ${V})\n\
-         FetchContent_Declare(data URL https://example.test/data-${V}.tgz URL_MD5 00)\n",
+         FetchContent_Declare(data GIT_REPOSITORY https://example.test/org/data GIT_TAG ${V})\n",
     );
     it.app.run_in_vain("bump lib", 1).says("CMakeLists.txt:3: data shares a variable with lib");
 }
 
 #[test]
-fn a_bump_moves_the_closing_lines_comment_and_warns_of_what_it_could_not_make_true() {
+fn a_repository_in_another_branch_of_an_if_must_have_the_new_commit_too() {
     let it = Released::new();
+    let other = it.sandbox.remote("me/lib");
+    other.change("unrelated");
     let text = |id: &str, version: &str| {
         format!(
             "if(A)\nFetchContent_Declare(lib GIT_REPOSITORY @url@ GIT_TAG {id}\n\
-             FIND_PACKAGE_ARGS 1.0.0 EXACT) # {version}\nelse()\n\
-             FetchContent_Declare(lib GIT_REPOSITORY https://example.test/me/lib GIT_TAG {id})\nendif()\n"
+             FIND_PACKAGE_ARGS {version} EXACT) # v{version}\nelse()\n\
+             FetchContent_Declare(lib GIT_REPOSITORY {} GIT_TAG {id})\nendif()\n",
+            other.url
         )
     };
-    it.start_cmake(&text("@0@", "v1.0.0"));
-    let other = "also declared at https://example.test/me/lib";
-    it.app
-        .run("bump lib")
-        .exits(0)
-        .says("CMakeLists.txt:3 still names the old version")
-        .says(other);
-    it.expect("CMakeLists.txt", &text("@1@", "v1.1.0"));
-    it.app.run("check").exits(0).says(other);
+    it.start_cmake(&text("@0@", "1.0.0"));
+    it.app.run_in_vain("bump lib", 1).says("CMakeLists.txt:5").says("me/lib.git, which lacks");
+    other.git(&format!("fetch --quiet {} main:theirs", it.lib.folder.display()));
+    it.app.run("bump lib").exits(0);
+    it.expect("CMakeLists.txt", &text("@1@", "1.1.0"));
+    it.app.run("check").exits(0);
 }

@@ -1,0 +1,93 @@
+//! JSON: a value by its pointer, and the objects that name a repository or a download.
+
+mod members;
+mod objects;
+
+use std::sync::Arc;
+
+use self::members::{Children, each_member};
+use super::document::{Document, Parser, Spot};
+use super::fetch::Fetch;
+use super::inputs::{Fault, Inputs};
+use crate::base::text::{range_in, without_bom};
+use crate::base::{Error, Result, disk};
+
+const DEPTH_LIMIT: usize = 128;
+
+/// A string of a JSON file.
+pub(super) struct Member {
+    /// Between its quotes.
+    pub spot: Spot,
+    pub value: String,
+    /// The rest of its object, if that is about one dependency.
+    pub object: Option<Fetch>,
+}
+
+pub(super) fn read(document: &Arc<Document>, inputs: &mut Inputs<'_>) -> Vec<Fetch> {
+    let mut fetches = Vec::new();
+    if !["://", ":\\/", "git@", "\"repo"].iter().any(|mark| document.text.contains(mark)) {
+        return fetches;
+    }
+    match children(document) {
+        Ok(_) => objects::collect(document, top(document), 0, &mut fetches),
+        Err(error) => inputs.reading.faults.push(Fault { document: Arc::clone(document), error }),
+    }
+    fetches
+}
+
+/// A key that is repeated has several.
+pub(super) fn strings_at(document: &Arc<Document>, pointer: &str) -> Result<Vec<Member>> {
+    let children = children(document)?;
+    let text = &document.text;
+    let mut key = String::new();
+    let mut found = vec![(top(document), top(document))];
+    for step in pointer.split('/').skip(1) {
+        key = step.replace("~1", "/").replace("~0", "~");
+        let within = |(_, parent)| children.named(text, parent, &key).map(move |it| (parent, it));
+        found = found.into_iter().flat_map(within).collect();
+    }
+    let member = |(parent, raw): (&str, &str)| {
+        let range = range_in(text, raw);
+        let value = serde_json::from_str(raw).map_err(|_| {
+            let position = document.position(range.start);
+            Error::refused(format!("{position}: `{pointer}` is not a string"))
+                .hint("point `json` in pins.toml at the commit or the tag itself")
+        })?;
+        let spot = document.spot(range.start + 1..range.end - 1);
+        Ok(Member { spot, value, object: objects::around(document, parent, &key) })
+    };
+    found.into_iter().map(member).collect()
+}
+
+/// The pointer to the value that has these bytes.
+pub(super) fn pointer_to(spot: &Spot) -> Option<String> {
+    let text = &spot.document.text;
+    children(&spot.document).ok()?;
+    let mut pointer = String::new();
+    let mut raw = top(&spot.document);
+    for _ in 0..DEPTH_LIMIT {
+        let mut next = None;
+        each_member(raw, |key, value| {
+            if range_in(text, value).contains(&spot.range.start) {
+                next = Some((key.replace('~', "~0").replace('/', "~1"), value));
+            }
+        });
+        let Some((step, value)) = next else { return Some(pointer) };
+        pointer += &format!("/{step}");
+        raw = value;
+    }
+    None
+}
+
+fn top(document: &Document) -> &str {
+    without_bom(&document.text).trim()
+}
+
+/// Fails, with the line, unless the whole document is JSON.
+fn children(document: &Document) -> Result<&Children> {
+    let parse = || {
+        let checked = disk::parse_json::<members::Checked>(&document.path, &document.text);
+        checked.map(|_| Children::default())
+    };
+    document.parsed(Parser::Json, parse).as_ref().map_err(Error::clone)
+}

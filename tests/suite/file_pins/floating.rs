@@ -1,0 +1,46 @@
+//! Inputs that nothing pins.
+
+use super::wren::Wren;
+
+const OLD: &str = "FetchContent_Declare(old GIT_REPOSITORY @U@ GIT_TAG main)\n\
+                   FetchContent_Declare(data URL https://example.test/data-1.0.tgz)\n";
+
+fn started() -> Wren {
+    let wren = Wren::with_tags(&["v1.0.0"]);
+    wren.upstream.git("branch release-1.0");
+    wren.start(&[("CMakeLists.txt", OLD), ("pins.toml", "")], "v1.0.0");
+    wren
+}
+
+#[test]
+fn a_new_one_fails_unless_a_comment_gives_the_reason() {
+    let wren = started();
+    for (path, line) in [
+        ("a.cmake", "FetchContent_Declare(a GIT_REPOSITORY @U@ GIT_TAG origin/main)"),
+        ("a.cmake", "FetchContent_Declare(a GIT_REPOSITORY @U@ GIT_TAG release-1.0)"),
+        ("a.cmake", "ExternalProject_Add(a GIT_REPOSITORY @U@)"),
+        ("a.cmake", "file(DOWNLOAD https://example.test/a.h a.h)"),
+        ("a.sh", "curl -LO https://example.test/a.tar.gz"),
+    ] {
+        for (above, code) in
+            [("", 1), ("# Fetch the new library\n", 1), ("# We test its tip nightly.\n", 0)]
+        {
+            wren.write(&[(path, &format!("{above}{line}\n"))], "v1.0.0");
+            wren.app.run("check").exits(code).says(path);
+        }
+        wren.app.git("reset --hard --quiet");
+    }
+}
+
+#[test]
+fn one_that_only_moved_is_not_new_and_status_lists_it() {
+    let wren = started();
+    wren.app
+        .run("status")
+        .says("CMakeLists.txt:1: old is cloned at the branch `main`")
+        .says("data has no hash");
+    let moved = OLD.replace("example.test/data-1.0", "mirror.test/data-2.0");
+    let pinned = "FetchContent_Declare(a GIT_REPOSITORY @U@ GIT_TAG @T@)\n";
+    wren.write(&[("CMakeLists.txt", pinned), ("deps.cmake", &moved)], "v1.0.0");
+    wren.app.run("check").exits(0).never_says("floating");
+}
