@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{Change, Finding, FindingBuilder, RuleOutcome};
 use crate::base::{Error, Kind, Result, parallel};
-use crate::files::{Facts, Fetch, Written};
+use crate::files::{Digest, Facts, Fetch, Spot, Written, version_of};
 use crate::pins::floating::reason_for;
 use crate::pins::{Candidates, Downloads, Mentions, Pin, Ties, Transition};
 
@@ -133,7 +133,7 @@ impl<'a> Sides<'a> {
             return false;
         }
         let old = self.base.snapshot.read(&document.path).ok().flatten().unwrap_or_default();
-        crate::files::Digest::lookalikes_in(document).iter().any(|hash| !old.contains(hash.text()))
+        Digest::lookalikes_in(document).iter().any(|hash| !old.contains(hash.text()))
     }
 
     fn judge(&self, edited: &Edited<'_>) -> Result<Judged> {
@@ -163,6 +163,7 @@ impl<'a> Sides<'a> {
                 judged.flaws.push(transition.disagreement(fetch));
             }
         }
+        judged.flaws.extend(earlier.iter().flat_map(|it| versions_ahead(pin, &new, &mentions, it)));
         self.judge_missing_hashes(&mut judged, edited, &mentions, earlier.as_ref());
         if judged.flaws.is_empty() {
             let downloads = Downloads {
@@ -290,6 +291,29 @@ fn has_left(
         .is_some_and(|winner| after.direct.iter().any(|it| it.statement.overlaps(winner)));
     let is_known = fetch.revision.as_ref().is_some_and(|it| it.why_unknown().is_none());
     !is_tied && is_known && (is_overridden || earlier.is_some_and(|it| count(it) > count(mentions)))
+}
+
+/// A new `VERSION` beside the old tag is a bump that would do nothing. A lower one is a minimum.
+fn versions_ahead(pin: &Pin, facts: &Facts, mentions: &Mentions, earlier: &Mentions) -> Vec<Error> {
+    let numbers = |version: &str| -> Vec<u64> {
+        version_of(version).split('.').map_while(|number| number.parse().ok()).collect()
+    };
+    let Some(pinned) = facts.tag().map(|tag| numbers(&tag.name)) else { return Vec::new() };
+    let versions = |mentions: &Mentions| {
+        Vec::from_iter(mentions.fetches.iter().filter_map(|it| it.version.clone()))
+    };
+    let known = versions(earlier);
+    let mut ahead = versions(mentions);
+    ahead.retain(|it| numbers(&it.text) > pinned && known.iter().all(|old| old.text != it.text));
+    let flaw = |spot: &Spot| {
+        Error::refused(format!(
+            "this VERSION is higher than the tag at which {} is fetched",
+            pin.name
+        ))
+        .about(spot.position())
+        .hint(format!("onebit-pins bump {}", pin.name))
+    };
+    ahead.iter().filter_map(|version| version.spots().next().map(flaw)).collect()
 }
 
 fn claims(written: &Option<Written>) -> Option<(&str, Vec<&str>)> {

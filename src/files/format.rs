@@ -4,8 +4,9 @@
 const SKIPPED_FOLDERS: [&str; 5] =
     ["node_modules", "fixtures", "testdata", "test-data", "__snapshots__"];
 
-/// A package manager keeps these in step with its lock file, which we can't.
-const MANIFESTS: [&str; 9] = [
+/// A package manager keeps these, and the lock files that go with them.
+const MANIFESTS: [&str; 10] = [
+    ".pre-commit-config.yaml",
     "package.json",
     "package-lock.json",
     "composer.json",

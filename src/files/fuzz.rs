@@ -45,7 +45,7 @@ fn read_as(path: &str, text: &str) {
                 }
             }
             if let Some(spot) = fetch.revision.as_ref().and_then(|it| it.spot())
-                && let Some(place) = place_of(spot)
+                && let Some(place) = place_of(spot, None)
             {
                 let found = document.require(&place).map(|it| it.value);
                 assert!(found.is_ok_and(|it| it == spot.text() || it.len() < spot.text().len()));

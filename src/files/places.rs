@@ -7,8 +7,9 @@ use crate::config::{Place, ValuePattern};
 
 const LONGEST_CONTEXT: usize = 200;
 
-/// The simplest place that finds exactly these bytes.
-pub fn place_of(spot: &Spot) -> Option<Place> {
+/// The simplest place that finds exactly these bytes. `landmark` is a word above them that tells
+/// their entry from others like it.
+pub fn place_of(spot: &Spot, landmark: Option<&str>) -> Option<Place> {
     let line = &spot.document.text[spot.document.lines_around(&spot.range)];
     let mut simple = vec![Place::Line];
     if Format::of(spot.path()) == Some(Format::Json) {
@@ -17,11 +18,16 @@ pub fn place_of(spot: &Spot) -> Option<Place> {
         simple.push(Place::Key(key.to_owned()));
     }
     let found = simple.into_iter().find(|place| finds(place, spot));
-    found.or_else(|| pattern_for(spot).map(Place::Pattern))
+    let after_landmark = || pattern_after(&format!(r"{}\b(?s:.*?)", escaped(landmark?)), spot);
+    found.or_else(|| pattern_for(spot).or_else(after_landmark).map(Place::Pattern))
 }
 
 /// A pattern that finds these bytes by what stands before them, and will find the next version too.
 pub fn pattern_for(spot: &Spot) -> Option<ValuePattern> {
+    pattern_after("", spot)
+}
+
+fn pattern_after(prefix: &str, spot: &Spot) -> Option<ValuePattern> {
     let text = &spot.document.text;
     let line = spot.document.lines_around(&spot.range);
     let start = text.ceil_char_boundary(spot.range.start.saturating_sub(LONGEST_CONTEXT));
@@ -36,10 +42,13 @@ pub fn pattern_for(spot: &Spot) -> Option<ValuePattern> {
         if !context.contains(char::is_alphabetic) || context.len() < 3 {
             continue;
         }
-        let context = regex::escape(context).replace(r"\-", "-");
+        // The pattern would stop matching once that has moved too.
+        if context.contains(spot.text()) {
+            return None;
+        }
         // A bump to a commit takes that part away.
-        let context = context.replace("refs/tags/", "(?:refs/tags/)?");
-        let pattern = ValuePattern::try_from(context + &group).ok()?;
+        let context = escaped(context).replace("refs/tags/", "(?:refs/tags/)?");
+        let pattern = ValuePattern::try_from(format!("{prefix}{context}{group}")).ok()?;
         if finds(&Place::Pattern(pattern.clone()), spot) {
             return Some(pattern);
         }
@@ -54,8 +63,12 @@ fn group_before(after: &str) -> String {
     if rest.trim_end_matches('.').is_empty() {
         r"([\w.+-]*\w)".to_owned()
     } else {
-        format!(r"([\w.+-]+?){}", regex::escape(rest))
+        format!(r"([\w.+-]+?){}", escaped(rest))
     }
+}
+
+fn escaped(text: &str) -> String {
+    regex::escape(text).replace(r"\-", "-")
 }
 
 fn finds(place: &Place, spot: &Spot) -> bool {

@@ -250,6 +250,18 @@ fn a_version_is_moved_in_each_spelling_and_nowhere_else() {
 }
 
 #[test]
+fn a_value_among_others_like_it_is_found_after_its_repository() {
+    let entry = |name: &str| {
+        format!("git(\n remote = \"https://h/o/{name}\",\n tag = \"v{}.0\",\n)\n", name.len())
+    };
+    for fetch in fetches(&[("a.bzl", &(entry("a") + &entry("ab")))]) {
+        let spot = fetch.revision.as_ref().unwrap().spot().unwrap();
+        let place = super::place_of(spot, fetch.repository.as_ref().map(|it| it.slug())).unwrap();
+        assert_eq!(spot.document.require(&place).unwrap().value, spot.text());
+    }
+}
+
+#[test]
 fn an_escaped_tag_in_an_address_is_named_as_the_cause() {
     let (document, place) = cmake("FetchContent_Declare(lib URL https://h/o/r/archive/v1%2Bx.zip)");
     assert!(document.require(&place).err().unwrap().message.contains("`+` for %2B"));

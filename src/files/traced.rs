@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::document::{Replacement, Spot};
-use super::spelling::version_in;
+use super::versions::version_in;
 use crate::base::text::range_in;
 
 /// An expanded word, such as an address with a variable in it.

@@ -15,14 +15,20 @@ use crate::base::{Error, Result};
 use crate::config::Place;
 use crate::config::edit::{key, quoted};
 use crate::files::{
-    Digest, Fetch, ForgeAddress, Format, Spot, Written, is_shortened_id, place_of, version_in,
-    version_of,
+    Digest, Fetch, ForgeAddress, Format, Spot, Written, has_archive_name, is_shortened_id,
+    place_of, version_in, version_of,
 };
 use crate::git::{Snapshot, Url};
 
 /// The versions in their scripts are examples, or those of tools.
 static SKIPPED: LazyLock<Regex> = LazyLock::new(|| {
-    own_regex(r"(^|/)(tests?|docs?|samples|examples?|website|vendor|\.git[a-z]+|\.devcontainer)/")
+    own_regex(
+        r"(^|/)(tests?|docs?|website|vendor|\.git[a-z]+|\.devcontainer)/|(^|[/._-])(example|sample)s?[/._-]",
+    )
+});
+/// Other YAML is data, such as a catalogue of models, more often than a list of what a build needs.
+static DEPENDENCY_LIST: LazyLock<Regex> = LazyLock::new(|| {
+    own_regex(r"(?i)dep|lock|source|version|manifest|meta|recipe|third|conan|flatpak|snap")
 });
 
 /// A dependency that a file names.
@@ -74,7 +80,8 @@ pub fn find(pins: &Pins, index: &Snapshot) -> Result<Vec<Undeclared>> {
         return Ok(found);
     }
     // A download with no repository may turn out to be tied to one that has.
-    fetches.sort_by_key(|fetch| fetch.repository.is_none() || fetch.fault.is_some());
+    let is_doubtful = |fetch: &Fetch| fetch.repository.is_none() || fetch.fault.is_some();
+    fetches.sort_by_key(|&it| (is_doubtful(it), it.name.is_none(), it.statement.path()));
     let own_remotes = index.repo().own_remotes().unwrap_or_default();
     let mut known = listed(pins, index);
     for fetch in fetches {
@@ -158,12 +165,30 @@ fn looks_like_pin(fetch: &Fetch) -> bool {
         _ if fetch.overridden_by.is_some() => false,
         Some(Format::Cmake) if fetch.name.is_some() => true,
         _ if SKIPPED.is_match(path) || !is_version => false,
+        _ if [".yml", ".yaml"].iter().any(|it| path.ends_with(it))
+            && !DEPENDENCY_LIST.is_match(path) =>
+        {
+            false
+        }
+        // A script downloads all sorts of things. One that may be a pin is an archive, whose
+        // version is in a variable or whose hash is checked.
+        Some(Format::Make | Format::Shell | Format::Docker)
+            if fetch.repository.is_none() && !fetch.addresses.is_empty() =>
+        {
+            let address = &fetch.addresses[0];
+            has_archive_name(&address.text) && (fetch.is_checked || has_variable_version(fetch))
+        }
         // An address that only stands in some file may be a link, unless it has a hash.
         Some(Format::Text | Format::Json) if !fetch.addresses.is_empty() => {
             fetch.hash.is_some() || fetch.is_checked
         }
         _ => fetch.revision.as_ref().is_some_and(|it| it.why_unknown().is_none()),
     }
+}
+
+fn has_variable_version(fetch: &Fetch) -> bool {
+    let spots = fetch.revision.iter().flat_map(|it| it.version_spots());
+    spots.into_iter().any(|spot| !spot.overlaps(&fetch.statement))
 }
 
 impl Known {
@@ -217,7 +242,7 @@ fn keys_of(fetch: &Fetch, index: &Snapshot) -> Result<String> {
         Location::File(statement.path().parse().map_err(Error::invalid)?, place)
     } else {
         let [spot] = &spots[..] else { return Err(unplaced(fetch)) };
-        let place = place_around(spot).ok_or_else(|| unplaced(fetch))?;
+        let place = place_around(spot, fetch).ok_or_else(|| unplaced(fetch))?;
         Location::File(spot.path().parse().map_err(Error::invalid)?, place)
     };
     let written = location.written_in(index)?.ok_or_else(|| unplaced(fetch))?;
@@ -242,10 +267,12 @@ fn keys_of(fetch: &Fetch, index: &Snapshot) -> Result<String> {
 }
 
 /// `spot` may lack a prefix, such as the `v` that a script has taken off.
-fn place_around(spot: &Spot) -> Option<Place> {
+fn place_around(spot: &Spot, fetch: &Fetch) -> Option<Place> {
+    let landmark = fetch.repository.as_ref().map(Url::slug);
     let before = &spot.document.text[..spot.range.start];
     let start = before.strip_suffix('v').map_or(spot.range.start, str::len);
-    place_of(&spot.document.spot(start..spot.range.end)).or_else(|| place_of(spot))
+    place_of(&spot.document.spot(start..spot.range.end), landmark)
+        .or_else(|| place_of(spot, landmark))
 }
 
 fn file_key(location: &Location, fetch: &Fetch) -> String {

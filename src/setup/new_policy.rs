@@ -25,7 +25,8 @@ impl NewPolicy {
             let is_odd = |c: char| !c.is_alphanumeric() && !"._+".contains(c);
             text.split(is_odd).filter(|it| !it.is_empty()).collect::<Vec<_>>().join("-")
         };
-        let qualified = qualifier.map(|it| format!("{wanted}-{it}"));
+        let qualified =
+            qualifier.map(|it| format!("{wanted}-{}", it.strip_prefix(wanted).unwrap_or(it)));
         let numbered = (2..).map(|number| format!("{wanted}-{number}"));
         let names = [wanted.to_owned()].into_iter().chain(qualified).chain(numbered);
         // Workflows are named after pins, and a file system may ignore case.

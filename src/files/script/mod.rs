@@ -15,9 +15,10 @@ use super::document::Document;
 use super::fetch::Fetch;
 use super::format::Format;
 use super::inputs::Inputs;
+use crate::base::text::without_bom;
 
 pub(super) fn has_shebang(text: &str) -> bool {
-    let line = text.lines().next().unwrap_or_default();
+    let line = without_bom(text).lines().next().unwrap_or_default();
     line.starts_with("#!")
         && line.split([' ', '/']).any(|word| ["sh", "bash", "zsh"].contains(&word))
 }

@@ -25,7 +25,9 @@ fn moves_whole(tags: [&str; 2], files: Files<'_>) {
         for (old_line, new_line) in changed {
             wren.app.write(path, after.replacen(new_line, old_line, 1));
             wren.app.git("add --all");
-            if !wren.app.git("diff --cached --name-only main").is_empty() {
+            // That line has the pin itself, so without it nothing old is left behind.
+            let is_pin = old_line.starts_with("wget");
+            if !is_pin && !wren.app.git("diff --cached --name-only main").is_empty() {
                 let run = wren.app.run("check");
                 assert_eq!(run.code, Some(1), "{path}: {old_line}\n{}", run.stdout);
             }
@@ -116,6 +118,7 @@ fn a_version_file_that_cmake_make_and_a_script_read() {
         TAGS,
         &[
             ("WREN_VERSION", "@V@\n"),
+            ("pins.toml", "[pins.wren]\nurl = '@U@'\nfile = { path = 'WREN_VERSION' }\n"),
             (
                 "CMakeLists.txt",
                 "file(READ WREN_VERSION V)\nstring(STRIP \"${V}\" V)\n\
