@@ -128,6 +128,35 @@ pub fn json(lab: &Lab) -> Result<()> {
     Ok(())
 }
 
+pub fn one_file(lab: &Lab) -> Result<()> {
+    let pins = lab.submodules("lib", 1000, &lab.serve(Duration::ZERO)?)?;
+    let mut apps = Vec::new();
+    for name in ["apart", "together"] {
+        let mut policy = String::new();
+        let mut files: std::collections::BTreeMap<String, String> = Default::default();
+        for Submodule { path, url, commit } in &pins {
+            let file = format!("{}.cmake", if name == "apart" { path } else { "all" });
+            policy +=
+                &format!("[pins.{path}]\nfile = {{ path = \"{file}\", cmake = \"{path}\" }}\n");
+            *files.entry(file).or_default() +=
+                &format!("FetchContent_Declare({path} GIT_REPOSITORY {url} GIT_TAG {commit})\n");
+        }
+        let app = lab.project(name, &policy, &[])?;
+        files.iter().try_for_each(|(file, text)| std::fs::write(app.join(file), text))?;
+        lab.git(&app, "add --all")?;
+        lab.git(&app, "commit --quiet --message Declare")?;
+        lab.tool(&app, "bump --all --dry-run")?;
+        apps.push(app);
+    }
+    let time = |app: &Path| lab.time(app, "bump --all --dry-run --offline", "ahead by 19 commits");
+    let [apart, together] = in_turn(3, [&mut || time(&apps[0]), &mut || time(&apps[1])])?;
+    println!("one-file: bump --all --dry-run of 1,000 CMake pins, warm cache");
+    show(&[("in 1,000 files", apart), ("in one file", together)]);
+    let ratio = together.time.div_duration_f64(apart.time);
+    println!("  {ratio:.2}× the time; at most 2×: {}", met(ratio <= 2.0));
+    Ok(())
+}
+
 pub fn tags(lab: &Lab) -> Result<()> {
     const TAGS: usize = 20_000;
     let name = |number: usize| format!("v{}.{}.0", number / 100, number % 100);

@@ -15,19 +15,20 @@ use measure::Result;
 
 const USAGE: &str =
     "usage: cargo bench --bench side_by_side -- [LLAMA_CPP_CLONE [OLD NEW]] [--only JOB]...
-jobs: registry, bump, check-pins, status, json, tags, commits, submodules, architectures, cells";
+jobs: registry, bump, check-pins, status, json, one-file, tags, commits, submodules, architectures, cells";
 
 enum Job {
     OnLlama(fn(&Lab, &Llama) -> Result<()>),
     Generated(fn(&Lab) -> Result<()>),
 }
 
-const JOBS: [(&str, Job); 10] = [
+const JOBS: [(&str, Job); 11] = [
     ("registry", Job::OnLlama(jobs::registry)),
     ("bump", Job::OnLlama(jobs::bump)),
     ("check-pins", Job::OnLlama(jobs::check_pins)),
     ("status", Job::Generated(jobs::status)),
     ("json", Job::Generated(jobs::json)),
+    ("one-file", Job::Generated(jobs::one_file)),
     ("tags", Job::Generated(jobs::tags)),
     ("commits", Job::Generated(growth::commits)),
     ("submodules", Job::Generated(growth::submodules)),
