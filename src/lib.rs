@@ -17,6 +17,7 @@ mod forge;
 mod fuzz;
 mod gate;
 mod git;
+mod impact;
 mod pins;
 mod public_view;
 mod registry;

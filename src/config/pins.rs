@@ -54,6 +54,19 @@ pub struct PinConfig {
     /// A bump is skipped unless it changes one of these paths of the pinned repository.
     pub watch: Globs,
     pub after: Vec<After>,
+    pub impact: ImpactConfig,
+}
+
+/// Narrows what `impact` compares for one pin.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct ImpactConfig {
+    /// The names of findings that don't matter here.
+    pub ignore: Globs,
+    /// The pin's headers that count. The default is those that we include or bind.
+    pub headers: Globs,
+    /// Our files that use the pin. The default is all.
+    pub users: Globs,
 }
 
 /// A command that regenerates files inside a bump's commit.

@@ -59,7 +59,7 @@ impl Document {
         Arc::new(Document { path, text, encoding_fault: None, parsed: Default::default() })
     }
 
-    pub(super) fn of_bytes(path: &str, bytes: &[u8]) -> Arc<Document> {
+    pub fn of_bytes(path: &str, bytes: &[u8]) -> Arc<Document> {
         let (text, encoding_fault) = match disk::decode(path, bytes.to_vec()) {
             Ok(text) => (text, None),
             Err(fault) => (String::from_utf8_lossy(bytes).into_owned(), Some(fault)),

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::support::Sandbox;
 
-const LAYERS: [&str; 17] = [
+const LAYERS: [&str; 18] = [
     "base",
     "git",
     "config",
@@ -14,6 +14,7 @@ const LAYERS: [&str; 17] = [
     "registry",
     "exec",
     "gate",
+    "impact",
     "check",
     "bump",
     "bisect",

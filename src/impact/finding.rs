@@ -1,0 +1,74 @@
+//! One thing that this repository relies on, and that a move changes.
+
+use serde::Serialize;
+
+use crate::git::Id;
+
+/// How sure a finding is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Level {
+    Breaks,
+    /// A person should see whether it matters.
+    Look,
+}
+
+/// What a finding's name is the name of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Kind {
+    Function,
+    Type,
+    Member,
+    Enumerator,
+    Macro,
+    Variable,
+    Header,
+    /// A struct that bindings mirror.
+    Layout,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Finding {
+    pub pin: String,
+    pub kind: Kind,
+    pub name: String,
+    pub level: Level,
+    /// What has happened to it, as the rest of a sentence that starts with its name.
+    pub what: String,
+    /// Our lines, each as "path:line".
+    pub used_at: Vec<String>,
+    /// The upstream commit that caused it.
+    pub commit: Option<Id>,
+    pub subject: Option<String>,
+    /// Whether a build of this repository would fail on it.
+    #[serde(skip)]
+    pub is_compiled: bool,
+}
+
+impl Finding {
+    pub(super) fn new(kind: Kind, name: &str, level: Level, what: String) -> Finding {
+        Finding {
+            pin: String::new(),
+            kind,
+            name: name.to_owned(),
+            level,
+            what,
+            used_at: Vec::new(),
+            commit: None,
+            subject: None,
+            is_compiled: false,
+        }
+    }
+
+    /// "`name` is gone (a.c:1, b.c:2 and 3 more)".
+    pub fn describe(&self) -> String {
+        const LISTED: usize = 2;
+        let mut places = self.used_at[..self.used_at.len().min(LISTED)].join(", ");
+        if self.used_at.len() > LISTED {
+            places += &format!(" and {} more", self.used_at.len() - LISTED);
+        }
+        let places = if places.is_empty() { places } else { format!(" ({places})") };
+        format!("{} {}{places}", self.name, self.what)
+    }
+}

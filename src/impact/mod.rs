@@ -1,0 +1,104 @@
+//! What a move would break, told from the two trees and this repository's files, with no build.
+
+mod blame;
+mod code;
+mod finding;
+mod ours;
+mod probe;
+mod tree;
+
+use serde::Serialize;
+
+pub use self::finding::{Finding, Kind, Level};
+pub use self::ours::OurFiles;
+use self::probe::{Probe, Subject};
+use self::tree::Tree;
+use crate::base::{Exit, Result};
+use crate::git::{Cache, Id};
+use crate::pins::{Move, Pin, Pins};
+
+/// What one move of one pin means for this repository.
+#[derive(Clone, Serialize)]
+pub struct Impact {
+    pub pin: String,
+    pub from: Id,
+    pub to: Id,
+    /// The gravest first. A private pin has only the counts.
+    #[serde(skip)]
+    pub findings: Vec<Finding>,
+    pub breaks: usize,
+    pub looks: usize,
+    /// What a reviewer would hunt for. It blocks nothing.
+    pub highlights: Vec<String>,
+    /// The last commit before the first break, if that is not the old pin itself.
+    pub last_safe: Option<Id>,
+}
+
+/// What an [`Impact`] is worked out from.
+pub struct Question<'a> {
+    pub cache: &'a Cache,
+    pub pins: &'a Pins,
+    pub pin: &'a Pin,
+    pub step: &'a Move,
+    pub ours: &'a OurFiles<'a>,
+    /// Our files before the change that makes the move, if there is such a change.
+    pub earlier: Option<&'a OurFiles<'a>>,
+    /// Whether a passing build has shown that whatever a compiler would catch is sound.
+    pub is_built: bool,
+}
+
+impl Impact {
+    pub fn of(question: &Question<'_>) -> Result<Impact> {
+        let Question { cache, pins, pin, step, ours, earlier, is_built } = *question;
+        let mut impact = Impact {
+            pin: pin.name.clone(),
+            from: step.from,
+            to: step.to,
+            findings: Vec::new(),
+            breaks: 0,
+            looks: 0,
+            highlights: Vec::new(),
+            last_safe: None,
+        };
+        if step.from == step.to || step.gone.is_some() {
+            return Ok(impact);
+        }
+        let remote = pin.remote(cache);
+        remote.fetch_trees(&[step.from, step.to])?;
+        let old = Tree::at(&remote, step.from)?;
+        let new = Tree::at(&remote, step.to)?;
+        let subject = Subject { pins, pin, ours, earlier, old: &old, new: &new };
+        let mut probes: Vec<Box<dyn Probe + '_>> = Vec::new();
+        probes.extend(code::probes(&subject)?);
+        let mut blame = blame::Blame::new(&remote, step);
+        for probe in &probes {
+            let mut findings = probe.findings(&new)?;
+            findings.retain(|it| !is_ignored(pin, &it.name));
+            findings.retain(|it| !(is_built && it.is_compiled));
+            blame.assign(&**probe, &mut findings);
+            impact.findings.extend(findings);
+        }
+        for finding in &mut impact.findings {
+            finding.pin.clone_from(&pin.name);
+        }
+        impact.findings.sort_by_key(|finding| finding.level);
+        impact.breaks = impact.findings.iter().filter(|it| it.level == Level::Breaks).count();
+        impact.looks = impact.findings.len() - impact.breaks;
+        impact.last_safe = blame.last_safe(&impact.findings);
+        Ok(impact)
+    }
+
+    pub fn exit(&self) -> Exit {
+        Exit::finding_if(self.breaks > 0)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.breaks + self.looks == 0 && self.highlights.is_empty()
+    }
+}
+
+/// By its whole name, or by the last part of a member's or a file's.
+fn is_ignored(pin: &Pin, name: &str) -> bool {
+    let last = name.rsplit([':', '/']).next().unwrap_or(name);
+    [name, last].iter().any(|name| pin.rules.impact.ignore.matches(name))
+}

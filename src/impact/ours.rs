@@ -1,0 +1,39 @@
+//! The files of this repository that may use a pin.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use crate::base::Result;
+use crate::base::mutex::lock;
+use crate::files::Document;
+use crate::git::Snapshot;
+
+/// A larger file is generated, or is data.
+const SIZE_LIMIT: usize = 4 << 20;
+
+/// Reads each file once, however many pins move.
+pub struct OurFiles<'a> {
+    pub snapshot: &'a Snapshot,
+    read: Mutex<HashMap<&'a str, Arc<Document>>>,
+}
+
+impl<'a> OurFiles<'a> {
+    pub fn of(snapshot: &'a Snapshot) -> OurFiles<'a> {
+        OurFiles { snapshot, read: Mutex::default() }
+    }
+
+    pub(super) fn paths(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+        self.snapshot.entries().filter(|(_, entry)| entry.mode.is_file()).map(|(path, _)| path)
+    }
+
+    pub(super) fn documents(&self, is_wanted: impl Fn(&str) -> bool) -> Result<Vec<Arc<Document>>> {
+        let wanted: Vec<&str> = self.paths().filter(|path| is_wanted(path)).collect();
+        let mut read = lock(&self.read);
+        let unread: Vec<&str> =
+            wanted.iter().copied().filter(|it| !read.contains_key(it)).collect();
+        self.snapshot.each_file(&unread, SIZE_LIMIT, |path, _, bytes| {
+            read.insert(path, Document::of_bytes(path, bytes));
+        })?;
+        Ok(wanted.iter().filter_map(|path| read.get(path).cloned()).collect())
+    }
+}
