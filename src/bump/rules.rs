@@ -45,6 +45,9 @@ impl Planner<'_> {
         let landing =
             Landing { unpushed: &unpushed, bumping: Some(&name), ..self.landing(&moved, after) };
         settle(draft, planned::objections(&landing), intent)?;
+        let advised = planned::advised(&landing);
+        draft.notes.extend(advised.fixed);
+        settle(draft, advised.objections, intent)?;
         // Only a person takes a member off its pair, by naming it or its commit.
         let is_pair = self.pins.pairs.iter().any(|pair| pair.name == name);
         if intent.chooses_commits || !is_pair {

@@ -48,6 +48,9 @@ pub struct Finding {
     pub fixes: Vec<String>,
     #[serde(skip)]
     pub not_verified: Vec<String>,
+    /// Those of `details` that a reader should see even when the rule passes.
+    #[serde(skip)]
+    pub news: Vec<String>,
     /// Why it fails, or cannot tell.
     #[serde(skip)]
     pub errors: Vec<Error>,
@@ -71,6 +74,7 @@ impl FindingBuilder {
             details: Vec::new(),
             fixes: Vec::new(),
             not_verified: Vec::new(),
+            news: Vec::new(),
             errors: Vec::new(),
         };
         FindingBuilder { finding, noun, exit: Exit::Fine }
@@ -82,6 +86,11 @@ impl FindingBuilder {
 
     pub fn note(&mut self, detail: impl Into<String>) {
         self.finding.details.push(detail.into());
+    }
+
+    pub fn announce(&mut self, detail: String) {
+        self.finding.news.push(detail.clone());
+        self.note(detail);
     }
 
     /// Something that was let through unproven, said out loud.

@@ -1,5 +1,6 @@
 //! Judges a change against its base: a file per rule, one [`Finding`] type.
 
+mod advisories;
 pub mod audit;
 mod change;
 pub mod changes;
@@ -139,6 +140,7 @@ impl Check {
             ];
             rules.extend(values::judge(&change, request.allow_rollback));
             rules.extend(floating::judge(&change));
+            rules.extend(advisories::judge(&landing));
             let occasional =
                 [groups::judge(&landing), tags::judge(&landing, request.allow_rollback)];
             rules.extend(

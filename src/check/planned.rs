@@ -1,7 +1,7 @@
 //! The rules that `bump` asks about its own plan, so that it never commits by accident what
 //! `check` would fail.
 
-use super::{Finding, Landing, groups, holds, pair, reachable, symbols};
+use super::{Finding, Landing, advisories, groups, holds, pair, reachable, symbols};
 use crate::base::{Error, Kind};
 
 /// Something that `check` would hold against a plan.
@@ -23,6 +23,19 @@ pub fn objections(landing: &Landing<'_>) -> Vec<Objection> {
 /// This reads the pair's whole history, which a bump of the pair itself has no need of.
 pub fn off_pair(landing: &Landing<'_>) -> Vec<Objection> {
     objections_in(pair::judge(landing), Binds::Never)
+}
+
+/// What the rule *advisories* says of a plan.
+#[derive(Default)]
+pub struct Advised {
+    pub objections: Vec<Objection>,
+    /// A line for each advisory that the plan fixes.
+    pub fixed: Vec<String>,
+}
+
+pub fn advised(landing: &Landing<'_>) -> Advised {
+    let Some(finding) = advisories::judge(landing) else { return Advised::default() };
+    Advised { fixed: finding.news.clone(), objections: objections_in(finding, Binds::Never) }
 }
 
 /// When a rule stops even a bump whose commits the user has named.

@@ -1,5 +1,6 @@
 //! A file per command: arguments in, a library call, a report out.
 
+mod advisories;
 mod audit;
 mod automerge;
 mod bump;
@@ -54,6 +55,7 @@ enum Command {
     Recheck(recheck::Args),
     Audit(audit::Args),
     Changes(changes::Args),
+    Advisories(advisories::Args),
     Hold(hold::HoldArgs),
     Unhold(hold::UnholdArgs),
     Repoint(repoint::Args),
@@ -94,6 +96,7 @@ pub fn main() -> ExitCode {
         Command::Recheck(args) => args.run(context),
         Command::Audit(args) => args.run(context),
         Command::Changes(args) => args.run(context),
+        Command::Advisories(args) => args.run(context),
         Command::Hold(args) => args.run(context),
         Command::Unhold(args) => args.run(context),
         Command::Repoint(args) => args.run(context),

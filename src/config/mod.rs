@@ -1,5 +1,6 @@
 //! `pins.toml`: policy only. The gitlink is the one truth for a commit, `.gitmodules` for a URL.
 
+mod advisories;
 mod check_kind;
 mod ci;
 mod commit;
@@ -22,6 +23,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use advisories::AdvisoriesConfig;
 pub use check_kind::{CaseRules, Cases, ChatRules, CheckKind, KldLimits, SpeedRules};
 pub use ci::{CiConfig, ForgeKind};
 pub use commit::CommitConfig;
@@ -63,6 +65,7 @@ pub struct Config {
     /// Files that must name a pin's commit or tag.
     pub companions: Vec<Companion>,
     pub headers: Option<Headers>,
+    pub advisories: Option<AdvisoriesConfig>,
     pub gate: Option<GateConfig>,
     pub ci: CiConfig,
     pub commit: CommitConfig,

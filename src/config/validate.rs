@@ -13,6 +13,9 @@ pub fn validate(config: &Config) -> Checked {
     )?;
     config.ci.validate()?;
     config.commit.validate()?;
+    if let Some(advisories) = &config.advisories {
+        advisories.validate()?;
+    }
     let mut places = HashSet::new();
     for (name, pin) in &config.pins {
         validate_pin(name, pin)?;

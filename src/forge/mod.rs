@@ -3,6 +3,7 @@
 pub mod download;
 mod environment;
 mod http;
+pub mod osv;
 mod rest;
 
 use jiff::Timestamp;

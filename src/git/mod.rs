@@ -25,8 +25,8 @@ mod url;
 pub use self::command::REPOSITORY_VARIABLES;
 pub use cache::patches::{fetch_copies, has_change};
 pub use cache::{
-    Cache, Commit, Difference, History, Objects, Remote, Tag, Unpushed, fetch_matched_patches,
-    fetch_sorted_patches, gc,
+    Ancestry, Cache, Commit, Difference, Graph, History, Objects, Remote, Tag, Unpushed,
+    fetch_matched_patches, fetch_sorted_patches, gc,
 };
 pub use entry::{Entry, Mode, TreeChange};
 pub use id::Id;

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use super::advisories::Database;
 use super::value::is_hex_id;
 use super::{Location, Pair, Pin, Pins, Problem, Revision, Source};
 use crate::base::text::without_bom;
@@ -60,13 +61,22 @@ impl Pins {
             }
         }
         let pairs = config.pairs.iter().map(|(name, pair)| Pair::load(name, pair, snapshot.repo()));
-        Ok(Pins {
+        let mut loaded = Pins {
             pairs: pairs.collect::<Result<_>>()?,
             config,
             pins,
             problems,
+            advisories: None,
             public_elsewhere: Vec::new(),
-        })
+        };
+        if let Some(table) = loaded.config.advisories.clone() {
+            let database = Arc::new(Database::new(table, snapshot, loaded.private_urls()));
+            for pin in &mut loaded.pins {
+                pin.advisories = Some(Arc::clone(&database));
+            }
+            loaded.advisories = Some(database);
+        }
+        Ok(loaded)
     }
 
     /// Applies this clone's `submodule.NAME.url` and `submodule.NAME.branch`, as git does.
@@ -178,6 +188,7 @@ fn load_pin(
         source,
         hold,
         rules: Arc::new(rules),
+        advisories: None,
         section: section.cloned(),
         local_url: None,
     })

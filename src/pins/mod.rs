@@ -1,5 +1,6 @@
 //! The vocabulary: a [`Pin`], the target that it follows, and a [`Move`] between two commits.
 
+pub mod advisories;
 mod areas;
 pub mod checkout;
 mod claims;

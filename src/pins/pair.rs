@@ -3,6 +3,7 @@
 use indexmap::IndexMap;
 use serde::Serialize;
 
+use super::advisories::{Candidates, fetch_urgent};
 use super::nested::{sections_at, url_of};
 use super::target::too_young;
 use super::{Pin, Skipped, Source};
@@ -127,12 +128,16 @@ impl Pair {
         {
             return Ok((Some(newest), skipped));
         }
+        let mut young = Vec::new();
+        let mut aged = None;
         for pair in self.fetch_history(cache)? {
             let mut why = too_young(self.min_age, pair.time)?;
             let mut is_new = false;
+            let mut is_bad = false;
             for &(pin, commit) in current {
                 let named = pair.pins[&pin.name];
                 let bad = pin.fetch_known_bad_in(cache, commit, named)?;
+                is_bad |= bad.is_some();
                 why =
                     why.or(bad.map(|bad| format!("names a {} that {}", pin.name, bad.describe())));
                 why = why.or(too_young(pin.rules.min_age, pair.time)?);
@@ -141,12 +146,30 @@ impl Pair {
             if !is_new && (why.is_some() || !skipped.is_empty()) {
                 break;
             }
-            match why {
-                Some(why) => skipped.push(Skipped { commit: pair.commit, why }),
-                None => return Ok((Some(pair), skipped)),
+            let Some(why) = why else {
+                aged = Some(pair);
+                break;
+            };
+            skipped.push(Skipped { commit: pair.commit, why });
+            if !is_bad {
+                young.push(pair);
             }
         }
-        Ok((None, skipped))
+        let mut members = Vec::new();
+        for &(pin, current) in current {
+            let named = |pair: &TestedPair| pair.pins[&pin.name];
+            let aged = aged.as_ref().map_or(current, named);
+            members.push(Candidates {
+                pin,
+                current,
+                aged,
+                young: young.iter().map(named).collect(),
+            });
+        }
+        let Some(at) = fetch_urgent(cache, &members)? else { return Ok((aged, skipped)) };
+        let urgent = young.swap_remove(at);
+        let newer = skipped.into_iter().take_while(|it| it.commit != urgent.commit).collect();
+        Ok((Some(urgent), newer))
     }
 
     /// Where the pair repository itself gets this pin from, and the branch that it declares.

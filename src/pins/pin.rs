@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::advisories::Database;
 use super::{Location, Source};
 use crate::base::{Error, Result, Visibility};
 use crate::config::{CommitNote, PinConfig};
@@ -20,6 +21,8 @@ pub struct Pin {
     /// The commit that a fork's mirror branch is held at.
     pub mirror_hold: Option<CommitNote>,
     pub rules: Arc<PinConfig>,
+    /// Set when the policy has `[advisories]`.
+    pub advisories: Option<Arc<Database>>,
     /// Its section of `.gitmodules`. A file pin has none.
     pub section: Option<Section>,
     /// `submodule.NAME.url`, where that is not the declared URL.

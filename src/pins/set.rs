@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
+use super::advisories::Database;
 use super::{Pair, Pin};
 use crate::base::{Error, Exit, Result, Visibility};
 use crate::config::{Config, Group};
@@ -17,6 +18,8 @@ pub struct Pins {
     pub pairs: Vec<Pair>,
     /// What should have been a pin and isn't. The others work all the same.
     pub problems: Vec<Problem>,
+    /// Set when the policy has `[advisories]`.
+    pub advisories: Option<Arc<Database>>,
     /// For a private tree: the remotes of the public repository beside it.
     pub public_elsewhere: Vec<Url>,
 }
@@ -135,6 +138,11 @@ impl Pins {
         let is_single = |pin: &&Pin| self.pair_of(pin).is_none() && self.group_of(pin).is_none();
         let single = self.pins.iter().filter(is_single).map(Unit::Pin);
         self.pairs.iter().map(Unit::Pair).chain(self.groups()).chain(single).collect()
+    }
+
+    /// The remotes that the policy calls private.
+    pub fn private_urls(&self) -> Vec<Url> {
+        self.pins.iter().filter(|pin| pin.is_private()).map(|pin| pin.source.url.clone()).collect()
     }
 
     /// Every remote that is known to be public.

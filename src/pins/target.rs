@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::advisories::{Candidates, fetch_urgent};
 use super::known_bad::BadChanges;
 use super::{Pin, Source};
 use crate::base::{Result, Text, clock};
@@ -83,10 +84,13 @@ impl Pin {
             tagged.map_or_else(|| Ok(objects.commit(commit)?.time), Ok)
         };
         let mut skipped = Vec::new();
+        let mut young = Vec::new();
+        let mut aged = Target { commit: current, tag: None, skipped: Vec::new() };
         let mut bad_changes = BadChanges::of(cache, self);
         for candidate in candidates {
             let (commit, tag) = candidate?;
-            let why = match bad_changes.fetch_brought(is_there.then_some(current), commit)? {
+            let bad = bad_changes.fetch_brought(is_there.then_some(current), commit)?;
+            let why = match bad {
                 Some(bad) => Some(bad.describe()),
                 None if self.rules.min_age.is_none() => None,
                 None => too_young(self.rules.min_age, released(commit, tag.as_ref())?)?,
@@ -95,19 +99,32 @@ impl Pin {
             if passed_something && history.contains(current, commit)? {
                 break;
             }
-            match why {
-                Some(why) => skipped.push(Skipped { commit, why }),
-                // The pin came in by a merge that was passed over, so this would be a step aside.
-                None if passed_something
+            // A pin that came in by a merge that was passed over would step aside to this commit.
+            let mut is_aside = || -> Result<bool> {
+                Ok(passed_something
                     && history.contains(newest.commit, current)?
-                    && !history.contains(commit, current)? =>
-                {
-                    break;
+                    && !history.contains(commit, current)?)
+            };
+            let target = Target { commit, tag: tag.map(|it| text(it.name)), skipped: Vec::new() };
+            let Some(why) = why else {
+                if !is_aside()? {
+                    aged = target;
                 }
-                None => return Ok(Target { commit, tag: tag.map(|it| text(it.name)), skipped }),
+                break;
+            };
+            if self.advisories.is_some() && bad.is_none() && !is_aside()? {
+                young.push(target);
             }
+            skipped.push(Skipped { commit, why });
         }
-        Ok(Target { commit: current, tag: None, skipped })
+        let commits = young.iter().map(|target| target.commit).collect();
+        let candidates = Candidates { pin: self, current, aged: aged.commit, young: commits };
+        let Some(at) = fetch_urgent(cache, &[candidates])? else {
+            return Ok(Target { skipped, ..aged });
+        };
+        let urgent = young.swap_remove(at);
+        let newer = skipped.into_iter().take_while(|it| it.commit != urgent.commit);
+        Ok(Target { skipped: newer.collect(), ..urgent })
     }
 
     /// Whether a move is to be skipped, because it changes none of the paths in `watch`.

@@ -1,6 +1,7 @@
 //! Text, Markdown and JSON views of plain result types. The only code that prints.
 
 pub mod actions;
+mod advisories;
 mod audit;
 pub mod bisect;
 pub mod bot;

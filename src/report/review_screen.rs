@@ -28,6 +28,11 @@ pub(super) fn write(page: &mut Page, check: &Check, verdict: &str) {
             write_some(page, lines);
         }
     }
+    let fixed = super::advisories::fixed(check);
+    if !fixed.is_empty() {
+        page.lead(Tone::Strong, "Advisories", "");
+        write_some(page, &fixed);
+    }
     if let Some(diff) = &check.registry {
         page.lead(Tone::Strong, "Registry:", diff.describe_counts());
     }

@@ -2,6 +2,7 @@
 
 use std::collections::{BinaryHeap, HashMap};
 
+use super::graph::Graph;
 use super::parents::ParentReader;
 use crate::base::{Error, Result};
 use crate::git::{Commit, Id, Objects};
@@ -79,6 +80,14 @@ impl<'a> History<'a> {
             Some(difference) => Ok(difference),
             None => self.paint(&[(old, OLD), (new, NEW)]),
         }
+    }
+
+    /// These commits with their whole history, and any others that it has been asked about.
+    pub fn into_graph(mut self, tips: &[Id]) -> Result<Graph> {
+        tips.iter().try_for_each(|&tip| self.number(tip))?;
+        let mut nodes = Vec::from_iter(self.nodes.iter().filter(|(_, node)| node.generation > 0));
+        nodes.sort_unstable_by_key(|&(&id, node)| (node.generation, id));
+        Ok(Graph::new(&Vec::from_iter(nodes.iter().map(|&(&id, node)| (id, &node.parents[..])))))
     }
 
     /// The commonest case needs no generations, and so not the whole history. Either commit may

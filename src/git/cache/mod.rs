@@ -7,6 +7,7 @@
 mod access;
 mod fetch;
 pub mod gc;
+mod graph;
 mod handle;
 mod history;
 mod in_use;
@@ -28,6 +29,7 @@ use std::sync::{Arc, Mutex};
 use sha2::{Digest, Sha256};
 
 use self::access::AccessRecords;
+pub use self::graph::{Ancestry, Graph};
 pub use self::history::{Difference, History};
 pub use self::objects::{Commit, Objects};
 pub use self::patches::{fetch_matched_patches, fetch_sorted_patches};

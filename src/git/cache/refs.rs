@@ -195,6 +195,17 @@ impl Remote {
         }
     }
 
+    /// The commits of every branch and tag. Offline, they are as last fetched, if they ever were.
+    pub fn fetch_all_tips(&self) -> Result<Vec<Id>> {
+        let fetched = self.fetch_every_ref();
+        let objects = self.objects()?;
+        let branches = objects.tips_under("refs/branches/")?;
+        match fetched {
+            Err(error) if error.kind != Kind::Offline || branches.is_empty() => Err(error),
+            _ => Ok([branches, objects.tips_under("refs/tags/")?].concat()),
+        }
+    }
+
     pub(super) fn fetch_every_ref(&self) -> Result<()> {
         for (refspec, folder) in EVERY_REF.into_iter().zip(["refs/branches/", "refs/tags/"]) {
             if self.fetch_ref(refspec)? {

@@ -124,6 +124,11 @@ impl Remote {
         self.visibility_by(|records| Some(records.fetch(self.url())))
     }
 
+    /// Whether a stranger can read it, whatever the policy says and whoever sees our output.
+    pub fn fetch_is_open(&self) -> bool {
+        self.shared.access.fetch(self.url()) == Access::Open
+    }
+
     fn visibility_by(&self, find: impl Fn(&AccessRecords) -> Option<Access>) -> Visibility {
         if self.is_declared_public || self.shared.visibility == Visibility::Private {
             return self.shared.visibility;

@@ -35,6 +35,7 @@ struct Shared {
 impl Sandbox {
     /// Addresses at example.test, github.com and huggingface.co lead to `remotes/`.
     /// Git may use no protocol but files, and HTTP clients get a proxy that hangs up.
+    /// OSV's address is that dead end too.
     pub fn new() -> Sandbox {
         let folder = tempfile::tempdir().unwrap();
         let root = folder.path().canonicalize().unwrap();
@@ -56,6 +57,7 @@ impl Sandbox {
             ("ONEBIT_PINS_LOCKS", format!("{shown}/locks")),
             ("ONEBIT_PINS_NOW", NOW.into()),
             ("ONEBIT_PINS_DEPTH", std::env::var("ONEBIT_PINS_DEPTH").unwrap_or_default()),
+            ("ONEBIT_PINS_OSV_URL", DEAD_END.clone()),
             ("CCACHE_DISABLE", "1".into()),
             ("GIT_CONFIG_NOSYSTEM", "1".into()),
             ("GIT_ALLOW_PROTOCOL", "file".into()),
