@@ -1,7 +1,7 @@
 //! What must be true of our own parsers for any input. `scripts/fuzz` searches for input that breaks
 //! it, and the tests try mangled samples.
 
-use crate::{files, gate, git, registry};
+use crate::{files, gate, git, impact, registry};
 
 /// Panics if `input` shows a fault in the parser of this name.
 pub fn fuzz(parser: &str, input: &[u8]) {
@@ -13,6 +13,7 @@ pub fn fuzz(parser: &str, input: &[u8]) {
         "file-pins" => files::fuzz::file_pins(&text),
         "cmake" => files::fuzz::cmake(&text),
         "builds" => files::fuzz::builds(&text),
+        "headers" => impact::code::fuzz::headers(&text),
         "json" => files::fuzz::json(&text),
         "urls" => git::fuzz::urls(&text),
         _ => panic!("there is no parser `{parser}`"),
@@ -25,7 +26,7 @@ mod tests {
     use proptest::prelude::*;
     use proptest::sample::{Index, select};
 
-    const SAMPLES: [(&str, &str); 14] = [
+    const SAMPLES: [(&str, &str); 15] = [
         ("tables", include_str!("../fixtures/llama.cpp/src/llama-arch.cpp")),
         ("tables", include_str!("../fixtures/llama.cpp/src/llama-model.cpp")),
         ("converter", include_str!("../fixtures/llama.cpp/conversion/qwen.py")),
@@ -38,6 +39,7 @@ mod tests {
         ("cmake", include_str!("../fuzz/seeds/cmake")),
         ("builds", include_str!("../fuzz/seeds/makefile")),
         ("builds", include_str!("../fuzz/seeds/script")),
+        ("headers", include_str!("../fuzz/seeds/header")),
         ("json", include_str!("../fuzz/seeds/json")),
         ("urls", include_str!("../fuzz/seeds/urls")),
     ];

@@ -8,6 +8,7 @@ mod edits;
 pub mod fork;
 mod fork_target;
 pub mod hold;
+pub mod impact;
 mod journal;
 mod outcome;
 mod plan;

@@ -6,6 +6,7 @@ use super::fork::SyncOutcome;
 use super::{Decision, Plan};
 use crate::base::{Error, Exit, Result, Text};
 use crate::git::{Id, RefName};
+use crate::impact::Impacts;
 use crate::pins::{Move, Pins, Problem, Skipped, TestedPair};
 use crate::registry::Diff;
 
@@ -174,6 +175,8 @@ struct Document<'a> {
     tag: &'a Option<Text>,
     skipped: &'a [Skipped],
     registry: &'a Option<Diff>,
+    #[serde(skip_serializing_if = "Impacts::is_empty")]
+    impact: &'a Impacts,
     files: Vec<&'a str>,
     notes: Vec<String>,
     warnings: Vec<&'a String>,
@@ -199,6 +202,7 @@ impl Serialize for Bump {
             tag: &plan.tag,
             skipped: &plan.skipped,
             registry: &plan.registry,
+            impact: &plan.impact,
             files: plan.edits().iter().filter(|_| error.is_none()).map(|it| &*it.path).collect(),
             notes: self.all_notes(),
             warnings: self.all_warnings().collect(),

@@ -7,6 +7,7 @@ use indexmap::IndexMap;
 use super::fork::PreparedSync;
 use crate::base::{Error, Result, Text};
 use crate::git::{Cache, Edit};
+use crate::impact::Impacts;
 use crate::pins::{Move, Skipped, TestedPair};
 use crate::registry::Diff;
 
@@ -33,6 +34,7 @@ pub struct Draft {
     pub named: IndexMap<String, String>,
     pub skipped: Vec<Skipped>,
     pub registry: Option<Diff>,
+    pub impact: Impacts,
     pub notes: Vec<String>,
     pub warnings: Vec<String>,
 }

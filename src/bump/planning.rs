@@ -178,6 +178,9 @@ impl<'a> Planner<'a> {
         self.judge_after_output(&before_commands, &edits, &moved)?;
         self.judge_registry(draft, &edits.after, &pins, built.as_ref(), intent)?;
         draft.warnings.extend(self.stale_digests(draft, &edits.after));
+        if !draft.is_repoint {
+            self.add_impact(draft, &edits.after);
+        }
         // A command may have put back what an earlier edit changed.
         let before = &self.snapshot;
         edits.list.retain(|edit| before.entry(&edit.path).ok() != before.entry_after(edit).ok());

@@ -14,6 +14,7 @@ mod groups;
 pub mod headers;
 mod held_partner;
 mod holds;
+mod impact;
 mod landing;
 mod local_urls;
 mod locations;
@@ -40,6 +41,7 @@ use self::old_versions::OldVersion;
 use crate::base::{Exit, Result, parallel};
 use crate::gate::Receipt;
 use crate::git::Id;
+use crate::impact::Impacts;
 use crate::pins::{Area, Move, Project};
 use crate::registry::Diff;
 
@@ -81,6 +83,8 @@ pub struct Check {
     pub rules: Vec<Finding>,
     /// What a reader might take for granted, and shouldn't.
     pub not_verified: Vec<String>,
+    #[serde(skip_serializing_if = "Impacts::is_empty")]
+    pub impact: Impacts,
     /// Where files that feed no build still name a version that a pin has left.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub old_versions: Vec<OldVersion>,
@@ -141,6 +145,8 @@ impl Check {
             rules.extend(values::judge(&change, request.allow_rollback));
             rules.extend(floating::judge(&change));
             rules.extend(advisories::judge(&landing));
+            let (impact_rule, impact) = impact::judge(&change, &moves, coverage);
+            rules.extend(impact_rule);
             let occasional =
                 [groups::judge(&landing), tags::judge(&landing, request.allow_rollback)];
             rules.extend(
@@ -169,6 +175,7 @@ impl Check {
                 if request.is_for_reader { old_versions::find(&change) } else { Vec::new() };
             Ok(Check {
                 old_versions,
+                impact,
                 receipt: coverage.filter(|it| it.has_run()).map(|it| it.receipt.clone()),
                 areas: areas.into_iter().map(Option::unwrap_or_default).collect(),
                 is_empty: change.is_empty(),

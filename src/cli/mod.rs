@@ -15,6 +15,7 @@ mod fork;
 mod gate;
 mod headers;
 mod hold;
+mod impact;
 mod init;
 mod manual;
 #[cfg(test)]
@@ -49,6 +50,7 @@ enum Command {
     Doctor(doctor::Args),
     Status(status::Args),
     Bump(bump::Args),
+    Impact(impact::Args),
     Check(check::CheckArgs),
     Review(check::ReviewArgs),
     Automerge(automerge::Args),
@@ -89,6 +91,7 @@ pub fn main() -> ExitCode {
         Command::Init(args) => args.run(context),
         Command::Status(args) => args.run(context),
         Command::Bump(args) => args.run(context),
+        Command::Impact(args) => args.run(context),
         Command::Check(args) => args.run(context),
         Command::Review(args) => args.run(context),
         Command::Doctor(args) => args.run(context),

@@ -105,18 +105,6 @@ fn literal_end(bytes: &[u8], mut at: usize, quote: u8) -> usize {
     bytes.len()
 }
 
-/// The names that `source` defines as macros, outside dead code.
-pub fn macros(source: &str) -> impl Iterator<Item = &str> {
-    live_tokens(source, |_| None).filter_map(|(_, token)| {
-        let Token::Directive(line) = token else { return None };
-        let mut words = tokens(line).map(|(_, word)| word);
-        match (words.next()?, words.next()?) {
-            (Token::Name("define"), Token::Name(name)) => Some(name),
-            _ => None,
-        }
-    })
-}
-
 /// The tokens that a compiler may read: all but those of branches that are surely off.
 /// `is_defined` says whether a macro is defined, where that is known.
 pub fn live_tokens<'a>(

@@ -61,6 +61,11 @@ impl Finding {
         }
     }
 
+    pub fn describe_with_commit(&self) -> String {
+        let cause = self.commit.map(|commit| format!(", since {}", commit.short()));
+        self.describe() + &cause.unwrap_or_default()
+    }
+
     /// "`name` is gone (a.c:1, b.c:2 and 3 more)".
     pub fn describe(&self) -> String {
         const LISTED: usize = 2;

@@ -1,21 +1,23 @@
 //! What a move would break, told from the two trees and this repository's files, with no build.
 
 mod blame;
-mod code;
+pub mod code;
 mod finding;
+mod impacts;
 mod ours;
 mod probe;
 mod tree;
 
 use serde::Serialize;
 
-pub use self::finding::{Finding, Kind, Level};
+pub use self::finding::{Finding, Level};
+pub use self::impacts::Impacts;
 pub use self::ours::OurFiles;
 use self::probe::{Probe, Subject};
 use self::tree::Tree;
 use crate::base::{Exit, Result};
 use crate::git::{Cache, Id};
-use crate::pins::{Move, Pin, Pins};
+use crate::pins::{Move, Pin, Pins, Source};
 
 /// What one move of one pin means for this repository.
 #[derive(Clone, Serialize)]
@@ -39,6 +41,8 @@ pub struct Question<'a> {
     pub cache: &'a Cache,
     pub pins: &'a Pins,
     pub pin: &'a Pin,
+    /// The repository that it leaves, if that may be another.
+    pub left: Option<&'a Source>,
     pub step: &'a Move,
     pub ours: &'a OurFiles<'a>,
     /// Our files before the change that makes the move, if there is such a change.
@@ -49,7 +53,7 @@ pub struct Question<'a> {
 
 impl Impact {
     pub fn of(question: &Question<'_>) -> Result<Impact> {
-        let Question { cache, pins, pin, step, ours, earlier, is_built } = *question;
+        let Question { cache, pins, pin, left, step, ours, earlier, is_built } = *question;
         let mut impact = Impact {
             pin: pin.name.clone(),
             from: step.from,
@@ -64,8 +68,16 @@ impl Impact {
             return Ok(impact);
         }
         let remote = pin.remote(cache);
-        remote.fetch_trees(&[step.from, step.to])?;
-        let old = Tree::at(&remote, step.from)?;
+        let mut old_remote = remote.clone();
+        match left.filter(|source| !pin.is_from(&source.url)) {
+            Some(source) if !remote.fetch_history_to(step.from)? => {
+                old_remote = source.remote(cache);
+                old_remote.fetch_trees(&[step.from])?;
+                remote.fetch_trees(&[step.to])?;
+            }
+            _ => remote.fetch_trees(&[step.from, step.to])?,
+        }
+        let old = Tree::at(&old_remote, step.from)?;
         let new = Tree::at(&remote, step.to)?;
         let subject = Subject { pins, pin, ours, earlier, old: &old, new: &new };
         let mut probes: Vec<Box<dyn Probe + '_>> = Vec::new();
@@ -85,7 +97,7 @@ impl Impact {
         impact.breaks = impact.findings.iter().filter(|it| it.level == Level::Breaks).count();
         impact.looks = impact.findings.len() - impact.breaks;
         impact.last_safe = blame.last_safe(&impact.findings);
-        Ok(impact)
+        Ok(remote.visibility().max(old_remote.visibility()).view(impact))
     }
 
     pub fn exit(&self) -> Exit {

@@ -14,7 +14,7 @@ const SIZE_LIMIT: usize = 4 << 20;
 /// Reads each file once, however many pins move.
 pub struct OurFiles<'a> {
     pub snapshot: &'a Snapshot,
-    read: Mutex<HashMap<&'a str, Arc<Document>>>,
+    read: Mutex<HashMap<String, Arc<Document>>>,
 }
 
 impl<'a> OurFiles<'a> {
@@ -30,10 +30,10 @@ impl<'a> OurFiles<'a> {
         let wanted: Vec<&str> = self.paths().filter(|path| is_wanted(path)).collect();
         let mut read = lock(&self.read);
         let unread: Vec<&str> =
-            wanted.iter().copied().filter(|it| !read.contains_key(it)).collect();
+            wanted.iter().copied().filter(|it| !read.contains_key(*it)).collect();
         self.snapshot.each_file(&unread, SIZE_LIMIT, |path, _, bytes| {
-            read.insert(path, Document::of_bytes(path, bytes));
+            read.insert(path.to_owned(), Document::of_bytes(path, bytes));
         })?;
-        Ok(wanted.iter().filter_map(|path| read.get(path).cloned()).collect())
+        Ok(wanted.iter().filter_map(|path| read.get(*path).cloned()).collect())
     }
 }

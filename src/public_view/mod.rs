@@ -14,6 +14,7 @@ use crate::bump::{Bump, BumpOutcome, Bumps, Decision, Draft, PrivateBumps};
 use crate::check::audit::{Audited, Judged};
 use crate::check::changes::PinChange;
 use crate::gate::{self, Attempt, Baseline, CellResult, Conditions, Measurement};
+use crate::impact::Impact;
 use crate::pins::status::Row;
 use crate::pins::{Move, Problem};
 
@@ -30,6 +31,24 @@ impl PublicView for Error {
         Error::new(self.kind, "it failed in the private tree")
             .detail(Visibility::Private.text(format!("{}{detail}{hint}", self.message)))
             .hint("the cause is shown in a terminal, or by the same command run inside the private tree")
+    }
+}
+
+/// Counts and ids. Even the name of a finding may be a word of private source.
+impl PublicView for Impact {
+    type View = Impact;
+
+    fn public_view(self) -> Impact {
+        Impact {
+            pin: self.pin,
+            from: self.from,
+            to: self.to,
+            findings: Vec::new(),
+            breaks: self.breaks,
+            looks: self.looks,
+            highlights: Vec::new(),
+            last_safe: self.last_safe,
+        }
     }
 }
 
@@ -70,6 +89,7 @@ impl PublicView for Draft {
             pair: self.pair,
             tag: self.tag,
             named: Default::default(),
+            impact: self.impact,
             skipped: self.skipped,
             registry: self.registry,
             notes: self.notes,

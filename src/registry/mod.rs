@@ -12,7 +12,7 @@ pub mod fuzz;
 mod gaps;
 mod implied;
 mod python;
-mod python_parser;
+pub mod python_parser;
 mod recorded;
 mod runtime;
 mod staged;

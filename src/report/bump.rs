@@ -86,6 +86,9 @@ pub(super) fn write_bump(page: &mut Page, bump: &Bump) {
             ));
         }
     }
+    for impact in &plan.impact.0 {
+        super::impact::write_impact(page, impact, LISTED);
+    }
     let registry = plan.registry.iter().flat_map(Diff::lines);
     for line in plan.remarks(bump.all_notes()).into_iter().chain(registry) {
         page.line(format!("  {line}"));

@@ -16,6 +16,7 @@ pub mod gate;
 mod gate_table;
 mod headers;
 mod hold;
+mod impact;
 mod init;
 pub mod manual;
 pub mod markdown;

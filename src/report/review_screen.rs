@@ -22,7 +22,15 @@ pub(super) fn write(page: &mut Page, check: &Check, verdict: &str) {
         }
     }
     let moves: Vec<String> = check.moves.iter().map(|step| step.headline()).collect();
-    for (title, lines) in [("Moves", &moves), ("Not verified", &check.not_verified)] {
+    let highlights = super::impact::highlights(&check.impact);
+    let mentions =
+        check.old_versions.iter().map(|it| format!("{}: {}", it.position, it.line)).collect();
+    for (title, lines) in [
+        ("Moves", &moves),
+        ("Not verified", &check.not_verified),
+        ("Worth knowing", &highlights),
+        ("The old version is still named", &mentions),
+    ] {
         if !lines.is_empty() {
             page.lead(Tone::Strong, title, "");
             write_some(page, lines);

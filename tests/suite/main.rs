@@ -22,6 +22,7 @@ mod git_defaults;
 mod git_settings;
 mod github;
 mod headers;
+mod impact;
 mod init;
 mod invisible_characters;
 mod limits;

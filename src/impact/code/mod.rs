@@ -1,8 +1,39 @@
 //! What upstream's headers declare at each end, against what our code uses.
 
+mod api;
+mod binding;
+mod bound;
+mod compiled;
+mod declarations;
+mod declarator;
+mod headers;
+mod lexemes;
+mod parser;
+mod python;
+mod receivers;
+mod rust;
+mod shapes;
+pub mod symbols;
+#[cfg(test)]
+mod tests;
+mod users;
+mod uses;
+
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
+
 use super::probe::{Probe, Subject};
 use crate::base::Result;
 
-pub(super) fn probes<'a>(_subject: &Subject<'a>) -> Result<Vec<Box<dyn Probe + 'a>>> {
-    Ok(Vec::new())
+pub(super) fn probes<'a>(subject: &Subject<'a>) -> Result<Vec<Box<dyn Probe + 'a>>> {
+    let mut probes: Vec<Box<dyn Probe>> = Vec::new();
+    if subject.old.changed_from(subject.new).any(headers::is_source) {
+        if let Some(probe) = users::Users::of(subject)? {
+            probes.push(Box::new(probe));
+        }
+        if let Some(probe) = bound::Bound::of(subject)? {
+            probes.push(Box::new(probe));
+        }
+    }
+    Ok(probes)
 }

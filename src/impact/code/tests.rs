@@ -1,0 +1,165 @@
+use std::sync::Arc;
+
+use super::api::Api;
+use super::bound::Headers;
+use super::compiled::Comparison;
+use super::uses::{self, Language};
+use super::{lexemes, parser, python, rust};
+use crate::files::Document;
+use crate::impact::finding::Finding;
+
+fn api(text: &str) -> Api {
+    Api::of([Arc::new(parser::parse(text))])
+}
+
+fn described(findings: &[Finding]) -> String {
+    Vec::from_iter(findings.iter().map(|it| format!("{:?} {}", it.level, it.name))).join(", ")
+}
+
+/// What a change of `old` to `new` means for `code`.
+fn compiled(old: &str, new: &str, code: &str) -> String {
+    let (old, new, ours) = (api(old), api(new), api(code));
+    let document = Document::new("a.cpp", code.to_owned());
+    let found =
+        uses::find(&document, &lexemes::read(code, |_| None), Language::C, &old.changed_in(&new));
+    let comparison = Comparison { old: &old, new: &new, ours: &ours };
+    let mut findings = comparison.findings(&found, |_| false);
+    findings.extend(ours.all().filter_map(|own| comparison.judge_override(own)));
+    findings.extend(ours.all().flat_map(|own| comparison.judge_subclass(own)));
+    described(&findings)
+}
+
+#[test]
+fn a_function_breaks_only_the_calls_that_no_longer_fit() {
+    let call = "void run(ctx_t *c) { lib_f(c, g(1, 2)); }";
+    let old = "struct ctx_t; struct model_t; API int lib_f(ctx_t *c, int n);";
+    for (new, expected) in [
+        ("API int lib_f(const struct ctx_t * renamed, int32_t);", ""),
+        ("API long lib_f(ctx_t *c, size_t n, bool more = false);", ""),
+        ("DEPRECATED(API int lib_f(ctx_t *c, int n), \"use g\");", ""),
+        ("API int lib_f(ctx_t *); API int lib_f(ctx_t *, int);", ""),
+        ("#define lib_f(...) lib_g(__VA_ARGS__)", ""),
+        ("API int lib_g(ctx_t *c, int n); // lib_f", "Breaks lib_f"),
+        ("API int lib_f(ctx_t *c, int n, bool more);", "Breaks lib_f"),
+        ("API int lib_f(model_t *m, int n);", "Breaks lib_f"),
+        ("API int lib_f(ctx_t *c, std::vector<int> n);", "Look lib_f"),
+        ("int lib_f(ctx_t *c, int n);", "Look lib_f"),
+        ("MAKE_FUNCTION(lib_f);", "Look lib_f"),
+    ] {
+        assert_eq!(
+            compiled(old, &format!("struct ctx_t; struct model_t;\n{new}"), call),
+            expected,
+            "{new}"
+        );
+    }
+}
+
+#[test]
+fn a_name_counts_only_where_it_is_the_pins() {
+    let old = "int lib_f(int); int format(int); enum { LIB_A };\n#define LIB_M 1\nnamespace lib { int make_it(); }";
+    for (code, expected) in [
+        ("int a = LIB_A + LIB_M; // lib_f(1)", "Breaks LIB_A, Breaks LIB_M"),
+        ("static int lib_f(int x) { return x; } int a = lib_f(1);", ""),
+        ("void g(int format) { h(format); std::format(1); x.lib_f(1); }", ""),
+        ("#if LIB_VERSION < 2\nint a = lib_f(1);\n#endif", "Look lib_f"),
+        ("#if 0\nint a = lib_f(1);\n#endif", ""),
+        ("int a = lib::make_it();", "Breaks make_it"),
+        ("using namespace lib; int a = make_it();", "Breaks make_it"),
+        ("int a = make_it();", ""),
+    ] {
+        assert_eq!(compiled(old, "namespace lib {}", code), expected, "{code}");
+    }
+}
+
+#[test]
+fn a_member_counts_only_on_its_own_class() {
+    let around = |fields: &str| {
+        format!(
+            "struct inner {{ {fields} }}; class outer : public base {{ public: inner in; }}; inner make_inner();"
+        )
+    };
+    let old = around("int id; float top_k; void run(int);");
+    let new = around("std::string top_k; void run();");
+    for (code, expected) in [
+        ("void f(const inner &a) { g(a.id); }", "Breaks inner::id"),
+        ("void f(std::unique_ptr<outer> o) { o->in.id = 1; }", "Breaks inner::id"),
+        ("void f() { auto a = make_inner(); a.run(1); }", "Breaks inner::run"),
+        (
+            "struct job { inner in; int id; }; void f(job j) { j.id = j.in.top_k; }",
+            "Look inner::top_k",
+        ),
+        ("inner a = { .id = 1 };", "Breaks inner::id"),
+        ("void f(other o) { o.id = g().id; }", ""),
+    ] {
+        assert_eq!(compiled(&old, &new, code), expected, "{code}");
+    }
+}
+
+#[test]
+fn a_subclass_must_still_fit_its_base() {
+    let old = "struct sink { virtual void put(int) = 0; };";
+    let code = "struct ours : public sink { void put(int n) override {} };";
+    assert_eq!(
+        compiled(old, "struct sink { virtual void put(int, int) = 0; };", code),
+        "Breaks sink::put"
+    );
+    let new = "struct sink { virtual void put(int) = 0; virtual void flush() = 0; };";
+    assert_eq!(compiled(old, new, code), "Look sink::flush");
+}
+
+#[test]
+fn headers_are_read_as_people_write_them() {
+    let header = parser::parse(
+        "LIB_BEGIN_NAMESPACE\n#ifdef A\nextern \"C\" {\n#else\nextern \"C++\" {\n#endif\n\
+         typedef struct tag { int a, *b; union { int c; float d; }; char e[4]; void (*f)(int); } name, *handle;\n\
+         template <class T = x<int>> class box final : public base<T> { int hidden; public: box(int v) : a{v}, b(v) {} \
+         bool operator==(box) const { return 1; } static T g(std::map<int, int> m = {}) noexcept; };\n\
+         enum class mode : int { h = 1 << 2, i }; using j = std::function<void(int)>;\n\
+         LIB_PUBLIC(char *) k(void) __attribute__((pure)); ZEXTERN int ZEXPORT l OF((int a)); }",
+    );
+    let names: Vec<&str> = header.declarations.iter().map(|it| &*it.name).collect();
+    assert_eq!(names.join(" "), "a b c d e f tag name handle box g box mode h i j k l");
+    assert_eq!(header.fault, None);
+    assert_eq!(header.declarations.iter().find(|it| it.name == "i").unwrap().value(), Some(5));
+}
+
+#[test]
+fn bindings_must_have_the_new_layout_in_each_language() {
+    let python = "import ctypes\nfrom ctypes import c_int, c_bool\nso = ctypes.CDLL('x')\nLIB_B = 1\nmodel_p = ctypes.c_void_p\n\
+        class params(ctypes.Structure):\n  _fields_ = [('a', c_int), ('b', c_bool), ('c', c_bool)]\n\
+        so.lib_f.argtypes = [model_p, c_int]\nso.lib_f.restype = c_int\n";
+    let cffi = "import cffi\nffi.cdef('''enum { LIB_B = 1 }; struct params { int a; bool b, c; };\n\
+        int lib_f(struct model *m, int n);''')";
+    let rust = "pub const LIB_B: u32 = 1;\n#[repr(C)]\npub struct params { pub a: i32, b: bool, c: bool }\n\
+        fn own<'a>() {}\nextern \"C\" { pub fn lib_f(m: *mut model, n: ::std::os::raw::c_int) -> i32; }";
+    let read = |text: &str| python::read(&Document::new("a.py", text.to_owned())).unwrap();
+    let old = "struct model; struct ctx; enum { LIB_A, LIB_B }; struct params { int a; bool b; bool c; };\n\
+               API int lib_f(struct model *m, int n); API int lib_g(void);";
+    for bindings in [read(python), read(cffi), rust::read(&Document::new("a.rs", rust.to_owned()))]
+    {
+        for (from, to, expected) in [
+            ("int a;", "int32_t a;", ""),
+            ("int n", "uint32_t count", ""),
+            ("bool b; ", "", "Breaks params"),
+            ("bool b; bool c;", "bool c; bool b;", "Breaks params"),
+            ("bool c", "bool renamed", "Look params"),
+            ("int n", "int64_t n", "Breaks lib_f"),
+            ("struct model *m", "struct ctx *c", "Breaks lib_f"),
+            ("API int lib_f", "int lib_f", "Breaks lib_f"),
+            ("LIB_A,", "", "Look LIB_B"),
+        ] {
+            let (before, after) = (api(old), api(&old.replace(from, to)));
+            assert_eq!(
+                described(&Headers { old: &before, new: &after }.findings(&bindings)),
+                expected,
+                "{to}"
+            );
+            // Bindings that are written for the new pin have nothing to fear from it.
+            assert_eq!(
+                described(&Headers { old: &after, new: &before }.findings(&bindings)),
+                "",
+                "{to}"
+            );
+        }
+    }
+}

@@ -1,0 +1,226 @@
+//! The probe for code that is compiled against a pin's headers.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::Arc;
+
+use super::api::Api;
+use super::compiled::Comparison;
+use super::declarations::Header;
+use super::headers::{HeaderStore, Paths, folder_of, is_source};
+use super::lexemes::Include;
+use super::uses::{self, Language, Use};
+use super::{lexemes, parser, rust};
+use crate::base::Result;
+use crate::files::Document;
+use crate::git::Id;
+use crate::impact::finding::{Finding, Kind, Level};
+use crate::impact::probe::{Probe, Subject};
+use crate::impact::tree::Tree;
+
+/// Our files that include the pin's, and what they use of them.
+pub(super) struct Users {
+    store: HeaderStore,
+    /// Our includes that name no file of ours.
+    includes: Vec<Included>,
+    old: Api,
+    /// The blobs of the headers behind `old`, and why one wasn't read whole.
+    old_files: HashMap<String, (Option<Id>, Option<&'static str>)>,
+    files: Vec<(Arc<Document>, Arc<Header>)>,
+    ours: Api,
+    uses: Vec<Use>,
+    /// The texts of our files before the change, where it edits them.
+    earlier: HashMap<String, Arc<Document>>,
+}
+
+struct Included {
+    include: Include,
+    document: Arc<Document>,
+    /// Whether the old pin has it.
+    was_there: bool,
+}
+
+impl Users {
+    /// `None` if nothing of ours includes anything of the pin that changes.
+    pub fn of(subject: &Subject<'_>) -> Result<Option<Users>> {
+        let documents = subject.ours.documents(|path| is_source(path) && subject.is_user(path))?;
+        let (mut documents, includes) = reaching(subject, documents);
+        let store = HeaderStore::new(&subject.pin.rules.impact.headers);
+        let old_headers = headers_in(&store, &includes, subject.old)?;
+        if old_headers.keys().all(|path| subject.old.blob(path) == subject.new.blob(path)) {
+            return Ok(None);
+        }
+        let old = Api::of(old_headers.values().cloned());
+        let changed =
+            old.changed_in(&Api::of(headers_in(&store, &includes, subject.new)?.into_values()));
+        let mut files = Vec::new();
+        let mut found = Vec::new();
+        for document in &documents {
+            let lexed = lexemes::read(&document.text, |_| None);
+            found.extend(uses::find(document, &lexed, Language::C, &changed));
+            files.push((
+                Arc::clone(document),
+                Arc::new(parser::parse_lexed(&document.text, &lexed)),
+            ));
+        }
+        let sources =
+            subject.ours.documents(|path| path.ends_with(".rs") && subject.is_user(path))?;
+        if sources.iter().any(|it| it.text.contains("bindgen::")) {
+            for document in sources {
+                let text = rust::as_c(&document.text);
+                found.extend(uses::find(
+                    &document,
+                    &lexemes::read(&text, |_| None),
+                    Language::Rust,
+                    &changed,
+                ));
+                documents.push(document);
+            }
+        }
+        let used: HashSet<&str> = found.iter().map(|it| it.spot.path()).collect();
+        let earlier =
+            subject.earlier.map(|it| it.documents(|path| used.contains(path))).transpose()?;
+        let state = |(path, header): (String, Arc<Header>)| {
+            (path.clone(), (subject.old.blob(&path), header.fault))
+        };
+        Ok(Some(Users {
+            store,
+            includes,
+            old,
+            old_files: old_headers.into_iter().map(state).collect(),
+            ours: Api::of(files.iter().map(|(_, header)| Arc::clone(header))),
+            files,
+            earlier: earlier.into_iter().flatten().map(|it| (it.path.clone(), it)).collect(),
+            uses: found,
+        }))
+    }
+
+    fn lost_headers(&self, tree: &Tree) -> Vec<Finding> {
+        let paths = Paths::of(tree.files.keys().map(String::as_str));
+        let mut lost: BTreeMap<&str, Finding> = BTreeMap::new();
+        for Included { include, document, .. } in self.includes.iter().filter(|it| it.was_there) {
+            if paths.resolve(include, None).is_none() {
+                // In angle brackets it may be the system's, of which upstream only had a copy.
+                let is_sure = include.is_quoted && !document.text.contains("__has_include")
+                    || include.name.contains('/');
+                let level = if is_sure { Level::Breaks } else { Level::Look };
+                let finding =
+                    Finding::new(Kind::Header, &include.name, level, "is gone".to_owned());
+                let known =
+                    lost.entry(&include.name).or_insert(Finding { is_compiled: true, ..finding });
+                known.used_at.push(document.position(include.at));
+            }
+        }
+        lost.into_values().collect()
+    }
+
+    /// A header that wasn't read whole is never taken for one that hasn't changed.
+    fn unread_headers(&self, tree: &Tree, headers: &BTreeMap<String, Arc<Header>>) -> Vec<Finding> {
+        let mut findings = Vec::new();
+        for (path, header) in headers {
+            let Some(&(blob, old_fault)) = self.old_files.get(path) else { continue };
+            if let Some(fault) = header.fault.or(old_fault).filter(|_| blob != tree.blob(path)) {
+                let what = format!("has changed, and can't be compared, since {fault}");
+                let mut finding = Finding::new(Kind::Header, path, Level::Look, what);
+                let direct = self.includes.iter().filter(|it| path.ends_with(&it.include.name));
+                finding.used_at = direct.map(|it| it.document.position(it.include.at)).collect();
+                findings.push(Finding { is_compiled: true, ..finding });
+            }
+        }
+        findings
+    }
+}
+
+impl Probe for Users {
+    fn findings(&self, tree: &Tree) -> Result<Vec<Finding>> {
+        let headers = headers_in(&self.store, &self.includes, tree)?;
+        let mut findings = self.lost_headers(tree);
+        findings.extend(self.unread_headers(tree, &headers));
+        let is_unread = headers.values().any(|it| it.fault.is_some() && it.declarations.is_empty());
+        let new = Api::of(headers.into_values());
+        let comparison = Comparison { old: &self.old, new: &new, ours: &self.ours };
+        let is_revised = |used: &Use| {
+            let lines = &used.spot.document.text[used.spot.document.lines_around(&used.spot.range)];
+            self.earlier.get(used.spot.path()).is_some_and(|it| !it.text.contains(lines))
+        };
+        let mut of_code = comparison.findings(&self.uses, is_revised);
+        for (document, header) in &self.files {
+            for own in &header.declarations {
+                for finding in
+                    comparison.judge_override(own).into_iter().chain(comparison.judge_subclass(own))
+                {
+                    of_code.push(Finding { used_at: vec![document.position(own.at)], ..finding });
+                }
+            }
+        }
+        // What seems to be gone may be in the header that wasn't read.
+        for finding in of_code.iter_mut().filter(|_| is_unread) {
+            finding.level = Level::Look;
+        }
+        findings.extend(of_code);
+        Ok(findings)
+    }
+}
+
+fn headers_in(
+    store: &HeaderStore,
+    includes: &[Included],
+    tree: &Tree,
+) -> Result<BTreeMap<String, Arc<Header>>> {
+    let paths = Paths::of(tree.files.keys().map(String::as_str));
+    store.closure(tree, includes.iter().filter_map(|it| paths.resolve(&it.include, None)).collect())
+}
+
+/// Those of our files that include a file of the pin, if only through another of ours, and those includes.
+fn reaching(
+    subject: &Subject<'_>,
+    documents: Vec<Arc<Document>>,
+) -> (Vec<Arc<Document>>, Vec<Included>) {
+    let ours = Paths::of(subject.ours.paths());
+    let old = Paths::of(subject.old.files.keys().map(String::as_str));
+    let new = Paths::of(subject.new.files.keys().map(String::as_str));
+    let folder = subject.pin.location.path().rsplit('/').next().unwrap_or_default();
+    let mut includes = Vec::new();
+    let mut includers: HashMap<&str, Vec<&str>> = HashMap::new();
+    let mut pending = Vec::new();
+    for document in &documents {
+        for mut include in includes_of(&document.text) {
+            if let Some(own) = ours.resolve(&include, Some(folder_of(&document.path))) {
+                includers.entry(own).or_default().push(&document.path);
+                continue;
+            }
+            // The path may go through the folder that the pin is checked out in.
+            for start in [folder, subject.pin.project()] {
+                let inside =
+                    include.name.split_once(&format!("{start}/")).map(|(_, rest)| rest.to_owned());
+                let is_known =
+                    |it: &Include| old.resolve(it, None).or(new.resolve(it, None)).is_some();
+                if let Some(name) = inside.filter(|_| !is_known(&include)) {
+                    include.name = name;
+                }
+            }
+            let was_there = old.resolve(&include, None).is_some();
+            if was_there || new.resolve(&include, None).is_some() {
+                pending.push(&*document.path);
+                includes.push(Included { include, document: Arc::clone(document), was_there });
+            }
+        }
+    }
+    let mut reached = HashSet::new();
+    while let Some(path) = pending.pop() {
+        if reached.insert(path) {
+            pending.extend(includers.get(path).into_iter().flatten());
+        }
+    }
+    // What those include of ours may declare the same names, and use the pin's.
+    let is_included =
+        |path: &str| includers.get(path).is_some_and(|it| it.iter().any(|it| reached.contains(it)));
+    let users = documents.iter().filter(|it| reached.contains(&*it.path) || is_included(&it.path));
+    (users.cloned().collect(), includes)
+}
+
+/// Most files use no pin, so this spares them the lexer.
+fn includes_of(text: &str) -> Vec<Include> {
+    let Some(last) = text.rfind("include") else { return Vec::new() };
+    let end = text[last..].find('\n').map_or(text.len(), |at| last + at);
+    lexemes::read(&text[..end], |_| None).includes
+}

@@ -1,0 +1,165 @@
+//! Where our C, C++ or Rust uses a name, and how.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use super::lexemes::{Lexed, Word, closing, closing_angle, split};
+use super::receivers::{Link, Variables};
+use crate::files::{Document, Spot};
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Language {
+    C,
+    /// Code that uses what bindgen makes of the headers.
+    Rust,
+}
+
+/// How a name is reached.
+pub(super) enum Access {
+    /// With the word before its `::`, if it has one.
+    Free(Option<String>),
+    /// With the expression before its `.` or `->`, if we can follow that.
+    Member(Option<Vec<Link>>),
+}
+
+pub(super) struct Use {
+    pub name: String,
+    /// The name, with its arguments if it is called.
+    pub spot: Spot,
+    pub access: Access,
+    /// For a call. An argument that is no plain variable or member has no chain.
+    pub arguments: Option<Vec<Option<Vec<Link>>>>,
+    /// Whether an `#if` asks about it or about a version, so that it may not be compiled.
+    pub is_guarded: bool,
+    pub language: Language,
+}
+
+/// `lexed` is of the document's text, or of one with the same offsets.
+pub(super) fn find(
+    document: &Arc<Document>,
+    lexed: &Lexed<'_>,
+    language: Language,
+    wanted: &HashSet<String>,
+) -> Vec<Use> {
+    let mut uses = Vec::new();
+    let bodies = lexed.defines.iter().map(|define| &define.body[..]);
+    for words in [&lexed.words[..]].into_iter().chain(bodies) {
+        let mut indices =
+            (0..words.len()).filter(|&index| wanted.contains(words[index].text)).peekable();
+        if indices.peek().is_none() {
+            continue;
+        }
+        let finder = Finder { document, lexed, language, words, variables: Variables::of(words) };
+        uses.extend(indices.filter_map(|index| finder.use_at(index)));
+    }
+    // A macro that is only asked about is never an error, and so goes missing without a word.
+    let asked = lexed.guards.iter().flat_map(|guard| &guard.names);
+    uses.extend(asked.filter(|word| wanted.contains(word.text)).map(|word| Use {
+        name: word.text.to_owned(),
+        spot: document.spot(word.at..word.at + word.text.len()),
+        access: Access::Free(None),
+        arguments: None,
+        is_guarded: true,
+        language,
+    }));
+    uses
+}
+
+struct Finder<'a> {
+    document: &'a Arc<Document>,
+    lexed: &'a Lexed<'a>,
+    language: Language,
+    words: &'a [Word<'a>],
+    variables: Variables<'a>,
+}
+
+impl Finder<'_> {
+    fn text(&self, index: Option<usize>) -> &str {
+        index.and_then(|index| self.words.get(index)).map_or("", |word| word.text)
+    }
+
+    fn use_at(&self, index: usize) -> Option<Use> {
+        let word = self.words[index];
+        let before = self.text(index.checked_sub(1));
+        let list = self.argument_list(index);
+        let access = match before {
+            // In Rust, a C struct has no methods.
+            "." if self.language == Language::Rust && list.is_some() => return None,
+            "->" if self.language == Language::Rust => Access::Free(None),
+            "." | "->" => Access::Member(self.receiver(index - 1)),
+            "::" => {
+                let qualifier = index.checked_sub(2).map(|it| self.words[it]).filter(Word::is_name);
+                Access::Free(
+                    qualifier.filter(|_| self.language == Language::C).map(|it| it.text.to_owned()),
+                )
+            }
+            "fn" | "mod" | "goto" => return None,
+            _ if self.variables.has(self.words, index) => return None,
+            _ => Access::Free(None),
+        };
+        let end = list.map_or(word.at + word.text.len(), |(_, close)| self.words[close].at + 1);
+        let arguments = list.map(|(open, close)| {
+            let parts = split(&self.words[open + 1..close]).into_iter();
+            parts.map(|part| self.argument(open + 1, part)).collect()
+        });
+        Some(Use {
+            name: word.text.to_owned(),
+            spot: self.document.spot(word.at..end),
+            access,
+            arguments,
+            is_guarded: self.is_guarded(word),
+            language: self.language,
+        })
+    }
+
+    /// The indices of the brackets of a call, or of `Type name(…)`, which calls a constructor.
+    fn argument_list(&self, index: usize) -> Option<(usize, usize)> {
+        let mut open = index + 1;
+        if self.text(Some(open)) == "<" {
+            open = closing_angle(self.words, open)? + 1;
+        }
+        let is_variable = self.words.get(open)?.is_name() && self.text(Some(open + 1)) == "(";
+        if is_variable
+            && self.text(Some(closing(self.words, open + 1)? + 1)) == ";"
+            && self.text(Some(open + 2)) != ")"
+        {
+            open += 1;
+        }
+        (self.text(Some(open)) == "(").then(|| Some((open, closing(self.words, open)?)))?
+    }
+
+    /// What stands before the `.` or the `->` at `index`.
+    fn receiver(&self, index: usize) -> Option<Vec<Link>> {
+        let last = index.checked_sub(1)?;
+        if !matches!(self.words[last].text, "{" | ",") {
+            let mut chain = self.variables.chain(self.words, last)?;
+            chain.extend(Some(Link::Element).filter(|_| self.words[index].text == "->"));
+            return Some(chain);
+        }
+        // As in `Type name = { .member = 1 }`.
+        let is_open = |&open: &usize| {
+            self.words[open].text == "{"
+                && closing(self.words, open).is_some_and(|close| close > index)
+        };
+        let open = (index.saturating_sub(200)..index).rev().find(is_open)?;
+        let name = (open.saturating_sub(2)..open).rev().find(|&it| self.words[it].is_name())?;
+        self.variables.chain(self.words, name)
+    }
+
+    /// `part` is a slice of the words from `start` on.
+    fn argument(&self, start: usize, part: &[Word<'_>]) -> Option<Vec<Link>> {
+        let is_plain =
+            part.iter().all(|word| word.is_name() || matches!(word.text, "." | "->" | "&"));
+        let last = part.last().filter(|_| is_plain)?;
+        let index = start + self.words[start..].iter().position(|word| word.at == last.at)?;
+        self.variables.chain(self.words, index)
+    }
+
+    fn is_guarded(&self, word: Word<'_>) -> bool {
+        let around = self.lexed.guards.iter().filter(|guard| guard.range.contains(&word.at));
+        around.flat_map(|guard| &guard.names).any(|asked| {
+            let marks = ["VERSION", "HAVE_", "HAS_", "__has_include"];
+            asked.text == word.text || marks.iter().any(|mark| asked.text.contains(mark))
+        })
+    }
+}

@@ -1,0 +1,54 @@
+//! What a bump will break, told with no build.
+
+mod code;
+mod rule;
+
+use crate::support::{Sandbox, TestRepo};
+
+/// An app that has `lib` as a submodule.
+struct Dependent {
+    /// Its folder lasts as long as this does.
+    _sandbox: Sandbox,
+    app: TestRepo,
+    lib: TestRepo,
+}
+
+impl Dependent {
+    /// The pin is at a commit with the files `theirs`. The app has `ours` on main, and is on a branch.
+    fn new(theirs: &[(&str, &str)], ours: &[(&str, &str)]) -> Dependent {
+        let sandbox = Sandbox::new();
+        let app = sandbox.repo("app");
+        let lib = sandbox.remote("org/lib");
+        let it = Dependent { _sandbox: sandbox, app, lib };
+        it.upstream("Start", theirs);
+        it.app.add_submodule("lib", &it.lib);
+        for (path, text) in ours {
+            it.app.write(path, text);
+        }
+        it.app.commit("Start");
+        it.app.git("switch --quiet --create topic");
+        it
+    }
+
+    /// Commits these files upstream.
+    fn upstream(&self, subject: &str, files: &[(&str, &str)]) -> String {
+        for (path, text) in files {
+            self.lib.write(path, text);
+        }
+        self.lib.commit(subject)
+    }
+
+    /// Each as "level kind name".
+    #[track_caller]
+    fn findings(&self) -> Vec<String> {
+        let run = self.app.run("impact lib --json");
+        let json = run.json();
+        let findings = json["findings"].as_array().unwrap_or_else(|| panic!("{json}"));
+        let describe = |it: &serde_json::Value| {
+            ["level", "kind", "name"].map(|key| it[key].as_str().unwrap()).join(" ")
+        };
+        let findings: Vec<String> = findings.iter().map(describe).collect();
+        run.exits(findings.iter().any(|it| it.starts_with("breaks")).into());
+        findings
+    }
+}
