@@ -120,6 +120,7 @@ impl<'a> Tester<'a> {
         }
 
         self.open_evidence(&before.last, &after.last)?;
+        self.evidence.note_speeds(&ends.good, chosen(&before.last));
         self.count(&ends.good, &before.samples(&self.sought), Vec::new())?;
         self.count(&ends.bad, &after.samples(&self.sought), shown)?;
         Ok(())
@@ -130,12 +131,32 @@ impl<'a> Tester<'a> {
         let runs = self.run_end(&good, Expected::Pass)?;
         if passing(&runs.last).is_empty() {
             ensure_complete(&runs.last, &good)?;
-            return Err(Error::invalid(
-                "the cells fail at the base's pins too, so no pin move is to blame",
-            )
-            .hint("name an older base with --base, or look at this repository's own changes"));
+            return Err(self.why_no_good_end(&failures(&runs.last))?);
         }
         Ok(runs)
+    }
+
+    /// The old pins may fail only because the branch has been adapted to the new ones.
+    fn why_no_good_end(&mut self, at_good_end: &[FailedCell]) -> Result<Error> {
+        let runs = self.run_end(&self.ends.bad.clone(), Expected::Failure { tries: 1 })?;
+        let at_bad_end = failures(&runs.last);
+        let fails_otherwise = !at_bad_end.is_empty()
+            && Sought::among(&at_bad_end).read(at_good_end) != Reading::Shows;
+        let Some(FailedCell { result, .. }) = at_good_end.first().filter(|_| fails_otherwise)
+        else {
+            let error =
+                Error::invalid("the cells fail at the base's pins too, so no pin move is to blame");
+            return Ok(error
+                .hint("name an older base with --base, or look at this repository's own changes"));
+        };
+        Ok(Error::invalid(format!(
+            "with this branch's files, the base's pins fail in another way than the new ones, \
+             so the search has no good end: {}: {}",
+            result.name, result.summary
+        ))
+        .hint(
+            "commit a bump to the oldest pins that this branch works with, and name it with --base",
+        ))
     }
 
     fn nothing_to_find(&self, runs: usize) -> Error {

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::belief::RunTally;
@@ -19,6 +20,9 @@ pub enum Sample {
     OnlyBuilds,
 }
 
+/// By cell, and then by name.
+pub type Speeds = IndexMap<String, IndexMap<String, f64>>;
+
 /// The runs of the same cells under the same conditions, by this search and earlier ones.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Evidence {
@@ -27,6 +31,9 @@ pub struct Evidence {
     runs: Vec<(PinCommits, Sample)>,
     /// The cells that failed, in the last run in which any did.
     failed_cells: Vec<(PinCommits, Vec<CellResult>)>,
+    /// Of the last run that passed there.
+    #[serde(default)]
+    speeds: Vec<(PinCommits, Speeds)>,
 }
 
 impl Evidence {
@@ -48,6 +55,38 @@ impl Evidence {
             self.failed_cells.push((pins.clone(), failed));
         }
         disk::write_json(&self.file, self)
+    }
+
+    /// They are stored with the next run that is added.
+    pub fn note_speeds<'a>(
+        &mut self,
+        pins: &PinCommits,
+        cells: impl Iterator<Item = &'a CellResult>,
+    ) {
+        let mut speeds = Speeds::new();
+        for cell in cells {
+            for (name, metric) in cell.metrics.iter().filter(|(_, it)| it.unit == "tok/s") {
+                speeds.entry(cell.name.clone()).or_default().insert(name.clone(), metric.value);
+            }
+        }
+        if !speeds.is_empty() {
+            self.speeds.retain(|(tested, _)| tested != pins);
+            self.speeds.push((pins.clone(), speeds));
+        }
+    }
+
+    /// Those at `pins`, of the speeds that `failures` have lost.
+    pub fn speeds_of(&self, pins: &PinCommits, failures: &[CellResult]) -> Speeds {
+        let found = self.speeds.iter().find(|(tested, _)| tested == pins);
+        let mut speeds = found.map(|(_, speeds)| speeds.clone()).unwrap_or_default();
+        speeds.retain(|cell, values| {
+            let failure = failures.iter().find(|it| it.name == *cell);
+            // A private cell doesn't say which of its speeds failed.
+            values
+                .retain(|name, _| failure.is_some_and(|it| it.private || it.failed.contains(name)));
+            !values.is_empty()
+        });
+        speeds
     }
 
     pub fn runs_at(&self, pins: &PinCommits) -> Vec<NumberedRun> {

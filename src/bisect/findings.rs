@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::bounds::PinCommits;
+use super::evidence::Speeds;
 use super::likeliest::Likeliest;
 use super::search::Undecided;
 use super::stages::{Conclusion, Doubt};
@@ -31,6 +32,8 @@ pub struct Bisection {
     pub newest_good: PinCommits,
     pub cells: Vec<String>,
     pub failures: Vec<CellResult>,
+    /// What the speeds that fail at `bad` are at `good`. One commit may lose only the last bit.
+    pub good_speeds: Speeds,
     /// By failing cell of a public build, the commands that show the fault.
     pub commands: IndexMap<String, Vec<String>>,
     pub runs: usize,
@@ -72,6 +75,7 @@ pub struct Regression {
     pub is_build_failure: bool,
     /// `None` stands for a cell of a private build.
     pub failures: Vec<Option<CellResult>>,
+    pub good_speeds: Speeds,
     pub commands: IndexMap<String, Vec<String>>,
 }
 
@@ -108,6 +112,7 @@ impl Bisection {
             pin: blame.pin.name.clone(),
             first_bad: if is_certain { blame.suspects.first().cloned() } else { None },
             obstacles: tester.obstacles_at(blame.pin, &blame.suspects),
+            good_speeds: tester.evidence.speeds_of(&blame.bounds.good, &failures),
             suspects: blame.suspects,
             moved_with,
             good: blame.bounds.good,

@@ -35,6 +35,7 @@ use std::time::Duration;
 
 use self::bounds::Bounds;
 pub use self::bounds::{PinCommits, describe};
+pub use self::evidence::Speeds;
 pub use self::findings::{Bisection, Regression};
 pub use self::line::percent;
 use self::narrow::Searcher;

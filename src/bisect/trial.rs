@@ -11,7 +11,7 @@ use super::bounds::{Bounds, PinCommits, describe};
 use super::contents::{TrialContents, is_fault_of_sources};
 use super::evidence::{Evidence, Sample};
 use super::fixed::FixedFault;
-use super::runner::{GateRunner, ensure_complete, failures};
+use super::runner::{GateRunner, chosen, ensure_complete, failures};
 use super::search::{TrialMark, Undecided};
 use super::symptom::{Reading, Sought};
 use crate::base::text::count;
@@ -169,6 +169,9 @@ impl<'a> Tester<'a> {
                 Reading::Unbuilt => return self.skip(pins, Obstacle::Unbuilt),
                 Reading::FailsOtherwise => return self.skip(pins, Obstacle::OtherFailure),
             };
+            if sample == Sample::Pass {
+                self.evidence.note_speeds(pins, chosen(&run));
+            }
             let tally = self.count(pins, &[sample], self.sought.shown_by(&failed))?;
             if tally.failures > 0 || tally.passes as usize >= self.options.repeats {
                 return Ok(());

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 
 use super::rules::Intent;
 use super::{Decision, Draft, Edits, Plan, Planner};
-use crate::base::Result;
+use crate::base::{Error, Result};
 use crate::config::{CommitNote, FILE_NAME, edit};
 use crate::git::{Id, RepoPath};
 use crate::pins::Move;
@@ -34,6 +34,12 @@ impl Planner<'_> {
             let pin = self.pins.pin(name)?;
             let from = pin.require_pinned(&self.cache, &self.snapshot)?;
             if from != to {
+                if let Some(hold) = pin.hold.as_ref().filter(|hold| hold.commit != to) {
+                    let fault = format!("{name} is held at {}: {}", hold.commit.short(), hold.why);
+                    let advice =
+                        format!("run `onebit-pins unhold {name}`, commit, and search again");
+                    return Err(Error::refused(fault).hint(advice));
+                }
                 draft.moves.push(Move::fetch_between(
                     &self.cache,
                     name,

@@ -83,8 +83,18 @@ pub fn scope_of(project: &Project, config: &Config, range: &Range) -> Scope {
     change.map(|change| Need::of(&change).scope).unwrap_or_default()
 }
 
-/// What the receipts say of `rev`, or of the files as they are now.
+/// What the receipts say of `rev`, or of the files as they are now, against the default branch.
 pub fn coverage_at(project: &Project, rev: Option<&str>) -> Result<Coverage> {
+    let repo = &project.repo;
+    let (coverage, pins) = stored_at(project, rev)?;
+    let heads = rev.map_or_else(|| repo.next_parents(), |rev| Ok(vec![repo.resolve(rev)?]));
+    // Without a default branch, nobody has asked about any base.
+    let base = heads.and_then(|heads| repo.tip_and_merge_base(None, &heads)).ok();
+    let bases = Vec::from_iter(base.map(|it| it.merge_base));
+    coverage.against(project, &pins, &bases)?.with_todays_files(project, &pins)
+}
+
+fn stored_at(project: &Project, rev: Option<&str>) -> Result<(Coverage, Pins)> {
     let repo = &project.repo;
     let snapshot = rev.map_or_else(|| repo.working(), |rev| repo.at(repo.resolve(rev)?))?;
     let pins =
@@ -94,12 +104,13 @@ pub fn coverage_at(project: &Project, rev: Option<&str>) -> Result<Coverage> {
         &pins.config,
         &Range { head: rev.map(str::to_owned), ..Range::default() },
     );
-    project.cache()?.retry_if_damaged(|| Coverage::find(project, &pins, &snapshot, &scope))
+    let find = || Coverage::find(project, &pins, &snapshot, &scope);
+    Ok((project.cache()?.retry_if_damaged(find)?, pins))
 }
 
-/// The same, where it is an error that nothing has run.
+/// Whatever base it was judged against. It is an error that nothing has run.
 pub fn receipt_at(project: &Project, rev: Option<&str>) -> Result<Receipt> {
-    let coverage = coverage_at(project, rev)?;
+    let (coverage, _) = stored_at(project, rev)?;
     let missing =
         Error::invalid(coverage.describe()).hint("run `onebit-pins gate run` on it first");
     coverage.has_run().then_some(coverage.receipt).ok_or(missing)
@@ -119,11 +130,14 @@ pub(super) fn evidence(project: &Project, change: &Change<'_>) -> Option<Result<
         && Coverage::may_exist(project).unwrap_or(true);
     exists.then(|| {
         let scope = Need::of(change).scope;
-        let coverage =
-            |content: &Snapshot| Coverage::find(project, &change.policy, content, &scope);
-        let own = coverage(&change.head)?;
+        let coverage = |content: &Snapshot, base: Id| {
+            Coverage::find(project, &change.policy, content, &scope)?
+                .against(project, &change.policy, &[base])?
+                .with_todays_files(project, &change.policy)
+        };
+        let own = coverage(&change.head, change.base_commit)?;
         let Some(tip) = change.overtaken_by else { return Ok(own) };
-        match merged(&change.head, &change.heads, tip).and_then(|it| coverage(&it)) {
+        match merged(&change.head, &change.heads, tip).and_then(|it| coverage(&it, tip)) {
             Ok(landing) if landing.verdict != Verdict::Incomplete => Ok(landing),
             _ if own.verdict == Verdict::Fail => Ok(own),
             landing => landing,
@@ -179,7 +193,13 @@ pub(super) fn judge(
         None if CiEnvironment::get().is_ci => {
             (missing, format!("{FIX}; CI counts only what `gate report --publish` has stored"))
         }
-        None => (missing, FIX.to_owned()),
+        None => match first_unstaged(change) {
+            Some(path) => (
+                missing.about(format!("{path} has an edit that is not staged")),
+                format!("stage or stash your edits, since a run tests them too; then {FIX}"),
+            ),
+            None => (missing, FIX.to_owned()),
+        },
         Some(_) => (
             missing.about("the base has moved since, so it is the merge that counts"),
             format!("merge the base, then {FIX}"),
@@ -209,6 +229,18 @@ pub(super) fn waive_missing_run(finding: &mut Finding) {
     for fix in finding.fixes.drain(..) {
         finding.details.push(format!("to get one: {fix}"));
     }
+}
+
+/// A file that `gate run` would test in another state than the index has, if that is the head.
+fn first_unstaged(change: &Change<'_>) -> Option<String> {
+    let gate = change.policy.config.gate.as_ref().filter(|_| change.head_commit.is_none())?;
+    let working = change.head.repo().working().ok()?;
+    let (path, _) = change.head.entries().find(|&(path, entry)| {
+        working.entry(path).ok().flatten() != Some(entry)
+            && !gate.ignore.matches(path)
+            && path != &*gate.checked_path()
+    })?;
+    Some(path.to_owned())
 }
 
 fn has_own_gate(change: &Change<'_>) -> bool {

@@ -14,6 +14,9 @@ use crate::forge::State;
 use crate::gate::{CellResult, Coverage, Receipt, Verdict, shared_store};
 use crate::git::Id;
 
+/// The most pull requests that GitHub tests together in a merge queue.
+const LONGEST_QUEUE: usize = 100;
+
 /// What the gate's status is to say.
 pub(super) struct Standing {
     pub state: State,
@@ -157,7 +160,12 @@ impl Subject<'_> {
         let find =
             |key: &str| Ok(shared_store::find(project, key)?.into_iter().chain(run).collect());
         let snapshot = project.repo.at(commit)?;
-        Coverage::by(project, &requirement.policy, &snapshot, &requirement.need.scope, find)
+        let policy = &requirement.policy;
+        let coverage = Coverage::by(project, policy, &snapshot, &requirement.need.scope, find)?;
+        let base = project.repo.merge_base("the base", requirement.base, &[commit])?;
+        // In a merge queue, a run is compared with the default branch as it was then.
+        let depth = if self.queued_on.is_some() { LONGEST_QUEUE } else { 1 };
+        coverage.against(project, policy, &project.repo.latest_tips(base, depth)?)
     }
 
     fn how_to_start(&self) -> String {

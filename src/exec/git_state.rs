@@ -36,6 +36,10 @@ pub(super) fn save(git_dir: &Path) -> Result<()> {
     rename(&partial, &git_dir.join(COPY))
 }
 
+pub(super) fn saved_copy(git_dir: &Path) -> PathBuf {
+    git_dir.join(COPY)
+}
+
 pub(super) fn has_changed(git_dir: &Path) -> bool {
     match (read(git_dir), read(&git_dir.join(COPY))) {
         (Ok(now), Ok(saved)) => now != saved,

@@ -189,6 +189,30 @@ impl<'a> Tree<'a> {
         self.written.borrow().iter().any(|it| git_state::has_changed(it.content.repo().git_dir()))
     }
 
+    /// As they were written, whatever a program has done to them since.
+    pub fn head_and_tags(&self) -> Result<String> {
+        let saved = git_state::saved_copy(self.repo().git_dir());
+        let mut text = String::new();
+        for file in ["HEAD", "packed-refs"].map(|name| saved.join(name)) {
+            let bytes = std::fs::read(&file).map_err(|cause| Error::io("read", &file, cause))?;
+            text += &String::from_utf8_lossy(&bytes);
+        }
+        Ok(text)
+    }
+
+    /// The tracked symbolic links, at any depth.
+    pub fn links(&self) -> Vec<PathBuf> {
+        let mut links = Vec::new();
+        for WrittenFiles { content, .. } in self.written.borrow().iter() {
+            let entries = content.entries().filter(|(_, entry)| entry.mode != Mode::Gitlink);
+            let files = entries.zip(content.files_on_disk());
+            links.extend(
+                files.filter(|((_, it), _)| it.mode == Mode::Symlink).map(|(_, file)| file),
+            );
+        }
+        links
+    }
+
     /// Each file that a new clone wouldn't have, ignored ones included.
     pub fn untracked(&self) -> Result<Vec<PathBuf>> {
         untracked(self.snapshot())

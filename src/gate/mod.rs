@@ -9,6 +9,7 @@ mod judge;
 mod matrix;
 mod plan;
 mod receipt;
+mod relevance;
 mod run;
 #[cfg(test)]
 mod testing;

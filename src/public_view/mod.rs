@@ -179,6 +179,8 @@ impl PublicView for CellResult {
             device_digest: whole.device_digest,
             devices_opened: whole.devices_opened,
             skipped: whole.skipped,
+            gone: whole.gone,
+            base_key: whole.base_key,
             baseline: whole.baseline.map(Baseline::public_view),
             unjudged: whole.unjudged,
             ..Measurement::default()
@@ -336,6 +338,9 @@ impl PublicView for &Bisection {
             good: public(&self.good),
             bad: public(&self.bad),
             failures: self.failures.iter().map(failure).collect(),
+            good_speeds: (self.good_speeds.clone().into_iter())
+                .filter(|(name, _)| self.failures.iter().any(|it| it.name == *name && !it.private))
+                .collect(),
             commands: (self.commands.iter())
                 .map(|(cell, lines)| (cell.clone(), lines.iter().map(local).collect()))
                 .collect(),

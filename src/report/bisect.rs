@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::{Page, Report, Tone, markdown};
 use crate::base::text::count;
 use crate::base::{Exit, PublicView, escape};
-use crate::bisect::{Bisection, Doubt, PinCommits, Regression, describe, percent};
+use crate::bisect::{Bisection, Doubt, PinCommits, Regression, Speeds, describe, percent};
 use crate::bump::Bump;
 use crate::gate::CellResult;
 
@@ -106,10 +106,20 @@ fn write_evidence(page: &mut Page, found: &Bisection) {
     page.line(format!("  confidence: {}", percent(found.confidence)));
     for cell in &found.failures {
         page.line(format!("  {}: {}", cell.name, cell.summary));
+        for line in speeds_before(&found.good_speeds, cell) {
+            page.line(format!("    {line}"));
+        }
         if let Some(log) = &cell.log {
             page.line(format!("    log: {}", found.folder.join(log).display()));
         }
     }
+}
+
+fn speeds_before(speeds: &Speeds, cell: &CellResult) -> Vec<String> {
+    let speeds = speeds.get(&cell.name).into_iter().flatten();
+    speeds
+        .map(|(name, speed)| format!("{name} is {speed:.1} tok/s at the last good commit"))
+        .collect()
 }
 
 fn explain(doubt: Doubt, moved_with: &[String], suspects: usize) -> String {
@@ -167,6 +177,7 @@ fn failure(cell: Option<&CellResult>, found: &Regression) -> String {
             .to_owned();
     };
     let mut facts = vec![cell.summary.clone()];
+    facts.extend(speeds_before(&found.good_speeds, cell));
     if let Some(device) = &cell.conditions.device {
         let description = cell.device_description.as_deref().unwrap_or_default();
         facts.push(format!("device: {device} {description}"));

@@ -9,6 +9,7 @@ mod environment;
 mod inputs;
 mod isolated;
 mod machine;
+mod outside;
 mod plan;
 mod privacy;
 mod processes;

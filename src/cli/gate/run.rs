@@ -25,7 +25,7 @@ pub struct Args {
     #[arg(long, value_name = "WHICH", num_args = 0..=1)]
     #[arg(default_value = "incomplete", default_missing_value = "all")]
     rerun: Rerun,
-    /// Build anew, without even ccache's objects, and repeat the cells that failed
+    /// Build anew, without even ccache's objects, and repeat the cells
     #[arg(long)]
     rebuild: bool,
     /// Keep the build folders, for a quick look; the result covers nothing
@@ -61,7 +61,7 @@ impl Args {
         };
         let request = RunRequest {
             selection: Selection { only: self.workspace.only, shard: self.shard, scope },
-            rerun: self.rerun.max(if self.rebuild { Rerun::Failed } else { ci::default_rerun() }),
+            rerun: self.rerun.max(if self.rebuild { Rerun::All } else { ci::default_rerun() }),
             reuse: match (self.incremental, self.rebuild) {
                 (true, _) => Reuse::Incremental,
                 (_, true) => Reuse::Never,

@@ -10,6 +10,7 @@ use crate::config::{CaseRules, Cases};
 use crate::exec::excerpt;
 use crate::exec::output::read_up_to;
 use crate::exec::program::Status;
+use crate::gate::matrix::devices;
 
 const SIZE_LIMIT: usize = 16 << 20;
 /// ctest writes about six a test. A tree of this many stays within tens of megabytes.
@@ -92,12 +93,11 @@ impl CtestTally {
         let has_failure = child("failure").or(child("error")).is_some();
         let outcome = if has_failure { Outcome::Fail } else { Outcome::Pass };
         let said = child("system-out").and_then(|node| node.text()).unwrap_or_default();
+        // A check that asks for no accelerator can't excuse a test by the lack of one.
+        let lacks_device = device.is_some_and(devices::is_accelerator)
+            && said.lines().any(|line| device::is_sign(line, device, outcome));
         match (case.attribute("status"), skip) {
-            _ if said.lines().any(|line| device::is_sign(line, device, outcome))
-                && skip.is_none() =>
-            {
-                self.without_device.add(name);
-            }
+            (_, None) if lacks_device => self.without_device.add(name),
             (None | Some("run"), None) if !has_failure => {
                 self.passed += 1;
                 self.cases.add_run(name);
@@ -108,7 +108,10 @@ impl CtestTally {
             (Some("disabled"), _) | (None, Some(_)) if !has_failure => self.cases.add_skipped(name),
             // ctest also writes a test whose program is missing as skipped, with another message.
             (Some("notrun"), Some(why)) if why.starts_with("SKIP_") => self.cases.add_skipped(name),
-            _ if is_known => self.known += 1,
+            _ if is_known => {
+                self.known += 1;
+                self.cases.add_run(name);
+            }
             _ => {
                 self.flaky += usize::from(flaky.names(name));
                 self.failed.add(name);

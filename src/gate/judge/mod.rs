@@ -86,6 +86,7 @@ impl Judgement {
 #[derive(Default)]
 struct SeenCases {
     ran: CaseSet,
+    ran_names: Vec<String>,
     skipped: usize,
     skipped_names: Vec<String>,
 }
@@ -93,10 +94,15 @@ struct SeenCases {
 impl SeenCases {
     /// More than any program has.
     const LIMIT: usize = 100_000;
+    /// A receipt has the names of so many, and of more only the digests.
+    const NAME_LIMIT: usize = 500;
 
     fn add_run(&mut self, name: &str) {
         if self.ran.len() < SeenCases::LIMIT {
             self.ran.insert(&clip(name, 300));
+        }
+        if self.ran_names.len() <= SeenCases::NAME_LIMIT {
+            self.ran_names.push(clip(name, 300));
         }
     }
 
@@ -109,6 +115,9 @@ impl SeenCases {
 
     fn put_in(self, measured: &mut Measurement) {
         measured.ran = self.ran;
+        if self.ran_names.len() <= SeenCases::NAME_LIMIT {
+            measured.ran_names = self.ran_names;
+        }
         measured.skipped = self.skipped;
         measured.skipped_names = self.skipped_names;
     }

@@ -18,6 +18,8 @@ pub struct Workspace {
     /// Builds, logs and, by default, receipts.
     pub work: PathBuf,
     pub receipts: PathBuf,
+    /// The receipts of the repository's other work trees, past and present.
+    pub(super) other_receipts: Vec<PathBuf>,
     pub models: Option<PathBuf>,
     pub private: Option<PathBuf>,
     /// What `work` is for the repository's other work trees.
@@ -31,18 +33,32 @@ impl Workspace {
         // Inside .git, where no clean-up of the work tree takes a twenty-minute build away.
         let default = |git_dir: &Path| git_dir.join("onebit-pins/gate");
         let mut work = default(repo.git_dir());
-        let mut siblings = repo.other_git_dirs().iter().map(|it| default(it)).collect();
+        let mut siblings: Vec<PathBuf> =
+            repo.other_git_dirs().iter().map(|it| default(it)).collect();
         // Many tools search the folders above their own, where they would find the user's files.
         let name = hex::encode(&Sha256::digest(work.as_os_str().as_encoded_bytes())[..8]);
-        let mut source = Cache::default_root()?.join(TREES).join(name).join("source");
+        let mut source = Cache::default_root()?.join(TREES).join(&name).join("source");
+        // Git deletes a linked work tree's git folder with it, and a failure must outlive that.
+        let of_linked = default(&repo.common_dir()).join("worktree-receipts");
+        let is_linked = repo.common_dir() != repo.git_dir();
+        let mut receipts = if is_linked { of_linked.join(&name) } else { work.join("receipts") };
+        let mut other_receipts =
+            Vec::from_iter(siblings.iter().chain([&work]).map(|it| it.join("receipts")));
+        let linked = of_linked.read_dir().into_iter().flatten().flatten();
+        other_receipts.extend(linked.map(|it| it.path()).filter(|it| it.is_dir()));
+        other_receipts.retain(|it| *it != receipts);
+        other_receipts.sort();
         if let Some(chosen) = std::env::var_os("ONEBIT_PINS_GATE_DIR").filter(|it| !it.is_empty()) {
             work = absolute(Path::new(&chosen))?;
             source = work.join("source");
             siblings = Vec::new();
+            receipts = work.join("receipts");
+            other_receipts = Vec::new();
         }
         Ok(Workspace {
             source,
-            receipts: work.join("receipts"),
+            receipts,
+            other_receipts,
             work,
             models: models.map(absolute).transpose()?,
             private: private.map(absolute).transpose()?,
@@ -52,7 +68,12 @@ impl Workspace {
 
     /// The same tree and builds, for results that must cover nothing.
     pub fn with_receipts_in(&self, receipts: PathBuf) -> Workspace {
-        Workspace { receipts, siblings: Vec::new(), ..self.clone() }
+        Workspace { receipts, other_receipts: Vec::new(), ..self.clone() }
+    }
+
+    /// All that are read. Its own, which is the one that is written, comes last.
+    pub fn receipt_folders(&self) -> impl Iterator<Item = &PathBuf> {
+        self.other_receipts.iter().chain([&self.receipts])
     }
 
     /// With folders that mean the same on anyone's machine.

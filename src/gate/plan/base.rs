@@ -1,6 +1,6 @@
 //! What a run's results are compared with, and which of its results are fit for that.
 
-use crate::gate::receipt::{Baseline, CaseSet, CellResult, Conditions, Measurement};
+use crate::gate::receipt::{Baseline, CellResult, Conditions, Measurement};
 use crate::git::Id;
 
 /// The content that the tested one is compared with.
@@ -15,6 +15,18 @@ pub enum Base {
         results: Vec<CellResult>,
     },
     Merge(MergeBase),
+}
+
+/// What a base knows of the cases that ran in one cell.
+#[derive(Default)]
+pub(super) struct BaseCases<'a> {
+    pub key: &'a str,
+    /// The newest result at its pins, for the same device.
+    pub newest: Option<&'a Measurement>,
+    /// The same, of its own content. Other content may have cases that it never had.
+    pub own: Option<&'a Measurement>,
+    /// Those of any content at its pins, and of any device.
+    pub all: Vec<&'a Measurement>,
 }
 
 /// The merge base with the default branch.
@@ -51,32 +63,40 @@ impl Base {
                 Some(Baseline { device_digest: None, ..baseline(key, then)? })
             }
             Base::Merge(base) => {
-                let stored = base.comparable(cell, conditions).map(|it| &it.measurement);
-                let mut all =
-                    at_base.into_iter().chain(stored).filter_map(|it| baseline(&base.key, it));
+                // This run had one machine, however each side's program describes the device.
+                if let Some(fresh) = at_base.and_then(|it| baseline(&base.key, it)) {
+                    return Some(Baseline { device_digest: None, ..fresh });
+                }
+                let stored = base.comparable(cell, conditions);
+                let mut all = stored.filter_map(|it| baseline(&base.key, it));
                 all.find(|it| device_digest.is_none() || it.fits(device_digest))
             }
         }
     }
 
-    /// The cases that ran at the base's pins, by the newest result for the same device.
     pub(super) fn cases_for<'a>(
         &'a self,
         cell: &str,
         now: &Measurement,
         at_base: Option<&'a Measurement>,
-    ) -> Option<(&'a str, &'a CaseSet)> {
+    ) -> BaseCases<'a> {
         let (key, results, others): (_, _, &[_]) = match self {
-            Base::None | Base::Unknown(_) => return None,
+            Base::None | Base::Unknown(_) => return BaseCases::default(),
             Base::Given { key, results } => (key, results, &[]),
             Base::Merge(base) => (&base.key, &base.results, &base.at_same_pins),
         };
-        let stored = results.iter().chain(others).filter(|it| it.name == cell);
-        let all = stored.map(|it| &it.measurement).chain(at_base);
-        let usable = all.filter(|it| {
-            it.is_conclusive() && !it.ran.is_empty() && it.device_digest == now.device_digest
-        });
-        Some((key, &usable.max_by_key(|it| it.finished)?.ran))
+        let has_cases = |it: &&Measurement| it.is_conclusive() && !it.ran.is_empty();
+        let of_cell = |results: &'a [CellResult]| -> Vec<&'a Measurement> {
+            let results = results.iter().filter(|it| it.name == cell);
+            results.map(|it| &it.measurement).filter(has_cases).collect()
+        };
+        let own = of_cell(results);
+        let all = [own.clone(), of_cell(others)].concat();
+        let newest = |stored: &[&'a Measurement]| {
+            let usable = stored.iter().copied().filter(|it| it.device_digest == now.device_digest);
+            at_base.filter(has_cases).or(usable.max_by_key(|it| it.finished))
+        };
+        BaseCases { key, newest: newest(&all), own: newest(&own), all }
     }
 
     /// Whether it is known that the base gives this cell nothing to be compared with.

@@ -2,6 +2,7 @@
 //! receipts, so reuse and baselines are tested here with no build.
 
 mod base;
+mod gone;
 mod skipped;
 #[cfg(test)]
 mod tests;
@@ -53,6 +54,8 @@ pub struct Situation<'a> {
     pub rerun: Rerun,
     pub base: &'a Base,
     pub progress: &'a CellProgress,
+    /// Whether only some of the cell's cases are run, as in a bisection.
+    pub is_focused: bool,
 }
 
 /// What of a cell's result is compared with the base's.
@@ -61,7 +64,7 @@ enum Compared<'a> {
     Nothing,
     /// Speeds or replies, for which the judge needs a baseline while the cell runs.
     Figures,
-    /// Its cases, if some turn out to be skipped.
+    /// Its cases, some of which may turn out to be skipped or gone.
     Cases(&'a CaseRules),
 }
 
@@ -86,17 +89,11 @@ pub fn next_step(situation: &Situation<'_>) -> Step {
         (None, Compared::Figures) => situation.start_with_figures(),
         (None, _) => Step::Run(None),
         (Some(measured), Compared::Figures) => situation.go_on_with_figures(measured),
-        (Some(measured), Compared::Cases(rules))
-            if measured.outcome.worked() && measured.skipped > 0 =>
-        {
-            situation.go_on_with_skipped(measured, rules)
+        (Some(measured), Compared::Cases(rules)) if measured.outcome.worked() => {
+            situation.go_on_with_cases(measured, rules)
         }
-        (Some(measured), _) => record(measured.clone()),
+        (Some(measured), _) => Step::Record(Box::new(measured.clone())),
     }
-}
-
-fn record(measurement: Measurement) -> Step {
-    Step::Record(Box::new(measurement))
 }
 
 impl Situation<'_> {
@@ -117,12 +114,14 @@ impl Situation<'_> {
         let has_something = match compared(self.kind) {
             Compared::Nothing => false,
             Compared::Figures => stored.outcome.worked() || stored.baseline.is_some(),
-            Compared::Cases(_) => stored.outcome.worked() && stored.skipped > 0,
+            Compared::Cases(_) => stored.outcome.worked(),
         };
+        let ran_all_cases =
+            matches!(compared(self.kind), Compared::Cases(_)) && stored.skipped == 0;
         let key = match self.base {
             _ if !has_something => return true,
             Base::None => return true,
-            Base::Unknown(_) => return stored.baseline.is_some(),
+            Base::Unknown(_) => return stored.baseline.is_some() || ran_all_cases,
             Base::Given { key, .. } => key,
             Base::Merge(base) => &base.key,
         };
@@ -131,7 +130,13 @@ impl Situation<'_> {
             Some(_) if stored.outcome == Outcome::Fail && matches!(self.base, Base::Merge(_)) => {
                 true
             }
-            Some(baseline) => baseline.key == *key,
+            Some(_) => stored.judged_against() == Some(key),
+            None if matches!(self.base, Base::Merge(_)) && stored.judged_against() != Some(key) => {
+                false
+            }
+            None if ran_all_cases => {
+                self.base.cases_for(&stored.name, stored, None).newest.is_none()
+            }
             None => self.base.has_nothing_for(&stored.name, self.conditions),
         }
     }
@@ -152,8 +157,17 @@ impl Situation<'_> {
         if measured.may_be_slower && !self.progress.has_run_in_turn && self.base.can_be_run() {
             return Step::RunInTurn;
         }
-        if !measured.outcome.worked() || measured.baseline.is_some() {
-            return record(measured.clone());
+        if !measured.outcome.worked() {
+            return self.record(measured.clone());
+        }
+        match (&measured.baseline, self.base) {
+            // It was judged by the baseline that it had before, for want of this base's.
+            (Some(baseline), Base::Merge(base)) if baseline.key != base.key => {
+                return self.record_uncompared(measured);
+            }
+            (Some(_), _) if self.is_focused => return self.record(measured.clone()),
+            (Some(baseline), _) => return self.record(gone::judge_speeds(measured, baseline)),
+            (None, _) => {}
         }
         // A cell says which device it has only by running, and that may not be its baseline's.
         match self.baseline(measured.device_digest.as_deref()) {
@@ -163,13 +177,34 @@ impl Situation<'_> {
         }
     }
 
-    fn go_on_with_skipped(&self, measured: &Measurement, rules: &CaseRules) -> Step {
+    fn go_on_with_cases(&self, measured: &Measurement, rules: &CaseRules) -> Step {
         let at_base = self.progress.at_base.as_ref();
-        match self.base.cases_for(&self.stored.name, measured, at_base) {
-            Some((key, ran)) => record(skipped::judge(measured.clone(), key, ran, &rules.may_skip)),
-            None if self.may_measure_base() => Step::MeasureBase,
-            None => self.record_uncompared(measured),
+        let cases = self.base.cases_for(&self.stored.name, measured, at_base);
+        let may_have_lost = !self.is_focused
+            && cases.own.is_none()
+            && cases.all.iter().any(|then| !gone::cases(measured, then).is_empty());
+        let is_open = may_have_lost || measured.skipped > 0 && cases.newest.is_none();
+        if is_open && self.may_measure_base() {
+            return Step::MeasureBase;
         }
+        let mut judged = measured.clone();
+        if let Some(then) = cases.newest {
+            judged = skipped::judge(judged, cases.key, &then.ran, &rules.may_skip);
+        }
+        if let Some(then) = cases.own.filter(|_| !self.is_focused && judged.outcome.worked()) {
+            judged = gone::judge_cases(judged, then, &rules.may_skip);
+        }
+        match is_open && judged.outcome.worked() {
+            true => self.record_uncompared(&judged),
+            false => self.record(judged),
+        }
+    }
+
+    fn record(&self, mut measurement: Measurement) -> Step {
+        if let Base::Merge(base) = self.base {
+            measurement.base_key = Some(base.key.clone());
+        }
+        Step::Record(Box::new(measurement))
     }
 
     /// A base that is broken in itself leaves nothing to compare with. One that this machine
@@ -178,10 +213,10 @@ impl Situation<'_> {
         let obstacle = match (self.base, &self.progress.at_base) {
             (Base::Unknown(why), _) => why,
             (_, Some(at_base)) if at_base.outcome == Outcome::Incomplete => &at_base.summary,
-            _ => return record(measured.clone()),
+            _ => return self.record(measured.clone()),
         };
         let summary = format!("it can't be compared with the merge base: {obstacle}");
-        record(Measurement { outcome: Outcome::Incomplete, summary, ..measured.clone() })
+        self.record(Measurement { outcome: Outcome::Incomplete, summary, ..measured.clone() })
     }
 
     fn may_measure_base(&self) -> bool {

@@ -83,6 +83,7 @@ impl Story {
                 rerun: *rerun,
                 base,
                 progress: &progress,
+                is_focused: false,
             }) {
                 Step::Reuse => return ("reuse".to_owned(), self.stored.measurement.clone()),
                 Step::Record(measurement) => return (steps.join(", "), *measurement),
@@ -208,5 +209,28 @@ fn the_newest_receipt_at_the_bases_pins_says_which_cases_ran() {
         let at_same_pins = vec![at(2, newer), at(1, &["a", "b"])];
         story.base = Base::Merge(MergeBase { at_same_pins, ..merge_base(Vec::new()) });
         assert_eq!((story.steps(), story.play().1.outcome), ("run".to_owned(), outcome));
+    }
+}
+
+#[test]
+fn a_base_that_was_just_measured_counts_however_it_describes_the_device() {
+    let mut story = Story::new("bench", "", speed(10.0, "renamed"));
+    story.at_base = speed(100.0, "gpu");
+    assert_eq!(story.play().1.baseline.unwrap().metrics["tg"].value, 100.0);
+
+    let renamed = Measurement { device_digest: Some("renamed".into()), ..cases(&["a"], &["b"]) };
+    let mut story = Story::new("ops", "", renamed);
+    story.at_base = cases(&["a", "b"], &[]);
+    assert_eq!(story.play().1.outcome, Outcome::Fail);
+}
+
+#[test]
+fn cases_that_only_other_content_had_are_not_gone() {
+    let mut story = Story::new("ops", "", cases(&["a"], &[]));
+    let at_same_pins = vec![result(cases(&["a", "b", "c"], &[]), "then")];
+    story.base = Base::Merge(MergeBase { at_same_pins, ..merge_base(Vec::new()) });
+    for (at_base, outcome) in [(&["a"][..], Outcome::Pass), (&["a", "b", "c"], Outcome::Fail)] {
+        story.at_base = cases(at_base, &[]);
+        assert_eq!((story.steps(), story.play().1.outcome), ("run, base".to_owned(), outcome));
     }
 }

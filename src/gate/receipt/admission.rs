@@ -18,17 +18,19 @@ pub(super) fn admit(
         return;
     }
     if let Some(doubt) = doubt_about(result, cell, gate, has_nested) {
-        let measurement = Measurement::incomplete(format!("it must run again: {doubt}"));
-        result.join(
-            CellResult {
-                measurement,
-                conditions: result.conditions.clone(),
-                private: result.private,
-                ..CellResult::default()
-            },
-            Keep::Theirs,
-        );
+        withdraw(result, doubt);
     }
+}
+
+/// Leaves the cell without a result. Its attempts stay.
+pub(super) fn withdraw(result: &mut CellResult, doubt: &str) {
+    let open = CellResult {
+        measurement: Measurement::incomplete(format!("it must run again: {doubt}")),
+        conditions: result.conditions.clone(),
+        private: result.private,
+        ..CellResult::default()
+    };
+    result.join(open, Keep::Theirs);
 }
 
 fn doubt_about(

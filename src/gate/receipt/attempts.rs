@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::{Attempt, CellResult, Conditions, Measurement, Outcome, Receipt, SetAside, Verdict};
 use crate::base::PublicView;
+use crate::base::text::clip;
 use crate::git::Id;
 
 /// A cell that passes now, but failed before on the same content.
@@ -61,6 +62,9 @@ impl CellResult {
             log: self.log.clone(),
             machine: self.conditions.machine.clone(),
             inputs: self.conditions.inputs.clone(),
+            toolchain_digest: self.conditions.toolchain_digest.clone(),
+            environment_digest: self.conditions.environment_digest.clone(),
+            models: self.conditions.models.clone(),
             known_flaky: self.known_flaky,
             set_aside: None,
         })
@@ -73,26 +77,66 @@ impl CellResult {
         other.attempt().is_some_and(has)
     }
 
-    pub fn flaky(&self) -> Option<Flaky> {
-        // Another commit of the private tree is other code.
+    /// Its earlier attempts that count. Another commit of the private tree is other code.
+    fn standing_attempts(&self) -> impl Iterator<Item = &Attempt> {
         let is_same_code = |it: &&Attempt| it.private_commit == self.conditions.private_commit;
-        let earlier =
-            || self.earlier.iter().filter(is_same_code).filter(|it| it.set_aside.is_none());
-        let failed: Vec<&Attempt> = earlier().filter(|it| it.outcome == Outcome::Fail).collect();
-        let last = failed.last().filter(|_| self.outcome.verdict() == Verdict::Pass)?;
+        self.earlier.iter().filter(is_same_code).filter(|it| it.set_aside.is_none())
+    }
+
+    /// Empty unless it passes now.
+    fn failures_before_pass(&self) -> impl Iterator<Item = &Attempt> {
+        let passes = self.outcome.verdict() == Verdict::Pass;
+        self.standing_attempts().filter(move |it| passes && it.outcome == Outcome::Fail)
+    }
+
+    pub fn flaky(&self) -> Option<Flaky> {
+        let unexplained = self.failures_before_pass().filter(|it| !self.is_due_to_inputs(it));
+        let failed: Vec<&Attempt> = unexplained.collect();
         Some(Flaky {
+            last_failure: failed.last()?.summary.clone(),
             cell: self.name.clone(),
             failures: failed.len(),
-            attempts: earlier().count() + 1,
-            last_failure: last.summary.clone(),
-            fails: failed.iter().any(|it| !it.known_flaky && !self.had_other_inputs_than(it)),
+            attempts: self.standing_attempts().count() + 1,
+            fails: failed.iter().any(|it| !it.known_flaky),
         })
     }
 
-    /// Only one machine's inputs can be compared, so another machine's failure always counts.
-    fn had_other_inputs_than(&self, attempt: &Attempt) -> bool {
+    /// Whether every pass had other inputs than this failure. Only one machine's inputs can be
+    /// compared, so another machine's failure always counts.
+    fn is_due_to_inputs(&self, failure: &Attempt) -> bool {
         let Conditions { machine, inputs, .. } = &self.conditions;
-        machine.is_some() && *machine == attempt.machine && *inputs != attempt.inputs
+        let is_pass_of_same_inputs =
+            |it: &Attempt| it.outcome != Outcome::Fail && it.inputs == failure.inputs;
+        machine.is_some()
+            && *machine == failure.machine
+            && *inputs != failure.inputs
+            && !self.standing_attempts().any(is_pass_of_same_inputs)
+    }
+
+    /// Says which inputs have changed, if it failed with others than it passes with.
+    pub fn failure_with_other_inputs(&self) -> Option<String> {
+        let failure = self.failures_before_pass().filter(|it| self.is_due_to_inputs(it)).last()?;
+        let now = &self.conditions;
+        let differs = |then: &Option<String>, now: &Option<String>| then.is_some() && then != now;
+        let mut changed = Vec::new();
+        if differs(&failure.environment_digest, &now.environment_digest) {
+            changed.push("the environment variables".to_owned());
+        }
+        if differs(&failure.toolchain_digest, &now.toolchain_digest) {
+            changed.push("the toolchain or the build's outside files".to_owned());
+        }
+        for (name, digest) in &failure.models {
+            if now.models.get(name) != Some(digest) {
+                changed.push(format!("the model {name}"));
+            }
+        }
+        if changed.is_empty() && !now.untracked.is_empty() {
+            changed.push("an untracked file, or a file that its command names".to_owned());
+        } else if changed.is_empty() {
+            changed.push("a file or folder that its command names".to_owned());
+        }
+        let changed = clip(&changed.join(", "), 200);
+        Some(format!("it failed ({}), and passes since a change to {changed}", failure.summary))
     }
 
     /// Marks each of its failures as the machine's, and returns how many that were.

@@ -29,6 +29,10 @@ impl CaseSet {
         self.0.contains(&digest(name))
     }
 
+    pub fn without(&self, other: &CaseSet) -> CaseSet {
+        CaseSet(&self.0 - &other.0)
+    }
+
     pub fn len(&self) -> usize {
         self.0.len()
     }

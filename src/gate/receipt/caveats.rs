@@ -1,7 +1,7 @@
 //! A receipt in words: its tally, and what its passes don't prove.
 
-use super::{CellResult, DRIFT, Outcome, Receipt, Verdict};
-use crate::base::text::count;
+use super::{Attempt, CellResult, DRIFT, Outcome, Receipt, Verdict};
+use crate::base::text::{clip, count};
 
 impl Receipt {
     /// "8 cells: 6 pass, 1 refused, 1 known failure".
@@ -48,7 +48,14 @@ impl Receipt {
         let drift = self.cells.iter().filter(|cell| cell.unjudged_drift().is_some());
         let drift =
             drift.map(|cell| format!("the drift of {} was not judged: no baseline", cell.name));
-        flaky.chain(retried).chain(unjudged).chain(drift).chain(untracked).collect()
+        let mut caveats = Vec::from_iter(flaky.chain(retried).chain(unjudged).chain(drift));
+        for cell in &self.cells {
+            for caveat in [cell.failure_with_other_inputs(), cell.gone_cases()].iter().flatten() {
+                caveats.push(format!("{}: {caveat}", cell.name));
+            }
+        }
+        caveats.extend(untracked);
+        caveats
     }
 
     pub fn untracked(&self) -> Vec<&str> {
@@ -74,13 +81,29 @@ impl Receipt {
 impl CellResult {
     /// Who set its failures aside and why, a sentence each.
     pub fn set_aside_notes(&self) -> Vec<String> {
-        let marked =
-            self.earlier.iter().filter_map(|it| Some((it.set_aside.as_ref()?, &it.summary)));
-        marked
-            .map(|(mark, summary)| {
-                format!("{} set aside a failure ({summary}): {}", mark.by, mark.why)
-            })
-            .collect()
+        let marked = Vec::from_iter(self.earlier.iter().filter(|it| it.set_aside.is_some()));
+        let describe = |together: &[&Attempt]| {
+            let last = together.last()?;
+            let mark = last.set_aside.as_ref()?;
+            let what = match together.len() {
+                1 => format!("a failure ({})", last.summary),
+                many => format!("{many} failures (the last: {})", last.summary),
+            };
+            Some(format!("{} set aside {what}: {}", mark.by, mark.why))
+        };
+        marked.chunk_by(|a, b| a.set_aside == b.set_aside).filter_map(describe).collect()
+    }
+
+    /// Says what a passing cell no longer has of the base's cases or speeds, if anything.
+    pub fn gone_cases(&self) -> Option<String> {
+        if self.gone == 0 || !self.outcome.worked() {
+            return None;
+        }
+        let what = format!("it no longer has {} that ran at the base", count(self.gone, "case"));
+        match self.gone_names.is_empty() {
+            true => Some(what),
+            false => Some(format!("{what}: {}", clip(&self.gone_names.join(", "), 300))),
+        }
     }
 
     pub fn unjudged_drift(&self) -> Option<String> {

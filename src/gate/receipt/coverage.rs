@@ -23,6 +23,9 @@ pub struct Coverage {
     pub flaky: Vec<Flaky>,
     /// How many cells are only for pins that didn't move, and are left out of `receipt`.
     pub not_needed: usize,
+    /// Why passes that the receipt has don't count here.
+    #[serde(skip)]
+    doubts: Vec<String>,
     /// Its cells are those of the policy, whatever the stored one lists.
     pub receipt: Receipt,
 }
@@ -52,7 +55,7 @@ impl Coverage {
     ) -> Result<Coverage> {
         let workspace = Workspace::new(&project.repo, None, None)?;
         Coverage::by(project, pins, snapshot, scope, |key| {
-            let published = shared_store::find(project, key).ok().flatten();
+            let published = shared_store::find_if_reachable(project, key)?;
             Ok(published.into_iter().chain(store::local(&workspace, key)?).collect())
         })
     }
@@ -73,7 +76,7 @@ impl Coverage {
         let mut found = find(&key)?;
         found.retain(|it| it.key == key);
         if let Some(earlier) = earlier_key(cache, pins, snapshot) {
-            found.splice(0..0, trusted(project, &earlier));
+            found.splice(0..0, trusted(project, &earlier)?);
         }
         let cells = matrix.iter().map(CellResult::not_run).collect();
         let mut receipt = Receipt::new(key.clone(), None, indexmap::IndexMap::new(), cells);
@@ -91,9 +94,27 @@ impl Coverage {
             verdict,
             key,
             not_needed,
+            doubts: Vec::new(),
             flaky: receipt.flaky(),
             receipt,
         })
+    }
+
+    /// Takes away each pass that `doubt_about` has a reason against.
+    pub(in crate::gate) fn withdraw(
+        &mut self,
+        doubt_about: impl Fn(&CellResult) -> Option<String>,
+    ) {
+        for result in self.receipt.cells.iter_mut().filter(|it| it.verdict() == Verdict::Pass) {
+            let Some(doubt) = doubt_about(result) else { continue };
+            admission::withdraw(result, &doubt);
+            if !self.doubts.contains(&doubt) {
+                self.doubts.push(doubt);
+            }
+        }
+        self.verdict = self.receipt.verdict();
+        self.covered = self.verdict == Verdict::Pass;
+        self.flaky = self.receipt.flaky();
     }
 
     /// Saves working out a key, which can need the network, where no receipt could match it.
@@ -118,8 +139,9 @@ impl Coverage {
             .unwrap_or_default();
         let others = (self.not_needed > 0)
             .then(|| format!("; {} for other pins", count(self.not_needed, "more cell")));
+        let doubts: String = self.doubts.iter().map(|doubt| format!("; {doubt}")).collect();
         format!(
-            "receipt {}{tested}: {}{}",
+            "receipt {}{tested}: {}{}{doubts}",
             self.receipt.short_key(),
             self.receipt.tally(),
             others.unwrap_or_default()
@@ -128,12 +150,11 @@ impl Coverage {
 }
 
 /// The published receipt with this key and, outside CI, this machine's.
-fn trusted(project: &Project, key: &str) -> Vec<Receipt> {
-    let mut found = Vec::from_iter(shared_store::find(project, key).ok().flatten());
+fn trusted(project: &Project, key: &str) -> Result<Vec<Receipt>> {
+    let mut found = Vec::from_iter(shared_store::find_if_reachable(project, key)?);
     if !CiEnvironment::get().is_ci {
-        let workspace = Workspace::new(&project.repo, None, None);
-        found.extend(workspace.and_then(|it| store::local(&it, key)).unwrap_or_default());
+        found.extend(store::local(&Workspace::new(&project.repo, None, None)?, key)?);
     }
     found.retain(|it| it.key == key);
-    found
+    Ok(found)
 }

@@ -31,7 +31,7 @@ pub fn content_key(cache: &Cache, pins: &Pins, snapshot: &Snapshot) -> Result<St
 
 /// Before 0.3.0, the submodules that `sources` leaves out counted as their trees too. `None` if
 /// there are none, or if the cache lacks one.
-pub(super) fn earlier_key(cache: &Cache, pins: &Pins, snapshot: &Snapshot) -> Option<String> {
+pub fn earlier_key(cache: &Cache, pins: &Pins, snapshot: &Snapshot) -> Option<String> {
     let gate = configured(&pins.config).ok().filter(|gate| gate.sources.is_some())?;
     let snapshot = without_ignored(pins, gate, snapshot);
     let mut by_tree = submodules(pins, &snapshot).ok()?;

@@ -18,7 +18,7 @@ pub use attempts::Keep;
 pub use case_set::CaseSet;
 pub use coverage::Coverage;
 pub use format::Receipt;
-pub use key::{content_key, digest_of, without_ignored};
+pub use key::{content_key, digest_of, earlier_key, without_ignored};
 pub use result::{
     Attempt, Baseline, CellResult, Conditions, DRIFT, Measurement, Metric, Metrics, Outcome,
     SetAside, Token, Verdict, device_digest,

@@ -102,6 +102,15 @@ pub struct Measurement {
     /// The cases that ran.
     #[serde(skip_serializing_if = "CaseSet::is_empty")]
     pub ran: CaseSet,
+    /// Their names, unless there are very many.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub ran_names: Vec<String>,
+    /// How many of the base's cases or speeds it no longer has at all.
+    #[serde(skip_serializing_if = "is_default")]
+    pub gone: usize,
+    /// The names of the first of those, where they are known.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub gone_names: Vec<String>,
     /// How many cases were skipped or unsupported.
     #[serde(skip_serializing_if = "is_default")]
     pub skipped: usize,
@@ -111,6 +120,9 @@ pub struct Measurement {
     /// What its speed, its replies or its cases were compared with.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub baseline: Option<Baseline>,
+    /// The key of the run's merge base, even if that gave it nothing to be compared with.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub base_key: Option<String>,
     /// The speeds that neither a floor nor a baseline judged, or [`DRIFT`].
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unjudged: Vec<String>,
@@ -137,6 +149,13 @@ pub struct Attempt {
     pub machine: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub inputs: Option<String>,
+    /// This and the next two are parts of `inputs`, which say what has changed since.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub toolchain_digest: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub environment_digest: Option<String>,
+    #[serde(skip_serializing_if = "IndexMap::is_empty")]
+    pub models: IndexMap<String, String>,
     #[serde(skip_serializing_if = "is_default")]
     pub known_flaky: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -315,6 +334,11 @@ impl Measurement {
 
     pub fn incomplete(summary: impl ToString) -> Measurement {
         Measurement::new(Outcome::Incomplete, summary.to_string())
+    }
+
+    /// The key of the content that it was judged against.
+    pub fn judged_against(&self) -> Option<&str> {
+        self.base_key.as_deref().or(self.baseline.as_ref().map(|it| &*it.key))
     }
 
     /// Whether it passed or failed.

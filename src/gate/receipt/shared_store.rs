@@ -28,16 +28,25 @@ pub fn tip(project: &Project) -> Result<Option<(Remote, Id)>> {
 }
 
 pub fn find(project: &Project, key: &str) -> Result<Option<Receipt>> {
+    fetch_file(project, key)?.map(|bytes| parse(key, bytes)).transpose()
+}
+
+/// `None` also if the remote can't be asked. A receipt that is there and damaged is an error.
+pub fn find_if_reachable(project: &Project, key: &str) -> Result<Option<Receipt>> {
+    fetch_file(project, key).ok().flatten().map(|bytes| parse(key, bytes)).transpose()
+}
+
+fn fetch_file(project: &Project, key: &str) -> Result<Option<Vec<u8>>> {
     let Some((remote, tip)) = tip(project)? else { return Ok(None) };
-    let name = format!("{key}.json");
     remote.fetch_trees(&[tip])?;
-    let Some(file) = remote.objects()?.entry(tip, &name)? else { return Ok(None) };
+    let Some(file) = remote.objects()?.entry(tip, &format!("{key}.json"))? else { return Ok(None) };
     remote.require_objects(&[file.id])?;
-    Receipt::parse(
-        &format!("{BRANCH}:{name}"),
-        &disk::decode(&name, remote.objects()?.blob(file.id)?)?,
-    )
-    .map(Some)
+    remote.objects()?.blob(file.id).map(Some)
+}
+
+fn parse(key: &str, bytes: Vec<u8>) -> Result<Receipt> {
+    let name = format!("{BRANCH}:{key}.json");
+    Receipt::parse(&name, &disk::decode(&name, bytes)?)
 }
 
 /// The receipts that the last `limit` commits of the branch wrote, of any content.
@@ -75,8 +84,8 @@ pub fn publish(repo: &Repo, origin: &Origin<'_>, receipt: &Receipt) -> Result<()
         let before = tip.map(|tip| repo.at(tip)?.read(&name)).transpose()?.flatten();
         // Another job may have published since the caller looked.
         let mut receipt = receipt.clone();
-        if let Some(Ok(published)) = before.as_ref().map(|text| Receipt::parse(&name, text)) {
-            let ours = std::mem::replace(&mut receipt, published);
+        if let Some(text) = &before {
+            let ours = std::mem::replace(&mut receipt, Receipt::parse(&name, text)?);
             receipt.list_cells_of(&ours);
             receipt.absorb(ours);
         }

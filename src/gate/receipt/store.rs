@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::{CellResult, Keep, Outcome, Receipt};
-use crate::base::{Error, Result, disk, progress};
+use crate::base::{Error, Result, disk};
 use crate::gate::Workspace;
 
 pub fn local_path(workspace: &Workspace, key: &str) -> PathBuf {
@@ -14,32 +14,25 @@ pub fn local_path(workspace: &Workspace, key: &str) -> PathBuf {
 
 /// Those of this work tree and of the repository's others, since content is the same anywhere.
 pub fn local(workspace: &Workspace, key: &str) -> Result<Vec<Receipt>> {
-    let name = format!("receipts/{key}.json");
-    let others = workspace.siblings.iter().filter_map(|it| Receipt::read(&it.join(&name)).ok()?);
-    Ok(others
-        .chain(Receipt::read(&local_path(workspace, key))?)
-        .filter(|it| it.key == key)
-        .collect())
+    let mut found = Vec::new();
+    for folder in workspace.receipt_folders() {
+        let receipt = Receipt::read(&folder.join(format!("{key}.json"))).map_err(damaged)?;
+        found.extend(receipt.filter(|it| it.key == key));
+    }
+    Ok(found)
 }
 
-/// The same before a run, which would write over a damaged receipt that may have had a failure.
-pub fn local_or_moved_away(workspace: &Workspace, key: &str) -> Result<Vec<Receipt>> {
-    local(workspace, key).or_else(|error| {
-        let path = local_path(workspace, key);
-        let aside = path.with_added_extension("damaged");
-        let shown = aside.display();
-        std::fs::rename(&path, &aside).map_err(|cause| {
-            Error::system(format!("{error}; it can't be kept as {shown}: {cause}"))
-                .hint("move that receipt away, and run the gate again")
-        })?;
-        progress::warn(&format!("{error}; its attempts don't count, and it is kept as {shown}"));
-        local(workspace, key)
-    })
+/// It is the machine's fault, and no sign that the tested content can't work.
+fn damaged(error: Error) -> Error {
+    let advice = "restore that file, or delete it to give up the attempts in it";
+    Error::system(format!("{error}; that receipt may have recorded a failure"))
+        .hint(error.hint.as_deref().unwrap_or(advice))
 }
 
-/// The receipts that this work tree wrote last, of any content.
+/// The receipts that this machine wrote last, of any content.
 pub fn recent(workspace: &Workspace, limit: usize) -> impl Iterator<Item = Receipt> {
-    let files = workspace.receipts.read_dir().into_iter().flatten().flatten().map(|it| it.path());
+    let folders = workspace.receipt_folders().flat_map(|it| it.read_dir());
+    let files = folders.flatten().flatten().map(|it| it.path());
     let mut files =
         Vec::from_iter(files.filter(|it| it.extension().is_some_and(|it| it == "json")));
     files.sort_by_cached_key(|file| Reverse(file.metadata().and_then(|it| it.modified()).ok()));
@@ -47,7 +40,7 @@ pub fn recent(workspace: &Workspace, limit: usize) -> impl Iterator<Item = Recei
 }
 
 pub fn has_any_local(workspace: &Workspace) -> bool {
-    workspace.siblings.iter().chain([&workspace.work]).any(|it| it.join("receipts").exists())
+    workspace.receipt_folders().any(|it| it.exists())
 }
 
 pub fn save(workspace: &Workspace, receipt: &Receipt) -> Result<()> {

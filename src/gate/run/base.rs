@@ -46,7 +46,8 @@ pub fn find(context: &RunContext<'_>, tested: &Tested) -> Result<(Base, Option<T
         Ok(content) => Ok((Base::Merge(read(context, &content, tested)?), Some(content))),
         // Its pins are malformed or gone, which may be what the change mends.
         Err(error) if matches!(error.kind, Kind::Invalid | Kind::Refused | Kind::Gone) => {
-            Ok((Base::None, None))
+            let why = format!("name another with --base REV or --baseline, since {error}");
+            Ok((Base::Unknown(why), None))
         }
         Err(error) => Ok((Base::Unknown(error.with_fix()), None)),
     }

@@ -3,15 +3,15 @@
 //! Build tools keep old options and old products, so a folder is used again only if it has a
 //! finished build of exactly the same inputs. Otherwise it starts empty.
 
-use std::collections::BTreeMap;
 use std::path::Path;
-use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
+use super::as_built::AsBuilt;
 use super::ccache;
 use super::cell::machine_fault;
-use super::outside::{self, OutsideFiles};
+use super::outside::OutsideFiles;
+use super::outside_paths::HeaderListing;
 use super::request::Reuse;
 use super::sources::SourceTrees;
 use crate::base::{Result, disk, progress};
@@ -51,11 +51,8 @@ struct Stamp {
 struct FinishedBuild {
     content: String,
     toolchain: String,
-    files: Versions,
+    files: AsBuilt,
 }
-
-/// By path.
-type Versions = BTreeMap<String, String>;
 
 impl Builder<'_> {
     /// `ensure_as_keyed` looks at what the steps have fetched into a folder.
@@ -89,10 +86,11 @@ impl Builder<'_> {
         }
         disk::write_json(&stamp_file, &stamp)?;
         disk::create_dir(&folder)?;
-        let started = SystemTime::now();
-        let mut failure = self.run_steps(&folder, logs);
+        let listing = HeaderListing::in_logs(logs)?;
+        let mut failure = self.run_steps(&folder, logs, &listing);
         if !self.steps.is_empty() {
-            OutsideFiles::of(self.workspace, self.name).add_those_read(&folder, logs, started)?;
+            let outside = OutsideFiles::of(self.workspace, self.name);
+            outside.add_those_read(self.steps, &folder, logs, &stamp_file)?;
             if let Err(error) = ensure_as_keyed(&folder) {
                 failure = Some(Measurement { unbuilt: true, ..Measurement::incomplete(error) });
             }
@@ -103,7 +101,8 @@ impl Builder<'_> {
         if is_whole && self.reuse != Reuse::Incremental {
             let content = self.content.clone();
             let toolchain = self.toolchain.to_owned();
-            stamp.finished = Some(FinishedBuild { content, toolchain, files: files_in(&folder) });
+            let files = AsBuilt::of(&[folder]);
+            stamp.finished = Some(FinishedBuild { content, toolchain, files });
             disk::write_json(&stamp_file, &stamp)?;
         }
         Ok(failure.map_or(Built::Now, |measured| Built::Failed(Box::new(measured))))
@@ -114,27 +113,29 @@ impl Builder<'_> {
         if built.content != self.content || built.toolchain != self.toolchain {
             return Ok(false);
         }
-        let now = files_in(folder);
-        if built.files.iter().any(|(path, then)| now.get(path) != Some(then)) {
+        let is_restored = built.files.compare(&[folder.to_owned()]).undo()?;
+        if !is_restored {
             progress::note(&format!(
                 "the build folder of {} was edited; building it anew",
                 self.name
             ));
-            return Ok(false);
         }
-        // What a check wrote there must not help the next run.
-        let mut added = now.keys().filter(|path| !built.files.contains_key(*path));
-        added.try_for_each(|path| disk::remove(Path::new(path))).map(|()| true)
+        Ok(is_restored)
     }
 
     /// Returns how the first step that fails leaves the build's cells.
-    fn run_steps(&self, folder: &Path, logs: &Path) -> Option<Measurement> {
+    fn run_steps(
+        &self,
+        folder: &Path,
+        logs: &Path,
+        listing: &HeaderListing,
+    ) -> Option<Measurement> {
         for (index, step) in self.steps.iter().enumerate() {
             let place = format!("step {} of {}", index + 1, self.steps.len());
             progress::note(&format!("building {}, {place}", self.name));
             let _task = progress::task(&format!("building {}", self.name));
             let mut step = step.clone();
-            outside::ask_compilers_to_list(&mut step, logs);
+            listing.ask_for_in(&mut step);
             let prepared =
                 ccache::apply(&mut step, self.toolchain, self.reuse, &self.workspace.work);
             let name = format!("step-{}", index + 1);
@@ -156,13 +157,4 @@ impl Builder<'_> {
         }
         None
     }
-}
-
-fn files_in(folder: &Path) -> Versions {
-    let entries = walkdir::WalkDir::new(folder).into_iter().flatten();
-    let version = |entry: walkdir::DirEntry| {
-        let path = Some(entry.path()).filter(|_| !entry.file_type().is_dir())?;
-        Some((path.display().to_string(), disk::version_of(path).unwrap_or_default()))
-    };
-    entries.filter_map(version).collect()
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Once;
 
-use super::outside::GCC_VARIABLE;
+use super::outside_paths::GCC_VARIABLE;
 use super::request::Reuse;
 use crate::base::text::shell_word;
 use crate::base::{Result, disk, progress};

@@ -2,13 +2,13 @@
 
 use indexmap::IndexMap;
 
-use super::machine::Ready;
+use super::machine::{Machine, Ready};
 use super::request::RunContext;
 use super::session::{CellOptions, CellTurn, order_by_server};
 use super::side::TestedSide;
 use super::slots::{self, Slot};
 use super::sources::Tested;
-use super::{Run, base, in_turn, logs};
+use super::{Run, base, copied, in_turn, logs};
 use crate::base::{Error, Kind, Result, progress};
 use crate::gate::matrix::Cell;
 use crate::gate::plan::{self, Base, CellProgress, Situation, Step};
@@ -72,6 +72,11 @@ impl<'a> Executor<'a> {
                 }
             }
         }
+        if self.context.is_users {
+            let Machine { gate, workspace, tested, sources, .. } = &self.change.machine;
+            let inputs = builds.values().flatten().filter_map(|it| it.conditions.inputs.clone());
+            copied::remember(gate, workspace, &tested.key, &sources.untracked, inputs.collect())?;
+        }
         for cells in builds.values() {
             for turn in order_by_server(cells) {
                 self.run_cell(&cells[turn.at], &turn)?;
@@ -88,6 +93,7 @@ impl<'a> Executor<'a> {
             rerun: self.context.request.rerun,
             base: &self.base,
             progress,
+            is_focused: !ready.cell.focus.is_empty(),
         })
     }
 

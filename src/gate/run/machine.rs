@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::build::{Builder, Built};
 use super::fetched;
 use super::models::{self, Models};
-use super::outside::OutsideFiles;
+use super::outside::{self, OutsideFiles};
 use super::request::{Reuse, RunContext};
 use super::sources::{SourceTrees, Tested};
 use super::toolchain::Toolchain;
@@ -81,10 +81,11 @@ impl<'a> Machine<'a> {
         let private = sources.private().ok().flatten().map(|(folder, _)| folder.to_owned());
         let workspace = workspace.with_private(private);
         let toolchain = Toolchain::ask(gate, &workspace, logs);
+        let linked = outside::digest_of_targets(&workspace, &sources.links())?;
         let mut recipes = HashMap::new();
         for (name, build) in gate.all_builds() {
             let steps = workspace.steps(gate, &name, &build);
-            let outside = OutsideFiles::of(&workspace, &name).changes()?;
+            let outside = OutsideFiles::of(&workspace, &name).changes()? + &linked;
             let digest = digest_of(&(toolchain.fingerprint(&steps, &workspace)?, outside))?;
             recipes.insert(name, Recipe { steps, toolchain: digest });
         }
@@ -219,7 +220,9 @@ impl<'a> Machine<'a> {
         let name = &ready.cell.build;
         let Recipe { steps, toolchain } = &self.recipes[name];
         let untracked = self.sources.untracked.digests();
-        let content = digest_of(&(&self.tested.key, ready.conditions.private_commit, untracked))?;
+        let private_commit = ready.conditions.private_commit;
+        let history = self.sources.history()?;
+        let content = digest_of(&(&self.tested.key, private_commit, untracked, history))?;
         disk::create_dir(logs)?;
         let ensure_as_keyed = |folder: &Path| {
             fetched::ensure_names_unmoved(self.cache, self.gate, self.tested)?;

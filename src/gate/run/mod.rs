@@ -1,11 +1,13 @@
 //! `gate run`: takes the steps that `plan` decides, on the change and on its merge base.
 
+mod as_built;
 mod base;
 mod build;
 mod build_inputs;
 mod ccache;
 pub(super) mod cell;
 mod checked;
+pub(super) mod copied;
 mod executor;
 mod fetched;
 mod goldens;
@@ -16,6 +18,7 @@ mod machine;
 mod models;
 mod needs;
 mod outside;
+mod outside_paths;
 mod recorder;
 mod request;
 mod session;

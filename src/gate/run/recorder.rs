@@ -39,7 +39,7 @@ impl<'a> Recorder<'a> {
             // No content has such a key, so this receipt covers nothing wherever it is taken.
             receipt.key = format!("incremental-{}", tested.key);
         } else {
-            for stored in store::local_or_moved_away(workspace, &tested.key)? {
+            for stored in store::local(workspace, &tested.key)? {
                 receipt.absorb(stored);
             }
             adopt_set_asides(context.project, &mut receipt);

@@ -1,8 +1,10 @@
 //! One content under test, the change or its merge base: its tree, its builds and its receipt.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 use std::time::Instant;
 
+use super::as_built::{AsBuilt, Difference};
 use super::build::Built;
 use super::machine::{Machine, Ready};
 use super::recorder::Recorder;
@@ -36,6 +38,10 @@ struct LastBuild {
     name: String,
     /// How it leaves each of its cells, if it failed.
     failure: Option<Measurement>,
+    /// Of its folder and the sources.
+    files: AsBuilt,
+    /// How many times in a row it was made, because checks had edited it.
+    times: usize,
 }
 
 impl<'a> TestedSide<'a> {
@@ -100,13 +106,20 @@ impl<'a> TestedSide<'a> {
     /// Returns how a failed build leaves the cell.
     fn ensure_built(&mut self, ready: &Ready<'_>) -> Result<Option<Measurement>> {
         let name = &ready.cell.build;
-        match &self.build {
-            Some(last) if last.name == *name => return Ok(last.failure.clone()),
-            // What one build wrote among the sources must not help the next.
-            Some(_) => self.machine.sources.reset()?,
-            None => {}
+        let folders = self.folders_of(name);
+        let mut times = 1;
+        if let Some(last) = self.build.take_if(|last| last.name == *name) {
+            if last.failure.is_some() || self.restore(&last.files, &folders)? {
+                return Ok(self.build.insert(last).failure.clone());
+            }
+            times = last.times + 1;
         }
-        let log = format!("{}/build-{name}", self.logs);
+        // What a build or a check wrote among the sources must not help the next.
+        if self.build.is_some() || times > 1 {
+            self.machine.sources.reset()?;
+        }
+        let again = if times > 1 { format!("-run-{times}") } else { String::new() };
+        let log = format!("{}/build-{name}{again}", self.logs);
         let started = Instant::now();
         let built =
             self.machine.build(ready, self.reuse, &self.machine.workspace.work.join(&log))?;
@@ -116,8 +129,26 @@ impl<'a> TestedSide<'a> {
             Built::Failed(failure) => Some(stamped(*failure, log, started)?),
             Built::Already | Built::Now => None,
         };
-        self.build = Some(LastBuild { name: name.clone(), failure: failure.clone() });
+        let files = AsBuilt::of(&folders);
+        self.build = Some(LastBuild { name: name.clone(), failure: failure.clone(), files, times });
         Ok(failure)
+    }
+
+    fn folders_of(&self, build: &str) -> Vec<PathBuf> {
+        let mut folders = self.machine.sources.folders();
+        folders.push(self.machine.workspace.build_folder(build));
+        folders
+    }
+
+    /// Takes away what the cell before has left, so that a verdict doesn't depend on which cells
+    /// run together. Returns false if that needs a new build.
+    fn restore(&mut self, files: &AsBuilt, folders: &[PathBuf]) -> Result<bool> {
+        if matches!(files.compare(folders), Difference::None) {
+            return Ok(true);
+        }
+        // A shared server may need those files, and may write more as it ends.
+        self.end_session();
+        files.compare(folders).undo()
     }
 
     /// Returns the result as it may be shown.

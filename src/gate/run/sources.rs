@@ -111,6 +111,20 @@ impl<'a> SourceTrees<'a> {
         [&self.tree].into_iter().chain(self.private.iter().flatten().map(|(tree, _)| tree))
     }
 
+    pub fn folders(&self) -> Vec<PathBuf> {
+        self.trees().map(|tree| tree.repo().root().to_owned()).collect()
+    }
+
+    /// What `git describe` and the like go by, which the key leaves out.
+    pub fn history(&self) -> Result<Vec<String>> {
+        self.trees().map(Tree::head_and_tags).collect()
+    }
+
+    /// The tracked symbolic links, at any depth.
+    pub fn links(&self) -> Vec<PathBuf> {
+        self.trees().flat_map(Tree::links).collect()
+    }
+
     pub fn warn_of_what_is_left_out(&self) {
         self.tree.warn_of_what_is_left_out();
     }

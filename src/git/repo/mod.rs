@@ -109,12 +109,18 @@ impl Repo {
 
     /// The git folders of the repository's other work trees.
     pub fn other_git_dirs(&self) -> Vec<PathBuf> {
-        let link = disk::read(&self.git_dir().join("commondir")).ok().flatten().unwrap_or_default();
-        let common = self.git_dir().join(link.trim_end());
+        let common = self.common_dir();
         let linked = common.join("worktrees").read_dir().into_iter().flatten().flatten();
         let all =
             linked.map(|it| it.path()).chain([common]).filter_map(|it| it.canonicalize().ok());
         all.filter(|it| it != self.git_dir()).collect()
+    }
+
+    /// The git folder that all the repository's work trees share.
+    pub fn common_dir(&self) -> PathBuf {
+        let link = disk::read(&self.git_dir().join("commondir")).ok().flatten();
+        let common = link.and_then(|it| self.git_dir().join(it.trim_end()).canonicalize().ok());
+        common.unwrap_or_else(|| self.git_dir().to_owned())
     }
 
     pub fn try_resolve(&self, rev: &str) -> Result<Option<Id>> {

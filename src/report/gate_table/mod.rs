@@ -121,6 +121,8 @@ impl GateTable {
                 "Set aside",
                 each(|cell| Some(cell.set_aside_notes().join("; ")).filter(|it| !it.is_empty())),
             ),
+            ("Failed with other inputs", each(CellResult::failure_with_other_inputs)),
+            ("Cases gone", each(CellResult::gone_cases)),
             ("Speed not judged", each(CellResult::unjudged_speeds)),
             ("Drift not judged", each(CellResult::unjudged_drift)),
             ("Retried", retried.map(|cell| (cell, cell.retried.join("; "))).collect()),

@@ -167,3 +167,39 @@ fn a_search_keeps_only_the_log_that_it_cites_and_those_of_the_users_runs() {
     assert!(folder.join(found["failures"][0]["log"].as_str().unwrap()).exists());
     assert_eq!(folder.join("logs").read_dir().unwrap().count(), 2);
 }
+
+#[test]
+fn old_pins_that_fail_in_another_way_do_not_clear_the_bump() {
+    let (app, lib) = app_with(&GATE.replace("! grep -s . lib/broken", "sh build.sh"));
+    lib.grow(4, &[(2, "api", "new"), (3, "bad", "wrong")]);
+    app.run("bump lib").exits(0);
+    app.write("build.sh", "test -e lib/api\n");
+    app.git("add build.sh");
+    app.run("gate bisect --only answer").exits(2).says("in another way").never_says("to blame");
+}
+
+#[test]
+fn the_search_names_its_culprit_and_moves_no_held_pin() {
+    let (app, lib) = app_with(GATE);
+    let commits = lib.grow(3, &[(2, "bad", "wrong")]);
+    app.run("bump lib").exits(0);
+    app.run("hold lib --why wait").exits(0);
+    app.git("commit --quiet -m Hold pins.toml");
+    app.run("gate bisect --only answer --bump").exits(1).says(&commits[2]).says("lib is held");
+    assert_eq!(app.pin("lib"), commits[3]);
+}
+
+#[test]
+fn a_slowdown_is_reported_with_the_speed_of_the_commit_before() {
+    let (app, lib) = app_with(
+        r#"[gate.checks.speed]
+kind = 'bench'
+device = 'CPU'
+run = ['sh', '-c', 's=$(cat lib/speed || echo 100); echo "{\"n_prompt\": 8, \"n_gen\": 0, \"avg_ts\": $s, \"samples_ts\": [$s, $s]}"']
+"#,
+    );
+    lib.grow(3, &[(1, "speed", "93"), (2, "speed", "85")]);
+    app.run("bump lib").exits(0);
+    let run = app.run("gate bisect").exits(0);
+    assert_eq!(run.stdout.matches("pp8 is 93.0 tok/s at the last good").count(), 2, "{run}");
+}

@@ -92,19 +92,31 @@ fn a_failure_in_one_work_tree_counts_in_another() {
 }
 
 #[test]
-fn a_damaged_receipt_is_set_aside_and_never_written_over() {
+fn a_failure_outlives_its_work_tree() {
+    let rig = bumped(&script("a", UNLESS_BROKEN));
+    rig.run("gate run").exits(0);
+    rig.app.git("worktree add --quiet --detach ../other");
+    rig.write("broken", "");
+    rig.app.beside("other").run("gate run --rerun").exits(1);
+    rig.app.git("worktree remove --force ../other");
+    rig.run("check").exits(1);
+}
+
+#[test]
+fn a_damaged_receipt_leaves_no_verdict_in_any_work_tree_until_a_person_gives_it_up() {
     let rig = bumped(&script("a", "true"));
     let run = rig.run("gate run --json").exits(0).json();
     let file = run["receipt_file"].as_str().unwrap().strip_prefix("[ROOT]/app/").unwrap();
-    let aside = format!("{file}.damaged");
     rig.app.write(file, "junk");
-    rig.app.write(&format!("{aside}/in-the-way"), "");
-    rig.run("gate run").exits(2).says("can't be kept as").says("move that receipt away");
+    rig.app.git("worktree add --quiet --detach ../other");
+    for command in ["gate run", "gate status", "check"] {
+        for repo in [&rig.app, &rig.app.beside("other")] {
+            repo.run(command).exits(2).says("may have recorded a failure");
+        }
+    }
     assert_eq!(rig.app.read(file), "junk");
-
-    std::fs::remove_dir_all(rig.app.folder.join(&aside)).unwrap();
-    rig.run("gate run").exits(0).says("its attempts don't count");
-    assert_eq!(rig.app.read(&aside), "junk");
+    std::fs::remove_file(rig.app.folder.join(file)).unwrap();
+    rig.run("gate run").exits(0);
 }
 
 #[test]
@@ -126,7 +138,22 @@ fn a_failure_with_other_inputs_on_the_same_machine_is_named_and_does_not_count()
         rig.sandbox.set_env("CODE", &code.to_string());
         rig.run("gate run").exits(code);
     }
-    rig.run("review").exits(0).says("failed 1 of 2 attempts");
+    let review = rig.run("review").exits(0).says("Not verified").never_says("flaky");
+    review.says("passes since a change to the environment variables");
+}
+
+#[test]
+fn other_inputs_do_not_clear_a_cell_that_was_seen_to_be_flaky() {
+    let rig = bumped(&script("a", UNLESS_BROKEN));
+    rig.write("broken", "");
+    rig.run("gate run").exits(1);
+    rig.run("gate run --rerun").exits(1);
+    repair(&rig);
+    rig.run("gate run --rerun").exits(1);
+    rig.sandbox.set_env("OMP_NUM_THREADS", "1");
+    rig.run("gate run").exits(1).says("flaky");
+    let run = rig.run("gate set-aside --why hot").exits(0).says("set aside 2 failures");
+    assert_eq!(run.stdout.matches("set aside:").count(), 1, "{run}");
 }
 
 #[test]

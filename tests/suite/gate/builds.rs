@@ -152,3 +152,19 @@ fn ccache_serves_a_sub_build_and_never_an_object_whose_header_is_now_hidden() {
     rig.app.commit("Hide a header");
     rig.run("gate run").exits(1);
 }
+
+#[test]
+fn what_one_cell_writes_never_helps_the_next() {
+    for (writes, needs, builds) in [
+        ("touch {build}/new", "test -e {build}/new", "build"),
+        ("mkdir new", "test -e new", "build"),
+        ("git tag new", "git rev-parse new", "build"),
+        ("echo 1 > {build}/made", "grep 1 {build}/made", "build build"),
+        ("rm {build}/made", "test ! -e {build}/made", "build build"),
+    ] {
+        let step = build("echo build >> ~/ran; echo 0 > {build}/made");
+        let rig = Rig::new(&(step + &script("a", writes) + &script("b", needs)));
+        rig.run("gate run").exits(1);
+        assert_eq!((&*super::outcomes(&rig.app), &*rig.ran()), ("pass fail", builds), "{writes}");
+    }
+}

@@ -89,3 +89,12 @@ fn a_build_that_fetched_another_commit_is_incomplete() {
         assert_eq!(outcomes(&app), outcome);
     }
 }
+
+#[test]
+fn with_no_device_a_warning_about_one_excuses_no_named_failure_and_no_crash() {
+    let rig = Rig::new(&script("a", "echo failed to initialize CUDA; . lib/answer"));
+    for (line, code) in [("echo FAIL sum; exit 1", 1), ("kill -SEGV $$", 1), ("exit 1", 2)] {
+        rig.bump_to(line);
+        rig.run("gate run").exits(code);
+    }
+}

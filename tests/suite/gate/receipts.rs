@@ -213,3 +213,14 @@ fn when_the_base_has_moved_a_gated_pin_it_is_the_merge_that_needs_a_receipt() {
     rig.run("gate run").exits(0);
     rig.run(check).exits(0);
 }
+
+#[test]
+fn check_says_when_an_unstaged_edit_keeps_a_run_from_covering_the_index() {
+    let rig = Rig::on_a_branch(&script("a", "true"));
+    rig.bump_to("good too");
+    rig.app.append("README", "More.\n");
+    rig.run("gate run").exits(0);
+    rig.run("check").exits(2).says("README has an edit").says("stage or stash");
+    rig.app.git("add README");
+    rig.run("check").exits(0);
+}

@@ -64,3 +64,42 @@ fn may_skip_loosens_it_and_a_private_builds_cases_stay_on_the_machine() {
     rig.run("gate run --json").exits(1).never_says("ADD(n=3)");
     assert_eq!(rig.ran(), "3 4 2");
 }
+
+#[test]
+fn a_pass_counts_only_against_the_base_that_judged_it() {
+    let rig = with_cases("ctest", "");
+    rig.bump_to("3");
+    rig.bump_to("03");
+    rig.run("gate run --base HEAD~1").exits(0);
+    rig.run("check --base HEAD~1").exits(0);
+    for command in ["check", "review --base main", "gate status"] {
+        rig.run(command).exits(2).says("not judged against the base");
+    }
+    rig.run("gate run").exits(1);
+}
+
+#[test]
+fn a_run_on_the_default_branch_was_judged_against_no_base() {
+    let rig = with_cases("ops", "");
+    rig.app.git("switch --quiet main");
+    rig.bump_to("5");
+    rig.run("gate run").exits(0);
+    rig.run("check --base HEAD~1").exits(2).says("waiting for the gate");
+    rig.run("gate run --base HEAD~1").exits(0);
+    rig.run("check --base HEAD~1").exits(0);
+}
+
+#[test]
+fn a_few_cases_that_vanish_are_named_and_half_of_them_fail() {
+    let rig = with_cases("ctest", "");
+    rig.app.git("switch --quiet main");
+    rig.app.replace("t.sh", "1 2 3 4 5", "$(seq $n)");
+    rig.app.commit("List only the cases that there are");
+    rig.run("gate run").exits(0);
+    rig.app.git("switch --quiet --force-create bump");
+    rig.bump_to("3");
+    rig.run("gate run").exits(0);
+    rig.run("review").exits(0).says("Not verified").says("no longer has 1 case").says("n=4");
+    rig.bump_to("2");
+    rig.run("gate run").exits(1).says("no longer has 2 of the 4 cases");
+}

@@ -116,3 +116,40 @@ fn a_merge_base_that_cannot_be_measured_is_tried_once_and_blames_nothing() {
     rig.run("gate run").exits(0).never_says("at the merge base");
     rig.run("gate run --base nowhere").exits(2).says("`nowhere` names no commit");
 }
+
+#[test]
+fn a_speed_counts_only_against_the_base_that_judged_it() {
+    let rig = with_speed("");
+    rig.bump_to("450");
+    rig.bump_to("451");
+    rig.run("gate run --base HEAD~1").exits(0);
+    rig.run("review --base main").exits(2).says("WAITING FOR THE GATE");
+}
+
+#[test]
+fn a_bump_that_renames_the_device_or_the_test_hides_no_slowdown() {
+    for (old, new, said) in [
+        ("$(cat $HOME/gpu)", "renamed", "times slower"),
+        ("512", "511", "no longer has 1 of the 1 case"),
+    ] {
+        let rig = with_speed("");
+        rig.bump_to("90");
+        rig.app.replace("bench.sh", old, new);
+        rig.run("gate run").exits(1).says(said);
+    }
+}
+
+#[test]
+fn a_base_whose_pin_is_gone_leaves_the_speed_open_until_a_person_names_another() {
+    let rig = with_speed("");
+    rig.app.git("switch --quiet main");
+    rig.app.git(&format!("update-index --cacheinfo 160000,{},lib", "1".repeat(40)));
+    rig.app.git("commit --quiet -m Lose");
+    rig.app.git("switch --quiet --force-create bump");
+    rig.lib.write("answer", "900\n");
+    rig.app.link("lib", &rig.lib.commit("Tune"));
+    rig.app.git("commit --quiet -m Mend");
+    rig.run("gate run").exits(2).says("name another with --base");
+    rig.run("gate run --base main~1").exits(0).never_says("not judged");
+    rig.run("gate status").exits(0);
+}

@@ -40,3 +40,28 @@ fn a_copied_file_is_an_input_and_review_says_that_a_clone_lacks_it() {
     rig.run("gate run").exits(1);
     assert_eq!(rig.ran(), "build");
 }
+
+#[test]
+fn a_pass_stops_covering_while_a_copied_file_is_edited_or_new() {
+    let rig = with_local_files("untracked = ['local/*.h']", "true");
+    rig.run("gate run").exits(0);
+    rig.app.write("local/ignored.h", "1");
+    for command in ["gate status", "check"] {
+        rig.run(command).exits(2).says("local/ignored.h has changed");
+    }
+    rig.app.write("local/ignored.h", "0");
+    rig.run("check").exits(0);
+    rig.app.write("local/new.h", "");
+    rig.run("check").exits(2).says("local/new.h has changed");
+    rig.run("gate run").exits(0);
+    rig.run("check").exits(0);
+}
+
+#[test]
+fn a_linked_folder_and_a_nested_repository_are_copied_and_a_missing_name_is_an_error() {
+    let rig = with_local_files("untracked = ['linked', 'nested/*.h']", "cat linked/a nested/b.h");
+    rig.run("gate run").exits(2).says("gate.untracked names linked");
+    rig.write("sdk/a", "");
+    rig.app.shell("ln -s ~/sdk linked && git init -q nested && touch nested/b.h").exits(0);
+    rig.run("gate run").exits(0);
+}

@@ -74,9 +74,17 @@ fn a_test_that_failed_for_want_of_the_device_is_incomplete_and_hides_no_other() 
         )
     };
     let hidden = case("gpu", &sample("bench-cuda-hidden.stderr.txt"));
-    let of = |cases: &str| {
-        told(&judged(&format!("<testsuite>{cases}</testsuite>"), Status::Exit(8), ""))
+    let on = |device: Option<&str>, cases: &str| {
+        let junit = format!("<testsuite>{cases}</testsuite>");
+        let rules = Default::default();
+        let flaky = Default::default();
+        told(
+            &crate::gate::judge::ctest(junit.as_bytes(), Status::Exit(8), device, &rules, &flaky)
+                .unwrap(),
+        )
     };
+    let of = |cases: &str| on(Some("CUDA0"), cases);
+    assert_eq!(on(None, &hidden), "Fail: 1 of 1 failed: gpu");
     assert_eq!(of(&hidden), "Incomplete: the device is missing in gpu");
     assert_eq!(of(&(hidden + &case("rope", "wrong"))), "Fail: 1 of 1 failed: rope");
 }

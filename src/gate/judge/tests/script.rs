@@ -30,3 +30,11 @@ fn any_number_of_failures_is_counted_and_a_hundred_are_kept() {
     assert_eq!(told(&judgement), "Fail: 200000 steps failed: x, x, x and 199997 more");
     assert_eq!(judgement.measured.failed.len(), 100);
 }
+
+#[test]
+fn a_failure_counts_after_any_number_of_carriage_returns() {
+    for times in [1, 50_000] {
+        let output = "progress\r".repeat(times) + "FAIL x\rdone\n";
+        assert_eq!(told(&judged(&output, OK)), "Fail: 1 step failed: x");
+    }
+}

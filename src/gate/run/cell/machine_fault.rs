@@ -68,7 +68,14 @@ pub(super) fn of_cell(
         CheckKind::Ctest(_) => !measured.failed.is_empty(),
         _ => false,
     };
+    // A check that asks for no accelerator is excused only for giving up, and not for a wrong
+    // answer or a crash. A chat's failed steps are ours, and not the program's.
+    let names_a_failure =
+        !measured.failed.is_empty() && !matches!(job.check.kind, CheckKind::Chat(_));
+    let has_given_up = matches!(finished.status, Status::Exit(1..128)) && !names_a_failure;
+    let may_be_excused = has_given_up || job.device.is_some_and(devices::is_accelerator);
     if !is_accounted_for
+        && may_be_excused
         && let Some(line) = device::first_sign(finished.logs.all()?, job.device, measured.outcome)?
     {
         return Ok(Some(format!("the device is missing: {line}")));

@@ -197,9 +197,7 @@ fn apply(expect: &Expect, measured: &mut Measurement, finished: &Finished) -> io
         }
         Outcome::Pass => (Outcome::Fixed, format!("{summary}; was known to fail: {why}")),
         Outcome::Fail => {
-            // A program that says the expected words and then hangs has a second fault.
-            let as_expected = summary.contains(message)
-                || !finished.timed_out() && finished.logs.mention_any(&[message])?;
+            let as_expected = is_only_fault(message, measured, finished)?;
             match as_expected {
                 true if is_refusal => (Outcome::Refused, message.clone()),
                 true => (Outcome::KnownFailure, why.clone()),
@@ -214,6 +212,24 @@ fn apply(expect: &Expect, measured: &mut Measurement, finished: &Finished) -> io
     measured.summary = summary;
     measured.may_be_slower &= !matches!(measured.outcome, Outcome::Refused | Outcome::KnownFailure);
     Ok(())
+}
+
+/// Whether the failure that `message` stands for accounts for all that went wrong.
+fn is_only_fault(message: &str, measured: &Measurement, finished: &Finished) -> io::Result<bool> {
+    use nix::libc::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV};
+    // A shell reports a signal as 128 plus its number.
+    let ended_by = |signal: i32| {
+        [Status::Signal(signal), Status::Exit(128 + signal)].contains(&finished.status)
+    };
+    let has_crashed = [SIGSEGV, SIGBUS, SIGILL, SIGFPE].into_iter().any(ended_by);
+    let is_known = |case: &String| format!("FAIL {case}").contains(message);
+    if measured.failed.iter().any(is_known) {
+        let has_ended_well = !has_crashed && !ended_by(SIGABRT) && !finished.timed_out();
+        return Ok(has_ended_well && measured.failed.iter().all(is_known));
+    }
+    // An assertion prints its message and aborts. A hang or another crash is a second fault.
+    Ok(measured.summary.contains(message)
+        || !finished.timed_out() && !has_crashed && finished.logs.mention_any(&[message])?)
 }
 
 fn unreadable(logs: &Path) -> impl Fn(io::Error) -> Error {

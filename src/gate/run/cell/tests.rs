@@ -209,3 +209,16 @@ fn a_signal_counts_among_the_incomplete_exits_as_a_shell_reports_it() {
     );
     assert_eq!(script("incomplete_exits = [143]", "exit 1"), "Fail: exit 1");
 }
+
+#[test]
+fn a_known_failure_hides_no_other_case_and_no_crash() {
+    for (rest, outcome) in [
+        ("echo FAIL moe compute error; exit 1", "KnownFailure"),
+        ("echo compute error; echo backtrace; kill -ABRT $$", "KnownFailure"),
+        ("echo FAIL moe compute error; echo FAIL dense; exit 1", "Fail"),
+        ("echo FAIL moe compute error; kill -SEGV $$", "Fail"),
+        ("echo compute error; echo going on; exit 139", "Fail"),
+    ] {
+        assert!(script(KNOWN, rest).starts_with(outcome), "{rest}");
+    }
+}
