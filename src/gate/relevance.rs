@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::receipt::{content_key, earlier_key};
 use super::run::copied;
-use super::{CellResult, Coverage, Workspace, configured, plan};
+use super::{CellResult, Coverage, Verdict, Workspace, configured, plan};
 use crate::base::{Kind, Result};
 use crate::forge::CiEnvironment;
 use crate::git::Id;
@@ -22,7 +22,9 @@ impl Coverage {
             let is_recorded = cell.conditions.machine.is_some() || cell.baseline.is_some();
             cell.outcome.worked() && is_recorded && kind.is_some_and(plan::compares_with_base)
         };
-        let Some(first) = bases.first().filter(|_| self.covered) else { return Ok(self) };
+        let Some(first) = bases.first().filter(|_| self.verdict != Verdict::Fail) else {
+            return Ok(self);
+        };
         let mut keys = Vec::new();
         let is_open = |cell: &CellResult, keys: &[String]| {
             depends_on_base(cell) && !keys.iter().any(|key| cell.judged_against() == Some(key))
@@ -48,7 +50,7 @@ impl Coverage {
 
     /// Withdraws this machine's passes that were given other untracked files than it has now.
     pub fn with_todays_files(mut self, project: &Project, pins: &Pins) -> Result<Coverage> {
-        if self.covered && !CiEnvironment::get().is_ci {
+        if self.verdict != Verdict::Fail && !CiEnvironment::get().is_ci {
             let workspace = Workspace::new(&project.repo, None, None)?;
             let gate = configured(&pins.config)?;
             let changed = copied::changed_since(project, gate, &workspace, &self.key)?;

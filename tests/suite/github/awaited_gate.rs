@@ -107,3 +107,18 @@ fn a_pass_after_a_failure_shows_as_a_failure_in_every_format() {
     assert_headline(&small, "## NOT READY");
     small.automerge().says("not merged").says("flaky");
 }
+
+#[test]
+fn a_run_that_was_judged_against_another_base_turns_no_status_green() {
+    let small = Small::new(&format!(
+        "{}[gate.checks.unit]\nkind = 'ctest'\nrun = ['cp', 'junit.xml', '{{junit}}']\n",
+        Small::GATE
+    ));
+    small.push(|app| app.write("junit.xml", "<testsuite><testcase name='a'/></testsuite>"));
+    small.bump("a");
+    small.switch_to(&small.head_of(1));
+    small.app.run("gate run --base HEAD --out ../receipt.json").exits(0);
+    small.app.run("gate report ../receipt.json --publish --pr 1").exits(2);
+    assert!(small.plans_a_run(1));
+    small.run_gate(1).exits(0);
+}
