@@ -45,6 +45,7 @@ fn of_pin(change: &Change<'_>, pin: &Pin) -> Result<Vec<OldVersion>> {
     let config = &change.policy.config;
     paths.retain(|path| {
         let is_policy = path == crate::config::FILE_NAME
+            || config.registry.iter().any(|registry| *registry.path == **path)
             || config.pins.values().flat_map(|it| it.policy_files()).any(|it| **it == **path);
         !is_policy && !is_changelog(path) && !path.ends_with(".patch")
     });

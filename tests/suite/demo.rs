@@ -10,7 +10,7 @@ fn the_demo_catches_a_bad_bump_and_makes_a_good_one() {
         .says("+ Zamba2_VLForConditionalGeneration → zamba2 [hrx]")
         .says("gate: pass (10 cells: 1 known failure, 1 refused, 8 pass)")
         .says("## READY")
-        .says("Found 1 pin in CMake files: json.")
+        .says("Found 1 pin in files: json.")
         .never_says("No hardware run");
     let engine = sandbox.existing_repo("play/engine");
     assert!(engine.git("show cmake:cmake/deps.cmake").ends_with("# v1.1.0"));

@@ -30,15 +30,20 @@ const FILE_PINS: [(&str, &str, &str); 9] = [
     ("conv", "conv", "registry/support_pins.json"),
 ];
 
-fn sha256(text: &str) -> String {
+fn sha256(text: impl AsRef<[u8]>) -> String {
     hex::encode(<sha2::Sha256 as sha2::Digest>::digest(text))
 }
 
-/// Tags a new commit, and gives it an archive whose content is the tag's name.
+/// It starts as a gzip file does.
+fn archive(tag: &str) -> Vec<u8> {
+    [b"\x1f\x8b", tag.as_bytes()].concat()
+}
+
+/// Tags a new commit, and gives it an archive.
 fn release(remote: &TestRepo, tag: &str) -> String {
     let commit = remote.change(tag);
     remote.git(&format!("tag --annotate --message Release {tag}"));
-    remote.write(&format!("../../archives/acme/foo/archive/refs/tags/{tag}.tar.gz"), tag);
+    remote.write(&format!("../../archives/acme/foo/archive/refs/tags/{tag}.tar.gz"), archive(tag));
     commit
 }
 
@@ -50,7 +55,7 @@ fn fill_file_pins(engine: &TestRepo) {
         let remote = engine.sandbox.remote(&format!("acme/{name}"));
         let text = (engine.read(path).replace(&format!("@{name}@"), &release(&remote, "v1.0")))
             .replace(&format!("@{name}-tag@"), &remote.git("rev-parse v1.0"))
-            .replace("@foo-hash@", &sha256("v1.0"))
+            .replace("@foo-hash@", &sha256(archive("v1.0")))
             .replace("@archives@", &archives);
         engine.write(path, text);
     }
@@ -184,7 +189,7 @@ fn each_kind_of_pin_that_the_later_engine_has_can_be_bumped() {
     for (name, pin, path) in FILE_PINS {
         let commit = release(&remote(&format!("acme/{name}")), "v1.1");
         engine.run(&format!("bump {pin}")).exits(0).says("committed");
-        let expected = if name == "foo" { sha256("v1.1") } else { commit };
+        let expected = if name == "foo" { sha256(archive("v1.1")) } else { commit };
         assert!(engine.read(path).contains(&expected), "{}", engine.read(path));
     }
     assert_eq!(engine.pin("third_party/laya"), laya);
