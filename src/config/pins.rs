@@ -54,6 +54,9 @@ pub struct PinConfig {
     /// A bump is skipped unless it changes one of these paths of the pinned repository.
     pub watch: Globs,
     pub after: Vec<After>,
+    /// Our patches for it, in the order in which they apply. The default is each `*.patch` and
+    /// `*.diff` that fits it.
+    pub patches: Globs,
     pub impact: ImpactConfig,
 }
 

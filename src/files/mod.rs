@@ -33,6 +33,7 @@ mod versions;
 mod written;
 
 pub use address::{ForgeAddress, has_archive_name};
+pub use cmake::cmake_calls;
 pub use comments::{UNTAGGED, VersionComment, reason_beside};
 pub use digest::Digest;
 pub use document::{Document, Replacement, Spot, replaced};

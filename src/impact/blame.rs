@@ -30,6 +30,9 @@ impl<'a> Blame<'a> {
 
     /// A finding stands without its commit, so one that can't be traced is left with none.
     pub fn assign(&mut self, probe: &dyn Probe, findings: &mut [Finding]) {
+        if !probe.is_upstreams_doing() {
+            return;
+        }
         findings.sort_by_key(|finding| finding.level);
         let mut known = HashMap::new();
         for finding in findings.iter_mut().take(MOST_BLAMED) {

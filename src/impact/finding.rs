@@ -26,6 +26,15 @@ pub enum Kind {
     Header,
     /// A struct that bindings mirror.
     Layout,
+    /// A CMake option that we set.
+    Option,
+    /// A CMake option that we leave at its default.
+    Default,
+    Target,
+    /// A long flag of one of upstream's programs.
+    Flag,
+    Patch,
+    Licence,
 }
 
 #[derive(Clone, Debug, Serialize)]

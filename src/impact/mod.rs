@@ -3,8 +3,12 @@
 mod blame;
 pub mod code;
 mod finding;
+mod highlights;
 mod impacts;
+mod interface;
+mod licence;
 mod ours;
+mod patches;
 mod probe;
 mod tree;
 
@@ -15,7 +19,7 @@ pub use self::impacts::Impacts;
 pub use self::ours::OurFiles;
 use self::probe::{Probe, Subject};
 use self::tree::Tree;
-use crate::base::{Exit, Result};
+use crate::base::{Exit, Result, Visibility};
 use crate::git::{Cache, Id};
 use crate::pins::{Move, Pin, Pins, Source};
 
@@ -82,6 +86,12 @@ impl Impact {
         let subject = Subject { pins, pin, ours, earlier, old: &old, new: &new };
         let mut probes: Vec<Box<dyn Probe + '_>> = Vec::new();
         probes.extend(code::probes(&subject)?);
+        probes.extend(interface::probes(&subject)?);
+        probes.extend(patches::probes(&subject)?);
+        probes.extend(licence::probes(&subject)?);
+        if pin.visibility(cache) == Visibility::Public {
+            impact.highlights = highlights::of(&remote, step, &old, &new)?;
+        }
         let mut blame = blame::Blame::new(&remote, step);
         for probe in &probes {
             let mut findings = probe.findings(&new)?;

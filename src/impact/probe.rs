@@ -24,10 +24,32 @@ impl Subject<'_> {
         let users = &self.pin.rules.impact.users;
         users.is_empty() || users.matches(path)
     }
+
+    /// Whether a folder of this file of ours is named after another pin, and none after this one.
+    /// Forks of one project take the same patches and options, so nothing else tells them apart.
+    pub fn is_anothers(&self, path: &str) -> bool {
+        let is_in_folder_of = |pin: &Pin| {
+            let name = pin.name.rsplit('/').next().unwrap_or_default();
+            path.rsplit('/').skip(1).any(|folder| letters(folder).eq(letters(name)))
+        };
+        !self.pin.rules.impact.users.matches(path)
+            && !is_in_folder_of(self.pin)
+            && self.pins.pins.iter().any(is_in_folder_of)
+    }
+}
+
+/// So that `a-b` and `A.b` are one name.
+fn letters(name: &str) -> impl Iterator<Item = char> {
+    name.chars().filter(|c| c.is_alphanumeric()).map(|c| c.to_ascii_lowercase())
 }
 
 /// It knows what we use of the old tree, and can be asked about any later one. The commit that
 /// caused a finding is found by asking it about those between the two ends.
 pub(super) trait Probe {
     fn findings(&self, tree: &Tree) -> Result<Vec<Finding>>;
+
+    /// Whether some commit of the move is to blame for each finding.
+    fn is_upstreams_doing(&self) -> bool {
+        true
+    }
 }

@@ -36,6 +36,17 @@ impl Tree {
         self.remote.require_objects(&Vec::from_iter(blobs))
     }
 
+    /// Fetches these files of both trees, in one request if they are of one repository.
+    pub fn prefetch_with(&self, other: &Tree, paths: &[&str]) -> Result<()> {
+        let own = paths.iter().filter_map(|path| self.blob(path));
+        let others = paths.iter().filter_map(|path| other.blob(path));
+        if self.remote.url() == other.remote.url() {
+            return self.prefetch(own.chain(others));
+        }
+        self.prefetch(own)?;
+        other.prefetch(others)
+    }
+
     /// The texts of these files, after one request. A file that is absent or too large has none.
     pub fn texts(&self, paths: &[&str]) -> Result<Vec<Option<String>>> {
         self.prefetch(paths.iter().filter_map(|path| self.blob(path)))?;

@@ -1,6 +1,9 @@
 //! What a bump will break, told with no build.
 
 mod code;
+mod highlights;
+mod interface;
+mod patches;
 mod rule;
 
 use crate::support::{Sandbox, TestRepo};
@@ -36,6 +39,27 @@ impl Dependent {
             self.lib.write(path, text);
         }
         self.lib.commit(subject)
+    }
+
+    /// Commits these files in the app.
+    fn ours(&self, files: &[(&str, &str)]) {
+        for (path, text) in files {
+            self.app.write(path, text);
+        }
+        self.app.commit("Use lib");
+    }
+
+    /// Each as "level kind name", and then our lines.
+    #[track_caller]
+    fn placed_findings(&self) -> Vec<String> {
+        let json = self.app.run("impact lib --json").json();
+        let findings = json["findings"].as_array().unwrap_or_else(|| panic!("{json}"));
+        let describe = |it: &serde_json::Value| {
+            let words = ["level", "kind", "name"].iter().map(|key| &it[key]);
+            let words = words.chain(it["used_at"].as_array().unwrap());
+            Vec::from_iter(words.map(|word| word.as_str().unwrap())).join(" ")
+        };
+        findings.iter().map(describe).collect()
     }
 
     /// Each as "level kind name".

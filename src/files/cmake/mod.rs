@@ -8,3 +8,4 @@ mod syntax;
 mod words;
 
 pub(super) use self::project::read;
+pub use self::syntax::cmake_calls;

@@ -21,7 +21,7 @@ impl Unreadable {
 }
 
 /// One call, such as `set(A b)`.
-pub(super) struct Call {
+pub struct Call {
     /// In lower case.
     pub name: String,
     pub offset: usize,
@@ -31,13 +31,13 @@ pub(super) struct Call {
 }
 
 /// One argument, without its quotes or brackets.
-pub(super) struct Argument {
+pub struct Argument {
     pub range: Range<usize>,
     pub quoting: Quoting,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Quoting {
+pub enum Quoting {
     /// A list in it becomes several arguments.
     None,
     Quotes,
@@ -62,6 +62,11 @@ pub(super) fn commands(text: &str) -> Result<Vec<Call>, Unreadable> {
         commands.push(Call { name: name.to_ascii_lowercase(), offset, end: reader.at, arguments });
     }
     Ok(commands)
+}
+
+/// `None` if the text doesn't parse.
+pub fn cmake_calls(text: &str) -> Option<Vec<Call>> {
+    commands(text).ok()
 }
 
 struct Reader<'a> {

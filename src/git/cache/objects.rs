@@ -135,6 +135,12 @@ impl Objects {
         })
     }
 
+    /// A commit's subject and body.
+    pub fn message(&self, id: Id) -> Result<Text> {
+        let commit = self.checked(self.repository.find_commit(id.0))?;
+        Ok(self.visibility().text(String::from_utf8_lossy(commit.message_bytes())))
+    }
+
     pub fn commits(&self, ids: &[Id]) -> Result<Vec<Commit>> {
         // Collecting results would reserve up to twice the room, and each move keeps its list.
         let mut commits = Vec::with_capacity(ids.len());

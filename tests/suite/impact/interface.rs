@@ -1,0 +1,118 @@
+//! CMake options and targets, and the flags of upstream's programs.
+
+use super::Dependent;
+
+const TOP: &str = "CMakeLists.txt";
+
+#[test]
+fn an_option_that_we_pass_is_gone_and_its_commit_is_named() {
+    let it = Dependent::new(&[(TOP, "option(LIB_WIDE \"\" ON)\noption(LIB_KEPT \"\" ON)\n")], &[]);
+    let script = "cmake -DLIB_KEPT=ON \\\n  -DLIB_WIDE=OFF -DOTHER_THING=1\n";
+    it.ours(&[("build.sh", script), ("README.md", "-DLIB_WIDE=ON")]);
+    let safe = it.lib.change("Before");
+    let cause = it.upstream(
+        "Change",
+        &[
+            (TOP, "option(CORE_WIDE \"\" ON)\ninclude(more.cmake)\n"),
+            ("more.cmake", "option(LIB_KEPT \"\" ON)\n"),
+        ],
+    );
+    it.lib.change("After");
+    assert_eq!(it.placed_findings(), ["breaks option LIB_WIDE build.sh:2"]);
+    assert_eq!(it.app.run("--json impact lib").json()["findings"][0]["commit"], cause);
+    it.app.run("impact lib").exits(1).says("CORE_WIDE is new");
+    it.app.run(&format!("impact lib --to {safe}")).exits(0);
+}
+
+#[test]
+fn a_deprecated_option_breaks_only_where_cmake_refuses_it() {
+    let old = "option(L_A \"\")\noption(L_B \"\")\noption(L_C \"\")\n";
+    let it = Dependent::new(&[(TOP, old)], &[]);
+    let gate = "[gate.builds.cpu]\nsteps = [[\"cmake\", \"-DL_A=ON\", \"-DL_B=ON\", \"-DL_C=OFF\"]]\n\
+                [gate.checks.a]\nkind = \"script\"\nrun = [\"true\"]\n";
+    it.ours(&[("pins.toml", gate)]);
+    let new = "depr(FATAL_ERROR L_A M_A)\ndepr(WARNING L_B M_B)\ndepr(FATAL_ERROR L_C M_C)\n";
+    it.upstream("Change", &[(TOP, new)]);
+    let expected = [
+        "breaks option L_A pins.toml:2",
+        "look option L_B pins.toml:2",
+        "look option L_C pins.toml:2",
+    ];
+    assert_eq!(it.placed_findings(), expected);
+}
+
+#[test]
+fn an_option_that_may_still_work_never_breaks() {
+    let it =
+        Dependent::new(&[(TOP, "option(L_A \"\")\noption(L_B \"\")\noption(M_C \"\")\n")], &[]);
+    it.ours(&[("Makefile", "all:\n\tcmake -DL_A=1 -DL_B=1 -DM_C=1\n")]);
+    it.upstream(
+        "Change",
+        &[
+            (TOP, "if(L_A)\nendif()\nfunction(f name)\noption(M_${name} \"\")\nendfunction()\n"),
+            ("broken.cmake", "option(L_B \"\n"),
+        ],
+    );
+    assert_eq!(it.placed_findings(), ["look option M_C Makefile:2"]);
+}
+
+#[test]
+fn a_flipped_default_counts_only_if_it_reaches_our_build() {
+    let options = |default: &str| {
+        let names = ["L_CURL", "L_SET", "L_GPU_GRAPHS", "L_BUILD_TESTS"];
+        names.map(|name| format!("option({name} \"\" {default})\n")).concat() + "option(L_GPU \"\")"
+    };
+    let it = Dependent::new(&[(TOP, &options("OFF"))], &[]);
+    it.upstream("Change", &[(TOP, &options("ON"))]);
+    assert_eq!(it.placed_findings(), [""; 0]);
+    it.ours(&[("build.rs", "fn main() { config.define(\"L_SET\", \"OFF\"); }")]);
+    assert_eq!(it.placed_findings(), ["look default L_CURL"]);
+}
+
+#[test]
+fn a_target_is_followed_through_variables_on_both_sides() {
+    let targets = |prefix: &str| {
+        let one = |name| format!("set(TARGET {prefix}{name})\nadd_library(${{TARGET}} a.c)\n");
+        ["common", "tool", "mine", "maybe"].map(one).concat() + "tune_if_there(common)"
+    };
+    let it = Dependent::new(&[(TOP, &targets(""))], &[]);
+    let ours = "set(LIBS common mine)\nadd_library(mine a.c)\ntarget_link_libraries(app ${LIBS})\n\
+                if(TARGET maybe)\ntarget_link_libraries(app maybe)\nendif()\n";
+    it.ours(&[(TOP, ours), ("ci.sh", "T=tool\ncmake --build b --target $T\n")]);
+    it.upstream("Change", &[(TOP, &targets("lib-"))]);
+    let expected = ["breaks target common CMakeLists.txt:3", "breaks target tool ci.sh:2"];
+    assert_eq!(it.placed_findings(), expected);
+}
+
+#[test]
+fn flags_of_scripts_and_of_the_gate_are_compared_with_the_programs_parser() {
+    let parser = "add(\"--gone\");\nadd(\"--old\");\nadd(\"--moved\");\nadd(\"--kept\");\n";
+    let it = Dependent::new(
+        &[("serve/CMakeLists.txt", "add_executable(lib-serve main.c)"), ("common/args.c", parser)],
+        &[],
+    );
+    let gate =
+        "[gate.checks.a]\nkind = \"script\"\nrun = [\n\"{build}/bin/lib-serve\",\n\"--old\"]\n";
+    let script = "lib-serve --kept --moved \\\n  --gone=1\nother --old\n";
+    it.ours(&[("pins.toml", gate), ("run.sh", script)]);
+    it.upstream(
+        "Change",
+        &[
+            ("common/args.c", "add(\"--old\",\n\"deprecated\");\nadd(\"--kept\");\n"),
+            ("common/sampling.c", "add(\"--moved\");\n"),
+        ],
+    );
+    assert_eq!(
+        it.placed_findings(),
+        ["breaks flag --gone run.sh:2", "look flag --old pins.toml:5"]
+    );
+}
+
+#[test]
+fn a_script_that_is_gone_is_one_finding() {
+    let it = Dependent::new(&[("tools/convert.py", "add('--size')\nadd('--kind')\n")], &[]);
+    it.ours(&[("run.sh", "python lib/tools/convert.py --size 1 --kind a\n")]);
+    it.lib.git("rm --quiet tools/convert.py");
+    it.lib.commit("Drop the converter");
+    assert_eq!(it.placed_findings(), ["look target convert.py run.sh:1"]);
+}
