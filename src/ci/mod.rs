@@ -37,7 +37,7 @@ pub use self::gate_status::{Published, plan_gate, publish_gate};
 pub use self::merger::Merger;
 pub use self::proposer::Signer;
 pub use self::recheck::{Rechecks, recheck};
-pub use self::review::{Posting, refresh_review, review_pull};
+pub use self::review::{Posting, refresh_review, review_pull, set_review_status_again};
 pub use self::subject::{PullChoice, Subject};
 use crate::base::{Error, Result};
 use crate::bump::Plan;

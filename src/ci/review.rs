@@ -1,8 +1,9 @@
 //! `check --pr`: judges a pull request by its base and its labels, and posts the verdict.
 
 use super::approval::{Approval, Waiver};
+use super::claim::StatusLog;
 use super::comment::Part;
-use super::{Markdown, Subject, body};
+use super::{Markdown, REVIEW_STATUS, Subject, body};
 use crate::base::{Exit, Result, progress};
 use crate::check::{Check, CheckRequest, GateDemand, Range};
 use crate::forge::{Pull, State};
@@ -65,6 +66,20 @@ pub fn refresh_review(subject: &Subject<'_>, markdown: &dyn Markdown) {
         }
         Err(error) => progress::warn(&format!("{STALE_BODY}: {error}")),
     }
+}
+
+/// A pass clears what its compiler would have caught, and a failure takes that back. As with
+/// [`refresh_review`], the project must not have read the receipts yet.
+pub fn set_review_status_again(subject: &Subject<'_>, gate: State) -> Result<()> {
+    let name = status_name(subject, REVIEW_STATUS)?;
+    let log = StatusLog::read(&*subject.forge, subject.head, &name)?;
+    let Some(before) = log.newest().filter(|status| status.state != gate) else { return Ok(()) };
+    let check = check_pull(subject, CheckRequest::default());
+    let (state, description) = status_of(&check);
+    if state != State::Pending && description != before.description {
+        subject.forge.set_status(subject.head, &name, state, &description)?;
+    }
+    Ok(())
 }
 
 impl Subject<'_> {

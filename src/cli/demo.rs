@@ -96,7 +96,12 @@ impl Stage<'_> {
         )?;
         engine.commit("Manage json")?;
         self.run(
-            "Its bump changes the commit and the version comment in cmake/deps.cmake.",
+            "With no checkout and no compiler, the headers say what its next release will break.",
+            "impact json",
+            Exit::Finding,
+        )?;
+        self.run(
+            "The bump is made all the same, in cmake/deps.cmake, since the fix belongs on its branch.",
             "bump json",
             Exit::Fine,
         )?;

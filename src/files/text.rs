@@ -274,7 +274,7 @@ pub(super) fn split_at_revision(address: &Traced) -> Option<(Traced, Traced)> {
 
 /// The line without its comment.
 pub(super) fn code_of(line: &str) -> &str {
-    let start = line.trim_start();
+    let start = crate::base::text::without_bom(line).trim_start();
     if ["#", "//", "* ", ";", "REM ", "rem "].iter().any(|mark| start.starts_with(mark)) {
         return &line[..0];
     }

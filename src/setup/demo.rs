@@ -75,13 +75,17 @@ impl World {
     /// The engine declares a library in CMake, which then has a new release.
     pub fn declare_in_cmake(&self) -> Result<()> {
         let library = SampleRepo::create(&self.folder.join("json"))?;
-        let release = |tag: &str| {
-            disk::write(&library.folder().join("VERSION"), tag)?;
+        let release = |tag: &str, header: &str| {
+            disk::write(&library.folder().join("include/json.h"), header)?;
             let commit = library.commit(&format!("Release {tag}"))?;
             library.tag(tag).map(|()| commit)
         };
-        let pinned = release("v1.0.0")?;
-        release("v1.1.0")?;
+        let pinned = release("v1.0.0", "int json_parse(const char *text);\n")?;
+        release("v1.1.0", "int json_parse(const char *text, int length);\n")?;
+        disk::write(
+            &self.engine.folder().join("src/settings.c"),
+            "#include <json.h>\n\nint read_settings(const char *text) { return json_parse(text); }\n",
+        )?;
         let declaration = format!(
             "FetchContent_Declare(json\n  GIT_REPOSITORY ../json\n  GIT_TAG {pinned})  # v1.0.0\n"
         );

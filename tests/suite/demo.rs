@@ -11,6 +11,7 @@ fn the_demo_catches_a_bad_bump_and_makes_a_good_one() {
         .says("gate: pass (10 cells: 1 known failure, 1 refused, 8 pass)")
         .says("## READY")
         .says("Found 1 pin in files: json.")
+        .says("src/settings.c:3")
         .never_says("No hardware run");
     let engine = sandbox.existing_repo("play/engine");
     assert!(engine.git("show cmake:cmake/deps.cmake").ends_with("# v1.1.0"));

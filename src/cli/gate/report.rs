@@ -61,10 +61,14 @@ impl Args {
         let markdown = ForgeMarkdown { baseline };
         let published =
             ci::publish_gate(&subject, &markdown, self.base.as_deref(), &self.receipts)?;
-        // In CI, the `check` that follows does this.
-        if self.pr.is_some() && published.receipt.is_some() && !CiEnvironment::get().is_ci {
+        if self.pr.is_some() && published.receipt.is_some() {
             let fresh = context.project()?;
-            ci::refresh_review(&Subject::find(&fresh, self.pr, self.head.as_deref())?, &markdown);
+            let subject = Subject::find(&fresh, self.pr, self.head.as_deref())?;
+            ci::set_review_status_again(&subject, published.state)?;
+            // In CI, the `check` that follows does this.
+            if !CiEnvironment::get().is_ci {
+                ci::refresh_review(&subject, &markdown);
+            }
         }
         summarise(&markdown, &published)?;
         context.show(&GateStatus { table: markdown.table_of(&published), published })

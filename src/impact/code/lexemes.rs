@@ -56,7 +56,7 @@ impl Word<'_> {
     /// By custom, such a name is a macro's.
     pub fn is_capitals(&self) -> bool {
         self.is_name()
-            && self.text.len() > 2
+            && self.text.len() > 1
             && !self.text.contains(|c: char| c.is_ascii_lowercase())
     }
 }

@@ -122,3 +122,21 @@ fn a_run_that_was_judged_against_another_base_turns_no_status_green() {
     assert!(small.plans_a_run(1));
     small.run_gate(1).exits(0);
 }
+
+#[test]
+fn publishing_a_pass_clears_the_break_that_had_failed_the_pins_status() {
+    let build = "[gate.builds.b]\nsteps = [['true']]\n";
+    let small = Small::new(&[Small::AUTOMERGE, Small::GATE, build].concat());
+    let upstream = small.upstream("a");
+    upstream.write("a.h", "int a_open(int size);\n");
+    let first = small.bump("a");
+    small.run_gate(first).exits(0);
+    small.automerge();
+    small.push(|app| app.write("main.c", "#include <a.h>\nint main() { return a_open(1); }\n"));
+    upstream.write("a.h", "int a_start(int size);\n");
+    let pull = small.bump("a");
+    small.app.run(&format!("check --pr {pull} --status pins --no-require-gate")).exits(1);
+    small.assert_status(pull, "pins", "failure", "impact");
+    small.run_gate(pull).exits(0);
+    small.assert_status(pull, "pins", "success", "READY");
+}
