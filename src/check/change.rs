@@ -323,7 +323,10 @@ impl<'a> Change<'a> {
             let before = at_base.get(&pin.location).unwrap_or(pin);
             let is_ours = in_policy.get(&pin.location).is_some();
             let was = before.location.revision_in(&self.base).ok().flatten();
-            let now = match pin.location.revision_in(&self.head) {
+            let is_about_it = pin.location.ensure_is_about(&pin.source.url, &self.head);
+            let now = match is_about_it.and_then(|()| pin.location.revision_in(&self.head)) {
+                // What has its name in another file is that file's pin.
+                Ok(_) if !is_ours && self.has_left_its_file(pin) => Ok(None),
                 Err(_) if !is_ours && !self.touches(pin.location.path()) => continue,
                 // The pin was removed from both the policy and its file.
                 Err(error) if !is_ours && error.kind == Kind::Refused => Ok(None),
@@ -370,6 +373,15 @@ impl<'a> Change<'a> {
         self.unreadable.extend(errors.map(Unreadable::Failed));
     }
 
+    fn has_left_its_file(&self, pin: &Pin) -> bool {
+        let is_there = |side: &Snapshot| {
+            let written = pin.location.written_in(side).ok().flatten();
+            let mut fetches = written.iter().flat_map(|it| &it.fetches);
+            fetches.any(|it| it.statement.path() == &**pin.location.path())
+        };
+        is_there(&self.base) && !is_there(&self.head)
+    }
+
     /// A submodule that changes its path is still judged by where it was, and by what it followed.
     fn join_renames(&mut self, keeps_own_policy: bool) {
         let removed: Vec<(Source, Id)> = self
@@ -387,6 +399,12 @@ impl<'a> Change<'a> {
                 added.pin.source = source.clone();
             }
         }
+        // A pin that has only changed its place in the files isn't removed.
+        let stays =
+            |it: &&Moved| it.from.is_some() && it.to.is_some() && !it.pin.location.is_gitlink();
+        let staying: HashSet<String> =
+            self.moved.iter().filter(stays).map(|it| it.pin.name.clone()).collect();
+        self.moved.retain(|it| it.to.is_some() || !staying.contains(&it.pin.name));
     }
 }
 

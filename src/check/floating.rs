@@ -60,7 +60,7 @@ fn judge_input(finding: &mut FindingBuilder, input: &Floating) {
         _ => "name a tag or a commit, or give the reason in a comment beside it",
     };
     match &input.reason {
-        Some(reason) => finding.note(format!("{}, because: {reason}", input.describe())),
+        Some(reason) => finding.waive(format!("{}, because: {reason}", input.describe())),
         None => finding.fail(input.describe(), fix),
     }
 }

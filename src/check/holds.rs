@@ -1,8 +1,15 @@
 //! *holds*: a held pin is where its hold says, no member of its pair runs ahead of it, and no move
 //! brings in a known-bad change.
 
+use std::collections::HashSet;
+
 use super::locations::Locations;
 use super::{Change, Finding, FindingBuilder, Landing, held_partner};
+use crate::base::Result;
+use crate::base::text::clip;
+use crate::config::CommitNote;
+use crate::files::Fetch;
+use crate::pins::{Pin, Ties};
 
 pub fn judge(change: &Change<'_>) -> Finding {
     let mut finding = FindingBuilder::new("holds", "restriction");
@@ -30,11 +37,50 @@ pub fn judge(change: &Change<'_>) -> Finding {
                     fix,
                 ),
             }
+            if commit == hold.commit && change.edits_build_files() {
+                judge_new_fetches(finding, change, pin, hold)?;
+            }
             Ok(())
         });
     }
     add_moves(&mut finding, &change.landing());
     finding.finish("no hold or known-bad commit applies")
+}
+
+/// A hold is about a repository, so a second declaration or a clone of it is no way round.
+fn judge_new_fetches(
+    finding: &mut FindingBuilder,
+    change: &Change<'_>,
+    pin: &Pin,
+    hold: &CommitNote,
+) -> Result<()> {
+    let head_pins = change.head_pins.as_ref().unwrap_or(&change.policy);
+    let mut fetches = Ties::new(head_pins, &change.head).candidates(pin)?.related;
+    let is_in_force = |it: &Fetch| it.overridden_by.is_none() && it.fault.is_none();
+    fetches.retain(|it| is_in_force(it) && it.repository.iter().any(|url| pin.is_from(url)));
+    if fetches.is_empty() {
+        return Ok(());
+    }
+    let before = Ties::new(&change.base_pins, &change.base);
+    let known: HashSet<String> = before.survey().fetches()?.map(|it| it.signature()).collect();
+    for fetch in fetches.iter().filter(|it| !known.contains(&it.signature())) {
+        let revision = fetch.revision_text();
+        if pin.facts_at(change.cache, hold.commit, None)?.is_named(revision) {
+            continue;
+        }
+        let position = fetch.statement.position();
+        let name = &pin.name;
+        let held = hold.commit.short();
+        let other = match revision {
+            "" => "its default branch".to_owned(),
+            revision => format!("`{}`", clip(revision, 60)),
+        };
+        finding.fail(
+            format!("{position}: {name} is held at {held}, but this fetches {other}: {}", hold.why),
+            format!("fetch the held commit, or lift the hold: onebit-pins unhold {name}"),
+        );
+    }
+    Ok(())
 }
 
 /// The part of the rule that is about the pins that move.

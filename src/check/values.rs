@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{Change, Finding, FindingBuilder, RuleOutcome};
 use crate::base::{Error, Kind, Result, parallel};
-use crate::files::{Digest, Facts, Fetch, Spot, Written, version_of};
+use crate::files::{Digest, Facts, Fetch, Spot, Written, cache_variable_at, version_of};
 use crate::pins::floating::reason_for;
 use crate::pins::{Candidates, Downloads, Mentions, Pin, Ties, Transition};
 
@@ -54,6 +54,7 @@ pub fn judge(change: &Change<'_>, allow_rollback: bool) -> Option<Finding> {
                 .any(|it| change.touches(&it.path));
         if edits_builds || is_touched || change.moves(&pin.name) {
             judge_lost_tag(&mut finding, change, pin, allow_rollback);
+            note_cache_variables(&mut finding, change, pin);
             finding.attempt_for(pin, |_| {
                 edited.extend(sides.edited(pin)?);
                 Ok(())
@@ -76,6 +77,18 @@ pub fn judge(change: &Change<'_>, allow_rollback: bool) -> Option<Finding> {
     }
     Some(finding.finish(""))
         .filter(|it| it.outcome != RuleOutcome::NotApplicable || !it.details.is_empty())
+}
+
+/// CMake keeps such a variable's old value wherever it has already run.
+fn note_cache_variables(finding: &mut FindingBuilder, change: &Change<'_>, pin: &Pin) {
+    let moved = change.moves(&pin.name).then(|| pin.location.written_in(&change.head).ok()?);
+    let spots = moved.flatten().map(|it| it.version_spots()).unwrap_or_default();
+    if let Some(name) = spots.iter().find_map(cache_variable_at) {
+        let pin = &pin.name;
+        finding.note(format!(
+            "{name} is a cache variable, so an existing build folder keeps the old {pin} until `cmake --fresh`"
+        ));
+    }
 }
 
 fn judge_lost_tag(finding: &mut FindingBuilder, change: &Change<'_>, pin: &Pin, is_allowed: bool) {
@@ -161,6 +174,9 @@ impl<'a> Sides<'a> {
         for fetch in after.related.iter().filter(|fetch| is_new(fetch)) {
             if has_left(fetch, &mentions, earlier.as_ref(), after) {
                 judged.flaws.push(transition.disagreement(fetch));
+            } else if fetch.is_setting && !mentions.fetches.iter().any(|it| Arc::ptr_eq(it, fetch))
+            {
+                judge_override(&mut judged, &transition, fetch);
             }
         }
         judged.flaws.extend(earlier.iter().flat_map(|it| versions_ahead(pin, &new, &mentions, it)));
@@ -267,6 +283,17 @@ impl<'a> Sides<'a> {
         Err(Error::invalid(format!("{position}: an archive at a new address isn't downloaded")).hint(
             "a maintainer allows it with --allow-policy-change (on a pull request, the label `pin policy`)",
         ))
+    }
+}
+
+/// A preset or a `-D` that makes the pin's own declaration fetch another version.
+fn judge_override(judged: &mut Judged, transition: &Transition<'_>, fetch: &Fetch) {
+    let flaw = transition.disagreement(fetch);
+    match reason_for(fetch) {
+        Some(reason) => judged.doubts.push(format!("{flaw}, because: {reason}")),
+        None => {
+            judged.flaws.push(flaw.hint("set the pin's version, or give the reason in a comment"))
+        }
     }
 }
 

@@ -1,11 +1,11 @@
-//! The comments beside a pin: its version, as in `GIT_TAG 1a2b…  # v1.2.3`, or a reason for it.
+//! The comment that gives a pin's version, as in `GIT_TAG 1a2b…  # v1.2.3`.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
 
 use super::document::Spot;
-use crate::base::text::own_regex;
+use crate::base::text::{own_regex, range_in, without_bom};
 
 /// Takes the version's place while no tag names the commit.
 pub const UNTAGGED: &str = "untagged";
@@ -15,17 +15,17 @@ const LEADING_WORDS: [&str; 6] = ["tag", "version", "release", "frozen", "ref", 
 
 const FOLLOWING_WORDS: [&str; 5] = ["tag", "release", "released", "from", "on"];
 
-const EXPLAINING: &str = "because since so until purpose deliberately intentionally reason why \
-                          floating floats unpinned no not always";
-
-const ANNOUNCING: &str = "fetch download get add declare pull install build clone include import \
-                          copyright spdx-license-identifier";
+/// A comment whose line ends in one of these goes on in the next.
+const QUALIFIERS: [&str; 12] =
+    ["after", "before", "since", "until", "than", "from", "in", "of", "to", "with", "and", "or"];
 
 const LONGEST_LINE: usize = 500;
 
 static COMMENT: LazyLock<Regex> = LazyLock::new(|| {
     let version = r"([A-Za-z_/-]*[0-9](?:[0-9A-Za-z_.+-]*[0-9A-Za-z])?|untagged)";
-    let pattern = format!(r"^(?:([0-9A-Za-z_.+-]+)[ \t:=]+)??\(?{version}(\.?(?:$|[ \t,;)]).*)");
+    let pattern = format!(
+        r"^(?:([0-9A-Za-z_.+-]+)[ \t:=]+)??\(?(?:refs/tags/)?{version}(\.?(?:$|[ \t,;)]).*)"
+    );
     own_regex(&pattern)
 });
 
@@ -40,8 +40,29 @@ impl VersionComment {
         self.spot.text()
     }
 
-    /// On the rest of the line after `spot`. `name` is the dependency's, which may come first.
+    /// On the rest of the line after `spot`, or else alone on the line above. `name` is the
+    /// dependency's, which may come first.
     pub(super) fn after(spot: &Spot, name: &str) -> Option<VersionComment> {
+        VersionComment::on_line_of(spot, name).or_else(|| VersionComment::above(spot, name))
+    }
+
+    fn above(spot: &Spot, name: &str) -> Option<VersionComment> {
+        let text = &spot.document.text;
+        let start = text.ceil_char_boundary(spot.range.start.saturating_sub(2 * LONGEST_LINE));
+        let before = &text[start..spot.range.start];
+        let mut lines = before.rsplit('\n').skip(1).map(|it| without_bom(it).trim());
+        let line = lines.next()?;
+        let comment = line.strip_prefix('#').or(line.strip_prefix("//"))?;
+        let earlier = lines.next().filter(|it| it.starts_with(['#', '/'])).unwrap_or_default();
+        let goes_on = earlier.split(' ').next_back().is_some_and(|it| QUALIFIERS.contains(&it));
+        let found = VersionComment::in_comment(spot, comment, name)?;
+        let rest =
+            text[found.spot.range.end..range_in(text, line).end].trim_start_matches([')', ' ']);
+        let is_number = found.version().bytes().all(|byte| byte.is_ascii_digit());
+        (!goes_on && !is_number && (rest.is_empty() || rest.starts_with('('))).then_some(found)
+    }
+
+    fn on_line_of(spot: &Spot, name: &str) -> Option<VersionComment> {
         let offset = spot.range.end;
         let rest = &spot.document.text[offset..];
         // A file may be one long line.
@@ -49,7 +70,12 @@ impl VersionComment {
         let marks = ["#", " //"].into_iter().filter_map(|mark| Some(line.find(mark)? + mark.len()));
         // Another command on the line would be the one that the comment is about.
         let mark = marks.min().filter(|&mark| !line[..mark].contains('('))?;
-        let comment = line[mark..].trim_start_matches(['#', ' ', '\t']);
+        VersionComment::in_comment(spot, &line[mark..], name)
+    }
+
+    /// `comment` is a part of the file that has `spot`.
+    fn in_comment(spot: &Spot, comment: &str, name: &str) -> Option<VersionComment> {
+        let comment = comment.trim_start_matches(['#', ' ', '\t']);
         let found = COMMENT.captures(comment)?;
         let version = found.get(2)?;
         let rest = found[3].trim_start();
@@ -63,43 +89,7 @@ impl VersionComment {
         let is_inexact = version.as_str().contains("-g") && version.as_str().len() > 14
             || rest.starts_with('+')
             || !next.is_empty() && !FOLLOWING_WORDS.contains(&&*next);
-        let start = offset + line.len() - comment.len() + version.start();
-        let spot = spot.document.spot(start..start + version.len());
+        let spot = spot.document.spot(range_in(&spot.document.text, version.as_str()));
         (found.get(1).is_none_or(is_known) && !is_inexact).then_some(VersionComment { spot })
-    }
-}
-
-/// The comment on the lines of `statement`, or just above them, if it reads as a reason.
-pub fn reason_beside(statement: &Spot) -> Option<String> {
-    let text = &statement.document.text;
-    let own = statement.document.lines_around(&statement.range);
-    let is_comment = |line: &&str| line.trim_start().starts_with('#');
-    // The statement may be one of several that a backslash joins.
-    let above = text[..own.start].lines().rev().skip_while(|line| line.trim_end().ends_with('\\'));
-    let mut above: Vec<&str> =
-        above.take_while(is_comment).take(10).filter_map(comment_on).collect();
-    above.reverse();
-    let beside: Vec<&str> = text[own].lines().filter_map(comment_on).collect();
-    [beside.join(" "), above.join(" ")].into_iter().find(|comment| is_reason(comment))
-}
-
-fn comment_on(line: &str) -> Option<&str> {
-    let mut marks = line.match_indices('#').map(|(at, _)| at);
-    let mark = marks.find(|&at| at == 0 || line[..at].ends_with([' ', '\t', ')']))?;
-    Some(line[mark..].trim_start_matches('#').trim()).filter(|it| !it.starts_with('!'))
-}
-
-/// A heading, such as "Fetch the JSON library", says what is fetched and not why it floats.
-fn is_reason(comment: &str) -> bool {
-    let lower = comment.to_lowercase();
-    let words: Vec<&str> = lower.split_whitespace().collect();
-    let is_among = |word: &str, list: &str| {
-        list.split(' ').any(|known| known == word.trim_matches(|c: char| !c.is_alphanumeric()))
-    };
-    let explains = words.iter().any(|word| is_among(word, EXPLAINING));
-    match words[..] {
-        [] | [_] => false,
-        [_, _] => explains,
-        [first, ..] => explains || !is_among(first, ANNOUNCING),
     }
 }

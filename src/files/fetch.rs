@@ -30,6 +30,8 @@ pub struct Fetch {
     pub is_checked: bool,
     /// Whether it surely is fetched, and is not an address that only stands in a file.
     pub is_command: bool,
+    /// Whether it is what a declaration fetches once a preset or a `-D` has set its variable.
+    pub is_setting: bool,
     /// Its other words that may spell the pin, such as the name to save a download under.
     pub labels: Vec<Traced>,
     /// CPM's `VERSION`, which a commit that has no tag can't make true.
@@ -60,6 +62,7 @@ impl Fetch {
             hash: None,
             is_checked: false,
             is_command: false,
+            is_setting: false,
             labels: Vec::new(),
             version: None,
             comments: Vec::new(),

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::cmake::Configuration;
 use super::document::Document;
 use super::fetch::Fetch;
 use crate::base::Error;
@@ -25,6 +26,8 @@ pub struct Fault {
 pub(super) struct Reading {
     pub fetches: Vec<Arc<Fetch>>,
     pub faults: Vec<Fault>,
+    /// What the file itself sets for CMake.
+    pub configurations: Vec<Configuration>,
     /// The files that ran as a part of it, and so need no reading of their own.
     pub included: Vec<String>,
     /// Each path that was asked for, and what was there. It holds wherever these are the same.

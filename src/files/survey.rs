@@ -30,6 +30,8 @@ pub struct Survey {
 pub(super) struct Found {
     pub fetches: Vec<Arc<Fetch>>,
     pub faults: Vec<Fault>,
+    /// The files that no other includes and that fetch something, each with its reading.
+    tops: Vec<(String, Arc<Reading>)>,
     /// By [`Fetch::title`], in lower case.
     by_title: HashMap<String, Vec<Arc<Fetch>>>,
 }
@@ -109,9 +111,18 @@ impl Survey {
             let document = Document::of_bytes(path, if is_binary { &[] } else { bytes });
             readings.insert(path, self.read_file(blob, &document));
         })?;
-        Ok(Found::of(
-            paths.iter().filter_map(|&path| Some((path, readings.remove(path)?))).collect(),
-        ))
+        let mut readings: Vec<(&str, Arc<Reading>)> =
+            paths.iter().filter_map(|&path| Some((path, readings.remove(path)?))).collect();
+        let configurations = Vec::from_iter(readings.iter().flat_map(|(_, it)| &it.configurations));
+        let mut configured = Vec::new();
+        if !configurations.is_empty() {
+            for (path, plain) in &self.cmake()?.tops {
+                let reading = cmake::configured(path, plain, &configurations, &|it| self.open(it));
+                configured.push((&**path, Arc::new(reading)));
+            }
+        }
+        readings.extend(configured);
+        Ok(Found::of(readings))
     }
 
     fn open(&self, path: &str) -> Option<(Id, Arc<Document>)> {
@@ -165,6 +176,7 @@ pub(super) fn read(document: &Arc<Document>, open: Open<'_>) -> Reading {
         let rest: Vec<Fetch> = rest.cloned().collect();
         fetches.extend(rest);
     }
+    inputs.reading.configurations = cmake::configurations_in(document);
     inputs.finish(document, fetches)
 }
 
@@ -181,7 +193,10 @@ impl Found {
         }
         let mut found = Found::default();
         let mut seen = HashSet::new();
-        for (_, reading) in readings.iter().filter(|(path, _)| !included.contains(path)) {
+        for (path, reading) in readings.iter().filter(|(path, _)| !included.contains(path)) {
+            if !reading.fetches.is_empty() {
+                found.tops.push((path.to_string(), Arc::clone(reading)));
+            }
             for fault in &reading.faults {
                 if found.faults.iter().all(|known| known.error.message != fault.error.message) {
                     found.faults.push(fault.clone());
@@ -202,6 +217,15 @@ impl Found {
             }
         }
         found
+    }
+
+    /// Whether the two files run as parts of one project.
+    pub fn are_in_one_project(&self, one: &str, other: &str) -> bool {
+        self.tops.iter().any(|(top, reading)| {
+            [one, other]
+                .iter()
+                .all(|path| top == path || reading.included.iter().any(|it| it == path))
+        })
     }
 
     /// `title` is in lower case.

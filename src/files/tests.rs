@@ -275,6 +275,7 @@ fn only_a_comment_that_states_a_version_counts() {
         ("lib 1.2, for the new API", Some("1.2")),
         ("(release-1.12.1)", Some("release-1.12.1")),
         ("v1.2.3 from 2026-01-02", Some("v1.2.3")),
+        ("refs/tags/v1.2.3", Some("v1.2.3")),
         ("v1.2.3 breaks the Windows build", None),
         ("after v1.2.3", None),
         ("v1.2.3 + our fix", None),

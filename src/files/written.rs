@@ -194,9 +194,22 @@ fn declared(found: &Found, document: &Arc<Document>, name: &str) -> Result<Writt
     if let Some(fault) = found.faults.iter().find(|it| it.document.path == *path) {
         return Err(fault.error.clone());
     }
-    let titled = found.titled(name);
+    // A name that only a build can tell may stand in the policy as it is written.
+    let is_written_so = |it: &&Arc<Fetch>| {
+        it.statement.path() == path && it.statement.text().to_ascii_lowercase().contains(name)
+    };
+    let written_so = || found.fetches.iter().find(is_written_so).filter(|_| name.contains("${"));
+    let title = if found.titled(name).is_empty() { written_so() } else { None };
+    let titled = found.titled(&title.map_or(name.to_owned(), |it| it.title().to_lowercase()));
     let mut own: Vec<&Arc<Fetch>> =
         titled.iter().filter(|it| it.statement.path() == path).collect();
+    // The declaration may have gone to another file of the project.
+    if own.is_empty() {
+        let is_declared = |it: &&Arc<Fetch>| {
+            it.name.is_some() && found.are_in_one_project(path, it.statement.path())
+        };
+        own.extend(titled.iter().filter(is_declared));
+    }
     // A `file(DOWNLOAD)` goes by its repository's name only if no declaration has that.
     if own.iter().any(|it| it.name.is_some()) {
         own.retain(|it| it.name.is_some());

@@ -81,7 +81,8 @@ impl Pins {
         let ties = Ties::new(self, &after);
         let mut hashes = Vec::new();
         for rewrite in &rewrites {
-            let mentions = rewrite.verified(cache, &ties)?;
+            let explained = |error| rewrite.clash_among(cache, &rewrites).unwrap_or(error);
+            let mentions = rewrite.verified(cache, &ties).map_err(explained)?;
             let Rewrite { pin, new: facts, before, .. } = rewrite;
             let downloads = Downloads {
                 cache,
@@ -205,6 +206,25 @@ impl<'a> Rewrite<'a> {
         Err(Error::refused(fault).about(fetch.statement.position()).hint(
             "give it a variable of its own, or list it in pins.toml and put the two in a group",
         ))
+    }
+
+    /// Why it can't move if another pin needs another value in the same variable.
+    fn clash_among(&self, cache: &Cache, all: &[Rewrite<'_>]) -> Option<Error> {
+        let written = self.before.written.as_ref()?;
+        let spots = written.version_spots();
+        let version = |it: &Rewrite<'_>| it.new.tag().map(|tag| version_of(&tag.name));
+        let shares = |other: &&Rewrite<'_>| {
+            let mut theirs = other.before.written.iter().flat_map(|it| it.version_spots());
+            theirs.any(|their| spots.iter().any(|spot| spot.overlaps(&their)))
+        };
+        let other = all.iter().filter(shares).find(|it| version(it) != version(self))?;
+        let [first, second] = [other, self].map(|Rewrite { pin, new, .. }| {
+            let tag = new.tag().map(|tag| pin.visibility(cache).text(tag.name.clone()).to_string());
+            format!("{} goes to {}", pin.name, tag.unwrap_or(new.commit.short()))
+        });
+        let fault = format!("one variable can't hold two versions: {first}, and {second}");
+        let hint = "wait until both have the same release, or give each a variable of its own";
+        Some(Error::refused(fault).about(written.position()).hint(hint))
     }
 
     /// Reads the edited files anew, and judges them as `check` would.

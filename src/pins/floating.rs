@@ -102,6 +102,8 @@ fn float_of(fetch: &Fetch) -> Option<Float> {
     }
     match fetch.namespaces.first().map(|namespace| namespace.text.ends_with("tags/")) {
         Some(true) => None,
+        // Such as the head of a pull request.
+        None if revision.starts_with("refs/") => Some(Float::Branch),
         None if revision.contains(|c: char| c.is_ascii_digit()) => Some(Float::Name),
         _ => Some(Float::Branch),
     }

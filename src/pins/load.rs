@@ -128,6 +128,7 @@ fn load_pin(
                 url_in(&found, repo)
             };
             let url = rules.url.as_ref().map_or_else(declared, |url| repo.absolute_url(url))?;
+            location.ensure_is_about(&url, snapshot)?;
             (location, url, None)
         }
         None => {

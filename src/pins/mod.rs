@@ -6,6 +6,7 @@ pub mod checkout;
 mod claims;
 mod downloads;
 mod edit;
+mod entries;
 pub mod floating;
 pub mod fork;
 mod known_bad;

@@ -162,7 +162,7 @@ fn looks_like_pin(fetch: &Fetch) -> bool {
         || version_in(revision).contains(['.', '_', '-'])
         || version_in(revision).len() >= 3;
     match Format::of(path) {
-        _ if fetch.overridden_by.is_some() => false,
+        _ if fetch.overridden_by.is_some() || fetch.is_setting => false,
         Some(Format::Cmake) if fetch.name.is_some() => true,
         _ if SKIPPED.is_match(path) || !is_version => false,
         _ if [".yml", ".yaml"].iter().any(|it| path.ends_with(it))

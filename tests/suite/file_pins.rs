@@ -5,6 +5,7 @@ mod archives;
 mod cmake;
 mod companions;
 mod discovery;
+mod entries;
 mod floating;
 mod gate;
 mod groups;
@@ -13,6 +14,7 @@ mod models;
 mod random_builds;
 mod random_cmake;
 mod releases;
+mod settings;
 mod values;
 mod wren;
 

@@ -43,12 +43,24 @@ impl Assignments {
         }
     }
 
+    /// As `-D` does, before the project runs.
+    pub fn preset(&mut self, name: &str, value: &Traced) {
+        self.cached.insert(name.to_owned());
+        self.variables.assign_globally(name, Value::only(value.clone()));
+    }
+
     /// Returns false for a form that it doesn't know.
     pub fn string(&mut self, words: &[Word]) -> bool {
         let texts: Vec<&str> = words.iter().map(Word::text).collect();
         let input = |from: usize| words::join(&words[from..], "");
         let (name, values) = match texts[..] {
             ["STRIP", _, name] => (name, mapped(&words[1].values, |it| it.part(it.text.trim()))),
+            ["TOLOWER", _, name] => {
+                (name, mapped(&words[1].values, |it| recased(it, str::to_ascii_lowercase)))
+            }
+            ["TOUPPER", _, name] => {
+                (name, mapped(&words[1].values, |it| recased(it, str::to_ascii_uppercase)))
+            }
             ["CONCAT", name, ..] => (name, input(2)),
             ["APPEND", name, ..] => (name, joined(&self.value_or_empty(name), &input(2))),
             ["REPLACE", from, to, name, ..] => {
@@ -208,6 +220,22 @@ impl Assignments {
     fn value_or_empty(&self, name: &str) -> Vec<Value> {
         self.variables.lookup(name).unwrap_or_else(|| Value::only(Traced::default()))
     }
+}
+
+/// What keeps its case is still traced to its file.
+fn recased(input: &Traced, change: fn(&str) -> String) -> Traced {
+    if input.why_unknown().is_some() {
+        return input.clone();
+    }
+    let changed = change(&input.text);
+    let is_kept: Vec<bool> =
+        input.text.bytes().zip(changed.bytes()).map(|(old, new)| old == new).collect();
+    let mut result = Traced::default();
+    for run in is_kept.chunk_by(|one, other| one == other) {
+        let range = result.text.len()..result.text.len() + run.len();
+        result.push(&if run[0] { input.slice(range) } else { Traced::implied(&changed[range]) });
+    }
+    result
 }
 
 fn compile(pattern: &str) -> Option<regex::Regex> {

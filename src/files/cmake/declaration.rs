@@ -54,6 +54,30 @@ pub(super) struct Declaration<'a> {
 }
 
 impl Declaration<'_> {
+    /// In a loop its name has several values, and each is a dependency of its own.
+    pub fn for_each_name(self) -> Vec<Self> {
+        let names = self.name_word().map(|word| word.values.clone()).unwrap_or_default();
+        if names.len() < 2 {
+            return vec![self];
+        }
+        let narrowed = |name: &Value| {
+            let mut words = self.words.clone();
+            for word in &mut words {
+                word.values = joined(
+                    &[Value { traced: Traced::default(), when: name.when.clone() }],
+                    &word.values,
+                );
+            }
+            Declaration { words, own: self.own.clone(), statement: self.statement.clone(), ..self }
+        };
+        names.iter().map(narrowed).collect()
+    }
+
+    /// Whether only a build can tell its name, so that it goes by its repository's.
+    pub fn has_unknown_name(&self) -> bool {
+        self.name_word().is_some_and(|word| word.only().is_none_or(|it| it.why_unknown().is_some()))
+    }
+
     pub fn fetches(mut self) -> Vec<Fetch> {
         let is_cpm = self.command.starts_with("cpm");
         let short = self.after("URI").or(self.words.first().filter(|_| self.words.len() == 1));
@@ -93,7 +117,7 @@ impl Declaration<'_> {
         self.from(keyword)?.first()
     }
 
-    fn name_of(&self, fetch: &Fetch) -> Option<String> {
+    fn name_word(&self) -> Option<&Word> {
         let named = match self.command {
             "file" => return None,
             "cpmaddpackage" | "cpmfindpackage" => self.after("NAME"),
@@ -103,9 +127,17 @@ impl Declaration<'_> {
                 .first()
                 .filter(|word| !["NAME", "URL", "GIT_REPOSITORY"].contains(&word.text())),
         };
-        let Some(word) = named.or(self.after("NAME")) else { return Some(fetch.title()) };
-        let is_known = word.only().is_some_and(|name| name.why_unknown().is_none());
-        Some(if is_known { word.text() } else { word.raw.text() }.to_owned())
+        named.or(self.after("NAME"))
+    }
+
+    fn name_of(&self, fetch: &Fetch) -> Option<String> {
+        let title = fetch.title();
+        match self.name_word() {
+            _ if self.command == "file" => None,
+            Some(word) if !self.has_unknown_name() => Some(word.text().to_owned()),
+            Some(word) if title.is_empty() => Some(word.raw.text().to_owned()),
+            _ => Some(title),
+        }
     }
 
     fn repositories(&self) -> Option<Vec<Value>> {

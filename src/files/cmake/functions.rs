@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::declaration;
 use super::syntax::Call;
+use super::{declaration, programs};
 use crate::files::document::Document;
 
 /// A definition's commands, and its parameters.
@@ -86,6 +86,7 @@ impl Functions {
         self.fetches.insert(name.to_owned(), false);
         let may_fetch = function.calls[function.body.clone()].iter().any(|call| {
             declaration::is_fetch(&function.document, call)
+                || programs::may_fetch(&function.document, call)
                 || call.name == "include"
                 || self.may_fetch_within(&call.name, depth - 1)
         });

@@ -3,9 +3,13 @@
 mod assignments;
 mod declaration;
 mod functions;
+mod programs;
 mod project;
+mod settings;
 mod syntax;
 mod words;
 
 pub(super) use self::project::read;
+pub use self::settings::cache_variable_at;
+pub(super) use self::settings::{Configuration, configurations_in, configured};
 pub use self::syntax::cmake_calls;

@@ -7,10 +7,11 @@ use std::sync::Arc;
 use super::assignments::Assignments;
 use super::declaration::{self, Declaration};
 use super::functions::{Function, Functions};
+use super::programs::{self, Line};
 use super::syntax::{self, Call, Unreadable};
 use super::words::{self, Word, items_of};
 use crate::files::conditions::Path;
-use crate::files::document::{Document, Parser, Spot};
+use crate::files::document::{Document, Spot};
 use crate::files::fetch::Fetch;
 use crate::files::inputs::{FETCH_LIMIT, Inputs, folder_of};
 use crate::files::traced::Traced;
@@ -28,6 +29,15 @@ const READERS: &str = "message mark_as_advanced set_property find_package option
     fetchcontent_makeavailable fetchcontent_getproperties cmake_print_variables";
 
 pub(in crate::files) fn read(document: &Arc<Document>, inputs: &mut Inputs<'_>) -> Vec<Fetch> {
+    read_with(document, inputs, &[])
+}
+
+/// With these variables in the cache from the start.
+pub(super) fn read_with(
+    document: &Arc<Document>,
+    inputs: &mut Inputs<'_>,
+    settings: &[(String, Traced)],
+) -> Vec<Fetch> {
     let mut project = Project {
         inputs,
         state: Assignments::default(),
@@ -39,8 +49,12 @@ pub(in crate::files) fn read(document: &Arc<Document>, inputs: &mut Inputs<'_>) 
         trying: None,
         declared: HashMap::new(),
         fetches: Vec::new(),
+        lines: Vec::new(),
         steps: 0,
     };
+    for (name, value) in settings {
+        project.state.preset(name, value);
+    }
     // A module that nothing is known to include is most likely the top project's.
     let is_project = document.path.ends_with("CMakeLists.txt");
     let folder = if is_project { folder_of(&document.path) } else { "" };
@@ -49,10 +63,12 @@ pub(in crate::files) fn read(document: &Arc<Document>, inputs: &mut Inputs<'_>) 
         project.inputs.fail(document, 0, &why);
         return Vec::new();
     }
-    let Project { fetches, called, .. } = project;
+    let Project { fetches, lines, called, .. } = project;
     let counts =
         |tried_in: &Option<String>| tried_in.as_ref().is_none_or(|it| !called.contains(it));
-    fetches.into_iter().filter(|(tried_in, _)| counts(tried_in)).map(|(_, fetch)| fetch).collect()
+    let fetches = fetches.into_iter().filter(|(tried_in, _)| counts(tried_in)).map(|(_, it)| it);
+    let lines = lines.into_iter().filter(|(tried_in, _)| counts(tried_in)).map(|(_, it)| it);
+    fetches.chain(programs::fetches(&Vec::from_iter(lines))).collect()
 }
 
 /// Why the reading stopped: it has passed a limit.
@@ -75,6 +91,7 @@ struct Project<'a, 'b> {
     declared: HashMap<String, Vec<(Path, Spot)>>,
     /// Each with the value of `trying` at the time.
     fetches: Vec<(Option<String>, Fetch)>,
+    lines: Vec<(Option<String>, Line)>,
     steps: usize,
 }
 
@@ -100,8 +117,7 @@ impl Project<'_, '_> {
         if self.stack.contains(&document.path) || self.stack.len() > NESTING_LIMIT {
             return Ok(());
         }
-        let parse = || syntax::commands(&document.text).map(Arc::<[Call]>::from);
-        let calls = match document.parsed(Parser::Cmake, parse) {
+        let calls = match syntax::calls_of(document) {
             Ok(calls) => Arc::clone(calls),
             Err(Unreadable { offset, why }) => {
                 self.inputs.fail(document, *offset, why);
@@ -174,6 +190,12 @@ impl Project<'_, '_> {
     fn follow(&mut self, document: &Arc<Document>, call: &Call) -> Followed {
         let name = &*call.name;
         let expand = |state: &Assignments| words::of(document, call, &state.variables);
+        if programs::may_fetch(document, call) && !is_package_manager(&document.path) {
+            for line in programs::lines_of(&expand(&self.state)) {
+                self.state.variables.spend(line.weight());
+                self.lines.push((self.trying.clone(), line));
+            }
+        }
         if declaration::is_fetch(document, call) {
             let words = expand(&self.state);
             self.called.insert(name.to_owned());
@@ -270,12 +292,18 @@ impl Project<'_, '_> {
             given.any(|value| value.traced.overlaps(caller))
         });
         let statement = caller.unwrap_or(own.clone());
-        let fetches = Declaration { command: &call.name, own, statement, words }.fetches();
+        let whole = Declaration { command: &call.name, own, statement, words };
+        whole.for_each_name().into_iter().for_each(|declaration| self.record(declaration));
+    }
+
+    fn record(&mut self, declaration: Declaration<'_>) {
+        let keeps_first =
+            declaration::keeps_first(declaration.command) && !declaration.has_unknown_name();
         let variables = &mut self.state.variables;
-        for mut fetch in fetches {
+        for mut fetch in declaration.fetches() {
             let addresses = fetch.addresses.iter().chain(&fetch.hash).chain(&fetch.revision);
             variables.spend(addresses.map(Traced::weight).sum());
-            let name = fetch.name.as_ref().filter(|_| declaration::keeps_first(&call.name));
+            let name = fetch.name.as_ref().filter(|_| keeps_first);
             if let Some(name) = name.filter(|_| self.trying.is_none()) {
                 let earlier = self.declared.entry(name.to_ascii_lowercase()).or_default();
                 let first = earlier.iter().find(|(path, _)| variables.has_passed(path));

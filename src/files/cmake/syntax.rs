@@ -1,9 +1,11 @@
 //! Splits a file into commands and their arguments, by the grammar in cmake-language(7).
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use crate::base::text::without_bom;
 use crate::base::unicode;
+use crate::files::document::{Document, Parser};
 
 /// More than any build file has, and few enough to keep in memory.
 const WORD_LIMIT: usize = 1_000_000;
@@ -45,7 +47,12 @@ pub enum Quoting {
     Brackets,
 }
 
-pub(super) fn commands(text: &str) -> Result<Vec<Call>, Unreadable> {
+/// The document is parsed only once.
+pub(super) fn calls_of(document: &Document) -> &Result<Arc<[Call]>, Unreadable> {
+    document.parsed(Parser::Cmake, || commands(&document.text).map(Arc::from))
+}
+
+fn commands(text: &str) -> Result<Vec<Call>, Unreadable> {
     let mut reader = Reader { text, at: text.len() - without_bom(text).len(), words: 0 };
     let mut commands = Vec::new();
     while reader.skip_blanks()? {

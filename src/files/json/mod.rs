@@ -2,13 +2,15 @@
 
 mod members;
 mod objects;
+mod presets;
 
 use std::sync::Arc;
 
 use self::members::{Children, each_member};
+pub(super) use self::presets::presets;
 use super::document::{Document, Parser, Spot};
 use super::fetch::Fetch;
-use super::inputs::{Fault, Inputs};
+use super::inputs::{FETCH_LIMIT, Fault, Inputs};
 use crate::base::text::{range_in, without_bom};
 use crate::base::{Error, Result, disk};
 
@@ -21,6 +23,49 @@ pub(super) struct Member {
     pub value: String,
     /// The rest of its object, if that is about one dependency.
     pub object: Option<Fetch>,
+}
+
+/// The object that has a pin's value.
+pub struct Entry {
+    pub object: Spot,
+    /// As they are written, which may be as `owner/name`.
+    pub repositories: Vec<String>,
+    pointer: String,
+}
+
+impl Entry {
+    /// `None` unless the key of the value at `pointer` says that its object is about one dependency.
+    pub fn at(document: &Arc<Document>, pointer: &str) -> Option<Entry> {
+        let object = strings_at(document, pointer).ok()?.pop()?.object?.statement;
+        Some(Entry {
+            repositories: objects::repositories(&object),
+            object,
+            pointer: pointer.to_owned(),
+        })
+    }
+
+    /// The entries of the innermost array that it is in, each with the pointer to its value.
+    pub fn siblings(&self) -> impl Iterator<Item = (String, Entry)> {
+        let steps: Vec<&str> = self.pointer.split('/').collect();
+        let place = steps.iter().rposition(|step| step.parse::<usize>().is_ok());
+        (0..FETCH_LIMIT).filter_map(move |index| {
+            let (before, after) = steps.split_at(place?);
+            let pointer = [before, &[&index.to_string()], &after[1..]].concat().join("/");
+            Entry::at(&self.object.document, &pointer).map(|entry| (pointer, entry))
+        })
+    }
+}
+
+/// JSON has no comments, so people write them as members of the object.
+pub(super) fn remarks_in(object: &Spot) -> Vec<String> {
+    let mut remarks = Vec::new();
+    each_member(object.text(), |key, value| {
+        let key = key.trim_matches(['$', '_']).to_ascii_lowercase();
+        if ["//", "#", "comment", "note", "reason", "why"].contains(&&*key) {
+            remarks.extend(serde_json::from_str::<String>(value).ok());
+        }
+    });
+    remarks
 }
 
 pub(super) fn read(document: &Arc<Document>, inputs: &mut Inputs<'_>) -> Vec<Fetch> {

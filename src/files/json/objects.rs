@@ -6,11 +6,12 @@ use super::members::each_member;
 use crate::base::text::range_in;
 use crate::files::address::{self, ForgeAddress, has_archive_name};
 use crate::files::digest::Digest;
-use crate::files::document::Document;
+use crate::files::document::{Document, Spot};
 use crate::files::fetch::Fetch;
 use crate::files::inputs::FETCH_LIMIT;
 use crate::files::text::{Role, role_of};
 use crate::files::traced::Traced;
+use crate::files::versions::is_plain_name;
 use crate::git::Id;
 
 /// An object with more is a table of other things, and not one dependency.
@@ -45,23 +46,35 @@ pub(super) fn around(document: &Arc<Document>, object: &str, key: &str) -> Optio
     Some(fetch)
 }
 
+/// The repositories that an object names, or else those of its downloads.
+pub(super) fn repositories(object: &Spot) -> Vec<String> {
+    let strings = Strings::of(&object.document, object.text());
+    let named: Vec<String> = strings.repositories().map(|it| it.text.clone()).collect();
+    if !named.is_empty() {
+        return named;
+    }
+    let addresses = strings.0.iter().filter_map(|(_, value)| ForgeAddress::parse(&value.text));
+    addresses.map(|it| it.repository).collect()
+}
+
 fn fetches_of(document: &Arc<Document>, object: &str, is_top: bool) -> Vec<Fetch> {
     let strings = Strings::of(document, object);
     let mut base = Fetch::at(document.spot(range_in(&document.text, object)));
     base.labels = strings.labels();
     let mut fetches = strings.downloads(&base);
-    let is_repository = |(key, value): &&(String, Traced)| match role_of(key) {
-        Some(Role::Repository) => !has_archive_name(&value.text) && value.text.contains('/'),
-        Some(Role::Address) => address::is_repository(&value.text),
-        _ => false,
-    };
     let revisions = || strings.with_role(Role::Revision);
     let commit = revisions().find(|it| Id::parse(&it.text).is_some());
     let is_numbered = |it: &&Traced| it.text.contains(|c: char| c.is_ascii_digit());
     // At the top of a file, a version is that of the project itself.
     let version = strings.with_role(Role::Version).find(|_| !is_top);
     let revision = commit.or(revisions().find(is_numbered)).or(version);
-    if let Some(((_, repository), revision)) = strings.0.iter().find(is_repository).zip(revision) {
+    // With nothing else to go by, a build takes the branch.
+    let is_pinned =
+        revision.is_some() || strings.0.iter().any(|(_, it)| Id::parse(&it.text).is_some());
+    let branch =
+        revisions().chain(strings.branches()).find(|it| !is_pinned && is_plain_name(&it.text));
+    base.is_command = branch.is_some();
+    if let Some((repository, revision)) = strings.repositories().next().zip(revision.or(branch)) {
         if address::is_address(&repository.text) {
             base.set_repository(repository);
         }
@@ -94,6 +107,22 @@ impl Strings {
 
     fn with_role(&self, role: Role) -> impl Iterator<Item = &Traced> {
         self.0.iter().filter(move |(key, _)| role_of(key) == Some(role)).map(|(_, value)| value)
+    }
+
+    fn repositories(&self) -> impl Iterator<Item = &Traced> {
+        let is_repository = |(key, value): &&(String, Traced)| match role_of(key) {
+            Some(Role::Repository) => !has_archive_name(&value.text) && value.text.contains('/'),
+            Some(Role::Address) => address::is_repository(&value.text),
+            _ => false,
+        };
+        self.0.iter().filter(is_repository).map(|(_, value)| value)
+    }
+
+    fn branches(&self) -> impl Iterator<Item = &Traced> {
+        let is_branch = |key: &str| {
+            ["branch", "gitbranch"].contains(&&*key.to_ascii_lowercase().replace(['_', '-'], ""))
+        };
+        self.0.iter().filter(move |(key, _)| is_branch(key)).map(|(_, value)| value)
     }
 
     fn labels(&self) -> Vec<Traced> {

@@ -133,3 +133,87 @@ fn a_repository_in_another_branch_of_an_if_must_have_the_new_commit_too() {
     it.expect("CMakeLists.txt", &text("@1@", "1.1.0"));
     it.app.run("check").exits(0);
 }
+
+#[test]
+fn each_dependency_of_a_wrapper_or_a_loop_is_a_pin_of_its_own() {
+    let declare = "FetchContent_Declare(${id} GIT_REPOSITORY ${repo} GIT_TAG ${tag})";
+    let wrapper = |naming: &str| {
+        format!(
+            "function(dep name repo tag)\n{naming}\n{declare}\nendfunction()\n\
+             dep(Lib @url@ v1.0.0)\ndep(Twin https://example.test/org/twin.git v1.0.0)\n"
+        )
+    };
+    let in_loop = format!(
+        "set(lib_tag v1.0.0)\nset(twin_tag v1.0.0)\nforeach(id lib twin)\nset(tag ${{${{id}}_tag}})\n\
+         set(repo https://example.test/org/${{id}}.git)\n{declare}\nendforeach()\n"
+    );
+    for text in [wrapper("string(TOLOWER ${name} id)"), wrapper("our_id(${name} id)"), in_loop] {
+        let it = Released::new();
+        it.write("CMakeLists.txt", &text);
+        it.app.commit("Start");
+        it.app.run("init --offline").exits(0).says("Found 2 pins in files: lib, twin.");
+        it.app.commit("Add the policy");
+        it.app.run("bump lib").exits(0);
+        it.expect("CMakeLists.txt", &text.replacen("v1.0.0", "v1.1.0", 1));
+    }
+}
+
+#[test]
+fn a_second_declaration_or_a_clone_is_no_way_round_a_hold() {
+    let it = Released::new();
+    let first = "FetchContent_Declare(lib GIT_REPOSITORY @url@ GIT_TAG v1.0.0)\n";
+    it.start_cmake(first);
+    it.app.run("hold lib --why miscompiles").exits(0);
+    it.app.commit("Hold it");
+    for (line, code) in [
+        ("FetchContent_Declare(next GIT_REPOSITORY @url@ GIT_TAG v1.1.0)", 1),
+        ("execute_process(COMMAND git clone -b v1.1.0 @url@)", 1),
+        ("FetchContent_Declare(same GIT_REPOSITORY @url@ GIT_TAG @0@)", 0),
+    ] {
+        it.stage("CMakeLists.txt", &format!("{line}\n{first}"));
+        let outcome = if code == 0 { "pass" } else { "fail" };
+        it.app.run("check --base HEAD").exits(code).rule("holds", outcome);
+    }
+}
+
+#[test]
+fn a_declaration_that_goes_to_an_included_file_is_still_the_pin() {
+    let it = Released::new();
+    let declaration = "FetchContent_Declare(lib GIT_REPOSITORY @url@ GIT_TAG v1.1.0)\n";
+    it.start_cmake(declaration);
+    it.write("CMakeLists.txt", "include(cmake/deps.cmake)\n");
+    it.stage("cmake/deps.cmake", declaration);
+    it.app.run("check").exits(0);
+    it.stage("cmake/deps.cmake", &declaration.replace("v1.1.0", "v1.0.0"));
+    it.app.run("check").exits(1).rule("direction", "fail").says("behind by 1 commit");
+    it.app.commit("Move it");
+    it.app.run("audit").exits(1).says("1 move: 1 behind");
+    it.app.run("bump lib").exits(0);
+    it.expect("cmake/deps.cmake", declaration);
+}
+
+#[test]
+fn a_group_whose_variable_would_need_two_versions_says_so() {
+    let it = Released::new();
+    let core = it.lib.forked_as("org/core");
+    core.git(&format!("tag v1.2.0 {}", it.ids[2]));
+    let text = format!(
+        "set(V v1.0.0)\nFetchContent_Declare(core GIT_REPOSITORY {} GIT_TAG ${{V}})\n\
+         FetchContent_Declare(lib GIT_REPOSITORY @url@ GIT_TAG ${{V}})\n",
+        core.url
+    );
+    it.write("CMakeLists.txt", &text);
+    it.app.commit("Start");
+    it.app.run("init --offline").exits(0);
+    it.app.commit("Add the policy");
+    it.app.run_in_vain("bump --all", 1).says("core goes to v1.2.0, and lib goes to v1.1.0");
+}
+
+#[test]
+fn a_name_that_only_a_build_can_tell_may_be_listed_as_it_is_written() {
+    let it = Released::new();
+    let text = "FetchContent_Declare(${ID} GIT_REPOSITORY @url@ GIT_TAG v1.0.0)\n";
+    it.start("a.cmake", text, "[pins.lib]\nfile = { path = 'a.cmake', cmake = '${ID}' }\n");
+    it.app.run("bump lib").exits(0);
+    it.expect("a.cmake", &text.replace("v1.0.0", "v1.1.0"));
+}

@@ -171,3 +171,17 @@ fn two_pins_in_one_file_move_and_are_judged_apart() {
     it.expect("pin", r#"{"a": "@2@", "b": "@2@"}"#);
     it.app.run("audit").exits(0).says("2 moves: 2 ahead");
 }
+
+#[test]
+fn a_version_comment_moves_on_the_line_above_and_after_its_namespace() {
+    let it = Released::new();
+    let form = |id: &str, tag: &str| {
+        format!(
+            "# Broken before\n# v1.0.0\nFetchContent_Declare(lib GIT_REPOSITORY @url@\n  # {tag}\n  \
+             GIT_TAG {id}\n) # refs/tags/{tag}\n"
+        )
+    };
+    it.start_cmake(&form("@0@", "v1.0.0"));
+    it.app.run("bump lib").exits(0);
+    it.expect("CMakeLists.txt", &form("@1@", "v1.1.0"));
+}
