@@ -3,7 +3,7 @@
 use crate::base::{Error, Kind, Result};
 use crate::config::{Config, FILE_NAME, Place};
 use crate::files::{Format, Written};
-use crate::git::{Cache, Id, LoggedCommit, Repo, Snapshot};
+use crate::git::{Cache, Id, LoggedCommit, Repo, Snapshot, Url};
 use crate::pins::{Location, Pin, Pins, Source, ValueKind, url_in};
 
 /// The file pins of today, as of one commit of the history.
@@ -17,6 +17,8 @@ struct Followed<'a> {
     pin: &'a Pin,
     /// Where the policy of the time kept it.
     location: Location,
+    /// Its repository in that policy.
+    url: Url,
     /// A pin that is unreadable for a while comes back as a move from this.
     last: Option<Written>,
 }
@@ -37,8 +39,12 @@ impl<'a, 'r> PastValues<'a, 'r> {
         start: Option<Id>,
     ) -> Result<Self> {
         let in_files = pins.pins.iter().filter(|pin| !pin.location.is_gitlink());
-        let followed =
-            in_files.map(|pin| Followed { pin, location: pin.location.clone(), last: None });
+        let followed = in_files.map(|pin| Followed {
+            pin,
+            location: pin.location.clone(),
+            url: pin.source.url.clone(),
+            last: None,
+        });
         let mut values = PastValues { cache, repo, followed: followed.collect() };
         if let Some(start) = start.filter(|_| !values.followed.is_empty()) {
             values.read(&repo.at(start)?, true, |_| true);
@@ -71,6 +77,8 @@ impl<'a, 'r> PastValues<'a, 'r> {
             let pin = followed.pin;
             if let Some(config) = &config {
                 followed.location = location_in(config, pin);
+                let url = config.pins.get(&pin.name).and_then(|it| it.url.as_ref());
+                followed.url = url.unwrap_or(&pin.source.url).clone();
             }
             let Some(now) = followed.written_in(cache, snapshot) else { continue };
             if let Some(was) =
@@ -95,6 +103,7 @@ impl Followed<'_> {
     }
 
     fn written_in(&self, cache: &Cache, snapshot: &Snapshot) -> Option<Written> {
+        self.location.ensure_is_about(&self.url, snapshot).ok()?;
         let written = self.location.written_in(snapshot).ok()??;
         // A word with no digit is more likely a slip than a tag that is gone.
         let is_slip = |error: Error| {

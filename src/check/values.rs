@@ -191,7 +191,11 @@ impl<'a> Sides<'a> {
                 earlier: earlier.as_ref(),
             };
             let is_wanted = |it: &Fetch| has_moved || is_new(it) || self.has_other_loose_hashes(it);
-            self.ensure_known_origins(edited, mentions.fetches.iter().filter(|it| is_wanted(it)))?;
+            self.ensure_known_origins(
+                edited,
+                earlier.as_ref(),
+                mentions.fetches.iter().filter(|it| is_wanted(it)),
+            )?;
             let answers = downloads.ask(is_wanted)?;
             judged.flaws.extend(answers.wrong_hashes().map(|(written, real)| {
                 let algorithm = written.algorithm.name();
@@ -257,6 +261,7 @@ impl<'a> Sides<'a> {
     fn ensure_known_origins<'f>(
         &self,
         edited: &Edited<'_>,
+        earlier: Option<&Mentions>,
         mut fetches: impl Iterator<Item = &'f Arc<Fetch>>,
     ) -> Result<()> {
         let Edited { pin, before, .. } = edited;
@@ -264,8 +269,9 @@ impl<'a> Sides<'a> {
             return Ok(());
         }
         let is_trusted = self.change.base_pins.pins.iter().any(|it| it.is_from(&pin.source.url));
-        let known: HashSet<String> =
-            before.iter().flat_map(Candidates::all).flat_map(|it| it.origins()).collect();
+        let tied = earlier.iter().flat_map(|it| &it.fetches);
+        let known = before.iter().flat_map(Candidates::all).chain(tied);
+        let known: HashSet<String> = known.flat_map(|it| it.origins()).collect();
         let is_known = |origin: &String| {
             let is_own = origin.parse().is_ok_and(|url: crate::git::Url| {
                 pin.is_from(&url) && url.web_page() == pin.source.url.web_page()

@@ -1,6 +1,6 @@
 //! What is true of a file pin for any text.
 
-use super::{Document, IdFile, is_plain_name, place_of, replaced, survey};
+use super::{Document, IdFile, is_plain_name, place_of, reason_beside, replaced, survey};
 use crate::base::fuzz::reads_the_same_as_saved;
 use crate::config::Place;
 
@@ -36,8 +36,13 @@ fn read_as(path: &str, text: &str) {
     reads_the_same_as_saved(text, |text| {
         let document = Document::new(path, text.to_owned());
         let reading = survey::read(&document, &|_| None);
+        let settings = reading.configurations.iter().flat_map(|it| &it.settings);
+        for (_, value) in settings {
+            assert!(value.spots().all(|spot| value.text.contains(spot.text())), "{text:?}");
+        }
         let mut revisions = Vec::new();
         for fetch in &reading.fetches {
+            assert!(reason_beside(&fetch.statement).is_none_or(|it| !it.is_empty()), "{text:?}");
             for word in fetch.revision.iter().chain(&fetch.addresses).chain(&fetch.hash) {
                 assert!(word.spots().all(|spot| word.text.contains(spot.text())), "{text:?}");
                 for new in [ID, "v9.8.7"] {

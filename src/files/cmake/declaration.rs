@@ -55,10 +55,10 @@ pub(super) struct Declaration<'a> {
 
 impl Declaration<'_> {
     /// In a loop its name has several values, and each is a dependency of its own.
-    pub fn for_each_name(self) -> Vec<Self> {
+    pub fn for_each_name(self, mut visit: impl FnMut(Self)) {
         let names = self.name_word().map(|word| word.values.clone()).unwrap_or_default();
         if names.len() < 2 {
-            return vec![self];
+            return visit(self);
         }
         let narrowed = |name: &Value| {
             let mut words = self.words.clone();
@@ -70,7 +70,7 @@ impl Declaration<'_> {
             }
             Declaration { words, own: self.own.clone(), statement: self.statement.clone(), ..self }
         };
-        names.iter().map(narrowed).collect()
+        names.iter().map(narrowed).for_each(visit);
     }
 
     /// Whether only a build can tell its name, so that it goes by its repository's.
@@ -215,8 +215,18 @@ impl Declaration<'_> {
                 fetch.is_checked = self.is_hashed_afterwards();
                 fetches.push(fetch.clone());
             }
+            let own = Vec::from_iter(own.map(|it| &it.traced));
+            // One file has one hash, so the others are for addresses that a user's setting gives.
+            let are_rivals = |one: &Traced, other: &Traced| {
+                one.text.len() == other.text.len() && !one.text.eq_ignore_ascii_case(&other.text)
+            };
+            if own.iter().any(|one| own.iter().any(|other| are_rivals(one, other))) {
+                let why = "one address has several hashes, which a condition chooses between";
+                fetches.push(Fetch { hash: Some(Traced::unknown("hash", why)), ..fetch });
+                continue;
+            }
             for hash in own {
-                let hash = Some(hash.traced.clone()).filter(|it| !it.text.is_empty());
+                let hash = Some(hash.clone()).filter(|it| !it.text.is_empty());
                 fetches.push(Fetch { hash, ..fetch.clone() });
             }
         }

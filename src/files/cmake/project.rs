@@ -293,7 +293,7 @@ impl Project<'_, '_> {
         });
         let statement = caller.unwrap_or(own.clone());
         let whole = Declaration { command: &call.name, own, statement, words };
-        whole.for_each_name().into_iter().for_each(|declaration| self.record(declaration));
+        whole.for_each_name(|declaration| self.record(declaration));
     }
 
     fn record(&mut self, declaration: Declaration<'_>) {

@@ -11,7 +11,7 @@ use crate::base::text::{own_regex, range_in};
 use crate::files::document::{Document, Spot};
 use crate::files::fetch::Fetch;
 use crate::files::format::Format;
-use crate::files::inputs::{Inputs, Open, Reading};
+use crate::files::inputs::{FETCH_LIMIT, Inputs, Open, Reading};
 use crate::files::text::code_of;
 use crate::files::traced::Traced;
 use crate::files::{json, keys};
@@ -116,10 +116,9 @@ pub(in crate::files) fn configured(
         let Some((_, top)) = open(path) else { break };
         let statement = &configuration.statement;
         let mut inputs = Inputs::new(open);
-        if count == CONFIGURATION_LIMIT {
-            let why =
-                format!("over {CONFIGURATION_LIMIT} commands and presets set a pin's variable");
-            inputs.fail(&statement.document, statement.range.start, &why);
+        if count == CONFIGURATION_LIMIT || reading.fetches.len() > FETCH_LIMIT {
+            let why = "too many commands and presets set the variables of pins";
+            inputs.fail(&statement.document, statement.range.start, why);
             reading.faults = inputs.reading.faults;
             break;
         }

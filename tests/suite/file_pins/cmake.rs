@@ -196,6 +196,7 @@ fn a_declaration_that_goes_to_an_included_file_is_still_the_pin() {
 fn a_group_whose_variable_would_need_two_versions_says_so() {
     let it = Released::new();
     let core = it.lib.forked_as("org/core");
+    core.git(&format!("tag v1.0.0 {}", it.ids[0]));
     core.git(&format!("tag v1.2.0 {}", it.ids[2]));
     let text = format!(
         "set(V v1.0.0)\nFetchContent_Declare(core GIT_REPOSITORY {} GIT_TAG ${{V}})\n\

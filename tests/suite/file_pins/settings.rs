@@ -83,3 +83,16 @@ fn a_setting_of_a_variable_that_a_group_shares_moves_once() {
     it.expect("build.sh", "cmake -DV=v1.1.0 .\n");
     it.app.run("check --base HEAD~").exits(0);
 }
+
+#[test]
+fn the_hash_for_another_setting_is_never_overwritten_with_the_defaults() {
+    let text = "set(OS linux CACHE STRING \"\")\nif(OS STREQUAL linux)\n\
+        set(H <#releases/download/@T@/linux.tar.gz>)\nelse()\n\
+        set(H <#releases/download/@T@/mac.tar.gz>)\nendif()\n\
+        FetchContent_Declare(wren URL @U@/releases/download/@T@/${OS}.tar.gz URL_HASH SHA256=${H})\n";
+    let policy = "[pins.wren]\nfile = { path = 'CMakeLists.txt', cmake = 'wren' }\n";
+    let wren = Wren::with_tags(&["v1.0.0", "v1.1.0"]);
+    wren.fill(text, "v1.1.0");
+    wren.start(&[("CMakeLists.txt", text), ("pins.toml", policy)], "v1.0.0");
+    wren.app.run_in_vain("bump wren", 1).says("CMakeLists.txt:7").says("several hashes");
+}
