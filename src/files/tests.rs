@@ -94,7 +94,7 @@ fn a_value_that_only_cmake_could_tell_is_never_guessed() {
     for (before, tag, cause) in [
         ("", "${V}", "set nowhere"),
         ("", "$ENV{V}", "known only when CMake runs"),
-        ("set(V v1)\nstring(TOLOWER ${X} V)\n", "${V}", "depends on string()"),
+        ("set(V v1)\nstring(SUBSTRING ${X} 0 5 V)\n", "${V}", "depends on string()"),
         ("set(V v1)\nif(X)\nset(V v2)\nendif()\n", "${V}", "`v1` on line 1, but `v2` on line 3"),
         ("if(X)\nset(V v1)\nelse()\n", "${V}", "set nowhere"),
         ("set(A_T v1)\ncmake_parse_arguments(A \"\" T \"\")\n", "${A_T}", "depends on cmake_parse"),

@@ -324,6 +324,7 @@ fn may_declare(text: &str) -> bool {
         "git_tag",
         "url_hash",
         "git clone",
+        ".git\"",
     ]
     .iter()
     .any(|word| text.contains(word))

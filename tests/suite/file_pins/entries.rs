@@ -27,3 +27,10 @@ fn another_repositorys_entry_is_never_taken_for_the_pin() {
         it.expect("deps.json", &format!("[{other},\n{}]", OWN.replace("v1.0.0", "v1.1.0")));
     }
 }
+
+#[test]
+fn init_names_a_list_of_repositories_that_is_not_quite_json() {
+    let it = Released::new();
+    it.stage("deps.json", &format!("[\n{OWN},\n]"));
+    it.app.run("init --offline").exits(0).says("not managed deps.json:3");
+}
