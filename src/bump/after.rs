@@ -13,7 +13,7 @@ use crate::config::{After, FILE_NAME};
 use crate::exec::program::{self, Finished};
 use crate::exec::{self, Contents, Invocation, ReadableSources, Tree, environment};
 use crate::git::{Content, Edit, Entry, GITMODULES, Snapshot, Staged};
-use crate::pins::Pin;
+use crate::pins::{Pin, generated_leftovers};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_mins(10);
 /// GitHub takes no larger file.
@@ -53,6 +53,11 @@ impl Planner<'_> {
             for edit in written {
                 edits.add(edit)?;
             }
+        }
+        for pin in self.pins.pins.iter().filter(|it| moves(&it.name) && !self.after.only_lists) {
+            let flaws =
+                generated_leftovers(&self.cache, self.pins, pin, &self.snapshot, &edits.after)?;
+            joined(flaws).map_or(Ok(()), Err)?;
         }
         Ok(())
     }

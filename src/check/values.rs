@@ -7,7 +7,9 @@ use super::{Change, Finding, FindingBuilder, RuleOutcome};
 use crate::base::{Error, Kind, Result, parallel};
 use crate::files::{Digest, Facts, Fetch, Spot, Written, cache_variable_at, version_of};
 use crate::pins::floating::reason_for;
-use crate::pins::{Candidates, Downloads, Mentions, Pin, Ties, Transition};
+use crate::pins::{
+    Candidates, Downloads, Mentions, Pin, Pins, Ties, Transition, generated_leftovers,
+};
 
 /// One pin whose mentions a change may have made untrue.
 struct Edited<'a> {
@@ -55,8 +57,11 @@ pub fn judge(change: &Change<'_>, allow_rollback: bool) -> Option<Finding> {
         if edits_builds || is_touched || change.moves(&pin.name) {
             judge_lost_tag(&mut finding, change, pin, allow_rollback);
             note_cache_variables(&mut finding, change, pin);
-            finding.attempt_for(pin, |_| {
+            finding.attempt_for(pin, |finding| {
                 edited.extend(sides.edited(pin)?);
+                for flaw in sides.generated_leftovers(head_pins, pin)? {
+                    finding.error(flaw);
+                }
                 Ok(())
             });
         }
@@ -127,6 +132,15 @@ impl<'a> Sides<'a> {
         Ok((is_changed && has_claims).then_some(Edited { pin, before, after, known }))
     }
 
+    fn generated_leftovers(&self, pins: &Pins, pin: &Pin) -> Result<Vec<Error>> {
+        let Change { cache, base, head, .. } = self.change;
+        let has_pin = |side| matches!(pin.location.revision_in(side), Ok(Some(_)));
+        if !self.change.moves(&pin.name) || !has_pin(base) || !has_pin(head) {
+            return Ok(Vec::new());
+        }
+        generated_leftovers(cache, pins, pin, base, head)
+    }
+
     fn has_other_declared_hashes(&self, pin: &Pin) -> bool {
         let hashes = |ties: &Ties<'_>| {
             let found = Downloads::declared_hashes(pin, ties).ok()?;
@@ -180,7 +194,7 @@ impl<'a> Sides<'a> {
             }
         }
         judged.flaws.extend(earlier.iter().flat_map(|it| versions_ahead(pin, &new, &mentions, it)));
-        self.judge_missing_hashes(&mut judged, edited, &mentions, earlier.as_ref());
+        judged.flaws.extend(self.lost_hash(pin, &mentions, earlier.as_ref()));
         if judged.flaws.is_empty() {
             let downloads = Downloads {
                 cache,
@@ -205,6 +219,15 @@ impl<'a> Sides<'a> {
                     .about(written.spot.position())
                     .hint("find out why it differs, then write the true hash")
             }));
+            let lacks_hash = |it: &Arc<Fetch>| {
+                !it.addresses.is_empty()
+                    && it.hash.is_none()
+                    && !it.is_checked
+                    && !answers.has_hash_of(it)
+            };
+            if mentions.fetches.iter().any(lacks_hash) && !has_declared_hash(pin) {
+                judged.doubts.push(format!("the archive of {} has no hash to verify", pin.name));
+            }
             judged.doubts.extend(answers.doubts);
         }
         Ok(judged)
@@ -228,33 +251,24 @@ impl<'a> Sides<'a> {
         if is_old || has_reason { Ok(Vec::new()) } else { pin.fetch_flaws_of(cache, written) }
     }
 
-    fn judge_missing_hashes(
+    fn lost_hash(
         &self,
-        judged: &mut Judged,
-        edited: &Edited<'_>,
+        pin: &Pin,
         mentions: &Mentions,
         earlier: Option<&Mentions>,
-    ) {
-        let pin = edited.pin;
+    ) -> Option<Error> {
         let downloads = |mentions: &Mentions, has_hash: bool| {
             let all = mentions.fetches.iter().filter(|it| !it.addresses.is_empty());
             all.filter(|it| (it.hash.is_some() || it.is_checked) == has_hash).count()
         };
-        let has_declared = pin.rules.downloads.iter().any(|it| it.hash.is_some());
-        if downloads(mentions, false) == 0 || has_declared {
-            return;
-        }
         let loses_hash = earlier.is_some_and(|it| {
             downloads(it, true) > downloads(mentions, true)
                 && downloads(it, false) < downloads(mentions, false)
         });
-        if loses_hash && !self.change.is_policy_allowed {
-            let fault = format!("the archive of {} loses its hash", pin.name);
-            let fix = "put it back, or allow that with --allow-policy-change";
-            judged.flaws.push(Error::refused(fault).hint(fix));
-        } else {
-            judged.doubts.push(format!("the archive of {} has no hash to verify", pin.name));
-        }
+        let fault = format!("the archive of {} loses its hash", pin.name);
+        let fix = "put it back, or allow that with --allow-policy-change";
+        (loses_hash && !has_declared_hash(pin) && !self.change.is_policy_allowed)
+            .then(|| Error::refused(fault).hint(fix))
     }
 
     /// Otherwise a pull request could make its judge request any address.
@@ -301,6 +315,10 @@ fn judge_override(judged: &mut Judged, transition: &Transition<'_>, fetch: &Fetc
             judged.flaws.push(flaw.hint("set the pin's version, or give the reason in a comment"))
         }
     }
+}
+
+fn has_declared_hash(pin: &Pin) -> bool {
+    pin.rules.downloads.iter().any(|it| it.hash.is_some())
 }
 
 /// Whether `fetch` stands where a mention of the pin stood, and has gone to another version alone.

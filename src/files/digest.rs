@@ -59,7 +59,7 @@ impl Digest {
         let text = &within.document.text;
         // Elsewhere, 40 digits are a commit.
         let has_short_hashes = || {
-            let lower = text.to_ascii_lowercase();
+            let lower = format!("{} {text}", within.path()).to_ascii_lowercase();
             ["sha1", "sha-1", "shasum", "md5"].iter().any(|word| lower.contains(word))
         };
         let found: Vec<_> = ANY.find_iter(within.text()).collect();
@@ -68,6 +68,17 @@ impl Digest {
         let start = within.range.start;
         let long = found.into_iter().filter(|it| it.len() >= shortest);
         long.map(|it| within.document.spot(start + it.start()..start + it.end())).collect()
+    }
+
+    /// The first of them that is too long to be a commit.
+    pub(super) fn long_lookalike(within: &Spot) -> Option<Spot> {
+        let found = ANY.find_iter(within.text()).find(|it| it.len() > 40)?;
+        let start = within.range.start;
+        Some(within.document.spot(start + found.start()..start + found.end()))
+    }
+
+    pub(super) fn may_be_in(text: &str) -> bool {
+        ANY.is_match(text)
     }
 
     pub fn lookalikes_in(document: &Arc<Document>) -> Vec<Spot> {

@@ -68,6 +68,20 @@ impl Document {
         Arc::new(Document { path, text, encoding_fault, parsed: Default::default() })
     }
 
+    /// Windows saves scripts so. `None` for any other encoding.
+    pub(super) fn of_utf16(path: &str, bytes: &[u8]) -> Option<Arc<Document>> {
+        let unit = match bytes {
+            [0xff, 0xfe, ..] => u16::from_le_bytes,
+            [0xfe, 0xff, ..] => u16::from_be_bytes,
+            _ => return None,
+        };
+        let units: Vec<u16> = bytes.as_chunks().0.iter().copied().map(unit).collect();
+        let text = String::from_utf16_lossy(&units);
+        let encoding_fault = Some(disk::decode(path, bytes.to_vec()).err()?);
+        let path = path.to_owned();
+        Some(Arc::new(Document { path, text, encoding_fault, parsed: Default::default() }))
+    }
+
     /// `None` when the snapshot has no such file.
     pub fn read(snapshot: &Snapshot, path: &str) -> Result<Option<Arc<Document>>> {
         let document = Document::read_any_encoding(snapshot, path)?;
@@ -189,7 +203,8 @@ pub fn replaced(replacements: &[Replacement]) -> Result<Vec<Arc<Document>>> {
     for mut accepted in by_path.into_values() {
         accepted.sort_by_key(|it| (it.spot.range.start, it.spot.range.end));
         let old = &accepted[0].spot.document;
-        old.ensure_editable()?;
+        let about = || format!("{} can't be rewritten", accepted[0].spot.position());
+        old.ensure_editable().map_err(|error| error.about(about()))?;
         let mut text = String::new();
         let mut done = 0;
         for replacement in &accepted {

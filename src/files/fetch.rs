@@ -28,6 +28,8 @@ pub struct Fetch {
     pub hash: Option<Traced>,
     /// Whether something nearby verifies the download, though we can't tell by which hash.
     pub is_checked: bool,
+    /// For each hash that a script uses along with it, all the values that this may have.
+    pub checks: Vec<Vec<Spot>>,
     /// Whether it surely is fetched, and is not an address that only stands in a file.
     pub is_command: bool,
     /// Whether it is what a declaration fetches once a preset or a `-D` has set its variable.
@@ -61,6 +63,7 @@ impl Fetch {
             addresses: Vec::new(),
             hash: None,
             is_checked: false,
+            checks: Vec::new(),
             is_command: false,
             is_setting: false,
             labels: Vec::new(),
@@ -198,6 +201,7 @@ impl Fetch {
             signature.push('\0');
             signature += &word.text;
         }
+        signature.extend(self.checks.iter().flatten().map(Spot::text));
         signature.extend(self.comments.iter().map(|it| format!("\0{}", it.version())));
         signature
     }

@@ -33,8 +33,8 @@ const PROSE: [&str; 9] = [
 const CHANGELOGS: [&str; 7] =
     ["changelog", "changes", "history", "news", "release_notes", "release-notes", "releasenotes"];
 
-const TEXT_EXTENSIONS: &str = "bazel bat bb bzl cfg cmd conf config csv gn gni gradle hcl ini kts \
-    lock nix pin properties ps1 py rb rev spec toml tsv txt version wrap yaml yml zon";
+const TEXT_EXTENSIONS: &str = "bazel bb bzl cfg conf config csv gn gni gradle hcl ini kts \
+    lock nix pin properties py rb rev spec toml tsv txt version wrap yaml yml zon";
 
 /// The languages in which a build says what it fetches.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -42,6 +42,8 @@ pub enum Format {
     Cmake,
     Make,
     Shell,
+    Batch,
+    PowerShell,
     Docker,
     /// A CI workflow, whose steps are shell.
     Workflow,
@@ -64,6 +66,8 @@ impl Format {
             Some("md" | "rst" | "dockerignore") => return None,
             Some("mk" | "make") => Format::Make,
             Some("sh" | "bash" | "zsh" | "env") => Format::Shell,
+            Some("bat" | "cmd") => Format::Batch,
+            Some("ps1" | "psm1") => Format::PowerShell,
             Some("dockerfile") => Format::Docker,
             Some("json") => Format::Json,
             Some("yml" | "yaml") if is_workflow => Format::Workflow,

@@ -25,8 +25,17 @@ pub fn cmake(text: &str) {
 }
 
 pub fn builds(text: &str) {
-    for path in ["Makefile", "a.sh", "Dockerfile", ".github/workflows/a.yml", "a.json", "deps.txt"]
-    {
+    for path in [
+        "Makefile",
+        "a.sh",
+        "a.bat",
+        "a.ps1",
+        "WORKSPACE",
+        "Dockerfile",
+        ".github/workflows/a.yml",
+        "a.json",
+        "deps.txt",
+    ] {
         read_as(path, text);
     }
 }

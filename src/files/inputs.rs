@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::cmake::Configuration;
 use super::document::Document;
 use super::fetch::Fetch;
+use super::traces::Traces;
 use crate::base::Error;
 use crate::git::Id;
 
@@ -28,6 +29,7 @@ pub(super) struct Reading {
     pub faults: Vec<Fault>,
     /// What the file itself sets for CMake.
     pub configurations: Vec<Configuration>,
+    pub traces: Traces,
     /// The files that ran as a part of it, and so need no reading of their own.
     pub included: Vec<String>,
     /// Each path that was asked for, and what was there. It holds wherever these are the same.

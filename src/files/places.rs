@@ -2,32 +2,54 @@
 
 use super::document::Spot;
 use super::format::Format;
+use super::traces::is_telling_name;
 use super::{address, json, keys};
 use crate::config::{Place, ValuePattern};
 
 const LONGEST_CONTEXT: usize = 200;
 
-/// The simplest place that finds exactly these bytes. `landmark` is a word above them that tells
-/// their entry from others like it.
+/// Whether a place may find more than the bytes that are meant.
+#[derive(Clone, Copy, PartialEq)]
+enum Repeats {
+    Allowed,
+    /// Equal text in the same surroundings may be another dependency's.
+    Refused,
+}
+
+/// The simplest place that finds these bytes, and no other dependency's. `landmark` is a word near
+/// them that tells their entry from others like it.
 pub fn place_of(spot: &Spot, landmark: Option<&str>) -> Option<Place> {
     let line = &spot.document.text[spot.document.lines_around(&spot.range)];
-    let mut simple = vec![Place::Line];
+    let mut simple = vec![(Place::Line, Repeats::Allowed)];
     if Format::of(spot.path()) == Some(Format::Json) {
-        simple.extend(json::pointer_to(spot).map(Place::Json));
+        simple.extend(json::pointer_to(spot).map(|it| (Place::Json(it), Repeats::Allowed)));
     } else if let Some((key, _)) = keys::assignment_on(line) {
-        simple.push(Place::Key(key.to_owned()));
+        let repeats = if is_telling_name(key) { Repeats::Allowed } else { Repeats::Refused };
+        simple.push((Place::Key(key.to_owned()), repeats));
     }
-    let found = simple.into_iter().find(|place| finds(place, spot));
-    let after_landmark = || pattern_after(&format!(r"{}\b(?s:.*?)", escaped(landmark?)), spot);
-    found.or_else(|| pattern_for(spot).or_else(after_landmark).map(Place::Pattern))
+    if let Some((place, _)) = simple.into_iter().find(|(it, repeats)| finds(it, spot, *repeats)) {
+        return Some(place);
+    }
+    let alone =
+        |prefix: &str, suffix: &str| pattern_between(prefix, suffix, spot, Repeats::Refused);
+    let after_landmark = || alone(&format!(r"{}\b(?s:.*?)", escaped(landmark?)), "");
+    // A variable's last value before the command that uses it.
+    let before_landmark = || alone("(?s:.*)", &format!(r"(?s:.*?){}\b", escaped(landmark?)));
+    let pattern = alone("", "").or_else(after_landmark).or_else(before_landmark);
+    pattern.map(Place::Pattern)
 }
 
 /// A pattern that finds these bytes by what stands before them, and will find the next version too.
 pub fn pattern_for(spot: &Spot) -> Option<ValuePattern> {
-    pattern_after("", spot)
+    pattern_between("", "", spot, Repeats::Allowed)
 }
 
-fn pattern_after(prefix: &str, spot: &Spot) -> Option<ValuePattern> {
+fn pattern_between(
+    prefix: &str,
+    suffix: &str,
+    spot: &Spot,
+    repeats: Repeats,
+) -> Option<ValuePattern> {
     let text = &spot.document.text;
     let line = spot.document.lines_around(&spot.range);
     let start = text.ceil_char_boundary(spot.range.start.saturating_sub(LONGEST_CONTEXT));
@@ -36,7 +58,10 @@ fn pattern_after(prefix: &str, spot: &Spot) -> Option<ValuePattern> {
     let word_starts = before.rmatch_indices([' ', '\t', '"', '\'', ';', '(']).map(|(at, _)| at + 1);
     for start in word_starts.chain([0]) {
         let mut context = &before[start..];
+        let mut repeats = repeats;
         if address::is_address(context) {
+            // An address says whose version it has.
+            repeats = Repeats::Allowed;
             context = &context[address::path_start(context)..];
         }
         if !context.contains(char::is_alphabetic) || context.len() < 3 {
@@ -48,8 +73,8 @@ fn pattern_after(prefix: &str, spot: &Spot) -> Option<ValuePattern> {
         }
         // A bump to a commit takes that part away.
         let context = escaped(context).replace("refs/tags/", "(?:refs/tags/)?");
-        let pattern = ValuePattern::try_from(format!("{prefix}{context}{group}")).ok()?;
-        if finds(&Place::Pattern(pattern.clone()), spot) {
+        let pattern = ValuePattern::try_from(format!("{prefix}{context}{group}{suffix}")).ok()?;
+        if finds(&Place::Pattern(pattern.clone()), spot, repeats) {
             return Some(pattern);
         }
     }
@@ -71,7 +96,8 @@ fn escaped(text: &str) -> String {
     regex::escape(text).replace(r"\-", "-")
 }
 
-fn finds(place: &Place, spot: &Spot) -> bool {
+fn finds(place: &Place, spot: &Spot, repeats: Repeats) -> bool {
     let Ok(Some(written)) = spot.document.find(place) else { return false };
-    written.values.iter().any(|it| it.spot().is_some_and(|found| found.range == spot.range))
+    (repeats == Repeats::Allowed || written.values.len() == 1)
+        && written.values.iter().any(|it| it.spot().is_some_and(|found| found.range == spot.range))
 }

@@ -1,12 +1,13 @@
 //! All that the files of one snapshot fetch.
 
-use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use super::document::{Document, SIZE_LIMIT};
 use super::fetch::Fetch;
 use super::format::Format;
 use super::inputs::{Fault, Inputs, Open, Reading};
+use super::traces::Traces;
 use super::{cmake, json, script, text};
 use crate::base::mutex::lock;
 use crate::base::{Error, Result};
@@ -32,6 +33,7 @@ pub(super) struct Found {
     pub faults: Vec<Fault>,
     /// The files that no other includes and that fetch something, each with its reading.
     tops: Vec<(String, Arc<Reading>)>,
+    readings: Vec<Arc<Reading>>,
     /// By [`Fetch::title`], in lower case.
     by_title: HashMap<String, Vec<Arc<Fetch>>>,
 }
@@ -56,6 +58,10 @@ impl Survey {
 
     pub fn faults(&self) -> Result<impl Iterator<Item = &Fault>> {
         Ok(self.cmake()?.faults.iter().chain(&self.others()?.faults))
+    }
+
+    pub fn traces(&self) -> Result<impl Iterator<Item = &Traces>> {
+        Ok(self.cmake()?.readings.iter().chain(&self.others()?.readings).map(|it| &it.traces))
     }
 
     pub(super) fn cmake(&self) -> Result<&Found> {
@@ -108,7 +114,8 @@ impl Survey {
             paths.iter().copied().filter(|path| !readings.contains_key(path)).collect();
         self.snapshot.each_file(&unread, SIZE_LIMIT, |path, blob, bytes| {
             let is_binary = bytes.iter().take(8000).any(|&byte| byte == 0);
-            let document = Document::of_bytes(path, if is_binary { &[] } else { bytes });
+            let document = Document::of_utf16(path, bytes)
+                .unwrap_or_else(|| Document::of_bytes(path, if is_binary { &[] } else { bytes }));
             readings.insert(path, self.read_file(blob, &document));
         })?;
         let mut readings: Vec<(&str, Arc<Reading>)> =
@@ -177,6 +184,17 @@ pub(super) fn read(document: &Arc<Document>, open: Open<'_>) -> Reading {
         fetches.extend(rest);
     }
     inputs.reading.configurations = cmake::configurations_in(document);
+    let Reading { asked, traces, .. } = &mut inputs.reading;
+    let opened = asked.iter().filter(|(path, blob)| blob.is_some() && *path != document.path);
+    let opened: BTreeSet<&str> = opened.map(|(path, _)| &**path).collect();
+    let opened = opened.into_iter().filter_map(|path| Some(open(path)?.1));
+    for file in opened.chain([Arc::clone(document)]) {
+        traces.add_hashes_of(&file);
+        // Only a CMake file that is included gets no reading of its own.
+        if file.path == document.path || Format::of(&file.path) == Some(Format::Cmake) {
+            traces.add_lines_of(&file, &fetches);
+        }
+    }
     inputs.finish(document, fetches)
 }
 
@@ -191,7 +209,8 @@ impl Found {
                     .extend(reading.included.iter().map(String::as_str).filter(|it| it != path));
             }
         }
-        let mut found = Found::default();
+        let all = readings.iter().map(|(_, reading)| Arc::clone(reading));
+        let mut found = Found { readings: all.collect(), ..Found::default() };
         let mut seen = HashSet::new();
         for (path, reading) in readings.iter().filter(|(path, _)| !included.contains(path)) {
             if !reading.fetches.is_empty() {

@@ -16,6 +16,7 @@ use super::fetch::Fetch;
 use super::id_file::IdFile;
 use super::inputs::FETCH_LIMIT;
 use super::traced::Traced;
+use super::traces::words_beside;
 use crate::base::digest::Algorithm;
 use crate::base::text::{own_regex, range_in};
 use crate::git::Id;
@@ -24,7 +25,7 @@ use crate::git::Id;
 const REACH: usize = 8;
 const LONGEST_LINE: usize = 4000;
 
-static ADDRESS: LazyLock<Regex> = LazyLock::new(|| {
+pub(super) static ADDRESS: LazyLock<Regex> = LazyLock::new(|| {
     own_regex(
         r#"(?:(?:https?|file|ftp|ssh|git)://|git@)(?:\{\{ *\w+ *\}\}|[^\s"'`<>;,|()\[\]\\])+"#,
     )
@@ -38,6 +39,15 @@ static KEYED: LazyLock<Regex> = LazyLock::new(|| {
 static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
     own_regex(r"[$#%]?\{+ *([0-9A-Za-z_.]*) *\}+|\$([A-Za-z_][0-9A-Za-z_]*)|%([A-Za-z_]{3,})%|%s")
 });
+/// What fills in a string that has just ended: `" % NAME`, `" % (A, B)` or `".format(A, B)`.
+static ARGUMENTS: LazyLock<Regex> =
+    LazyLock::new(|| own_regex(r#"^["'](?: *% *(\w+)|(?: *% *|\.format)\(([\w, ]+)\))"#));
+/// What is added to it: `" + NAME + "more`.
+static ADDITION: LazyLock<Regex> =
+    LazyLock::new(|| own_regex(r#"^["'] *\+ *(\w+)(?: *\+ *["']([^"'\s]*))?"#));
+/// The files in which every address is fetched.
+static RULE_FILE: LazyLock<Regex> =
+    LazyLock::new(|| own_regex(r"(^|/)WORKSPACE$|\.(wrap|bzl|bazel)$"));
 static VERSION_FILE: LazyLock<Regex> =
     LazyLock::new(|| own_regex(r"(?i)[0-9a-z][_.-](version|commit|revision|rev|tag)(\.txt)?$"));
 
@@ -124,13 +134,14 @@ impl<'a> Reader<'a> {
     }
 
     fn download(&self, address: &Spot) -> Option<Fetch> {
-        if !has_archive_name(address.text()) && ForgeAddress::parse(address.text()).is_none() {
+        let whole = self.expanded(address);
+        if !has_archive_name(&whole.text) && ForgeAddress::parse(&whole.text).is_none() {
             return None;
         }
         let line = self.document.spot(self.document.lines_around(&address.range));
         let entry = self.entry_around(&line);
         let mut fetch = Fetch::at(line.clone());
-        fetch.set_addresses(vec![self.expanded(address)]);
+        fetch.set_addresses(vec![whole]);
         let is_hash = |word: &&str| Algorithm::of_hex(word).is_some();
         let words =
             code_of(line.text()).split(|c: char| !c.is_ascii_alphanumeric()).filter(is_hash);
@@ -171,26 +182,58 @@ impl<'a> Reader<'a> {
             return None;
         }
         let entry = self.entry_around(&line);
-        let mut revisions = self.keyed(&entry);
-        revisions.retain(|(role, spot)| {
-            *role == Role::Revision && spot.text().contains(|c: char| c.is_ascii_digit())
-        });
+        let keyed = self.keyed(&entry);
+        let numbered = |wanted: Role| -> Vec<Spot> {
+            let spots = keyed.iter().filter(|(role, _)| *role == wanted).map(|(_, it)| it.clone());
+            spots.filter(|it| it.text().contains(|c: char| c.is_ascii_digit())).collect()
+        };
+        let mut revisions = numbered(Role::Revision);
+        if revisions.is_empty() && RULE_FILE.is_match(&self.document.path) {
+            fetch.set_repository(&whole);
+            fetch.set_revision(&Traced::written(self.branch_in(&entry)?));
+            fetch.is_command = true;
+            return Some(fetch);
+        }
+        // A home page has a version beside it too, so these need an address that only git takes.
+        if revisions.is_empty() && whole.text.ends_with(".git") {
+            revisions = numbered(Role::Version);
+            if revisions.is_empty() {
+                let line = code_of(&self.document.text[line.range.clone()]);
+                let words = words_beside(line, &self.document.text[address.range.clone()]);
+                let words = words.into_iter().filter(|it| is_version_or_commit(it));
+                revisions = words.map(|word| self.spot_of(word)).collect();
+            }
+        }
         // With several, only the commit is sure to be what is fetched.
-        let commit = revisions.iter().find(|(_, spot)| Id::parse(spot.text()).is_some());
-        let (_, revision) = commit.or(revisions.first().filter(|_| revisions.len() == 1))?;
+        let commit = revisions.iter().find(|spot| Id::parse(spot.text()).is_some());
+        let revision = commit.or(revisions.first().filter(|_| revisions.len() == 1))?;
         fetch.set_repository(&whole);
         fetch.revision = Some(Traced::written(revision.clone()));
         fetch.comments.extend(VersionComment::after(revision, ""));
-        fetch.labels = revisions.iter().map(|(_, spot)| Traced::written(spot.clone())).collect();
+        fetch.labels = revisions.iter().cloned().map(Traced::written).collect();
         Some(fetch)
+    }
+
+    fn branch_in(&self, entry: &Spot) -> Option<Spot> {
+        let lines = self.document.text[entry.range.clone()].lines();
+        let mut found = lines.flat_map(|line| KEYED.captures_iter(code_of(line)));
+        // Bazel's `commit = NAME` names a constant, and only a wrap file has a `revision`.
+        let branch = found.find(|it| ["branch", "revision"].contains(&&it[1]))?;
+        Some(self.spot_of(branch.get(2)?.as_str()))
     }
 
     /// The lines that are about the same thing as this one.
     fn entry_around(&self, line: &Spot) -> Spot {
         let text = &self.document.text;
+        let indent = |line: &str| line.len() - line.trim_start().len();
+        let own_indent = indent(line.text());
         let starts_entry = |line: &str| {
+            let is_heading = indent(line) < own_indent && line.trim_end().ends_with(':');
             let line = line.trim();
-            line.starts_with("- ") || line.starts_with('[') || line.ends_with(['(', '{'])
+            is_heading
+                || line.starts_with("- ")
+                || line.starts_with('[')
+                || line.ends_with(['(', '{'])
         };
         // Another address in a list of mirrors stands alone on its line.
         let is_outside = |line: &&str| {
@@ -227,19 +270,31 @@ impl<'a> Reader<'a> {
     /// With each placeholder replaced by the constant of that name.
     fn expanded(&self, address: &Spot) -> Traced {
         let written = Traced::written(address.clone());
+        let mut rest = &self.document.text[address.range.end..];
+        let arguments = ARGUMENTS.captures(rest).and_then(|it| it.get(1).or(it.get(2)));
+        let mut arguments = arguments.map_or("", |it| it.as_str()).split(',').map(str::trim);
+        let value = |name: &str, shown: &str| match self.constant(name.trim_start_matches("self."))
+        {
+            Some(range) => Traced::written(self.document.spot(range)),
+            None => Traced::unknown(name, &format!("`{shown}` is filled in later")),
+        };
         let mut expanded = Traced::default();
         let mut done = 0;
         for found in PLACEHOLDER.captures_iter(&written.text) {
             let whole = found.get_match();
-            let name = found.iter().skip(1).flatten().next().map_or("", |it| it.as_str());
+            let name = found.iter().skip(1).flatten().next().map(|it| it.as_str());
+            let name = name.filter(|it| !it.is_empty()).or_else(|| arguments.next());
             expanded.push(&written.slice(done..whole.start()));
-            expanded.push(&match self.constant(name.trim_start_matches("self.")) {
-                Some(range) => Traced::written(self.document.spot(range)),
-                None => Traced::unknown(name, &format!("`{}` is filled in later", whole.as_str())),
-            });
+            expanded.push(&value(name.unwrap_or_default(), whole.as_str()));
             done = whole.end();
         }
         expanded.push(&written.slice(done..written.text.len()));
+        while let Some(found) = ADDITION.captures(rest) {
+            expanded.push(&value(&found[1], &found[1]));
+            let Some(more) = found.get(2) else { break };
+            expanded.push(&Traced::written(self.spot_of(more.as_str())));
+            rest = &rest[more.end()..];
+        }
         expanded
     }
 
@@ -263,6 +318,12 @@ impl<'a> Reader<'a> {
     fn spot_of(&self, part: &str) -> Spot {
         self.document.spot(range_in(&self.document.text, part))
     }
+}
+
+fn is_version_or_commit(word: &str) -> bool {
+    let is_dotted =
+        word.trim_start_matches('v').starts_with(char::is_numeric) && word.contains('.');
+    is_dotted || Id::parse(word).is_some()
 }
 
 /// The two parts of pip's `https://host/owner/name@revision`.

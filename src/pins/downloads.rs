@@ -1,5 +1,6 @@
 //! Asks for all that a pin's mentions fetch: that it is there, and which hash it has.
 
+use super::loose_hashes::Proof;
 use super::mentions::{Mentions, Ties};
 use super::{Pin, Source};
 use crate::base::digest::Algorithm;
@@ -10,7 +11,7 @@ use crate::files::{Digest, Document, Facts, Fetch, Spot, Traced, version_of};
 use crate::forge::download;
 use crate::git::Cache;
 
-const LIST_IT: &str = "list each address with its hash under `downloads` in pins.toml";
+pub(super) const LIST_IT: &str = "list each address with its hash under `downloads` in pins.toml";
 
 /// The downloads of one pin, as a snapshot has them.
 pub struct Downloads<'a, 't> {
@@ -28,6 +29,7 @@ pub struct Downloads<'a, 't> {
 pub struct Answers {
     /// Each written hash, with the true one.
     hashes: Vec<(Digest, String)>,
+    pub(super) proofs: Vec<Proof>,
     /// What couldn't be asked.
     pub doubts: Vec<String>,
 }
@@ -37,7 +39,17 @@ impl Answers {
         self.hashes.iter().filter(|(written, real)| written.hex != *real)
     }
 
-    fn expect(&mut self, digest: Digest, real: String) -> Result<()> {
+    /// Whether a hash has been found for this download.
+    pub fn has_hash_of(&self, fetch: &Fetch) -> bool {
+        let address = fetch.addresses.first().map(|it| &it.text);
+        self.proofs.iter().any(|proof| Some(&proof.address) == address)
+    }
+
+    pub(super) fn has_hash_at(&self, spot: &Spot) -> bool {
+        self.hashes.iter().any(|(known, _)| known.spot.overlaps(spot))
+    }
+
+    pub(super) fn expect(&mut self, digest: Digest, real: String) -> Result<()> {
         match self.hashes.iter().find(|(known, _)| known.spot.overlaps(&digest.spot)) {
             None => self.hashes.push((digest, real)),
             Some((_, other)) if *other == real => {}
@@ -67,6 +79,10 @@ impl Downloads<'_, '_> {
                 true => error,
                 false => error.about(spot_of(fetch).position()),
             })?;
+        }
+        // The hash of a download that wasn't asked for would seem to be no one's.
+        if self.mentions.fetches.iter().all(|it| it.addresses.is_empty() || is_wanted(it)) {
+            self.account_for_other_hashes(&mut answers)?;
         }
         Ok(answers)
     }
@@ -127,10 +143,8 @@ impl Downloads<'_, '_> {
         let why_unknown =
             address.why_unknown().map(|why| format!("its address can't be told: {why}"));
         if let Some(why) = why_unknown.or_else(|| digest.clone()?.err()) {
-            let is_covered =
-                |digest: &Digest| answers.hashes.iter().any(|it| it.0.spot.overlaps(&digest.spot));
             let has_stale_hash = match &digest {
-                Some(Ok(digest)) => !is_covered(digest),
+                Some(Ok(digest)) => !answers.has_hash_at(&digest.spot),
                 Some(Err(_)) => !has_declared,
                 None => !has_declared && fetch.is_checked && !self.loose_hashes()?.is_empty(),
             };
@@ -149,13 +163,14 @@ impl Downloads<'_, '_> {
         }
         let Some(Ok(digest)) = digest else {
             download::ensure_present(self.cache.transport(), &address.text)?;
-            self.find_hashes_by_value(fetch, &address.text, answers)?;
+            self.find_hashes_by_value(fetch, answers)?;
             return mirrors.iter().try_for_each(|mirror| self.ask_mirror(mirror, None, answers));
         };
         let real = self.hash(&address.text, digest.algorithm)?;
         for mirror in mirrors {
             self.ask_mirror(mirror, Some((digest.algorithm, &real)), answers)?;
         }
+        answers.proofs.push(self.proof(fetch, &digest));
         answers.expect(digest, real)
     }
 
@@ -190,70 +205,7 @@ impl Downloads<'_, '_> {
         Ok(())
     }
 
-    /// For a hash that no keyword ties to its download: the old file's hash shows where it stands.
-    fn find_hashes_by_value(
-        &self,
-        fetch: &Fetch,
-        address: &str,
-        answers: &mut Answers,
-    ) -> Result<()> {
-        let loose = self.loose_hashes()?;
-        let digests =
-            loose.iter().filter_map(|spot| Digest::parse(&Traced::written(spot.clone())).ok());
-        let digests: Vec<Digest> = digests.collect();
-        let algorithms: Vec<Algorithm> = digests.iter().map(|it| it.algorithm).collect();
-        let transport = self.cache.transport();
-        let new = download::digests(transport, address, &algorithms)?;
-        let old = match self
-            .earlier_address(fetch)
-            .map(|it| download::digests(transport, it, &algorithms))
-        {
-            Some(Err(error)) if matches!(error.kind, Kind::Gone | Kind::Refused) => Vec::new(),
-            old => old.transpose()?.unwrap_or_default(),
-        };
-        let mut is_found = false;
-        for (index, (digest, real)) in digests.into_iter().zip(new).enumerate() {
-            if digest.hex == real || old.get(index) == Some(&digest.hex) {
-                is_found = true;
-                answers.expect(digest, real)?;
-            }
-        }
-        let has_declared = !self.pin.rules.downloads.is_empty();
-        let nearby = loose.iter().find(|_| fetch.is_checked && !is_found && !has_declared);
-        let Some(nearby) = nearby else { return Ok(()) };
-        let fault = format!(
-            "this download of {} is checked, but no hash near it, such as that at {}, is the file's",
-            self.pin.name,
-            nearby.position()
-        );
-        Err(Error::refused(fault).hint(LIST_IT))
-    }
-
-    /// What looks like a hash in the files of its downloads, and is no declaration's own.
-    fn loose_hashes(&self) -> Result<Vec<Spot>> {
-        let mut loose: Vec<Spot> =
-            self.mentions.documents.iter().flat_map(Digest::lookalikes_in).collect();
-        let fetches = self.ties.survey().fetches()?;
-        let is_owned = |spot: &Spot| {
-            fetches.clone().any(|it| it.hash.iter().chain(&it.revision).any(|it| it.overlaps(spot)))
-        };
-        let declared = Downloads::declared_hashes(self.pin, self.ties)?;
-        loose.retain(|spot| !is_owned(spot) && !declared.iter().any(|it| it.spot.overlaps(spot)));
-        Ok(loose)
-    }
-
-    /// The address that stood in its place before.
-    fn earlier_address(&self, fetch: &Fetch) -> Option<&str> {
-        let is_beside = |it: &&std::sync::Arc<Fetch>| {
-            !it.addresses.is_empty() && it.statement.path() == fetch.statement.path()
-        };
-        let mut beside = self.mentions.fetches.iter().filter(is_beside);
-        let index = beside.position(|it| std::ptr::eq(&**it, fetch))?;
-        let earlier = &self.earlier?.fetches.iter().filter(is_beside).nth(index)?.addresses[0];
-        earlier.why_unknown().is_none().then_some(&earlier.text)
-    }
-
-    fn hash(&self, address: &str, algorithm: Algorithm) -> Result<String> {
+    pub(super) fn hash(&self, address: &str, algorithm: Algorithm) -> Result<String> {
         Ok(download::digests(self.cache.transport(), address, &[algorithm])?.remove(0))
     }
 }

@@ -4,6 +4,7 @@ use super::downloads::Downloads;
 use super::leftovers::Transition;
 use super::location::edits_of;
 use super::mentions::{Mentions, Ties};
+use super::strays::ensure_key_is_its_own;
 use super::tags::{is_version_among, tags_named_by};
 use super::version::family_of;
 use super::{Pin, Pins, ValueKind};
@@ -70,7 +71,7 @@ impl Pins {
             replacements.extend(rewrite.replacements(cache)?);
             rewrites.push(rewrite);
         }
-        if rewrites.iter().all(|it| it.before.written.is_none() && it.before.fetches.is_empty())
+        if rewrites.iter().all(|it| it.before.is_empty())
             && destinations.iter().all(|it| it.pin.rules.downloads.is_empty())
         {
             return Ok(done);
@@ -129,6 +130,9 @@ impl<'a> Rewrite<'a> {
     /// Where two overlap the first counts, so those that know most come first.
     fn replacements(&self, cache: &Cache) -> Result<Vec<Replacement>> {
         let Rewrite { old, new, before, .. } = self;
+        if let Some(written) = &before.written {
+            ensure_key_is_its_own(self.pin, written, &before.fetches)?;
+        }
         let mut replacements = Vec::new();
         for fetch in &before.fetches {
             self.ensure_is_same_dependency(fetch)?;
@@ -156,6 +160,11 @@ impl<'a> Rewrite<'a> {
         }
         for name in &before.names {
             replacements.extend(new.respell(&Traced::written(name.clone()), old, Some(new.commit)));
+        }
+        for stray in &before.strays {
+            // Whatever takes a tag there may be unable to take a commit.
+            let fallback = (self.purpose != Purpose::Bump).then_some(new.commit);
+            replacements.extend(new.respell(&Traced::written(stray.clone()), old, fallback));
         }
         replacements.extend(self.pin.comment_replacements(cache, &before.comments(), new)?);
         Ok(replacements)

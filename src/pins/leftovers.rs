@@ -1,11 +1,12 @@
 //! Whether all the mentions of a pin agree with it. `bump` asks this of what it has written, and
 //! `check` of what a person has.
 
-use super::Pin;
-use super::mentions::Mentions;
-use crate::base::Error;
+use super::mentions::{Mentions, Ties};
+use super::{Pin, Pins};
 use crate::base::text::clip;
+use crate::base::{Error, Kind, Result};
 use crate::files::{Facts, Fetch, Traced, is_shortened_id};
+use crate::git::{Cache, Snapshot};
 
 /// A pin before a change, and after it.
 pub struct Transition<'a> {
@@ -14,11 +15,43 @@ pub struct Transition<'a> {
     pub new: &'a Facts,
 }
 
+/// What the files that `after` commands write still have of a pin that has moved since `before`.
+pub fn generated_leftovers(
+    cache: &Cache,
+    pins: &Pins,
+    pin: &Pin,
+    before: &Snapshot,
+    after: &Snapshot,
+) -> Result<Vec<Error>> {
+    if pins.config.after_commands(|_| true).is_empty() {
+        return Ok(Vec::new());
+    }
+    let usual = Ties::new(pins, after);
+    let ties = Ties::with_generated(pins, after);
+    let candidates = ties.candidates(pin)?;
+    let is_generated = |fetch: &Fetch| usual.is_generated(fetch.statement.path());
+    if !candidates.has_strays && !candidates.all().any(|it| is_generated(it)) {
+        return Ok(Vec::new());
+    }
+    let old = match pin.facts_in(cache, before) {
+        Err(error) if matches!(error.kind, Kind::Gone | Kind::Refused) => return Ok(Vec::new()),
+        old => old?,
+    };
+    let new = pin.facts_in(cache, after)?;
+    let mut mentions = ties.mentions(pin, &candidates, &[&old])?;
+    mentions.names.clear();
+    mentions.strays.retain(|it| usual.is_generated(it.path()));
+    let flaws = Transition { pin, old: &old, new: &new }.flaws(&mentions, is_generated);
+    let fix = "have the `after` command rewrite that file, or take the file out of `writes`";
+    Ok(flaws.into_iter().map(|flaw| Error::refused(flaw.message).hint(fix)).collect())
+}
+
 impl Transition<'_> {
     pub fn flaws(&self, mentions: &Mentions, is_judged: impl Fn(&Fetch) -> bool) -> Vec<Error> {
         let judged = mentions.fetches.iter().filter(|fetch| is_judged(fetch));
         let mut flaws: Vec<Error> = judged.filter_map(|fetch| self.flaw_of(fetch)).collect();
-        let names = mentions.names.iter().map(|name| Traced::written(name.clone()));
+        let names =
+            mentions.names.iter().chain(&mentions.strays).map(|name| Traced::written(name.clone()));
         flaws.extend(names.filter_map(|name| self.leftover_in(&name)));
         flaws.dedup_by(|one, other| one.message == other.message);
         flaws

@@ -14,13 +14,15 @@ use crate::base::Result;
 use crate::base::text::own_regex;
 use crate::config::{Globs, Place};
 use crate::files::{
-    Document, Facts, Fetch, ForgeAddress, NameShape, Spot, Survey, VersionComment, Written, beside,
-    named_after,
+    Digest, Document, Facts, Fetch, ForgeAddress, NameShape, Spot, Survey, VersionComment, Written,
+    beside, named_after,
 };
 use crate::git::{Snapshot, Url};
 
 static CHECKSUM_FILE: LazyLock<Regex> = LazyLock::new(|| {
-    own_regex(r"(?i-u)(^|[/._-])(sha(1|256|512)(sums?)?|md5(sums?)?|checksums?|hashes)(\.txt)?$")
+    own_regex(
+        r"(?i-u)(^|[/._-])(sha(1|256|512)(sums?)?|md5(sums?)?|(b2|check)?sums?|hash(es)?|digests?)(\.txt)?$",
+    )
 });
 
 /// Ties the fetches of one snapshot to its pins.
@@ -39,6 +41,8 @@ pub struct Candidates {
     pub direct: Vec<Arc<Fetch>>,
     /// Of the same repository or name, at whatever version.
     pub related: Vec<Arc<Fetch>>,
+    /// Whether its variable or its repository is named where no fetch is known.
+    pub has_strays: bool,
 }
 
 /// What mentions a pin.
@@ -47,6 +51,8 @@ pub struct Mentions {
     pub fetches: Vec<Arc<Fetch>>,
     /// The files and folders that are named after its downloads.
     pub names: Vec<Spot>,
+    /// Its version where no fetch is known, but its variable or its repository is named.
+    pub strays: Vec<Spot>,
     /// The files that may have those names, or the downloads' hashes.
     pub documents: Vec<Arc<Document>>,
 }
@@ -56,6 +62,11 @@ impl<'a> Ties<'a> {
         let generated =
             pins.config.after_commands(|_| true).into_iter().map(|it| &it.writes).collect();
         Ties { pins, snapshot, survey: Survey::of(snapshot), claims: OnceLock::new(), generated }
+    }
+
+    /// These take in the files that `after` commands write.
+    pub(super) fn with_generated(pins: &'a Pins, snapshot: &'a Snapshot) -> Ties<'a> {
+        Ties { generated: Vec::new(), ..Ties::new(pins, snapshot) }
     }
 
     pub(super) fn claims(&self) -> &Claims<'a> {
@@ -76,7 +87,9 @@ impl<'a> Ties<'a> {
         let mut direct = own.clone();
         let mut related = Vec::new();
         for fetch in self.survey.fetches()?.chain(&unsurveyed) {
-            if own.iter().any(|it| Arc::ptr_eq(it, fetch)) || self.is_generated(fetch) {
+            if own.iter().any(|it| Arc::ptr_eq(it, fetch))
+                || self.is_generated(fetch.statement.path())
+            {
                 continue;
             }
             if spots.iter().any(|spot| fetch.uses(spot)) {
@@ -98,12 +111,13 @@ impl<'a> Ties<'a> {
                 }
             }
         }
-        Ok(Candidates { written, direct, related })
+        let has_strays = !self.strays(pin, written.as_ref(), &direct)?.is_empty();
+        Ok(Candidates { written, direct, related, has_strays })
     }
 
     /// An `after` command keeps such a file true, by means that we may lack.
-    fn is_generated(&self, fetch: &Fetch) -> bool {
-        self.generated.iter().any(|writes| writes.matches(fetch.statement.path()))
+    pub(super) fn is_generated(&self, path: &str) -> bool {
+        self.generated.iter().any(|writes| writes.matches(path))
     }
 
     /// The candidates that spell any of `facts`, and all that is tied to those in turn.
@@ -115,7 +129,7 @@ impl<'a> Ties<'a> {
     ) -> Result<Mentions> {
         let mut fetches = candidates.direct.clone();
         let mut spots = Vec::new();
-        let twins = if candidates.related.is_empty() {
+        let twins = if candidates.related.is_empty() && !candidates.has_strays {
             Vec::new()
         } else {
             self.claims().values_of_twins(pin)
@@ -132,13 +146,21 @@ impl<'a> Ties<'a> {
                 fetches.push(Arc::clone(fetch));
             }
         }
+        let mut strays = self.strays(pin, candidates.written.as_ref(), &fetches)?;
+        let is_only_its = |facts: &&&Facts| !twins.iter().any(|it| facts.is_named(it));
+        strays.retain(|it| facts.iter().filter(is_only_its).any(|facts| facts.is_named(it.text())));
+        spots.extend(strays.iter().cloned());
         for fetch in self.survey.fetches()?.filter(|it| spots.iter().any(|spot| it.uses(spot))) {
             if !fetches.iter().any(|it| Arc::ptr_eq(it, fetch)) && !self.claims().has(fetch) {
                 fetches.push(Arc::clone(fetch));
             }
         }
         let written = candidates.written.clone();
-        let mut mentions = Mentions { written, fetches, names: Vec::new(), documents: Vec::new() };
+        // A fetch knows better how to write its own words.
+        strays.retain(|spot| !fetches.iter().any(|it| it.uses(spot)));
+        let scripts = written.iter().filter(|it| it.is_in_script());
+        let documents = scripts.map(|it| Arc::clone(&it.spot.document)).collect();
+        let mut mentions = Mentions { written, fetches, names: Vec::new(), strays, documents };
         if mentions.fetches.iter().any(|it| !it.addresses.is_empty()) {
             mentions.documents = self.documents_of(&mentions, pin)?;
             mentions.names = self.names_in(&mentions, pin, facts);
@@ -148,13 +170,16 @@ impl<'a> Ties<'a> {
 
     fn documents_of(&self, mentions: &Mentions, pin: &Pin) -> Result<Vec<Arc<Document>>> {
         let downloads = mentions.fetches.iter().filter(|it| !it.addresses.is_empty());
-        let spots = downloads.flat_map(|it| it.spots().chain([&it.statement]));
-        let spots = spots.chain(mentions.written.iter().map(|it| &it.spot));
+        let hashes = downloads.clone().flat_map(|it| &it.hash).flat_map(|it| it.spots());
+        let hashes = hashes.chain(downloads.clone().flat_map(|it| it.checks.iter().flatten()));
+        let spots = downloads.flat_map(|it| it.spots().chain([&it.statement])).chain(hashes);
+        let spots = spots.chain(mentions.written.iter().map(|it| &it.spot)).chain(&mentions.strays);
         let mut documents: Vec<Arc<Document>> = spots.map(|it| Arc::clone(&it.document)).collect();
         for (path, entry) in self.snapshot.entries() {
             if entry.mode.is_file()
                 && CHECKSUM_FILE.is_match(path)
                 && let Ok(Some(document)) = Document::read(self.snapshot, path)
+                && !Digest::lookalikes_in(&document).is_empty()
             {
                 let project = pin.project().to_lowercase();
                 let is_its_own =
@@ -222,6 +247,9 @@ impl<'a> Ties<'a> {
 impl Candidates {
     /// Whether there is nothing to move but a commit's id, so that no tag need be known.
     pub fn is_only_a_commit(&self) -> bool {
+        if self.has_strays {
+            return false;
+        }
         let Some(written) = &self.written else { return self.related.is_empty() };
         let is_plain = |fetch: &Arc<Fetch>| {
             let mut words = fetch.revision.iter().chain(&fetch.version).chain(&fetch.labels);
@@ -242,6 +270,10 @@ impl Candidates {
 }
 
 impl Mentions {
+    pub fn is_empty(&self) -> bool {
+        self.written.is_none() && self.fetches.is_empty() && self.strays.is_empty()
+    }
+
     pub fn comments(&self) -> Vec<VersionComment> {
         let mut comments = self.written.as_ref().map(|it| it.comments.clone()).unwrap_or_default();
         for comment in self.fetches.iter().flat_map(|fetch| &fetch.comments) {

@@ -81,7 +81,9 @@ pub fn find(pins: &Pins, index: &Snapshot) -> Result<Vec<Undeclared>> {
     }
     // A download with no repository may turn out to be tied to one that has.
     let is_doubtful = |fetch: &Fetch| fetch.repository.is_none() || fetch.fault.is_some();
-    fetches.sort_by_key(|&it| (is_doubtful(it), it.name.is_none(), it.statement.path()));
+    fetches.sort_by_key(|&it| {
+        (is_doubtful(it), is_in_workflow(it), it.name.is_none(), it.statement.path())
+    });
     let own_remotes = index.repo().own_remotes().unwrap_or_default();
     let mut known = listed(pins, index);
     for fetch in fetches {
@@ -164,6 +166,9 @@ fn looks_like_pin(fetch: &Fetch) -> bool {
     match Format::of(path) {
         _ if fetch.overridden_by.is_some() || fetch.is_setting => false,
         Some(Format::Cmake) if fetch.name.is_some() => true,
+        Some(Format::Workflow) => {
+            is_version && fetch.is_command && fetch.addresses.is_empty() && fetch.fault.is_none()
+        }
         _ if SKIPPED.is_match(path) || !is_version => false,
         _ if [".yml", ".yaml"].iter().any(|it| path.ends_with(it))
             && !DEPENDENCY_LIST.is_match(path) =>
@@ -172,9 +177,9 @@ fn looks_like_pin(fetch: &Fetch) -> bool {
         }
         // A script downloads all sorts of things. One that may be a pin is an archive, whose
         // version is in a variable or whose hash is checked.
-        Some(Format::Make | Format::Shell | Format::Docker)
-            if fetch.repository.is_none() && !fetch.addresses.is_empty() =>
-        {
+        Some(
+            Format::Make | Format::Shell | Format::Docker | Format::Batch | Format::PowerShell,
+        ) if fetch.repository.is_none() && !fetch.addresses.is_empty() => {
             let address = &fetch.addresses[0];
             has_archive_name(&address.text) && (fetch.is_checked || has_variable_version(fetch))
         }
@@ -184,6 +189,10 @@ fn looks_like_pin(fetch: &Fetch) -> bool {
         }
         _ => fetch.revision.as_ref().is_some_and(|it| it.why_unknown().is_none()),
     }
+}
+
+fn is_in_workflow(fetch: &Fetch) -> bool {
+    Format::of(fetch.statement.path()) == Some(Format::Workflow)
 }
 
 fn has_variable_version(fetch: &Fetch) -> bool {
@@ -223,7 +232,7 @@ impl Undeclared {
         let path = fetch.statement.path();
         match keys_of(fetch, index) {
             Ok(keys) => {
-                let error = unmovable_hash(fetch);
+                let error = unmovable_hash(fetch).or_else(|| left_to_user(fetch, &keys));
                 Undeclared { name, path: path.to_owned(), error, keys, moves_with: None }
             }
             Err(error) => Undeclared::failed(&name, path, error),
@@ -294,6 +303,15 @@ fn unplaced(fetch: &Fetch) -> Error {
     let why = fetch.fault.as_deref().unwrap_or("no key or pattern finds its version alone");
     Error::invalid(format!("{}: {}: {why}", fetch.statement.position(), fetch.title()))
         .hint("give the version a variable of its own, or pin its line with `url` and `pattern`")
+}
+
+/// A workflow clones its tools as well, and a bot needs a wider token to edit it.
+fn left_to_user(fetch: &Fetch, keys: &str) -> Option<Error> {
+    let name = fetch.title();
+    let fault = format!("only a workflow clones {name}, so it may be a tool and no pin");
+    let table = format!("add to pins.toml:\n[pins.{}]\n{}", key(&name), keys.trim_end());
+    is_in_workflow(fetch)
+        .then(|| Error::invalid(fault).about(fetch.statement.position()).hint(table))
 }
 
 fn unmovable_hash(fetch: &Fetch) -> Option<Error> {

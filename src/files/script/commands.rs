@@ -1,6 +1,7 @@
 //! Which commands of a script fetch something: git's, a downloader's, or one that is handed both
 //! a repository and a commit.
 
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -8,6 +9,7 @@ use regex::Regex;
 use crate::base::text::own_regex;
 use crate::files::address::{self, ForgeAddress, has_archive_name};
 use crate::files::comments::VersionComment;
+use crate::files::digest::Digest;
 use crate::files::document::Spot;
 use crate::files::fetch::Fetch;
 use crate::files::inputs::FETCH_LIMIT;
@@ -16,14 +18,21 @@ use crate::files::traced::Traced;
 use crate::files::variables::Value;
 use crate::git::Id;
 
-const DOWNLOADERS: [&str; 5] = ["curl", "wget", "add", "aria2c", "fetch"];
-const PRINTERS: [&str; 4] = ["echo", "printf", "label", "log"];
+const DOWNLOADERS: &str =
+    "curl wget aria2c invoke-webrequest iwr invoke-restmethod irm start-bitstransfer";
+/// These download only as a command's first word.
+const COMMON_VERBS: [&str; 2] = ["add", "fetch"];
+const PRINTERS: &str = "echo printf label log rem :: write-host write-output";
+/// So many calls of functions are followed, since each may call others.
+const MOST_CALLS: usize = 2000;
 /// Git's options that take the next word as their value.
 const WITH_VALUE: &str = "-b -B -c -C -o -j --branch --revision --depth --origin --jobs --config \
                           --reference --filter --shallow-since";
 
 static CHECKING: LazyLock<Regex> = LazyLock::new(|| {
-    own_regex(r"(?i-u)sha[0-9]+|shasum|md5|dgst|checksum|verify|\b[0-9a-f]{64}\b")
+    own_regex(
+        r"(?i-u)sha[0-9]+|shasum|b[23]sum|md5|dgst|checksum|verify|file-?hash|hashfile|\b[0-9a-f]{64,128}\b",
+    )
 });
 static DOWNLOADING: LazyLock<Regex> = LazyLock::new(|| own_regex(r"(?-u)://|\b(curl|wget)\b"));
 
@@ -37,6 +46,19 @@ pub(super) struct Word {
 impl Word {
     fn text(&self) -> &str {
         self.values.first().map_or("", |value| &value.traced.text)
+    }
+
+    /// The program that it names.
+    fn program(&self) -> String {
+        let first = self.text().split_whitespace().next().unwrap_or_default();
+        let name = address::file_name(first).trim_matches(['{', '}', '@']).to_ascii_lowercase();
+        name.trim_end_matches(".exe").to_owned()
+    }
+
+    /// The hash in each of its values that has one.
+    fn hashes(&self) -> Vec<Spot> {
+        let long = self.values.iter().filter(|it| it.traced.text.len() > 40);
+        long.filter_map(|it| it.traced.spots().find_map(Digest::long_lookalike)).collect()
     }
 
     /// The part after `NAME=` or `--option=`, or else the whole.
@@ -72,6 +94,11 @@ pub(super) struct Commands {
     has_stray_checkout: bool,
     /// Addresses and commits that variables hold. They count unless a command uses them.
     assigned: Vec<Fetch>,
+    /// Which of `fetches` the last download gave.
+    last_download: Range<usize>,
+    /// The last value of a variable such as `lib_download_path`, which lacks a file's name.
+    download_path: Option<Traced>,
+    calls: usize,
     spent: usize,
 }
 
@@ -82,6 +109,18 @@ impl Commands {
         is_over.then(|| format!("it fetches over {FETCH_LIMIT} things, or has too many values"))
     }
 
+    pub fn count(&self) -> usize {
+        self.fetches.len() + self.clones.len()
+    }
+
+    pub fn may_follow_call(&self) -> bool {
+        self.calls < MOST_CALLS
+    }
+
+    pub fn note_call(&mut self) {
+        self.calls += 1;
+    }
+
     pub fn leave_folder(&mut self) {
         self.folder.clone_from(&self.home);
     }
@@ -90,7 +129,17 @@ impl Commands {
         for Value { traced, .. } in &word.values {
             let mut fetch = Fetch::at(word.raw.clone());
             let is_hash = ["SHA1", "HASH", "SUM"].iter().any(|it| name.to_uppercase().contains(it));
-            if is_download(&traced.text) {
+            if name.ends_with("_download_path") {
+                self.download_path = Some(traced.clone());
+                continue;
+            } else if let Some(mut address) =
+                self.download_path.take_if(|_| name.ends_with("_file_name"))
+            {
+                address.push(&Traced::implied(if address.text.ends_with('/') { "" } else { "/" }));
+                address.push(traced);
+                fetch.is_checked = is_checked(&word.raw);
+                fetch.set_addresses(vec![address]);
+            } else if is_download(&traced.text) {
                 fetch.set_addresses(vec![traced.clone()]);
             } else if Id::parse(&traced.text).is_some() && !is_hash {
                 fetch.revision = Some(traced.clone());
@@ -106,17 +155,35 @@ impl Commands {
         let (Some(first), Some(last)) = (words.first(), words.last()) else { return };
         let statement = first.raw.document.spot(first.raw.range.start..last.raw.range.end);
         let start = words.iter().position(|word| !word.raw.text().contains('=')).unwrap_or(0);
-        let program = words[start].text().split_whitespace().next().unwrap_or_default();
-        let program = address::file_name(program).trim_matches(['{', '}']).to_ascii_lowercase();
+        let is_tool = |word: &Word| word.program() == "git" || is_downloader(&word.program());
+        // A wrapper, such as `sudo -E` or `retry 3`, runs the rest of its words.
+        let wrapped = words[start..].iter().take(8).position(is_tool);
+        let start = start + wrapped.filter(|_| !only_prints(&words[start].program())).unwrap_or(0);
+        let program = words[start].program();
         let arguments = &words[start + 1..];
+        let count = self.fetches.len();
         match &*program {
-            "cd" | "pushd" | "popd" => self.folder = arguments.last().and_then(folder_of),
+            "cd" | "pushd" | "popd" | "set-location" | "push-location" | "pop-location" => {
+                self.folder = arguments.last().and_then(folder_of);
+            }
             "workdir" => self.home = arguments.last().and_then(folder_of),
             "git" => self.git(&statement, arguments),
-            _ if PRINTERS.contains(&&*program) => {}
+            _ if only_prints(&program) => {}
             _ => {
-                self.downloads(&statement, words, DOWNLOADERS.contains(&&*program));
+                let is_downloader = is_downloader(&program) || COMMON_VERBS.contains(&&*program);
+                self.downloads(&statement, words, is_downloader);
+                if self.fetches.len() > count {
+                    self.last_download = count..self.fetches.len();
+                }
                 self.passed_together(&statement, words);
+            }
+        }
+        for hashes in words.iter().map(Word::hashes).filter(|it| !it.is_empty()) {
+            let downloads = self.fetches[self.last_download.clone()].iter_mut();
+            for fetch in downloads.filter(|it| it.checks.len() < 8) {
+                self.spent += hashes.len() * size_of::<Spot>();
+                fetch.is_checked |= fetch.statement.overlaps(&statement);
+                fetch.checks.push(hashes.clone());
             }
         }
     }
@@ -131,16 +198,23 @@ impl Commands {
                 };
                 fetch.set_repository(&repository);
                 fetch.set_revision(&revision);
+                fetch.is_command = true;
             } else if let Some((repository, rest)) = argument.text.split_once(".git#")
                 && address::is_address(repository)
             {
                 // A Dockerfile's `ADD repository.git#revision:folder`.
                 fetch.set_repository(&argument.part(repository));
                 fetch.set_revision(&argument.part(rest.split(':').next().unwrap_or(rest)));
+                fetch.is_command = true;
             } else if is_download(&argument.text)
                 || is_downloader && address::is_address(&argument.text)
             {
-                fetch.is_command = is_downloader && has_archive_name(&argument.text);
+                // One file of a commit can't change.
+                let on_forge = ForgeAddress::parse(&argument.text);
+                let may_change =
+                    on_forge.is_some_and(|it| Id::parse(&argument.text[it.revision]).is_none());
+                fetch.is_command =
+                    is_downloader && (has_archive_name(&argument.text) || may_change);
                 fetch.is_checked = is_checked(statement);
                 fetch.set_addresses(vec![argument]);
             } else {
@@ -292,6 +366,9 @@ impl Cloned {
         } else if revisions.iter().any(|(_, word)| is_numbered(word)) {
             revisions.retain(|(_, word)| is_numbered(word));
         }
+        // A pull at the end leaves it all the same.
+        let pull = self.revisions.last().filter(|(it, _)| it.text().contains(" pull "));
+        revisions.extend(pull.cloned());
         let mut fetches = Vec::new();
         for repository in &self.repository.values {
             let mut base = Fetch::at(self.statement.clone());
@@ -320,6 +397,14 @@ impl Cloned {
         }
         fetches
     }
+}
+
+fn is_downloader(program: &str) -> bool {
+    DOWNLOADERS.split(' ').any(|it| it == program)
+}
+
+pub(super) fn only_prints(program: &str) -> bool {
+    PRINTERS.split(' ').any(|it| it == program)
 }
 
 fn is_download(text: &str) -> bool {

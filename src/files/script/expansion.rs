@@ -1,11 +1,13 @@
 //! Expands the variables in a word, as make or a shell would.
 
+use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
 use regex::Regex;
 
 use super::lines::{bracketed_length, is_continuation};
+use super::windows::batch_variable;
 use crate::base::text::{clip, own_regex, range_in};
 use crate::files::document::{Document, Spot};
 use crate::files::format::Format;
@@ -31,12 +33,27 @@ pub(super) struct Expander<'a, 'b> {
     pub inputs: &'a mut Inputs<'b>,
     /// Whether a name stands for the last value that the file gives it, as after make's `=`.
     pub looks_ahead: bool,
+    /// The bodies of the shell's functions. One that is being followed is taken out meanwhile.
+    pub functions: HashMap<String, Spot>,
+    /// By a target of a Makefile, the variables that only its recipe has.
+    pub of_targets: HashMap<String, Vec<(String, Spot)>>,
+    /// How many calls of functions lead here.
+    pub calls: usize,
     depth: usize,
 }
 
 impl<'a, 'b> Expander<'a, 'b> {
     pub fn new(format: Format, inputs: &'a mut Inputs<'b>) -> Expander<'a, 'b> {
-        Expander { format, variables: Variables::default(), inputs, looks_ahead: false, depth: 0 }
+        Expander {
+            format,
+            variables: Variables::default(),
+            inputs,
+            looks_ahead: false,
+            functions: HashMap::new(),
+            of_targets: HashMap::new(),
+            calls: 0,
+            depth: 0,
+        }
     }
 
     /// Its quotes are left out.
@@ -44,14 +61,19 @@ impl<'a, 'b> Expander<'a, 'b> {
         let document = &word.document;
         let literal = |range: Range<usize>| Value::only(Traced::written(document.spot(range)));
         let mut values = Value::only(Traced::default());
+        let marks = if self.format == Format::Batch { "%!\\\"" } else { "$\\\"'" };
         let mut at = word.range.start;
         while at < word.range.end {
             let rest = &document.text[at..word.range.end];
-            let plain = rest.find(['$', '\\', '"', '\'']).unwrap_or(rest.len());
+            let plain = rest.find(|c| marks.contains(c)).unwrap_or(rest.len());
             let (next, length) = if plain > 0 {
                 (literal(at..at + plain), plain)
             } else if rest.starts_with('$') {
                 self.reference(document, rest)
+            } else if rest.starts_with(['%', '!']) {
+                self.batch_reference(rest).unwrap_or_else(|| (literal(at..at + 1), 1))
+            } else if rest.starts_with('\\') && self.is_for_windows() {
+                (Value::only(Traced::implied("/")), 1)
             } else {
                 at += 1;
                 if is_continuation(rest) {
@@ -65,10 +87,22 @@ impl<'a, 'b> Expander<'a, 'b> {
         values
     }
 
+    pub fn is_for_windows(&self) -> bool {
+        matches!(self.format, Format::Batch | Format::PowerShell)
+    }
+
+    fn batch_reference(&self, text: &str) -> Option<(Vec<Value>, usize)> {
+        let name = batch_variable(text)?;
+        let unknown = || Value::unknown(name, &format!("`%{name}%` is known only when it runs"));
+        Some((self.lookup(name).unwrap_or_else(unknown), name.len() + 2))
+    }
+
     /// What the `$…` at the start of `text` stands for, and its length.
     fn reference(&mut self, document: &Arc<Document>, text: &str) -> (Vec<Value>, usize) {
         // Make hands `$$` to the shell as `$`.
         let rest = text.trim_start_matches('$');
+        let scoped = rest.strip_prefix("env:").filter(|_| self.format == Format::PowerShell);
+        let rest = scoped.unwrap_or(rest);
         let marks = text.len() - rest.len();
         let name_length = rest.len() - rest.trim_start_matches(is_in_name).len();
         let (inner, length) = match bracketed_length(rest) {
@@ -88,6 +122,9 @@ impl<'a, 'b> Expander<'a, 'b> {
         let of_workflow = inner.strip_prefix('{').and_then(|it| it.strip_suffix('}'));
         if let Some(expression) = of_workflow {
             return self.lookup(expression.trim().strip_prefix("env.")?);
+        }
+        if self.format == Format::PowerShell && inner.starts_with('$') {
+            return Some(self.expand(&spot(inner)));
         }
         if let Some(found) = FILE_READER.captures(inner) {
             let file = self.open(&spot(found.get(1)?.as_str()))?;

@@ -3,22 +3,24 @@
 use std::ops::Range;
 
 use crate::base::text::{range_in, without_bom};
+use crate::files::document::Spot;
 
 /// A longer line is data, and no command that fetches a pin.
 const LONGEST_LINE: usize = 1 << 16;
 
-/// The lines, with those that a backslash joins as one.
-pub(super) fn logical_lines(text: &str) -> impl Iterator<Item = Range<usize>> {
-    let mut lines = without_bom(text).lines();
+/// The lines of `part`, with those that `mark` joins as one.
+pub(super) fn logical_lines(part: &Spot, mark: char) -> impl Iterator<Item = Range<usize>> {
+    let text = &part.document.text;
+    let mut lines = without_bom(part.text()).lines();
     let is_comment = |line: &str| line.trim_start().starts_with('#');
     let joined = std::iter::from_fn(move || {
         let first = lines.next()?;
         let mut range = range_in(text, first);
-        let mut goes_on = first.ends_with('\\') && !is_comment(first);
+        let mut goes_on = first.ends_with(mark) && !is_comment(first);
         while goes_on && let Some(next) = lines.next() {
             range.end = range_in(text, next).end;
             // In a Dockerfile, a comment may stand between two such lines.
-            goes_on = next.ends_with('\\') || is_comment(next);
+            goes_on = next.ends_with(mark) || is_comment(next);
         }
         Some(range)
     });

@@ -16,7 +16,7 @@ use crate::files::variables::{Test, Value, joined};
 
 static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| {
     own_regex(
-        r"(?s)^\s*(?:(?:export|override)\s+)*([0-9A-Za-z_.-]+)\s*(\?=|:{1,3}=|\+=|!=|=)\s*([^#]*)",
+        r"(?s)^\s*(?:(?:export|override)\s+)*((?:\$\(\w+\)|[0-9A-Za-z_.-])+)\s*(\?=|:{1,3}=|\+=|!=|=)\s*([^#]*)",
     )
 });
 
@@ -56,7 +56,8 @@ fn follow(
     let outer_blocks = expander.variables.open_blocks();
     let mut is_in_rule = false;
     let mut is_in_define = false;
-    for range in logical_lines(&document.text) {
+    let mut targets = "";
+    for range in logical_lines(&document.spot(0..document.text.len()), '\\') {
         expander.variables.passed_limit().map_or(Ok(()), Err)?;
         let line = &document.text[range.clone()];
         let mut words = line.split_whitespace();
@@ -65,7 +66,7 @@ fn follow(
             "endef" => is_in_define = false,
             _ if is_in_define || is_in_rule && line.starts_with('\t') => {
                 if pass == Pass::Recipes {
-                    follow_recipe(document, range, expander, commands)?;
+                    follow_recipe(document, range, targets, expander, commands)?;
                 }
             }
             "define" => is_in_define = true,
@@ -91,7 +92,14 @@ fn follow(
                         assign(document, found.extract().1, expander, commands);
                     }
                 }
-                None => is_in_rule |= line.contains(':'),
+                None => {
+                    let Some((names, rest)) = line.split_once(':') else { continue };
+                    is_in_rule = true;
+                    targets = names;
+                    if pass == Pass::Variables {
+                        note_target_variable(document, targets, rest, expander);
+                    }
+                }
             },
         }
     }
@@ -101,9 +109,27 @@ fn follow(
     Ok(())
 }
 
+/// For `target: NAME = value`.
+fn note_target_variable(
+    document: &Arc<Document>,
+    targets: &str,
+    rest: &str,
+    expander: &mut Expander<'_, '_>,
+) {
+    let Some(found) = ASSIGNMENT.captures(rest) else { return };
+    let (_, [name, operator, value]) = found.extract();
+    let value = document.spot(range_in(&document.text, value.trim_end()));
+    for target in targets.split_whitespace().filter(|_| !["+=", "!="].contains(&operator)) {
+        expander.variables.spend(target.len() + name.len() + 200);
+        let variables = expander.of_targets.entry(target.to_owned()).or_default();
+        variables.push((name.to_owned(), value.clone()));
+    }
+}
+
 fn follow_recipe(
     document: &Arc<Document>,
     line: Range<usize>,
+    targets: &str,
     expander: &mut Expander<'_, '_>,
     commands: &mut Commands,
 ) -> Followed {
@@ -111,6 +137,11 @@ fn follow_recipe(
     // Each line gets a shell of its own.
     commands.leave_folder();
     expander.variables.open_scope();
+    let own = targets.split_whitespace().take(20).filter_map(|it| expander.of_targets.get(it));
+    for (name, value) in Vec::from_iter(own.flatten().take(20).cloned()) {
+        let values = expander.expand(&value);
+        expander.variables.assign(&name, values);
+    }
     shell::follow_line(document, range_in(&document.text, command), expander, commands)?;
     expander.variables.close_scope();
     Ok(())
@@ -123,6 +154,8 @@ fn assign(
     commands: &mut Commands,
 ) {
     let value = document.spot(range_in(&document.text, value.trim_end()));
+    let computed = expander.expand(&document.spot(range_in(&document.text, name))).pop();
+    let name = computed.as_ref().map_or(name, |it| &it.traced.text);
     expander.looks_ahead = matches!(operator, "=" | "?=");
     match operator {
         "?=" if expander.variables.is_surely_set(name) => {}

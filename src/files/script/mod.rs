@@ -1,11 +1,13 @@
 //! Reads Makefiles, shell scripts, Dockerfiles and workflows: their variables, and the commands
 //! that clone or download.
 
+mod blocks;
 mod commands;
 mod expansion;
 mod lines;
 mod make;
 mod shell;
+mod windows;
 
 use std::sync::Arc;
 
@@ -42,7 +44,7 @@ pub(super) fn read(
     let mut commands = Commands::default();
     let followed = match format {
         Format::Make => make::read(document, &mut expander, &mut commands),
-        _ => shell::read(document, &mut expander, &mut commands),
+        _ => shell::read(&document.spot(0..document.text.len()), &mut expander, &mut commands),
     };
     match followed {
         Ok(()) => commands.finish(),

@@ -2,12 +2,12 @@
 
 use super::wren::{Files, Wren};
 
-const TAGS: [&str; 2] = ["v1.0.0", "v1.1.0"];
+pub const TAGS: [&str; 2] = ["v1.0.0", "v1.1.0"];
 
 /// `bump wren` must write the files as they are at the second tag. With any one of their changed
 /// lines put back, `check` must fail.
 #[track_caller]
-fn moves_whole(tags: [&str; 2], files: Files<'_>) {
+pub fn moves_whole(tags: [&str; 2], files: Files<'_>) {
     let wren = Wren::with_tags(&tags);
     let [old, new] = tags;
     for (_, text) in files {
