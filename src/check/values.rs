@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{Change, Finding, FindingBuilder, RuleOutcome};
 use crate::base::{Error, Kind, Result, parallel};
-use crate::files::{Digest, Facts, Fetch, Spot, Written, cache_variable_at, version_of};
+use crate::files::{Digest, Document, Facts, Fetch, Spot, Written, cache_variable_at, version_of};
 use crate::pins::floating::reason_for;
 use crate::pins::{
     Candidates, Downloads, Mentions, Pin, Pins, Ties, Transition, generated_leftovers,
@@ -33,18 +33,26 @@ struct Sides<'a> {
     change: &'a Change<'a>,
     base: Ties<'a>,
     head: Ties<'a>,
+    /// The files in which it writes a hash that they didn't have.
+    with_new_hashes: Vec<Arc<Document>>,
 }
 
 /// `None` unless the change edits more of a pin than a commit's id.
 pub fn judge(change: &Change<'_>, allow_rollback: bool) -> Option<Finding> {
     let mut finding = FindingBuilder::new("values", "pin");
     let head_pins = change.head_pins.as_ref().unwrap_or(&change.policy);
+    let mut with_new_hashes = Vec::new();
+    finding.attempt(|_| {
+        with_new_hashes = files_with_new_hashes(change)?;
+        Ok(())
+    });
     let sides = Sides {
+        with_new_hashes,
         change,
         base: Ties::new(&change.base_pins, &change.base),
         head: Ties::new(head_pins, &change.head),
     };
-    let edits_builds = change.edits_build_files();
+    let edits_builds = change.edits_build_files() || !sides.with_new_hashes.is_empty();
     let mut edited = Vec::new();
     for pin in &change.policy.pins {
         let is_touched = pin.files.iter().any(|path| change.touches(path))
@@ -96,6 +104,24 @@ fn note_cache_variables(finding: &mut FindingBuilder, change: &Change<'_>, pin: 
     }
 }
 
+fn files_with_new_hashes(change: &Change<'_>) -> Result<Vec<Arc<Document>>> {
+    const LARGEST: usize = 1 << 20;
+    let files = change.head.entries().filter(|(_, entry)| entry.mode.is_file());
+    let paths: Vec<&str> = files.map(|(path, _)| path).filter(|it| change.touches(it)).collect();
+    let mut documents = Vec::new();
+    change.head.each_file(&paths, LARGEST, |path, _, bytes| {
+        let document = Document::of_bytes(path, bytes);
+        if !Digest::lookalikes_in(&document).is_empty() {
+            documents.push(document);
+        }
+    })?;
+    documents.retain(|document| {
+        let old = change.base.read(&document.path).ok().flatten().unwrap_or_default();
+        Digest::lookalikes_in(document).iter().any(|hash| !old.contains(hash.text()))
+    });
+    Ok(documents)
+}
+
 fn judge_lost_tag(finding: &mut FindingBuilder, change: &Change<'_>, pin: &Pin, is_allowed: bool) {
     if change.moves(&pin.name)
         && let Ok(Some(was)) = pin.location.written_in(&change.base)
@@ -125,7 +151,8 @@ impl<'a> Sides<'a> {
             || after.all().any(|fetch| !known.contains(&fetch.signature()))
             || before.as_ref().map(|it| claims(&it.written)) != Some(claims(&after.written))
             || self.has_other_declared_hashes(pin)
-            || self.edits_loose_hashes(&after);
+            || before.as_ref().is_some_and(|it| new_strays(it, &after).next().is_some())
+            || after.direct.iter().any(|fetch| self.has_other_loose_hashes(pin, fetch));
         let has_claims = !after.is_only_a_commit()
             || !pin.rules.downloads.is_empty()
             || after.direct.iter().flat_map(|it| &it.repository).any(|url| !pin.is_from(url));
@@ -150,17 +177,9 @@ impl<'a> Sides<'a> {
     }
 
     /// Whether it edits the hashes in a file that checks a download in a way of its own.
-    fn edits_loose_hashes(&self, after: &Candidates) -> bool {
-        after.direct.iter().any(|fetch| self.has_other_loose_hashes(fetch))
-    }
-
-    fn has_other_loose_hashes(&self, fetch: &Fetch) -> bool {
-        let document = &fetch.statement.document;
-        if !fetch.is_checked || !self.change.touches(&document.path) {
-            return false;
-        }
-        let old = self.base.snapshot.read(&document.path).ok().flatten().unwrap_or_default();
-        Digest::lookalikes_in(document).iter().any(|hash| !old.contains(hash.text()))
+    fn has_other_loose_hashes(&self, pin: &Pin, fetch: &Fetch) -> bool {
+        let script = &fetch.statement.document;
+        fetch.is_checked && self.with_new_hashes.iter().any(|it| pin.may_have_hash_in(it, script))
     }
 
     fn judge(&self, edited: &Edited<'_>) -> Result<Judged> {
@@ -193,6 +212,15 @@ impl<'a> Sides<'a> {
                 judge_override(&mut judged, &transition, fetch);
             }
         }
+        for stray in edited.before.iter().flat_map(|before| new_strays(before, after)) {
+            let count =
+                |it: &Mentions| it.strays.iter().filter(|it| it.path() == stray.path()).count();
+            if earlier.as_ref().is_some_and(|it| count(it) > count(&mentions))
+                && !new.is_named(stray.text())
+            {
+                judged.flaws.push(transition.elsewhere(stray.text(), stray));
+            }
+        }
         judged.flaws.extend(earlier.iter().flat_map(|it| versions_ahead(pin, &new, &mentions, it)));
         judged.flaws.extend(self.lost_hash(pin, &mentions, earlier.as_ref()));
         if judged.flaws.is_empty() {
@@ -204,7 +232,8 @@ impl<'a> Sides<'a> {
                 mentions: &mentions,
                 earlier: earlier.as_ref(),
             };
-            let is_wanted = |it: &Fetch| has_moved || is_new(it) || self.has_other_loose_hashes(it);
+            let is_wanted =
+                |it: &Fetch| has_moved || is_new(it) || self.has_other_loose_hashes(pin, it);
             self.ensure_known_origins(
                 edited,
                 earlier.as_ref(),
@@ -315,6 +344,12 @@ fn judge_override(judged: &mut Judged, transition: &Transition<'_>, fetch: &Fetc
             judged.flaws.push(flaw.hint("set the pin's version, or give the reason in a comment"))
         }
     }
+}
+
+fn new_strays<'a>(before: &'a Candidates, after: &'a Candidates) -> impl Iterator<Item = &'a Spot> {
+    let is_same =
+        |one: &Spot, other: &Spot| one.path() == other.path() && one.text() == other.text();
+    after.strays.iter().filter(move |stray| !before.strays.iter().any(|it| is_same(it, stray)))
 }
 
 fn has_declared_hash(pin: &Pin) -> bool {

@@ -19,6 +19,7 @@ mod id_file;
 mod inputs;
 mod json;
 mod keys;
+mod line_words;
 mod names;
 mod places;
 mod reasons;

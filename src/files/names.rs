@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::document::{Document, Spot};
+use super::line_words::code_of;
 use super::spelling::Facts;
-use super::text::code_of;
 use crate::base::text::range_in;
 
 /// What a name has around its version.

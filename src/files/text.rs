@@ -15,8 +15,8 @@ use super::document::{Document, Spot};
 use super::fetch::Fetch;
 use super::id_file::IdFile;
 use super::inputs::FETCH_LIMIT;
+use super::line_words::{ADDRESS, code_of, words_beside};
 use super::traced::Traced;
-use super::traces::words_beside;
 use crate::base::digest::Algorithm;
 use crate::base::text::{own_regex, range_in};
 use crate::git::Id;
@@ -25,11 +25,6 @@ use crate::git::Id;
 const REACH: usize = 8;
 const LONGEST_LINE: usize = 4000;
 
-pub(super) static ADDRESS: LazyLock<Regex> = LazyLock::new(|| {
-    own_regex(
-        r#"(?:(?:https?|file|ftp|ssh|git)://|git@)(?:\{\{ *\w+ *\}\}|[^\s"'`<>;,|()\[\]\\])+"#,
-    )
-});
 static KEYED: LazyLock<Regex> = LazyLock::new(|| {
     own_regex(
         r#"([A-Za-z_][0-9A-Za-z_-]*)["']?[ \t]*[=:][ \t]*["']?([0-9A-Za-z][0-9A-Za-z_.+/-]*)"#,
@@ -331,14 +326,4 @@ pub(super) fn split_at_revision(address: &Traced) -> Option<(Traced, Traced)> {
     let text = address.text.split('#').next()?;
     let at = text.rfind('@').filter(|&at| at > address::path_start(text))?;
     Some((address.slice(0..at), address.slice(at + 1..text.len())))
-}
-
-/// The line without its comment.
-pub(super) fn code_of(line: &str) -> &str {
-    let start = crate::base::text::without_bom(line).trim_start();
-    if ["#", "//", "* ", ";", "REM ", "rem "].iter().any(|mark| start.starts_with(mark)) {
-        return &line[..0];
-    }
-    let mark = [" #", "\t#", " //"].iter().filter_map(|mark| line.find(mark)).min();
-    &line[..mark.unwrap_or(line.len())]
 }

@@ -8,11 +8,11 @@ use super::address;
 use super::digest::Digest;
 use super::document::{Document, Spot};
 use super::fetch::Fetch;
-use super::inputs::FETCH_LIMIT;
-use super::text::{ADDRESS, code_of};
+use super::line_words::{ADDRESS, code_of, versions_on, words_beside};
 use crate::base::text::range_in;
 use crate::git::Url;
 
+const MOST_TRACES: usize = 20_000;
 const LONGEST_LINE: usize = 2000;
 /// A larger file with hashes is a catalogue.
 const LARGEST_HASH_FILE: usize = 1 << 20;
@@ -59,7 +59,7 @@ impl Traces {
         let mut statements = statements.into_iter().peekable();
         let mut understood_until = 0;
         for line in document.text.lines().filter(|line| line.len() < LONGEST_LINE).map(code_of) {
-            if self.settings.len() + self.rows.len() > FETCH_LIMIT {
+            if self.settings.len() + self.rows.len() > MOST_TRACES {
                 return;
             }
             self.settings.extend(versions_on(line).filter_map(|it| setting(document, line, it)));
@@ -112,12 +112,6 @@ pub fn plain_name(name: &str) -> String {
     name.chars().filter(char::is_ascii_alphanumeric).map(|it| it.to_ascii_lowercase()).collect()
 }
 
-fn versions_on(line: &str) -> impl Iterator<Item = &str> {
-    let words = line.split(|c: char| !c.is_ascii_alphanumeric() && !"_.+-".contains(c));
-    let words = words.map(|word| word.trim_start_matches('-'));
-    words.filter(|word| word.len() > 2 && word.contains(|c: char| c.is_ascii_digit()))
-}
-
 fn setting(document: &Arc<Document>, line: &str, value: &str) -> Option<Setting> {
     let is_wrapping = |c: char| c.is_whitespace() || c == '"' || c == '\'';
     let whole = &line[..range_in(line, value).start];
@@ -157,21 +151,4 @@ fn row(document: &Arc<Document>, line: &str) -> Option<Row> {
         return None;
     }
     Some(Row { repository: whole[..end].parse().ok()?, words })
-}
-
-/// The words of `line` that stand by themselves and may be versions. `address` is a slice of it.
-pub(super) fn words_beside<'a>(line: &'a str, address: &str) -> Vec<&'a str> {
-    let address = range_in(line, address);
-    let is_gap = |c: char| c.is_whitespace() || "\"',;|()[]".contains(c);
-    let stands_alone = |word: &&str| {
-        let range = range_in(line, word);
-        let before = &line[..range.start];
-        let is_outside = range.end <= address.start || range.start > address.end;
-        let starts = before.is_empty()
-            || before.ends_with(is_gap)
-            || before.ends_with("branch=")
-            || range.start == address.end + 1;
-        is_outside && starts && line[range.end..].chars().next().is_none_or(is_gap)
-    };
-    versions_on(line).filter(stands_alone).collect()
 }

@@ -1,6 +1,5 @@
 //! Asks for all that a pin's mentions fetch: that it is there, and which hash it has.
 
-use super::loose_hashes::Proof;
 use super::mentions::{Mentions, Ties};
 use super::{Pin, Source};
 use crate::base::digest::Algorithm;
@@ -32,6 +31,13 @@ pub struct Answers {
     pub(super) proofs: Vec<Proof>,
     /// What couldn't be asked.
     pub doubts: Vec<String>,
+}
+
+/// A download, and the hash that has turned out to be its own.
+pub(super) struct Proof {
+    pub address: String,
+    pub earlier_address: Option<String>,
+    pub hash: Spot,
 }
 
 impl Answers {

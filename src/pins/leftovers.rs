@@ -5,7 +5,7 @@ use super::mentions::{Mentions, Ties};
 use super::{Pin, Pins};
 use crate::base::text::clip;
 use crate::base::{Error, Kind, Result};
-use crate::files::{Facts, Fetch, Traced, is_shortened_id};
+use crate::files::{Facts, Fetch, Spot, Traced, is_shortened_id};
 use crate::git::{Cache, Snapshot};
 
 /// A pin before a change, and after it.
@@ -30,7 +30,7 @@ pub fn generated_leftovers(
     let ties = Ties::with_generated(pins, after);
     let candidates = ties.candidates(pin)?;
     let is_generated = |fetch: &Fetch| usual.is_generated(fetch.statement.path());
-    if !candidates.has_strays && !candidates.all().any(|it| is_generated(it)) {
+    if candidates.strays.is_empty() && !candidates.all().any(|it| is_generated(it)) {
         return Ok(Vec::new());
     }
     let old = match pin.facts_in(cache, before) {
@@ -121,14 +121,17 @@ impl Transition<'_> {
     /// For a fetch that went with the pin, and now names something else.
     pub fn disagreement(&self, fetch: &Fetch) -> Error {
         let spots = fetch.revision.iter().flat_map(Traced::version_spots);
-        let position = spots.last().unwrap_or(fetch.statement.clone()).position();
+        self.elsewhere(fetch.revision_text(), &spots.last().unwrap_or(fetch.statement.clone()))
+    }
+
+    pub fn elsewhere(&self, revision: &str, spot: &Spot) -> Error {
         let fault = format!(
             "`{}` is not where {} is pinned, which is {}",
-            clip(fetch.revision_text(), 60),
+            clip(revision, 60),
             self.pin.name,
             self.new.commit.short()
         );
-        Error::refused(fault).about(position).hint(self.fix())
+        Error::refused(fault).about(spot.position()).hint(self.fix())
     }
 
     /// Another repository's revision may only share the pin's version.

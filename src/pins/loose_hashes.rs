@@ -1,9 +1,11 @@
 //! The hashes that no keyword ties to a download. Each is found by its value, and one that belongs
 //! to the pin and can't be found so stops the bump.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::downloads::{Answers, Downloads, LIST_IT};
+use super::Pin;
+use super::downloads::{Answers, Downloads, LIST_IT, Proof};
 use super::mentions::Mentions;
 use crate::base::digest::Algorithm;
 use crate::base::{Error, Kind, Result};
@@ -12,13 +14,6 @@ use crate::forge::download;
 
 /// What follows a dependency's name in the variable for its hash.
 const HASH_WORDS: [&str; 6] = ["sha256", "sha512", "sha384", "hash", "checksum", "digest"];
-
-/// A download, and the hash that has turned out to be its own.
-pub(super) struct Proof {
-    pub address: String,
-    pub earlier_address: Option<String>,
-    pub hash: Spot,
-}
 
 /// How the lines of two hashes differ, as in `x64` and `arm64`.
 struct Variant {
@@ -33,8 +28,8 @@ impl Downloads<'_, '_> {
     pub(super) fn find_hashes_by_value(&self, fetch: &Fetch, answers: &mut Answers) -> Result<()> {
         let address = &fetch.addresses[0].text;
         let near = self.loose_hashes()?;
-        let far = self.far_documents()?.into_iter().flat_map(Digest::lookalikes_in);
-        let digests: Vec<Digest> = near.iter().cloned().chain(far).filter_map(parsed).collect();
+        let far = self.loose_hashes_in(self.far_documents()?.into_iter())?;
+        let digests: Vec<Digest> = near.iter().chain(&far).cloned().filter_map(parsed).collect();
         let algorithms: Vec<Algorithm> = digests.iter().map(|it| it.algorithm).collect();
         if digests.is_empty() && near.is_empty() {
             return Ok(());
@@ -46,15 +41,20 @@ impl Downloads<'_, '_> {
         let old = self.hashes_if_there(self.earlier_address(fetch), &algorithms)?;
         let mut is_found = false;
         for (index, (digest, real)) in digests.into_iter().zip(new).enumerate() {
-            let is_its_value = digest.hex == real || old.get(index) == Some(&digest.hex);
-            if is_its_value && self.is_loose(&digest.spot)? {
+            if digest.hex == real || old.get(index) == Some(&digest.hex) {
                 is_found = true;
                 answers.proofs.push(self.proof(fetch, &digest));
                 answers.expect(digest, real)?;
             }
         }
         let has_declared = !self.pin.rules.downloads.is_empty();
-        let nearby = near.iter().find(|_| fetch.is_checked && !is_found && !has_declared);
+        let script = &fetch.statement.document.text;
+        let is_used = |spot: &&Spot| {
+            let uses = |name| [format!("${name}"), format!("${{{name}")];
+            variable_of(spot).is_some_and(|name| uses(name).iter().any(|it| script.contains(it)))
+        };
+        let mut suspects = near.iter().chain(far.iter().filter(is_used));
+        let nearby = suspects.find(|_| fetch.is_checked && !is_found && !has_declared);
         let Some(nearby) = nearby else { return Ok(()) };
         let fault = format!(
             "this download of {} is checked, but no hash near it, such as that at {}, is the file's",
@@ -148,7 +148,9 @@ impl Downloads<'_, '_> {
         let Some(written) = self.mentions.written.as_ref().filter(|it| it.is_in_script()) else {
             return false;
         };
-        let (Some(own), Some(name)) = (Setting::at(&written.spot), variable_of(spot)) else {
+        let (Some(own), Some(name)) =
+            (Setting::at(&written.spot), variable_of(spot).map(plain_name))
+        else {
             return false;
         };
         let rest = own.subject().and_then(|subject| name.strip_prefix(subject));
@@ -179,31 +181,33 @@ impl Downloads<'_, '_> {
 
     /// What looks like a hash in the files of its downloads, and is no declaration's own.
     pub(super) fn loose_hashes(&self) -> Result<Vec<Spot>> {
-        let mut loose = Vec::new();
-        for spot in self.mentions.documents.iter().flat_map(Digest::lookalikes_in) {
-            if self.is_loose(&spot)? {
-                loose.push(spot);
-            }
-        }
-        Ok(loose)
+        self.loose_hashes_in(self.mentions.documents.iter())
     }
 
-    fn is_loose(&self, spot: &Spot) -> Result<bool> {
-        let owns = |it: &Arc<Fetch>| it.hash.iter().chain(&it.revision).any(|it| it.overlaps(spot));
-        Ok(!self.ties.survey().fetches()?.any(owns)
-            && !self.ties.is_generated(spot.path())
-            && !Downloads::declared_hashes(self.pin, self.ties)?
-                .iter()
-                .any(|it| it.spot.overlaps(spot)))
+    fn loose_hashes_in<'d>(
+        &self,
+        documents: impl Iterator<Item = &'d Arc<Document>>,
+    ) -> Result<Vec<Spot>> {
+        let documents = documents.filter(|it| !self.ties.is_generated(&it.path));
+        let mut loose: Vec<Spot> = documents.flat_map(Digest::lookalikes_in).collect();
+        if loose.is_empty() {
+            return Ok(loose);
+        }
+        let declared = Downloads::declared_hashes(self.pin, self.ties)?;
+        let words = self.ties.survey().fetches()?.flat_map(|it| it.hash.iter().chain(&it.revision));
+        let owned = words.flat_map(Traced::spots).chain(declared.iter().map(|it| &it.spot));
+        // One file may have a thousand hashes, each with its own download.
+        let owned: BTreeMap<_, _> = owned.map(|it| ((it.path(), it.range.end), it)).collect();
+        loose.retain(|spot| {
+            let next = owned.range((spot.path(), spot.range.start + 1)..).next();
+            next.is_none_or(|(_, it)| !it.overlaps(spot))
+        });
+        Ok(loose)
     }
 
     /// The other files with hashes that name the pin or one of its files, or that those name.
     fn far_documents(&self) -> Result<Vec<&Arc<Document>>> {
         let near = &self.mentions.documents;
-        let project = self.pin.project().to_lowercase();
-        let names = |one: &Document, other: &Document| {
-            one.text.contains(other.path.rsplit('/').next().unwrap_or_default())
-        };
         let fetches = self.ties.survey().fetches()?;
         // Another pin of this repository may have the same hash.
         let has_twin = |document: &Document| {
@@ -218,8 +222,7 @@ impl Downloads<'_, '_> {
         far.sort_by_key(|&it| &it.path);
         far.dedup_by_key(|it| it.path.clone());
         far.retain(|far| {
-            let is_linked = near.iter().any(|it| names(it, far) || names(far, it))
-                || [&far.path, &far.text].iter().any(|it| it.to_lowercase().contains(&project));
+            let is_linked = near.iter().any(|script| self.pin.may_have_hash_in(far, script));
             is_linked && near.iter().all(|it| it.path != far.path) && !has_twin(far)
         });
         Ok(far)
@@ -254,6 +257,20 @@ impl Downloads<'_, '_> {
             Some(Err(error)) if matches!(error.kind, Kind::Gone | Kind::Refused) => Ok(Vec::new()),
             found => Ok(found.transpose()?.unwrap_or_default()),
         }
+    }
+}
+
+impl Pin {
+    /// Whether `file` names the pin, or whether either of `file` and `script` names the other.
+    pub fn may_have_hash_in(&self, file: &Document, script: &Document) -> bool {
+        let project = self.project().to_lowercase();
+        let names = |one: &Document, other: &Document| {
+            one.text.contains(other.path.rsplit('/').next().unwrap_or_default())
+        };
+        file.path == script.path
+            || names(script, file)
+            || names(file, script)
+            || [&file.path, &file.text].iter().any(|it| it.to_lowercase().contains(&project))
     }
 }
 
@@ -306,10 +323,10 @@ fn label_of(hash: &Spot) -> String {
 }
 
 /// The name that a hash is assigned to.
-fn variable_of(hash: &Spot) -> Option<String> {
+fn variable_of(hash: &Spot) -> Option<&str> {
     let before = &hash.document.text[..hash.range.start];
     let before = before.trim_end_matches(['"', '\'', ' ', '\t']).strip_suffix('=')?;
     let named = before.trim_end_matches([':', '?', ' ', '\t']);
     let name = named.rsplit(|c: char| !c.is_ascii_alphanumeric() && c != '_').next()?;
-    Some(plain_name(name)).filter(|name| !name.is_empty())
+    Some(name).filter(|name| !name.is_empty())
 }

@@ -41,8 +41,8 @@ pub struct Candidates {
     pub direct: Vec<Arc<Fetch>>,
     /// Of the same repository or name, at whatever version.
     pub related: Vec<Arc<Fetch>>,
-    /// Whether its variable or its repository is named where no fetch is known.
-    pub has_strays: bool,
+    /// The versions beside its variable's name or its repository, where no fetch is known.
+    pub strays: Vec<Spot>,
 }
 
 /// What mentions a pin.
@@ -111,8 +111,8 @@ impl<'a> Ties<'a> {
                 }
             }
         }
-        let has_strays = !self.strays(pin, written.as_ref(), &direct)?.is_empty();
-        Ok(Candidates { written, direct, related, has_strays })
+        let strays = self.strays(pin, written.as_ref(), &direct)?;
+        Ok(Candidates { written, direct, related, strays })
     }
 
     /// An `after` command keeps such a file true, by means that we may lack.
@@ -129,7 +129,7 @@ impl<'a> Ties<'a> {
     ) -> Result<Mentions> {
         let mut fetches = candidates.direct.clone();
         let mut spots = Vec::new();
-        let twins = if candidates.related.is_empty() && !candidates.has_strays {
+        let twins = if candidates.related.is_empty() && candidates.strays.is_empty() {
             Vec::new()
         } else {
             self.claims().values_of_twins(pin)
@@ -247,7 +247,7 @@ impl<'a> Ties<'a> {
 impl Candidates {
     /// Whether there is nothing to move but a commit's id, so that no tag need be known.
     pub fn is_only_a_commit(&self) -> bool {
-        if self.has_strays {
+        if !self.strays.is_empty() {
             return false;
         }
         let Some(written) = &self.written else { return self.related.is_empty() };

@@ -12,7 +12,7 @@ use crate::files::document::{Document, Spot};
 use crate::files::fetch::Fetch;
 use crate::files::format::Format;
 use crate::files::inputs::{FETCH_LIMIT, Inputs, Open, Reading};
-use crate::files::text::code_of;
+use crate::files::line_words::code_of;
 use crate::files::traced::Traced;
 use crate::files::{json, keys};
 

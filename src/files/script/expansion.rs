@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock};
 
 use regex::Regex;
 
-use super::lines::{bracketed_length, is_continuation};
+use super::lines::{bracketed_length, is_continuation, is_in_name};
 use super::windows::batch_variable;
 use crate::base::text::{clip, own_regex, range_in};
 use crate::files::document::{Document, Spot};
@@ -201,8 +201,4 @@ impl<'a, 'b> Expander<'a, 'b> {
 
 fn without_prefix(values: &[Value], prefix: &str) -> Vec<Value> {
     mapped(values, |it| it.part(it.text.strip_prefix(prefix).unwrap_or(&it.text)))
-}
-
-pub(super) fn is_in_name(character: char) -> bool {
-    character.is_ascii_alphanumeric() || character == '_'
 }

@@ -94,3 +94,7 @@ pub(super) fn bracketed_length(text: &str) -> Option<usize> {
     }
     None
 }
+
+pub(super) fn is_in_name(character: char) -> bool {
+    character.is_ascii_alphanumeric() || character == '_'
+}

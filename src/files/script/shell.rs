@@ -4,7 +4,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::commands::{self, Commands, Word};
-use super::expansion::{Expander, is_in_name};
+use super::expansion::Expander;
+use super::lines::is_in_name;
 use super::{blocks, lines, windows};
 use crate::files::document::{Document, Spot};
 use crate::files::format::Format;

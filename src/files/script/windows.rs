@@ -1,6 +1,6 @@
 //! What batch files and PowerShell write in their own way.
 
-use super::expansion::is_in_name;
+use super::lines::is_in_name;
 use crate::base::text::range_in;
 use crate::files::document::Spot;
 use crate::files::format::Format;
