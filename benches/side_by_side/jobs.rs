@@ -72,6 +72,45 @@ pub fn bump(lab: &Lab, llama: &Llama) -> Result<()> {
     Ok(())
 }
 
+/// Our code is three of llama.cpp's examples, as they were at the old pin.
+pub fn impact(lab: &Lab, llama: &Llama) -> Result<()> {
+    let app = llama.project(lab, "app", &llama.old)?;
+    let plain = llama.project(lab, "plain", &llama.new)?;
+    let mut compiler = lab.command("c++", &plain);
+    compiler.args(["-std=c++17", "-fsyntax-only", "-w"]);
+    compiler.args(
+        ["common", "include", "ggml/include", "vendor"].map(|it| format!("-Illama.cpp/{it}")),
+    );
+    for name in ["simple", "embedding", "speculative"] {
+        let show = format!("show {}:examples/{name}/{name}.cpp", llama.old);
+        let file = app.join(format!("{name}.cpp"));
+        std::fs::write(&file, lab.git(&lab.path("served/llama.git"), &show)?)?;
+        compiler.arg(file);
+    }
+    lab.git(&app, "add .")?;
+    let mut tool = lab.command(env!("CARGO_BIN_EXE_onebit-pins"), &app);
+    tool.args(["impact", "llama"]);
+    let mut said = String::new();
+    let mut impact = || {
+        lab.empty_cache()?;
+        let (sample, printed) = measure::ending(&mut tool, &[0, 1])?;
+        said = printed;
+        Ok(sample)
+    };
+    let folders = [plain.join("llama.cpp"), plain.join(".git/modules")];
+    let mut check_out_and_compile = || {
+        folders.iter().try_for_each(|folder| remove(folder))?;
+        let git = run(lab.command("git", &plain).args(CHECK_OUT.split(' ')))?;
+        let Sample { time, cpu, memory } = measure::ending(&mut compiler, &[0, 1])?.0;
+        Ok(Sample { time: git.time + time, cpu: git.cpu + cpu, memory: git.memory.max(memory) })
+    };
+    let [ours, theirs] = in_turn(5, [&mut impact, &mut check_out_and_compile])?;
+    println!("impact: {}", said.lines().next().unwrap_or_default());
+    show(&[("impact, empty cache", ours), ("checkout and -fsyntax-only", theirs)]);
+    faster(ours, theirs, 10.0);
+    Ok(())
+}
+
 pub fn check_pins(lab: &Lab, llama: &Llama) -> Result<()> {
     let app = llama.project(lab, "app", &llama.new)?;
     let mut check = lab.command(env!("CARGO_BIN_EXE_registry"), &app);

@@ -15,16 +15,17 @@ use measure::Result;
 
 const USAGE: &str =
     "usage: cargo bench --bench side_by_side -- [LLAMA_CPP_CLONE [OLD NEW]] [--only JOB]...
-jobs: registry, bump, check-pins, status, json, one-file, tags, commits, submodules, architectures, cells";
+jobs: registry, bump, impact, check-pins, status, json, one-file, tags, commits, submodules, architectures, cells";
 
 enum Job {
     OnLlama(fn(&Lab, &Llama) -> Result<()>),
     Generated(fn(&Lab) -> Result<()>),
 }
 
-const JOBS: [(&str, Job); 11] = [
+const JOBS: [(&str, Job); 12] = [
     ("registry", Job::OnLlama(jobs::registry)),
     ("bump", Job::OnLlama(jobs::bump)),
+    ("impact", Job::OnLlama(jobs::impact)),
     ("check-pins", Job::OnLlama(jobs::check_pins)),
     ("status", Job::Generated(jobs::status)),
     ("json", Job::Generated(jobs::json)),

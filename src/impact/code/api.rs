@@ -57,6 +57,8 @@ impl Api {
         let mut changed: HashSet<String> = self.by_name.keys().filter(differs).cloned().collect();
         let opaque = self.headers.iter().flat_map(|header| &header.opaque);
         changed.extend(opaque.filter(|name| !new.declares(name) && !new.is_opaque(name)).cloned());
+        let namespaces = self.headers.iter().flat_map(|header| &header.namespaces);
+        changed.extend(namespaces.filter(|name| !new.has_namespace(name)).cloned());
         changed
     }
 

@@ -51,6 +51,9 @@ impl<'a> Comparison<'a> {
     }
 
     fn judge(&self, used: &Use) -> Option<Finding> {
+        if used.is_scope && self.old.has_namespace(&used.name) {
+            return self.judge_namespace(used);
+        }
         let meant = match &used.access {
             Access::Free(qualifier) => self.meant_freely(used, qualifier.as_deref())?,
             Access::Member(receiver) => self.meant_as_member(used, receiver.as_deref())?,
@@ -84,6 +87,20 @@ impl<'a> Comparison<'a> {
         Some(finding)
     }
 
+    fn judge_namespace(&self, used: &Use) -> Option<Finding> {
+        let name = &used.name;
+        let Access::Free(outer) = &used.access else { return None };
+        let is_kept = self.new.has_namespace(name) || self.new.declares(name);
+        let defines = |api: &Api| api.all().any(|it| it.scope.contains(name));
+        let is_foreign = name == "std" || outer.as_deref() == Some("std") || !defines(self.old);
+        let is_ours = defines(self.ours) || self.ours.declares(name);
+        if is_kept || is_foreign || is_ours && outer.is_none() {
+            return None;
+        }
+        let level = if is_ours || self.new.is_opaque(name) { Level::Look } else { Level::Breaks };
+        Some(compiled(Kind::Type, name, level, "is no longer a namespace".to_owned()))
+    }
+
     fn meant_freely(&self, used: &Use, qualifier: Option<&str>) -> Option<Meant<'a>> {
         let name = &*used.name;
         let is_defined = |it: &Declaration| match &it.declared {
@@ -92,6 +109,9 @@ impl<'a> Comparison<'a> {
             Declared::Imported => false,
             _ => true,
         };
+        // We may have a name of our own for one of their classes.
+        let aliased = qualifier.and_then(|it| self.ours.class_named(it));
+        let qualifier = aliased.as_deref().filter(|it| self.old.declares(it)).or(qualifier);
         let is_foreign = qualifier
             .is_some_and(|it| it == "std" || self.ours.declares(it) && !self.old.declares(it));
         let is_named_by_them =
@@ -99,7 +119,9 @@ impl<'a> Comparison<'a> {
         if is_foreign || !is_named_by_them && self.ours.named(name).any(is_defined) {
             return None;
         }
+        let is_called = used.arguments.is_some();
         let is_meant = |api: &Api, it: &Declaration| match (qualifier, &it.declared) {
+            (_, Declared::Macro { parameters: Some(_), .. }) => is_called || used.is_guarded,
             (_, Declared::Macro { .. }) => true,
             (Some(class), _) if self.old.declares(class) => {
                 api.ancestry(class).iter().any(|class| it.scope.contains(class))
@@ -114,7 +136,6 @@ impl<'a> Comparison<'a> {
         };
         let mut old: Vec<&Declaration> =
             self.old.named(name).filter(|it| is_meant(self.old, it)).collect();
-        let is_called = used.arguments.is_some();
         if !is_called && !is_distinctive(name) && !is_named_by_them {
             old.retain(|it| {
                 it.function().is_none() && !matches!(it.declared, Declared::Variable(_))

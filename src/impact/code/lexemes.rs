@@ -30,6 +30,8 @@ pub(super) struct Define<'a> {
 pub(super) struct Guard<'a> {
     pub range: Range<usize>,
     pub names: Vec<Word<'a>>,
+    /// Whether a build may well leave it out. Code under a lone `#ifndef` is there by default.
+    pub is_optional: bool,
 }
 
 #[derive(Default)]
@@ -89,12 +91,18 @@ pub(super) fn read<'a>(source: &'a str, is_defined: impl Fn(&str) -> Option<bool
         let Some((verb, rest)) = words.split_first() else { continue };
         match verb.text {
             "if" | "ifdef" | "ifndef" => {
-                let guard = Guard { range: at..source.len(), names: rest.to_vec() };
+                let is_negated =
+                    verb.text == "ifndef" || rest.iter().take(1).any(|it| it.text == "!");
+                let is_open =
+                    |it: &Word<'_>| it.is_name() && !["defined", "__cplusplus"].contains(&it.text);
+                let is_optional = !is_negated && rest.iter().any(is_open);
+                let guard = Guard { range: at..source.len(), names: rest.to_vec(), is_optional };
                 open.push(Open { guard, depth, is_skipping: false });
             }
             "elif" | "else" => {
                 let Some(last) = open.last_mut() else { continue };
                 last.guard.names.extend(rest);
+                last.guard.is_optional |= last.guard.names.iter().any(Word::is_name);
                 if last.depth != depth && !last.is_skipping {
                     last.is_skipping = true;
                     skipping += 1;

@@ -37,7 +37,8 @@ pub(super) fn parse_lexed(source: &str, lexed: &Lexed<'_>) -> Header {
             Declared::Macro { parameters, value: number(&define.body) },
         );
         // A macro's body may declare things wherever it is used.
-        if define.parameters.is_some() && define.body.iter().any(|word| word.text == ";") {
+        let has = |text| define.body.iter().any(|word| word.text == text);
+        if define.parameters.is_some() && has(";") || has("namespace") {
             parser.keep_opaque(&define.body);
         }
     }

@@ -163,3 +163,31 @@ fn bindings_must_have_the_new_layout_in_each_language() {
         }
     }
 }
+
+#[test]
+fn a_namespace_or_a_nested_type_that_is_gone_breaks_what_names_it() {
+    let old =
+        "namespace lib { namespace internal { int f(); } struct view { using unit = char; }; }";
+    let new = "namespace lib { namespace detail { int f(); } struct view {}; }";
+    for (code, expected) in [
+        ("using namespace lib::internal;", "Breaks internal"),
+        ("namespace internal { int g(); } int a = internal::g();", ""),
+        ("using text = lib::view; text::unit a;", "Breaks view::unit"),
+    ] {
+        assert_eq!(compiled(old, new, code), expected, "{code}");
+    }
+}
+
+#[test]
+fn code_that_a_build_may_leave_out_is_only_a_look() {
+    for (condition, expected) in [
+        ("#ifdef _WIN32", "Look lib_f"),
+        ("#if LIB_VERSION < 3", "Look lib_f"),
+        ("#ifndef APP_H", "Breaks lib_f"),
+        ("#ifdef __cplusplus", "Breaks lib_f"),
+        ("#if 0", ""),
+    ] {
+        let code = format!("{condition}\nint a = lib_f();\n#endif\n");
+        assert_eq!(compiled("int lib_f();", "", &code), expected, "{condition}");
+    }
+}

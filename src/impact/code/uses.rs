@@ -27,9 +27,11 @@ pub(super) struct Use {
     /// The name, with its arguments if it is called.
     pub spot: Spot,
     pub access: Access,
+    /// Whether it stands where a namespace's name does.
+    pub is_scope: bool,
     /// For a call. An argument that is no plain variable or member has no chain.
     pub arguments: Option<Vec<Option<Vec<Link>>>>,
-    /// Whether an `#if` asks about it or about a version, so that it may not be compiled.
+    /// Whether an `#if` may keep it from being compiled.
     pub is_guarded: bool,
     pub language: Language,
 }
@@ -58,6 +60,7 @@ pub(super) fn find(
         name: word.text.to_owned(),
         spot: document.spot(word.at..word.at + word.text.len()),
         access: Access::Free(None),
+        is_scope: false,
         arguments: None,
         is_guarded: true,
         language,
@@ -106,10 +109,17 @@ impl Finder<'_> {
             name: word.text.to_owned(),
             spot: self.document.spot(word.at..end),
             access,
+            is_scope: self.text(Some(index + 1)) == "::" || self.ends_using_namespace(index),
             arguments,
             is_guarded: self.is_guarded(word),
             language: self.language,
         })
+    }
+
+    fn ends_using_namespace(&self, index: usize) -> bool {
+        let before = self.words[..index].iter().rev().take(12);
+        let mut path = before.take_while(|word| word.is_name() || word.text == "::");
+        self.text(Some(index + 1)) == ";" && path.any(|word| word.text == "namespace")
     }
 
     /// The indices of the brackets of a call, or of `Type name(…)`, which calls a constructor.
@@ -156,10 +166,7 @@ impl Finder<'_> {
     }
 
     fn is_guarded(&self, word: Word<'_>) -> bool {
-        let around = self.lexed.guards.iter().filter(|guard| guard.range.contains(&word.at));
-        around.flat_map(|guard| &guard.names).any(|asked| {
-            let marks = ["VERSION", "HAVE_", "HAS_", "__has_include"];
-            asked.text == word.text || marks.iter().any(|mark| asked.text.contains(mark))
-        })
+        let mut around = self.lexed.guards.iter().filter(|guard| guard.range.contains(&word.at));
+        around.any(|guard| guard.is_optional || guard.names.iter().any(|it| it.text == word.text))
     }
 }
