@@ -86,3 +86,9 @@ impl Finding {
         format!("{} {}{places}", self.name, self.what)
     }
 }
+
+impl Level {
+    pub(super) fn breaks_if(is_sure: bool) -> Level {
+        if is_sure { Level::Breaks } else { Level::Look }
+    }
+}

@@ -67,16 +67,18 @@ impl Api {
             Declared::Function(function) => {
                 let Signature { required, is_variadic, .. } = function.signature;
                 let shapes = self.shapes_of(&function.signature);
-                format!("{shapes:?} {required} {is_variadic} {}", function.is_exported)
+                let parameters = function.signature.parameters.iter();
+                let writable = Vec::from_iter(parameters.map(|it| it.is_writable));
+                let marks = [function.is_exported, function.is_static, function.is_hidden];
+                format!("{shapes:?} {required} {is_variadic} {writable:?} {marks:?}")
             }
             Declared::Variable(declared) => format!("{:?}", self.shape(declared)),
             Declared::Macro { parameters, .. } => format!("macro {parameters:?}"),
             Declared::Enumerator(_) => "enumerator".to_owned(),
-            Declared::Record(_) | Declared::Enum | Declared::Alias(_) | Declared::Imported => {
-                String::new()
-            }
+            Declared::Record(record) => record.required.to_string(),
+            Declared::Enum | Declared::Alias(_) | Declared::Imported => String::new(),
         };
-        format!("{:?} {what}", declaration.scope)
+        format!("{:?} {:?} {what}", declaration.scope, declaration.owner)
     }
 
     /// What it returns, and then its parameters.

@@ -3,9 +3,9 @@
 use indexmap::IndexMap;
 
 use super::api::Api;
-use super::declarations::{Declaration, Declared, Function};
+use super::declarations::{Declaration, Declared};
 use super::receivers::{self, Link};
-use super::shapes::{Shape, listed};
+use super::shapes::Shape;
 use super::uses::{Access, Language, Use};
 use crate::impact::finding::{Finding, Kind, Level};
 
@@ -17,9 +17,9 @@ pub(super) struct Comparison<'a> {
 }
 
 /// The declarations that one use may mean.
-struct Meant<'a> {
-    old: Vec<&'a Declaration>,
-    new: Vec<&'a Declaration>,
+pub(super) struct Meant<'a> {
+    pub old: Vec<&'a Declaration>,
+    pub new: Vec<&'a Declaration>,
     /// Whether it can mean nothing but the pin's.
     is_sure: bool,
 }
@@ -33,7 +33,8 @@ impl<'a> Comparison<'a> {
             if used.is_guarded {
                 finding.level = Level::Look;
             }
-            if finding.level == Level::Look && is_revised(used) {
+            let may_fit = used.is_guarded || self.new.declares(&used.name);
+            if finding.level == Level::Look && may_fit && is_revised(used) {
                 continue;
             }
             finding.is_compiled &= !used.is_guarded;
@@ -123,16 +124,21 @@ impl<'a> Comparison<'a> {
         let is_meant = |api: &Api, it: &Declaration| match (qualifier, &it.declared) {
             (_, Declared::Macro { parameters: Some(_), .. }) => is_called || used.is_guarded,
             (_, Declared::Macro { .. }) => true,
+            _ if it.is_hidden() => false,
+            // Whether a constructor is meant depends on its class.
+            (_, Declared::Function(_)) if it.owner.as_deref() == Some(name) => true,
             (Some(class), _) if self.old.declares(class) => {
                 api.ancestry(class).iter().any(|class| it.scope.contains(class))
             }
             (Some(space), _) if is_named_by_them => {
                 it.owner.is_none() && it.scope.iter().any(|it| it == space)
             }
-            (_, Declared::Function(_)) if it.owner.as_deref() == Some(name) => true,
             // A namespace may have another name in our code, or be opened by a macro.
             (Some(_), _) => it.owner.is_none() && (it.scope.is_empty() || self.is_in_reach(it)),
-            (None, _) => it.owner.is_none() && self.is_in_reach(it),
+            (None, _) => match &it.owner {
+                Some(owner) => self.is_our_base(api, owner),
+                None => self.is_in_reach(it),
+            },
         };
         let mut old: Vec<&Declaration> =
             self.old.named(name).filter(|it| is_meant(self.old, it)).collect();
@@ -141,8 +147,25 @@ impl<'a> Comparison<'a> {
                 it.function().is_none() && !matches!(it.declared, Declared::Variable(_))
             });
         }
-        let new = self.new.named(name).filter(|it| is_meant(self.new, it)).collect();
-        Some(Meant { old, new, is_sure: is_named_by_them || is_distinctive(name) })
+        if old.iter().all(|it| it.owner.as_deref() == Some(name)) {
+            old.clear();
+        }
+        let mut new: Vec<&Declaration> =
+            self.new.named(name).filter(|it| is_meant(self.new, it)).collect();
+        // What stood right in the namespace must not have moved into one inside it.
+        let is_right_in = |it: &&Declaration| it.scope.last().map(String::as_str) == qualifier;
+        if qualifier.is_some_and(|it| !self.old.declares(it)) && old.iter().all(is_right_in) {
+            new.retain(|it| {
+                is_right_in(it) || it.scope.last().is_none_or(|it| !self.new.has_namespace(it))
+            });
+        }
+        let is_rare = !is_common(name) && !old.iter().any(|it| it.is_macro() || it.owner.is_some());
+        Some(Meant { old, new, is_sure: is_named_by_them || is_distinctive(name) || is_rare })
+    }
+
+    fn is_our_base(&self, api: &Api, class: &String) -> bool {
+        let mut bases = self.ours.all().filter_map(Declaration::record).flat_map(|it| &it.bases);
+        bases.any(|base| api.ancestry(base).contains(class))
     }
 
     /// Whether our code can name it with no qualifier.
@@ -159,7 +182,9 @@ impl<'a> Comparison<'a> {
     fn meant_as_member(&self, used: &Use, receiver: Option<&[Link]>) -> Option<Meant<'a>> {
         let name = &*used.name;
         let is_fitting = |it: &&Declaration| {
-            it.owner.is_some() && (it.function().is_none() || used.arguments.is_some())
+            it.owner.is_some()
+                && !it.is_hidden()
+                && (it.function().is_none() || used.arguments.is_some())
         };
         let old = self.old.named(name).filter(is_fitting);
         let new = self.new.named(name).filter(is_fitting);
@@ -218,160 +243,47 @@ impl<'a> Comparison<'a> {
                 });
                 (!is_kept).then(|| (Level::Look, format!("is {} now, not {old}", shapes[0])))
             }
-            _ => self.change_of_call(used, meant),
+            (Declared::Function(_), Declared::Variable(new)) if count.is_some() => {
+                let is_number = self.new.shape(new).is_number() && meant.new.len() == 1;
+                is_number.then(|| (Level::Breaks, "is no longer a function".to_owned()))
+            }
+            _ => change_of_template(used, meant).or_else(|| self.change_of_call(used, meant)),
         }
     }
 
     /// Whether `new` is only `old` under another name, which is a finding of its own.
-    fn is_renamed(&self, old: &Shape, new: &Shape) -> bool {
+    pub(super) fn is_renamed(&self, old: &Shape, new: &Shape) -> bool {
         let names = old.class().zip(new.class());
         names.is_some_and(|(old, new)| {
             self.old.declares(old) && !self.new.declares(old) && !self.old.declares(new)
         })
     }
-
-    fn change_of_call(&self, used: &Use, meant: &Meant<'_>) -> Option<(Level, String)> {
-        let arguments = used.arguments.as_ref()?;
-        let count = arguments.len();
-        let functions = |all: &[&'_ Declaration]| -> Vec<Function> {
-            all.iter().filter_map(|it| it.function()).cloned().collect()
-        };
-        let mut old = functions(&meant.old);
-        old.retain(|it| it.signature.accepts(count));
-        let mut new = functions(&meant.new);
-        let is_macro = meant.new.iter().any(|it| matches!(it.declared, Declared::Macro { .. }));
-        // The call didn't fit the old pin either, so we have misread it, or it is written for the new one.
-        let was = self.old.shapes_of(&old.first()?.signature);
-        let first_new = self.new.shapes_of(&new.first().filter(|_| !is_macro)?.signature);
-        new.retain(|it| it.signature.accepts(count));
-        if new.is_empty() {
-            let what =
-                format!("takes ({}) now, not ({})", listed(&first_new[1..]), listed(&was[1..]));
-            // A class is also copied, and may be built by a constructor that it inherits.
-            let is_constructor = meant.old.iter().any(|it| it.record().is_some());
-            return Some((
-                if is_constructor && count < 2 { Level::Look } else { Level::Breaks },
-                what,
-            ));
-        }
-        if old.iter().all(|it| it.is_exported)
-            && !new.iter().any(|it| it.is_exported || it.has_body)
-        {
-            return Some((Level::Look, "is no longer marked as exported".to_owned()));
-        }
-        let is_kept = |old: &Function| {
-            new.iter().any(|new| new.is_template || self.difference(old, new, count).is_none())
-        };
-        if old.iter().any(is_kept) {
-            return None;
-        }
-        let (index, was, is) = self.difference(&old[0], &new[0], count)?;
-        let Some(position) = index.checked_sub(1) else {
-            return Some((Level::Look, format!("returns {is} now, not {was}")));
-        };
-        let given = arguments[position]
-            .as_ref()
-            .and_then(|it| receivers::shape_of(it, self.old, self.ours));
-        let given = given.and_then(|it| self.old.class_named(it.class()?));
-        if given.is_some() && given.as_deref() == is.class() && is.class() != was.class() {
-            return None;
-        }
-        // No constructor turns one pointer into another.
-        let is_sure = matches!((&was, &is), (Shape::Pointer(_), Shape::Pointer(_)))
-            && new.len() == 1
-            && given.as_deref().is_some_and(|it| {
-                Some(it) == was.class()
-                    && is
-                        .class()
-                        .is_some_and(|wanted| !self.new.ancestry(it).iter().any(|it| it == wanted))
-            });
-        Some((
-            if is_sure { Level::Breaks } else { Level::Look },
-            format!("takes {is} now as argument {index}, not {was}"),
-        ))
-    }
-
-    /// The first place where a call with `count` arguments may no longer fit. The result is place 0.
-    fn difference(
-        &self,
-        old: &Function,
-        new: &Function,
-        count: usize,
-    ) -> Option<(usize, Shape, Shape)> {
-        let both =
-            self.old.shapes_of(&old.signature).into_iter().zip(self.new.shapes_of(&new.signature));
-        let differs = |(index, (was, is)): &(usize, (Shape, Shape))| match index {
-            0 => *was != Shape::Void && !is.converts_to(was),
-            _ => !was.converts_to(is),
-        };
-        let mut differing = both
-            .enumerate()
-            .take(count + 1)
-            .filter(differs)
-            .filter(|(_, (was, is))| !self.is_renamed(was, is));
-        let first = differing.next()?;
-        // An argument says more than the result does.
-        let (index, (was, is)) = differing.next().filter(|_| first.0 == 0).unwrap_or(first);
-        Some((index, was, is))
-    }
-
-    /// For a method of ours that overrides one of the pin's.
-    pub fn judge_override(&self, own: &Declaration) -> Option<Finding> {
-        let function = own.function().filter(|it| it.overrides)?;
-        let count = function.signature.parameters.len();
-        let bases = self.ours.ancestry(own.owner.as_ref()?);
-        let shapes_in = |api: &Api| -> Vec<(String, Vec<Shape>)> {
-            let owners: Vec<String> = bases.iter().flat_map(|it| api.ancestry(it)).collect();
-            let inherited = api
-                .named(&own.name)
-                .filter(|it| it.owner.as_ref().is_some_and(|it| owners.contains(it)));
-            let shapes = inherited.filter_map(|it| {
-                Some((it.owner.clone()?, api.shapes_of(&it.function()?.signature)))
-            });
-            shapes.filter(|(_, shapes)| shapes.len() == count + 1).collect()
-        };
-        let (owner, was) = shapes_in(self.old).into_iter().next()?;
-        let written = self.new.shapes_of(&function.signature);
-        let now = shapes_in(self.new);
-        if now.iter().any(|(_, shapes)| *shapes == was || *shapes == written) {
-            return None;
-        }
-        let level = if now.is_empty() { Level::Breaks } else { Level::Look };
-        let what = "is no longer there to override in that form".to_owned();
-        Some(compiled(Kind::Function, &format!("{owner}::{}", own.name), level, what))
-    }
-
-    /// For a class of ours that inherits from one which has gained a pure virtual method.
-    pub fn judge_subclass(&self, own: &Declaration) -> Vec<Finding> {
-        let Some(record) = own.record().filter(|it| !it.bases.is_empty()) else {
-            return Vec::new();
-        };
-        let owners: Vec<String> =
-            record.bases.iter().flat_map(|it| self.new.ancestry(it)).collect();
-        let is_inherited =
-            |it: &&Declaration| it.owner.as_ref().is_some_and(|it| owners.contains(it));
-        let is_pure = |it: &Declaration| it.function().is_some_and(|it| it.is_pure);
-        let is_missing = |it: &&Declaration| {
-            is_pure(it)
-                && self.new.named(&it.name).filter(is_inherited).all(is_pure)
-                && !self.old.named(&it.name).any(is_pure)
-                && !self.ours.named(&it.name).any(|own| own.owner.is_some())
-        };
-        let finding = |it: &Declaration| {
-            let name = format!("{}::{}", it.owner.as_deref().unwrap_or_default(), it.name);
-            compiled(
-                Kind::Function,
-                &name,
-                Level::Look,
-                format!("is pure virtual now, and {} lacks it", own.name),
-            )
-        };
-        self.new.all().filter(is_inherited).filter(is_missing).map(finding).collect()
-    }
 }
 
-fn compiled(kind: Kind, name: &str, level: Level, what: String) -> Finding {
+pub(super) fn compiled(kind: Kind, name: &str, level: Level, what: String) -> Finding {
     Finding { is_compiled: true, ..Finding::new(kind, name, level, what) }
+}
+
+fn change_of_template(used: &Use, meant: &Meant<'_>) -> Option<(Level, String)> {
+    let given = used.template_arguments?;
+    let required =
+        |all: &[&Declaration]| all.iter().filter_map(|it| Some(it.record()?.required)).min();
+    let was = required(&meant.old)?;
+    let is = required(&meant.new)?;
+    (was <= given && given < is)
+        .then(|| (Level::Breaks, format!("needs {is} template arguments now")))
+}
+
+/// Whether the system's headers, or the standard library, may have it too.
+fn is_common(name: &str) -> bool {
+    const NAMES: &str = "abs any array begin bool byte clamp close copy count data end exit fill find \
+        format free get hash log max min move open optional print read set size sleep sort span \
+        string swap time uint ulong vector write";
+    name.len() < 3
+        || name.ends_with("_t")
+        || name.starts_with("str")
+        || NAMES.split(' ').any(|it| it == name)
+        || name.contains('_')
 }
 
 fn kind_of(declaration: &Declaration) -> Kind {

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::lexemes::Include;
 
-/// A type as it is written, without `const` and references, which no caller has to match.
+/// A type as it is written.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Type {
     /// The last part of its name, or the words of a built-in type.
@@ -12,6 +12,8 @@ pub(super) struct Type {
     /// A template's arguments.
     pub arguments: Vec<Type>,
     pub pointers: usize,
+    /// Whether it points or refers to something that isn't `const`.
+    pub is_writable: bool,
     /// The sizes of an array, or the width of a bit field, as they are written.
     pub sizes: Vec<String>,
     /// For a function, or a pointer to one.
@@ -36,6 +38,10 @@ pub(super) struct Function {
     pub is_template: bool,
     pub overrides: bool,
     pub is_pure: bool,
+    pub is_static: bool,
+    pub is_const: bool,
+    /// Private or deleted. It can't be called, but may be overridden.
+    pub is_hidden: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -43,6 +49,8 @@ pub(super) struct Record {
     /// `None` where it is only named. An unnamed union among them has an empty name.
     pub fields: Option<Vec<(String, Type)>>,
     pub bases: Vec<String>,
+    /// How many arguments it must be given, if it is a template.
+    pub required: usize,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -69,7 +77,7 @@ pub(super) struct Declaration {
     pub at: usize,
     /// The namespaces, classes and enums around it, the outermost first.
     pub scope: Vec<String>,
-    /// The class that it is a member of.
+    /// The class, or the `enum class`, that it is a member of.
     pub owner: Option<String>,
     pub declared: Declared,
 }
@@ -96,6 +104,14 @@ impl Signature {
 impl Declaration {
     pub fn function(&self) -> Option<&Function> {
         if let Declared::Function(function) = &self.declared { Some(function) } else { None }
+    }
+
+    pub fn is_macro(&self) -> bool {
+        matches!(self.declared, Declared::Macro { .. })
+    }
+
+    pub fn is_hidden(&self) -> bool {
+        self.function().is_some_and(|function| function.is_hidden)
     }
 
     pub fn record(&self) -> Option<&Record> {

@@ -94,8 +94,20 @@ pub(super) fn function(words: &[Word<'_>]) -> Option<(usize, Function)> {
         is_template: false,
         overrides: has("override"),
         is_pure: has("=") && has("0"),
+        is_static: before.iter().any(|word| word.text == "static"),
+        is_const: after.first().is_some_and(|word| word.text == "const"),
+        is_hidden: has("delete"),
     };
-    (!has("delete")).then_some((open - 1, function))
+    Some((open - 1, function))
+}
+
+/// The function's declaration, if the word at `name` is a macro around it, as in
+/// `DEPRECATED(int f(void), "use g")`, or around its parameters.
+pub(super) fn unwrapped<'a>(words: &[Word<'a>], name: usize) -> Option<Vec<Word<'a>>> {
+    let inside = words.get(name + 2..group_end(words, name + 1))?;
+    let first = split(inside).into_iter().next().filter(|_| words[name].is_capitals())?;
+    let unwrapped = [&words[..name], first].concat();
+    function(&unwrapped).filter(|(at, _)| *at > 0).map(|_| unwrapped)
 }
 
 /// The variables, fields or type names that the statement declares.
@@ -224,6 +236,9 @@ pub(super) fn type_of(words: &[Word<'_>], depth: usize) -> Type {
             _ => {}
         }
     }
+    let mut marks = outermost(words).map(|index| words[index].text);
+    let first_mark = marks.find(|text| ["const", "*", "&"].contains(text));
+    found.is_writable = first_mark.is_some_and(|text| text != "const");
     // Beside a type, a name in capitals is a macro such as a calling convention.
     let plain = names.iter().rfind(|word| !word.is_capitals());
     let named = plain.or(names.iter().find(|word| !is_export(word)));

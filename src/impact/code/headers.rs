@@ -12,6 +12,7 @@ use crate::config::Globs;
 use crate::git::Id;
 use crate::impact::tree::Tree;
 
+pub(super) const TOO_LARGE: &str = "it is over 4 MiB";
 const HEADERS: [&str; 9] = ["h", "hh", "hpp", "hxx", "cuh", "inc", "inl", "ipp", "def"];
 const SOURCES: [&str; 8] = ["c", "cc", "cpp", "cxx", "cu", "hip", "m", "mm"];
 /// Upstream may carry its own copy of one of these for some platform, which is not what we include.
@@ -32,8 +33,10 @@ pub(super) fn is_source(path: &str) -> bool {
     HEADERS.contains(&extension(path)) || SOURCES.contains(&extension(path))
 }
 
+/// Whether it may declare what a library exports to other languages.
 pub(super) fn is_c_header(path: &str) -> bool {
-    extension(path) == "h"
+    let is_public = path.contains("include/") || !path.contains('/');
+    extension(path) == "h" || is_public && ["hh", "hpp", "hxx"].contains(&extension(path))
 }
 
 /// The C and C++ files of a repository, by their names.
@@ -42,7 +45,8 @@ pub(super) struct Paths<'a>(HashMap<&'a str, Vec<&'a str>>);
 impl<'a> Paths<'a> {
     pub fn of(paths: impl Iterator<Item = &'a str>) -> Paths<'a> {
         let mut by_name: HashMap<&str, Vec<&str>> = HashMap::new();
-        for path in paths.filter(|path| is_source(path) || path.contains("include/")) {
+        let is_bare = |path: &str| !file_name(path).contains('.');
+        for path in paths.filter(|it| is_source(it) || it.contains("include/") || is_bare(it)) {
             by_name.entry(file_name(without_template(path))).or_default().push(path);
         }
         Paths(by_name)
@@ -60,7 +64,9 @@ impl<'a> Paths<'a> {
         }
         let has_name = |path: &&str| {
             let start = without_template(path).strip_suffix(name);
-            start.is_some_and(|start| start.is_empty() || start.ends_with('/'))
+            // `<Eigen/Core>` may be anywhere, but a file called `version` is seldom `<version>`.
+            let is_likely = name.contains(['.', '/']) || path.contains("include/");
+            is_likely && start.is_some_and(|start| start.is_empty() || start.ends_with('/'))
         };
         let shared = |path: &str| {
             let both = folder.unwrap_or_default().split('/').zip(path.split('/'));
@@ -72,11 +78,9 @@ impl<'a> Paths<'a> {
                     .strip_prefix(it)
                     .is_some_and(|rest| rest.trim_start_matches('/') == name)
             });
-            let is_sample =
-                path.split('/').any(|it| ["test", "tests", "bench", "docs"].contains(&it));
             (
                 is_beside,
-                !is_sample,
+                !is_sample(path),
                 path.contains("include/"),
                 shared(path),
                 std::cmp::Reverse(path.len()),
@@ -84,6 +88,10 @@ impl<'a> Paths<'a> {
         };
         self.0.get(file_name(name))?.iter().copied().filter(has_name).max_by_key(rank)
     }
+}
+
+pub(super) fn is_sample(path: &str) -> bool {
+    path.split('/').any(|it| ["test", "tests", "mock", "mocks", "bench", "docs"].contains(&it))
 }
 
 fn file_name(path: &str) -> &str {
@@ -135,7 +143,7 @@ impl HeaderStore {
         let is_new = |path: &&str| tree.blob(path).is_some_and(|blob| !parsed.contains_key(&blob));
         let unread: Vec<&str> = paths.iter().copied().filter(is_new).collect();
         for (path, text) in unread.iter().zip(tree.texts(&unread)?) {
-            let too_large = || Header { fault: Some("it is over 4 MiB"), ..Header::default() };
+            let too_large = || Header { fault: Some(TOO_LARGE), ..Header::default() };
             let header = text.map_or_else(too_large, |text| parser::parse(&text));
             parsed.extend(tree.blob(path).map(|blob| (blob, Arc::new(header))));
         }

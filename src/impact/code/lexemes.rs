@@ -17,6 +17,8 @@ pub(super) struct Include {
     pub name: String,
     pub at: usize,
     pub is_quoted: bool,
+    /// Whether an `#if` may leave it out.
+    pub is_optional: bool,
 }
 
 /// A `#define`.
@@ -40,6 +42,7 @@ pub(super) struct Lexed<'a> {
     pub includes: Vec<Include>,
     pub defines: Vec<Define<'a>>,
     pub guards: Vec<Guard<'a>>,
+    pub has_open_condition: bool,
 }
 
 /// An `#if` that hasn't ended yet.
@@ -113,11 +116,15 @@ pub(super) fn read<'a>(source: &'a str, is_defined: impl Fn(&str) -> Option<bool
                 skipping -= usize::from(is_skipping);
                 lexed.guards.push(Guard { range: guard.range.start..at, ..guard });
             }
-            "include" if is_live => lexed.includes.extend(include_in(line, at)),
+            "include" if is_live => {
+                let is_optional = open.iter().any(|it| it.guard.is_optional);
+                lexed.includes.extend(include_in(line, at).map(|it| Include { is_optional, ..it }));
+            }
             "define" if is_live => lexed.defines.extend(define_in(source, rest)),
             _ => {}
         }
     }
+    lexed.has_open_condition = !open.is_empty();
     lexed
 }
 
@@ -142,7 +149,7 @@ fn push<'a>(words: &mut Vec<Word<'a>>, source: &'a str, at: usize, token: Token<
 fn include_in(line: &str, at: usize) -> Option<Include> {
     let (before, rest) = line.split_at(line.find(['"', '<'])? + 1);
     let name = rest.split(['"', '>']).next()?.to_owned();
-    Some(Include { name, at, is_quoted: before.ends_with('"') })
+    Some(Include { name, at, is_quoted: before.ends_with('"'), is_optional: false })
 }
 
 fn define_in<'a>(source: &'a str, words: &[Word<'a>]) -> Option<Define<'a>> {

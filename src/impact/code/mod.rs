@@ -3,16 +3,20 @@
 mod api;
 mod binding;
 mod bound;
+mod calls;
 mod compiled;
 mod declarations;
 mod declarator;
+mod faults;
 mod headers;
+mod layouts;
 mod lexemes;
 mod parser;
 mod python;
 mod receivers;
 mod rust;
 mod shapes;
+mod subclasses;
 pub mod symbols;
 #[cfg(test)]
 mod tests;

@@ -43,9 +43,8 @@ pub(super) fn parse_lexed(source: &str, lexed: &Lexed<'_>) -> Header {
         }
     }
     parser.statements(&lexed.words, None);
-    let count = |text| lexed.words.iter().filter(|word| word.text == text).count();
-    if count("{") != count("}") || count("(") != count(")") {
-        parser.header.fault = Some("its brackets don't match");
+    if let Some(fault) = super::faults::find(source, lexed) {
+        parser.header.fault = Some(fault);
         parser.keep_opaque(&lexed.words);
     }
     parser.header
@@ -66,10 +65,11 @@ struct Body<'a> {
 }
 
 impl Parser<'_> {
-    fn declare(&mut self, name: Word<'_>, body: Option<&Body<'_>>, declared: Declared) {
-        // A private method may still be overridden.
-        let is_hidden =
-            body.is_some_and(|it| !it.is_public) && !matches!(declared, Declared::Function(_));
+    fn declare(&mut self, name: Word<'_>, body: Option<&Body<'_>>, mut declared: Declared) {
+        let mut is_hidden = body.is_some_and(|it| !it.is_public);
+        if let Declared::Function(function) = &mut declared {
+            function.is_hidden |= std::mem::take(&mut is_hidden);
+        }
         if !is_hidden {
             self.header.declarations.push(Declaration {
                 name: name.text.to_owned(),
@@ -118,8 +118,13 @@ impl Parser<'_> {
             return length;
         }
         let mut start = 0;
+        let mut template = None;
         while text(start) == "template" && text(start + 1) == "<" {
-            start = closing_angle(words, start + 1).unwrap_or(start + 1) + 1;
+            let close = closing_angle(words, start + 1).unwrap_or(start + 1);
+            let mut parameters = split(words.get(start + 2..close).unwrap_or_default());
+            parameters.retain(|it| !it.iter().any(|word| ["=", "..."].contains(&word.text)));
+            template = Some(parameters.len());
+            start = close + 1;
         }
         let rest = words.get(start..).unwrap_or_default();
         let is_end = |&index: &usize| {
@@ -131,10 +136,10 @@ impl Parser<'_> {
         let end = outermost(rest).find(is_end).unwrap_or(rest.len());
         let head = without_attributes(&rest[..end]);
         if rest.get(end).is_none_or(|word| word.text == ";") {
-            self.simple(&head, body, Form { is_template: start > 0, has_body: false });
+            self.simple(&head, body, Form { template, has_body: false });
             return start + end + 1;
         }
-        start + self.block(&head, rest, end, body, start > 0)
+        start + self.block(&head, rest, end, body, template)
     }
 
     /// The length of a macro that stands for whole statements, and so has no `;` after it.
@@ -160,7 +165,7 @@ impl Parser<'_> {
         words: &[Word<'_>],
         open: usize,
         body: Option<&mut Body<'_>>,
-        is_template: bool,
+        template: Option<usize>,
     ) -> usize {
         let mut close = closing(words, open).unwrap_or(words.len());
         let inside = &words[open + 1..close];
@@ -169,6 +174,9 @@ impl Parser<'_> {
             let outer = self.scope.len();
             self.scope.extend(names.map(|word| word.text.to_owned()));
             self.header.namespaces.extend(self.scope[outer..].iter().cloned());
+            if head[0].text == "inline" {
+                self.scope.truncate(outer);
+            }
             self.statements(inside, None);
             self.scope.truncate(outer);
             return close + 1;
@@ -184,10 +192,10 @@ impl Parser<'_> {
             let after = words.get(close + 1..).unwrap_or_default();
             let length = outermost(after).find(|&index| after[index].text == ";").unwrap_or(0);
             let trailing = without_attributes(&after[..length]);
-            self.record(&Defined { head, keyword, inside, trailing: &trailing }, body);
+            self.record(&Defined { head, keyword, inside, trailing: &trailing, template }, body);
             return close + 1 + length;
         }
-        self.simple(head, body, Form { is_template, has_body: true });
+        self.simple(head, body, Form { template, has_body: true });
         // A constructor's initialisers may have braces of their own.
         while let Some(next) =
             words.get(close + 1).filter(|it| function.is_some() && [",", "{"].contains(&it.text))
@@ -204,7 +212,7 @@ impl Parser<'_> {
 
     /// A class, a struct, a union or an enum with its body.
     fn record(&mut self, defined: &Defined<'_, '_>, mut outer: Option<&mut Body<'_>>) {
-        let Defined { head, keyword, inside, trailing } = *defined;
+        let Defined { head, keyword, inside, trailing, template } = *defined;
         let rest = &head[keyword + 1..];
         let colon = outermost(rest).find(|&index| rest[index].text == ":").unwrap_or(rest.len());
         let is_tag =
@@ -222,7 +230,10 @@ impl Parser<'_> {
             } else {
                 base = "int".to_owned();
             }
-            self.enumerators(inside);
+            let is_scoped = rest.first().is_some_and(|word| RECORDS.contains(&word.text));
+            let owner = name.filter(|_| is_scoped);
+            let owner = owner.map(|it| Body { name: it.text, fields: Vec::new(), is_public: true });
+            self.enumerators(inside, owner.as_ref());
         } else {
             // The members of an unnamed struct or union are reached through what encloses it.
             let owner = name.map(|it| it.text).or(outer.as_ref().map(|it| it.name)).unwrap_or("");
@@ -236,7 +247,11 @@ impl Parser<'_> {
             let bases = bases.map(|words| declarator::type_of(words, 0).base).collect();
             match name {
                 Some(name) => {
-                    let record = Record { fields: Some(body.fields), bases };
+                    let record = Record {
+                        fields: Some(body.fields),
+                        bases,
+                        required: template.unwrap_or(0),
+                    };
                     self.declare(name, outer.as_deref(), Declared::Record(record));
                 }
                 None => base = unnamed(&body.fields),
@@ -257,7 +272,7 @@ impl Parser<'_> {
         }
     }
 
-    fn enumerators(&mut self, inside: &[Word<'_>]) {
+    fn enumerators(&mut self, inside: &[Word<'_>], owner: Option<&Body<'_>>) {
         let mut next = Some(0);
         for part in split(inside) {
             let part = without_attributes(part);
@@ -269,7 +284,7 @@ impl Parser<'_> {
             if part.get(1).is_some_and(|word| word.text == "(") {
                 self.keep_opaque(&part);
             } else {
-                self.declare(name, None, Declared::Enumerator(value));
+                self.declare(name, owner, Declared::Enumerator(value));
             }
             next = value.and_then(|value: i128| value.checked_add(1));
         }
@@ -292,7 +307,10 @@ impl Parser<'_> {
             let declared = if keyword.text == "enum" {
                 Declared::Enum
             } else {
-                Declared::Record(Record::default())
+                Declared::Record(Record {
+                    required: form.template.unwrap_or(0),
+                    ..Record::default()
+                })
             };
             return self.declare(*name, body.as_deref(), declared);
         }
@@ -310,9 +328,16 @@ impl Parser<'_> {
             return;
         };
         let name = words[at];
-        if name.is_capitals() && (at == 0 || words.get(at + 2).is_some_and(|word| word.text == "("))
+        if let Some(unwrapped) =
+            declarator::unwrapped(words, at).filter(|_| self.depth < NESTING_LIMIT)
         {
-            return self.wrapped(words, at, body, form);
+            self.depth += 1;
+            self.simple(&unwrapped, body, form);
+            self.depth -= 1;
+            return;
+        }
+        if name.is_capitals() && at == 0 {
+            return self.keep_opaque(words);
         }
         if is_typedef {
             let signature = Some(Box::new(function.signature));
@@ -325,30 +350,9 @@ impl Parser<'_> {
         // The definition of a method outside its class declares nothing.
         if at == 0 || words[at - 1].text != "::" {
             function.has_body = form.has_body;
-            function.is_template = form.is_template;
+            function.is_template = form.template.is_some();
             self.declare(name, body.as_deref(), Declared::Function(function));
         }
-    }
-
-    /// A macro around a declaration, as in `DEPRECATED(int f(void), "use g")`, or around parameters.
-    fn wrapped(
-        &mut self,
-        words: &[Word<'_>],
-        name: usize,
-        body: Option<&mut Body<'_>>,
-        form: Form,
-    ) {
-        let inside = words.get(name + 2..group_end(words, name + 1)).unwrap_or_default();
-        let first = split(inside).into_iter().next().unwrap_or_default();
-        let unwrapped = [&words[..name], first].concat();
-        let is_function = declarator::function(&unwrapped).is_some_and(|(at, _)| at > 0);
-        self.depth += 1;
-        if is_function && self.depth < NESTING_LIMIT {
-            self.simple(&unwrapped, body, form);
-        } else {
-            self.keep_opaque(words);
-        }
-        self.depth -= 1;
     }
 
     fn using(&mut self, words: &[Word<'_>], body: Option<&Body<'_>>) {
@@ -393,7 +397,8 @@ impl Parser<'_> {
 
 #[derive(Clone, Copy)]
 struct Form {
-    is_template: bool,
+    /// For a template, how many of its parameters have no default.
+    template: Option<usize>,
     has_body: bool,
 }
 
@@ -405,6 +410,7 @@ struct Defined<'w, 'a> {
     keyword: usize,
     inside: &'w [Word<'a>],
     trailing: &'w [Word<'a>],
+    template: Option<usize>,
 }
 
 /// Stands for a struct or a union with no name, so that a change in it is a change of type.

@@ -19,7 +19,12 @@ const LOADERS: [&str; 6] =
     ["CDLL", "LoadLibrary", "dlopen", "load_library", "shared_library", "WinDLL"];
 
 pub(super) fn may_bind(text: &str) -> bool {
-    ["ctypes", "cffi"].iter().any(|word| text.contains(word))
+    // The library may be loaded in another module.
+    let imports_library = |line: &str| {
+        let names = line.split_once(" import ").map_or("", |(_, names)| names);
+        names.split([',', ' ']).any(|name| name.trim_matches('_') == "lib")
+    };
+    ["ctypes", "cffi"].iter().any(|word| text.contains(word)) || text.lines().any(imports_library)
 }
 
 /// It needs a stack of [`python_parser::STACK_SIZE`].
@@ -31,6 +36,7 @@ pub(super) fn read(document: &Document) -> Result<Vec<Binding>> {
         source,
         class: None,
         types: HashMap::new(),
+        texts: HashMap::new(),
         libraries: Vec::new(),
         handles: HashMap::new(),
         functions: IndexMap::new(),
@@ -46,6 +52,7 @@ struct Reader<'a> {
     class: Option<&'a str>,
     /// The names that the module gives to types.
     types: HashMap<&'a str, Shape>,
+    texts: HashMap<&'a str, &'a ast::ExprStringLiteral>,
     /// The variables that hold a loaded library.
     libraries: Vec<&'a str>,
     /// The variables that hold one of its functions.
@@ -141,6 +148,8 @@ impl<'a> Reader<'a> {
         let callee = value.as_call_expr().map_or("", |call| self.text(&call.func));
         if LOADERS.iter().any(|loader| callee.ends_with(loader)) {
             self.libraries.push(name);
+        } else if let Expr::StringLiteral(literal) = value {
+            self.texts.insert(name, literal);
         } else if let Some(attribute) =
             value.as_attribute_expr().filter(|it| self.is_library(&it.value))
         {
@@ -164,7 +173,14 @@ impl<'a> Reader<'a> {
 
     fn call(&mut self, call: &'a ast::ExprCall) {
         match &call.arguments.args[..] {
-            [Expr::StringLiteral(text), ..] if last_name(&call.func) == Some("cdef") => {
+            [library, name @ Expr::StringLiteral(text)]
+                if last_name(&call.func) == Some("getattr") && self.is_library(library) =>
+            {
+                self.function(text.value.to_str(), name);
+            }
+            [first, ..] if last_name(&call.func) == Some("cdef") => {
+                let named = || self.texts.get(last_name(first)?).copied();
+                let Some(text) = first.as_string_literal_expr().or_else(named) else { return };
                 let declarations = text.value.to_str();
                 let first = crate::base::text::line_at(self.source, text.start().to_usize());
                 let path = &self.document.path;

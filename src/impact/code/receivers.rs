@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::api::Api;
 use super::declarations::{Declaration, Declared};
 use super::declarator::is_built_in;
-use super::lexemes::{Word, closing_angle};
+use super::lexemes::{Word, closing, closing_angle};
 use super::shapes::Shape;
 
 const LONGEST_CHAIN: usize = 8;
@@ -20,6 +20,8 @@ pub(super) enum Link {
     Type(String),
     /// What a container or a smart pointer holds.
     Element,
+    /// The address of what comes before.
+    Pointer,
     /// A variable that no declaration nearby explains, a function, or a member.
     Name(String),
 }
@@ -137,16 +139,31 @@ fn declared_in_c(words: &[Word<'_>], index: usize, known: &Variables<'_>) -> Opt
         return None;
     }
     let mut chain = vec![Link::Type(word.text.to_owned())];
+    if words[last..index].iter().any(|it| it.text == "*") || words[index + 1].text == "[" {
+        chain.push(Link::Pointer);
+    }
     if word.text == "auto" {
         let end = if words[index + 1].text == ":" { ")" } else { ";" };
         let length = words[index..].iter().take(60).position(|word| word.text == end);
         chain =
             length.and_then(|length| known.chain(words, index + length - 1)).unwrap_or_default();
+        if let Some(made) = made_by_template(&words[index + 2..]) {
+            chain = vec![Link::Type(made), Link::Pointer];
+        }
         if end == ")" && !chain.is_empty() {
             chain.push(Link::Element);
         }
     }
     Some(Variable { index, chain, element })
+}
+
+/// The `Type` of a value that starts as `std::make_unique<ns::Type>(…);` does.
+fn made_by_template(value: &[Word<'_>]) -> Option<String> {
+    let makers = ["make_unique", "make_shared"];
+    let open = value.iter().take(3).position(|word| makers.contains(&word.text))? + 1;
+    let close = closing_angle(value, open)?;
+    let is_whole = value.get(closing(value, close + 1)? + 1)?.text == ";";
+    Some(value[close - 1].text.to_owned()).filter(|_| is_whole)
 }
 
 /// As in `name: *mut sys::Type`.
@@ -181,6 +198,10 @@ pub(super) fn shape_of(chain: &[Link], theirs: &Api, ours: &Api) -> Option<Shape
         Declared::Function(it) => {
             Some((api.shape(&it.signature.returns), it.signature.returns.base.clone()))
         }
+        // Its name stands for a call of its constructor.
+        Declared::Record(_) => {
+            Some((Shape::Named(declaration.name.clone(), Vec::new()), declaration.name.clone()))
+        }
         _ => None,
     };
     let mut shape: Option<Shape> = None;
@@ -196,14 +217,23 @@ pub(super) fn shape_of(chain: &[Link], theirs: &Api, ours: &Api) -> Option<Shape
             (Link::Element, Some(Shape::Named(_, arguments))) if !arguments.is_empty() => {
                 arguments.last()?.clone()
             }
+            (Link::Element, Some(Shape::Pointer(inner) | Shape::Array(inner, _))) => *inner,
             (Link::Element, shape) => shape?,
+            (Link::Pointer, shape) => Shape::Pointer(Box::new(shape?)),
             (Link::Name(name), before) => {
                 if before.is_some() && owners.is_none() {
                     return None;
                 }
+                // A variable may have the name of a C struct.
+                let links_to_type = name.starts_with(char::is_uppercase);
                 let is_its = |it: &&Declaration| match &owners {
                     Some(owners) => it.owner.as_ref().is_some_and(|owner| owners.contains(owner)),
                     None => true,
+                };
+                let is_its = |it: &&Declaration| {
+                    is_its(it)
+                        && it.owner.as_ref() != Some(name)
+                        && (links_to_type || it.record().is_none())
                 };
                 let of_ours = ours.named(name).filter(is_its).filter_map(|it| shape_in(ours, it));
                 let is_free = |it: &&Declaration| owners.is_some() || it.owner.is_none();

@@ -30,6 +30,7 @@ pub(super) fn read(document: &Document) -> Vec<Binding> {
     let mut bindings = Vec::new();
     let mut block_end = 0;
     let mut is_for_c = false;
+    let mut link_name = None;
     for index in 0..words.len() {
         let text = |offset: usize| words.get(index + offset).map_or("", |word| word.text);
         let rest = &words[index..];
@@ -44,6 +45,13 @@ pub(super) fn read(document: &Document) -> Vec<Binding> {
             ("repr", "(", "C") => {
                 is_for_c = true;
                 None
+            }
+            ("link_name", "=", "\"") => {
+                link_name = source[rest[2].at..].split('"').nth(1);
+                None
+            }
+            ("static", _, ":") if index < block_end => {
+                Some(BoundAs::Function { parameters: None, returns: Shape::Unknown })
             }
             ("type", name, "=") => {
                 aliases.extend(value().map(|target| (name, shape_of(target, &aliases))));
@@ -67,7 +75,7 @@ pub(super) fn read(document: &Document) -> Vec<Binding> {
         };
         if let Some(bound) = bound {
             bindings.push(Binding {
-                name: text(1).to_owned(),
+                name: link_name.take().unwrap_or(text(1)).to_owned(),
                 position: document.position(rest[0].at),
                 bound,
             });

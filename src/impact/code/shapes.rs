@@ -63,7 +63,7 @@ impl Shape {
         Shape::Pointer(Box::new(Shape::Unknown))
     }
 
-    fn is_number(&self) -> bool {
+    pub fn is_number(&self) -> bool {
         matches!(self, Shape::Bool | Shape::Integer { .. } | Shape::Float { .. })
     }
 
@@ -104,6 +104,12 @@ impl Shape {
                     || self.integer_size().is_some_and(|it| Some(it) == other.integer_size())
             }
         }
+    }
+
+    /// Such integers are laid out alike, and differ in what half of their values mean.
+    pub fn has_other_sign_than(&self, other: &Shape) -> bool {
+        let is_integer = |it: &Shape| matches!(it, Shape::Integer { .. });
+        is_integer(self) && is_integer(other) && self != other && self.has_layout_of(other)
     }
 
     fn integer_size(&self) -> Option<u8> {

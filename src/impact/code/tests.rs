@@ -1,8 +1,8 @@
 use std::sync::Arc;
 
 use super::api::Api;
-use super::bound::Headers;
 use super::compiled::Comparison;
+use super::layouts::Headers;
 use super::uses::{self, Language};
 use super::{lexemes, parser, python, rust};
 use crate::files::Document;
@@ -37,6 +37,7 @@ fn a_function_breaks_only_the_calls_that_no_longer_fit() {
         ("API int lib_f(const struct ctx_t * renamed, int32_t);", ""),
         ("API long lib_f(ctx_t *c, size_t n, bool more = false);", ""),
         ("DEPRECATED(API int lib_f(ctx_t *c, int n), \"use g\");", ""),
+        ("API DEPRECATED(int lib_f(ctx_t *c, int n), \"use g\");", ""),
         ("API int lib_f(ctx_t *); API int lib_f(ctx_t *, int);", ""),
         ("#define lib_f(...) lib_g(__VA_ARGS__)", ""),
         ("API int lib_g(ctx_t *c, int n); // lib_f", "Breaks lib_f"),
@@ -139,7 +140,9 @@ fn bindings_must_have_the_new_layout_in_each_language() {
     {
         for (from, to, expected) in [
             ("int a;", "int32_t a;", ""),
-            ("int n", "uint32_t count", ""),
+            ("int n", "int32_t count", ""),
+            ("int n", "uint32_t n", "Look lib_f"),
+            ("int a;", "unsigned a;", "Look params"),
             ("bool b; ", "", "Breaks params"),
             ("bool b; bool c;", "bool c; bool b;", "Breaks params"),
             ("bool c", "bool renamed", "Look params"),
@@ -189,5 +192,76 @@ fn code_that_a_build_may_leave_out_is_only_a_look() {
     ] {
         let code = format!("{condition}\nint a = lib_f();\n#endif\n");
         assert_eq!(compiled("int lib_f();", "", &code), expected, "{condition}");
+    }
+}
+
+#[test]
+fn classes_overloads_and_templates_break_as_they_would_for_a_compiler() {
+    // Each row has the old header, the new one, our code, and the findings.
+    let rows = r#"
+        struct Conn { Conn(int); }; | struct Conn { Conn(int, int); }; | up::Conn c(1); | Breaks Conn
+        struct Conn { Conn(int, int); }; | struct Conn { Conn(); }; | up::Conn c{1, 2}; | Breaks Conn
+        struct Conn { Conn(); }; | struct Conn { Conn(int); }; | up::Conn c; | Look Conn
+        struct Conn { Conn(int); }; | struct Conn { Conn(int, int = 0); }; | up::Conn c(1); |
+        int parse(int); int parse(const char *); | int parse(int); | int a = up::parse("a"); | Breaks parse
+        int parse(int); int parse(const char *); | int parse(int); | int a = up::parse(1); |
+        int run(int); | int run(const char *); | int n; int a = up::run(n); | Breaks run
+        int run(int); | void run(int); | using namespace up; int a = run(1); | Breaks run
+        int run(int); | void run(int); | using namespace up; void f() { run(1); } |
+        int run(const char *); | int run(char *); | int a = up::run(s); | Look run
+        int run(int); | int run(int, int); | auto f = &up::run; | Look run
+        int run(int); | namespace detail { int run(int); } | int a = up::run(1); | Look run
+        int run(int); | inline namespace v2 { int run(int); } | int a = up::run(1); |
+        struct C { int size(); }; | struct C {}; | auto c = up::C(); int a = c.size(); | Breaks C::size
+        struct C { int size(); }; | struct C {}; | auto c = std::make_unique<up::C>(); int a = c->size(); | Breaks C::size
+        struct C { int size(); }; | struct C { private: int size(); }; | up::C c; int a = c.size(); | Breaks C::size
+        struct C { int size(); }; | struct C { int size; }; | up::C c; int a = c.size(); | Breaks C::size
+        struct C { int get_n(); }; | struct C {}; | struct M : up::C { int f() { return get_n(); } }; | Breaks C::get_n
+        struct C { static int make(); }; | struct C { int make(); }; | int a = up::C::make(); | Look C::make
+        struct C { virtual void on(); }; | struct C { virtual void on() const; }; | struct M : up::C { void on() override; }; | Breaks C::on
+        enum Mode { FAST }; | enum class Mode { FAST }; | auto m = up::FAST; | Breaks FAST
+        template <class T> struct Vec {}; | template <class T, int N> struct Vec {}; | up::Vec<int> v; | Breaks Vec
+        template <class T> struct Vec {}; | template <class T, int N = 1> struct Vec {}; | up::Vec<int> v; |"#;
+    for row in rows.lines().skip(1) {
+        let parts: Vec<&str> = row.split('|').map(str::trim).collect();
+        let header = |index: usize| format!("namespace up {{ {} }}", parts[index]);
+        assert_eq!(compiled(&header(0), &header(1), parts[2]), parts[3], "{row}");
+    }
+}
+
+#[test]
+fn a_header_that_no_compiler_would_take_has_a_fault() {
+    for text in [
+        "this is no C at all ?",
+        "int a;\n/* int b;",
+        "#if A\nint a;",
+        "<<<<<<< HEAD\nint a;\n=======\nint b;",
+        "i\0n\0t\0 a;",
+        "int a = = 3;",
+        "struct a { int b;",
+    ] {
+        assert!(parser::parse(text).fault.is_some(), "{text}");
+    }
+    assert_eq!(parser::parse("int a; /* b */\n/* c\n */\nLIB_END // d/*").fault, None);
+}
+
+#[test]
+fn bindings_are_found_however_they_are_spelled() {
+    let old = api("int lib_f(int); extern int lib_v; struct lib_params { int a; };");
+    let new = api("struct lib_params { int a, b; };");
+    for (path, text, expected) in [
+        ("a.py", "from .load import lib\nlib.lib_f(1)", "Breaks lib_f"),
+        ("a.py", "import ctypes\nf = getattr(lib, 'lib_f')", "Breaks lib_f"),
+        ("a.py", "import cffi\nC = 'int lib_f(int);'\nffi.cdef(C)", "Breaks lib_f"),
+        ("a.rs", "extern \"C\" { #[link_name = \"lib_f\"] fn f(a: i32); }", "Breaks lib_f"),
+        ("a.rs", "extern \"C\" { static lib_v: i32; }", "Breaks lib_v"),
+        ("a.rs", "#[repr(C)] struct LibParams { a: i32 }", "Breaks lib_params"),
+    ] {
+        let document = Document::new(path, text.to_owned());
+        let bindings =
+            if path == "a.py" { python::read(&document).unwrap() } else { rust::read(&document) };
+        assert!(python::may_bind(text) || rust::may_bind(text), "{text}");
+        let findings = Headers { old: &old, new: &new }.findings(&bindings);
+        assert_eq!(described(&findings), expected, "{text}");
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::api::Api;
 use super::compiled::Comparison;
 use super::declarations::Header;
-use super::headers::{HeaderStore, Paths, folder_of, is_source};
+use super::headers::{HeaderStore, Paths, folder_of, is_sample, is_source};
 use super::lexemes::Include;
 use super::uses::{self, Language, Use};
 use super::{lexemes, parser, rust};
@@ -35,8 +35,7 @@ pub(super) struct Users {
 struct Included {
     include: Include,
     document: Arc<Document>,
-    /// Whether the old pin has it.
-    was_there: bool,
+    old_path: Option<String>,
 }
 
 impl Users {
@@ -97,18 +96,27 @@ impl Users {
     fn lost_headers(&self, tree: &Tree) -> Vec<Finding> {
         let paths = Paths::of(tree.files.keys().map(String::as_str));
         let mut lost: BTreeMap<&str, Finding> = BTreeMap::new();
-        for Included { include, document, .. } in self.includes.iter().filter(|it| it.was_there) {
-            if paths.resolve(include, None).is_none() {
-                // In angle brackets it may be the system's, of which upstream only had a copy.
-                let is_sure = include.is_quoted && !document.text.contains("__has_include")
-                    || include.name.contains('/');
-                let level = if is_sure { Level::Breaks } else { Level::Look };
-                let finding =
-                    Finding::new(Kind::Header, &include.name, level, "is gone".to_owned());
-                let known =
-                    lost.entry(&include.name).or_insert(Finding { is_compiled: true, ..finding });
-                known.used_at.push(document.position(include.at));
-            }
+        for Included { include, document, old_path } in &self.includes {
+            let Some(old_path) = old_path else { continue };
+            let is_public = |path: &str| path.ends_with(&format!("include/{}", include.name));
+            let (level, what) = match paths.resolve(include, None) {
+                Some(path) if is_public(old_path) && !is_public(path) && !path.ends_with(".in") => {
+                    (Level::Look, format!("has moved to {path}"))
+                }
+                Some(_) => continue,
+                None => {
+                    // In angle brackets it may be the system's, of which upstream only had a copy.
+                    let is_theirs =
+                        include.is_quoted || include.name.contains('/') || is_public(old_path);
+                    let is_sure = is_theirs && !include.is_optional;
+                    (Level::breaks_if(is_sure), "is gone".to_owned())
+                }
+            };
+            let finding = Finding::new(Kind::Header, &include.name, level, what);
+            let is_compiled = !include.is_optional;
+            let known = lost.entry(&include.name).or_insert(Finding { is_compiled, ..finding });
+            known.level = known.level.min(level);
+            known.used_at.push(document.position(include.at));
         }
         lost.into_values().collect()
     }
@@ -135,7 +143,10 @@ impl Probe for Users {
         let headers = headers_in(&self.store, &self.includes, tree)?;
         let mut findings = self.lost_headers(tree);
         findings.extend(self.unread_headers(tree, &headers));
-        let is_unread = headers.values().any(|it| it.fault.is_some() && it.declarations.is_empty());
+        let had_fault = |path: &String| self.old_files.get(path).is_some_and(|it| it.1.is_some());
+        let is_unread = headers.iter().any(|(path, header)| {
+            header.fault.is_some() && (header.declarations.is_empty() || !had_fault(path))
+        });
         let new = Api::of(headers.into_values());
         let comparison = Comparison { old: &self.old, new: &new, ours: &self.ours };
         let is_revised = |used: &Use| {
@@ -184,7 +195,13 @@ fn reaching(
     let mut pending = Vec::new();
     for document in &documents {
         for mut include in includes_of(&document.text) {
-            if let Some(own) = ours.resolve(&include, Some(folder_of(&document.path))) {
+            // A wrapper or a mock of ours may have the name of the pin's header.
+            let is_meant = |own: &&str| {
+                *own != document.path && (!is_sample(own) || is_sample(&document.path))
+            };
+            if let Some(own) =
+                ours.resolve(&include, Some(folder_of(&document.path))).filter(is_meant)
+            {
                 includers.entry(own).or_default().push(&document.path);
                 continue;
             }
@@ -198,10 +215,10 @@ fn reaching(
                     include.name = name;
                 }
             }
-            let was_there = old.resolve(&include, None).is_some();
-            if was_there || new.resolve(&include, None).is_some() {
+            let old_path = old.resolve(&include, None).map(str::to_owned);
+            if old_path.is_some() || new.resolve(&include, None).is_some() {
                 pending.push(&*document.path);
-                includes.push(Included { include, document: Arc::clone(document), was_there });
+                includes.push(Included { include, document: Arc::clone(document), old_path });
             }
         }
     }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::lexemes::{Lexed, Word, closing, closing_angle, split};
+use super::lexemes::{Lexed, Word, closing, closing_angle, number, split};
 use super::receivers::{Link, Variables};
 use crate::files::{Document, Spot};
 
@@ -22,6 +22,14 @@ pub(super) enum Access {
     Member(Option<Vec<Link>>),
 }
 
+/// What becomes of a call's result.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Outcome {
+    Taken,
+    Dropped,
+    Unknown,
+}
+
 pub(super) struct Use {
     pub name: String,
     /// The name, with its arguments if it is called.
@@ -31,6 +39,9 @@ pub(super) struct Use {
     pub is_scope: bool,
     /// For a call. An argument that is no plain variable or member has no chain.
     pub arguments: Option<Vec<Option<Vec<Link>>>>,
+    /// How many stand in the `<…>` after it.
+    pub template_arguments: Option<usize>,
+    pub outcome: Outcome,
     /// Whether an `#if` may keep it from being compiled.
     pub is_guarded: bool,
     pub language: Language,
@@ -62,6 +73,8 @@ pub(super) fn find(
         access: Access::Free(None),
         is_scope: false,
         arguments: None,
+        template_arguments: None,
+        outcome: Outcome::Unknown,
         is_guarded: true,
         language,
     }));
@@ -101,16 +114,33 @@ impl Finder<'_> {
             _ => Access::Free(None),
         };
         let end = list.map_or(word.at + word.text.len(), |(_, close)| self.words[close].at + 1);
-        let arguments = list.map(|(open, close)| {
+        let mut arguments: Option<Vec<_>> = list.map(|(open, close)| {
             let parts = split(&self.words[open + 1..close]).into_iter();
             parts.map(|part| self.argument(open + 1, part)).collect()
         });
+        // `Type name;` calls a constructor too.
+        if self.words.get(index + 1).is_some_and(Word::is_name) && self.text(Some(index + 2)) == ";"
+        {
+            arguments = Some(Vec::new());
+        }
+        let after = self.text(list.map(|(_, close)| close + 1));
+        let outcome = match (before, after) {
+            ("=" | "(" | "," | "!", _) => Outcome::Taken,
+            (";" | "{" | "}", ";") if self.language == Language::C => Outcome::Dropped,
+            _ => Outcome::Unknown,
+        };
+        let angle =
+            (self.text(Some(index + 1)) == "<").then(|| closing_angle(self.words, index + 1));
         Some(Use {
             name: word.text.to_owned(),
             spot: self.document.spot(word.at..end),
             access,
             is_scope: self.text(Some(index + 1)) == "::" || self.ends_using_namespace(index),
             arguments,
+            template_arguments: angle
+                .flatten()
+                .map(|close| split(&self.words[index + 2..close]).len()),
+            outcome,
             is_guarded: self.is_guarded(word),
             language: self.language,
         })
@@ -128,14 +158,15 @@ impl Finder<'_> {
         if self.text(Some(open)) == "<" {
             open = closing_angle(self.words, open)? + 1;
         }
-        let is_variable = self.words.get(open)?.is_name() && self.text(Some(open + 1)) == "(";
-        if is_variable
+        let is_variable = self.words.get(open)?.is_name()
+            && matches!(self.text(Some(open + 1)), "(" | "{")
             && self.text(Some(closing(self.words, open + 1)? + 1)) == ";"
-            && self.text(Some(open + 2)) != ")"
-        {
+            && self.text(Some(open + 2)) != ")";
+        if is_variable {
             open += 1;
         }
-        (self.text(Some(open)) == "(").then(|| Some((open, closing(self.words, open)?)))?
+        (is_variable || self.text(Some(open)) == "(")
+            .then(|| Some((open, closing(self.words, open)?)))?
     }
 
     /// What stands before the `.` or the `->` at `index`.
@@ -158,11 +189,22 @@ impl Finder<'_> {
 
     /// `part` is a slice of the words from `start` on.
     fn argument(&self, start: usize, part: &[Word<'_>]) -> Option<Vec<Link>> {
+        let of_type = |name: &str| Link::Type(name.to_owned());
+        match part {
+            [Word { text: "\"", at }] if self.document.text[*at..].starts_with('"') => {
+                return Some(vec![of_type("char"), Link::Pointer]);
+            }
+            // Zero is a pointer too.
+            _ if number(part).is_some_and(|it| it != 0) => return Some(vec![of_type("int")]),
+            _ => {}
+        }
         let is_plain =
             part.iter().all(|word| word.is_name() || matches!(word.text, "." | "->" | "&"));
         let last = part.last().filter(|_| is_plain)?;
         let index = start + self.words[start..].iter().position(|word| word.at == last.at)?;
-        self.variables.chain(self.words, index)
+        let mut chain = self.variables.chain(self.words, index)?;
+        chain.extend(Some(Link::Pointer).filter(|_| part[0].text == "&"));
+        Some(chain)
     }
 
     fn is_guarded(&self, word: Word<'_>) -> bool {
