@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::finding::{Finding, Kind, Level};
 use super::probe::Probe;
-use super::tree::Tree;
+use super::trees::Trees;
 use crate::base::Result;
 use crate::git::{Commit, Id, Remote};
 use crate::pins::Move;
@@ -14,18 +14,19 @@ const MOST_BLAMED: usize = 25;
 
 pub(super) struct Blame<'a> {
     remote: &'a Remote,
+    trees: &'a Trees<'a>,
     /// The first parents that the move gains, the oldest first.
     line: Vec<&'a Commit>,
 }
 
 impl<'a> Blame<'a> {
-    pub fn new(remote: &'a Remote, step: &'a Move) -> Blame<'a> {
+    pub fn new(remote: &'a Remote, trees: &'a Trees<'a>, step: &'a Move) -> Blame<'a> {
         let gained: HashMap<Id, &Commit> = step.gained.iter().map(|it| (it.id, it)).collect();
         let parent = |commit: &&Commit| gained.get(commit.parents.first()?).copied();
         let mut line: Vec<&Commit> =
             std::iter::successors(gained.get(&step.to).copied(), parent).collect();
         line.reverse();
-        Blame { remote, line }
+        Blame { remote, trees, line }
     }
 
     /// A finding stands without its commit, so one that can't be traced is left with none.
@@ -59,7 +60,7 @@ impl<'a> Blame<'a> {
                 None => {
                     let commit = self.line[middle].id;
                     self.remote.fetch_trees(&[commit])?;
-                    probe.findings(&Tree::at(self.remote, commit)?)?.iter().map(key).collect()
+                    probe.findings(&self.trees.at(self.remote, commit)?)?.iter().map(key).collect()
                 }
             };
             if found.contains(&key(finding)) {

@@ -33,6 +33,8 @@ pub enum Kind {
     Target,
     /// A long flag of one of upstream's programs.
     Flag,
+    /// A file or a folder of the pin's.
+    Path,
     Patch,
     Licence,
 }

@@ -51,7 +51,7 @@ impl Probe for Licences {
 }
 
 fn paths(tree: &Tree) -> Vec<&str> {
-    tree.files.keys().map(String::as_str).filter(|path| is_licence(path)).collect()
+    tree.files.keys().map(String::as_str).filter(|path| is_licence(tree.own_path(path))).collect()
 }
 
 fn read(tree: &Tree) -> Result<Vec<Licence>> {

@@ -11,6 +11,7 @@ mod ours;
 mod patches;
 mod probe;
 mod tree;
+mod trees;
 
 use serde::Serialize;
 
@@ -18,7 +19,7 @@ pub use self::finding::{Finding, Level};
 pub use self::impacts::Impacts;
 pub use self::ours::OurFiles;
 use self::probe::{Probe, Subject};
-use self::tree::Tree;
+use self::trees::{Ends, Trees};
 use crate::base::{Exit, Result, Visibility};
 use crate::git::{Cache, Id};
 use crate::pins::{Move, Pin, Pins, Source};
@@ -81,8 +82,9 @@ impl Impact {
             }
             _ => remote.fetch_trees(&[step.from, step.to])?,
         }
-        let old = Tree::at(&old_remote, step.from)?;
-        let new = Tree::at(&remote, step.to)?;
+        let mut trees = Trees::new(cache, ours.snapshot.repo());
+        let Ends { old, new, doubts } = trees.ends((&old_remote, step.from), (&remote, step.to))?;
+        impact.findings.extend(doubts.into_iter().filter(|it| !is_ignored(pin, &it.name)));
         let subject = Subject { pins, pin, ours, earlier, old: &old, new: &new };
         let mut probes: Vec<Box<dyn Probe + '_>> = Vec::new();
         probes.extend(code::probes(&subject)?);
@@ -92,7 +94,7 @@ impl Impact {
         if pin.visibility(cache) == Visibility::Public {
             impact.highlights = highlights::of(&remote, step, &old, &new)?;
         }
-        let mut blame = blame::Blame::new(&remote, step);
+        let mut blame = blame::Blame::new(&remote, &trees, step);
         for probe in &probes {
             let mut findings = probe.findings(&new)?;
             findings.retain(|it| !is_ignored(pin, &it.name));
@@ -107,7 +109,7 @@ impl Impact {
         impact.breaks = impact.findings.iter().filter(|it| it.level == Level::Breaks).count();
         impact.looks = impact.findings.len() - impact.breaks;
         impact.last_safe = blame.last_safe(&impact.findings);
-        Ok(remote.visibility().max(old_remote.visibility()).view(impact))
+        Ok(old.visibility().max(new.visibility()).view(impact))
     }
 
     pub fn exit(&self) -> Exit {

@@ -1,8 +1,8 @@
 //! A pinned repository at one commit, of which only the files that are asked for are fetched.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
-use crate::base::Result;
+use crate::base::{Result, Visibility};
 use crate::git::{Id, Remote};
 
 /// A larger file is generated, or is data.
@@ -12,13 +12,56 @@ pub(super) struct Tree {
     remote: Remote,
     /// The regular files, with their blobs.
     pub files: BTreeMap<String, Id>,
+    /// The nested submodules whose files are among them.
+    nested: Vec<Remote>,
+    /// Their folders, in the same order.
+    folders: Vec<String>,
+    /// For each blob of those, its index in `nested`.
+    owners: HashMap<Id, usize>,
 }
 
 impl Tree {
     /// Its trees must have been fetched.
     pub fn at(remote: &Remote, commit: Id) -> Result<Tree> {
         let files = remote.objects()?.files(commit, |_| true)?.into_iter().collect();
-        Ok(Tree { remote: remote.clone(), files })
+        Ok(Tree {
+            remote: remote.clone(),
+            files,
+            nested: Vec::new(),
+            folders: Vec::new(),
+            owners: HashMap::new(),
+        })
+    }
+
+    /// Adds the files of a nested submodule. `folder` ends with a slash.
+    pub fn mount(&mut self, folder: &str, nested: Tree) {
+        for (path, blob) in nested.files {
+            self.files.insert(format!("{folder}{path}"), blob);
+            self.owners.insert(blob, self.nested.len());
+        }
+        self.nested.push(nested.remote);
+        self.folders.push(folder.to_owned());
+    }
+
+    /// The path of a file within the repository that has it.
+    pub fn own_path<'a>(&self, path: &'a str) -> &'a str {
+        self.folders.iter().rev().find_map(|folder| path.strip_prefix(folder)).unwrap_or(path)
+    }
+
+    /// Whether it has a file or a folder there.
+    pub fn has(&self, path: &str) -> bool {
+        let folder = format!("{path}/");
+        let next = self.files.range(folder.clone()..).next();
+        self.files.contains_key(path) || next.is_some_and(|(it, _)| it.starts_with(&folder))
+    }
+
+    fn remote_of(&self, blob: Id) -> &Remote {
+        self.owners.get(&blob).map_or(&self.remote, |&index| &self.nested[index])
+    }
+
+    /// That of the most private repository that it has files of.
+    pub fn visibility(&self) -> Visibility {
+        self.nested.iter().map(Remote::visibility).fold(self.remote.visibility(), Ord::max)
     }
 
     pub fn blob(&self, path: &str) -> Option<Id> {
@@ -31,16 +74,20 @@ impl Tree {
         changed.map(|(path, _)| &**path)
     }
 
-    /// Fetches blobs of this repository in one request, so that later reads need none.
+    /// Fetches blobs in one request to each repository, so that later reads need none.
     pub fn prefetch(&self, blobs: impl IntoIterator<Item = Id>) -> Result<()> {
-        self.remote.require_objects(&Vec::from_iter(blobs))
+        let mut by_owner: BTreeMap<Option<usize>, Vec<Id>> = BTreeMap::new();
+        for blob in blobs {
+            by_owner.entry(self.owners.get(&blob).copied()).or_default().push(blob);
+        }
+        by_owner.values().try_for_each(|blobs| self.remote_of(blobs[0]).require_objects(blobs))
     }
 
     /// Fetches these files of both trees, in one request if they are of one repository.
     pub fn prefetch_with(&self, other: &Tree, paths: &[&str]) -> Result<()> {
         let own = paths.iter().filter_map(|path| self.blob(path));
         let others = paths.iter().filter_map(|path| other.blob(path));
-        if self.remote.url() == other.remote.url() {
+        if self.remote.url() == other.remote.url() && other.nested.is_empty() {
             return self.prefetch(own.chain(others));
         }
         self.prefetch(own)?;
@@ -50,11 +97,13 @@ impl Tree {
     /// The texts of these files, after one request. A file that is absent or too large has none.
     pub fn texts(&self, paths: &[&str]) -> Result<Vec<Option<String>>> {
         self.prefetch(paths.iter().filter_map(|path| self.blob(path)))?;
-        let objects = self.remote.objects()?;
+        let own = self.remote.objects()?;
+        let nested = self.nested.iter().map(Remote::objects).collect::<Result<Vec<_>>>()?;
         let mut texts = Vec::new();
         for path in paths {
             let mut text = None;
             if let Some(blob) = self.blob(path)
+                && let objects = self.owners.get(&blob).map_or(&own, |&index| &nested[index])
                 && objects.size(blob)? <= SIZE_LIMIT
             {
                 text = Some(String::from_utf8_lossy(&objects.blob(blob)?).into_owned());

@@ -8,7 +8,7 @@ use crate::base::{Error, Kind, Result, Text, parallel, progress};
 use crate::git::{Cache, GITMODULES, Id, Remote, Repo, Section, Url};
 
 /// Deeper than any real project, and the end of one that contains itself.
-pub(super) const DEPTH_LIMIT: usize = 10;
+pub const DEPTH_LIMIT: usize = 10;
 
 /// A gitlink that differs between two commits of a pin. One that is added has no `from`.
 #[derive(Clone, Debug, Serialize)]
@@ -92,10 +92,10 @@ pub(super) fn url_of(section: &Section, parent: &Url) -> Result<Url> {
 }
 
 /// A commit with submodules of its own, and its path below the pin.
-struct Parent {
-    path: String,
-    remote: Remote,
-    commit: Id,
+pub struct Parent {
+    pub path: String,
+    pub remote: Remote,
+    pub commit: Id,
 }
 
 /// Why each nested pin that `git submodule update --recursive` would fetch can't be had.
@@ -140,7 +140,12 @@ fn fetch_all(cache: &Cache, repo: &Repo, remote: &Remote, commit: Id) -> Result<
     Ok(errors)
 }
 
-fn children(cache: &Cache, repo: &Repo, parent: &Parent) -> Result<Vec<(String, Result<Parent>)>> {
+/// The submodules that a recursive clone would fetch, each with its path below the pin.
+pub fn children(
+    cache: &Cache,
+    repo: &Repo,
+    parent: &Parent,
+) -> Result<Vec<(String, Result<Parent>)>> {
     let Parent { path: folder, remote, commit } = parent;
     remote.fetch_trees(&[*commit])?;
     let links = gitlinks(remote, *commit)?;

@@ -31,7 +31,7 @@ impl Api {
         places.map(|&(file, index)| &self.headers[file].declarations[index])
     }
 
-    pub fn all(&self) -> impl Iterator<Item = &Declaration> {
+    pub fn all(&self) -> impl Iterator<Item = &Declaration> + Clone {
         self.headers.iter().flat_map(|header| &header.declarations)
     }
 
@@ -75,7 +75,11 @@ impl Api {
             Declared::Variable(declared) => format!("{:?}", self.shape(declared)),
             Declared::Macro { parameters, .. } => format!("macro {parameters:?}"),
             Declared::Enumerator(_) => "enumerator".to_owned(),
-            Declared::Record(record) => record.required.to_string(),
+            Declared::Record(record) => {
+                let fields =
+                    record.fields.as_ref().map(|it| Vec::from_iter(it.iter().map(|it| &it.0)));
+                format!("{} {fields:?}", record.required)
+            }
             Declared::Enum | Declared::Alias(_) | Declared::Imported => String::new(),
         };
         format!("{:?} {:?} {what}", declaration.scope, declaration.owner)

@@ -51,3 +51,17 @@ pub(super) fn of_header(header: Header, position: impl Fn(usize) -> String) -> V
     }
     bindings
 }
+
+/// The name that C has for the value `Fast` of an enum that bindings call `LibMode`: `LIB_MODE_FAST`.
+pub(super) fn enumerator_name(class: &str, value: &str) -> String {
+    let mut name = String::new();
+    let mut after_lowercase = false;
+    for character in format!("{class}_{value}").chars() {
+        if after_lowercase && character.is_uppercase() {
+            name.push('_');
+        }
+        after_lowercase = character.is_lowercase();
+        name.push(character.to_ascii_uppercase());
+    }
+    name
+}

@@ -73,7 +73,10 @@ impl<'a> Comparison<'a> {
             _ => first.name.clone(),
         };
         let (level, what) = if meant.new.is_empty() {
-            let is_sure = meant.is_sure && !self.new.is_opaque(&used.name);
+            let in_enum = first.scope.last().filter(|_| kind_of(first) == Kind::Enumerator);
+            let may_be_made =
+                in_enum.into_iter().chain([&used.name]).any(|it| self.new.is_opaque(it));
+            let is_sure = meant.is_sure && !may_be_made;
             let is_elsewhere =
                 first.owner.is_none() && self.new.named(&used.name).any(|it| it.owner.is_none());
             let what = if is_elsewhere { "is in another namespace now" } else { "is gone" };
@@ -84,7 +87,9 @@ impl<'a> Comparison<'a> {
         };
         let mut finding = compiled(kind_of(first), &name, level, what);
         // On the platform that the gate builds for, a symbol may be exported anyway.
-        finding.is_compiled = !finding.what.contains("exported");
+        // And a compiler of C only warns of a pointer to another type.
+        let is_warning = finding.what.contains("as argument") && used.spot.path().ends_with(".c");
+        finding.is_compiled = !finding.what.contains("exported") && !is_warning;
         Some(finding)
     }
 
@@ -247,8 +252,27 @@ impl<'a> Comparison<'a> {
                 let is_number = self.new.shape(new).is_number() && meant.new.len() == 1;
                 is_number.then(|| (Level::Breaks, "is no longer a function".to_owned()))
             }
-            _ => change_of_template(used, meant).or_else(|| self.change_of_call(used, meant)),
+            _ => change_of_template(used, meant)
+                .or_else(|| self.change_of_fields(used))
+                .or_else(|| self.change_of_call(used, meant)),
         }
+    }
+
+    /// For a struct that we make an object of.
+    fn change_of_fields(&self, used: &Use) -> Option<(Level, String)> {
+        let was = self.old.record(&used.name)?.fields.as_ref()?;
+        let Some(is) = self.new.record(&used.name).and_then(|it| it.fields.as_ref()) else {
+            let is_made = used.arguments.is_some() || used.positional > 0;
+            return is_made.then(|| (Level::Look, "has no fields in the headers now".to_owned()));
+        };
+        let is_moved = |(index, (name, _)): &(usize, &(String, _))| {
+            is.get(*index).is_none_or(|it| it.0 != *name)
+                && (is.len() != was.len() || is.iter().any(|it| it.0 == *name))
+        };
+        let has_constructor = self.new.named(&used.name).any(|it| it.function().is_some());
+        let (_, (name, _)) = was.iter().enumerate().take(used.positional).find(is_moved)?;
+        let what = format!("no longer has {name} where it was, and we fill it by position");
+        (!has_constructor).then_some((Level::Look, what))
     }
 
     /// Whether `new` is only `old` under another name, which is a finding of its own.

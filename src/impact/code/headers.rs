@@ -29,7 +29,7 @@ fn extension(path: &str) -> &str {
     without_template(path).rsplit_once('.').map_or("", |(_, extension)| extension)
 }
 
-pub(super) fn is_source(path: &str) -> bool {
+pub fn is_source(path: &str) -> bool {
     HEADERS.contains(&extension(path)) || SOURCES.contains(&extension(path))
 }
 

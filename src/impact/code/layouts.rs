@@ -182,8 +182,11 @@ impl Headers<'_> {
         if let Some(name) = [name, bare].into_iter().find(|name| self.old.record(name).is_some()) {
             return Some(name.to_owned());
         }
-        let mut alike = self.old.all().filter(|it| may_mirror(name, own, it));
-        alike.next().filter(|_| alike.next().is_none()).map(|it| it.name.clone())
+        let alike = self.old.all().filter(|it| may_mirror(name, own, it));
+        let size = |it: &&Declaration| it.record().and_then(|it| it.fields.as_ref()).map(Vec::len);
+        let largest = alike.clone().map(|it| size(&it)).max()?;
+        let mut best = alike.filter(|it| size(it) == largest);
+        best.next().filter(|_| best.next().is_none()).map(|it| it.name.clone())
     }
 
     fn judge_constant(&self, name: &str, own: i128) -> Option<Finding> {
@@ -205,7 +208,9 @@ pub(super) fn may_mirror(name: &str, own: &[(String, Shape)], declaration: &Decl
         return false;
     };
     let plain = |name: &str| name.trim_end_matches("_t").replace('_', "").to_lowercase();
-    own.len() > 1 && fields.iter().map(|it| &it.0).eq(own.iter().map(|it| &it.0))
+    // A mirror that is being brought up to date has gained a field or two.
+    let has_all = fields.iter().all(|field| own.iter().any(|it| it.0 == field.0));
+    fields.len() > 1 && own.len() <= fields.len() + 2 && has_all
         || plain(name) == plain(&declaration.name)
 }
 

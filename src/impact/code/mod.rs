@@ -26,6 +26,7 @@ mod uses;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
 
+pub(super) use self::headers::is_source;
 use super::probe::{Probe, Subject};
 use crate::base::Result;
 

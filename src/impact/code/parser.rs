@@ -283,6 +283,8 @@ impl Parser<'_> {
             };
             if part.get(1).is_some_and(|word| word.text == "(") {
                 self.keep_opaque(&part);
+                // The macro may make any of this enum's values.
+                self.header.opaque.extend(self.scope.last().cloned());
             } else {
                 self.declare(name, owner, Declared::Enumerator(value));
             }

@@ -72,6 +72,17 @@ impl<'a> Visitor<'a> for Reader<'a> {
                 self.class = outer;
                 return;
             }
+            // The module is ready for a function that it only looks up here to be missing.
+            Stmt::Try(attempt) if attempt.handlers.iter().any(|it| self.catches_absence(it)) => {
+                let known = self.functions.len();
+                visitor::walk_stmt(self, statement);
+                let mut found = self.functions.split_off(known);
+                found.retain(|_, it| {
+                    !matches!(it.bound, BoundAs::Function { parameters: None, .. })
+                });
+                self.functions.extend(found);
+                return;
+            }
             Stmt::Assign(assign) => {
                 assign.targets.iter().for_each(|it| self.assign(it, &assign.value))
             }
@@ -102,6 +113,11 @@ impl<'a> Reader<'a> {
 
     fn text(&self, expression: &Expr) -> &'a str {
         &self.source[expression.start().to_usize()..expression.end().to_usize()]
+    }
+
+    fn catches_absence(&self, handler: &ast::ExceptHandler) -> bool {
+        let ast::ExceptHandler::ExceptHandler(handler) = handler;
+        handler.type_.as_ref().is_some_and(|caught| self.text(caught).contains("AttributeError"))
     }
 
     fn is_library(&self, expression: &'a Expr) -> bool {
@@ -158,11 +174,11 @@ impl<'a> Reader<'a> {
             && let Some(number) = lexemes::number(&lexemes::read(text, |_| None).words)
         {
             let position = self.position(value.start().to_usize());
-            self.bindings.push(Binding {
-                name: name.to_owned(),
-                position,
-                bound: BoundAs::Constant(number),
-            });
+            let in_enum = self.class.map(|class| binding::enumerator_name(class, name));
+            for name in in_enum.into_iter().chain([name.to_owned()]) {
+                let bound = BoundAs::Constant(number);
+                self.bindings.push(Binding { name, position: position.clone(), bound });
+            }
         } else {
             let shape = self.shape(value);
             if shape != Shape::Unknown {

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::binding::{Binding, BoundAs};
+use super::binding::{self, Binding, BoundAs};
 use super::lexemes::{self, Word, closing, number, split};
 use super::shapes::Shape;
 use crate::base::text::own_regex;
@@ -60,7 +60,11 @@ pub(super) fn read(document: &Document) -> Vec<Binding> {
             ("const", _, ":") => value().and_then(number).map(BoundAs::Constant),
             ("fn", _, "(") if index < block_end => function(statement(), &aliases),
             ("struct" | "enum" | "union", _, next) => {
-                let is_mirror = std::mem::take(&mut is_for_c) && text(0) == "struct" && next == "{";
+                let has_layout_of_c = std::mem::take(&mut is_for_c) && next == "{";
+                if has_layout_of_c && text(0) == "enum" {
+                    bindings.extend(enumerators(document, rest));
+                }
+                let is_mirror = has_layout_of_c && text(0) == "struct";
                 let fields = closing(rest, 2)
                     .filter(|_| is_mirror)
                     .map(|close| typed(&rest[3..close], &aliases));
@@ -78,6 +82,26 @@ pub(super) fn read(document: &Document) -> Vec<Binding> {
                 name: link_name.take().unwrap_or(text(1)).to_owned(),
                 position: document.position(rest[0].at),
                 bound,
+            });
+        }
+    }
+    bindings
+}
+
+/// `words` start with `enum Name {`. Each value is bound by its own name, and by the one with its enum's.
+fn enumerators(document: &Document, words: &[Word<'_>]) -> Vec<Binding> {
+    let mut bindings = Vec::new();
+    let mut next = Some(0);
+    for part in split(&words[3..closing(words, 2).unwrap_or(3).max(3)]) {
+        let Some((name, rest)) = part.split_first() else { continue };
+        let Some(value) = rest.get(1..).map_or(next, number) else { break };
+        next = value.checked_add(1);
+        let position = document.position(name.at);
+        for name in [binding::enumerator_name(words[1].text, name.text), name.text.to_owned()] {
+            bindings.push(Binding {
+                name,
+                position: position.clone(),
+                bound: BoundAs::Constant(value),
             });
         }
     }

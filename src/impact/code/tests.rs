@@ -219,6 +219,10 @@ fn classes_overloads_and_templates_break_as_they_would_for_a_compiler() {
         struct C { int get_n(); }; | struct C {}; | struct M : up::C { int f() { return get_n(); } }; | Breaks C::get_n
         struct C { static int make(); }; | struct C { int make(); }; | int a = up::C::make(); | Look C::make
         struct C { virtual void on(); }; | struct C { virtual void on() const; }; | struct M : up::C { void on() override; }; | Breaks C::on
+        struct P { int a, b; }; | struct P { int a, z, b; }; | up::P p = {1, 2}; | Look P
+        struct P { int a, b; }; | struct P { int a, b, z; }; | up::P p = {1, 2}; |
+        struct P { int a, b; }; | struct P; | up::P p; | Look P
+        enum Mode { FAST }; | enum Mode { MODES(X) }; | auto m = up::FAST; | Look FAST
         enum Mode { FAST }; | enum class Mode { FAST }; | auto m = up::FAST; | Breaks FAST
         template <class T> struct Vec {}; | template <class T, int N> struct Vec {}; | up::Vec<int> v; | Breaks Vec
         template <class T> struct Vec {}; | template <class T, int N = 1> struct Vec {}; | up::Vec<int> v; |"#;
@@ -247,14 +251,19 @@ fn a_header_that_no_compiler_would_take_has_a_fault() {
 
 #[test]
 fn bindings_are_found_however_they_are_spelled() {
-    let old = api("int lib_f(int); extern int lib_v; struct lib_params { int a; };");
-    let new = api("struct lib_params { int a, b; };");
+    let old = api(
+        "int lib_f(int); extern int lib_v; struct lib_params { int a; }; enum { LIB_MODE_FAST };",
+    );
+    let new = api("struct lib_params { int a, b; }; enum { LIB_MODE_FAST = 1 };");
     for (path, text, expected) in [
         ("a.py", "from .load import lib\nlib.lib_f(1)", "Breaks lib_f"),
         ("a.py", "import ctypes\nf = getattr(lib, 'lib_f')", "Breaks lib_f"),
         ("a.py", "import cffi\nC = 'int lib_f(int);'\nffi.cdef(C)", "Breaks lib_f"),
         ("a.rs", "extern \"C\" { #[link_name = \"lib_f\"] fn f(a: i32); }", "Breaks lib_f"),
         ("a.rs", "extern \"C\" { static lib_v: i32; }", "Breaks lib_v"),
+        ("a.py", "import ctypes\ntry: f = lib.lib_f\nexcept AttributeError: f = None", ""),
+        ("a.py", "import ctypes\nclass LibMode(IntEnum): FAST = 0", "Look LIB_MODE_FAST"),
+        ("a.rs", "#[repr(C)] enum LibMode { Fast }", "Look LIB_MODE_FAST"),
         ("a.rs", "#[repr(C)] struct LibParams { a: i32 }", "Breaks lib_params"),
     ] {
         let document = Document::new(path, text.to_owned());

@@ -1,6 +1,6 @@
 //! The probe for code that is compiled against a pin's headers.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use super::api::Api;
@@ -28,8 +28,11 @@ pub(super) struct Users {
     files: Vec<(Arc<Document>, Arc<Header>)>,
     ours: Api,
     uses: Vec<Use>,
-    /// The texts of our files before the change, where it edits them.
-    earlier: HashMap<String, Arc<Document>>,
+    /// The texts of our files before the change, with no spaces.
+    earlier: HashMap<String, String>,
+    /// Whether other pins move with this one, and may take over what it declares.
+    has_partners: bool,
+    old_outside: BTreeSet<String>,
 }
 
 struct Included {
@@ -81,14 +84,23 @@ impl Users {
         let state = |(path, header): (String, Arc<Header>)| {
             (path.clone(), (subject.old.blob(&path), header.fault))
         };
+        let config = &subject.pins.config;
+        let name = &subject.pin.name;
         Ok(Some(Users {
+            old_outside: outside(&old_headers, subject.old),
             store,
             includes,
             old,
             old_files: old_headers.into_iter().map(state).collect(),
             ours: Api::of(files.iter().map(|(_, header)| Arc::clone(header))),
             files,
-            earlier: earlier.into_iter().flatten().map(|it| (it.path.clone(), it)).collect(),
+            earlier: earlier
+                .into_iter()
+                .flatten()
+                .map(|it| (it.path.clone(), without_spaces(&it.text)))
+                .collect(),
+            has_partners: config.pairs.values().any(|it| it.pins.contains_key(name))
+                || config.groups.values().any(|it| it.pins.contains(name)),
             uses: found,
         }))
     }
@@ -108,7 +120,7 @@ impl Users {
                     // In angle brackets it may be the system's, of which upstream only had a copy.
                     let is_theirs =
                         include.is_quoted || include.name.contains('/') || is_public(old_path);
-                    let is_sure = is_theirs && !include.is_optional;
+                    let is_sure = is_theirs && !include.is_optional && !is_copy(old_path);
                     (Level::breaks_if(is_sure), "is gone".to_owned())
                 }
             };
@@ -147,11 +159,18 @@ impl Probe for Users {
         let is_unread = headers.iter().any(|(path, header)| {
             header.fault.is_some() && (header.declarations.is_empty() || !had_fault(path))
         });
+        let is_elsewhere = |name: &String| self.has_partners || !self.old_outside.contains(name);
+        let is_unread = is_unread || outside(&headers, tree).iter().any(is_elsewhere);
+        let is_copy_lost = |it: &Included| {
+            it.old_path.as_ref().is_some_and(|path| is_copy(path) && tree.blob(path).is_none())
+        };
+        let is_unread = is_unread || self.includes.iter().any(is_copy_lost);
         let new = Api::of(headers.into_values());
         let comparison = Comparison { old: &self.old, new: &new, ours: &self.ours };
         let is_revised = |used: &Use| {
             let lines = &used.spot.document.text[used.spot.document.lines_around(&used.spot.range)];
-            self.earlier.get(used.spot.path()).is_some_and(|it| !it.text.contains(lines))
+            let earlier = self.earlier.get(used.spot.path());
+            earlier.is_some_and(|text| !text.contains(&without_spaces(lines)))
         };
         let mut of_code = comparison.findings(&self.uses, is_revised);
         for (document, header) in &self.files {
@@ -163,13 +182,31 @@ impl Probe for Users {
                 }
             }
         }
-        // What seems to be gone may be in the header that wasn't read.
-        for finding in of_code.iter_mut().filter(|_| is_unread) {
+        // What seems to be gone may be in a header that wasn't read.
+        for finding in of_code.iter_mut().filter(|it| is_unread && it.what == "is gone") {
             finding.level = Level::Look;
         }
         findings.extend(of_code);
         Ok(findings)
     }
+}
+
+/// What these headers always include, and the pin doesn't have: the build makes it, or it is another pin's.
+fn outside(headers: &BTreeMap<String, Arc<Header>>, tree: &Tree) -> BTreeSet<String> {
+    let paths = Paths::of(tree.files.keys().map(String::as_str));
+    let includes = headers.values().flat_map(|header| &header.includes);
+    let sure = includes.filter(|it| it.is_quoted && !it.is_optional);
+    sure.filter(|it| paths.resolve(it, None).is_none()).map(|it| it.name.clone()).collect()
+}
+
+/// Upstream's copy of another project, which we may have from elsewhere.
+fn is_copy(path: &str) -> bool {
+    let folders = ["vendor", "third_party", "thirdparty", "3rdparty", "external", "extern", "deps"];
+    path.split('/').any(|it| folders.contains(&it))
+}
+
+fn without_spaces(text: &str) -> String {
+    text.split_whitespace().collect()
 }
 
 fn headers_in(

@@ -42,6 +42,8 @@ pub(super) struct Use {
     /// How many stand in the `<…>` after it.
     pub template_arguments: Option<usize>,
     pub outcome: Outcome,
+    /// How many values a `Type name = {…}` gives with no field's name.
+    pub positional: usize,
     /// Whether an `#if` may keep it from being compiled.
     pub is_guarded: bool,
     pub language: Language,
@@ -75,6 +77,7 @@ pub(super) fn find(
         arguments: None,
         template_arguments: None,
         outcome: Outcome::Unknown,
+        positional: 0,
         is_guarded: true,
         language,
     }));
@@ -141,9 +144,21 @@ impl Finder<'_> {
                 .flatten()
                 .map(|close| split(&self.words[index + 2..close]).len()),
             outcome,
+            positional: self.positional(index).unwrap_or(0),
             is_guarded: self.is_guarded(word),
             language: self.language,
         })
+    }
+
+    fn positional(&self, index: usize) -> Option<usize> {
+        let open = index + if self.text(Some(index + 2)) == "=" { 3 } else { 2 };
+        let is_made = self.words.get(index + 1)?.is_name() && self.text(Some(open)) == "{";
+        let close = closing(self.words, Some(open).filter(|_| is_made)?)?;
+        let values = split(&self.words[open + 1..close]);
+        // `{0}` fills any struct, and a function's body has statements.
+        let is_value = |it: &&&[Word<'_>]| it.first().is_some_and(|word| word.text != ".");
+        let is_list = self.text(Some(close + 1)) == ";" && self.language == Language::C;
+        Some(values.iter().take_while(is_value).count()).filter(|&count| count > 1 && is_list)
     }
 
     fn ends_using_namespace(&self, index: usize) -> bool {

@@ -4,6 +4,7 @@ mod calls;
 mod flags;
 mod offer;
 mod options;
+mod paths;
 mod script;
 mod targets;
 mod uses;
@@ -20,6 +21,9 @@ use crate::files::Format;
 
 pub(super) fn probes<'a>(subject: &Subject<'a>) -> Result<Vec<Box<dyn Probe + 'a>>> {
     let mut probes: Vec<Box<dyn Probe>> = Vec::new();
+    if subject.old.files.keys().any(|path| subject.new.blob(path).is_none()) {
+        probes.push(Box::new(paths::NamedPaths::of(subject)?));
+    }
     let uses = Uses::of(subject)?;
     let is_declared = subject.pin.files.iter().any(|it| Format::of(it) == Some(Format::Cmake));
     let folder = subject.pin.location.path().rsplit('/').next().unwrap_or_default();

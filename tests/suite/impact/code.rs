@@ -82,3 +82,36 @@ fn bindings_in_python_and_rust_need_no_include() {
     it.upstream("Drop a field", &[(HEADER, &header(""))]);
     assert_eq!(it.findings(), ["breaks member lib_params::use_map", "breaks layout lib_params"]);
 }
+
+#[test]
+fn a_file_of_the_pin_that_the_build_names_must_stay_where_it_is() {
+    let build = "add_executable(app main.c lib/a.c)\n# lib/b.c is not needed\n";
+    let it =
+        Dependent::new(&[("a.c", "int a;\n"), ("b.c", "int b;\n")], &[("CMakeLists.txt", build)]);
+    it.lib.git("rm --quiet a.c b.c");
+    it.upstream("Move the sources", &[("src/a.c", "int a;\n")]);
+    assert_eq!(it.findings(), ["breaks path a.c"]);
+}
+
+#[test]
+fn a_nested_submodule_that_moves_is_part_of_the_pin() {
+    let it = Dependent::new(&[(HEADER, "int lib_open(int a);\n")], &[("main.c", MAIN)]);
+    let inner = it.sandbox.remote("org/inner");
+    inner.write(HEADER, "int lib_open(int a);\n");
+    inner.commit("Take the header over");
+    it.lib.git(&format!("rm --quiet {HEADER}"));
+    it.lib.add_submodule("inner", &inner);
+    it.lib.commit("Give the header away");
+    assert_eq!(it.findings(), [""; 0]);
+
+    inner.write(HEADER, "int lib_start(int a);\n");
+    let renamed = inner.commit("Rename");
+    let link = |commit: &str| {
+        it.lib.git(&format!("update-index --cacheinfo 160000,{commit},inner"));
+        it.lib.git("commit --quiet --message Move");
+    };
+    link(&renamed);
+    assert_eq!(it.findings(), ["breaks function lib_open"]);
+    link(&"1".repeat(40));
+    assert!(it.findings().contains(&"look path inner".to_owned()));
+}
