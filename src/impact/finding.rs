@@ -72,6 +72,14 @@ impl Finding {
         }
     }
 
+    /// Whether `other` only says that the file is gone which this one is about.
+    pub(super) fn explains(&self, other: &Finding) -> bool {
+        self.kind != Kind::Path
+            && other.kind == Kind::Path
+            && other.name.ends_with(&self.name)
+            && self.level <= other.level
+    }
+
     pub fn describe_with_commit(&self) -> String {
         let cause = self.commit.map(|commit| format!(", since {}", commit.short()));
         self.describe() + &cause.unwrap_or_default()

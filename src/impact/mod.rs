@@ -102,6 +102,8 @@ impl Impact {
             blame.assign(&**probe, &mut findings);
             impact.findings.extend(findings);
         }
+        let all = impact.findings.clone();
+        impact.findings.retain(|it| !all.iter().any(|other| other.explains(it)));
         for finding in &mut impact.findings {
             finding.pin.clone_from(&pin.name);
         }

@@ -68,8 +68,11 @@ impl<'a> Comparison<'a> {
             return (is_gone && is_distinctive(&used.name) && !self.old.declares(&used.name))
                 .then(|| compiled(Kind::Macro, &used.name, Level::Look, what));
         };
+        let has_one_owner = meant.old.iter().all(|it| it.owner == first.owner);
         let name = match &first.owner {
-            Some(owner) if *owner != first.name => format!("{owner}::{}", first.name),
+            Some(owner) if *owner != first.name && has_one_owner => {
+                format!("{owner}::{}", first.name)
+            }
             _ => first.name.clone(),
         };
         let (level, what) = if meant.new.is_empty() {

@@ -33,6 +33,10 @@ pub fn is_source(path: &str) -> bool {
     HEADERS.contains(&extension(path)) || SOURCES.contains(&extension(path))
 }
 
+pub(super) fn may_be_included(path: &str) -> bool {
+    is_source(path) || path.contains("include/") || !file_name(path).contains('.')
+}
+
 /// Whether it may declare what a library exports to other languages.
 pub(super) fn is_c_header(path: &str) -> bool {
     let is_public = path.contains("include/") || !path.contains('/');
@@ -45,8 +49,7 @@ pub(super) struct Paths<'a>(HashMap<&'a str, Vec<&'a str>>);
 impl<'a> Paths<'a> {
     pub fn of(paths: impl Iterator<Item = &'a str>) -> Paths<'a> {
         let mut by_name: HashMap<&str, Vec<&str>> = HashMap::new();
-        let is_bare = |path: &str| !file_name(path).contains('.');
-        for path in paths.filter(|it| is_source(it) || it.contains("include/") || is_bare(it)) {
+        for path in paths.filter(|it| may_be_included(it)) {
             by_name.entry(file_name(without_template(path))).or_default().push(path);
         }
         Paths(by_name)

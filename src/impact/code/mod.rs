@@ -32,7 +32,7 @@ use crate::base::Result;
 
 pub(super) fn probes<'a>(subject: &Subject<'a>) -> Result<Vec<Box<dyn Probe + 'a>>> {
     let mut probes: Vec<Box<dyn Probe>> = Vec::new();
-    if subject.old.changed_from(subject.new).any(headers::is_source) {
+    if subject.old.changed_from(subject.new).any(headers::may_be_included) {
         if let Some(probe) = users::Users::of(subject)? {
             probes.push(Box::new(probe));
         }

@@ -20,11 +20,11 @@ impl NamedPaths {
         // The first group is a folder that is surely the pin's. A clone is often named as it is.
         let mut sure = vec![regex::escape(&format!("${{{}_SOURCE_DIR}}", pin.name))];
         if pin.location.is_gitlink() {
-            sure.push(format!(r"(?-u:\b){}", regex::escape(pin.location.path())));
+            sure.push(regex::escape(pin.location.path()));
         }
         let project = regex::escape(pin.project());
         let pattern = format!(
-            r"(?:({})|(?:^|[^0-9a-z_.-]){project})/([0-9a-z_+./-]*[0-9a-z_])([*$%{{]?)",
+            r"(?:^|[^0-9a-z_.-])(?:({})|{project})/([0-9a-z_+./-]*[0-9a-z_])([*$%{{]?)",
             sure.join("|")
         );
         let pattern = RegexBuilder::new(&pattern).case_insensitive(true).build();
