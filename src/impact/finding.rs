@@ -72,12 +72,13 @@ impl Finding {
         }
     }
 
-    /// Whether `other` only says that the file is gone which this one is about.
+    /// Where two say that one file is gone, the graver stands, or else the one that says what it is.
     pub(super) fn explains(&self, other: &Finding) -> bool {
-        self.kind != Kind::Path
-            && other.kind == Kind::Path
-            && other.name.ends_with(&self.name)
-            && self.level <= other.level
+        match (self.kind == Kind::Path, other.kind == Kind::Path) {
+            (false, true) => other.name.ends_with(&self.name) && self.level <= other.level,
+            (true, false) => self.name.ends_with(&other.name) && self.level < other.level,
+            _ => false,
+        }
     }
 
     pub fn describe_with_commit(&self) -> String {

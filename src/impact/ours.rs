@@ -1,7 +1,7 @@
 //! The files of this repository that may use a pin.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use crate::base::Result;
 use crate::base::mutex::lock;
@@ -14,12 +14,14 @@ const SIZE_LIMIT: usize = 4 << 20;
 /// Reads each file once, however many pins move.
 pub struct OurFiles<'a> {
     pub snapshot: &'a Snapshot,
+    /// The names that a folder of ours has if it is for some pin.
+    pub(super) pin_names: OnceLock<HashSet<String>>,
     read: Mutex<HashMap<String, Arc<Document>>>,
 }
 
 impl<'a> OurFiles<'a> {
     pub fn of(snapshot: &'a Snapshot) -> OurFiles<'a> {
-        OurFiles { snapshot, read: Mutex::default() }
+        OurFiles { snapshot, pin_names: OnceLock::new(), read: Mutex::default() }
     }
 
     pub(super) fn paths(&self) -> impl Iterator<Item = &'a str> + use<'a> {

@@ -28,19 +28,22 @@ impl Subject<'_> {
     /// Whether a folder of this file of ours is named after another pin, and none after this one.
     /// Forks of one project take the same patches and options, so nothing else tells them apart.
     pub fn is_anothers(&self, path: &str) -> bool {
-        let is_in_folder_of = |pin: &Pin| {
-            let name = pin.name.rsplit('/').next().unwrap_or_default();
-            path.rsplit('/').skip(1).any(|folder| letters(folder).eq(letters(name)))
-        };
-        !self.pin.rules.impact.users.matches(path)
-            && !is_in_folder_of(self.pin)
-            && self.pins.pins.iter().any(is_in_folder_of)
+        let pins =
+            self.ours.pin_names.get_or_init(|| self.pins.pins.iter().map(plain_name).collect());
+        let folders = || path.rsplit('/').skip(1).map(letters);
+        folders().any(|folder| pins.contains(&folder))
+            && folders().all(|folder| folder != plain_name(self.pin))
+            && !self.pin.rules.impact.users.matches(path)
     }
 }
 
+fn plain_name(pin: &Pin) -> String {
+    letters(pin.name.rsplit('/').next().unwrap_or_default())
+}
+
 /// So that `a-b` and `A.b` are one name.
-fn letters(name: &str) -> impl Iterator<Item = char> {
-    name.chars().filter(|c| c.is_alphanumeric()).map(|c| c.to_ascii_lowercase())
+fn letters(name: &str) -> String {
+    name.chars().filter(|c| c.is_alphanumeric()).map(|c| c.to_ascii_lowercase()).collect()
 }
 
 /// It knows what we use of the old tree, and can be asked about any later one. The commit that

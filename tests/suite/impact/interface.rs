@@ -114,5 +114,5 @@ fn a_script_that_is_gone_is_one_finding() {
     it.ours(&[("run.sh", "python lib/tools/convert.py --size 1 --kind a\n")]);
     it.lib.git("rm --quiet tools/convert.py");
     it.lib.commit("Drop the converter");
-    assert_eq!(it.placed_findings(), ["look target convert.py run.sh:1"]);
+    assert_eq!(it.placed_findings(), ["breaks path tools/convert.py run.sh:1"]);
 }
