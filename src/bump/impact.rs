@@ -4,7 +4,7 @@ use super::targets::Wanted;
 use super::{Draft, Planner, Targets};
 use crate::base::Result;
 use crate::git::{Cache, Snapshot};
-use crate::impact::{Impact, Impacts, OurFiles, Question};
+use crate::impact::{Impact, Impacts, OurFiles, Question, Retreat, Stage};
 use crate::pins::{Move, Pins, Project};
 
 /// For the moves that a bump would make from the index. Nothing has to allow them, so `--to` also
@@ -12,7 +12,8 @@ use crate::pins::{Move, Pins, Project};
 pub fn foresee(project: &Project, targets: &Targets) -> Result<Impacts> {
     let cache = project.cache()?;
     let snapshot = project.repo.index()?;
-    let mut pins = project.pins(&snapshot)?;
+    let with_holds = project.pins(&snapshot)?;
+    let mut pins = with_holds.clone();
     for pin in &mut pins.pins {
         pin.hold = None;
     }
@@ -37,7 +38,13 @@ pub fn foresee(project: &Project, targets: &Targets) -> Result<Impacts> {
                     moves.push(step.with_tags(&cache, pin, &snapshot, None));
                 }
             }
-            impacts.0.extend(of_moves(&cache, &pins, &moves, &snapshot)?);
+            impacts.0.extend(of_moves(&cache, &pins, &moves, &snapshot, Some(&moves))?);
+        }
+        let retreat =
+            Retreat { cache, pins: &with_holds, before: &snapshot, stage: Stage::BeforeBump };
+        retreat.add_commands(&mut impacts);
+        for command in impacts.0.iter_mut().filter_map(|impact| impact.command.as_mut()) {
+            command.insert_str(0, project.before_bump());
         }
         Ok(impacts)
     })
@@ -46,8 +53,19 @@ pub fn foresee(project: &Project, targets: &Targets) -> Result<Impacts> {
 impl Planner<'_> {
     /// A bump goes ahead whatever this finds, since the fix belongs on its branch. `check` asks again.
     pub(super) fn add_impact(&self, draft: &mut Draft, after: &Snapshot) {
-        match of_moves(&self.cache, self.pins, &draft.moves, after) {
-            Ok(impacts) => draft.impact = Impacts(impacts),
+        let Planner { cache, pins, snapshot: before, .. } = self;
+        // The tags at the two ends tell a new major version.
+        let with_tags = |step: &Move| match pins.pin(&step.pin) {
+            Ok(pin) => step.clone().with_tags(cache, pin, before, Some(after)),
+            Err(_) => step.clone(),
+        };
+        let moves = Vec::from_iter(draft.moves.iter().map(with_tags));
+        match of_moves(cache, pins, &moves, after, None) {
+            Ok(impacts) => {
+                draft.impact = Impacts(impacts);
+                Retreat { cache, pins, before, stage: Stage::AfterBump }
+                    .add_commands(&mut draft.impact);
+            }
             Err(error) => draft.warnings.push(format!("what this breaks can't be told: {error}")),
         }
     }
@@ -58,6 +76,7 @@ fn of_moves(
     pins: &Pins,
     moves: &[Move],
     snapshot: &Snapshot,
+    with_pins: Option<&[Move]>,
 ) -> Result<Vec<Impact>> {
     let ours = OurFiles::of(snapshot);
     let impact = |step: &Move| {
@@ -71,6 +90,7 @@ fn of_moves(
             ours: &ours,
             earlier: None,
             is_built: false,
+            with_pins,
         })
     };
     moves.iter().map(impact).collect()

@@ -1,15 +1,10 @@
 //! *symbols*: every name of a pattern that one pin uses is declared by another.
 
-use std::sync::Arc;
-
 use super::{Finding, FindingBuilder, Landing};
 use crate::base::text::count;
 use crate::base::{Error, Result};
 use crate::config::{Side, SymbolRule};
-use crate::files::Document;
-use crate::git::{Cache, Id, Snapshot};
 use crate::impact::code::symbols::{self, Sides};
-use crate::pins::Pins;
 
 const LISTED: usize = 30;
 
@@ -41,7 +36,10 @@ fn judge_rule(
     let Landing { cache, policy: pins, base, landed: head, .. } = *landing;
     let user = pins.pin(&rule.used.pin)?;
     let declarer = pins.pin(&rule.declared.pin)?;
-    let read = |snapshot, side| sources(cache, pins, snapshot, side, rule.pattern.prefix());
+    let read = |snapshot, side: &Side| {
+        let pin = pins.pin(&side.pin)?;
+        symbols::sources(&pin.remote(cache), pin.require_pinned(cache, snapshot)?, side, rule)
+    };
     let using = read(head, &rule.used)?;
     if !symbols::is_used_in(rule, &using) {
         let nothing = format!(
@@ -87,7 +85,8 @@ fn judge_rule(
         None => landing.advice(&user.name, &otherwise),
     };
     let visibility = user.visibility(cache).max(declarer.visibility(cache));
-    for place in missing.iter().take(LISTED) {
+    for found in missing.iter().take(LISTED) {
+        let place = format!("{} ({})", found.name, found.used_at.join(", "));
         finding.fail(
             format!(
                 "{} uses {}, which {} doesn't declare",
@@ -106,31 +105,4 @@ fn judge_rule(
         finding.note(format!("and {} more", missing.len() - LISTED));
     }
     Ok(())
-}
-
-/// Each C or C++ file of one side in which `prefix` occurs.
-fn sources(
-    cache: &Cache,
-    pins: &Pins,
-    snapshot: &Snapshot,
-    side: &Side,
-    prefix: &str,
-) -> Result<Vec<Arc<Document>>> {
-    let pin = pins.pin(&side.pin)?;
-    let remote = pin.remote(cache);
-    let commit = pin.require_pinned(cache, snapshot)?;
-    remote.require_commit(commit)?;
-    remote.fetch_trees(&[commit])?;
-    let mut files = remote.objects()?.files(commit, |_| true)?;
-    files.retain(|(path, _)| side.paths.matches(path) && symbols::is_source(path));
-    remote.require_objects(&files.iter().map(|&(_, id)| id).collect::<Vec<Id>>())?;
-    let objects = remote.objects()?;
-    let mut found = Vec::new();
-    for (path, id) in files {
-        let text = String::from_utf8_lossy(&objects.blob(id)?).into_owned();
-        if text.contains(prefix) || text.contains(&prefix.to_uppercase()) {
-            found.push(Document::new(&path, text));
-        }
-    }
-    Ok(found)
 }

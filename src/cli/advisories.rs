@@ -1,6 +1,8 @@
 use super::Context;
 use crate::base::{Exit, Result};
 use crate::pins::advisories::Listing;
+use crate::pins::undeclared::Undeclared;
+use crate::setup;
 
 /// List the known vulnerabilities of each pin, and the bump that fixes each; exit 1 if there is one
 #[derive(clap::Args)]
@@ -13,6 +15,11 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<Exit> {
-        context.show(&Listing::read(&context.settled_project()?, self.source)?)
+        let mut project = context.settled_project()?;
+        let unmanageable = setup::assume_file_pins(&mut project)?;
+        let mut listing = Listing::read(&project, self.source)?;
+        let name = |it: Undeclared| if it.name.is_empty() { it.path } else { it.name };
+        listing.unchecked.extend(unmanageable.into_iter().map(name));
+        context.show(&listing)
     }
 }

@@ -1,6 +1,7 @@
 use super::Context;
 use crate::base::{Exit, Result};
 use crate::bump::{self, Targets, To};
+use crate::setup;
 
 /// Say what a bump would break in this repository, with no build
 #[derive(clap::Args)]
@@ -17,7 +18,11 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<Exit> {
+        let mut project = context.settled_project()?;
+        if project.repo.index()?.gitlink(self.name.trim_end_matches('/'))?.is_none() {
+            setup::assume_file_pins(&mut project)?;
+        }
         let targets = Targets { names: vec![self.name], to: self.to, allow_rollback: false };
-        context.show(&bump::impact::foresee(&context.settled_project()?, &targets)?)
+        context.show(&bump::impact::foresee(&project, &targets)?)
     }
 }

@@ -5,7 +5,7 @@ use serde::Serialize;
 use crate::git::Id;
 
 /// How sure a finding is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Level {
     Breaks,
@@ -13,8 +13,8 @@ pub enum Level {
     Look,
 }
 
-/// What a finding's name is the name of.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+/// What a finding's name is the name of. Short lists start with the last, which no compiler reports.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Kind {
     Function,
@@ -79,7 +79,11 @@ impl Finding {
     pub fn describe(&self) -> String {
         const LISTED: usize = 2;
         let mut places = self.used_at[..self.used_at.len().min(LISTED)].join(", ");
-        if self.used_at.len() > LISTED {
+        if self.used_at.len() > LISTED && self.kind == Kind::Patch {
+            // Half a patch must not be dropped, so each hunk is named.
+            let lines = self.used_at[1..].iter().filter_map(|it| it.rsplit(':').next());
+            places = format!("{}, {}", self.used_at[0], Vec::from_iter(lines).join(", "));
+        } else if self.used_at.len() > LISTED {
             places += &format!(" and {} more", self.used_at.len() - LISTED);
         }
         let places = if places.is_empty() { places } else { format!(" ({places})") };

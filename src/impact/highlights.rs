@@ -71,10 +71,10 @@ fn claim(subject: &str, body: &str) -> Option<Claim> {
         LazyLock::new(|| own_regex(r"CVE-[0-9]{4}-[0-9]{4}|GHSA(-[a-z0-9]{4}){3}"));
     static SECURITY: LazyLock<Regex> = LazyLock::new(|| {
         own_regex(concat!(
-            r"(?i-u)\b(security (fix|issue|bug|hole|flaw|patch|update)|vulnerab|use[ -]after[ -]free",
+            r"(?i-u)\b(security (fix|issue|bug|hole|flaw|patch|problem|update)|vulnerab|use[ -]after[ -]free",
             r"|(crlf|header|command|shell|sql|code|log) injection|(buffer|heap)[ -]over(flow|read)",
             r"|(path|directory) traversal|denial[ -]of[ -]service|request smuggling|(xss|ssrf|rce)\b)",
-            r"|^security\s*:|[\[(]security[\])]",
+            r"|\bout[ -]of[ -]bounds (read|write)|\bdouble[ -]free|^security\s*:|[\[(]security[\])]",
         ))
     });
     static BREAKING: LazyLock<Regex> = LazyLock::new(|| {
@@ -83,11 +83,19 @@ fn claim(subject: &str, body: &str) -> Option<Claim> {
             r"|(^|[ \[(])breaking[ -](api |abi )?change|backwards?[ -]incompatible",
         ))
     });
+    static AVOWAL: LazyLock<Regex> = LazyLock::new(|| {
+        own_regex(r"(?im-u)(?:^|\. +)this is an? (?:(security) fix|(breaking) change)")
+    });
+    let avows = |group| AVOWAL.captures_iter(body).any(|it| it.get(group).is_some());
     let has_footer = body.contains("\nBREAKING CHANGE") || body.contains("\nBREAKING-CHANGE");
-    if SECURITY.is_match(subject) || ADVISORY.is_match(subject) || ADVISORY.is_match(body) {
+    if SECURITY.is_match(subject)
+        || ADVISORY.is_match(subject)
+        || ADVISORY.is_match(body)
+        || avows(1)
+    {
         Some(Claim::Security)
     } else {
-        (has_footer || BREAKING.is_match(subject)).then_some(Claim::Breaking)
+        (has_footer || avows(2) || BREAKING.is_match(subject)).then_some(Claim::Breaking)
     }
 }
 
@@ -145,6 +153,10 @@ mod tests {
             ("Check the length", "Fixes CVE-2025-12345.", Some(Claim::Security)),
             ("feat(api)!: drop v1", "", Some(Claim::Breaking)),
             ("Drop v1", "Drop v1\n\nBREAKING CHANGE: it is gone", Some(Claim::Breaking)),
+            ("Fix an out-of-bounds write", "", Some(Claim::Security)),
+            ("Harden it", "Harden it\n\nThis is a security fix.", Some(Claim::Security)),
+            ("Drop v1", "It is old. This is a breaking change.", Some(Claim::Breaking)),
+            ("Tidy up", "- [ ] This is a breaking change", None),
             ("A non-breaking change", "", None),
             ("Fix line breaking", "", None),
             ("Update SECURITY.md", "", None),

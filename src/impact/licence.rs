@@ -50,8 +50,13 @@ impl Probe for Licences {
     }
 }
 
+/// Those of its documentation count only where there are no others, since they may be the manual's.
 fn paths(tree: &Tree) -> Vec<&str> {
-    tree.files.keys().map(String::as_str).filter(|path| is_licence(path)).collect()
+    let within = |folder: &&str| {
+        let is_one = |path: &&str| path.strip_prefix(folder).is_some_and(is_licence);
+        Vec::from_iter(tree.files.keys().map(String::as_str).filter(is_one))
+    };
+    ["", "docs/", "doc/"].iter().map(within).find(|it| !it.is_empty()).unwrap_or_default()
 }
 
 fn read(tree: &Tree) -> Result<Vec<Licence>> {

@@ -1,23 +1,32 @@
 //! What a move would break, told from the two trees and this repository's files, with no build.
 
 mod blame;
+mod built;
 pub mod code;
 mod finding;
 mod highlights;
 mod impacts;
 mod interface;
 mod licence;
+mod other_pins;
 mod ours;
 mod patches;
 mod probe;
+mod retreat;
 mod tree;
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
 
 use serde::Serialize;
 
+pub use self::blame::Safe;
+use self::built::Built;
 pub use self::finding::{Finding, Level};
 pub use self::impacts::Impacts;
 pub use self::ours::OurFiles;
 use self::probe::{Probe, Subject};
+pub use self::retreat::{Retreat, Stage};
 use self::tree::Tree;
 use crate::base::{Exit, Result, Visibility};
 use crate::git::{Cache, Id};
@@ -38,6 +47,10 @@ pub struct Impact {
     pub highlights: Vec<String>,
     /// The last commit before the first break, if that is not the old pin itself.
     pub last_safe: Option<Id>,
+    /// The command that stops before the first break, if there is one that leaves `check` passing.
+    pub command: Option<String>,
+    #[serde(skip)]
+    pub safe: Safe,
 }
 
 /// What an [`Impact`] is worked out from.
@@ -53,11 +66,14 @@ pub struct Question<'a> {
     pub earlier: Option<&'a OurFiles<'a>>,
     /// Whether a passing build has shown that whatever a compiler would catch is sound.
     pub is_built: bool,
+    /// Every move of the same bump. `None` where the rule *symbols* judges the other pins.
+    pub with_pins: Option<&'a [Move]>,
 }
 
 impl Impact {
     pub fn of(question: &Question<'_>) -> Result<Impact> {
-        let Question { cache, pins, pin, left, step, ours, earlier, is_built } = *question;
+        let Question { cache, pins, pin, left, step, ours, earlier, is_built, with_pins } =
+            *question;
         let mut impact = Impact {
             pin: pin.name.clone(),
             from: step.from,
@@ -67,6 +83,8 @@ impl Impact {
             looks: 0,
             highlights: Vec::new(),
             last_safe: None,
+            command: None,
+            safe: Safe::default(),
         };
         if step.from == step.to || step.gone.is_some() {
             return Ok(impact);
@@ -86,28 +104,50 @@ impl Impact {
         let subject = Subject { pins, pin, ours, earlier, old: &old, new: &new };
         let mut probes: Vec<Box<dyn Probe + '_>> = Vec::new();
         probes.extend(code::probes(&subject)?);
+        if let Some(moves) = with_pins {
+            probes.extend(other_pins::probes(&subject, cache, moves)?);
+        }
         probes.extend(interface::probes(&subject)?);
         probes.extend(patches::probes(&subject)?);
         probes.extend(licence::probes(&subject)?);
         if pin.visibility(cache) == Visibility::Public {
             impact.highlights = highlights::of(&remote, step, &old, &new)?;
         }
-        let mut blame = blame::Blame::new(&remote, step);
+        let blame = blame::Blame::new(&remote, step);
+        let built = is_built.then(|| Built::of(ours)).transpose()?;
+        let mut all = Vec::new();
         for probe in &probes {
             let mut findings = probe.findings(&new)?;
             findings.retain(|it| !is_ignored(pin, &it.name));
-            findings.retain(|it| !(is_built && it.is_compiled));
+            findings.retain(|it| !built.as_ref().is_some_and(|built| built.clears(it)));
             blame.assign(&**probe, &mut findings);
-            impact.findings.extend(findings);
-        }
-        for finding in &mut impact.findings {
-            finding.pin.clone_from(&pin.name);
+            findings.iter_mut().for_each(|finding| finding.pin.clone_from(&pin.name));
+            if probe.visibility() == Visibility::Public {
+                impact.findings.extend(findings.iter().cloned());
+            }
+            all.extend(findings);
         }
         impact.findings.sort_by_key(|finding| finding.level);
-        impact.breaks = impact.findings.iter().filter(|it| it.level == Level::Breaks).count();
-        impact.looks = impact.findings.len() - impact.breaks;
-        impact.last_safe = blame.last_safe(&impact.findings);
+        impact.breaks = all.iter().filter(|it| it.level == Level::Breaks).count();
+        impact.looks = all.len() - impact.breaks;
+        impact.safe = blame.safe(&all);
+        impact.last_safe = blame.last_of(&impact.safe).filter(|_| impact.breaks > 0);
         Ok(remote.visibility().max(old_remote.visibility()).view(impact))
+    }
+
+    /// At most `limit` findings, the gravest first. The kinds take turns, so that none hides another.
+    pub fn foremost(&self, limit: usize) -> Vec<&Finding> {
+        let mut counts = HashMap::new();
+        let mut ranked = Vec::new();
+        for finding in &self.findings {
+            let turn = counts.entry((finding.level, finding.kind)).or_insert(0_usize);
+            *turn += 1;
+            ranked.push((*turn, finding));
+        }
+        ranked.sort_by_key(|(turn, finding)| (*turn, finding.level, Reverse(finding.kind)));
+        let mut chosen = Vec::from_iter(ranked.into_iter().take(limit).map(|(_, it)| it));
+        chosen.sort_by_key(|finding| finding.level);
+        chosen
     }
 
     pub fn exit(&self) -> Exit {
@@ -119,8 +159,10 @@ impl Impact {
     }
 }
 
-/// By its whole name, or by the last part of a member's or a file's.
+/// By its whole name, by the last part of a member's or a file's, or with its namespaces.
 fn is_ignored(pin: &Pin, name: &str) -> bool {
     let last = name.rsplit([':', '/']).next().unwrap_or(name);
-    [name, last].iter().any(|name| pin.rules.impact.ignore.matches(name))
+    let ignore = &pin.rules.impact.ignore;
+    let is_qualified = |it: &String| it.strip_suffix(name).is_some_and(|it| it.ends_with("::"));
+    ignore.matches(name) || ignore.matches(last) || ignore.written().iter().any(is_qualified)
 }

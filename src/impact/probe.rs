@@ -3,7 +3,7 @@
 use super::finding::Finding;
 use super::ours::OurFiles;
 use super::tree::Tree;
-use crate::base::Result;
+use crate::base::{Result, Visibility};
 use crate::pins::{Pin, Pins};
 
 /// What a probe is made from.
@@ -19,6 +19,13 @@ pub(super) struct Subject<'a> {
 }
 
 impl Subject<'_> {
+    /// The name of the folder that the pin is likely to be in.
+    pub fn folder(&self) -> &str {
+        let Pin { location, name, .. } = self.pin;
+        let path: &str = if location.is_gitlink() { location.path() } else { name };
+        path.rsplit('/').next().unwrap_or(path)
+    }
+
     /// Whether the policy lets this file of ours count as a user of the pin.
     pub fn is_user(&self, path: &str) -> bool {
         let users = &self.pin.rules.impact.users;
@@ -51,5 +58,10 @@ pub(super) trait Probe {
     /// Whether some commit of the move is to blame for each finding.
     fn is_upstreams_doing(&self) -> bool {
         true
+    }
+
+    /// Of what it reads besides the moving pin and our own files.
+    fn visibility(&self) -> Visibility {
+        Visibility::Public
     }
 }

@@ -9,7 +9,8 @@ use crate::git::{Id, Remote};
 const SIZE_LIMIT: usize = 4 << 20;
 
 pub(super) struct Tree {
-    remote: Remote,
+    pub remote: Remote,
+    pub commit: Id,
     /// The regular files, with their blobs.
     pub files: BTreeMap<String, Id>,
 }
@@ -18,7 +19,7 @@ impl Tree {
     /// Its trees must have been fetched.
     pub fn at(remote: &Remote, commit: Id) -> Result<Tree> {
         let files = remote.objects()?.files(commit, |_| true)?.into_iter().collect();
-        Ok(Tree { remote: remote.clone(), files })
+        Ok(Tree { remote: remote.clone(), commit, files })
     }
 
     pub fn blob(&self, path: &str) -> Option<Id> {

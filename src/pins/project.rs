@@ -27,12 +27,20 @@ pub struct Project {
     pub options: Options,
     /// The policy where there is no pins.toml.
     pub default_policy: &'static str,
+    /// Tables that are added to it for the pins in files, by a command that only reads.
+    pub found_tables: String,
     cache: OnceLock<Result<Cache>>,
 }
 
 impl Project {
     pub fn new(repo: Repo, options: Options) -> Project {
-        Project { repo, options, default_policy: "", cache: OnceLock::new() }
+        Project {
+            repo,
+            options,
+            default_policy: "",
+            found_tables: String::new(),
+            cache: OnceLock::new(),
+        }
     }
 
     pub fn cache(&self) -> Result<&Cache> {
@@ -52,6 +60,11 @@ impl Project {
             Ok(Cache::new(Cache::default_root()?, transport))
         };
         self.cache.get_or_init(open).as_ref().map_err(Error::clone)
+    }
+
+    /// What goes before an offered command, since `bump` moves only the listed pins in files.
+    pub fn before_bump(&self) -> &'static str {
+        if self.found_tables.is_empty() { "" } else { "onebit-pins init && " }
     }
 
     pub fn config_path(&self) -> PathBuf {
@@ -81,8 +94,8 @@ impl Project {
             None => {
                 let sparse =
                     self.repo.index_of(&[config::FILE_NAME])?.read_working(config::FILE_NAME)?;
-                Config::parse(config::FILE_NAME, sparse.as_deref().unwrap_or(self.default_policy))
-                    .map(Arc::new)
+                let default = || [self.default_policy, &self.found_tables].concat();
+                Config::parse(config::FILE_NAME, &sparse.unwrap_or_else(default)).map(Arc::new)
             }
         }
     }

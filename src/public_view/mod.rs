@@ -48,6 +48,8 @@ impl PublicView for Impact {
             looks: self.looks,
             highlights: Vec::new(),
             last_safe: self.last_safe,
+            command: self.command,
+            safe: self.safe,
         }
     }
 }

@@ -37,7 +37,7 @@ fn counts(impact: &Impact) -> String {
 
 /// With at most `limit` findings.
 pub(super) fn write_impact(page: &mut Page, impact: &Impact, limit: usize) {
-    for finding in impact.findings.iter().take(limit) {
+    for finding in impact.foremost(limit) {
         let (tone, level) = match finding.level {
             Level::Breaks => (Tone::Bad, "  breaks"),
             Level::Look => (Tone::Unsure, "  look  "),
@@ -54,11 +54,8 @@ pub(super) fn write_impact(page: &mut Page, impact: &Impact, limit: usize) {
     for highlight in &impact.highlights {
         page.line(format!("  {highlight}"));
     }
-    if let Some(commit) = impact.last_safe {
-        page.line(format!(
-            "  to stop before the first break: onebit-pins bump {} --to {commit}",
-            impact.pin
-        ));
+    if let Some(command) = &impact.command {
+        page.line(format!("  to stop before the first break: {command}"));
     }
 }
 

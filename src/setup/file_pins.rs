@@ -5,10 +5,25 @@ use indexmap::IndexMap;
 use super::new_policy::NewPolicy;
 use crate::base::Result;
 use crate::base::text::count;
+use crate::config::FILE_NAME;
 use crate::config::edit::{key, quoted};
 use crate::git::Snapshot;
-use crate::pins::Pins;
 use crate::pins::undeclared::{self, Undeclared};
+use crate::pins::{Pins, Project};
+
+/// Where there is no policy, gives `project` the pins in files that `init` would list. It returns
+/// those that can't be managed.
+pub fn assume_file_pins(project: &mut Project) -> Result<Vec<Undeclared>> {
+    let index = project.repo.index()?;
+    if project.config_path().exists() || index.entry(FILE_NAME)?.is_some() {
+        return Ok(Vec::new());
+    }
+    let mut draft = NewPolicy::default();
+    draft.names.extend(index.gitlink_paths().map(String::from));
+    let unmanageable = add(&mut draft, &project.pins(&index)?, &index)?;
+    project.found_tables = draft.tables.join("\n");
+    Ok(unmanageable)
+}
 
 /// Adds a table for each that `pins` lacks, and returns those that can't be managed.
 pub fn add(draft: &mut NewPolicy, pins: &Pins, index: &Snapshot) -> Result<Vec<Undeclared>> {

@@ -11,4 +11,5 @@ mod unmanaged;
 mod workflows;
 
 pub use doctor::{Diagnosis, Side, diagnose};
+pub use file_pins::assume_file_pins;
 pub use init::{InitRequest, Initialised, Preset, run};

@@ -3,6 +3,7 @@
 mod code;
 mod highlights;
 mod interface;
+mod offers;
 mod patches;
 mod rule;
 
@@ -10,8 +11,7 @@ use crate::support::{Sandbox, TestRepo};
 
 /// An app that has `lib` as a submodule.
 struct Dependent {
-    /// Its folder lasts as long as this does.
-    _sandbox: Sandbox,
+    sandbox: Sandbox,
     app: TestRepo,
     lib: TestRepo,
 }
@@ -22,7 +22,7 @@ impl Dependent {
         let sandbox = Sandbox::new();
         let app = sandbox.repo("app");
         let lib = sandbox.remote("org/lib");
-        let it = Dependent { _sandbox: sandbox, app, lib };
+        let it = Dependent { sandbox, app, lib };
         it.upstream("Start", theirs);
         it.app.add_submodule("lib", &it.lib);
         for (path, text) in ours {

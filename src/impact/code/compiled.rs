@@ -353,7 +353,7 @@ fn compiled(kind: Kind, name: &str, level: Level, what: String) -> Finding {
     Finding { is_compiled: true, ..Finding::new(kind, name, level, what) }
 }
 
-fn kind_of(declaration: &Declaration) -> Kind {
+pub(super) fn kind_of(declaration: &Declaration) -> Kind {
     match declaration.declared {
         Declared::Function(_) => Kind::Function,
         Declared::Variable(_) if declaration.owner.is_some() => Kind::Member,

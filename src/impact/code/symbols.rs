@@ -4,13 +4,15 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use super::api::Api;
-use super::compiled::Comparison;
+use super::compiled::{Comparison, kind_of};
 use super::lexemes::{self, Lexed};
 use super::uses::{self, Language};
 use super::{headers, parser};
-use crate::config::SymbolRule;
+use crate::base::Result;
+use crate::config::{Side, SymbolRule};
 use crate::files::Document;
-use crate::impact::finding::{Finding, Level};
+use crate::git::{Id, Remote};
+use crate::impact::finding::{Finding, Kind, Level};
 
 /// The files of the two pins.
 pub struct Sides<'a> {
@@ -24,15 +26,35 @@ pub struct Compared {
     /// How many of the names are used.
     pub count: usize,
     /// Each name that is used and not declared, with its place.
-    pub undeclared: Vec<String>,
+    pub undeclared: Vec<Finding>,
     /// How many more are so behind a macro that neither pin defines.
     pub guarded: usize,
     /// The uses of names that are still declared, but no longer fit.
     pub unfit: Vec<Finding>,
 }
 
-pub fn is_source(path: &str) -> bool {
-    headers::is_source(path)
+/// Each C or C++ file of one side in which the start of the rule's names occurs.
+pub fn sources(
+    remote: &Remote,
+    commit: Id,
+    side: &Side,
+    rule: &SymbolRule,
+) -> Result<Vec<Arc<Document>>> {
+    remote.require_commit(commit)?;
+    remote.fetch_trees(&[commit])?;
+    let mut files = remote.objects()?.files(commit, |_| true)?;
+    files.retain(|(path, _)| side.paths.matches(path) && headers::is_source(path));
+    remote.require_objects(&files.iter().map(|&(_, id)| id).collect::<Vec<Id>>())?;
+    let objects = remote.objects()?;
+    let prefix = rule.pattern.prefix();
+    let mut found = Vec::new();
+    for (path, id) in files {
+        let text = String::from_utf8_lossy(&objects.blob(id)?).into_owned();
+        if text.contains(prefix) || text.contains(&prefix.to_uppercase()) {
+            found.push(Document::new(&path, text));
+        }
+    }
+    Ok(found)
 }
 
 pub fn is_used_in(rule: &SymbolRule, documents: &[Arc<Document>]) -> bool {
@@ -80,9 +102,14 @@ pub fn compare(rule: &SymbolRule, sides: &Sides<'_>) -> Compared {
     // The user may have moved too, and have followed a change that we can only suspect.
     unfit.retain(|finding| finding.level == Level::Breaks);
     let undeclared = used.iter().filter(|(name, _)| !is_declared(name));
+    let finding = |(name, place): (&&str, &String)| {
+        let kind = old.named(name).next().map_or(Kind::Function, |it| kind_of(it));
+        let what = format!("is not declared by {}", rule.declared.pin);
+        Finding { used_at: vec![place.clone()], ..Finding::new(kind, name, Level::Breaks, what) }
+    };
     Compared {
         count: used.len(),
-        undeclared: undeclared.map(|(name, place)| format!("{name} ({place})")).collect(),
+        undeclared: undeclared.map(finding).collect(),
         guarded: anywhere
             .iter()
             .filter(|name| !is_declared(name) && !used.contains_key(*name))

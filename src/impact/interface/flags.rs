@@ -6,6 +6,7 @@ use std::sync::{Arc, LazyLock};
 use regex::Regex;
 
 use super::offer::Offer;
+use super::programs::{Programs, is_separator, is_source};
 use super::uses;
 use crate::base::Result;
 use crate::base::text::own_regex;
@@ -14,9 +15,6 @@ use crate::impact::finding::{Finding, Kind, Level};
 use crate::impact::probe::{Probe, Subject};
 use crate::impact::tree::Tree;
 
-const SOURCES: [&str; 10] = ["c", "cc", "cpp", "cxx", "h", "hpp", "py", "sh", "rs", "go"];
-/// A file with one of these words in its name may parse the arguments of several programs.
-const PARSERS: &str = "arg args argparse arguments cli cmdline common flags options opts params";
 /// How far a flag's help and handler may reach below its name.
 const DECLARATION_LINES: usize = 8;
 
@@ -33,9 +31,6 @@ struct Given {
 
 /// By flag and program.
 pub(super) struct Flags(BTreeMap<(String, String), Given>);
-
-/// Each program's name, with its script or the CMake file that makes it.
-type Programs<'a> = HashMap<&'a str, &'a str>;
 
 /// Our files that may give a long flag to some program.
 fn callers(subject: &Subject<'_>) -> Result<Vec<Arc<Document>>> {
@@ -56,10 +51,11 @@ impl Flags {
 
     pub fn of(subject: &Subject<'_>, offer: &Offer) -> Result<Option<Flags>> {
         let Subject { old, new, .. } = *subject;
-        let programs = programs(subject, offer);
+        let callers = callers(subject)?;
+        let programs = Programs::of(subject, offer, &callers);
         let mut flags = Flags(BTreeMap::new());
-        for document in callers(subject)? {
-            flags.read_file(&document, &programs);
+        for document in &callers {
+            flags.read_file(document, &programs);
         }
         if flags.0.is_empty() {
             return Ok(None);
@@ -70,7 +66,7 @@ impl Flags {
         Ok((!flags.0.is_empty()).then_some(flags))
     }
 
-    fn read_file(&mut self, document: &Document, programs: &Programs<'_>) {
+    fn read_file(&mut self, document: &Document, programs: &Programs) {
         static QUOTED_FLAG: LazyLock<Regex> =
             LazyLock::new(|| own_regex(r#"(?-u)["'](--[a-z][\w-]+)["'=]"#));
         let mut give = |flag: &str, program: &str, offset: usize, is_sure: bool| {
@@ -81,9 +77,9 @@ impl Flags {
         if is_source(&document.path) && !document.path.ends_with(".sh") {
             let flags = QUOTED_FLAG.captures_iter(&document.text).filter_map(|it| it.get(1));
             let flags = Vec::from_iter(flags);
-            let words = document.text.split(|c: char| c.is_whitespace() || "\"'".contains(c));
+            let words = document.text.split(is_separator);
             let words = words.take_while(|_| !flags.is_empty());
-            for program in BTreeSet::from_iter(words.filter_map(|it| program_in(it, programs))) {
+            for program in BTreeSet::from_iter(words.filter_map(|it| programs.named_by(it))) {
                 flags.iter().for_each(|flag| give(flag.as_str(), program, flag.start(), false));
             }
             return;
@@ -98,30 +94,23 @@ impl Flags {
                 match flag.zip(program) {
                     Some((flag, program)) => give(flag, program, word.offset, true),
                     None if is_build => {}
-                    None => program = program_in(&word.text, programs).or(program),
+                    None => program = programs.named_by(&word.text).or(program),
                 }
             }
         }
     }
 
     /// A program's own files are asked first, since two programs may have the same flag.
-    fn find_homes(&mut self, old: &Tree, programs: &Programs<'_>) -> Result<()> {
-        let is_own = |path: &str, program: &str| match programs.get(program) {
-            Some(script) if is_source(script) => path == *script,
-            Some(file) => folder_of(path) == folder_of(file),
-            None => false,
-        };
-        let is_shared = |path: &str, program: &str| !is_source(program) && is_parser(path);
+    fn find_homes(&mut self, old: &Tree, programs: &Programs) -> Result<()> {
         let used: BTreeSet<&str> = self.0.keys().map(|(_, program)| &**program).collect();
-        let is_wanted = |path: &&str| {
-            is_source(path) && used.iter().any(|it| is_own(path, it) || is_shared(path, it))
-        };
+        let is_wanted = |path: &&str| used.iter().any(|it| programs.nearness(it, path).is_some());
         let texts = texts(old, old.files.keys().map(String::as_str).filter(is_wanted))?;
         for ((flag, program), given) in &mut self.0 {
             let spelling = Vec::from_iter(texts.iter().filter(|(_, text)| spells(text, flag)));
-            let has_own = spelling.iter().any(|(path, _)| is_own(path, program));
+            let nearness = |path: &str| programs.nearness(program, path);
+            let nearest = spelling.iter().filter_map(|(path, _)| nearness(path)).min();
             for (path, text) in spelling {
-                if is_own(path, program) || !has_own && is_shared(path, program) {
+                if nearest.is_some() && nearness(path) == nearest {
                     given.homes.insert((*path).to_owned());
                     given.was_deprecated |= is_deprecated(text, flag);
                 }
@@ -197,33 +186,16 @@ impl Given {
         }
         // A parser may add the dashes or the `no-` itself, or take the start of a longer flag.
         let bare = flag.trim_start_matches('-').trim_start_matches("no-");
-        let forms = [format!("\"{bare}\""), format!("--{bare}\""), format!("\"{flag}")];
+        let forms = [
+            format!("\"{bare}\""),
+            format!("--{bare}\""),
+            format!("\"{flag}"),
+            format!("{{\"{bare}"),
+        ];
         let may_work = texts.iter().any(|text| forms.iter().any(|form| text.contains(form)));
         let level = if self.is_sure && !may_work { Level::Breaks } else { Level::Look };
         Some(Finding::new(Kind::Flag, flag, level, format!("is no longer a flag of {program}")))
     }
-}
-
-fn programs<'a>(subject: &Subject<'a>, offer: &'a Offer) -> Programs<'a> {
-    let name_of = |path: &'a str| path.rsplit('/').next().unwrap_or(path);
-    let is_script = |path: &&str| path.ends_with(".py") || path.ends_with(".sh");
-    let scripts = subject.old.files.keys().map(String::as_str).filter(is_script);
-    let mut programs: Programs<'a> = scripts.map(|path| (name_of(path), path)).collect();
-    // A `build.sh` in our script is our own, if we have one.
-    for path in subject.ours.paths() {
-        programs.remove(name_of(path));
-    }
-    let built = offer.targets.iter().filter(|(_, target)| target.is_program);
-    programs.extend(built.map(|(name, target)| (&**name, &*target.file)));
-    programs
-}
-
-/// A plain word such as `server` counts only at the end of a path to a program.
-fn program_in<'a>(word: &str, programs: &Programs<'a>) -> Option<&'a str> {
-    let name = word.rsplit(['/', '\\']).next()?.trim_end_matches(".exe");
-    let (name, _) = programs.get_key_value(name)?;
-    let is_path = word.starts_with("./") || word.contains("bin/") || word.contains("}/");
-    (is_path || name.contains(['-', '_', '.'])).then_some(*name)
 }
 
 fn texts<'p>(
@@ -235,25 +207,17 @@ fn texts<'p>(
     Ok(texts.filter_map(|(path, text)| Some((*path, text?))).collect())
 }
 
-fn folder_of(path: &str) -> &str {
-    path.rsplit_once('/').map_or("", |(folder, _)| folder)
-}
-
-fn is_source(path: &str) -> bool {
-    path.rsplit_once('.').is_some_and(|(_, extension)| SOURCES.contains(&extension))
-}
-
-fn is_parser(path: &str) -> bool {
-    let mut words = path.rsplit('/').next().unwrap_or(path).split(['-', '_', '.']);
-    let is_compiled = !path.ends_with(".py") && !path.ends_with(".sh");
-    is_compiled
-        && !path.contains("test")
-        && words.any(|word| PARSERS.split(' ').any(|it| it == word))
-}
-
-/// Where `text` has the flag as a string of its own, in a list of names, or as a shell's `case`.
+/// Where `text` has the flag as a string of its own, in a list of names, as a shell's `case`,
+/// or in a table for `getopt_long`.
 fn places<'a>(text: &'a str, flag: &'a str) -> impl Iterator<Item = usize> {
-    text.match_indices(flag).map(|(at, _)| at).filter(move |&at| {
+    static GETOPT: LazyLock<Regex> =
+        LazyLock::new(|| own_regex(r#"(?-u)^"\s*,\s*([012]|(no|required|optional)_argument)\s*,"#));
+    let bare = flag.strip_prefix("--").unwrap_or(flag);
+    let in_table = text.match_indices(bare).map(|(at, _)| at).filter(move |&at| {
+        let opens = text[..at].strip_suffix('"').is_some_and(|it| it.trim_end().ends_with('{'));
+        opens && GETOPT.is_match(&text[at + bare.len()..])
+    });
+    let with_dashes = text.match_indices(flag).map(|(at, _)| at).filter(move |&at| {
         let before = &text[..at];
         let after = &text[at + flag.len()..];
         before.ends_with(['"', '\'', ',', '|'])
@@ -261,7 +225,8 @@ fn places<'a>(text: &'a str, flag: &'a str) -> impl Iterator<Item = usize> {
             || before.ends_with([' ', '\t']) && after.starts_with([')', '|']) && {
                 before.rsplit('\n').next().is_some_and(|start| start.trim().is_empty())
             }
-    })
+    });
+    with_dashes.chain(in_table)
 }
 
 fn spells(text: &str, flag: &str) -> bool {

@@ -4,6 +4,7 @@ mod calls;
 mod flags;
 mod offer;
 mod options;
+mod programs;
 mod script;
 mod targets;
 mod uses;
@@ -12,6 +13,7 @@ use self::flags::Flags;
 use self::offer::{Offer, Offers, cmake_files};
 use self::options::{Options, is_offered};
 use self::uses::Uses;
+pub(super) use self::uses::is_build_file;
 use super::finding::Finding;
 use super::probe::{Probe, Subject};
 use super::tree::Tree;
@@ -22,8 +24,7 @@ pub(super) fn probes<'a>(subject: &Subject<'a>) -> Result<Vec<Box<dyn Probe + 'a
     let mut probes: Vec<Box<dyn Probe>> = Vec::new();
     let uses = Uses::of(subject)?;
     let is_declared = subject.pin.files.iter().any(|it| Format::of(it) == Some(Format::Cmake));
-    let folder = subject.pin.location.path().rsplit('/').next().unwrap_or_default();
-    let is_added = is_declared || uses.subdirectories.contains(folder);
+    let is_added = is_declared || uses.subdirectories.contains(subject.folder());
     let may_build = is_added || !uses.options.is_empty() || !uses.targets.is_empty();
     if !may_build && !Flags::are_any_given(subject)? {
         return Ok(probes);

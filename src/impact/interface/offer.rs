@@ -21,8 +21,8 @@ pub(super) enum Deprecation {
 
 #[derive(Clone)]
 pub(super) struct Declared {
-    /// `None` unless it is a constant, and the same in each declaration.
-    pub default: Option<bool>,
+    /// `None` unless it is `ON`, `OFF` or a plain word, and the same in each declaration.
+    pub default: Option<String>,
     pub file: String,
 }
 
@@ -30,6 +30,8 @@ pub(super) struct Declared {
 pub(super) struct Target {
     pub is_program: bool,
     pub file: String,
+    /// Those of a program.
+    pub sources: Vec<String>,
 }
 
 /// Of one file, or of a whole tree. A name may still have a `${VARIABLE}` in it.
@@ -40,6 +42,8 @@ pub(super) struct Offer {
     /// The variables whose values it asks for.
     pub read: HashSet<String>,
     pub targets: BTreeMap<String, Target>,
+    /// The targets that have an `OUTPUT_NAME`, by that name.
+    pub outputs: BTreeMap<String, String>,
     /// Names that may be options or targets in a way that we don't follow, each with the commands
     /// that are given it.
     pub mentioned: HashMap<String, HashSet<String>>,
@@ -85,7 +89,8 @@ impl Offer {
             offer.mention(words, "");
             if text.is_none() {
                 offer.declare("${UNREAD}", None, path);
-                let target = Target { is_program: false, file: path.to_owned() };
+                let target =
+                    Target { is_program: false, file: path.to_owned(), sources: Vec::new() };
                 offer.targets.insert("${UNREAD}".to_owned(), target);
             }
             return offer;
@@ -119,8 +124,13 @@ impl Offer {
             let names = names.filter_map(|it| {
                 if it == "NAME" { words().nth(1).map(str::to_owned) } else { Some(it) }
             });
-            self.targets.extend(names.map(|it| (it, Target { is_program, file: path.to_owned() })));
+            let sources = words().skip(1).filter(|it| is_program && it.contains('.'));
+            let sources = sources.map(|source| beside(path, source)).collect();
+            let target = Target { is_program, file: path.to_owned(), sources };
+            self.targets.extend(names.map(|it| (it, target.clone())));
         } else if call.name.starts_with("target_") || call.name == "set_target_properties" {
+            let output = words().skip_while(|it| !it.ends_with("OUTPUT_NAME")).nth(1);
+            self.outputs.extend(output.map(str::to_owned).zip(call.subjects.first().cloned()));
             self.mention(call.subjects.iter().map(String::as_str), &call.name);
         } else if !is_built_in(&call.name) {
             self.mention(words(), &call.name);
@@ -139,22 +149,23 @@ impl Offer {
         self.mentioned.get(name).is_some_and(|commands| commands.iter().any(is_new))
     }
 
-    fn declare(&mut self, name: &str, default: Option<bool>, file: &str) {
-        let new = || Declared { default, file: file.to_owned() };
+    fn declare(&mut self, name: &str, default: Option<String>, file: &str) {
+        let new = || Declared { default: default.clone(), file: file.to_owned() };
         let declared = self.options.entry(name.to_owned()).or_insert_with(new);
-        declared.default = default.filter(|_| declared.default == default);
+        declared.default = default.filter(|it| declared.default.as_ref() == Some(it));
     }
 
     /// `variables` are those of the top file, which the others inherit.
     fn take(&mut self, file: &Offer, variables: &Variables) {
         for (name, declared) in &file.options {
             for name in variables.fill(name) {
-                self.declare(&name, declared.default, &declared.file);
+                self.declare(&name, declared.default.clone(), &declared.file);
             }
         }
         for (name, target) in &file.targets {
             self.targets.extend(variables.fill(name).into_iter().map(|it| (it, target.clone())));
         }
+        self.outputs.extend(file.outputs.clone());
         self.deprecated.extend(file.deprecated.clone());
         self.read.extend(file.read.iter().cloned());
         for (name, commands) in &file.mentioned {
@@ -172,16 +183,47 @@ pub(super) fn may_hide<T>(
     new.keys().any(|it| it.contains("${") && !old.contains_key(it) && may_spell(it, name))
 }
 
-fn default_in(call: &Call) -> Option<bool> {
+pub(super) fn folder_of(path: &str) -> &str {
+    path.rsplit_once('/').map_or("", |(folder, _)| folder)
+}
+
+/// The path in the tree of a `source` that the CMake file `file` names.
+fn beside(file: &str, source: &str) -> String {
+    let mut parts = Vec::from_iter(folder_of(file).split('/').filter(|it| !it.is_empty()));
+    for part in source.split('/') {
+        match part {
+            "." | "${CMAKE_CURRENT_SOURCE_DIR}" | "${CMAKE_CURRENT_LIST_DIR}" => {}
+            "${PROJECT_SOURCE_DIR}" | "${CMAKE_SOURCE_DIR}" => parts.clear(),
+            ".." => drop(parts.pop()),
+            _ => parts.push(part),
+        }
+    }
+    parts.join("/")
+}
+
+fn default_in(call: &Call) -> Option<String> {
     let place = if call.name == "set" { 1 } else { 2 };
     let Some(written) = call.written.get(place) else {
-        return (call.name == "option").then_some(false);
+        return (call.name == "option").then(|| "OFF".to_owned());
     };
     let mut values = call.filled.iter().filter(|it| it.offset == written.offset);
     let value = values.next().filter(|_| values.next().is_none())?;
     let is_boolean = call.name != "set" || call.has("BOOL");
+    // Numbers, versions and paths change all the time, and say nothing of what is built.
+    let is_word = !value.text.is_empty() && value.text.chars().all(|c| c.is_ascii_alphabetic());
+    let default = match truth(&value.text) {
+        Some(is_on) if is_boolean || is_word => {
+            if is_on {
+                "ON"
+            } else {
+                "OFF"
+            }
+        }
+        None if is_word && call.has("STRING") && !call.has("FORCE") => &value.text,
+        _ => return None,
+    };
     // A variable's value may come from another file, or from a branch that isn't taken.
-    truth(&value.text).filter(|_| is_boolean && !written.text.contains("${"))
+    (!written.text.contains("${")).then(|| default.to_owned())
 }
 
 /// `if(OLD) message(WARNING "OLD is deprecated") … endif()`.
@@ -239,8 +281,8 @@ mod tests {
             "option(A \"\" ON)\noption(B \"\")\noption(C \"\" ${X})\nset(D no CACHE BOOL \"\")\n\
              option(E \"\" ON)\noption(E \"\" OFF)\nset(F 1 CACHE STRING \"\")",
         );
-        let defaults = Vec::from_iter(offer.options.values().map(|it| it.default));
-        assert_eq!(defaults, [Some(true), Some(false), None, Some(false), None, None]);
+        let defaults = Vec::from_iter(offer.options.values().map(|it| it.default.as_deref()));
+        assert_eq!(defaults, [Some("ON"), Some("OFF"), None, Some("OFF"), None, None]);
     }
 
     #[test]

@@ -82,12 +82,11 @@ impl Options<'_> {
     pub fn flipped(&self) -> Vec<Finding> {
         let mut findings = Vec::new();
         for (name, declared) in &self.new.options {
-            let before = self.old.options.get(name).and_then(|it| it.default);
-            if let Some((before, now)) = before.zip(declared.default)
+            let before = self.old.options.get(name).and_then(|it| it.default.as_ref());
+            if let Some((before, now)) = before.zip(declared.default.as_ref())
                 && before != now
                 && self.reaches_us(name, declared)
             {
-                let now = if now { "ON" } else { "OFF" };
                 let what = format!("is now {now} by default, and nothing here sets it");
                 findings.push(Finding::new(Kind::Default, name, Level::Look, what));
             }
@@ -100,9 +99,9 @@ impl Options<'_> {
             |word: &str| DEVELOPMENT.split(' ').any(|it| it.eq_ignore_ascii_case(word));
         // `X_CUDA_GRAPHS` means nothing to a build that leaves `X_CUDA` off.
         let is_left_off = |parent: &str| {
-            let default = self.new.options.get(parent).and_then(|it| it.default);
+            let default = self.new.options.get(parent).and_then(|it| it.default.as_deref());
             let settings = self.uses.options.get(parent);
-            settings.map_or(default == Some(false), |all| all.iter().all(|it| it.is_off))
+            settings.map_or(default == Some("OFF"), |all| all.iter().all(|it| it.is_off))
         };
         !self.uses.options.contains_key(name)
             && !name.split('_').chain(declared.file.split('/')).any(is_development)

@@ -49,14 +49,19 @@ pub(super) struct Uses {
     pub read: HashSet<String>,
     /// The targets that we make ourselves, or use only if they exist.
     pub own_targets: HashSet<String>,
-    /// The last parts of the folders that we add with `add_subdirectory`.
+    /// The last parts of the folders that we add with `add_subdirectory`, or run CMake on.
     pub subdirectories: HashSet<String>,
 }
 
-pub(super) fn is_build_file(path: &str) -> bool {
+pub(in crate::impact) fn is_build_file(path: &str) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path);
     let is_data = name.ends_with(".json") && !name.contains("Presets");
     MANIFESTS.contains(&name) || Format::of(path).is_some() && !is_data
+}
+
+fn is_javascript(path: &str) -> bool {
+    [".js", ".mjs", ".cjs", ".ts"].iter().any(|it| path.ends_with(it))
+        && !path.contains("node_modules/")
 }
 
 /// The commands of a build file that isn't CMake's.
@@ -69,8 +74,11 @@ pub(super) fn commands(document: &Document) -> Vec<Vec<Word>> {
 
 impl Uses {
     pub fn of(subject: &Subject<'_>) -> Result<Uses> {
-        let is_wanted =
-            |path: &str| is_build_file(path) && subject.is_user(path) && !subject.is_anothers(path);
+        let is_wanted = |path: &str| {
+            (is_build_file(path) || is_javascript(path))
+                && subject.is_user(path)
+                && !subject.is_anothers(path)
+        };
         let mut uses = Uses::default();
         for document in subject.ours.documents(is_wanted)? {
             uses.read_file(&document);
@@ -85,10 +93,49 @@ impl Uses {
             calls.iter().for_each(|call| self.read_call(document, call));
             return;
         }
+        let has_cmake = ["cmake", "CMAKE", "CMake"].iter().any(|it| document.text.contains(it));
+        if is_javascript(&document.path) && !has_cmake {
+            return;
+        }
         self.read_settings(document);
+        if has_cmake {
+            self.read_source_folders(document);
+        }
         if ["--target", "--build", "bin/"].iter().any(|it| document.text.contains(it)) {
             commands(document).iter().for_each(|words| self.read_command(document, words));
         }
+    }
+
+    /// Those that a script or the cmake crate configures.
+    fn read_source_folders(&mut self, document: &Document) {
+        static CRATE: LazyLock<Regex> =
+            LazyLock::new(|| own_regex(r#"(?:Config::new|cmake::build)\([^"\n;]*"([^"]+)""#));
+        for found in CRATE.captures_iter(&document.text) {
+            self.add_folder(&found[1]);
+        }
+        let mut entered = String::new();
+        for command in commands(document) {
+            let words = Vec::from_iter(command.iter().map(|it| it.text.as_str()));
+            if let [.., "cd" | "pushd" | "WORKDIR" | "working-directory:", folder] = words[..] {
+                // A build folder is often made inside the source's.
+                if !folder.starts_with("build") {
+                    folder.trim_end_matches("/build").clone_into(&mut entered);
+                }
+            } else if let Some(at) = words.iter().position(|it| *it == "cmake") {
+                let arguments = &words[at + 1..];
+                if arguments.iter().any(|it| it.starts_with("-B") || it.starts_with('.')) {
+                    self.add_folder(&entered);
+                }
+                let folders =
+                    arguments.iter().filter(|it| it.contains('/') && !it.starts_with("-D"));
+                folders.for_each(|folder| self.add_folder(folder));
+            }
+        }
+    }
+
+    fn add_folder(&mut self, path: &str) {
+        self.subdirectories
+            .extend(path.trim_end_matches('/').rsplit('/').next().map(str::to_owned));
     }
 
     fn set(&mut self, name: &str, value: &str, at: String) {
@@ -115,12 +162,11 @@ impl Uses {
                     self.need(name, Need::Linked, at(word));
                 }
             }
-            ("add_subdirectory", _) => {
-                let names = call
-                    .subjects
-                    .iter()
-                    .filter_map(|it| it.trim_end_matches('/').rsplit('/').next());
-                self.subdirectories.extend(names.map(str::to_owned));
+            ("add_subdirectory", _) => call.subjects.iter().for_each(|it| self.add_folder(it)),
+            ("externalproject_add" | "fetchcontent_declare", _) => {
+                for pair in call.filled.windows(2).filter(|pair| pair[0].text == "SOURCE_DIR") {
+                    self.add_folder(&pair[1].text);
+                }
             }
             ("if" | "elseif", _) => {
                 let asked = call.filled.windows(2).filter(|pair| pair[0].text == "TARGET");

@@ -100,7 +100,10 @@ impl Patches {
                 (Level::Look, format!("builds on a patch that conflicts, in {files}"))
             }
             Fit::Conflict if upstream > 0 => {
-                (failure, format!("conflicts: {share}, in {files}; upstream has {upstream} more"))
+                let taken = tried.iter().filter(|it| it.fit == Fit::Upstream);
+                let lines = Vec::from_iter(taken.map(|it| it.line.to_string())).join(", ");
+                let taken = format!("is partly upstream ({}:{lines})", patch.path);
+                (failure, format!("{taken}, and conflicts: {share}, in {files}"))
             }
             Fit::Conflict => (failure, format!("conflicts: {share}, in {files}")),
         };

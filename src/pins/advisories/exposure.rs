@@ -77,9 +77,12 @@ impl Database {
     /// our own output may show more.
     pub(super) fn fetch_may_look_up(&self, cache: &Cache, pin: &Pin) -> Result<bool> {
         let is_open = |url: &Url| {
-            url.host().is_some()
-                && !self.is_private(url)
-                && cache.remote(url, Visibility::Public).fetch_is_open()
+            !self.is_private(url)
+                && match url.host() {
+                    Some(_) => cache.remote(url, Visibility::Public).fetch_is_open(),
+                    // Only the policy can say that a folder is a copy of something public.
+                    None => pin.rules.private == Some(false),
+                }
         };
         let is_public = || {
             let mut urls = sources_of(pin).into_iter().flat_map(|it| [Some(it.url), it.local_url]);

@@ -10,8 +10,8 @@ use super::lineage::Stop;
 use super::range::State;
 use crate::base::text::shell_word;
 use crate::base::{Error, Exit, Result, Text, parallel};
-use crate::git::{Cache, Snapshot};
-use crate::pins::{Pin, Pins, Project};
+use crate::git::{Cache, Id, Snapshot};
+use crate::pins::{Pair, Pin, Pins, Project};
 
 /// The advisories of all pins.
 #[derive(Default, Serialize)]
@@ -58,7 +58,7 @@ impl Listing {
         }
         database.folder()?;
         let parts = cache.retry_if_damaged(|| {
-            Ok(parallel::map(&pins.pins, |pin| of_pin(&database, cache, &pins, pin, &snapshot)))
+            Ok(parallel::map(&pins.pins, |pin| of_pin(&database, project, &pins, pin, &snapshot)))
         })?;
         let mut listing = Listing::default();
         listing.errors.extend(database.fault().cloned());
@@ -74,6 +74,10 @@ impl Listing {
             if !problem.is_leftover || snapshot.gitlink(&problem.path)?.is_some() {
                 listing.errors.push(problem.error.clone().about(&problem.name));
             }
+        }
+        if listing.checked.is_empty() && listing.errors.is_empty() {
+            let hint = "`onebit-pins status` lists the pins, and what looks like one";
+            listing.errors.push(Error::invalid("no pin was looked up").hint(hint));
         }
         Ok(listing)
     }
@@ -94,7 +98,7 @@ impl Listing {
 
 fn of_pin(
     database: &Database,
-    cache: &Cache,
+    project: &Project,
     pins: &Pins,
     pin: &Pin,
     snapshot: &Snapshot,
@@ -104,19 +108,30 @@ fn of_pin(
         listing.unchecked.push(pin.name.clone());
         return Ok(listing);
     }
+    let cache = project.cache()?;
     let Some(commit) = pin.fetch_pinned(cache, snapshot)? else { return Ok(listing) };
     let mut exposure = Exposure::fetch(database, cache, pin, &[commit], &[])?;
     let states = exposure.states_at(commit)?;
     let fixes = exposure.fetch_fixes(cache, commit)?;
     let text = |words: String| exposure.text(words);
-    for ((advisory, state), fix) in exposure.advisories.iter().zip(states).zip(fixes) {
+    let judged = exposure.advisories.iter().zip(states).zip(fixes);
+    for (at, ((advisory, state), fix)) in judged.enumerate() {
+        let is_fixed_at = |id| exposure.states_at(id).is_ok_and(|it| it[at] == State::Clear);
+        let command = match (&fix, pins.pair_of(pin)) {
+            (None, _) => None,
+            (Some(stop), None) => Some(command_for(pin, stop)),
+            // The advisory stands without its command.
+            (Some(_), Some(pair)) => {
+                pair_command(cache, pair, pin, commit, is_fixed_at).ok().flatten()
+            }
+        };
         let listed = Listed {
             pin: pin.name.clone(),
             id: advisory.id.clone(),
             aliases: advisory.aliases.clone(),
             summary: advisory.summary.clone(),
             fixed_by: fix.as_ref().map(|stop| text(stop.commit.to_string())),
-            command: fix.as_ref().map(|stop| text(command_for(pins, pin, stop))),
+            command: command.map(|command| text([project.before_bump(), &command].concat())),
             fixed_by_tag: fix.and_then(|stop| stop.tag).map(text),
             why: advisory.ignored.clone().map(text),
         };
@@ -133,12 +148,31 @@ fn of_pin(
     Ok(listing)
 }
 
-fn command_for(pins: &Pins, pin: &Pin, fix: &Stop) -> String {
+/// Takes the oldest tested pair after `current` that has the fix.
+fn pair_command(
+    cache: &Cache,
+    pair: &Pair,
+    pin: &Pin,
+    current: Id,
+    is_fixed_at: impl Fn(Id) -> bool,
+) -> Result<Option<String>> {
+    let mut oldest = None;
+    for tested in pair.fetch_history(cache)? {
+        let named = tested.pins[&pin.name];
+        if pin.contains(cache, current, named)? {
+            break;
+        }
+        if is_fixed_at(named) {
+            oldest = Some(tested.commit);
+        }
+    }
+    let name = shell_word(&pair.name);
+    Ok(oldest.map(|commit| format!("onebit-pins bump {name} --to {}", commit.short())))
+}
+
+fn command_for(pin: &Pin, fix: &Stop) -> String {
     let name = shell_word(&pin.name);
     let rev = shell_word(&fix.tag.clone().unwrap_or_else(|| fix.commit.short()));
-    match pins.pair_of(pin) {
-        Some(pair) => format!("onebit-pins bump {}", shell_word(&pair.name)),
-        None if pin.rules.fork.is_some() => format!("onebit-pins fork sync {name} --to {rev}"),
-        None => format!("onebit-pins bump {name} --to {rev}"),
-    }
+    let verb = if pin.rules.fork.is_some() { "fork sync" } else { "bump" };
+    format!("onebit-pins {verb} {name} --to {rev}")
 }

@@ -135,7 +135,7 @@ fn a_private_pin_is_never_sent_and_is_no_all_clear() {
 
     app.link("lib", &solo.abc[2]);
     solo.configure("private = true\n[advisories]\nunchecked = ['lib', 'same-repository']");
-    app.run("advisories").exits(0).says("not checked: lib, same-repository");
+    app.run("advisories").exits(2).says("not checked: lib, same-repository");
     let check = solo.check_at(&next, "--json").exits(0).json();
     assert!(check["not_verified"].to_string().contains("lib is not looked up"), "{check}");
     assert_eq!(osv.heard(), "[]");
@@ -183,4 +183,18 @@ fn a_server_that_fails_is_no_all_clear() {
         let _osv = Osv::start(&solo.sandbox, move |_| (status, reply.clone()));
         app.run("advisories").exits(2).says(words);
     }
+}
+
+#[test]
+fn a_local_copy_is_asked_about_only_if_the_policy_calls_it_public() {
+    let Solo { app, lib, sandbox, abc: [.., c] } = Solo::new();
+    let osv = Osv::empty(&sandbox);
+    let folder = lib.git("rev-parse --absolute-git-dir");
+    app.git(&format!("config --file .gitmodules submodule.lib.url file://{folder}"));
+    app.commit("Use a copy");
+    app.run("advisories").exits(2).says("OSV isn't asked");
+    assert_eq!(osv.heard(), "[]");
+    app.write("pins.toml", "[pins.lib]\nprivate = false\n");
+    app.run("advisories").exits(0);
+    assert_eq!(osv.heard(), json!([{ "commit": c }]).to_string());
 }

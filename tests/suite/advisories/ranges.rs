@@ -165,3 +165,37 @@ fn what_cannot_be_told_is_no_all_clear() {
     std::fs::remove_dir_all(sandbox.path("cache")).unwrap();
     app.run("advisories --source osv-records/more --offline").exits(2).says("offline");
 }
+
+#[test]
+fn a_pin_in_a_file_needs_no_policy_and_no_pin_is_no_all_clear() {
+    let Solo { lib, sandbox, abc: [a, b, _], .. } = Solo::new();
+    let app = sandbox.repo("plain");
+    write_records(&app, &[record("A-1", &lib.url, &[("introduced", "0"), ("fixed", &b)])]);
+    app.commit("Start");
+    list(&app).exits(2).says("no pin was looked up");
+    let declaration = format!("FetchContent_Declare(lib GIT_REPOSITORY {} GIT_TAG {a})", lib.url);
+    app.write("CMakeLists.txt", declaration);
+    app.commit("Fetch lib");
+    list(&app).exits(1).says("A-1").says("onebit-pins init && onebit-pins bump lib");
+}
+
+#[test]
+fn a_pairs_fix_is_the_first_tested_pair_that_has_it() {
+    let solo = Solo::new();
+    let Solo { app, lib, sandbox, abc: [.., c] } = &solo;
+    let [fix, worse] = ["D", "E"].map(|subject| lib.change(subject));
+    let sdk = sandbox.remote("org/sdk");
+    for commit in [c, &fix, &worse] {
+        sdk.link("lib", commit);
+        sdk.commit("Test it");
+    }
+    let old = record("OLD-1", &lib.url, &[("introduced", "0"), ("fixed", &fix)]);
+    write_records(app, &[old, record("NEW-1", &lib.url, &[("introduced", &worse)])]);
+    let pair = format!("[pairs.sdk]\nurl = '{}'\npins = {{ lib = 'lib' }}\n", sdk.url);
+    app.write("pins.toml", pair + super::FROM_FOLDER);
+    app.commit("Pair it");
+    let listing = list(app).exits(1).json();
+    let command = listing["advisories"][0]["command"].as_str().unwrap();
+    app.run(command.trim_start_matches("onebit-pins ")).exits(0);
+    assert_eq!(app.pin("lib"), fix);
+}

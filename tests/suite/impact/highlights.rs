@@ -42,3 +42,15 @@ fn a_private_pin_has_no_highlights() {
         it.app.run(line).exits(0).never_says("news").never_says("CRLF").never_says("major");
     }
 }
+
+#[test]
+fn a_bump_along_a_branch_names_a_major_version() {
+    released().app.run("bump lib --dry-run").exits(0).says("a new major version");
+}
+
+#[test]
+fn a_licence_among_the_docs_counts_where_there_is_no_other() {
+    let it = Dependent::new(&[("docs/LICENSE.txt", "Free")], &[]);
+    it.upstream("Change", &[("docs/LICENSE.txt", "Ask")]);
+    assert_eq!(it.findings(), ["look licence docs/LICENSE.txt"]);
+}

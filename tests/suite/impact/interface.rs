@@ -116,3 +116,49 @@ fn a_script_that_is_gone_is_one_finding() {
     it.lib.commit("Drop the converter");
     assert_eq!(it.placed_findings(), ["look target convert.py run.sh:1"]);
 }
+
+#[test]
+fn a_flag_is_found_wherever_the_programs_source_is() {
+    let renamed =
+        "add_executable(cli src/main.c)\nset_target_properties(cli PROPERTIES OUTPUT_NAME l-cli)";
+    let getopt = r#"struct option o[] = { {"top-k", required_argument, 0, 1} };"#;
+    let plain = r#"is(arg, "--top-k");"#;
+    for (build, path, text, program) in [
+        ("add_executable(l-serve src/main.c)", "src/main.c", plain, "l-serve"),
+        ("add_executable(l-serve src/main.c)", "src/parse.c", plain, "l-serve"),
+        ("add_executable(serve main.c)", "main.c", getopt, "build/serve"),
+        (renamed, "src/main.c", plain, "l-cli"),
+        ("", "tools/serve.cpp", plain, "lib/l-serve"),
+        ("", "serve/main.c", plain, "lib/out/bin/serve"),
+    ] {
+        let script = format!("{program} --top-k 3\n");
+        let it = Dependent::new(&[(TOP, build), (path, text)], &[("run.sh", &script)]);
+        it.upstream("Change", &[(path, &text.replace("top-k", "topk"))]);
+        assert_eq!(it.findings(), ["breaks flag --top-k"], "{path} of {program}");
+    }
+}
+
+#[test]
+fn a_default_reaches_a_build_that_passes_no_option() {
+    let old =
+        "option(L_FAST \"\" OFF)\nset(L_ON cpu CACHE STRING \"\")\nset(L_V 1.0 CACHE STRING \"\")";
+    let new = old.replace("OFF", "ON").replace("cpu", "gpu").replace("1.0", "1.1");
+    for ours in [
+        ("b.sh", "cmake -S ./lib -B build"),
+        ("b.sh", "cd lib && cmake -B build"),
+        ("build.rs", "fn main() { cmake::Config::new(\"lib\").build(); }"),
+        (TOP, "ExternalProject_Add(x SOURCE_DIR ${CMAKE_SOURCE_DIR}/lib)"),
+    ] {
+        let it = Dependent::new(&[(TOP, old)], &[ours]);
+        it.upstream("Change", &[(TOP, &new)]);
+        assert_eq!(it.findings(), ["look default L_FAST", "look default L_ON"], "{ours:?}");
+    }
+}
+
+#[test]
+fn javascript_sets_an_option_only_where_it_runs_cmake() {
+    let ours = [("b.js", "run('cmake', ['-DL_A=ON'])"), ("c.js", "run('cc', ['-DL_A=1'])")];
+    let it = Dependent::new(&[(TOP, "option(L_A \"\")")], &ours);
+    it.upstream("Change", &[(TOP, "option(L_B \"\")")]);
+    assert_eq!(it.placed_findings(), ["breaks option L_A b.js:1"]);
+}

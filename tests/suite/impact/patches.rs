@@ -96,3 +96,11 @@ fn half_a_patch_is_not_dropped_unnoticed() {
     it.ours(&[("fix.patch", &rest.replace("line 29", "botched"))]);
     it.app.run("check --base main").exits(1).says("fix.patch conflicts");
 }
+
+#[test]
+fn a_hunk_that_is_upstream_is_named_beside_a_conflict() {
+    let it = pinned();
+    it.ours(&[("x.patch", &patch(&it, &[], &[(5, "taken"), (25, "ours")]))]);
+    it.upstream("Change", &[("a.c", &code(&[(5, "taken"), (25, "theirs")]))]);
+    it.app.run("impact lib").exits(1).says("partly upstream (x.patch:5), and conflicts");
+}
