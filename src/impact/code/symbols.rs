@@ -103,7 +103,7 @@ pub fn compare(rule: &SymbolRule, sides: &Sides<'_>) -> Compared {
     unfit.retain(|finding| finding.level == Level::Breaks);
     let undeclared = used.iter().filter(|(name, _)| !is_declared(name));
     let finding = |(name, place): (&&str, &String)| {
-        let kind = old.named(name).next().map_or(Kind::Function, |it| kind_of(it));
+        let kind = old.named(name).next().map_or(Kind::Function, kind_of);
         let what = format!("is not declared by {}", rule.declared.pin);
         Finding { used_at: vec![place.clone()], ..Finding::new(kind, name, Level::Breaks, what) }
     };

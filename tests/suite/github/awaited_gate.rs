@@ -125,7 +125,7 @@ fn a_run_that_was_judged_against_another_base_turns_no_status_green() {
 
 #[test]
 fn publishing_a_pass_clears_the_break_that_had_failed_the_pins_status() {
-    let build = "[gate.builds.b]\nsteps = [['true']]\n";
+    let build = "[gate.builds.b]\nsteps = [['true', 'main.c']]\n";
     let small = Small::new(&[Small::AUTOMERGE, Small::GATE, build].concat());
     let upstream = small.upstream("a");
     upstream.write("a.h", "int a_open(int size);\n");
