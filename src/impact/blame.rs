@@ -42,8 +42,9 @@ fn key_of(finding: &Finding) -> Key {
 impl Answers<'_> {
     fn has(&mut self, commit: Id, key: &Key) -> Result<bool> {
         if !self.known.contains_key(&commit) {
-            self.remote.fetch_trees(&[commit])?;
-            let found = self.probe.findings(&Tree::at(self.remote, commit)?)?;
+            let remote = self.remote.holder_of(commit)?;
+            remote.fetch_trees(&[commit])?;
+            let found = self.probe.findings(&Tree::at(remote, commit)?)?;
             self.known.insert(commit, found.iter().map(key_of).collect());
         }
         Ok(self.known[&commit].contains(key))

@@ -207,6 +207,13 @@ impl Remote {
         Err(self.not_sent(unsent))
     }
 
+    /// The remote to ask for the files of `commit`. Until a sync is pushed, the fork lacks upstream's.
+    pub fn holder_of(&self, commit: Id) -> Result<&Remote> {
+        let Some(unpushed) = &self.unpushed else { return Ok(self) };
+        let is_upstreams = unpushed.upstream.objects()?.missing(&[commit]).is_empty();
+        Ok(if is_upstreams { &unpushed.upstream } else { self })
+    }
+
     /// Fetches the trees that show what each of these commits changed.
     pub fn fetch_changed_trees(&self, commits: &[Commit]) -> Result<()> {
         let with_parents = commits.iter().flat_map(|it| it.parents.iter().copied().chain([it.id]));

@@ -189,7 +189,7 @@ fn a_server_that_fails_is_no_all_clear() {
 fn a_local_copy_is_asked_about_only_if_the_policy_calls_it_public() {
     let Solo { app, lib, sandbox, abc: [.., c] } = Solo::new();
     let osv = Osv::empty(&sandbox);
-    let folder = lib.git("rev-parse --absolute-git-dir");
+    let folder = lib.folder.display();
     app.git(&format!("config --file .gitmodules submodule.lib.url file://{folder}"));
     app.commit("Use a copy");
     app.run("advisories").exits(2).says("OSV isn't asked");

@@ -191,7 +191,7 @@ fn a_pairs_fix_is_the_first_tested_pair_that_has_it() {
     }
     let old = record("OLD-1", &lib.url, &[("introduced", "0"), ("fixed", &fix)]);
     write_records(app, &[old, record("NEW-1", &lib.url, &[("introduced", &worse)])]);
-    let pair = format!("[pairs.sdk]\nurl = '{}'\npins = {{ lib = 'lib' }}\n", sdk.url);
+    let pair = format!("[pins.lib]\n[pairs.sdk]\nurl = '{}'\npins = {{ lib = 'lib' }}\n", sdk.url);
     app.write("pins.toml", pair + super::FROM_FOLDER);
     app.commit("Pair it");
     let listing = list(app).exits(1).json();

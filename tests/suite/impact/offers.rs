@@ -89,7 +89,7 @@ fn a_pair_and_a_group_stop_together() {
             ),
             _ => "[groups.all]\npins = ['lib', 'other']".to_owned(),
         };
-        it.ours(&[("pins.toml", &policy)]);
+        it.ours(&[("pins.toml", &format!("[pins.lib]\n[pins.other]\n{policy}"))]);
         it.app.git("switch --quiet --create both");
         let safe = it.lib.change("Safe");
         test_pair();
@@ -130,13 +130,13 @@ fn another_pin_is_a_user_and_a_private_one_gives_a_count() {
     user.commit("Start");
     it.app.add_submodule("user", &user);
     let policy = "[symbols.lib]\npattern = 'lib_*'\nused = { pin = 'user', paths = ['src/'] }\n\
-                  declared = { pin = 'lib', paths = ['include/'] }\n";
+                  declared = { pin = 'lib', paths = ['include/'] }\n[pins.lib]\n[pins.user]\n";
     it.ours(&[("pins.toml", policy)]);
     let safe = it.lib.change("Safe");
     let cause = it.upstream("Rename it", &[(HEADER, NEW)]);
     assert_eq!(it.placed_findings(), ["breaks function lib_open user/src/hidden.c:3"]);
     it.app.run("impact lib --json").says(&cause).says(&format!("--to {safe}"));
-    it.ours(&[("pins.toml", &format!("{policy}[pins.user]\nprivate = true\n"))]);
+    it.ours(&[("pins.toml", &format!("{policy}private = true\n"))]);
     for line in ["impact lib", "impact lib --json"] {
         it.app.run(line).exits(1).never_says("lib_open").never_says("hidden").says(&safe);
     }
