@@ -9,7 +9,8 @@ use crate::git::{Id, Remote};
 const SIZE_LIMIT: usize = 4 << 20;
 
 pub(super) struct Tree {
-    remote: Remote,
+    pub remote: Remote,
+    pub commit: Id,
     /// The regular files, with their blobs.
     pub files: BTreeMap<String, Id>,
     /// The nested submodules whose files are among them.
@@ -26,6 +27,7 @@ impl Tree {
         let files = remote.objects()?.files(commit, |_| true)?.into_iter().collect();
         Ok(Tree {
             remote: remote.clone(),
+            commit,
             files,
             nested: Vec::new(),
             folders: Vec::new(),

@@ -3,6 +3,7 @@
 mod code;
 mod highlights;
 mod interface;
+mod offers;
 mod patches;
 mod rule;
 

@@ -313,7 +313,7 @@ fn is_common(name: &str) -> bool {
         || name.contains('_')
 }
 
-fn kind_of(declaration: &Declaration) -> Kind {
+pub(super) fn kind_of(declaration: &Declaration) -> Kind {
     match declaration.declared {
         Declared::Function(_) => Kind::Function,
         Declared::Variable(_) if declaration.owner.is_some() => Kind::Member,

@@ -5,6 +5,7 @@ mod flags;
 mod offer;
 mod options;
 mod paths;
+mod programs;
 mod script;
 mod targets;
 mod uses;
@@ -13,6 +14,7 @@ use self::flags::Flags;
 use self::offer::{Offer, Offers, cmake_files};
 use self::options::{Options, is_offered};
 use self::uses::Uses;
+pub(super) use self::uses::is_build_file;
 use super::finding::Finding;
 use super::probe::{Probe, Subject};
 use super::tree::Tree;
@@ -24,12 +26,12 @@ pub(super) fn probes<'a>(subject: &Subject<'a>) -> Result<Vec<Box<dyn Probe + 'a
     if subject.old.files.keys().any(|path| subject.new.blob(path).is_none()) {
         probes.push(Box::new(paths::NamedPaths::of(subject)?));
     }
-    let uses = Uses::of(subject)?;
+    let has_same_build = cmake_files(subject.old).eq(cmake_files(subject.new));
+    let uses = if has_same_build { Uses::default() } else { Uses::of(subject)? };
     let is_declared = subject.pin.files.iter().any(|it| Format::of(it) == Some(Format::Cmake));
-    let folder = subject.pin.location.path().rsplit('/').next().unwrap_or_default();
-    let is_added = is_declared || uses.subdirectories.contains(folder);
+    let is_added = is_declared || uses.subdirectories.contains(subject.folder());
     let may_build = is_added || !uses.options.is_empty() || !uses.targets.is_empty();
-    if !may_build && !Flags::are_any_given(subject)? {
+    if (has_same_build || !may_build) && !Flags::are_any_given(subject)? {
         return Ok(probes);
     }
     let files = cmake_files(subject.old).chain(cmake_files(subject.new));
@@ -42,7 +44,7 @@ pub(super) fn probes<'a>(subject: &Subject<'a>) -> Result<Vec<Box<dyn Probe + 'a
     let is_built = is_added
         || uses.options.keys().any(|name| is_offered(&old, name))
         || uses.targets.keys().any(|name| old.targets.contains_key(name));
-    if is_built && !cmake_files(subject.old).eq(cmake_files(subject.new)) {
+    if is_built && !has_same_build {
         let has_other_pins = subject.pins.pins.len() > 1;
         probes.push(Box::new(Build { uses, offers, old, has_other_pins }));
     }
