@@ -66,6 +66,7 @@ impl Probe for Build {
         let options = Options { uses, old, new, has_other_pins: *has_other_pins };
         let mut findings = options.retired();
         findings.extend(targets::gone(uses, old, new));
+        findings.extend(targets::made_optional(uses, old, new));
         findings.extend(options.flipped());
         Ok(findings)
     }

@@ -47,6 +47,8 @@ pub(super) struct Offer {
     /// Names that may be options or targets in a way that we don't follow, each with the commands
     /// that are given it.
     pub mentioned: HashMap<String, HashSet<String>>,
+    /// For a target, or a folder that is added: the variables that the `if`s around it need.
+    pub conditions: HashMap<String, Vec<String>>,
     variables: Variables,
 }
 
@@ -96,8 +98,10 @@ impl Offer {
             return offer;
         };
         offer.variables = variables;
+        let mut open = Vec::new();
         for (at, call) in calls.iter().enumerate() {
             offer.note(call, path);
+            offer.note_conditions(call, path, &mut open);
             if call.is_condition() {
                 offer.deprecated.extend(deprecated_by_block(call, &calls[at + 1..]));
             }
@@ -137,6 +141,33 @@ impl Offer {
         }
     }
 
+    /// `open` has the variables that each `if` around the call needs.
+    fn note_conditions(&mut self, call: &Call, path: &str, open: &mut Vec<Vec<String>>) {
+        match &*call.name {
+            "if" if call.has("NOT") || call.has("OR") => open.push(Vec::new()),
+            "if" => open.push(call.reads().map(str::to_owned).collect()),
+            "else" | "elseif" => open.last_mut().into_iter().for_each(Vec::clear),
+            "endif" => drop(open.pop()),
+            "add_subdirectory" => {
+                let folders = call.subjects.iter().map(|it| beside(path, it) + "/");
+                self.conditions.extend(folders.map(|it| (it, open.concat())));
+            }
+            _ if call.makes_target() => {
+                self.conditions.extend(call.subjects.iter().map(|it| (it.clone(), open.concat())));
+            }
+            _ => {}
+        }
+    }
+
+    /// The options without which a target isn't made.
+    pub fn options_for(&self, name: &str) -> impl Iterator<Item = &String> {
+        let file = self.targets.get(name).map_or("", |target| &target.file);
+        let folders = file.match_indices('/').map(|(at, _)| &file[..=at]);
+        let conditions =
+            Vec::from_iter(folders.chain([name]).filter_map(|it| self.conditions.get(it)));
+        conditions.into_iter().flatten().filter(|it| self.options.contains_key(*it))
+    }
+
     fn mention<'a>(&mut self, names: impl Iterator<Item = &'a str>, command: &str) {
         for name in names {
             self.mentioned.entry(name.to_owned()).or_default().insert(command.to_owned());
@@ -166,6 +197,7 @@ impl Offer {
             self.targets.extend(variables.fill(name).into_iter().map(|it| (it, target.clone())));
         }
         self.outputs.extend(file.outputs.clone());
+        self.conditions.extend(file.conditions.clone());
         self.deprecated.extend(file.deprecated.clone());
         self.read.extend(file.read.iter().cloned());
         for (name, commands) in &file.mentioned {

@@ -38,3 +38,22 @@ pub(super) fn gone(uses: &Uses, old: &Offer, new: &Offer) -> Vec<Finding> {
     }
     findings
 }
+
+/// Targets that we link or build, and that are now made only with a new option which may be off.
+pub(super) fn made_optional(uses: &Uses, old: &Offer, new: &Offer) -> Vec<Finding> {
+    let may_be_off = |option: &&String| {
+        !old.options.contains_key(*option)
+            && !uses.options.contains_key(*option)
+            && new.options.get(*option).is_some_and(|it| it.default.as_deref() != Some("ON"))
+    };
+    let mut findings = Vec::new();
+    for (name, places) in uses.targets.iter().filter(|(name, _)| old.targets.contains_key(*name)) {
+        let Some(option) = new.options_for(name).find(may_be_off) else { continue };
+        let what = format!("is made only with the new option {option}, and nothing here sets it");
+        let mut finding = Finding::new(Kind::Target, name, Level::Look, what);
+        finding.used_at = places.iter().map(|it| it.at.clone()).collect();
+        finding.is_compiled = places.iter().all(|it| it.need == Need::Linked);
+        findings.push(finding);
+    }
+    findings
+}

@@ -162,6 +162,14 @@ impl Uses {
                     self.need(name, Need::Linked, at(word));
                 }
             }
+            ("set_target_properties" | "install", _) => {
+                let words = call.filled.iter().skip(usize::from(call.name == "install"));
+                let is_about_targets = call.name != "install" || call.has("TARGETS");
+                let is_keyword = |word: &Word| word.text.chars().all(|c| c.is_ascii_uppercase());
+                for word in words.take_while(|it| is_about_targets && !is_keyword(it)) {
+                    self.need(&word.text, Need::Linked, at(word));
+                }
+            }
             ("add_subdirectory", _) => call.subjects.iter().for_each(|it| self.add_folder(it)),
             ("externalproject_add" | "fetchcontent_declare", _) => {
                 for pair in call.filled.windows(2).filter(|pair| pair[0].text == "SOURCE_DIR") {

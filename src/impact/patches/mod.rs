@@ -83,7 +83,7 @@ impl Patches {
         let share = format!("{} of {}", culprits.len(), count(tried.len(), "hunk"));
         let files = some_of(&Vec::from_iter(culprits.iter().map(|it| it.path)));
         // One that needed fuzz before may be a stale patch that nothing applies.
-        let is_in_use = self.is_named || standing.fit == Fit::Exact;
+        let is_in_use = self.is_named || standing.fit == Fit::Exact && !patch.is_for_folder;
         let failure = if is_in_use { Level::Breaks } else { Level::Look };
         let follows_conflict =
             standing.base == Base::Earlier && culprits.iter().all(|it| spoiled.contains(it.path));

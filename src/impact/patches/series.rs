@@ -17,6 +17,8 @@ pub(super) struct Patch {
     pub path: String,
     pub text: String,
     pub diffs: Vec<FileDiff>,
+    /// Whether its paths start at a folder of the pin, which may be a copy of another pin.
+    pub is_for_folder: bool,
     /// `None` for one that is stale, another pin's, or made for the new pin.
     pub on_old: Option<Standing>,
 }
@@ -59,8 +61,8 @@ pub(super) fn read(subject: &Subject<'_>, ours: &OurFiles<'_>) -> Result<Vec<Pat
     let is_tied = |patch: &Patch| patch.diffs.iter().any(|it| it.from.is_some());
     let tied = patches.iter().filter(|it| it.on_old.is_some() && is_tied(it));
     let folders: HashSet<String> = tied.map(|it| folder_of(&it.path).to_owned()).collect();
-    let is_named = !subject.pin.rules.patches.is_empty();
-    patches.retain(|it| is_named || is_tied(it) || folders.contains(folder_of(&it.path)));
+    let is_ours = !subject.pin.rules.patches.is_empty() || subject.pins.pins.len() == 1;
+    patches.retain(|it| is_ours || is_tied(it) || folders.contains(folder_of(&it.path)));
     Ok(patches)
 }
 
@@ -123,11 +125,19 @@ fn placed(subject: &Subject<'_>, ours: &OurFiles<'_>) -> Result<Vec<Patch>> {
             let needed = Vec::from_iter(diffs.iter().filter_map(|it| it.from.as_deref()));
             (needed.is_empty() || needed.into_iter().any(is_there)).then_some(diffs)
         };
-        let Some(diffs) = STRIPS.iter().find_map(fitted) else { continue };
+        let at_top = STRIPS.iter().find_map(fitted);
+        let is_for_folder = at_top.is_none();
+        let Some(diffs) = at_top.or_else(|| within_folder(&written, subject.old)) else { continue };
         let new_files = diffs.iter().filter(|it| it.from.is_none() || it.is_moved);
         made.extend(new_files.filter_map(|it| it.to.clone()));
         let path = document.path.clone();
-        patches.push(Patch { path, text: document.text.clone(), diffs, on_old: None });
+        patches.push(Patch {
+            path,
+            text: document.text.clone(),
+            diffs,
+            is_for_folder,
+            on_old: None,
+        });
     }
     Ok(patches)
 }
@@ -158,4 +168,16 @@ fn standings<'a>(patches: &'a [Patch], bare: &Files<'a>) -> HashMap<usize, (usiz
         standings.entry(at).or_insert((0, Standing { fit, base: Base::Bare }));
     }
     standings
+}
+
+/// The diffs with the paths that they have from the one folder of `tree` that they can be for.
+fn within_folder(written: &[FileDiff], tree: &Tree) -> Option<Vec<FileDiff>> {
+    let mut diffs = written.iter().map(|it| it.stripped(1)).collect::<Option<Vec<_>>>()?;
+    let needed = diffs.iter().find_map(|it| it.from.clone())?;
+    let starts = tree.files.keys().filter_map(|path| path.strip_suffix(&needed));
+    let [folder] = Vec::from_iter(starts.filter(|it| it.ends_with('/')))[..] else { return None };
+    for path in diffs.iter_mut().flat_map(|it| [&mut it.from, &mut it.to]).flatten() {
+        path.insert_str(0, folder);
+    }
+    Some(diffs)
 }

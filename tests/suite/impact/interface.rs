@@ -162,3 +162,16 @@ fn javascript_sets_an_option_only_where_it_runs_cmake() {
     it.upstream("Change", &[(TOP, "option(L_B \"\")")]);
     assert_eq!(it.placed_findings(), ["breaks option L_A b.js:1"]);
 }
+
+#[test]
+fn a_target_that_goes_behind_a_new_option_or_is_only_installed_counts_too() {
+    let top = "add_subdirectory(common)\nadd_library(extra a.c)\n";
+    let it =
+        Dependent::new(&[(TOP, top), ("common/CMakeLists.txt", "add_library(common a.c)")], &[]);
+    it.ours(&[(TOP, "target_link_libraries(app common)\ninstall(TARGETS extra)\n")]);
+    let top = "option(LIB_COMMON \"\" OFF)\nif(LIB_COMMON)\nadd_subdirectory(common)\nendif()\n";
+    it.upstream("Change", &[(TOP, top)]);
+    assert_eq!(it.findings(), ["breaks target extra", "look target common"]);
+    it.ours(&[(TOP, "set(LIB_COMMON ON)\ntarget_link_libraries(app common)\n")]);
+    assert_eq!(it.findings(), [""; 0]);
+}

@@ -104,3 +104,14 @@ fn a_hunk_that_is_upstream_is_named_beside_a_conflict() {
     it.upstream("Change", &[("a.c", &code(&[(5, "taken"), (25, "theirs")]))]);
     it.app.run("impact lib").exits(1).says("partly upstream (x.patch:5), and conflicts");
 }
+
+#[test]
+fn a_patch_for_a_folder_and_one_that_only_makes_a_file_are_tried_too() {
+    let it = pinned();
+    let for_folder = patch(&it, &[], &[(15, "ours")]).replace("a.c", "b.c");
+    let it = Dependent::new(&[("src/b.c", &code(&[]))], &[]);
+    let makes = "--- /dev/null\n+++ b/new.c\n@@ -0,0 +1 @@\n+ours\n";
+    it.ours(&[("one/folder.patch", &for_folder), ("two/makes.patch", makes)]);
+    it.upstream("Change", &[("src/b.c", &code(&[(15, "theirs")])), ("new.c", "theirs\n")]);
+    assert_eq!(it.findings(), ["breaks patch two/makes.patch", "look patch one/folder.patch"]);
+}
