@@ -119,8 +119,7 @@ pub fn check_pins(lab: &Lab, llama: &Llama) -> Result<()> {
     let [ours, theirs] = in_turn(301, [&mut || run(check), &mut || run(list)])?;
     println!("check-pins:");
     show(&[("registry check-pins", ours), ("git ls-files -s", theirs)]);
-    let ratio = ours.time.div_duration_f64(theirs.time);
-    println!("  {ratio:.1}× its time; at most 2×: {}", met(ratio <= 2.0));
+    println!("  under 20 ms: {}", met(ours.time < Duration::from_millis(20)));
     Ok(())
 }
 

@@ -35,6 +35,10 @@ pub(super) struct Flags(BTreeMap<(String, String), Given>);
 /// Our files that may give a long flag to some program.
 fn callers(subject: &Subject<'_>) -> Result<Vec<Arc<Document>>> {
     static FLAG: LazyLock<Regex> = LazyLock::new(|| own_regex(r#"[ "']--[a-z]{2}"#));
+    // A flag can only go with a change to the source that has it.
+    if !subject.old.changed_from(subject.new).any(is_source) {
+        return Ok(Vec::new());
+    }
     let is_wanted = |path: &str| {
         let is_read = is_source(path) || uses::is_build_file(path);
         is_read && subject.is_user(path) && !subject.is_anothers(path)
