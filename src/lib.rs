@@ -21,6 +21,7 @@ mod impact;
 mod pins;
 mod public_view;
 mod registry;
+mod release;
 mod report;
 mod setup;
 mod storage;

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::support::Sandbox;
 
-const LAYERS: [&str; 18] = [
+const LAYERS: [&str; 19] = [
     "base",
     "git",
     "config",
@@ -20,6 +20,7 @@ const LAYERS: [&str; 18] = [
     "bisect",
     "public_view",
     "ci",
+    "release",
     "setup",
     "report",
     "cli",
