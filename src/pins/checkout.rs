@@ -64,19 +64,25 @@ pub fn check_out_named(
     names: &[String],
     recursive: bool,
 ) -> Result<Vec<CheckedOut>> {
+    let job = |pin| {
+        let head = || Pin::checkout(pin, index.repo()).ok()??.head().ok()?;
+        let nested =
+            if recursive { Nested::All } else { head().map_or(Nested::None, Nested::MovedSince) };
+        Job { pin, is_named: !names.is_empty(), nested }
+    };
+    let jobs: Vec<Job<'_>> = named_submodules(pins, names)?.into_iter().map(job).collect();
+    Ok(follow_pins(cache, index, &jobs))
+}
+
+/// No `names` stands for every submodule.
+pub(super) fn named_submodules<'a>(pins: &'a Pins, names: &[String]) -> Result<Vec<&'a Pin>> {
     let named = names.iter().map(|name| pins.members(pins.unit(name)?));
     let named = named.collect::<Result<Vec<_>>>()?.concat();
     let is_wanted = |pin: &&Pin| match named.is_empty() {
         true => pin.location.is_gitlink(),
         false => named.iter().any(|it| it.name == pin.name),
     };
-    let job = |pin| {
-        let head = || Pin::checkout(pin, index.repo()).ok()??.head().ok()?;
-        let nested =
-            if recursive { Nested::All } else { head().map_or(Nested::None, Nested::MovedSince) };
-        Job { pin, is_named: !named.is_empty(), nested }
-    };
-    Ok(follow_pins(cache, index, &pins.pins.iter().filter(is_wanted).map(job).collect::<Vec<_>>()))
+    Ok(pins.pins.iter().filter(is_wanted).collect())
 }
 
 /// For a tree of our own, which must have exactly the pinned files: anything else is discarded.
@@ -188,7 +194,7 @@ fn one(
 }
 
 /// The submodules of a checkout, with the checkout's index. They are as private as it is.
-fn submodules_of(checkout: &Checkout, outer: &Pin) -> Result<Option<(Pins, Snapshot)>> {
+pub(super) fn submodules_of(checkout: &Checkout, outer: &Pin) -> Result<Option<(Pins, Snapshot)>> {
     if !checkout.exists() || !checkout.folder().join(GITMODULES).exists() {
         return Ok(None);
     }

@@ -3,6 +3,7 @@
 pub mod advisories;
 mod areas;
 pub mod checkout;
+pub mod checkout_guard;
 mod claims;
 mod downloads;
 mod edit;

@@ -86,3 +86,19 @@ fn one_remote_that_is_down_stops_no_other_and_the_next_run_works() {
     std::fs::rename(&away, &world.llama.folder).unwrap();
     world.engine.run("checkout").exits(0).says("llama: now at");
 }
+
+#[test]
+fn the_guard_gives_no_pass_to_nothing_or_to_a_conflict() {
+    let solo = Solo::new();
+    solo.app.run("checkout --check").exits(2).says("nothing was compared");
+    solo.app.run("checkout --check lib").exits(1).says("not checked out");
+    assert!(!solo.app.folder.join("lib/.git").exists());
+
+    solo.app.git("switch --quiet --create other");
+    solo.commit_pin(&solo.abc[0]);
+    solo.app.git("switch --quiet main");
+    solo.commit_pin(&solo.abc[1]);
+    solo.app.shell("git merge other").exits(1);
+    solo.app.run("checkout --check").exits(1).says("merge conflict");
+    solo.app.run("checkout --check lib").exits(1).says("merge conflict");
+}

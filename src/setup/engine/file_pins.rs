@@ -81,10 +81,21 @@ fn add_loom(draft: &mut NewPolicy, index: &Snapshot) -> Result<()> {
         let name = draft.free_name(name, None);
         let mut tables =
             table(&name, &format!("{GITHUB}{repository}.git"), PATH, ("key", &sha)) + MANUAL;
-        if let Some(tags) = setting(&text, &tag).and_then(Tags::like) {
+        let written = setting(&text, &tag).and_then(Tags::like);
+        let has_tag = written.is_some();
+        // The toolchain is always a release, even where the file names only its commit.
+        let releases = || Tags::like("v1.0").filter(|_| prefix.is_empty());
+        if let Some(tags) = written.or_else(releases) {
             // Each release is tagged on a branch of its own.
             tables += &(Tags { allow_diverged: true, ..tags }.to_toml() + "\n");
+        }
+        if has_tag {
             tables += &companion(&name, PATH, &tag, "tag");
+        }
+        let version = format!("{prefix}version");
+        let is_release = |it: &str| it.chars().all(|it| it.is_ascii_digit() || it == '.');
+        if setting(&text, &version).is_some_and(is_release) {
+            tables += &companion(&name, PATH, &version, "version");
         }
         draft.tables.push(tables);
     }
@@ -92,14 +103,19 @@ fn add_loom(draft: &mut NewPolicy, index: &Snapshot) -> Result<()> {
 }
 
 /// The private add-ons: each `config/NAME.config` that names a repository, a commit and a folder.
-pub fn add_private(draft: &mut NewPolicy, index: &Snapshot) -> Result<()> {
+/// Returns their names.
+pub fn add_private(draft: &mut NewPolicy, index: &Snapshot) -> Result<Vec<String>> {
+    let mut names = Vec::new();
     for (path, _) in index.entries() {
         let name = path.strip_prefix("config/").and_then(|it| it.strip_suffix(".config"));
-        let Some(name) = name.filter(|it| it.ends_with("-kernels") && !it.contains('/')) else {
+        let Some(name) = name.filter(|it| !it.contains('/') && !draft.names.contains(*it)) else {
             continue;
         };
         let text = text_of(index, path)?;
-        if setting(&text, "sha").and_then(Id::parse).is_none() || draft.names.contains(name) {
+        let has = |key| setting(&text, key).is_some();
+        // The first files of kernels left the repository out.
+        let is_add_on = name.ends_with("-kernels") || has("repo") && has("path");
+        if !is_add_on || !has("sha") {
             continue;
         }
         let repository = setting(&text, "repo").map_or(format!("1bit-MONSTER/{name}"), Into::into);
@@ -110,8 +126,9 @@ pub fn add_private(draft: &mut NewPolicy, index: &Snapshot) -> Result<()> {
                 .replace("@URL@", &quoted(&format!("git@github.com:{repository}.git"))),
         );
         draft.names.insert(name.to_owned());
+        names.push(name.to_owned());
     }
-    Ok(())
+    Ok(names)
 }
 
 /// A file that doesn't parse has no pins for us, and `init` lists it as not understood.

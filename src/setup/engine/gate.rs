@@ -12,6 +12,8 @@ use crate::git::Snapshot;
 const SCRIPT: &str = "scripts/hw-gate.sh";
 const MANIFEST: &str = "tests/golden/hw-gate/manifest.json";
 const WRAPPER: &str = "scripts/gpu-hold";
+/// The later gate builds llama.cpp alone, so a run would say nothing about these files.
+const EARLY_PATHS: &str = "paths = [\"CMakeLists.txt\", \"cmake/\"] # and so does changing these\n";
 /// Set per check, since for the whole gate it would hide a `1bit serve` that forgot to set it.
 const HSA_ENVIRONMENT: &str =
     r#"HSA_USE_SVM = "0", HSA_USERPTR_FOR_PAGED_MEM = "0", HRX_ALLOW_NO_SVM = "1""#;
@@ -54,6 +56,7 @@ pub fn tables(index: &Snapshot, has: impl Fn(&str) -> bool) -> Result<String> {
     let comment = if index.entry(WRAPPER)?.is_some() { "" } else { "# " };
     let start = include_str!("gate.toml")
         .replace("@PINS@", &list(gated))
+        .replace("@PATHS@\n", if is_later { "" } else { EARLY_PATHS })
         .replace("@LABELS@", &labels)
         .replace("@COMMENT@", comment);
     let rest = match (is_later, has("rocmfpx")) {

@@ -18,7 +18,7 @@ const VALIDATED_PIN: &str = "config/hrx-long-prompt-validated-pin.config";
 /// Adds the engine's pins to `draft`, and returns the tables that go after all pins.
 pub fn fit(draft: &mut NewPolicy, index: &Snapshot) -> Result<Vec<String>> {
     pins::add_submodules(draft, index)?;
-    file_pins::add_private(draft, index)?;
+    let add_ons = file_pins::add_private(draft, index)?;
     file_pins::add_public(draft, index)?;
 
     let has = |name: &str| draft.names.contains(name);
@@ -34,7 +34,7 @@ pub fn fit(draft: &mut NewPolicy, index: &Snapshot) -> Result<Vec<String>> {
     // Without both pins there is no HRX build to gate.
     let mut gate = is_paired.then(|| gate::tables(index, has)).transpose()?;
     // Another private add-on would make every build private, though the gate builds none of it.
-    if draft.names.iter().any(|name| name.ends_with("-kernels") && name != "gpu-kernels") {
+    if add_ons.iter().any(|name| name != "gpu-kernels") {
         const PUBLIC: &str = "[gate.builds.public]\n";
         gate = gate.map(|tables| tables.replace(PUBLIC, &format!("{PUBLIC}private = false\n")));
     }

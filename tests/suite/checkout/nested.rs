@@ -198,3 +198,34 @@ fn check_cannot_tell_while_the_remote_of_a_moved_nested_pin_is_down() {
     std::fs::remove_dir_all(&nested.ggml.folder).unwrap();
     nested.app.run("check").exits(2).says("ggml");
 }
+
+#[test]
+fn the_guard_fails_whatever_differs_at_any_depth_and_changes_nothing() {
+    for nested in Nested::checked_out_both_ways() {
+        let (app, inner) = (&nested.app, nested.checkout());
+        let check = |options: &str| app.run(&format!("checkout --check {options}"));
+        check("--require-all").exits(0).says("lib/ggml: at the pin");
+
+        inner.git("commit --quiet --allow-empty --message Mine");
+        let mine = inner.head();
+        check("--allow-edits").exits(1).says("lib/ggml").says(&mine[..12]);
+        assert_eq!(inner.head(), mine);
+        // Staging the other commit in the checkout around it doesn't make it the pin.
+        app.git("-C lib add ggml");
+        check("").exits(1).says("has edited");
+        app.git("-C lib reset --quiet");
+        inner.git("reset --quiet --hard HEAD^");
+
+        inner.git("update-index --assume-unchanged kernel.txt");
+        inner.write("kernel.txt", "mine");
+        check("").exits(1).says("has edited");
+        check("--allow-edits").exits(0).says("with edits");
+        assert_eq!(inner.read("kernel.txt"), "mine");
+
+        std::fs::remove_dir_all(&inner.folder).unwrap();
+        check("").exits(0).says("lib/ggml: not checked out");
+        check("--require-all").exits(1).says("onebit-pins checkout lib --recursive");
+        inner.write("kernel.txt", "a copy");
+        check("").exits(2).says("has files but no checkout");
+    }
+}

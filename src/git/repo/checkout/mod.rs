@@ -118,6 +118,24 @@ impl Checkout {
         })
     }
 
+    /// Like [`Checkout::state`], but it also finds what `git status` leaves out: edits that
+    /// skip-worktree or assume-unchanged hide, a staged gitlink, and files with no repository.
+    pub fn exact_state(&self, pin: Id) -> Result<CheckoutState> {
+        let state = self.state(pin)?;
+        let has_files = || self.folder.read_dir().is_ok_and(|mut it| it.next().is_some());
+        if state == CheckoutState::Absent && has_files() {
+            return Err(Error::invalid(format!("{} has files but no checkout", self.name))
+                .hint("move that folder away, and run `onebit-pins checkout`"));
+        }
+        if state != CheckoutState::AtPin {
+            return Ok(state);
+        }
+        let git = self.git("diff-index").args(["--cached", "--name-only"]);
+        let staged = self.read(git.args(["--ignore-submodules=none", "HEAD"]))?;
+        let is_edited = !staged.is_empty() || self.has_hidden_edit()?;
+        Ok(if is_edited { CheckoutState::Edited { commit: pin } } else { state })
+    }
+
     /// The gitlink at `path` in one of the checkout's commits.
     pub fn gitlink_in(&self, commit: Id, path: &str) -> Result<Option<Id>> {
         let git = self.git("rev-parse").args(["--verify", "--quiet", &format!("{commit}:{path}")]);

@@ -102,6 +102,14 @@ impl Checkout {
         Ok(blobs)
     }
 
+    /// A hidden file that isn't there is no edit, since a sparse checkout leaves those out.
+    pub(super) fn has_hidden_edit(&self) -> Result<bool> {
+        let staged = self.staged()?;
+        let hidden = staged.iter().filter(|(_, it)| it.is_hidden).map(|(path, _)| &**path);
+        let on_disk = self.blobs_on_disk(hidden)?;
+        Ok(on_disk.into_iter().any(|(path, blob)| blob_of(staged[path].entry) != Some(blob)))
+    }
+
     /// Refuses if a path with an edit, staged or not, is one of `changes`, or is above or below one.
     pub(super) fn ensure_no_edit_meets(&self, changes: &[PathChange]) -> Result<()> {
         let status = self.git("status").args(["--porcelain", "-z", "-uno", "--no-renames"]);
