@@ -3,6 +3,7 @@
 pub mod download;
 mod environment;
 mod http;
+pub mod hub;
 pub mod osv;
 mod rest;
 

@@ -31,6 +31,8 @@ pub(super) enum Access {
     Open,
     /// Its server turned a stranger away.
     NeedsCredentials,
+    /// A model that anyone may look at, and whose files need a token.
+    Gated,
     /// It has an SSH address, and no web server answers for it.
     SshOnly,
     Unknown,
@@ -38,7 +40,9 @@ pub(super) enum Access {
 
 /// Git runs in `folder`, which is no repository. Offline, only a local path has an answer.
 pub(super) fn fetch_access(transport: &Transport, folder: &Path, url: &Url) -> Access {
-    Stranger { transport, folder }.fetch_access(url).unwrap_or(Access::Unknown)
+    let access = Stranger { transport, folder }.fetch_access(url).unwrap_or(Access::Unknown);
+    let is_gated = || (transport.fetch_is_gated)(transport, url).unwrap_or(false);
+    if access == Access::NeedsCredentials && is_gated() { Access::Gated } else { access }
 }
 
 struct Stranger<'a> {
@@ -88,6 +92,7 @@ impl Stranger<'_> {
         let transport = Transport {
             settings: self.network_settings(url)?,
             credentials: None,
+            hub: self.transport.hub.without_token(),
             timeout: self.transport.timeout.min(TIMEOUT),
             ..self.transport.clone()
         };

@@ -213,6 +213,7 @@ fn decode(output: std::process::Output) -> Output {
         stdout: output.stdout,
         stderr,
         refused_token: None,
+        is_from_hub: false,
     }
 }
 

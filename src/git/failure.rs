@@ -24,6 +24,9 @@ pub enum GitFailure {
     Unauthorized,
     /// An HTTP remote has no such repository, or hides it from us.
     NoSuchRepository,
+    /// An HTTP remote sent us elsewhere, and git was told not to follow.
+    Redirected,
+    RateLimited,
     /// The repository that git ran in is damaged, or has a stale lock file.
     Corrupt,
     /// Exit 1 and no message: "no", or a pattern that matches nothing.
@@ -40,7 +43,7 @@ struct Message<'a> {
 type Parser = fn(&Message<'_>) -> bool;
 
 /// In order of precedence.
-const PARSERS: [(Parser, GitFailure); 13] = [
+const PARSERS: [(Parser, GitFailure); 15] = [
     (is_out_of_space, GitFailure::OutOfSpace),
     (is_unwritten_file, GitFailure::UnwrittenFile),
     (is_no_such_ref, GitFailure::NoSuchRef),
@@ -51,6 +54,8 @@ const PARSERS: [(Parser, GitFailure); 13] = [
     (is_incomplete_pack, GitFailure::IncompletePack),
     (is_unauthorized, GitFailure::Unauthorized),
     (is_no_such_repository, GitFailure::NoSuchRepository),
+    (is_redirected, GitFailure::Redirected),
+    (is_rate_limited, GitFailure::RateLimited),
     (is_missing_objects, GitFailure::MissingObjects),
     (is_push_rejected, GitFailure::PushRejected),
     (is_corrupt, GitFailure::Corrupt),
@@ -169,6 +174,16 @@ fn is_unauthorized(message: &Message<'_>) -> bool {
 /// `fatal: repository 'https://host/name/' not found`
 fn is_no_such_repository(message: &Message<'_>) -> bool {
     message.text.starts_with("repository '") && message.text.ends_with("' not found")
+}
+
+/// `fatal: unable to access 'https://host/name/': The requested URL returned error: 307`
+fn is_redirected(message: &Message<'_>) -> bool {
+    message.says_any(&["URL returned error: 30"])
+}
+
+/// `error: RPC failed; HTTP 429 curl 22 The requested URL returned error: 429`
+fn is_rate_limited(message: &Message<'_>) -> bool {
+    message.says_any(&["URL returned error: 429"])
 }
 
 /// `fatal: bad object refs/followed/HEAD`, or `error: cannot lock ref '…': Unable to create '….lock'`

@@ -7,10 +7,12 @@
 mod anonymous;
 mod cache;
 mod command;
+mod credentials;
 mod entry;
 mod failure;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
+mod hub;
 mod id;
 mod lfs;
 mod merge;
@@ -28,7 +30,9 @@ pub use cache::{
     Ancestry, Cache, Commit, Difference, Graph, History, Objects, Remote, Tag, Unpushed,
     fetch_matched_patches, fetch_sorted_patches, gc,
 };
+pub use credentials::Credentials;
 pub use entry::{Entry, Mode, TreeChange};
+pub use hub::{HubSite, is_on_hugging_face, no_access, rate_limited};
 pub use id::Id;
 pub use lfs::Pointer;
 pub use merge::{Conflict, LargeFiles, MergeRepo, Merged, Pushed};
@@ -39,5 +43,5 @@ pub use repo::{
     Repo, SampleRepo, ScratchTree, Section, Snapshot, Staged, UpdateMode,
 };
 pub use text_diff::text_diff;
-pub use transport::{Credentials, Transport};
+pub use transport::Transport;
 pub use url::Url;

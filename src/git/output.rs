@@ -15,6 +15,7 @@ pub struct Output {
     pub stderr: String,
     /// Where the token came from, if it failed because the remote refused that.
     pub refused_token: Option<String>,
+    pub is_from_hub: bool,
 }
 
 impl Output {

@@ -1,12 +1,11 @@
 //! How we talk to remotes: the user's own settings, a time-out, and `--offline`.
 
-use std::sync::Once;
 use std::time::Duration;
 
-use super::Url;
 use super::command::Git;
 use super::failure::GitFailure;
 use super::output::Output;
+use super::{Credentials, HubSite, Url, no_access, rate_limited};
 use crate::base::parallel::Semaphore;
 use crate::base::{Error, Kind, Result, Visibility, progress};
 
@@ -15,6 +14,10 @@ pub(super) const REMOTE: &str = "onebit-pins";
 
 /// By default, sshd drops connections at random while more than ten are logging in.
 static SSH_LOGINS: Semaphore = Semaphore::new(8);
+
+/// Git doesn't pass on how long a server asks us to wait.
+const RATE_LIMIT_PAUSES: [Duration; 3] =
+    [Duration::from_secs(1), Duration::from_secs(2), Duration::from_secs(4)];
 
 /// The settings with which remotes are reached.
 #[derive(Clone)]
@@ -27,56 +30,13 @@ pub struct Transport {
     /// Git settings for every connection.
     pub settings: Vec<(String, String)>,
     pub credentials: Option<Credentials>,
+    pub hub: HubSite,
+    /// Whether the Hub shows anyone a repository whose files need a token. Only its API can say.
+    pub fetch_is_gated: fn(&Transport, &Url) -> Result<bool>,
     /// The web address of the forge, whose repositories may be named by SSH addresses.
     pub forge: Option<Url>,
     /// Where the user's own repository is published.
     pub own_remotes: Vec<Url>,
-}
-
-/// A token for one HTTP server. It has no `Debug` or `Display`, so that it can't reach a log.
-#[derive(Clone)]
-pub struct Credentials {
-    /// For messages: "the token in GH_TOKEN".
-    pub name: String,
-    /// `https://host`.
-    pub server: String,
-    /// The value of the `Authorization` header.
-    pub authorization: String,
-    /// Whether `git@host:` addresses go to `server` too.
-    pub replaces_ssh: bool,
-}
-
-impl Credentials {
-    fn host(&self) -> Option<String> {
-        Some(self.server.parse::<Url>().ok()?.host()?.to_lowercase())
-    }
-
-    /// For a read that has worked without the token.
-    pub fn warn_of_refusal(&self) {
-        static WARNED: Once = Once::new();
-        WARNED.call_once(|| {
-            progress::warn(&format!(
-                "{} was refused, and may have expired; public repositories are read without it",
-                self.name
-            ));
-        });
-    }
-
-    /// An empty value clears the headers that were set before it, such as actions/checkout's.
-    fn withhold(&self, git: Git) -> Git {
-        git.config(&format!("http.{}/.extraheader", self.server), "")
-    }
-
-    fn send(&self, git: Git) -> Git {
-        let header = format!("Authorization: {}", self.authorization);
-        let git = self.withhold(git).config(&format!("http.{}/.extraheader", self.server), &header);
-        match self.host().filter(|_| self.replaces_ssh) {
-            Some(host) => {
-                git.config(&format!("url.{}/.insteadOf", self.server), &format!("git@{host}:"))
-            }
-            None => git,
-        }
-    }
 }
 
 impl Transport {
@@ -84,7 +44,8 @@ impl Transport {
     pub(super) fn with_remote(&self, git: Git, url: &Url) -> Git {
         let git = self.settings.iter().fold(git, |git, (key, value)| git.config(key, value));
         let git = self.credentials.iter().fold(git, |git, credentials| credentials.send(git));
-        git.config(&format!("remote.{REMOTE}.url"), url.for_git())
+        let git = self.hub.credentials_for(url).iter().fold(git, |git, token| token.send(git));
+        self.hub.redirect(git, url).config(&format!("remote.{REMOTE}.url"), url.for_git())
     }
 
     /// Runs `git`, which names [`REMOTE`]. A failure of git itself is left to the caller.
@@ -102,22 +63,40 @@ impl Transport {
             git = git.env("SSH_ASKPASS", "false");
         }
         let mut output = self.watch(&mut git, url, action)?;
-        let is_sent = |it: &&Credentials| it.host() == url.host().map(str::to_lowercase);
-        if let Some(credentials) = self.credentials.as_ref().filter(is_sent)
-            && output.failed_with(GitFailure::Unauthorized)
+        let is_sent = |it: &Credentials| it.host() == url.host().map(str::to_lowercase);
+        let sent = self.hub.credentials_for(url).or(self.credentials.clone().filter(is_sent));
+        let is_refused = output.failed_with(GitFailure::Unauthorized);
+        if let Some(credentials) = sent
+            && (is_refused || output.failed_with(GitFailure::Redirected))
         {
             // A server refuses a bad token even for what it would show to anyone.
             let retried = self.watch(&mut credentials.withhold(git), url, action)?;
+            if !is_refused {
+                return Ok(retried);
+            }
             if retried.succeeded() || retried.failed_with(GitFailure::NoSuchRef) {
                 credentials.warn_of_refusal();
                 return Ok(retried);
             }
-            output.refused_token = Some(credentials.name.clone());
+            output.refused_token = Some(credentials.name);
         }
         Ok(output)
     }
 
+    /// Tries again while the server limits our requests.
     fn watch(&self, git: &mut Git, url: &Url, action: &str) -> Result<Output> {
+        let mut output = self.watch_once(git, url, action)?;
+        for pause in RATE_LIMIT_PAUSES {
+            if output.failed_with(GitFailure::RateLimited) {
+                std::thread::sleep(pause);
+                output = self.watch_once(git, url, action)?;
+            }
+        }
+        output.is_from_hub = self.hub.repository_of(url).is_some();
+        Ok(output)
+    }
+
+    fn watch_once(&self, git: &mut Git, url: &Url, action: &str) -> Result<Output> {
         progress::trace(&format!("{action} {url}"));
         let task = progress::task(&format!("{action} {url}"));
         let mut watch = || git.watched(self.timeout, &*task);
@@ -142,12 +121,30 @@ pub(super) fn unreachable(url: &Url, output: &Output, visibility: Visibility) ->
         return Error::system(format!("the disk is full, so {url} cannot be fetched"))
             .hint("free some space, then run it again");
     }
+    if output.is_from_hub {
+        return unread_model(url, output, visibility).detail(said);
+    }
     if let Some(token) = &output.refused_token {
         return refused_token(token, "read", url).detail(said);
     }
     Error::new(Kind::Unreachable, format!("cannot fetch {url}"))
         .detail(said)
         .hint(format!("check the network and your access with `git ls-remote {url}`"))
+}
+
+fn unread_model(url: &Url, output: &Output, visibility: Visibility) -> Error {
+    let error = match output.failure {
+        // The Hub hides a private repository from a token that may not read it.
+        Some(GitFailure::NoSuchRepository) if visibility == Visibility::Public => {
+            return Error::new(Kind::Gone, format!("{url} is gone from the Hub"))
+                .hint("see whether it was deleted, or made private");
+        }
+        Some(GitFailure::Unauthorized | GitFailure::NoSuchRepository) => no_access(url),
+        Some(GitFailure::RateLimited) => rate_limited(),
+        _ => Error::new(Kind::Unreachable, format!("cannot fetch {url}"))
+            .hint("check the network and HF_ENDPOINT, then try again"),
+    };
+    error.about("not checked")
 }
 
 /// `right` is "read" or "write to".

@@ -75,6 +75,17 @@ impl Url {
         Some(host.rsplit_once(':').map_or(host, |(name, _port)| name))
     }
 
+    /// As it is written, with any password.
+    pub(super) fn before_path(&self) -> &str {
+        &self.0[..self.0.len() - self.parts().path.len()]
+    }
+
+    /// `https://host:port`, of a web address.
+    pub(super) fn origin(&self) -> String {
+        let Parts { scheme, host, .. } = self.parts();
+        format!("{}://{}", scheme.unwrap_or_default(), host.unwrap_or_default().to_lowercase())
+    }
+
     pub(super) fn is_http(&self) -> bool {
         matches!(self.parts().scheme, Some("http" | "https"))
     }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::Pins;
 use crate::base::{Error, Result, disk};
 use crate::config::{self, Config, Span};
-use crate::git::{Cache, Content, Edit, Repo, Snapshot, Transport};
+use crate::git::{Cache, Content, Edit, HubSite, Repo, Snapshot, Transport};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
 /// About a month of llama.cpp, and a twentieth of its history. Few bumps reach further back.
@@ -54,6 +54,8 @@ impl Project {
                 depth,
                 settings: self.repo.transport_settings()?,
                 credentials: crate::forge::git_credentials()?,
+                hub: HubSite::from_environment()?,
+                fetch_is_gated: crate::forge::hub::fetch_is_gated,
                 forge: crate::forge::web_address()?,
                 own_remotes: self.repo.own_remotes().unwrap_or_default(),
             };

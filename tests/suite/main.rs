@@ -22,6 +22,7 @@ mod git_defaults;
 mod git_settings;
 mod github;
 mod headers;
+mod hugging_face;
 mod impact;
 mod init;
 mod invisible_characters;

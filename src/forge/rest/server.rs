@@ -110,6 +110,7 @@ impl Server {
                 base64::engine::general_purpose::STANDARD.encode(pair)
             ),
             replaces_ssh: CiEnvironment::get().is_github_actions && !has_ssh,
+            follows_redirects: true,
         })
     }
 }

@@ -56,7 +56,8 @@ impl AccessRecords {
         // A repository that needs credentials itself is no public place.
         let is_closed = |url| matches!(self.fetch(url), Access::NeedsCredentials | Access::SshOnly);
         let own = &self.transport.own_remotes;
-        access != Access::Open && (own.is_empty() || !own.iter().all(is_closed))
+        let is_shown_to_all = matches!(access, Access::Open | Access::Gated);
+        !is_shown_to_all && (own.is_empty() || !own.iter().all(is_closed))
     }
 
     fn answers(&self, url: &Url) -> Arc<AccessAnswers> {
@@ -76,7 +77,7 @@ impl AccessRecords {
 /// A server that is silent today has not changed what it answered before.
 fn prefer_an_answer(found: Access, remembered: Option<Access>) -> Access {
     match found {
-        Access::Open | Access::NeedsCredentials => found,
+        Access::Open | Access::Gated | Access::NeedsCredentials => found,
         Access::SshOnly | Access::Unknown => remembered.unwrap_or(found),
     }
 }

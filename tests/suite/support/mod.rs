@@ -4,6 +4,7 @@ mod engine;
 mod faults;
 mod forked;
 pub mod github;
+pub mod hub;
 mod inventory;
 mod private;
 mod repo;
