@@ -1,5 +1,7 @@
 //! The hash algorithms that CMake can check a download with.
 
+use std::io::{self, Read};
+
 use sha2::digest::DynDigest;
 
 type Start = fn() -> Box<dyn DynDigest>;
@@ -49,5 +51,17 @@ impl Algorithm {
 
     pub fn hasher(self) -> Box<dyn DynDigest> {
         ALL[self.0].1()
+    }
+}
+
+/// Reads `content` to its end.
+pub fn sha256_of(mut content: impl Read) -> io::Result<[u8; 32]> {
+    let mut hash = <sha2::Sha256 as sha2::Digest>::new();
+    let mut buffer = vec![0; 1 << 16];
+    loop {
+        match content.read(&mut buffer)? {
+            0 => return Ok(sha2::Digest::finalize(hash).into()),
+            length => sha2::Digest::update(&mut hash, &buffer[..length]),
+        }
     }
 }

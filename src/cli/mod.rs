@@ -1,6 +1,7 @@
 //! A file per command: arguments in, a library call, a report out.
 
 mod advisories;
+mod archive;
 mod audit;
 mod automerge;
 mod bump;
@@ -58,6 +59,7 @@ enum Command {
     Audit(audit::Args),
     Changes(changes::Args),
     Advisories(advisories::Args),
+    Archive(archive::Args),
     Hold(hold::HoldArgs),
     Unhold(hold::UnholdArgs),
     Repoint(repoint::Args),
@@ -100,6 +102,7 @@ pub fn main() -> ExitCode {
         Command::Audit(args) => args.run(context),
         Command::Changes(args) => args.run(context),
         Command::Advisories(args) => args.run(context),
+        Command::Archive(args) => args.run(context),
         Command::Hold(args) => args.run(context),
         Command::Unhold(args) => args.run(context),
         Command::Repoint(args) => args.run(context),

@@ -49,6 +49,30 @@ pub struct Fetch {
     pub overridden_by: Option<Spot>,
     /// Why it can't be a pin.
     pub fault: Option<String>,
+    /// Set if CMake itself fetches it.
+    pub declared: Option<Declared>,
+}
+
+/// How a command of CMake's fetches something.
+#[derive(Clone)]
+pub struct Declared {
+    pub fetcher: Fetcher,
+    /// False in a function that nothing is known to call.
+    pub is_called: bool,
+    /// Whether a download is unpacked.
+    pub is_extracted: bool,
+    /// The paths after `GIT_SUBMODULES`. Without that keyword, a clone gets all its submodules.
+    pub submodules: Option<Vec<String>>,
+}
+
+/// The part of CMake that does the fetching.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Fetcher {
+    /// CPM uses it too.
+    FetchContent,
+    /// Also a project's own macro, which may use either.
+    ExternalProject,
+    FileDownload,
 }
 
 impl Fetch {
@@ -74,6 +98,7 @@ impl Fetch {
             commit_slot: None,
             overridden_by: None,
             fault: None,
+            declared: None,
         }
     }
 

@@ -36,11 +36,11 @@ mod versions;
 mod written;
 
 pub use address::{ForgeAddress, has_archive_name};
-pub use cmake::{cache_variable_at, cmake_calls};
+pub use cmake::{CmakeTree, Extent, cache_variable_at, cmake_calls, names_in, project_name};
 pub use comments::{UNTAGGED, VersionComment};
 pub use digest::Digest;
 pub use document::{Document, Replacement, Spot, replaced};
-pub use fetch::Fetch;
+pub use fetch::{Declared, Fetch, Fetcher};
 pub use format::{Format, is_changelog};
 pub use id_file::{IdFile, not_an_id};
 pub use json::Entry;

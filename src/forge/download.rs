@@ -1,8 +1,9 @@
-//! Hashes an archive as it arrives. Nothing is stored, and no token is sent.
+//! Hashes an archive as it arrives. No token is sent.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::Read;
+use std::io::{Read, Write};
 use std::ops::ControlFlow::{self, Break, Continue};
+use std::path::Path;
 use std::sync::Mutex;
 use std::time::Duration;
 
@@ -39,7 +40,7 @@ static KNOWN: Mutex<BTreeMap<String, BTreeMap<Algorithm, String>>> = Mutex::new(
 /// Reads only the start of the file. One that isn't there is an error of the kind `Gone`.
 pub fn ensure_present(transport: &Transport, address: &str) -> Result<()> {
     if !lock(&KNOWN).contains_key(address) {
-        compute(transport, address, &BTreeSet::new())?;
+        compute(transport, address, &BTreeSet::new(), &mut std::io::sink())?;
     }
     Ok(())
 }
@@ -54,12 +55,29 @@ pub fn digests(
     let missing: BTreeSet<Algorithm> =
         algorithms.iter().copied().filter(|it| known(it).is_none()).collect();
     if !missing.is_empty() {
-        compute(transport, address, &missing)?;
+        compute(transport, address, &missing, &mut std::io::sink())?;
     }
     Ok(algorithms.iter().filter_map(known).collect())
 }
 
-fn compute(transport: &Transport, address: &str, algorithms: &BTreeSet<Algorithm>) -> Result<()> {
+/// As [`digests`], and keeps the file at `path`.
+pub fn save(
+    transport: &Transport,
+    address: &str,
+    path: &Path,
+    algorithms: &[Algorithm],
+) -> Result<Vec<String>> {
+    let mut file = std::fs::File::create(path).map_err(|cause| Error::io("write", path, cause))?;
+    compute(transport, address, &algorithms.iter().copied().collect(), &mut file)?;
+    digests(transport, address, algorithms)
+}
+
+fn compute(
+    transport: &Transport,
+    address: &str,
+    algorithms: &BTreeSet<Algorithm>,
+    copy: &mut dyn Write,
+) -> Result<()> {
     let limit = if algorithms.is_empty() { u64::MAX } else { limit()? };
     let download = Download { address, shown: address.parse().map_err(Error::refused)?, limit };
     let _task = progress::task(&format!("downloading {}", download.shown));
@@ -73,6 +91,8 @@ fn compute(transport: &Transport, address: &str, algorithms: &BTreeSet<Algorithm
         start.extend(chunk.iter().take(START_LENGTH - start.len()));
         length += chunk.len() as u64;
         download.ensure_fits(length)?;
+        copy.write_all(chunk)
+            .map_err(|cause| Error::system(format!("cannot store a download: {cause}")))?;
         Ok(if algorithms.is_empty() && start.len() == START_LENGTH {
             Break(())
         } else {
@@ -153,7 +173,7 @@ impl Download<'_> {
         path: &str,
         mut take: impl FnMut(&[u8]) -> Result<ControlFlow<()>>,
     ) -> Result<()> {
-        if !std::path::Path::new(path).is_file() {
+        if !Path::new(path).is_file() {
             return Err(self.absent("there is no such file"));
         }
         let mut file = std::fs::File::open(path).map_err(|cause| self.failed(cause))?;

@@ -1,7 +1,7 @@
 //! The one way to run git: a fixed locale, no prompts, and no inherited repository.
 
 use std::ffi::OsStr;
-use std::io::ErrorKind;
+use std::io::{BufReader, ErrorKind, Read};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
@@ -183,6 +183,11 @@ pub struct Running {
 }
 
 impl Running {
+    /// Lets `read` take the output as it comes. The pipe is closed afterwards.
+    pub fn read_stdout(&mut self, read: impl FnOnce(&mut dyn Read) -> Result<()>) -> Result<()> {
+        self.child.stdout.take().map_or(Ok(()), |pipe| read(&mut BufReader::new(pipe)))
+    }
+
     pub fn output(mut self) -> Result<Output> {
         let output = match &self.input {
             None => self.child.wait_with_output(),

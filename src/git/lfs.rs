@@ -55,9 +55,12 @@ impl Pointer {
     }
 
     pub(super) fn is_in(&self, store: &Path) -> bool {
+        self.file_in(store).metadata().is_ok_and(|it| it.len() == self.size)
+    }
+
+    pub(super) fn file_in(&self, store: &Path) -> PathBuf {
         let name = &self.sha256;
-        let file = store.join(&name[..2]).join(&name[2..4]).join(name);
-        file.metadata().is_ok_and(|it| it.len() == self.size)
+        store.join(&name[..2]).join(&name[2..4]).join(name)
     }
 }
 
@@ -140,6 +143,17 @@ impl Transfer {
         Err(Error::new(Kind::Unreachable, format!("cannot fetch LFS objects from {}", server.url))
             .detail(said)
             .hint("check the network, and your access to its LFS server"))
+    }
+
+    /// Gives a downloaded object a name that outlasts the transfer.
+    pub fn save(&self, pointer: &Pointer, file: &Path) -> Result<()> {
+        let stored = pointer.file_in(&self.store);
+        // A store that all repositories share may be on another disk.
+        let saved = match self.store.starts_with(self.folder.path()) {
+            true => std::fs::rename(stored, file),
+            false => std::os::unix::fs::symlink(stored, file),
+        };
+        saved.map_err(|cause| Error::io("write", file, cause))
     }
 
     pub fn upload(&self, server: &Server<'_>, pointers: &BTreeSet<Pointer>) -> Result<()> {

@@ -9,6 +9,7 @@ mod cache;
 mod command;
 mod credentials;
 mod entry;
+mod export;
 mod failure;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
@@ -33,10 +34,12 @@ pub use cache::{
 pub use credentials::Credentials;
 pub use entry::{Entry, Mode, TreeChange};
 pub use hub::{HubSite, is_on_hugging_face, no_access, rate_limited};
+pub use export::{Export, Placeholders};
 pub use id::Id;
 pub use lfs::Pointer;
 pub use merge::{Conflict, LargeFiles, MergeRepo, Merged, Pushed};
 pub use names::{RefName, RepoPath};
+pub use output::{path_text, real_path};
 pub use push::Update;
 pub use repo::{
     Checkout, CheckoutState, Conflicted, Content, Edit, GITMODULES, Ignored, LoggedCommit, Origin,

@@ -72,7 +72,8 @@ fn escaped_byte(character: char) -> Option<u8> {
     u32::from(character).checked_sub(ESCAPE_BASE)?.try_into().ok()
 }
 
-fn path_text(bytes: &[u8]) -> Cow<'_, str> {
+/// A name as text, from which [`real_path`] gives the bytes back.
+pub fn path_text(bytes: &[u8]) -> Cow<'_, str> {
     if let Some(text) = str::from_utf8(bytes).ok().filter(|text| text.is_ascii()) {
         return text.into();
     }

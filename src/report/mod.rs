@@ -2,6 +2,7 @@
 
 pub mod actions;
 mod advisories;
+mod archive;
 mod audit;
 pub mod bisect;
 pub mod bot;

@@ -6,7 +6,7 @@ use super::words::{self, Word, items_of};
 use crate::files::address;
 use crate::files::comments::VersionComment;
 use crate::files::document::{Document, Spot};
-use crate::files::fetch::Fetch;
+use crate::files::fetch::{Declared, Fetch, Fetcher};
 use crate::files::traced::Traced;
 use crate::files::variables::{Value, joined};
 
@@ -88,6 +88,7 @@ impl Declaration<'_> {
         }
         let mut base = Fetch::at(self.statement.clone());
         base.is_command = true;
+        base.declared = Some(self.declared());
         base.labels = LABELS.iter().filter_map(|it| self.after(it)?.only().cloned()).collect();
         let version = self.after("VERSION").filter(|_| is_cpm || !keeps_first(self.command));
         base.version = version.and_then(Word::only).cloned();
@@ -106,6 +107,27 @@ impl Declaration<'_> {
             fetch.comments = self.comments_of(fetch);
         }
         fetches
+    }
+
+    fn declared(&self) -> Declared {
+        let fetcher = match self.command {
+            "file" => Fetcher::FileDownload,
+            "fetchcontent_populate" => Fetcher::FetchContent,
+            command if keeps_first(command) => Fetcher::FetchContent,
+            _ => Fetcher::ExternalProject,
+        };
+        let is_kept_whole = self.after("DOWNLOAD_NO_EXTRACT").is_some_and(is_ever_on);
+        let paths = |rest: &[Word]| {
+            let words = rest.iter().take_while(|word| !word.is_keyword());
+            let paths = words.map(|word| word.only().filter(|it| it.why_unknown().is_none()));
+            paths.map(|path| Some(path?.text.clone())).collect()
+        };
+        Declared {
+            fetcher,
+            is_called: true,
+            is_extracted: fetcher != Fetcher::FileDownload && !is_kept_whole,
+            submodules: self.from("GIT_SUBMODULES").and_then(paths),
+        }
     }
 
     /// What follows the last `keyword`.
@@ -151,10 +173,7 @@ impl Declaration<'_> {
     fn clones(&self, base: &Fetch, repositories: &[Value], short: Option<&Word>) -> Vec<Fetch> {
         let mut base = base.clone();
         let is_cpm = self.command.starts_with("cpm");
-        let is_off = |it: &Value| {
-            ["", "FALSE", "OFF", "NO", "N", "0"].contains(&&*it.traced.text.to_uppercase())
-        };
-        let shallow = self.after("GIT_SHALLOW").filter(|word| !word.values.iter().all(is_off));
+        let shallow = self.after("GIT_SHALLOW").filter(|word| is_ever_on(word));
         base.shallow = shallow.map(|word| word.raw.clone());
         if !is_cpm && self.words.iter().filter(|word| word.text() == "GIT_TAG").count() > 1 {
             base.fault = Some("it has GIT_TAG twice".to_owned());
@@ -276,6 +295,13 @@ impl Declaration<'_> {
         }
         comments
     }
+}
+
+fn is_ever_on(word: &Word) -> bool {
+    let is_off = |it: &Value| {
+        ["", "FALSE", "OFF", "NO", "N", "0"].contains(&&*it.traced.text.to_uppercase())
+    };
+    !word.values.iter().all(is_off)
 }
 
 /// CPM's short form as keywords. It splits at the last `@`, and then at `#`.

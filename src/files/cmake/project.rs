@@ -8,6 +8,7 @@ use super::assignments::Assignments;
 use super::declaration::{self, Declaration};
 use super::functions::{Function, Functions};
 use super::programs::{self, Line};
+use super::switches::{self, words_of};
 use super::syntax::{self, Call, Unreadable};
 use super::words::{self, Word, items_of};
 use crate::files::conditions::Path;
@@ -38,8 +39,27 @@ pub(super) fn read_with(
     inputs: &mut Inputs<'_>,
     settings: &[(String, Traced)],
 ) -> Vec<Fetch> {
+    read_project(document, inputs, settings, &HashSet::new())
+}
+
+/// Without the branches that need one of the variables in `off`.
+pub(super) fn read_without(
+    document: &Arc<Document>,
+    inputs: &mut Inputs<'_>,
+    off: &HashSet<String>,
+) -> Vec<Fetch> {
+    read_project(document, inputs, &[], off)
+}
+
+fn read_project(
+    document: &Arc<Document>,
+    inputs: &mut Inputs<'_>,
+    settings: &[(String, Traced)],
+    off: &HashSet<String>,
+) -> Vec<Fetch> {
     let mut project = Project {
         inputs,
+        off,
         state: Assignments::default(),
         functions: Functions::default(),
         uncalled: Vec::new(),
@@ -76,6 +96,7 @@ type Followed = Result<(), String>;
 
 struct Project<'a, 'b> {
     inputs: &'a mut Inputs<'b>,
+    off: &'a HashSet<String>,
     state: Assignments,
     functions: Functions,
     /// The functions that the open folders have defined.
@@ -172,7 +193,11 @@ impl Project<'_, '_> {
 
     /// Returns false for a command that neither opens, goes on with, nor closes a block.
     fn follow_block(&mut self, document: &Arc<Document>, call: &Call, outer_blocks: usize) -> bool {
-        let test = |state: &Assignments| state.test(&raw_words(document, call));
+        let off = self.off;
+        let test = |state: &Assignments| {
+            let test = state.test(&words_of(document, call));
+            Test { known: test.known.or_else(|| switches::decide(off, document, call)), ..test }
+        };
         let state = &mut self.state;
         let is_open = state.variables.open_blocks() > outer_blocks;
         match &*call.name {
@@ -233,7 +258,7 @@ impl Project<'_, '_> {
         };
         if !is_followed {
             let outputs = self.functions.get(name).into_iter().flat_map(Function::outputs);
-            for word in raw_words(document, call).into_iter().chain(outputs) {
+            for word in words_of(document, call).into_iter().chain(outputs) {
                 if self.state.variables.assignment_count(word) > 0 {
                     self.state.forget(word, name);
                 }
@@ -303,6 +328,9 @@ impl Project<'_, '_> {
         for mut fetch in declaration.fetches() {
             let addresses = fetch.addresses.iter().chain(&fetch.hash).chain(&fetch.revision);
             variables.spend(addresses.map(Traced::weight).sum());
+            if let Some(declared) = &mut fetch.declared {
+                declared.is_called = self.trying.is_none();
+            }
             let name = fetch.name.as_ref().filter(|_| keeps_first);
             if let Some(name) = name.filter(|_| self.trying.is_none()) {
                 let earlier = self.declared.entry(name.to_ascii_lowercase()).or_default();
@@ -394,10 +422,6 @@ impl Project<'_, '_> {
             self.state.variables.assign(name, Value::only(path.clone()));
         }
     }
-}
-
-fn raw_words<'a>(document: &'a Document, call: &Call) -> Vec<&'a str> {
-    call.arguments.iter().map(|argument| &document.text[argument.range.clone()]).collect()
 }
 
 /// Their own code declares whatever it is handed.

@@ -14,7 +14,7 @@ use git2::{ConfigLevel, Repository};
 use crate::base::disk;
 
 /// An open clone.
-pub(super) struct Handle(Option<(CloneIdentity, Repository)>);
+pub(in crate::git) struct Handle(Option<(CloneIdentity, Repository)>);
 
 #[derive(PartialEq)]
 struct CloneIdentity {

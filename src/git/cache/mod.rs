@@ -8,7 +8,7 @@ mod access;
 mod fetch;
 pub mod gc;
 mod graph;
-mod handle;
+pub(super) mod handle;
 mod history;
 mod in_use;
 mod large_files;

@@ -105,6 +105,11 @@ impl Remote {
         &self.shared.url
     }
 
+    /// Whether it is known to be private without being asked.
+    pub fn is_private_by_policy(&self) -> bool {
+        self.shared.visibility == Visibility::Private
+    }
+
     /// Of what has been fetched from it. Ask after the fetch, which may show that it is private.
     pub fn visibility(&self) -> Visibility {
         self.visibility_by(|records| {

@@ -1,6 +1,7 @@
 //! The files of the user's repository that are kept in Git LFS.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 
 use crate::base::{Error, Result, Visibility};
 use crate::git::lfs::{self, LFS_CONFIG, Pointer, Server, Transfer};
@@ -79,6 +80,26 @@ impl Repo {
         let config = after.read(LFS_CONFIG)?.unwrap_or_default().into_bytes();
         let server = Server { url, config, transport: &transport, visibility: Visibility::Public };
         transfer.upload(&server, &pointers)
+    }
+
+    /// Where this clone keeps its LFS objects. They can be read without git-lfs.
+    pub(in crate::git) fn large_file_store(&self) -> PathBuf {
+        let chosen = self.setting("lfs.storage").ok().flatten();
+        self.common_dir().join(chosen.unwrap_or("lfs")).join("objects")
+    }
+
+    /// From this repository's own server. `config` is the text of its `.lfsconfig`.
+    pub(in crate::git) fn download_large_files(
+        &self,
+        transfer: &Transfer,
+        transport: &Transport,
+        config: Vec<u8>,
+        pointers: &BTreeSet<Pointer>,
+    ) -> Result<()> {
+        let transport = Transport { settings: self.lfs_settings(transport)?, ..transport.clone() };
+        let url = &self.origin()?;
+        let server = Server { url, config, transport: &transport, visibility: Visibility::Public };
+        transfer.download(&server, pointers)
     }
 
     /// What makes git-lfs reach this repository's server from another folder.

@@ -56,6 +56,13 @@ impl Repo {
         Ok((tree, ids("parent ").collect(), message.to_owned()))
     }
 
+    /// In seconds since 1970.
+    pub fn committed_at(&self, commit: Id) -> Result<i64> {
+        let git = self.git("rev-list").args(["--no-commit-header", "--format=%ct", "-1"]);
+        let seconds = git.arg(commit.to_string()).text()?;
+        seconds.parse().map_err(|_| Error::system(format!("the commit {commit} has no date")))
+    }
+
     pub fn is_ancestor(&self, ancestor: Id, of: Id) -> Result<bool> {
         Ok(self
             .git("merge-base")

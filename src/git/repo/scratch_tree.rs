@@ -6,7 +6,7 @@ use super::checkout::overwrite::{forget_settings, remove_locks};
 use crate::base::{Error, Result, Visibility, disk};
 use crate::git::command::Git;
 use crate::git::output::records;
-use crate::git::{Checkout, Id, Mode, Repo, Snapshot};
+use crate::git::{Checkout, Id, Repo, Snapshot};
 
 /// Nothing in it is the user's, so anything in it may be discarded.
 pub struct ScratchTree {
@@ -63,7 +63,7 @@ impl ScratchTree {
             (git2::Config::open(&config).and_then(|mut it| it.set_multivar(key, ".*", value)))
                 .map_err(|it| Error::io("write", &config, std::io::Error::other(it)))?;
         }
-        fetch_missing_blobs(content)?;
+        user.fetch_missing_blobs(content)?;
         let snapshot = content.stored_in(&Repo::open(folder)?)?;
         Ok(ScratchTree { tree: snapshot.write_tree()?, snapshot })
     }
@@ -107,15 +107,4 @@ impl ScratchTree {
 fn own_git(repo: &Repo, verb: &str) -> Git {
     let git = repo.git(verb).env("GIT_DIR", repo.git_dir()).env("GIT_WORK_TREE", repo.root());
     git.config("core.fsmonitor", "false")
-}
-
-/// A partial clone fetches a blob when it is asked for one, but not for a repository that borrows.
-fn fetch_missing_blobs(content: &Snapshot) -> Result<()> {
-    let user = content.repo();
-    if !user.is_partial_clone()? {
-        return Ok(());
-    }
-    let blobs = content.entries().filter(|(_, entry)| entry.mode != Mode::Gitlink);
-    let ids: String = blobs.map(|(_, entry)| format!("{}\n", entry.id)).collect();
-    user.git("cat-file").arg("--batch-check").input(ids).run()
 }

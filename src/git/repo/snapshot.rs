@@ -72,6 +72,16 @@ impl Repo {
         self.snapshot(&git.bytes()?, |[mode, _kind, id]| [mode, id, "0"])
     }
 
+    /// A partial clone fetches a blob when it is asked for one, but not for a repository that borrows.
+    pub(in crate::git) fn fetch_missing_blobs(&self, content: &Snapshot) -> Result<()> {
+        if !self.is_partial_clone()? {
+            return Ok(());
+        }
+        let blobs = content.entries().filter(|(_, entry)| entry.mode != Mode::Gitlink);
+        let ids: String = blobs.map(|(_, entry)| format!("{}\n", entry.id)).collect();
+        self.git("cat-file").arg("--batch-check").input(ids).run()
+    }
+
     fn snapshot(
         &self,
         listing: &[u8],

@@ -1,0 +1,79 @@
+//! A commit's pins, and which repositories must stay out of what is released.
+
+use std::sync::Arc;
+
+use crate::base::{Result, Visibility};
+use crate::config::{Config, FILE_NAME};
+use crate::files::Fetch;
+use crate::git::{Cache, Id, Remote, Snapshot, Url};
+use crate::pins::{Pin, Pins, Project};
+
+/// The policy of one commit.
+pub struct Policy {
+    pub snapshot: Snapshot,
+    pub pins: Pins,
+    /// What is private today is private in every revision.
+    private_urls: Vec<Url>,
+    /// What the private pins download.
+    private_addresses: Vec<String>,
+}
+
+impl Policy {
+    /// Fails if a submodule or a private pin can't be understood.
+    pub fn at(project: &Project, commit: Id) -> Result<Policy> {
+        let repo = &project.repo;
+        let snapshot = repo.at(commit)?;
+        // Today's policy may list pins that an older commit lacks.
+        let config = match project.options.config.is_some() || commit == repo.head()? {
+            true => project.committed_config(&snapshot)?,
+            false => Arc::new(Config::parse(FILE_NAME, &snapshot.read(FILE_NAME)?.unwrap_or_default())?),
+        };
+        let pins = Pins::load(config, &snapshot)?.with_local_settings(repo)?;
+        for problem in &pins.problems {
+            let is_private = pins.config.pins.get(&problem.name).is_some_and(|it| it.is_private());
+            let is_declared = snapshot.sections()?.iter().any(|it| it.normal_path() == problem.path);
+            if is_private || is_declared && snapshot.gitlink(&problem.path)?.is_some() {
+                return Err(problem.error.clone().about(&problem.name));
+            }
+        }
+        let today = project.pins(&repo.index()?)?;
+        let private_urls = [pins.private_urls(), today.private_urls()].concat();
+        let mut policy = Policy { snapshot, pins, private_urls, private_addresses: Vec::new() };
+        for pin in &policy.pins.pins {
+            if policy.is_private(&pin.source.url) {
+                let written = pin.location.written_in(&policy.snapshot)?;
+                let addresses = written.iter().flat_map(|it| &it.fetches).flat_map(|it| &it.addresses);
+                policy.private_addresses.extend(addresses.map(|address| address.text.clone()));
+            }
+        }
+        Ok(policy)
+    }
+
+    fn is_private(&self, url: &Url) -> bool {
+        self.private_urls.iter().any(|private| private.is_same_repository(url))
+    }
+
+    /// Whether it fetches a pin that the policy calls private.
+    pub fn withholds(&self, fetch: &Fetch) -> bool {
+        fetch.repository.as_ref().is_some_and(|url| self.is_private(url))
+            || fetch.addresses.iter().any(|address| self.private_addresses.contains(&address.text))
+    }
+
+    pub fn remote_of(&self, cache: &Cache, pin: &Pin) -> Remote {
+        if self.is_private(&pin.source.url) && !pin.is_private() {
+            return cache.remote(&pin.source.url, Visibility::Private);
+        }
+        pin.remote(cache)
+    }
+
+    /// For a repository that something other than the policy names.
+    pub fn remote_at(&self, cache: &Cache, url: &Url) -> Remote {
+        if self.is_private(url) {
+            return cache.remote(url, Visibility::Private);
+        }
+        let remote = cache.remote(url, Visibility::Public);
+        let is_declared_public =
+            |pin: &Pin| pin.source.is_declared_public && pin.source.url.is_same_repository(url);
+        if self.pins.pins.iter().any(is_declared_public) { remote.declared_public() } else { remote }
+    }
+}
