@@ -72,6 +72,31 @@ pub fn bump(lab: &Lab, llama: &Llama) -> Result<()> {
     Ok(())
 }
 
+/// The baseline leaves out `.git`, which only spares it work.
+pub fn archive(lab: &Lab, llama: &Llama) -> Result<()> {
+    let app = llama.project(lab, "app", &llama.new)?;
+    let mut archive = || {
+        lab.empty_cache()?;
+        lab.time(&app, "archive --out ../ours.tar.gz", "with 1 pinned source")
+    };
+    let mut clone_and_pack = || {
+        remove(&lab.path("clone"))?;
+        let clone = "clone --quiet --recurse-submodules --shallow-submodules . ../clone";
+        let git = run(lab.command("git", &app).args(clone.split(' ')))?;
+        let pack = "czf theirs.tar.gz --exclude=.git clone";
+        let Sample { time, cpu, memory } =
+            run(lab.command("tar", &lab.path("")).args(pack.split(' ')))?;
+        Ok(Sample { time: git.time + time, cpu: git.cpu + cpu, memory: git.memory.max(memory) })
+    };
+    let [ours, theirs] = in_turn(5, [&mut archive, &mut clone_and_pack])?;
+    let size = |name| lab.path(name).metadata().map(|it| megabytes(it.len()));
+    println!("archive: {}, and {} by tar", size("ours.tar.gz")?, size("theirs.tar.gz")?);
+    show(&[("archive, empty cache", ours), ("recursive clone and tar", theirs)]);
+    faster(ours, theirs, 1.0);
+    println!("  under 200 MB of memory: {}", met(ours.memory < 200_000_000));
+    Ok(())
+}
+
 /// Our code is three of llama.cpp's examples, as they were at the old pin.
 pub fn impact(lab: &Lab, llama: &Llama) -> Result<()> {
     let app = llama.project(lab, "app", &llama.old)?;

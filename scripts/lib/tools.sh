@@ -20,6 +20,15 @@ need_python_packages() {
     export PATH="$tools/python/bin:$PATH"
 }
 
+# The oldest CMake that a source archive is tested with.
+need_old_cmake() {
+    local folder=$tools/cmake-3.25
+    export OLD_CMAKE=$folder/cmake/data/bin/cmake
+    [ -x "$OLD_CMAKE" ] && return
+    [ -x "$tools/python/bin/pip" ] || python3 -m venv "$tools/python" || return
+    "$tools/python/bin/pip" install --quiet --disable-pip-version-check --target "$folder" cmake==3.25.2
+}
+
 # GitHub's description of its API, against which the tests validate every request and reply.
 need_github_description() {
     local version=24.0.0 file=api.github.com.json

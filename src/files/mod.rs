@@ -40,7 +40,7 @@ pub use cmake::{CmakeTree, Extent, cache_variable_at, cmake_calls, names_in, pro
 pub use comments::{UNTAGGED, VersionComment};
 pub use digest::Digest;
 pub use document::{Document, Replacement, Spot, replaced};
-pub use fetch::{Declared, Fetch, Fetcher};
+pub use fetch::{Fetch, Fetcher};
 pub use format::{Format, is_changelog};
 pub use id_file::{IdFile, not_an_id};
 pub use json::Entry;

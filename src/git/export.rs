@@ -43,7 +43,12 @@ pub enum Placeholders {
 
 impl Export {
     /// `folder` is an empty one that outlives the result.
-    pub fn of_repo(repo: &Repo, transport: &Transport, commit: Id, folder: &Path) -> Result<Export> {
+    pub fn of_repo(
+        repo: &Repo,
+        transport: &Transport,
+        commit: Id,
+        folder: &Path,
+    ) -> Result<Export> {
         repo.fetch_missing_blobs(&repo.at(commit)?)?;
         let owner = Owner::User(repo.clone(), Box::new(transport.clone()));
         let mut export = Export::borrowing(&repo.common_dir(), owner, commit, folder)?;

@@ -33,8 +33,8 @@ pub use cache::{
 };
 pub use credentials::Credentials;
 pub use entry::{Entry, Mode, TreeChange};
-pub use hub::{HubSite, is_on_hugging_face, no_access, rate_limited};
 pub use export::{Export, Placeholders};
+pub use hub::{HubSite, is_on_hugging_face, no_access, rate_limited};
 pub use id::Id;
 pub use lfs::Pointer;
 pub use merge::{Conflict, LargeFiles, MergeRepo, Merged, Pushed};

@@ -13,9 +13,8 @@ const FALSE: [&str; 5] = ["OFF", "FALSE", "NO", "N", "0"];
 /// Commands set the variables that end so, without naming them.
 const RESULTS: [&str; 5] = ["_FOUND", "_POPULATED", "_ADDED", "_DIR", "_VERSION"];
 
-static NAME: LazyLock<Regex> = LazyLock::new(|| {
-    own_regex(r#"(?-u)(?:-D)?(\w+)((?::BOOL)?["=: \t]+(?i:OFF|FALSE|NO|0)\b)?"#)
-});
+static NAME: LazyLock<Regex> =
+    LazyLock::new(|| own_regex(r#"(?-u)(?:-D)?(\w+)((?::BOOL)?["=: \t]+(?i:OFF|FALSE|NO|0)\b)?"#));
 
 /// The words of a file, except where they are turned off. Any of them may turn an option on.
 pub fn names_in(text: &str) -> impl Iterator<Item = &str> {
@@ -32,7 +31,8 @@ pub(super) fn off_by_default(documents: &[Arc<Document>]) -> HashSet<String> {
     for document in documents {
         for call in syntax::calls_of(document).iter().flat_map(|calls| calls.iter()) {
             let words = words_of(document, call);
-            let is_off = |at: usize| words.get(at).is_none_or(|it| FALSE.contains(&&*it.to_uppercase()));
+            let is_off =
+                |at: usize| words.get(at).is_none_or(|it| FALSE.contains(&&*it.to_uppercase()));
             match &*call.name {
                 "if" | "elseif" | "else" | "endif" => tested.extend(words),
                 "option" if !words.is_empty() => {

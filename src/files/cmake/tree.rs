@@ -4,8 +4,8 @@ use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use super::switches::{self, words_of};
 use super::project;
+use super::switches::{self, words_of};
 use super::syntax::{self, Call};
 use crate::base::{Error, Result};
 use crate::files::document::{Document, SIZE_LIMIT};
@@ -55,7 +55,8 @@ impl CmakeTree {
         let mut paths = paths.to_vec();
         paths.retain(|path| Format::of(path) == Some(Format::Cmake));
         paths.sort_by_key(|it| (!it.ends_with(TOP_FILE), it.matches('/').count()));
-        let mut tops: Vec<Arc<Document>> = paths.iter().filter_map(|it| Some(open(it)?.1)).collect();
+        let mut tops: Vec<Arc<Document>> =
+            paths.iter().filter_map(|it| Some(open(it)?.1)).collect();
         let mut off = HashSet::new();
         if let Extent::Defaults { named } = extent {
             off = switches::off_by_default(&tops);
@@ -79,7 +80,8 @@ impl CmakeTree {
             readings.push((top, reading));
         }
         for (top, reading) in readings {
-            tree.needed.extend(reading.asked.into_iter().filter_map(|(path, it)| it.and(Some(path))));
+            tree.needed
+                .extend(reading.asked.into_iter().filter_map(|(path, it)| it.and(Some(path))));
             // A module may have been read by itself before the file that includes it.
             if reached.insert(top.path.clone()) {
                 tree.fetches.extend(reading.fetches);

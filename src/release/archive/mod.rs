@@ -84,7 +84,9 @@ impl Included {
         let path = tree.folder.trim_end_matches('/').to_owned();
         match &tree.content {
             Content::Git(export) => Included { path, commit: Some(export.commit), sha256: None },
-            Content::Download(it) => Included { path, commit: None, sha256: Some(it.sha256.clone()) },
+            Content::Download(it) => {
+                Included { path, commit: None, sha256: Some(it.sha256.clone()) }
+            }
         }
     }
 }

@@ -71,7 +71,8 @@ impl<W: Write> Writer<W> {
 
     fn take(&mut self, path: &str, kind: EntryType) -> Result<()> {
         // Windows also ends a folder's name at a backslash.
-        let is_odd = |part: &str| ["", ".", ".."].contains(&part) || part.eq_ignore_ascii_case(".git");
+        let is_odd =
+            |part: &str| ["", ".", ".."].contains(&part) || part.eq_ignore_ascii_case(".git");
         if path.split('/').any(is_odd) || path.split(['/', '\\']).any(|part| part == "..") {
             return Err(Error::refused(format!("the path {path} is not safe to unpack"))
                 .hint("rename it, or mark it `export-ignore`"));
@@ -149,14 +150,19 @@ mod tests {
             std::fs::create_dir_all(top.join("d/d")).unwrap();
             let mut links = BTreeMap::new();
             for path in ["a", "b", "d/a", "d/d/b"] {
-                let parts = (0..rng.usize(1..4)).map(|_| rng.choice(["a", "b", "d", "..", "."]).unwrap());
+                let parts =
+                    (0..rng.usize(1..4)).map(|_| rng.choice(["a", "b", "d", "..", "."]).unwrap());
                 let target = Vec::from_iter(parts).join("/");
                 std::os::unix::fs::symlink(&target, top.join(path)).unwrap();
                 links.insert(path.to_owned(), target);
             }
             for path in links.keys() {
                 let Ok(real) = top.join(path).canonicalize() else { continue };
-                assert_eq!(leads_outside(&links, path), !real.starts_with(&top), "{path}: {links:?}");
+                assert_eq!(
+                    leads_outside(&links, path),
+                    !real.starts_with(&top),
+                    "{path}: {links:?}"
+                );
                 outward += usize::from(!real.starts_with(&top));
             }
         }
@@ -167,7 +173,9 @@ mod tests {
     fn nothing_is_written_through_a_link_or_under_an_odd_name() {
         let mut writer = Writer::new(Vec::new(), "top", 0).unwrap();
         writer.link("link", "folder").unwrap();
-        for path in ["link/file", "link", "../file", "/file", "a/../../b", "a/.GIT/config", "..\\file"] {
+        for path in
+            ["link/file", "link", "../file", "/file", "a/../../b", "a/.GIT/config", "..\\file"]
+        {
             assert!(writer.file(path, 0o644, 0, &mut io::empty()).is_err(), "{path}");
         }
     }

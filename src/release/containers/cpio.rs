@@ -70,7 +70,8 @@ pub(super) fn payload_of_rpm<R: Read>(mut input: R) -> io::Result<R> {
         let &[[0x8e, 0xad, 0xe8, 1], _, count, size] = start.as_chunks().0 else {
             return Err(damaged("RPM"));
         };
-        let length = 16 * u64::from(u32::from_be_bytes(count)) + u64::from(u32::from_be_bytes(size));
+        let length =
+            16 * u64::from(u32::from_be_bytes(count)) + u64::from(u32::from_be_bytes(size));
         skip(&mut input, length + padding(length, alignment))?;
     }
     Ok(input)

@@ -90,7 +90,9 @@ impl Search<'_> {
         for entry in walkdir::WalkDir::new(top).follow_links(true).sort_by_file_name() {
             let entry = entry.map_err(|cause| {
                 let fault = Error::invalid("a part of it can't be read");
-                fault.detail(Visibility::Private.text(cause.to_string())).hint("remove any broken link")
+                fault
+                    .detail(Visibility::Private.text(cause.to_string()))
+                    .hint("remove any broken link")
             });
             let searched = entry.and_then(|entry| self.file(&package, top, entry.path()));
             searched.map_err(|error| error.about(self.shown(&package)))?;
@@ -115,7 +117,8 @@ impl Search<'_> {
                 },
             };
             let members = [&inner].into_iter().chain(members).filter(|it| !it.is_empty());
-            let suspect = Suspect { package: shown.clone(), members: members.cloned().collect(), cause };
+            let suspect =
+                Suspect { package: shown.clone(), members: members.cloned().collect(), cause };
             self.suspects.entry(mark).or_insert(suspect);
         };
         let mut scan = Scan {
@@ -165,7 +168,13 @@ impl Search<'_> {
     }
 
     /// For a pin that the source archive may lack, such as one that a script fetches.
-    fn excuse_pin(&mut self, cache: &Cache, policy: &Policy, sources: &Sources, pin: &Pin) -> Result<()> {
+    fn excuse_pin(
+        &mut self,
+        cache: &Cache,
+        policy: &Policy,
+        sources: &Sources,
+        pin: &Pin,
+    ) -> Result<()> {
         let commit = pin.require_pinned(cache, &policy.snapshot)?;
         if sources.trees.iter().filter_map(Tree::export).any(|it| it.commit == commit) {
             return Ok(());
@@ -183,7 +192,8 @@ fn verdict(suspects: IndexMap<Mark, Suspect>) -> Result<()> {
     let mut finds: IndexMap<(&str, &str), IndexMap<String, String>> = IndexMap::new();
     let mut undecided = None;
     for (mark, Suspect { package, members, cause }) in &suspects {
-        let place = if members.is_empty() { "the package itself".to_owned() } else { members.join(" > ") };
+        let place =
+            if members.is_empty() { "the package itself".to_owned() } else { members.join(" > ") };
         match cause {
             Cause::Private(file) => {
                 let what = if matches!(mark, Mark::Name(_)) { "name" } else { "content" };

@@ -3,7 +3,8 @@
 const NOTICES: [&str; 7] =
     ["license", "licence", "unlicense", "copying", "copyright", "notice", "readme"];
 /// With any other ending it is a program or data, such as `license.cpp` or `license.key`.
-const NOTICE_ENDINGS: &str = "md markdown txt rst adoc html rtf mit bsd apache apache2 gpl lgpl lesser lib";
+const NOTICE_ENDINGS: &str =
+    "md markdown txt rst adoc html rtf mit bsd apache apache2 gpl lgpl lesser lib";
 /// Any repository may have these, and tools write them into packages.
 const USUAL_NAMES: [&str; 6] =
     [".gitattributes", ".gitignore", ".gitkeep", ".gitmodules", "__init__.py", "py.typed"];
@@ -18,7 +19,8 @@ pub(super) fn is_notice(path: &str) -> bool {
     let name = base_name(&path);
     let ending = name.rsplit_once('.').map(|(_, ending)| ending);
     let is_text = ending.is_none_or(|ending| {
-        NOTICE_ENDINGS.split(' ').any(|it| it == ending) || ending.bytes().all(|it| it.is_ascii_digit())
+        NOTICE_ENDINGS.split(' ').any(|it| it == ending)
+            || ending.bytes().all(|it| it.is_ascii_digit())
     });
     let word = name.split(['.', '-', '_']).next().unwrap_or(name);
     let word = word.strip_suffix('s').unwrap_or(word);
@@ -48,7 +50,9 @@ mod tests {
         for path in notices.split(' ') {
             assert!(is_notice(path), "{path}");
         }
-        for path in "license.cpp license_check.py license.key readme/kernel.hip licenses/keys.bin".split(' ') {
+        for path in "license.cpp license_check.py license.key readme/kernel.hip licenses/keys.bin"
+            .split(' ')
+        {
             assert!(!is_notice(path), "{path}");
         }
     }

@@ -178,7 +178,8 @@ mod tests {
                 let sums = matcher.sums_of(&mut io::Cursor::new(bytes)).unwrap();
                 sums.iter().any(|sum| own.contains(sum))
             };
-            let mut host = [&vec![0; before], &private[..20], b"\r", &private[20..], b"tail"].concat();
+            let mut host =
+                [&vec![0; before], &private[..20], b"\r", &private[20..], b"tail"].concat();
             assert!(is_found_in(&host), "{length}");
             host[before + 10] = b'!';
             assert!(!is_found_in(&host), "{length}");

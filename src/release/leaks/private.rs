@@ -37,7 +37,11 @@ pub(super) struct PrivateFiles {
     read: HashSet<(Id, String)>,
 }
 
-pub(super) fn pins_of(cache: &Cache, policy: &Policy, sources: &Sources) -> Result<Vec<PrivatePin>> {
+pub(super) fn pins_of(
+    cache: &Cache,
+    policy: &Policy,
+    sources: &Sources,
+) -> Result<Vec<PrivatePin>> {
     let mut found = Vec::new();
     for pin in &policy.pins.pins {
         let remote = policy.remote_of(cache, pin);
@@ -52,7 +56,12 @@ pub(super) fn pins_of(cache: &Cache, policy: &Policy, sources: &Sources) -> Resu
         let commit = privately(&source.name, || source.remote.resolve_revision(&source.revision))?;
         if found.iter().all(|known| known.commit != commit) {
             let name = source.name.clone();
-            found.push(PrivatePin { name, remote: source.remote.clone(), commit, folder: String::new() });
+            found.push(PrivatePin {
+                name,
+                remote: source.remote.clone(),
+                commit,
+                folder: String::new(),
+            });
         }
     }
     Ok(found)
@@ -73,7 +82,8 @@ fn folder_of(pin: &Pin, policy: &Policy) -> Result<String> {
         return Ok(String::new());
     };
     let text = policy.snapshot.read(&file.path)?.unwrap_or_default();
-    let written = IdFile { path: &file.path, text: &text, key: file.folder_key.as_deref() }.value()?;
+    let written =
+        IdFile { path: &file.path, text: &text, key: file.folder_key.as_deref() }.value()?;
     let parts = written.unwrap_or_default().split('/').filter(|part| !["", "."].contains(part));
     Ok(parts.map(|part| format!("{part}/")).collect())
 }
@@ -85,10 +95,13 @@ impl PrivateFiles {
         }
         let cache = project.cache()?;
         let top = Parent { path: String::new(), remote: pin.remote.clone(), commit: pin.commit };
-        let count = privately(&pin.name, || self.add_repository(cache, &project.repo, pin, &top, 0))?;
+        let count =
+            privately(&pin.name, || self.add_repository(cache, &project.repo, pin, &top, 0))?;
         if count == 0 {
             let fault = format!("the private pin {} has no files to search for", pin.name);
-            return Err(Error::invalid(fault).hint("check its commit, and the folder that it names"));
+            return Err(
+                Error::invalid(fault).hint("check its commit, and the folder that it names")
+            );
         }
         Ok(())
     }

@@ -57,7 +57,8 @@ impl Scan<'_> {
         let error = if self.members.len() == LAYER_LIMIT {
             Error::invalid(format!("its archives are nested too deep, over {LAYER_LIMIT} layers"))
         } else {
-            let opened = format.each_member(file, &mut |member, content| self.member(member, content));
+            let opened =
+                format.each_member(file, &mut |member, content| self.member(member, content));
             match opened.map_err(io::Error::downcast::<Error>) {
                 Ok(()) => return Ok(()),
                 Err(Ok(fatal)) => return Err(fatal),

@@ -106,7 +106,8 @@ impl Surroundings {
                     let own = &fetches[index].statement;
                     let between = before.get(own.range.start..).unwrap_or_default().to_lowercase();
                     let populates = ["makeavailable", "_populate", "cpmadd", "cpmfind"];
-                    own.path() == statement.path() && !populates.iter().any(|it| between.contains(it))
+                    own.path() == statement.path()
+                        && !populates.iter().any(|it| between.contains(it))
                 }
             };
             if is_earlier {
@@ -117,7 +118,8 @@ impl Surroundings {
     }
 
     pub fn overrides(&self, fetch: &Fetch) -> bool {
-        fetch.overridden_by.is_some() || content_name(fetch).is_some_and(|it| self.declared.contains(&it))
+        fetch.overridden_by.is_some()
+            || content_name(fetch).is_some_and(|it| self.declared.contains(&it))
     }
 }
 

@@ -10,4 +10,4 @@ mod wanted;
 pub use self::policy::Policy;
 pub use self::tree::{Content, Tree};
 pub use self::unpacked::plain_name;
-pub use self::walk::{FETCHED_FOLDER, Omission, PrivateSource, Sources};
+pub use self::walk::{FETCHED_FOLDER, Omission, Sources};

@@ -26,12 +26,15 @@ impl Policy {
         // Today's policy may list pins that an older commit lacks.
         let config = match project.options.config.is_some() || commit == repo.head()? {
             true => project.committed_config(&snapshot)?,
-            false => Arc::new(Config::parse(FILE_NAME, &snapshot.read(FILE_NAME)?.unwrap_or_default())?),
+            false => {
+                Arc::new(Config::parse(FILE_NAME, &snapshot.read(FILE_NAME)?.unwrap_or_default())?)
+            }
         };
         let pins = Pins::load(config, &snapshot)?.with_local_settings(repo)?;
         for problem in &pins.problems {
             let is_private = pins.config.pins.get(&problem.name).is_some_and(|it| it.is_private());
-            let is_declared = snapshot.sections()?.iter().any(|it| it.normal_path() == problem.path);
+            let is_declared =
+                snapshot.sections()?.iter().any(|it| it.normal_path() == problem.path);
             if is_private || is_declared && snapshot.gitlink(&problem.path)?.is_some() {
                 return Err(problem.error.clone().about(&problem.name));
             }
@@ -42,7 +45,8 @@ impl Policy {
         for pin in &policy.pins.pins {
             if policy.is_private(&pin.source.url) {
                 let written = pin.location.written_in(&policy.snapshot)?;
-                let addresses = written.iter().flat_map(|it| &it.fetches).flat_map(|it| &it.addresses);
+                let addresses =
+                    written.iter().flat_map(|it| &it.fetches).flat_map(|it| &it.addresses);
                 policy.private_addresses.extend(addresses.map(|address| address.text.clone()));
             }
         }
@@ -74,6 +78,10 @@ impl Policy {
         let remote = cache.remote(url, Visibility::Public);
         let is_declared_public =
             |pin: &Pin| pin.source.is_declared_public && pin.source.url.is_same_repository(url);
-        if self.pins.pins.iter().any(is_declared_public) { remote.declared_public() } else { remote }
+        if self.pins.pins.iter().any(is_declared_public) {
+            remote.declared_public()
+        } else {
+            remote
+        }
     }
 }

@@ -69,7 +69,8 @@ impl Tree {
         placeholders: Placeholders,
         mut visit: impl FnMut(Member, &mut dyn Read) -> Result<()>,
     ) -> Result<()> {
-        let mut visit = |member, content: &mut dyn Read| visit(member, content).map_err(io::Error::other);
+        let mut visit =
+            |member, content: &mut dyn Read| visit(member, content).map_err(io::Error::other);
         match &self.content {
             Content::Git(export) => export.read_tar(placeholders, |tar| {
                 containers::each_in_tar(tar, &mut visit).map_err(error_of)
@@ -84,5 +85,7 @@ fn with_folders(path: &str) -> impl Iterator<Item = &str> {
 }
 
 fn error_of(cause: io::Error) -> Error {
-    cause.downcast().unwrap_or_else(|cause| Error::system(format!("cannot read its files: {cause}")))
+    cause
+        .downcast()
+        .unwrap_or_else(|cause| Error::system(format!("cannot read its files: {cause}")))
 }

@@ -131,7 +131,8 @@ impl Walk<'_> {
         let content = match (arrival, &wanted.origin) {
             (Arrival::Content(content), _) => content,
             (Arrival::Private, Origin::Git { remote, revision }) => {
-                let source = PrivateSource { name, remote: remote.clone(), revision: revision.clone() };
+                let source =
+                    PrivateSource { name, remote: remote.clone(), revision: revision.clone() };
                 self.sources.private.push(source);
                 // Not even an empty folder stands for it.
                 for tree in &mut self.sources.trees {

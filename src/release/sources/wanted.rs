@@ -26,7 +26,10 @@ pub struct Wanted {
 
 pub enum Origin {
     /// `revision` is as it was written.
-    Git { remote: Remote, revision: String },
+    Git {
+        remote: Remote,
+        revision: String,
+    },
     Download(Download),
 }
 
