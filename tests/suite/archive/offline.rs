@@ -123,7 +123,7 @@ fn builds_as_the_clone_does(cmake: &str, minimum: &str) {
     let source = unpacked_alone(&app);
     assert_eq!(build(&source, cmake, "-C offline.cmake").exits(0).stdout, expected);
 
-    for folder in ["leaf", "early"] {
+    for folder in ["packed_leaf", "early"] {
         source.shell(&format!("rm -rf build offline-sources/{folder}")).exits(0);
         let options = "-C offline.cmake -DFETCHCONTENT_FULLY_DISCONNECTED=ON";
         build(&source, cmake, options).exits(1).says(&format!("the source of {folder} is missing"));
