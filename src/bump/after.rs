@@ -168,10 +168,10 @@ fn ensure_success(command: &After, finished: &Finished) -> Result<()> {
             environment::HINT
         )),
     };
-    let output = finished.logs.excerpt();
-    let lines: Vec<&str> = output.lines().filter(|line| !line.trim().is_empty()).collect();
-    let last = lines[lines.len().saturating_sub(25)..].join("\n");
-    Err(if last.is_empty() { error } else { error.detail(Visibility::Private.text(last)) })
+    Err(match finished.logs.last_lines() {
+        Some(lines) => error.detail(Visibility::Private.text(lines)),
+        None => error,
+    })
 }
 
 fn edits_between(

@@ -23,6 +23,7 @@ mod manual;
 mod manual_tests;
 mod recheck;
 mod registry;
+mod release;
 mod repoint;
 mod status;
 
@@ -67,6 +68,7 @@ enum Command {
     Checkout(checkout::Args),
     Registry(registry::Args),
     Gate(gate::Args),
+    Release(release::Args),
     Headers(headers::Args),
     Cache(cache::Args),
     Demo(demo::Args),
@@ -110,6 +112,7 @@ pub fn main() -> ExitCode {
         Command::Checkout(args) => args.run(context),
         Command::Registry(args) => args.run(context),
         Command::Gate(args) => args.run(context),
+        Command::Release(args) => args.run(context),
         Command::Headers(args) => args.run(context),
         Command::Cache(args) => args.run(context),
         Command::Demo(args) => args.run(context),

@@ -12,6 +12,7 @@ mod gate_check;
 mod pins;
 mod place;
 mod registry;
+mod release;
 mod rules;
 pub mod template;
 mod validate;
@@ -35,6 +36,7 @@ pub use pins::{
 };
 pub use place::{Place, ValuePattern};
 pub use registry::{Backend, RegistryConfig};
+pub use release::{PackageCommand, ReleaseConfig};
 pub use rules::{Companion, CompanionValue, Headers, Owner, Side, SymbolRule};
 pub use values::{Globs, LinePattern, Pattern, Schedule, Span};
 
@@ -67,6 +69,7 @@ pub struct Config {
     pub headers: Option<Headers>,
     pub advisories: Option<AdvisoriesConfig>,
     pub gate: Option<GateConfig>,
+    pub release: Option<ReleaseConfig>,
     pub ci: CiConfig,
     pub commit: CommitConfig,
 }
@@ -86,6 +89,9 @@ impl Config {
         validate::validate(&config)
             .map_err(|fault| located(file, text, offset_of(text, &fault.keys), &fault.message))?;
         config.gate.iter_mut().for_each(|gate| gate.guard_private_sources(&config.pins));
+        // Which build a command packages depends on which are private.
+        (config.release.iter().try_for_each(|release| release.validate(config.gate.as_ref())))
+            .map_err(|fault| located(file, text, offset_of(text, &fault.keys), &fault.message))?;
         Ok(config)
     }
 

@@ -102,6 +102,13 @@ impl Logs {
         text[..text.floor_char_boundary(TAIL_LIMIT)].to_owned()
     }
 
+    /// Enough of the excerpt for an error message. `None` if the program printed nothing.
+    pub fn last_lines(&self) -> Option<String> {
+        let excerpt = self.excerpt();
+        let lines = Vec::from_iter(excerpt.lines().filter(|line| !line.trim().is_empty()));
+        (!lines.is_empty()).then(|| lines[lines.len().saturating_sub(25)..].join("\n"))
+    }
+
     /// Most often a program's reason for giving up.
     pub fn last_words(&self) -> Option<String> {
         [&self.err, &self.out]

@@ -26,5 +26,5 @@ pub use receipt::{
 };
 pub use run::{
     BuildInputs, Compare, Goldens, Needs, Recorded, Reuse, Run, RunRequest, record, record_goldens,
-    run, stored,
+    run, stored, with_tested_build,
 };

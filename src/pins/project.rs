@@ -29,6 +29,8 @@ pub struct Project {
     pub default_policy: &'static str,
     /// Tables that are added to it for the pins in files, by a command that only reads.
     pub found_tables: String,
+    /// Set only by [`Project::with_policy`].
+    fixed_policy: Option<Arc<Config>>,
     cache: OnceLock<Result<Cache>>,
 }
 
@@ -39,7 +41,17 @@ impl Project {
             options,
             default_policy: "",
             found_tables: String::new(),
+            fixed_policy: None,
             cache: OnceLock::new(),
+        }
+    }
+
+    /// The same repository and cache under `policy`, whatever the user's files say now.
+    pub fn with_policy(&self, policy: Arc<Config>) -> Project {
+        Project {
+            fixed_policy: Some(policy),
+            cache: OnceLock::from(self.cache().cloned()),
+            ..Project::new(self.repo.clone(), self.options.clone())
         }
     }
 
@@ -80,8 +92,10 @@ impl Project {
 
     /// The policy as the user has it now, committed or not.
     pub fn config(&self) -> Result<Arc<Config>> {
+        if let Some(policy) = &self.fixed_policy {
+            return Ok(Arc::clone(policy));
+        }
         let path = self.config_path();
-
         match disk::read(&path)? {
             Some(text) => {
                 Config::parse(&self.config_name(), &text).map(Arc::new).or_else(|error| {

@@ -27,6 +27,7 @@ mod problems;
 mod progress_line;
 mod pull_request;
 pub mod registry;
+mod release;
 pub mod review;
 mod review_mentions;
 mod review_moves;

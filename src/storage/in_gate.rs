@@ -78,7 +78,8 @@ pub(super) fn builds(gate: &Path) -> Vec<StampedBuild> {
         let is_stamp = read_json(&stamp).is_some_and(|it| it.get("recipe").is_some());
         if !name.is_empty() && !name.starts_with('.') && is_stamp {
             let folder = stamp.with_file_name(&name);
-            let item = Item::of_parts(ItemKind::Build, &folder, vec![folder.clone(), stamp]);
+            let parts = vec![folder.clone(), folder.with_added_extension("passed"), stamp];
+            let item = Item::of_parts(ItemKind::Build, &folder, parts);
             builds.push(StampedBuild { name, item });
         }
     }

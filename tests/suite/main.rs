@@ -37,6 +37,7 @@ mod private;
 mod product;
 mod programs;
 mod registry;
+mod release;
 mod repoint;
 mod repository;
 mod review;

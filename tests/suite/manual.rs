@@ -3,7 +3,7 @@
 use crate::support::{Single, TestRepo, World, without_ids};
 
 /// The code block that holds `words`.
-fn block(page: &str, words: &str) -> String {
+pub fn block(page: &str, words: &str) -> String {
     let path = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join(page);
     let text = std::fs::read_to_string(path).unwrap();
     let found = text.split("```").skip(1).step_by(2).find(|block| block.contains(words));

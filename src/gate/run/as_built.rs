@@ -23,7 +23,18 @@ pub enum Difference {
 
 impl AsBuilt {
     pub fn of(folders: &[PathBuf]) -> AsBuilt {
-        AsBuilt(entries(folders).map(|entry| (name(entry.path()), version(&entry))).collect())
+        AsBuilt(entries(folders).map(|entry| (name(entry.path()), version(entry.path()))).collect())
+    }
+
+    /// Whether something that the build left is edited or gone.
+    pub fn is_edited(&self, path: &Path) -> bool {
+        let is_gone = path.symlink_metadata().is_err();
+        self.0.get(&name(path)).is_some_and(|then| is_gone || *then != version(path))
+    }
+
+    /// For a path that has been put back from a copy.
+    pub fn accept(&mut self, path: &Path) {
+        self.0.insert(name(path), version(path));
     }
 
     pub fn compare(&self, folders: &[PathBuf]) -> Difference {
@@ -31,7 +42,7 @@ impl AsBuilt {
         let mut unchanged = 0;
         for entry in entries(folders) {
             match self.0.get(&name(entry.path())) {
-                Some(then) if *then == version(&entry) => unchanged += 1,
+                Some(then) if *then == version(entry.path()) => unchanged += 1,
                 Some(_) => return Difference::Edited,
                 None => added.push(entry.into_path()),
             }
@@ -59,7 +70,7 @@ impl Difference {
     }
 }
 
-fn entries(folders: &[PathBuf]) -> impl Iterator<Item = DirEntry> {
+pub fn entries(folders: &[PathBuf]) -> impl Iterator<Item = DirEntry> {
     let walk = |folder| WalkDir::new(folder).into_iter().filter_entry(|it| !is_cache(it.path()));
     folders.iter().flat_map(walk).flatten()
 }
@@ -76,9 +87,8 @@ fn name(path: &Path) -> String {
     path.as_os_str().as_encoded_bytes().escape_ascii().to_string()
 }
 
-fn version(entry: &DirEntry) -> String {
-    let path = entry.path();
-    let target = entry.path_is_symlink().then(|| path.read_link().ok()).flatten();
+fn version(path: &Path) -> String {
+    let target = path.read_link().ok();
     let of_file = disk::version_of(path).filter(|_| path.is_file());
     target.as_deref().map(name).unwrap_or_default() + &of_file.unwrap_or_default()
 }

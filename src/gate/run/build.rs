@@ -12,6 +12,7 @@ use super::ccache;
 use super::cell::machine_fault;
 use super::outside::OutsideFiles;
 use super::outside_paths::HeaderListing;
+use super::passes::Passes;
 use super::request::Reuse;
 use super::sources::SourceTrees;
 use crate::base::{Result, disk, progress};
@@ -64,23 +65,12 @@ impl Builder<'_> {
     ) -> Result<Built> {
         let folder = self.workspace.build_folder(self.name);
         let stamp_file = stamp_file(&folder)?;
-        let recipe = digest_of(
-            &self
-                .steps
-                .iter()
-                .map(|it| (&it.argv, &it.env, it.input_variables(), &it.folder))
-                .collect::<Vec<_>>(),
-        )?;
-        let before =
-            disk::read_json::<Stamp>(&stamp_file).ok().flatten().filter(|it| it.recipe == recipe);
-        let finished = before.as_ref().and_then(|stamp| stamp.finished.as_ref());
-        if self.reuse == Reuse::IfSame
-            && finished.map_or(Ok(false), |it| self.restore(it, &folder))?
-        {
+        if self.reuse == Reuse::IfSame && self.restore()? {
             return Ok(Built::Already);
         }
-        let mut stamp = Stamp { recipe, finished: None };
-        if self.reuse != Reuse::Incremental || before.is_none() {
+        Passes::of(self.workspace, self.name).forget()?;
+        let mut stamp = Stamp { recipe: self.recipe()?, finished: None };
+        if self.reuse != Reuse::Incremental || self.stamp_of_same_recipe()?.is_none() {
             disk::write_json(&stamp_file, &Stamp::default())?;
             disk::remove(&folder)?;
         }
@@ -108,12 +98,29 @@ impl Builder<'_> {
         Ok(failure.map_or(Built::Now, |measured| Built::Failed(Box::new(measured))))
     }
 
+    fn recipe(&self) -> Result<String> {
+        let steps = self.steps.iter();
+        digest_of(&Vec::from_iter(
+            steps.map(|it| (&it.argv, &it.env, it.input_variables(), &it.folder)),
+        ))
+    }
+
+    fn stamp_of_same_recipe(&self) -> Result<Option<Stamp>> {
+        let file = stamp_file(&self.workspace.build_folder(self.name))?;
+        let recipe = self.recipe()?;
+        Ok(disk::read_json::<Stamp>(&file).ok().flatten().filter(|it| it.recipe == recipe))
+    }
+
     /// Puts the folder back as the build left it, if that build is of the same inputs and is whole.
-    fn restore(&self, built: &FinishedBuild, folder: &Path) -> Result<bool> {
+    pub fn restore(&self) -> Result<bool> {
+        let Some(built) = self.stamp_of_same_recipe()?.and_then(|stamp| stamp.finished) else {
+            return Ok(false);
+        };
+        let folder = self.workspace.build_folder(self.name);
         if built.content != self.content || built.toolchain != self.toolchain {
             return Ok(false);
         }
-        let is_restored = built.files.compare(&[folder.to_owned()]).undo()?;
+        let is_restored = built.files.compare(&[folder]).undo()?;
         if !is_restored {
             progress::note(&format!(
                 "the build folder of {} was edited; building it anew",

@@ -37,23 +37,44 @@ pub fn run(context: &RunContext<'_>, tested: &Tested) -> Result<Run> {
     }
     let (base, base_content) = base::find(context, tested)?;
     let mut executor = Executor {
-        context,
-        logs,
-        change,
         base,
         base_content: base_content.as_ref(),
-        base_side: None,
-        reused: Vec::new(),
-        unbuilt: Vec::new(),
-        withheld: IndexMap::new(),
-        finished_cells: 0,
+        ..Executor::new(context, change, logs)
     };
     let ran = executor.run_all();
     let run = executor.finish();
     ran.and(run)
 }
 
+/// Runs the chosen cells with no base, and hands `side` back with its last build.
+pub fn run_on<'a>(
+    context: &'a RunContext<'a>,
+    side: TestedSide<'a>,
+    logs: String,
+) -> Result<TestedSide<'a>> {
+    let mut executor = Executor::new(context, side, logs);
+    let ran = executor.run_all();
+    let mut side = executor.change;
+    side.end_session();
+    ran.and(side.recorder.save()).map(|()| side)
+}
+
 impl<'a> Executor<'a> {
+    fn new(context: &'a RunContext<'a>, change: TestedSide<'a>, logs: String) -> Executor<'a> {
+        Executor {
+            context,
+            logs,
+            change,
+            base: Base::None,
+            base_content: None,
+            base_side: None,
+            reused: Vec::new(),
+            unbuilt: Vec::new(),
+            withheld: IndexMap::new(),
+            finished_cells: 0,
+        }
+    }
+
     fn run_all(&mut self) -> Result<()> {
         // Every input is checked before the first build, which can take twenty minutes.
         let mut builds: IndexMap<&str, Vec<Ready<'a>>> = IndexMap::new();

@@ -28,7 +28,7 @@ pub struct Machine<'a> {
     /// See [`Conditions::machine`].
     name: String,
     /// Of all that any build could read.
-    visibility: Visibility,
+    pub visibility: Visibility,
     toolchain: Toolchain,
     /// By build.
     recipes: HashMap<String, Recipe>,
@@ -217,20 +217,23 @@ impl<'a> Machine<'a> {
 
     /// Builds what `ready` runs on.
     pub fn build(&self, ready: &Ready<'_>, reuse: Reuse, logs: &Path) -> Result<Built> {
-        let name = &ready.cell.build;
-        let Recipe { steps, toolchain } = &self.recipes[name];
-        let untracked = self.sources.untracked.digests();
-        let private_commit = ready.conditions.private_commit;
-        let history = self.sources.history()?;
-        let content = digest_of(&(&self.tested.key, private_commit, untracked, history))?;
         disk::create_dir(logs)?;
         let ensure_as_keyed = |folder: &Path| {
             fetched::ensure_names_unmoved(self.cache, self.gate, self.tested)?;
             fetched::ensure_checkouts_as_keyed(self.cache, self.gate, self.tested, folder)
         };
-        let builder =
-            Builder { name, workspace: &self.workspace, steps, content, toolchain, reuse };
-        builder.build(&self.sources, logs, &ensure_as_keyed)
+        self.builder(ready.cell, reuse)?.build(&self.sources, logs, &ensure_as_keyed)
+    }
+
+    pub fn builder<'b>(&'b self, cell: &'b Cell<'_>, reuse: Reuse) -> Result<Builder<'b>> {
+        let name = &cell.build;
+        let Recipe { steps, toolchain } = &self.recipes[name];
+        let untracked = self.sources.untracked.digests();
+        let private = if cell.is_private { self.sources.private()? } else { None };
+        let private_commit = private.map(|(_, commit)| commit);
+        let history = self.sources.history()?;
+        let content = digest_of(&(&self.tested.key, private_commit, untracked, history))?;
+        Ok(Builder { name, workspace: &self.workspace, steps, content, toolchain, reuse })
     }
 }
 

@@ -1,6 +1,7 @@
 //! `gate run`: takes the steps that `plan` decides, on the change and on its merge base.
 
 mod as_built;
+mod backup;
 mod base;
 mod build;
 mod build_inputs;
@@ -19,12 +20,14 @@ mod models;
 mod needs;
 mod outside;
 mod outside_paths;
+mod passes;
 mod recorder;
 mod request;
 mod session;
 mod side;
 mod slots;
 mod sources;
+mod tested_build;
 mod toolchain;
 mod untracked;
 
@@ -40,11 +43,12 @@ use self::request::RunContext;
 pub use self::request::{Compare, Reuse, Run, RunRequest};
 use self::slots::Slot;
 use self::sources::Tested;
+use self::tested_build::TestedBuild;
 use super::matrix::{self, CommandPurpose, Workspace};
-use super::{CellResult, Verdict};
+use super::{CellResult, Rerun, Verdict};
 use crate::base::disk::{self, Lock};
 use crate::base::{Error, Result};
-use crate::git::Snapshot;
+use crate::git::{Id, Snapshot};
 use crate::pins::Project;
 
 /// Tests `content`, or else the tracked files as they are now.
@@ -123,6 +127,28 @@ pub fn record_goldens(
     })
 }
 
+/// Gives `work` the build of `commit` on which every cell passed. If that is no longer here, it is
+/// made and tested again.
+pub fn with_tested_build<T>(
+    project: &Project,
+    workspace: &Workspace,
+    commit: Id,
+    build: &str,
+    work: impl FnOnce(TestedBuild<'_>) -> Result<T>,
+) -> Result<T> {
+    let content = Some(project.repo.at(commit)?);
+    let request = RunRequest {
+        head: Some(commit),
+        rerun: Rerun::All,
+        is_isolated: true,
+        ..RunRequest::default()
+    };
+    with_context(project, workspace, content, &request, |mut context, tested| {
+        context.chosen.retain(|cell| cell.build == build);
+        work(TestedBuild::open(&context, tested, build)?)
+    })
+}
+
 fn with_context<T>(
     project: &Project,
     workspace: &Workspace,
@@ -143,6 +169,7 @@ fn with_context<T>(
     slots::bring_forward(workspace, Slot::Change)?;
     let is_users = content.is_none();
     let snapshot = content.map_or_else(|| project.repo.working(), Ok)?;
-    let tested = Tested::of(project, snapshot, project.repo.try_resolve("HEAD")?)?;
+    let head = request.head.or(project.repo.try_resolve("HEAD")?);
+    let tested = Tested::of(project, snapshot, head)?;
     work(RunContext { project, gate, cells, chosen, workspace, request, is_users }, &tested)
 }

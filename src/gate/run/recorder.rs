@@ -68,6 +68,11 @@ impl<'a> Recorder<'a> {
         &self.receipt.cells[self.position(cell)]
     }
 
+    /// What is stored, unless this run left the cell incomplete.
+    pub fn latest(&self, cell: &str) -> &CellResult {
+        self.incomplete.iter().find(|it| it.name == cell).unwrap_or(self.stored(cell))
+    }
+
     /// Returns the result as it may be shown.
     pub fn record(&mut self, whole: CellResult) -> Result<CellResult> {
         if whole.private && !self.is_focused {

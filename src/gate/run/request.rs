@@ -9,6 +9,7 @@ use crate::config::GateConfig;
 use crate::gate::matrix::Cell;
 use crate::gate::receipt::store;
 use crate::gate::{Focus, Measurement, Receipt, Rerun, Selection, Verdict, Workspace};
+use crate::git::Id;
 use crate::pins::Project;
 
 /// Which cells to run, and what to compare them with.
@@ -21,6 +22,8 @@ pub struct RunRequest {
     pub focus: Focus,
     /// Whether to leave out the untracked files that `isolated = false` asks for.
     pub is_isolated: bool,
+    /// The commit that the content is, if that is not the user's HEAD or an edit of it.
+    pub head: Option<Id>,
 }
 
 /// When a build folder is used again.

@@ -73,20 +73,20 @@ impl Remote {
             (Err(error), Some(before)) if error.kind == Kind::Offline => before,
             (Err(error), _) => return Err(error),
         };
-        Ok(Arc::clone(asked.tags.insert(parse_tags(&String::from_utf8_lossy(&listing)).into())))
+        Ok(Arc::clone(asked.tags.insert(Tag::all_in(&String::from_utf8_lossy(&listing)).into())))
     }
 
     /// The tags that this cache has seen move or go, as they were. Only for reports, since another
     /// cache has seen other things.
     pub fn former_tags(&self) -> Vec<Tag> {
         let file = self.partial_clone().folder.join(FORMER_TAGS);
-        parse_tags(&std::fs::read_to_string(file).unwrap_or_default())
+        Tag::all_in(&std::fs::read_to_string(file).unwrap_or_default())
     }
 
     fn record_former_tags(&self, before: &[u8], now: &[u8]) -> Result<()> {
-        let now = parse_tags(&String::from_utf8_lossy(now));
+        let now = Tag::all_in(&String::from_utf8_lossy(now));
         let now: HashSet<(&str, Id)> = now.iter().map(|tag| (&*tag.name, tag.id)).collect();
-        let mut changed = parse_tags(&String::from_utf8_lossy(before));
+        let mut changed = Tag::all_in(&String::from_utf8_lossy(before));
         changed.retain(|tag| !now.contains(&(&*tag.name, tag.id)));
         if changed.is_empty() {
             return Ok(());
@@ -216,15 +216,17 @@ impl Remote {
     }
 }
 
-/// An annotated tag has a second line, with `^{}` after its name, for what it points to.
-fn parse_tags(listing: &str) -> Vec<Tag> {
-    let mut tags: Vec<Tag> = Vec::new();
-    for (id, name) in listing.lines().filter_map(|line| line.split_once("\trefs/tags/")) {
-        match (Id::parse(id), name.strip_suffix("^{}"), tags.last_mut()) {
-            (Some(id), Some(name), Some(last)) if last.name == name => last.id = id,
-            (Some(id), None, _) => tags.push(Tag { name: name.to_owned(), id, object: id }),
-            _ => {}
+impl Tag {
+    /// An annotated tag has a second line, with `^{}` after its name, for what it points to.
+    pub(in crate::git) fn all_in(listing: &str) -> Vec<Tag> {
+        let mut tags: Vec<Tag> = Vec::new();
+        for (id, name) in listing.lines().filter_map(|line| line.split_once("\trefs/tags/")) {
+            match (Id::parse(id), name.strip_suffix("^{}"), tags.last_mut()) {
+                (Some(id), Some(name), Some(last)) if last.name == name => last.id = id,
+                (Some(id), None, _) => tags.push(Tag { name: name.to_owned(), id, object: id }),
+                _ => {}
+            }
         }
+        tags
     }
-    tags
 }

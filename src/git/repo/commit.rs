@@ -49,17 +49,19 @@ impl Author {
         Author { signs: false, ..self }
     }
 
+    pub(super) fn acting_in(&self, git: Git) -> Git {
+        self.variables.iter().fold(git, |git, (name, value)| git.env(name, value))
+    }
+
     /// `git commit-tree`, which unlike `git commit` must be told to sign.
     pub(in crate::git) fn commit_tree(
         &self,
-        mut git: Git,
+        git: Git,
         tree: Id,
         parents: &[Id],
         message: &str,
     ) -> Result<Id> {
-        for (name, value) in &self.variables {
-            git = git.env(name, value);
-        }
+        let mut git = self.acting_in(git);
         for (key, value) in &self.signing_settings {
             git = git.config(key, value);
         }

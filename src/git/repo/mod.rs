@@ -14,6 +14,7 @@ mod scratch_tree;
 mod settings;
 mod snapshot;
 mod submodule;
+mod tags;
 mod working;
 
 use std::path::{Path, PathBuf};

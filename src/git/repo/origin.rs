@@ -7,7 +7,7 @@ use crate::base::{Error, Result, Visibility};
 use crate::git::failure::GitFailure;
 use crate::git::push::push_result;
 use crate::git::transport::{REMOTE, Transport, unreachable};
-use crate::git::{Credentials, Id, RefName, Repo, Update, Url};
+use crate::git::{Credentials, Id, RefName, Repo, Tag, Update, Url};
 
 /// Where fetched refs are kept until they have been read.
 const FETCHED: &str = "refs/onebit-pins";
@@ -75,6 +75,16 @@ impl<'a> Origin<'a> {
             self.fetch_all(&[&id]).ok();
         }
         Ok(self.repo.try_resolve(&id)?.is_some())
+    }
+
+    /// Lists them, and fetches none.
+    pub fn tags(&self) -> Result<Vec<Tag>> {
+        let git = self.repo.git("ls-remote").args(["--tags", REMOTE]);
+        let output = self.transport.run(git, &self.url, "listing the tags of")?;
+        match output.succeeded() {
+            true => Ok(Tag::all_in(&output.text())),
+            false => Err(unreachable(&self.url, &output, Visibility::Public)),
+        }
     }
 
     /// By its full name.

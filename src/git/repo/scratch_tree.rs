@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::checkout::overwrite::{forget_settings, remove_locks};
+use super::commit::index_info;
 use crate::base::{Error, Result, Visibility, disk};
 use crate::git::command::Git;
 use crate::git::output::records;
@@ -94,6 +95,24 @@ impl ScratchTree {
         ]);
         let edited_submodules = records(&edited.bytes()?).map(String::from).collect();
         Ok((result, Staged { index: repo.index()?, edited_submodules }))
+    }
+
+    /// Writes the files of `whole` that its own content lacks. They are untracked, so a reset
+    /// removes them.
+    pub fn add_missing_files_of(&self, whole: &Snapshot) -> Result<()> {
+        let repo = self.snapshot.repo();
+        let is_there = |path: &str| self.snapshot.entry(path).is_ok_and(|it| it.is_some());
+        let missing = whole.without(is_there);
+        if missing.entries().next().is_none() {
+            return Ok(());
+        }
+        whole.repo().fetch_missing_blobs(&missing)?;
+        let entries = missing.entries().map(|(path, entry)| (path.to_owned(), Some(entry)));
+        let scratch = disk::temp_dir_in(&repo.git_dir().join("objects"))?;
+        let git = |verb| own_git(repo, verb).env("GIT_INDEX_FILE", scratch.path().join("index"));
+        let listing = index_info(&Vec::from_iter(entries));
+        git("update-index").args(["-z", "--index-info"]).input(listing).run()?;
+        git("checkout-index").args(["--all", "--force"]).run()
     }
 
     /// Leaves the tracked files and no others. It doesn't look inside submodules.

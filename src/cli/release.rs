@@ -1,0 +1,83 @@
+//! `release`, and `release verify`.
+
+use std::path::PathBuf;
+
+use super::Context;
+use crate::base::{Error, Exit, Result};
+use crate::gate::Workspace;
+use crate::release::{self, Request, Verification};
+
+/// Package a tested commit with its source, SBOM and notes, sign the checksums, and tag it
+#[derive(clap::Args)]
+#[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
+#[command(
+    after_help = "Example:\n  onebit-pins release --tag v1.0 --out dist --key ~/.ssh/release"
+)]
+pub struct Args {
+    #[command(subcommand)]
+    command: Option<Command>,
+    /// The release's tag [default: `tag` under [release] in pins.toml]
+    #[arg(long, value_name = "T")]
+    tag: Option<String>,
+    /// Write the release's files into this new or empty folder
+    #[arg(long, value_name = "DIR", required = true)]
+    out: Option<PathBuf>,
+    /// Sign SHA256SUMS with this SSH key
+    #[arg(long, value_name = "FILE")]
+    key: Option<PathBuf>,
+    /// Release this commit
+    #[arg(long, value_name = "REV", default_value = "HEAD")]
+    rev: String,
+    /// The branch that must have the commit [default: the default branch]
+    #[arg(long, value_name = "REF")]
+    base: Option<String>,
+    /// Check everything and write the files, but make no tag
+    #[arg(long)]
+    dry_run: bool,
+    /// The folder that {models} stands for, if a build must be tested again
+    #[arg(long, value_name = "DIR", env = "ONEBIT_PINS_MODELS")]
+    models: Option<PathBuf>,
+    /// The checkout that {private} stands for [default: the private pin, fetched]
+    #[arg(long, value_name = "DIR", env = "ONEBIT_PINS_PRIVATE")]
+    private: Option<PathBuf>,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    Verify(VerifyArgs),
+}
+
+/// Check a release's digests, its signature and its test statement; it needs no repository
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  onebit-pins release verify dist --signers allowed_signers")]
+struct VerifyArgs {
+    /// The folder with all of the release's files
+    #[arg(value_name = "DIR")]
+    folder: PathBuf,
+    /// Require a signature by one of these keys, in ssh-keygen's allowed_signers format
+    #[arg(long, value_name = "FILE")]
+    signers: Option<PathBuf>,
+}
+
+impl Args {
+    pub fn run(self, context: &Context) -> Result<Exit> {
+        if let Some(Command::Verify(args)) = self.command {
+            return context.show(&Verification::of(&args.folder, args.signers.as_deref())?);
+        }
+        let project = context.project()?;
+        let request = Request {
+            rev: self.rev,
+            base: self.base,
+            tag: self.tag,
+            out: self.out.ok_or_else(|| Error::invalid("a release needs --out DIR"))?,
+            key: self.key,
+            is_dry_run: self.dry_run,
+            workspace: Workspace::new(
+                &project.repo,
+                self.models.as_deref(),
+                self.private.as_deref(),
+            )?,
+        };
+        context.show(&release::cut(&project, &request)?)
+    }
+}

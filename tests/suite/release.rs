@@ -1,0 +1,150 @@
+//! `release`: what it refuses before any work, what it writes, and when it tags.
+
+mod builds;
+mod packages;
+mod resuming;
+mod verify;
+
+use crate::support::{Releasable, Single};
+
+#[test]
+fn a_release_needs_no_policy_and_no_remote() {
+    let Single { app, .. } = Single::new();
+    app.run("release --out ../dist").exits(2).says("--tag");
+    let before = app.state();
+    let release = app.run("release --tag rc-2031-02-03 --out ../dist --json").exits(0).json();
+    assert_eq!(release["package_version"], "2031.02.03");
+    assert_eq!(app.git("cat-file -t rc-2031-02-03"), "tag");
+    assert_eq!(app.git("rev-parse rc-2031-02-03^{}"), app.head());
+    assert_eq!(app.state(), before);
+    app.shell("cd ../dist && sha256sum --check --strict SHA256SUMS").exits(0);
+    app.run("release verify ../dist").exits(0).says("not signed").says("no test statement");
+}
+
+#[test]
+fn a_rehearsal_tags_nothing_and_gives_way_to_the_release() {
+    let it = Releasable::new("");
+    it.app.run("release --out ../dist --dry-run").exits(0).says("rehearsed v2026.02");
+    assert_eq!(it.app.git("tag"), "");
+    it.push("second");
+    it.app.run("release --out ../dist").exits(0).says("released v2026.02");
+    it.app.run("release verify ../dist").exits(0).says(&it.app.head());
+}
+
+#[test]
+fn the_commit_must_be_on_the_remotes_default_branch_or_on_the_base() {
+    let it = Releasable::new("");
+    it.app.change("not pushed");
+    it.refuses("", 1).says("is not on the remote's default branch");
+    it.app.git("push --quiet origin HEAD:refs/heads/stable");
+    it.refuses("", 1);
+    it.refuses("--base origin/main", 1).says("is not on origin/main");
+    it.app.run("release --out ../old --rev HEAD~").exits(0);
+    it.app.run("release --out ../new --base origin/stable").exits(0).says("v2026.02.1");
+    assert_eq!(it.app.git("rev-parse v2026.02^{}"), it.app.git("rev-parse HEAD~"));
+}
+
+#[test]
+fn a_tag_that_names_another_commit_here_or_at_the_remote_is_refused() {
+    let it = Releasable::new("");
+    it.app.git("tag here");
+    it.origin.git("tag there");
+    it.push("second");
+    for tag in ["here", "there"] {
+        it.refuses(&format!("--tag {tag}"), 1).says("names another commit");
+    }
+    for tag in ["'a b'", "a..b", "HEAD", "refs/tags/v1", "'v{build}'", "''"] {
+        it.refuses(&format!("--tag {tag}"), 2);
+    }
+}
+
+#[test]
+fn a_calendar_tag_counts_up_but_a_commit_is_released_once() {
+    let it = Releasable::new("");
+    it.origin.git("tag v2026.02");
+    it.push("second");
+    it.app.run("release --out ../first").exits(0).says("released v2026.02.1 ");
+    it.app.git("push --quiet origin v2026.02.1");
+    it.sandbox.set_env("ONEBIT_PINS_NOW", "2026-03-01T00:00:00Z");
+    it.app.run("release --out ../first").exits(0).says("v2026.02.1").says("already");
+
+    it.app.git(&format!("clone --quiet --no-tags {} ../fresh", it.origin.url));
+    let fresh = it.app.beside("fresh");
+    fresh.run("release --out ../again").exits(0).says("v2026.02.1").says("already");
+    assert_eq!(fresh.git("show-ref --tags"), it.app.git("show-ref --tags"));
+    assert_eq!(fresh.read("../again/SHA256SUMS"), fresh.read("../first/SHA256SUMS"));
+}
+
+#[test]
+fn a_pin_that_only_the_cache_still_has_stops_the_release() {
+    for policy in ["", "[pins.lib]\nprivate = true\naccess_optional = true\n"] {
+        let it = Releasable::new(policy);
+        it.app.run("release --out ../rehearsal --dry-run").exits(0);
+        it.refuses("--offline", 2).says("offline");
+        it.app.run("release --out ../rehearsal --dry-run --offline").exits(0).says("was offline");
+        it.lib.git("commit --quiet --amend --message rewritten");
+        it.lib.forget_the_unreachable();
+        it.refuses("", 1).says("lib: commit").says("is gone");
+        std::fs::remove_dir_all(&it.lib.folder).unwrap();
+        it.refuses("", 2).says("lib: cannot fetch");
+    }
+}
+
+#[test]
+fn a_nested_pin_that_is_gone_stops_the_release() {
+    let it = Releasable::new("");
+    let inner = it.sandbox.remote("org/inner");
+    inner.change("inner");
+    it.lib.add_submodule("inner", &inner);
+    it.app.link("lib", &it.lib.commit("Add inner"));
+    it.push("Bump lib");
+    it.app.run("release --out ../rehearsal --dry-run").exits(0);
+    inner.git("commit --quiet --amend --message rewritten");
+    inner.forget_the_unreachable();
+    it.refuses("", 1).says("its submodule inner");
+}
+
+#[test]
+fn files_that_are_not_this_releases_are_neither_released_nor_removed() {
+    let it = Releasable::new("");
+    it.app.write("../mine/notes.txt", "mine");
+    it.app.run("release --out ../mine").exits(1).says("notes.txt");
+    assert_eq!(it.names_in("mine"), ["notes.txt"]);
+
+    it.app.run("release --out ../dist --dry-run").exits(0);
+    it.app.write("../dist/old.tar.gz", "stale");
+    it.app.run("release --out ../dist").exits(1).says("old.tar.gz");
+    assert_eq!(it.app.git("tag"), "");
+
+    it.app.run("release --out ../first").exits(0);
+    it.push("second");
+    it.app.run("release --out ../first").exits(1).says("the release v2026.02");
+    it.app.run("release verify ../first").exits(0).says("v2026.02 ");
+}
+
+#[test]
+fn a_tag_that_git_cannot_make_leaves_no_files() {
+    let it = Releasable::new("");
+    it.app.git("config tag.gpgSign true");
+    it.app.git("config gpg.program false");
+    it.refuses("", 2).says("git tag");
+}
+
+#[test]
+fn a_policy_that_cannot_work_is_refused_with_its_line() {
+    let Single { app, .. } = Single::new();
+    let two_builds = "[gate.builds.a]\n[gate.builds.b]\n";
+    for (keys, fault) in [
+        ("tag = 'v{yaer}'", "unknown placeholder {yaer}"),
+        ("tag = 'v {year}'", "not a valid name"),
+        ("package = [{ run = [] }]", "expected a program"),
+        ("package = [{ run = ['x', '{models}'] }]", "unknown placeholder {models}"),
+        ("package = [{ run = ['x'], build = 'c' }]", "there is no [gate.builds.c]"),
+        ("package = [{ run = ['x', '{build}'] }]", "one of: a, b"),
+    ] {
+        app.write("pins.toml", format!("[release]\n{keys}\n{two_builds}"));
+        app.run("status").exits(2).says("pins.toml:2:").says(fault);
+    }
+    app.write("pins.toml", "[release]\ntag = 'v1'\n");
+    app.run("release --out ../dist").exits(1).says("pins.toml is not committed");
+}
