@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 
 use super::secrets::Secrets;
+use super::text::own_regex;
 
 /// One line that has no secret, moves no cursor, reorders no text and gives an Actions runner no command.
 pub fn line(text: &str) -> String {
@@ -40,7 +41,7 @@ pub fn json(text: &str) -> String {
 /// A line in which GitHub finds nothing to link, close, ping or skip.
 pub fn for_github(text: &str) -> String {
     static REFERENCE: LazyLock<Option<Regex>> = LazyLock::new(|| {
-        Regex::new(r"(?i)(#|\bGH-|/(?:issues|pull|discussions)/)(\d)|(@)(\w)").ok()
+        Regex::new(r"(?i)(#|\B!|\bGH-|/(?:issues|pull|discussions)/)(\d)|(@)(\w)").ok()
     });
     static SKIP: LazyLock<Option<Regex>> = LazyLock::new(|| {
         Regex::new(r"(?i)\[(skip ci|ci skip|no ci|skip actions|actions skip)\]").ok()
@@ -50,6 +51,13 @@ pub fn for_github(text: &str) -> String {
         found.iter().skip(1).flatten().map(|it| it.as_str()).collect::<Vec<_>>().join(" ")
     };
     skip.replace_all(&reference.replace_all(&line(text), apart), "($1)").into_owned()
+}
+
+/// `text` with the host of each e-mail address cut off.
+pub fn without_addresses(text: &str) -> String {
+    static HOST: LazyLock<Regex> =
+        LazyLock::new(|| own_regex(r"([\w\]+.-])@(?:(?:[\w-]+\.)+\p{L}{2,}|localhost)\b"));
+    HOST.replace_all(text, "$1@…").into_owned()
 }
 
 /// [`for_github`], and no markup either. Safe in a table cell.
@@ -83,6 +91,14 @@ mod tests {
         );
         let document = json(&serde_json::to_string("##[error]\u{9b}").unwrap());
         assert_eq!(document, r###""##\u005berror]\u009b""###);
+    }
+
+    #[test]
+    fn addresses_lose_their_host_and_versions_stay() {
+        assert_eq!(
+            without_addresses("<a.b+c@mail.example.org> x[bot]@h.io checkout@v4.1 @name"),
+            "<a.b+c@…> x[bot]@… checkout@v4.1 @name"
+        );
     }
 
     #[test]

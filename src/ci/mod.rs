@@ -15,6 +15,7 @@ mod failure_issue;
 mod gate_edits;
 mod gate_files;
 mod gate_status;
+pub mod markdown;
 mod merger;
 mod objections;
 mod proposer;

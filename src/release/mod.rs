@@ -6,6 +6,7 @@ mod containers;
 mod cut;
 mod label;
 pub mod leaks;
+pub mod notes;
 mod signature;
 mod sources;
 mod statement;

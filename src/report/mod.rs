@@ -20,7 +20,6 @@ mod hold;
 mod impact;
 mod init;
 pub mod manual;
-pub mod markdown;
 pub mod out_file;
 mod page;
 mod problems;
@@ -47,6 +46,7 @@ pub use terminal::{Terminal, Verbosity};
 pub use tone::Tone;
 
 use crate::base::Exit;
+use crate::ci::markdown;
 
 /// The result of a command. Its fields are the `--json` document.
 pub trait Report: Serialize {

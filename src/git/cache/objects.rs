@@ -35,6 +35,13 @@ pub struct Commit {
     pub parents: Vec<Id>,
 }
 
+/// Who made a commit.
+pub struct Authorship {
+    pub author: Text,
+    /// Whether GitHub committed it, as it does when a pull request is squashed.
+    pub is_by_forge: bool,
+}
+
 impl Objects {
     pub fn union_of(remotes: &[&Remote]) -> Result<Objects> {
         remotes.iter().try_for_each(|remote| remote.partial_clone().create())?;
@@ -139,6 +146,13 @@ impl Objects {
     pub fn message(&self, id: Id) -> Result<Text> {
         let commit = self.checked(self.repository.find_commit(id.0))?;
         Ok(self.visibility().text(String::from_utf8_lossy(commit.message_bytes())))
+    }
+
+    pub fn authorship(&self, id: Id) -> Result<Authorship> {
+        let commit = self.checked(self.repository.find_commit(id.0))?;
+        let author = self.visibility().text(String::from_utf8_lossy(commit.author().name_bytes()));
+        let is_by_forge = commit.committer().email_bytes() == b"noreply@github.com";
+        Ok(Authorship { author, is_by_forge })
     }
 
     pub fn commits(&self, ids: &[Id]) -> Result<Vec<Commit>> {

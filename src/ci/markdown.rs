@@ -1,4 +1,4 @@
-//! Pieces of Markdown that several views share.
+//! Pieces of Markdown for a forge to show, which reviews and release notes share.
 
 use crate::base::escape;
 use crate::git::Id;
