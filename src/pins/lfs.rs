@@ -70,7 +70,7 @@ impl FileChange {
     }
 }
 
-pub(super) fn is_on_hugging_face(url: &crate::git::Url) -> bool {
+pub fn is_on_hugging_face(url: &crate::git::Url) -> bool {
     url.host().is_some_and(|host| HUGGING_FACE.contains(&host))
 }
 

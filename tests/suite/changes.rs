@@ -1,5 +1,7 @@
 //! `changes`: release notes between two revisions.
 
+mod notes;
+
 use crate::support::{Single, World};
 
 #[test]

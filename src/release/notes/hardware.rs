@@ -45,8 +45,7 @@ fn devices_in(receipt: &Receipt, private: &PrivateNames) -> Vec<Device> {
     // A cell that fails as it is expected to shows nothing of its device.
     for cell in receipt.cells.iter().filter(|cell| !cell.private && cell.outcome.worked()) {
         let key = (cell.conditions.device.clone(), cell.device_description.clone());
-        let mut words = key.0.iter().chain(&key.1).chain([&cell.check]);
-        if words.any(|text| private.are_in(text)) {
+        if key.0.iter().chain(&key.1).chain([&cell.check]).any(|text| private.are_in(text)) {
             continue;
         }
         let passed = checks.entry(key).or_default();

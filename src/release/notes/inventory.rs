@@ -36,8 +36,9 @@ pub fn rows(cache: &Cache, contents: &Contents) -> Vec<PinRow> {
     parallel::map(&contents.pins.pins, |pin| {
         let name = pin.name.clone();
         let fetch = || cache.retry_if_damaged(|| fetch_row(cache, pin, &contents.snapshot));
-        match (!pin.is_private()).then(fetch) {
-            Some(Ok(row)) if pin.visibility(cache) == Visibility::Public => row,
+        let fetched = (!pin.is_private()).then(fetch);
+        match fetched.filter(|_| pin.visibility(cache) == Visibility::Public) {
+            Some(Ok(row)) => row,
             Some(Err(error)) if !pin.excuses(&error) => {
                 PinRow { error: Some(error.about(&name)), name, ..PinRow::default() }
             }
