@@ -75,7 +75,7 @@ fn with_detail(notes: &Notes, detail: Detail) -> String {
 
 fn opening(notes: &Notes) -> String {
     let name = |tag: &Option<String>, id: Id| tag.as_deref().map_or(commit(id, None), text);
-    let this = name(&notes.release, notes.changes.to);
+    let this = name(&notes.tag, notes.changes.to);
     match notes.changes.from {
         Some(from) => {
             format!("What changed from {} to {this}.\n", name(&notes.previous_release, from))

@@ -26,7 +26,8 @@ const JSON_COMMITS: usize = 80;
 #[derive(Serialize)]
 pub struct Notes {
     /// The tag of the release.
-    pub release: Option<String>,
+    pub tag: Option<String>,
+    commit: Id,
     /// The tag of the release before it, if that is where the notes start.
     pub previous_release: Option<String>,
     #[serde(flatten)]
@@ -98,7 +99,8 @@ impl Notes {
         let hardware = hardware::passed_on(project, &revisions.new, request.receipt, &private);
         let errors = [own_commits.as_ref().err(), hardware.as_ref().err()];
         let mut notes = Notes {
-            release: request.tag.map(str::to_owned),
+            tag: request.tag.map(str::to_owned),
+            commit: request.to,
             previous_release: previous.map(|it| it.tag),
             changes,
             errors: errors.into_iter().flatten().cloned().collect(),

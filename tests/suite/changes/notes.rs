@@ -185,8 +185,8 @@ fn holds_and_hardware_are_listed_and_nothing_private_is() {
     app.commit("Add two dependencies");
     app.change("Call Numbat");
     app.git("rm --quiet --force old");
-    let gate = "[gate]\n[gate.checks.smoke]\nkind = 'script'\nrun = ['true']\nmatrix = { device = ['gfx1151'] }\n\
-                [gate.checks.turbo-only]\nkind = 'script'\nrun = ['true']\nmatrix = { device = ['npu9'] }\n";
+    let gate = "[gate]\n[gate.checks.smoke]\nkind = 'script'\nprove_device = false\nrun = ['true']\nmatrix = { device = ['gfx1151'] }\n\
+                [gate.checks.turbo-only]\nkind = 'script'\nprove_device = false\nrun = ['true']\nmatrix = { device = ['npu9'] }\n";
     app.write("pins.toml", format!("{policy}{gate}"));
     app.commit("Tidy up");
     secret.change("second");
