@@ -185,8 +185,18 @@ fn holds_and_hardware_are_listed_and_nothing_private_is() {
     app.commit("Add two dependencies");
     app.change("Call Numbat");
     app.git("rm --quiet --force old");
-    let gate = "[gate]\n[gate.checks.smoke]\nkind = 'script'\nprove_device = false\nrun = ['true']\nmatrix = { device = ['gfx1151'] }\n\
-                [gate.checks.turbo-only]\nkind = 'script'\nprove_device = false\nrun = ['true']\nmatrix = { device = ['npu9'] }\n";
+    let mut gate = String::new();
+    for (build, is_private) in [("open", false), ("closed", true)] {
+        gate += &format!("[gate.builds.{build}]\nsteps = [['true']]\nprivate = {is_private}\n");
+    }
+    for (check, build, device) in
+        [("smoke", "open", "gfx1151"), ("turbo-only", "open", "npu9"), ("more", "closed", "npu9")]
+    {
+        gate += &format!(
+            "[gate.checks.{check}]\nkind = 'script'\nrun = ['true']\nbuilds = ['{build}']\n\
+             prove_device = false\nmatrix = {{ device = ['{device}'] }}\n"
+        );
+    }
     app.write("pins.toml", format!("{policy}{gate}"));
     app.commit("Tidy up");
     secret.change("second");
