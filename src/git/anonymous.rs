@@ -27,7 +27,7 @@ const IDENTIFYING_VARIABLES: [&str; 6] =
 /// Who may read a remote.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub(super) enum Access {
+pub enum Access {
     Open,
     /// Its server turned a stranger away.
     NeedsCredentials,

@@ -26,6 +26,7 @@ mod transport;
 mod url;
 
 pub use self::command::REPOSITORY_VARIABLES;
+pub use anonymous::Access;
 pub use cache::patches::{fetch_copies, has_change};
 pub use cache::{
     Ancestry, Cache, Commit, Difference, Graph, History, Objects, Remote, Tag, Unpushed,

@@ -10,6 +10,9 @@ impl Report for Archive {
         let summary = format!("{}/, with {others}", self.folder);
         page.lead(Tone::Good, &format!("{}:", self.file.display()), summary);
         page.verbatim(format!("sha256 {}", self.sha256));
+        if self.lacks_private {
+            page.line("The private pins are left out.");
+        }
         for omission in &self.left_out {
             page.warning(format!("{} is left out, because {}", omission.name, omission.why));
         }

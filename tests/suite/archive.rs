@@ -105,6 +105,23 @@ fn a_private_pin_is_neither_asked_nor_named() {
 }
 
 #[test]
+fn a_dependencys_own_policy_makes_its_pins_private() {
+    let sandbox = Sandbox::new();
+    let secret = |name| library(&sandbox, name, &[("kernel.c", MARKER)]);
+    let policy =
+        "[pins.inner]\nprivate = true\n[pins.other]\nprivate = true\nfile = { cmake = 'Addon' }\n";
+    let cmake = declaration("addon", &secret("one"));
+    let lib = library(&sandbox, "lib", &[("pins.toml", policy), ("CMakeLists.txt", &cmake)]);
+    lib.add_submodule("inner", &secret("two"));
+    lib.commit("Nest it");
+    let app = app_with(&sandbox, "");
+    app.add_submodule("lib", &lib);
+    app.commit("Pin it");
+    app.run(WRITE).exits(0).says("private pins are left out");
+    assert!(paths(&app).contains("lib/pins.toml") && !paths(&app).contains("kernel.c"));
+}
+
+#[test]
 fn what_a_dependency_ignores_stays_out_unless_its_build_reads_it() {
     let sandbox = Sandbox::new();
     let cmake = "option(LIB_TESTS \"\" OFF)\ninclude(cmake/flags.cmake)\nadd_library(docs gen/a.c)\n\

@@ -131,7 +131,11 @@ impl Remote {
 
     /// Whether a stranger can read it, whatever the policy says and whoever sees our output.
     pub fn fetch_is_open(&self) -> bool {
-        self.shared.access.fetch(self.url()) == Access::Open
+        self.fetch_access() == Access::Open
+    }
+
+    pub fn fetch_access(&self) -> Access {
+        self.shared.access.fetch(self.url())
     }
 
     fn visibility_by(&self, find: impl Fn(&AccessRecords) -> Option<Access>) -> Visibility {

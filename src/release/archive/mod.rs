@@ -33,6 +33,8 @@ pub struct Archive {
     pub folder: String,
     /// The submodules, and what CMake fetches.
     pub sources: Vec<Included>,
+    /// Whether private pins were left out.
+    pub lacks_private: bool,
     pub left_out: Vec<Omission>,
 }
 
@@ -72,6 +74,7 @@ pub fn write(project: &Project, commit: Id, version: Option<&str>, out: &Path) -
             commit,
             folder,
             sources: sources.trees[1..].iter().map(Included::of).collect(),
+            lacks_private: sources.lacks_private,
             left_out: sources.omissions.into_iter().chain(omitted_links).collect(),
         })
     })?;

@@ -36,7 +36,7 @@ pub(super) enum Compression {
     Zstd,
 }
 
-const SIGNATURES: [(usize, &[u8], Layout); 23] = [
+const SIGNATURES: [(usize, &[u8], Layout); 25] = [
     (0, b"\x1f\x8b\x08", Layout::Compressed(Compression::Gzip)),
     (0, b"\xfd7zXZ\0", Layout::Compressed(Compression::Xz)),
     (0, b"\x28\xb5\x2f\xfd", Layout::Compressed(Compression::Zstd)),
@@ -57,6 +57,8 @@ const SIGNATURES: [(usize, &[u8], Layout); 23] = [
     (0, b"LZIP\x01", Layout::Closed("lzip")),
     (0, b"\x5d\0\0\x80\0", Layout::Closed("LZMA")),
     (0, b"\x1f\x9d\x90", Layout::Closed("compress")),
+    (0, b"PACK\0\0\0\x02", Layout::Closed("git pack")),
+    (0, b"# v2 git bundle\n", Layout::Closed("git bundle")),
     (0, b"Salted__", Layout::Closed("encrypted")),
     (0, b"age-encryption.org/v1\n", Layout::Closed("encrypted")),
     (0, b"-----BEGIN PGP MESSAGE-----", Layout::Closed("encrypted")),
@@ -64,6 +66,11 @@ const SIGNATURES: [(usize, &[u8], Layout); 23] = [
 ];
 
 impl Format {
+    /// The name of a format that we have no reader for.
+    pub fn closed_name(self) -> Option<&'static str> {
+        if let Layout::Closed(name) = self.layout { Some(name) } else { None }
+    }
+
     /// `None` for a file that is no container.
     pub fn of(file: &mut (impl Read + Seek)) -> io::Result<Option<Format>> {
         let start = read_at(file, 0, START_LENGTH)?;

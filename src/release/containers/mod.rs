@@ -60,7 +60,7 @@ impl Format {
             Layout::Ar => each_in_ar(file, visit),
             Layout::Cpio => cpio::each_member(file, visit),
             Layout::Rpm => visit(unnamed_member(), &mut cpio::payload_of_rpm(file)?),
-            Layout::Closed(name) => Err(io::Error::other(format!("{name} files can't be opened"))),
+            Layout::Closed(_) => Err(io::ErrorKind::Unsupported.into()),
         }
     }
 

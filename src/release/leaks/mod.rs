@@ -201,7 +201,9 @@ fn verdict(suspects: IndexMap<Mark, Suspect>) -> Result<()> {
                 finds.entry((package, &file.pin)).or_default().insert(place, line);
             }
             Cause::Closed(error) => {
-                let error = error.clone().about(package).detail(Visibility::Private.text(place));
+                let said = error.detail.as_ref().map(|it| format!(": {}", it.reveal()));
+                let detail = Visibility::Private.text(place + &said.unwrap_or_default());
+                let error = error.clone().about(package).detail(detail);
                 let hint = "pack it as a tar or a zip, with no password and few layers";
                 undecided.get_or_insert(error.hint(hint));
             }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::names::base_name;
 use super::needles::{Matcher, Sum};
-use crate::base::{Error, Result};
+use crate::base::{Error, Result, Visibility};
 use crate::release::containers::{Budget, Format, Member, MemberKind};
 
 /// A `.tar.gz` is two layers. A wheel in a container image is four.
@@ -56,13 +56,19 @@ impl Scan<'_> {
         let Some(format) = Format::of(file).map_err(unreadable)? else { return Ok(()) };
         let error = if self.members.len() == LAYER_LIMIT {
             Error::invalid(format!("its archives are nested too deep, over {LAYER_LIMIT} layers"))
+        } else if let Some(name) = format.closed_name() {
+            Error::invalid(format!("{name} files can't be searched"))
         } else {
             let opened =
                 format.each_member(file, &mut |member, content| self.member(member, content));
             match opened.map_err(io::Error::downcast::<Error>) {
                 Ok(()) => return Ok(()),
                 Err(Ok(fatal)) => return Err(fatal),
-                Err(Err(cause)) => Error::invalid(format!("an archive can't be searched: {cause}")),
+                // A library's words may have the name of a member in them.
+                Err(Err(cause)) => {
+                    Error::invalid("a damaged or encrypted archive can't be searched")
+                        .detail(Visibility::Private.text(cause.to_string()))
+                }
             }
         };
         (self.report)(Sight::Closed(sums[0], error), &self.members);

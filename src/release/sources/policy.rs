@@ -2,7 +2,11 @@
 
 use std::sync::Arc;
 
-use crate::base::{Result, Visibility};
+use toml::Value;
+
+use super::tree::Tree;
+use crate::base::text::without_bom;
+use crate::base::{Error, Result, Visibility};
 use crate::config::{Config, FILE_NAME};
 use crate::files::Fetch;
 use crate::git::{Cache, Id, Remote, Snapshot, Url};
@@ -70,9 +74,9 @@ impl Policy {
         pin.remote(cache)
     }
 
-    /// For a repository that something other than the policy names.
-    pub fn remote_at(&self, cache: &Cache, url: &Url) -> Remote {
-        if self.is_private(url) {
+    /// For a repository that something other than the policy names, and may call private.
+    pub fn remote_at(&self, cache: &Cache, url: &Url, visibility: Visibility) -> Remote {
+        if visibility == Visibility::Private || self.is_private(url) {
             return cache.remote(url, Visibility::Private);
         }
         let remote = cache.remote(url, Visibility::Public);
@@ -83,5 +87,41 @@ impl Policy {
         } else {
             remote
         }
+    }
+}
+
+/// The pins that a dependency's own `pins.toml` calls private.
+#[derive(Default)]
+pub struct PrivateTables {
+    /// The paths of submodules, and the names that CMake declares.
+    names: Vec<String>,
+    urls: Vec<Url>,
+}
+
+impl PrivateTables {
+    /// It reads only these keys, since the file may be for another version of this program.
+    pub fn of(tree: &Tree) -> Result<PrivateTables> {
+        let bytes = tree.read(FILE_NAME, usize::MAX)?.unwrap_or_default();
+        let text = String::from_utf8_lossy(&bytes);
+        let policy: toml::Table = without_bom(&text).parse().map_err(|_| {
+            Error::invalid(format!("its {FILE_NAME} is not TOML, so its private pins are unknown"))
+                .hint("pin a commit in which that file is sound")
+        })?;
+        let mut tables = PrivateTables::default();
+        for (name, pin) in policy.get("pins").and_then(Value::as_table).into_iter().flatten() {
+            if pin.get("private").and_then(Value::as_bool) == Some(true) {
+                let declared = pin.get("file").and_then(|file| file.get("cmake"));
+                let place = pin.get("path").or(declared).and_then(Value::as_str).unwrap_or(name);
+                tables.names.push(place.trim_end_matches('/').to_lowercase());
+                tables.urls.extend(pin.get("url").and_then(|url| url.as_str()?.parse().ok()));
+            }
+        }
+        Ok(tables)
+    }
+
+    /// `name` is a submodule's path, or a declared name.
+    pub fn has(&self, name: &str, url: Option<&Url>) -> bool {
+        self.names.contains(&name.to_lowercase())
+            || url.is_some_and(|url| self.urls.iter().any(|it| it.is_same_repository(url)))
     }
 }

@@ -6,11 +6,11 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::declared::{Entrance, Surroundings, Target, content_name, floating};
-use super::policy::Policy;
+use super::policy::{Policy, PrivateTables};
 use super::tree::{Content, Tree};
 use super::unpacked::plain_name;
 use super::wanted::{Arrival, Origin, Wanted};
-use crate::base::{Error, Result, disk, parallel};
+use crate::base::{Error, Result, Visibility, disk, parallel};
 use crate::config::FILE_NAME;
 use crate::files::{CmakeTree, Extent, Fetch, Fetcher, Format, names_in};
 use crate::git::{Cache, Export, Id, Remote};
@@ -30,6 +30,8 @@ pub struct Sources {
     /// Whether any of the CMake files has a `file(DOWNLOAD)`.
     pub downloads_files: bool,
     pub private: Vec<PrivateSource>,
+    /// Whether anything was left out as private. That may be a download, which `private` lacks.
+    pub lacks_private: bool,
     pub omissions: Vec<Omission>,
     scratch: disk::TempDir,
 }
@@ -73,6 +75,7 @@ impl Sources {
             redirects: BTreeMap::new(),
             downloads_files: false,
             private: Vec::new(),
+            lacks_private: false,
             omissions: Vec::new(),
             scratch: cache.temp_dir()?,
         };
@@ -123,7 +126,7 @@ impl Walk<'_> {
             }
         }
         links.sort_by(|one, other| one.path.cmp(&other.path));
-        self.add(tree, links, &cmake.fetches, &Surroundings::default())
+        self.add(tree, links, &cmake.fetches, &Surroundings::default(), &PrivateTables::default())
     }
 
     fn enter(&mut self, wanted: &Wanted, arrival: Arrival) -> Result<()> {
@@ -134,6 +137,7 @@ impl Walk<'_> {
                 let source =
                     PrivateSource { name, remote: remote.clone(), revision: revision.clone() };
                 self.sources.private.push(source);
+                self.sources.lacks_private = true;
                 // Not even an empty folder stands for it.
                 for tree in &mut self.sources.trees {
                     let inner = wanted.folder.strip_prefix(&tree.folder);
@@ -160,11 +164,12 @@ impl Walk<'_> {
         for fault in &cmake.faults {
             self.omit(format!("what {} fetches", tree.name), fault);
         }
-        let links = self.links_of(wanted, &tree)?;
-        self.add(tree, links, &cmake.fetches, &wanted.surroundings)
+        let private = PrivateTables::of(&tree)?;
+        let links = self.links_of(wanted, &tree, &private)?;
+        self.add(tree, links, &cmake.fetches, &wanted.surroundings, &private)
     }
 
-    fn links_of(&self, wanted: &Wanted, tree: &Tree) -> Result<Vec<Link>> {
+    fn links_of(&self, wanted: &Wanted, tree: &Tree, private: &PrivateTables) -> Result<Vec<Link>> {
         let (Origin::Git { remote, .. }, Some(export)) = (&wanted.origin, tree.export()) else {
             return Ok(Vec::new());
         };
@@ -176,7 +181,9 @@ impl Walk<'_> {
             };
             if wanted.submodules.as_ref().is_none_or(|listed| listed.iter().any(covers)) {
                 let child = child.map_err(|error| error.about(format!("its submodule {path}")))?;
-                let remote = self.policy.remote_at(self.cache, child.remote.url());
+                let url = child.remote.url();
+                let visibility = Visibility::private_if(private.has(&path, Some(url)));
+                let remote = self.policy.remote_at(self.cache, url, visibility);
                 links.push(Link { path, remote, commit: child.commit });
             }
         }
@@ -190,6 +197,7 @@ impl Walk<'_> {
         links: Vec<Link>,
         fetches: &[Arc<Fetch>],
         outer: &Surroundings,
+        private: &PrivateTables,
     ) -> Result<()> {
         let mut around = outer.clone();
         if !links.is_empty() || !fetches.is_empty() {
@@ -217,7 +225,8 @@ impl Walk<'_> {
                 other.statement.overlaps(&fetch.statement) && Target::of(other).is_ok()
             });
             let is_required = tree.folder.is_empty() && content_name(fetch).is_some();
-            match self.wanted_by(fetch, &name, &tree) {
+            let is_private = private.has(&fetch.title(), fetch.repository.as_ref());
+            match self.wanted_by(fetch, &name, &tree, Visibility::private_if(is_private)) {
                 Ok(wanted) => {
                     let surroundings = around.at(Entrance::Fetched { index }, fetches);
                     self.next.extend(wanted.map(|it| Wanted { is_required, surroundings, ..it }));
@@ -231,10 +240,17 @@ impl Walk<'_> {
     }
 
     /// `None` if it has been asked for, or is private.
-    fn wanted_by(&mut self, fetch: &Fetch, name: &str, tree: &Tree) -> Result<Option<Wanted>> {
+    fn wanted_by(
+        &mut self,
+        fetch: &Fetch,
+        name: &str,
+        tree: &Tree,
+        visibility: Visibility,
+    ) -> Result<Option<Wanted>> {
         let fetcher = fetch.declared.as_ref().map(|it| it.fetcher);
         self.sources.downloads_files |= fetcher == Some(Fetcher::FileDownload);
         if self.policy.withholds(fetch) {
+            self.sources.lacks_private = true;
             return Ok(None);
         }
         let Some(declared) = &fetch.declared else {
@@ -252,7 +268,14 @@ impl Walk<'_> {
                 if url.is_relative_path() {
                     return Err(Error::invalid("its repository is a relative path"));
                 }
-                Origin::Git { remote: self.policy.remote_at(self.cache, &url), revision }
+                Origin::Git {
+                    remote: self.policy.remote_at(self.cache, &url, visibility),
+                    revision,
+                }
+            }
+            Target::Download(_) if visibility == Visibility::Private => {
+                self.sources.lacks_private = true;
+                return Ok(None);
             }
             Target::Download(download) => {
                 // Someone else's build file must not put a file of this machine into a release.

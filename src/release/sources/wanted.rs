@@ -7,7 +7,7 @@ use super::tree::Content;
 use super::unpacked::Download;
 use crate::base::{Error, Kind, Result, Visibility, disk};
 use crate::files::is_shortened_id;
-use crate::git::{Cache, Export, Id, Remote};
+use crate::git::{Access, Cache, Export, Id, Remote};
 
 pub struct Wanted {
     /// What messages call it.
@@ -56,6 +56,14 @@ impl Wanted {
         }
         let commit = fetch_pinned(remote, revision)?;
         if remote.visibility() == Visibility::Private {
+            // A guess would make the archive differ from one run to the next.
+            if remote.fetch_access() == Access::Unknown {
+                return Err(Error::invalid(format!(
+                    "cannot tell whether {} is public",
+                    remote.url()
+                ))
+                .hint("try again with the network, or set `private` for it in pins.toml"));
+            }
             return Ok(Arrival::Private);
         }
         let Some(commit) = commit else { return Ok(Arrival::Floating) };
