@@ -1,6 +1,6 @@
 use super::Context;
 use crate::base::{Exit, Result};
-use crate::release::notes::{Audience, Notes, NotesRequest};
+use crate::release::notes::{Audience, EarlierTags, Notes, NotesRequest};
 
 /// Write release notes: what changed between two revisions, in Markdown
 #[derive(clap::Args)]
@@ -23,6 +23,7 @@ impl Args {
             from: self.from.map(|rev| project.repo.resolve(&rev)).transpose()?,
             to: project.repo.resolve(&self.to)?,
             tag: None,
+            earlier: EarlierTags { all: &project.repo.tags()?, published: &[] },
             receipt: None,
             audience: if self.public { Audience::Users } else { Audience::Developers },
         };

@@ -31,6 +31,9 @@ pub struct Args {
     /// The branch that must have the commit [default: the default branch]
     #[arg(long, value_name = "REF")]
     base: Option<String>,
+    /// Push the tag, and publish the files as a release on GitHub or Gitea
+    #[arg(long)]
+    publish: bool,
     /// Check everything and write the files, but make no tag
     #[arg(long)]
     dry_run: bool,
@@ -72,6 +75,7 @@ impl Args {
             out: self.out.ok_or_else(|| Error::invalid("a release needs --out DIR"))?,
             key: self.key,
             is_dry_run: self.dry_run,
+            publishes: self.publish,
             workspace: Workspace::new(
                 &project.repo,
                 self.models.as_deref(),

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::fault::{Checked, ensure};
 use super::validate_check::ensure_known;
-use super::{GateConfig, Globs, Span, template};
+use super::{GateConfig, Globs, Schedule, Span, template};
 use crate::git::RefName;
 
 const TAG_PLACEHOLDERS: [&str; 4] = ["year", "month", "week", "day"];
@@ -17,6 +17,8 @@ const PACKAGE_PLACEHOLDERS: [&str; 5] = ["source", "build", "out", "version", "t
 pub struct ReleaseConfig {
     /// The tag where `--tag` gives none. It may have {year}, {month}, {week} and {day}.
     pub tag: Option<String>,
+    /// When the release workflow runs by itself: five fields of cron, in UTC.
+    pub schedule: Option<Schedule>,
     /// The commands that write the packages, in order.
     pub package: Vec<PackageCommand>,
 }
@@ -78,6 +80,10 @@ impl ReleaseConfig {
         if let Some(fault) = self.tag.as_deref().and_then(ReleaseConfig::fault_in_tag) {
             return ensure(false, &["release", "tag"], fault);
         }
+        let is_scheduled = self.schedule.as_ref().is_some_and(|it| it.cron().is_some());
+        let has_date = self.tag.as_ref().is_some_and(|tag| !template::placeholders(tag).is_empty());
+        let expected = "expected a `tag` with a date in it, such as \"v{year}.{week}\"";
+        ensure(!is_scheduled || has_date, &["release", "schedule"], expected)?;
         let builds = gate.map(GateConfig::all_builds).unwrap_or_default();
         let known = Vec::from_iter(builds.keys().map(String::as_str)).join(", ");
         for (index, command) in self.package.iter().enumerate() {

@@ -5,12 +5,14 @@ mod environment;
 mod http;
 pub mod hub;
 pub mod osv;
+mod releases;
 mod rest;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 pub use self::environment::{CiEnvironment, Trigger};
+pub use self::releases::{Asset, Release, ReleaseText, Releases, Upload};
 pub use self::rest::{
     Health, ListedWorkflow, TOKEN_VARIABLES, git_credentials, latest_release, web_address,
 };
@@ -18,8 +20,9 @@ use crate::base::Result;
 use crate::config::ForgeKind;
 use crate::git::{Credentials, Id, RefName, Repo};
 
-/// One repository's pull requests, issues and commit statuses. Every write is safe to repeat.
-pub trait Forge {
+/// One repository's pull requests, issues, commit statuses and releases. Every write but an
+/// upload is safe to repeat.
+pub trait Forge: Releases {
     fn kind(&self) -> ForgeKind;
     /// For fetches and pushes.
     fn credentials(&self) -> Option<Credentials>;

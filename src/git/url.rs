@@ -90,7 +90,7 @@ impl Url {
         matches!(self.parts().scheme, Some("http" | "https"))
     }
 
-    pub(super) fn is_ssh(&self) -> bool {
+    pub fn is_ssh(&self) -> bool {
         self.host().is_some() && self.parts().scheme.is_none_or(|scheme| scheme.contains("ssh"))
     }
 

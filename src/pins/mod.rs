@@ -54,3 +54,4 @@ pub use set::{Pins, Problem, Unit};
 pub use source::Source;
 pub use target::{Skipped, Target};
 pub use value::ValueKind;
+pub use version::Version;

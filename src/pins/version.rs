@@ -135,6 +135,10 @@ impl Version {
         majors.is_some_and(|(own, earlier)| own.saturating_sub(*earlier) <= 1)
     }
 
+    pub fn is_pre_release(&self) -> bool {
+        !self.numbers.is_empty() && self.stage == Stage::PreRelease
+    }
+
     pub fn is_stable(&self) -> bool {
         !self.numbers.is_empty() && self.stage != Stage::PreRelease
     }

@@ -7,6 +7,7 @@ mod cut;
 mod label;
 pub mod leaks;
 pub mod notes;
+mod publish;
 mod signature;
 mod sources;
 mod statement;

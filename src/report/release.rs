@@ -26,6 +26,12 @@ impl Report for Release {
         } else {
             page.lead(Tone::Good, "released", format!("{release}, and tagged it"));
         }
+        let Some(published) = &self.published else { return };
+        for name in &published.removed {
+            page.line(format!("removed {name}, which an earlier run had left in the draft"));
+        }
+        let already = if published.was_published { "already, with these files, " } else { "" };
+        page.lead(Tone::Good, "published", format!("{already}at {}", published.url));
     }
 }
 

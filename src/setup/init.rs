@@ -263,5 +263,10 @@ fn add_workflows(
          and `hw-gate` if there is a gate. `onebit-pins doctor` checks the set-up.",
         pins.config.ci.secret_name()
     ));
+    if pins.config.release.is_some() {
+        let note =
+            "Releases are signed if the secret ONEBIT_PINS_RELEASE_KEY has a private SSH key.";
+        done.notes.push(note.to_owned());
+    }
     Ok(())
 }

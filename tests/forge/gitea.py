@@ -125,10 +125,13 @@ class Gitea:
 
     def release(self, name, tag, files):
         made = self.api("POST", f"repos/bot/{name}/releases", {"tag_name": tag})
-        url = f"{URL}/api/v1/repos/bot/{name}/releases/{made['id']}/assets"
         for file in files:
-            header = f"Authorization: token {self.tokens['bot']}"
-            run(["curl", "-fsS", "-H", header, "-F", f"attachment=@{file}", url], self.home)
+            self.upload(name, made, file)
+
+    def upload(self, name, release, file):
+        url = f"{URL}/api/v1/repos/bot/{name}/releases/{release['id']}/assets"
+        header = f"Authorization: token {self.tokens['bot']}"
+        run(["curl", "-fsS", "-H", header, "-F", f"attachment=@{file}", url], self.home)
 
     def variables(self, name):
         return {

@@ -2,13 +2,17 @@
 
 import itertools
 import os
+import re
 import shutil
+import signal
 import sys
 import time
 import unittest
 from pathlib import Path
 
+from engine import Engine
 from gitea import URL, Gitea, run
+from proxy import KillingProxy
 from runner import Runner
 
 ROOT = Path(__file__).parents[2]
@@ -232,6 +236,75 @@ class Differences(unittest.TestCase):
         said = project.tool("doctor --only forge", 1)
         self.assertRegex(said, "pass +workflows")
         self.assertRegex(said, "pass +actions")
+
+
+class Releasing(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        cls.engine = Engine(gitea, TOOL)
+        cls.proxy = KillingProxy()
+        cls.addClassCleanup(cls.proxy.server_close)
+        cls.addClassCleanup(cls.proxy.shutdown)
+
+    def release(self, tag, folder, is_fatal):
+        """Returns whether the run was killed. Gitea must never show half a release."""
+        engine = self.engine
+        code, output = self.proxy.run(engine.publishing(tag, folder), engine.clone, is_fatal, **engine.variables)
+        self.assertIn(code, [0, -signal.SIGKILL], output)
+        releases = engine.releases(tag)
+        self.assertLessEqual(len(releases), 1)
+        self.assertTrue(code != 0 or not releases[0]["draft"])
+        if releases and not releases[0]["draft"]:
+            files = engine.verify(releases[0])
+            self.assertEqual((files / "SHA256SUMS").read_text(), (engine.world / folder / "SHA256SUMS").read_text())
+            self.assertEqual(releases[0]["body"].strip(), (files / "RELEASE-NOTES.md").read_text().strip())
+            tagged = gitea.api("GET", f"repos/bot/engine/tags/{tag}")
+            self.assertEqual(tagged["commit"]["sha"], run("git rev-parse HEAD", engine.clone))
+            self.assertEqual(tagged["id"], run(f"git rev-parse {tag}", engine.clone))
+        return code != 0
+
+    def test_a_release_is_killed_at_each_step_and_resumed(self):
+        killed_at = []
+
+        def is_new(step):
+            when, method, path = step
+            kind = (when, method, re.sub(r"/attachments/.*|page=\d+", "", path))
+            if kind in killed_at:
+                return False
+            killed_at.append(kind)
+            return True
+
+        while self.release("v1.0", "first", is_new):
+            pass
+        [release] = self.engine.releases("v1.0")
+        uploads = [step for step in killed_at if "/assets?name=" in step[2]]
+        self.assertEqual(len(uploads), 2 * len(release["assets"]))
+        self.assertIn(("after", "POST", "/bot/engine.git/git-receive-pack"), killed_at)
+        self.assertIn("engine.1.0.tar.gz", [asset["name"] for asset in release["assets"]])
+        print(f"the release was killed at {len(killed_at)} steps", file=sys.stderr)
+
+        other = " ".join(self.engine.publishing("v1.0", "other")[1:])
+        self.assertIn("never changed", self.engine.tool(other, code=1))
+        self.assertEqual(self.engine.releases("v1.0")[0]["assets"], release["assets"])
+
+    def test_a_rerun_with_other_packages_replaces_what_the_draft_had(self):
+        self.assertTrue(self.release("v0.9", "old", lambda step: step[0] == "after" and step[2].endswith("SUMS")))
+        [draft] = self.engine.releases("v0.9")
+        gitea.upload("engine", draft, self.engine.world / "old/SHA256SUMS")
+        self.assertFalse(self.release("v0.9", "new", lambda step: False))
+
+    def test_the_workflow_runs_the_gate_and_publishes_a_signed_release(self):
+        engine = self.engine
+        runner = Runner(gitea, "engine", **engine.machine)
+        gitea.api("PUT", "repos/bot/engine/actions/secrets/ONEBIT_PINS_RELEASE_KEY", {"data": engine.key.read_text()})
+        gitea.start_schedule("engine", "pins-release.yml")
+        runner.work_until("release")
+        self.assertEqual(runner.failures(), [], runner.history())
+        [release] = [it for it in engine.releases() if re.fullmatch(r"v\d{4}\.\d\d", it["tag_name"])]
+        self.assertFalse(release["draft"])
+        self.assertTrue((engine.verify(release) / "test-result.intoto.json").exists())
+        self.assertIn("## Tested on", release["body"])
+        self.assertNotIn(engine.key.read_text().splitlines()[2], runner.history())
 
 
 class Installing(unittest.TestCase):

@@ -2,6 +2,7 @@
 
 mod builds;
 mod packages;
+mod publishing;
 mod resuming;
 mod verify;
 

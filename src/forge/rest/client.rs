@@ -13,8 +13,7 @@ use crate::base::{Error, Kind, Result, progress};
 use crate::config::ForgeKind;
 use crate::forge::http::{causes, start};
 
-const ATTEMPTS: u32 = 4;
-const LONGEST_WAIT: Duration = Duration::from_mins(5);
+pub const ATTEMPTS: u32 = 4;
 const PAGE_LIMIT: usize = 100;
 pub const GRAPHQL: &str = "/graphql";
 /// The end of Enterprise Server's API address, which its GraphQL address doesn't have.
@@ -238,15 +237,7 @@ impl Client {
         loop {
             let reply = self.send(method, path, body).map_err(ApiFailure::Unclear)?;
             match reply.rate_limit_wait() {
-                Some(wait) if attempt < ATTEMPTS && wait <= LONGEST_WAIT => {
-                    progress::note(&format!(
-                        "{}'s rate limit is reached; waiting {}",
-                        self.server.kind.name(),
-                        humantime::format_duration(wait)
-                    ));
-                    std::thread::sleep(wait);
-                    attempt += 1;
-                }
+                Some(_) if attempt < ATTEMPTS && reply.wait_out_limit(&self.server) => attempt += 1,
                 // This goes for a 403 too, which would otherwise be blamed on the token.
                 Some(_) => {
                     let error = reply.refusal(&self.server, method, path);

@@ -7,12 +7,14 @@ mod merge;
 mod models;
 mod posts;
 mod pulls;
+mod releases;
 mod reply;
 mod reports;
 mod reviews;
 mod server;
 mod statuses;
 mod timeline;
+mod transfer;
 
 use std::cell::{OnceCell, RefCell};
 

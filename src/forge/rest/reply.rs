@@ -8,8 +8,9 @@ use serde_json::Value;
 
 use super::Server;
 use crate::base::text::clip;
-use crate::base::{Error, Kind, Result};
+use crate::base::{Error, Kind, Result, progress};
 
+const LONGEST_WAIT: Duration = Duration::from_mins(5);
 pub const PERMISSIONS: &str = "write access to contents, pull requests, issues and commit statuses";
 
 /// One HTTP response.
@@ -36,6 +37,20 @@ impl Reply {
             _ => return None,
         };
         Some(Duration::from_secs(seconds.max(0).cast_unsigned()))
+    }
+
+    /// Sleeps until a rate limit has passed. False if there is none, or if it lasts too long.
+    pub fn wait_out_limit(&self, server: &Server) -> bool {
+        let Some(wait) = self.rate_limit_wait().filter(|wait| *wait <= LONGEST_WAIT) else {
+            return false;
+        };
+        let length = humantime::format_duration(wait);
+        progress::note(&format!(
+            "{}'s rate limit is reached; waiting {length}",
+            server.kind.name()
+        ));
+        std::thread::sleep(wait);
+        true
     }
 
     pub fn decode<T: DeserializeOwned>(&self, path: &str) -> Result<T> {

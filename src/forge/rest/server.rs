@@ -1,5 +1,6 @@
 //! Which forge this is, and the token that is for it and for no other host.
 
+use std::net::IpAddr;
 use std::process::{Command, Stdio};
 
 use base64::Engine;
@@ -97,6 +98,23 @@ impl Server {
         url.host().is_some_and(|host| Some(host.to_lowercase()) == self.host())
     }
 
+    /// Whether an address that the API names for uploads is the forge's own, and may get the token.
+    pub(super) fn takes_uploads_at(&self, address: &str) -> bool {
+        let parsed = [address, &self.api].map(|it| reqwest::Url::parse(it).ok());
+        let [Some(upload), Some(api)] = parsed else { return false };
+        let host_of = |url: &reqwest::Url| url.host_str().unwrap_or_default().to_owned();
+        let is_local = |host: &str| {
+            let address = host.trim_matches(['[', ']']).parse::<IpAddr>();
+            host == "localhost" || address.is_ok_and(|it| it.is_loopback())
+        };
+        let host = host_of(&upload);
+        let api_host = host_of(&api);
+        let is_own = host == api_host
+            || host == format!("uploads.{}", api_host.trim_start_matches("api."))
+            || is_local(&host) && is_local(&api_host);
+        is_own && (upload.scheme() == "https" || upload.scheme() == api.scheme())
+    }
+
     pub fn credentials(&self) -> Option<Credentials> {
         let pair = format!("x-access-token:{}", self.token.as_ref()?);
         let has_ssh = ["SSH_AUTH_SOCK", "GIT_SSH_COMMAND", "GIT_SSH"]
@@ -117,4 +135,27 @@ impl Server {
 
 fn is_token(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_graphic())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Server;
+
+    #[test]
+    fn only_the_forges_own_hosts_take_uploads() {
+        for (api, address, is_taken) in [
+            ("https://api.github.com", "https://uploads.github.com/repos", true),
+            ("https://api.acme.ghe.com", "https://uploads.acme.ghe.com/repos", true),
+            ("https://git.test/api/v3", "https://git.test/api/uploads", true),
+            ("https://git.test/api/v3", "https://uploads.git.test/", true),
+            ("https://api.github.com", "http://uploads.github.com/repos", false),
+            ("https://api.github.com", "https://uploads.github.com.other.test/", false),
+            ("https://api.github.com", "https://uploads.github.com@other.test/", false),
+            ("https://api.github.com", "https://localhost/", false),
+            ("https://api.github.com", "", false),
+        ] {
+            let server = Server { api: api.to_owned(), ..Server::public() };
+            assert_eq!(server.takes_uploads_at(address), is_taken, "{address}");
+        }
+    }
 }

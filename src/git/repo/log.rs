@@ -86,17 +86,6 @@ impl Repo {
         listed.lines().map(Id::from_git).collect()
     }
 
-    /// The name and the commit of each tag in the history of `tip`.
-    pub fn tags_merged_into(&self, tip: Id) -> Result<Vec<(String, Id)>> {
-        let format = "--format=%(refname:strip=2) %(objectname) %(*objectname)";
-        let git = self.git("for-each-ref").args([format, &format!("--merged={tip}"), "refs/tags/"]);
-        let tag = |line: &str| {
-            let mut words = line.split_whitespace();
-            Some((words.next()?.to_owned(), Id::parse(words.last()?)?))
-        };
-        Ok(git.text()?.lines().filter_map(tag).collect())
-    }
-
     /// The first-parent commits of `range`, oldest first, with the changes that `keep` accepts.
     pub fn steps(
         &self,

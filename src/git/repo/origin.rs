@@ -32,6 +32,11 @@ impl<'a> Origin<'a> {
         Ok(Origin { repo, url: repo.origin()?, transport, listed: RefCell::default() })
     }
 
+    /// The same repository, at another of its addresses.
+    pub fn at(self, url: Url) -> Origin<'a> {
+        Origin { url, ..self }
+    }
+
     pub fn branch(&self, name: &str) -> Result<Option<Id>> {
         let name = format!("refs/heads/{name}");
         match &*self.listed.borrow() {

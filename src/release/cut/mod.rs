@@ -17,6 +17,8 @@ use self::packaging::{PackagedBuild, Packager};
 pub use self::plan::Request;
 use self::plan::{Plan, Step, Tagged};
 use super::checksums::{self, Checksum};
+use super::notes::{self, Audience, EarlierTags, Notes, NotesRequest};
+use super::publish::{Finished, Publication, Publisher};
 use super::statement::{self, Statement};
 use super::{label, signature};
 use crate::base::disk::{self, Lock, TempDir};
@@ -41,6 +43,8 @@ pub struct Release {
     pub signed: bool,
     /// The gate's builds that this run made packages from.
     pub builds: Vec<PackagedBuild>,
+    /// `None` without `--publish`, and in a rehearsal.
+    pub published: Option<Publication>,
     /// What a reader might take for granted, and shouldn't.
     pub not_verified: Vec<String>,
 }
@@ -51,6 +55,8 @@ struct Cutter<'a> {
     request: &'a Request,
     plan: &'a Plan,
     origin: Option<&'a Origin<'a>>,
+    publisher: Option<&'a Publisher<'a>>,
+    published: Option<Publication>,
     folder: OutFolder,
     /// The release's files, until they are all there.
     staging: TempDir,
@@ -64,16 +70,21 @@ pub fn cut(project: &Project, request: &Request) -> Result<Release> {
     let cache = project.cache()?;
     let _lock = Lock::wait(&own_folder(project).join("lock"), "a release")?;
     disk::remove(&own_folder(project).join("logs"))?;
+    let publisher = request.publishes.then(|| Publisher::connect(project)).transpose()?;
+    let publisher = publisher.as_ref();
     let transport = cache.transport();
     let origin = Origin::of(repo, transport, transport.credentials.clone())?;
     let origin = (repo.has_remote()? && !transport.offline).then_some(&origin);
+    let origin = publisher.map(Publisher::origin).or(origin);
     let folder = OutFolder::open(&request.out)?;
-    let plan = &Plan::new(project, request, origin, &folder)?;
+    let plan = &Plan::new(project, request, origin, publisher, &folder)?;
     let mut cutter = Cutter {
         project,
         request,
         plan,
         origin,
+        publisher,
+        published: None,
         folder,
         staging: cache.temp_dir()?,
         output: Output::new(cache.temp_dir()?, reserved_names()),
@@ -95,8 +106,13 @@ fn own_folder(project: &Project) -> PathBuf {
 }
 
 fn reserved_names() -> Vec<String> {
-    let names =
-        [label::FILE_NAME, statement::FILE_NAME, checksums::FILE_NAME, signature::FILE_NAME];
+    let names = [
+        notes::FILE_NAME,
+        label::FILE_NAME,
+        statement::FILE_NAME,
+        checksums::FILE_NAME,
+        signature::FILE_NAME,
+    ];
     names.map(String::from).into()
 }
 
@@ -110,13 +126,15 @@ impl Cutter<'_> {
             Step::Clear => self.folder.clear(),
             Step::Package(batch) => self.package(batch),
             Step::CollectPackages => self.output.copy_to(staging).map(drop),
-            Step::Notes => disk::write_json(&staging.join(label::FILE_NAME), &plan.label()),
+            Step::Notes => self.write_notes(staging),
             Step::Statement => self.write_statement(staging),
             Step::Checksums => disk::write(&list, checksums::format(&Checksum::all_in(staging)?)),
             Step::Sign => plan.key.iter().try_for_each(|key| key.sign(&list)),
+            Step::FitForge => self.publisher.iter().try_for_each(|it| it.ensure_fit(staging)),
             Step::Deliver => self.folder.fill_from(staging),
             Step::Tag => self.tag(),
             Step::Finish => self.folder.finish(),
+            Step::Publish => self.publish(),
         }
     }
 
@@ -134,6 +152,23 @@ impl Cutter<'_> {
         };
         self.builds.extend(packager.run(batch, &mut self.output)?);
         Ok(())
+    }
+
+    fn write_notes(&self, staging: &Path) -> Result<()> {
+        let plan = self.plan;
+        let published = &self.publisher.map(Publisher::published_tags).unwrap_or_default();
+        let request = NotesRequest {
+            from: None,
+            to: plan.commit,
+            tag: Some(&plan.tag),
+            earlier: EarlierTags { all: &plan.tags, published },
+            receipt: plan.receipt.as_ref(),
+            audience: Audience::Users,
+        };
+        let notes = Notes::gather(self.project, &request)?;
+        notes.ensure_complete()?;
+        disk::write(&staging.join(notes::FILE_NAME), notes.markdown())?;
+        disk::write(&staging.join(label::FILE_NAME), notes.json()?)
     }
 
     fn write_statement(&self, staging: &Path) -> Result<()> {
@@ -158,6 +193,15 @@ impl Cutter<'_> {
         Ok(())
     }
 
+    fn publish(&mut self) -> Result<()> {
+        let Plan { tag, commit, .. } = self.plan;
+        let folder = &self.folder.path;
+        let notes = &disk::read(&folder.join(notes::FILE_NAME))?.unwrap_or_default();
+        let finished = Finished { tag, commit: *commit, notes, folder };
+        self.published = self.publisher.map(|it| it.publish(&finished)).transpose()?;
+        Ok(())
+    }
+
     /// Files stay only if they are whole and a tag stands for them.
     fn clean_up(&mut self) -> Result<()> {
         let is_whole = OutFolder::open(&self.folder.path)?.held.is_some_and(|held| held.is_whole);
@@ -179,6 +223,7 @@ impl Cutter<'_> {
             signed: folder.join(signature::FILE_NAME).exists(),
             folder,
             builds: self.builds,
+            published: self.published,
             not_verified: plan.not_verified.clone(),
         })
     }

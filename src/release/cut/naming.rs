@@ -100,7 +100,7 @@ pub fn version_of(tag: &str) -> String {
 
 /// A name that no forge changes, so that `SHA256SUMS` still holds for a download.
 pub fn portable(name: &str) -> String {
-    dotted(name, "._-+").trim_start_matches(['.', '-']).trim_end_matches('.').to_owned()
+    dotted(name, "_-+").trim_start_matches(['.', '-']).trim_end_matches('.').to_owned()
 }
 
 /// Turns into one dot each run of characters that are not letters, digits or among `kept`.
@@ -166,7 +166,7 @@ mod tests {
     #[test]
     fn a_portable_name_stays_as_it_is() {
         let names = ["app-1.0+cpu_x64.whl", "my app (1).zip", "app_1~rc1.deb", ".hidden.", "-é"];
-        let expected = ["app-1.0+cpu_x64.whl", "my.app.1..zip", "app_1.rc1.deb", "hidden", ""];
+        let expected = ["app-1.0+cpu_x64.whl", "my.app.1.zip", "app_1.rc1.deb", "hidden", ""];
         assert_eq!(names.map(portable), expected);
         assert_eq!(expected.map(portable), expected);
     }

@@ -13,6 +13,7 @@ use crate::git::{Id, Origin, RefName, Repo, Snapshot, Tag};
 use crate::pins::{Pins, Project};
 use crate::release::checksums;
 use crate::release::label::Label;
+use crate::release::publish::Publisher;
 use crate::release::signature::{Signed, SigningKey};
 
 /// What `release` is asked to do.
@@ -24,6 +25,7 @@ pub struct Request {
     pub out: PathBuf,
     pub key: Option<PathBuf>,
     pub is_dry_run: bool,
+    pub publishes: bool,
     /// For a build that has to be tested again.
     pub workspace: Workspace,
 }
@@ -39,6 +41,8 @@ pub struct Plan {
     pub receipt: Option<Receipt>,
     pub key: Option<SigningKey>,
     pub tagged: Tagged,
+    /// Those of the remote, and those of this clone.
+    pub tags: Vec<Tag>,
     pub not_verified: Vec<String>,
     pub steps: Vec<Step>,
 }
@@ -63,10 +67,13 @@ pub enum Step {
     Statement,
     Checksums,
     Sign,
+    /// Refuses files that the forge wouldn't take.
+    FitForge,
     Deliver,
     Tag,
     /// Takes the mark off `--out`.
     Finish,
+    Publish,
 }
 
 /// What becomes of the files that are in `--out` already.
@@ -86,6 +93,7 @@ impl Plan {
         project: &Project,
         request: &Request,
         origin: Option<&Origin<'_>>,
+        publisher: Option<&Publisher<'_>>,
         folder: &OutFolder,
     ) -> Result<Plan> {
         let repo = &project.repo;
@@ -103,7 +111,8 @@ impl Plan {
         let local_tags = repo.tags()?;
         let tags = [origin.map_or(Ok(Vec::new()), Origin::tags)?, local_tags.clone()].concat();
         let today = jiff::tz::TimeZone::UTC.to_datetime(clock::now()?).date();
-        let unfinished = folder.unfinished.as_ref();
+        let drafted = publisher.and_then(|it| Some(Label { tag: it.drafted_tag(commit)?, commit }));
+        let unfinished = drafted.as_ref().or(folder.unfinished.as_ref());
         let tag = Naming { pattern, commit, today, tags: &tags, unfinished }.tag()?;
         let label = Label { tag: tag.to_string(), commit };
         let earlier = judge_earlier(repo, folder, &label, &tags, key.as_ref())?;
@@ -130,6 +139,7 @@ impl Plan {
             receipt,
             key,
             tagged,
+            tags,
             not_verified,
             steps: Vec::new(),
         };
@@ -154,12 +164,16 @@ impl Plan {
             steps.extend(self.receipt.is_some().then_some(Step::Statement));
             steps.push(Step::Checksums);
             steps.extend(self.key.is_some().then_some(Step::Sign));
+            steps.extend(request.publishes.then_some(Step::FitForge));
             steps.push(Step::Deliver);
         }
         if !request.is_dry_run && self.tagged != Tagged::Here {
             steps.push(Step::Tag);
         }
         steps.push(Step::Finish);
+        if request.publishes && !request.is_dry_run {
+            steps.push(Step::Publish);
+        }
         steps
     }
 }

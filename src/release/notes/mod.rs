@@ -12,6 +12,7 @@ use serde::Serialize;
 use self::hardware::Device;
 use self::inventory::{Held, PinRow};
 use self::own_commits::OwnCommit;
+pub use self::previous::EarlierTags;
 use self::private_names::PrivateNames;
 use crate::base::{Error, Exit, Result, escape};
 use crate::check::changes::{Changes, Revisions};
@@ -19,6 +20,7 @@ use crate::gate::Receipt;
 use crate::git::Id;
 use crate::pins::Project;
 
+pub const FILE_NAME: &str = "RELEASE-NOTES.md";
 /// How many commits a release's JSON lists, of each pin and of the project itself.
 const JSON_COMMITS: usize = 80;
 
@@ -49,6 +51,7 @@ pub struct NotesRequest<'a> {
     pub to: Id,
     /// The tag that `to` is released as.
     pub tag: Option<&'a str>,
+    pub earlier: EarlierTags<'a>,
     /// The gate's run. The default is whichever trusted receipt covers `to`.
     pub receipt: Option<&'a Receipt>,
     pub audience: Audience,
@@ -64,30 +67,14 @@ pub enum Audience {
 }
 
 impl Notes {
-    /// The notes of `commit` as the release `tag`. It is an error that any part can't be found out.
-    pub fn for_release(
-        project: &Project,
-        commit: Id,
-        tag: &str,
-        receipt: Option<&Receipt>,
-    ) -> Result<Notes> {
-        let audience = Audience::Users;
-        let request = NotesRequest { from: None, to: commit, tag: Some(tag), receipt, audience };
-        let notes = Notes::gather(project, &request)?;
-        match notes.errors().into_iter().next() {
-            Some(error) => Err(error.about("the release notes")),
-            None => Ok(notes),
-        }
-    }
-
     pub fn gather(project: &Project, request: &NotesRequest<'_>) -> Result<Notes> {
         let cache = project.cache()?;
         let is_for_users = request.audience == Audience::Users;
         let previous = match request.from {
             Some(_) => None,
-            None => previous::find(project, request.to, request.tag)?,
+            None => previous::find(project, request.to, request.tag, &request.earlier)?,
         };
-        let from = request.from.or(previous.as_ref().map(|it| it.commit));
+        let from = request.from.or(previous.as_ref().map(|it| it.id));
         let revisions = Revisions::read(project, from, request.to)?;
         let changes =
             Changes::between(cache, &revisions, |pin| !(is_for_users && pin.is_private()))?;
@@ -101,7 +88,7 @@ impl Notes {
         let mut notes = Notes {
             tag: request.tag.map(str::to_owned),
             commit: request.to,
-            previous_release: previous.map(|it| it.tag),
+            previous_release: previous.map(|it| it.name),
             changes,
             errors: errors.into_iter().flatten().cloned().collect(),
             own_commits: own_commits.unwrap_or_default(),
@@ -130,6 +117,11 @@ impl Notes {
         }
         self.more_own_commits = self.own_commits.len().saturating_sub(JSON_COMMITS);
         self.own_commits.truncate(JSON_COMMITS);
+    }
+
+    /// It is an error that any part of them couldn't be found out.
+    pub fn ensure_complete(&self) -> Result<()> {
+        self.errors().into_iter().next().map_or(Ok(()), |it| Err(it.about("the release notes")))
     }
 
     /// It fits the body of a release, on any forge.

@@ -1,44 +1,55 @@
 //! Finds the release before this one: the nearest tag in its history that is named like a release.
 
+use std::cmp::Reverse;
+use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
 use crate::base::text::own_regex;
 use crate::base::{Error, Result};
-use crate::git::Id;
-use crate::pins::Project;
+use crate::git::{Id, Tag};
+use crate::pins::{Project, Version};
 
-/// A release's tag.
-pub struct Released {
-    pub tag: String,
-    pub commit: Id,
+/// What earlier releases may be called.
+pub struct EarlierTags<'a> {
+    /// This clone's, and perhaps its remote's.
+    pub all: &'a [Tag],
+    /// Those that have a release on the forge. Empty if the forge wasn't asked.
+    pub published: &'a [String],
 }
 
 /// `tag` is the one that `commit` is released as. `None` for a first release.
-pub fn find(project: &Project, commit: Id, tag: Option<&str>) -> Result<Option<Released>> {
+pub fn find(
+    project: &Project,
+    commit: Id,
+    tag: Option<&str>,
+    earlier: &EarlierTags<'_>,
+) -> Result<Option<Tag>> {
     let repo = &project.repo;
-    let template = template_of(project, commit)?;
-    let mut tags = repo.tags_merged_into(commit)?;
-    // With no tag given, one that is on the commit already is the release that is asked about.
-    tags.retain(|(name, id)| *id != commit || tag.is_some_and(|tag| numbers(name) < numbers(tag)));
-    tags.retain(|(name, _)| Some(&**name) != tag);
-    let names = Vec::from_iter(tags.iter().map(|(name, _)| &**name));
-    let releases = releases_among(&names, template.as_deref(), tag);
-    tags = tags.iter().filter(|(name, _)| releases.contains(&&**name)).cloned().collect();
-    // Of several on one commit, the highest is the latest.
-    tags.sort_by_key(|(name, _)| std::cmp::Reverse(numbers(name)));
-    let on = |id: Id| tags.iter().find(|(_, tagged)| *tagged == id).cloned();
-    let nearest = repo.history_of(commit)?.into_iter().find_map(on);
+    let config = project.committed_config(&repo.at(commit)?)?;
+    let template = config.release.as_ref().and_then(|release| release.tag.as_deref());
+    // How far down the history each commit is.
+    let depths: HashMap<Id, usize> = repo.history_of(commit)?.into_iter().zip(0..).collect();
+    // With no tag given, one that is on the commit is the release that is asked about.
+    let is_earlier = |it: &&Tag| match it.id == commit {
+        true => tag.is_some_and(|tag| Version::of(&it.name) < Version::of(tag)),
+        false => depths.contains_key(&it.id) && tag != Some(&it.name),
+    };
+    let mut tags = Vec::from_iter(earlier.all.iter().filter(is_earlier));
+    let releases = releases_among(&Vec::from_iter(tags.iter().map(|it| &*it.name)), template, tag);
+    tags.retain(|it| releases.contains(&&*it.name));
+    // A run that died may have left a tag, and nobody has seen the notes of that.
+    if tags.iter().any(|it| earlier.published.contains(&it.name)) {
+        tags.retain(|it| earlier.published.contains(&it.name));
+    }
+    let nearest =
+        tags.into_iter().max_by_key(|it| (Reverse(depths[&it.id]), Version::of(&it.name)));
     if nearest.is_none() && repo.is_shallow()? {
         let error = Error::invalid("cannot tell which release came before this one");
         return Err(repo.with_fetch_hint(error, "fetch the whole history"));
     }
-    Ok(nearest.map(|(tag, commit)| Released { tag, commit }))
-}
-
-fn template_of(_project: &Project, _commit: Id) -> Result<Option<String>> {
-    Ok(None)
+    Ok(nearest.cloned())
 }
 
 /// Those that the policy's `template` could have made, or that are shaped like `tag`.
@@ -64,8 +75,7 @@ fn releases_among<'n>(
 fn pattern_of(template: &str) -> Option<Regex> {
     let digits = |found: &regex::Captures<'_>| match &found[1] {
         "year" => r"\d{4}",
-        "month" | "week" | "day" => r"\d{1,2}",
-        _ => r"\d[\d.]*",
+        _ => r"\d{2}",
     };
     let escaped = regex::escape(template);
     let filled = own_regex(r"\\\{(\w+)\\\}").replace_all(&escaped, digits);
@@ -83,10 +93,6 @@ fn shape(name: &str) -> String {
 /// `v1.2` for `v1.2-rc1`.
 fn without_suffix(name: &str) -> &str {
     VERSION.find(name).map_or(name, |version| &name[..version.end()])
-}
-
-fn numbers(name: &str) -> Vec<u64> {
-    name.split(|it: char| !it.is_ascii_digit()).filter_map(|it| it.parse().ok()).collect()
 }
 
 #[cfg(test)]

@@ -64,7 +64,7 @@ fn shared_workflow(weekly: &[Unit<'_>], steps: &Steps) -> String {
     )
 }
 
-fn schedule_lines(cron: Option<&str>) -> String {
+pub(super) fn schedule_lines(cron: Option<&str>) -> String {
     cron.map(|cron| format!("  schedule:\n    - cron: \"{cron}\"\n")).unwrap_or_default()
 }
 

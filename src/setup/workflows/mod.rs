@@ -1,6 +1,7 @@
 //! The workflows that `init --workflows` writes, compared with the files that are there.
 
 mod bumps;
+mod release;
 mod render;
 mod stamp;
 mod steps;

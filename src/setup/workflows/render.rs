@@ -2,7 +2,7 @@
 
 use super::steps::{self, Steps};
 use super::template::only_if;
-use super::{ACTION_FOLDER, bumps};
+use super::{ACTION_FOLDER, bumps, release};
 use crate::config::{ForgeKind, GateConfig};
 use crate::pins::Pins;
 
@@ -47,6 +47,9 @@ pub(super) fn files(pins: &Pins, folder: &str) -> Vec<(String, String)> {
     for (name, text) in bumps::workflows(pins, &steps) {
         add(&name, text);
     }
+    if let Some(config) = &pins.config.release {
+        add("pins-release", release::workflow(pins, config, &steps, GATE_MINUTES));
+    }
     if !steps::installs_own_source(ci) {
         let mut copy =
             |name, text: &str| files.push((format!("{ACTION_FOLDER}/{name}"), text.into()));
@@ -58,12 +61,7 @@ pub(super) fn files(pins: &Pins, folder: &str) -> Vec<(String, String)> {
 
 fn gate_workflow(pins: &Pins, gate: &GateConfig, steps: &Steps) -> String {
     let ci = &pins.config.ci;
-    let labels: Vec<String> =
-        gate.runs_on.iter().map(|label| serde_json::json!(label).to_string()).collect();
-    let runners = match labels.is_empty() {
-        true => crate::setup::engine::runners(pins).to_owned(),
-        false => format!("[{}]", labels.join(", ")),
-    };
+    let runners = steps::gate_runners(pins, gate);
     let artifacts = match ci.forge.unwrap_or_default() {
         ForgeKind::Github => ARTIFACTS,
         ForgeKind::EnterpriseServer | ForgeKind::Gitea => OLD_ARTIFACTS,

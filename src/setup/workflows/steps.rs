@@ -2,7 +2,7 @@
 
 use super::template::{fill, only_if};
 use super::{ACTION_FOLDER, GITHUB_FOLDER};
-use crate::config::{CiConfig, ForgeKind};
+use crate::config::{CiConfig, ForgeKind, GateConfig};
 use crate::pins::Pins;
 
 /// The variable that makes the bot act as a GitHub App.
@@ -77,6 +77,16 @@ impl Steps {
             ("TOKEN", &self.token),
         ];
         fill(template, &[&common, own].concat())
+    }
+}
+
+/// The value of `runs-on` for a job on the gate's machine.
+pub(super) fn gate_runners(pins: &Pins, gate: &GateConfig) -> String {
+    let labels: Vec<String> =
+        gate.runs_on.iter().map(|label| serde_json::json!(label).to_string()).collect();
+    match labels.is_empty() {
+        true => crate::setup::engine::runners(pins).to_owned(),
+        false => format!("[{}]", labels.join(", ")),
     }
 }
 

@@ -74,6 +74,19 @@ fn another_repository_gets_a_pinned_install_and_keeps_its_own_edits() {
 }
 
 #[test]
+fn the_release_workflow_needs_its_table_and_releases_with_only_its_own_permissions() {
+    let hosted = Hosted::on(GitHub::enterprise).with_quick_gate();
+    hosted.engine.append("pins.toml", "\n[release]\nschedule = '7 4 * * 0'\n");
+    hosted.engine.run("init --workflows").exits(2).says("a `tag` with a date");
+    hosted.engine.append("pins.toml", "tag = 'v{year}.{week}'\n");
+    hosted.engine.run("init --workflows").exits(0).says("ONEBIT_PINS_RELEASE_KEY");
+    hosted.land("Release weekly");
+    hosted.workflow("pins-release.yml", Event::Schedule).ends("release: success");
+    let [release] = &hosted.github.releases()[..] else { panic!() };
+    assert!(!release.draft && release.body.contains("## Tested on"), "{}", release.body);
+}
+
+#[test]
 fn the_apps_token_may_write_workflows_only_where_a_bump_changes_them() {
     let pin = "[pins.lib]\npath = \"lib\"\n";
     for (rest, is_asked) in [

@@ -9,24 +9,29 @@ mod history;
 mod hosted;
 mod operations;
 mod proxy;
+mod releases;
 mod runner;
 mod server;
 mod small;
 mod state;
 
+use std::process::{Command, ExitStatus, Stdio};
 use std::sync::{Arc, Mutex, MutexGuard};
+
+use nix::unistd::Pid;
 
 pub use commits::SIGNER;
 pub use git_http::basic;
 pub use hosted::Hosted;
 pub use proxy::Proxy;
+pub use releases::{Asset, Release};
 pub use runner::Event;
 pub use server::{Fault, Seen};
 pub use small::Small;
 pub use state::{Branches, Comment, Issue, State, Status};
 
 use super::{Sandbox, TestRepo};
-use server::Server;
+use server::{Host, Kill, Server};
 
 pub struct GitHub {
     /// The bare repository.
@@ -34,7 +39,7 @@ pub struct GitHub {
     /// `http://127.0.0.1:PORT`
     pub url: String,
     pub api_url: String,
-    listener: Arc<tiny_http::Server>,
+    listeners: [Arc<tiny_http::Server>; 3],
     server: Arc<Mutex<Server>>,
 }
 
@@ -61,10 +66,14 @@ impl GitHub {
 
     fn listen(sandbox: &Sandbox, prefix: &str) -> GitHub {
         let description = description::DESCRIPTION.as_ref().unwrap_or_else(|why| panic!("{why}"));
-        let listener = Arc::new(tiny_http::Server::http("127.0.0.1:0").unwrap());
-        let url = format!("http://{}", listener.server_addr());
+        let hosts = [Host::Api, Host::Uploads, Host::Storage];
+        let listeners = hosts.map(|_| Arc::new(tiny_http::Server::http("127.0.0.1:0").unwrap()));
+        let [url, uploads, storage] =
+            listeners.each_ref().map(|it| format!("http://{}", it.server_addr()));
         let mut server = Server { origin: url.clone(), prefix: prefix.into(), ..Server::default() };
+        server.storage_origin = storage;
         let state = &mut server.state;
+        state.own_releases.upload_origin = format!("{uploads}{prefix}");
         state.remotes = sandbox.path("remotes");
         state.repository = GitHub::REPOSITORY.into();
         state.server_url =
@@ -79,13 +88,15 @@ impl GitHub {
         origin.git("config receive.hideRefs refs/pull");
 
         let server = Arc::new(Mutex::new(server));
-        let (requests, shared) = (listener.clone(), server.clone());
-        std::thread::spawn(move || {
-            for request in requests.incoming_requests() {
-                shared.lock().unwrap().serve(description, request);
-            }
-        });
-        GitHub { origin, api_url: format!("{url}{prefix}"), url, listener, server }
+        for (host, listener) in hosts.into_iter().zip(listeners.clone()) {
+            let shared = server.clone();
+            std::thread::spawn(move || {
+                for request in listener.incoming_requests() {
+                    shared.lock().unwrap().serve(description, host, request);
+                }
+            });
+        }
+        GitHub { origin, api_url: format!("{url}{prefix}"), url, listeners, server }
     }
 
     fn server(&self) -> MutexGuard<'_, Server> {
@@ -147,6 +158,23 @@ impl GitHub {
 
     pub fn release(&self, repository: &str, tag: &str) {
         self.server().state.releases.insert(repository.into(), tag.into());
+    }
+
+    /// The repository's own, drafts included, oldest first.
+    pub fn releases(&self) -> Vec<Release> {
+        self.server().state.own_releases.all.clone()
+    }
+
+    /// Runs a command, and kills it after some steps. Each request has two: its work, and its reply.
+    pub fn kill_after(&self, steps: usize, command: &mut Command) -> ExitStatus {
+        let mut server = self.server();
+        let mut child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        let process = Pid::from_raw(child.id().cast_signed());
+        server.kill = Some(Kill { after: steps, process });
+        drop(server);
+        let status = child.wait().unwrap();
+        self.server().kill = None;
+        status
     }
 
     /// For the repository's settings.
@@ -236,7 +264,7 @@ impl GitHub {
 
 impl Drop for GitHub {
     fn drop(&mut self) {
-        self.listener.unblock();
+        self.listeners.iter().for_each(|listener| listener.unblock());
         if !std::thread::panicking() {
             let violations = self.server().violations.join("\n");
             assert!(violations.is_empty(), "against GitHub's description:\n{violations}");

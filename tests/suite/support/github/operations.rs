@@ -15,6 +15,8 @@ pub struct Call<'a> {
     pub values: &'a [String],
     pub query: &'a BTreeMap<String, String>,
     pub body: &'a Value,
+    /// The body of an upload.
+    pub bytes: &'a [u8],
     pub login: &'a str,
 }
 
@@ -24,7 +26,7 @@ pub fn error(status: u16, message: &str) -> Reply {
     (status, json!({ "message": message, "documentation_url": "https://example.test/rest" }))
 }
 
-fn invalid(message: &str) -> Reply {
+pub fn invalid(message: &str) -> Reply {
     let (status, mut body) = error(422, "Validation Failed");
     body["errors"] = json!([{ "code": "custom", "message": message }]);
     (status, body)
@@ -87,6 +89,9 @@ pub fn perform(state: &mut State, call: &Call<'_>) -> Result<Reply, Reply> {
         if call.text(field).chars().count() > most {
             return Err(invalid(&format!("{field} is too long (maximum is {most} characters)")));
         }
+    }
+    if call.operation.contains("-release") {
+        return super::releases::perform(state, call);
     }
     state.follow_branches();
     let number = call.values.get(2).and_then(|text| text.parse().ok()).unwrap_or(0);

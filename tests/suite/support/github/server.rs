@@ -1,12 +1,16 @@
 //! The HTTP side of the stand-in: tokens, faults, paging, and validation of all that passes.
 
 use std::collections::BTreeMap;
+use std::io::Cursor;
 
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
 use serde_json::Value;
 use tiny_http::{Header, Request, Response};
 
 use super::description::Description;
 use super::operations::{Call, Reply, error, perform};
+use super::releases::{DOWNLOAD, UPLOAD};
 use super::state::State;
 use super::{GitHub, commits, git_http};
 
@@ -19,6 +23,8 @@ pub enum Fault {
     Refuse(u16, &'static str, Vec<(&'static str, String)>),
     /// Does the work, and answers 502.
     LoseReply,
+    /// Stores an upload in the state `starter`, and answers 502.
+    BreakUpload,
     /// Another client gets in just before.
     Race(fn(&mut State)),
 }
@@ -37,11 +43,29 @@ pub struct Server {
     pub state: State,
     pub origin: String,
     pub prefix: String,
+    pub storage_origin: String,
     /// The operation that each waits for. Each is used once.
     pub faults: Vec<(String, Fault)>,
     pub seen: Vec<Seen>,
+    /// The request at which a process is killed.
+    pub kill: Option<Kill>,
     /// Requests and replies that GitHub's description doesn't allow.
     pub violations: Vec<String>,
+}
+
+pub struct Kill {
+    /// How many steps pass first. Each request has two: its work, and its reply.
+    pub after: usize,
+    pub process: Pid,
+}
+
+/// Which of GitHub's hosts a request came to.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Host {
+    Api,
+    Uploads,
+    /// Where a download is redirected to. It is not GitHub's, and must get no token.
+    Storage,
 }
 
 pub fn header_values(request: &Request, name: &'static str) -> Vec<String> {
@@ -52,9 +76,9 @@ pub fn header_values(request: &Request, name: &'static str) -> Vec<String> {
 type Headers = Vec<(&'static str, String)>;
 
 impl Server {
-    pub fn serve(&mut self, description: &Description, mut request: Request) {
+    pub fn serve(&mut self, description: &Description, host: Host, mut request: Request) {
         let mut body = Vec::new();
-        if request.as_reader().read_to_end(&mut body).is_err() {
+        if request.as_reader().read_to_end(&mut body).is_err() || self.kills_now() {
             return;
         }
         // A proxy passes the whole URL on.
@@ -67,9 +91,13 @@ impl Server {
         };
         let response = if seen.url.contains(".git/") {
             git_http::answer(&self.state.remotes, &request, &seen, body)
+        } else if host == Host::Storage {
+            self.stored_file(&mut seen)
         } else {
             let mut headers = vec![("content-type", "application/json".to_owned())];
             let answer = self.answer(description, &request, &mut seen, &body, &mut headers);
+            let is_misdirected = (host == Host::Uploads) != (seen.operation == UPLOAD);
+            let answer = if is_misdirected { Err("the wrong host".to_owned()) } else { answer };
             let (status, body) = answer.unwrap_or_else(|violation| {
                 eprintln!("{} {}: {violation}", seen.method, seen.url);
                 self.violations.push(format!("{} {}: {violation}", seen.method, seen.url));
@@ -82,8 +110,28 @@ impl Server {
             response
         };
         self.seen.push(seen);
+        self.kills_now();
         // A client that was killed has hung up.
         request.respond(response).ok();
+    }
+
+    fn kills_now(&mut self) -> bool {
+        let Some(Kill { after, process }) = self.kill.take() else { return false };
+        match after.checked_sub(1) {
+            Some(after) => self.kill = Some(Kill { after, process }),
+            // It may just have ended.
+            None => kill(process, Signal::SIGKILL).unwrap_or_default(),
+        }
+        after == 0
+    }
+
+    fn stored_file(&mut self, seen: &mut Seen) -> Response<Cursor<Vec<u8>>> {
+        seen.operation = "storage".into();
+        if !seen.authorization.is_empty() {
+            self.violations.push("a token was sent to the storage host".to_owned());
+        }
+        let asset = self.state.own_releases.asset(seen.url[1..].parse().unwrap());
+        Response::from_data(asset.unwrap().content.clone())
     }
 
     fn answer(
@@ -105,7 +153,12 @@ impl Server {
         let (operation, values) = description.route(&seen.method, path).ok_or("no such route")?;
         seen.operation.clone_from(&operation.id);
         let query: BTreeMap<String, String> = url.query_pairs().into_owned().collect();
+        let bytes = body;
         let body: Value = match body {
+            _ if operation.id == UPLOAD && request.body_length().is_none() => {
+                return Err("an upload needs a Content-Length".to_owned());
+            }
+            _ if operation.id == UPLOAD => Value::Null,
             [] => Value::Null,
             bytes => serde_json::from_slice(bytes).map_err(|cause| cause.to_string())?,
         };
@@ -127,12 +180,21 @@ impl Server {
             (_, Err(refusal)) => refusal,
             (_, Ok(login)) => {
                 let (operation, values, query, body) = (&operation.id, &values, &query, &body);
-                let call = Call { operation, values, query, body, login };
+                let call = Call { operation, values, query, body, bytes, login };
                 perform(&mut self.state, &call).unwrap_or_else(|refusal| refusal)
             }
         };
-        if let Some(Fault::LoseReply) = fault {
+        if let Some(Fault::BreakUpload) = fault {
+            let draft = self.state.own_releases.all.last_mut().unwrap();
+            draft.assets.last_mut().unwrap().is_starter = true;
+        }
+        if let Some(Fault::LoseReply | Fault::BreakUpload) = fault {
             return Ok(error(502, "Server Error"));
+        }
+        let wants_bytes = header_values(request, "accept") == ["application/octet-stream"];
+        if operation.id == DOWNLOAD && status == 200 && wants_bytes {
+            headers.push(("location", format!("{}/{}", self.storage_origin, values[2])));
+            return Ok((302, Value::Null));
         }
         if let (Value::Array(items), "GET") = (&mut reply, seen.method.as_str())
             && operation.id != "repos/list-activities"
@@ -142,7 +204,13 @@ impl Server {
         if status == 204 {
             return Ok((status, reply));
         }
-        Ok((status, description.finish_reply(&operation.id, status, reply)?))
+        let mut reply = description.finish_reply(&operation.id, status, reply)?;
+        // The description's own text speaks of this state, though its schema lacks it.
+        if operation.id == "repos/list-release-assets" {
+            let assets = reply.as_array_mut().into_iter().flatten();
+            assets.filter(|it| it["state"] == "open").for_each(|it| it["state"] = "starter".into());
+        }
+        Ok((status, reply))
     }
 }
 
@@ -159,6 +227,7 @@ fn log_in(seen: &Seen) -> Result<&'static str, Reply> {
         "repos/create-commit-status" => "statuses",
         "issues/create" | "issues/update" => "issues",
         "git/create-commit" | "git/create-ref" | "pulls/merge" => "contents",
+        operation if operation.contains("-release") => "contents",
         _ => "pull-requests",
     };
     authorize(token.unwrap_or_default(), (!reads).then_some(permission))

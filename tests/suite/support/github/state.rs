@@ -7,6 +7,7 @@ use std::process::Command;
 use serde_json::{Value, json};
 
 use super::history::History;
+use super::releases::Releases;
 
 /// An issue, or a pull request: they share their numbers.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -65,6 +66,8 @@ pub struct State {
     pub statuses: Vec<Status>,
     /// The tag of each repository's latest release.
     pub releases: BTreeMap<String, String>,
+    /// Those of `repository`.
+    pub own_releases: Releases,
     /// GitHub works `mergeable` out in the background, and says null until then.
     pub mergeable_unknown: bool,
     /// What a pull request without conflicts has in place of "clean".
