@@ -25,6 +25,7 @@ mod recheck;
 mod registry;
 mod release;
 mod repoint;
+mod sbom;
 mod status;
 
 use std::process::ExitCode;
@@ -61,6 +62,8 @@ enum Command {
     Changes(changes::Args),
     Advisories(advisories::Args),
     Archive(archive::Args),
+    Sbom(sbom::SbomArgs),
+    Notices(sbom::NoticesArgs),
     Hold(hold::HoldArgs),
     Unhold(hold::UnholdArgs),
     Repoint(repoint::Args),
@@ -105,6 +108,8 @@ pub fn main() -> ExitCode {
         Command::Changes(args) => args.run(context),
         Command::Advisories(args) => args.run(context),
         Command::Archive(args) => args.run(context),
+        Command::Sbom(args) => args.run(context),
+        Command::Notices(args) => args.run(context),
         Command::Hold(args) => args.run(context),
         Command::Unhold(args) => args.run(context),
         Command::Repoint(args) => args.run(context),

@@ -9,6 +9,7 @@ mod fault;
 mod follow;
 mod gate;
 mod gate_check;
+mod license;
 mod pins;
 mod place;
 mod registry;

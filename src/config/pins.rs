@@ -4,6 +4,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::license::LicenseExpression;
 use super::{Follow, Globs, Place, Schedule, Span, ValuePattern};
 use crate::git::{Id, RefName, RepoPath, Url};
 
@@ -58,6 +59,9 @@ pub struct PinConfig {
     /// `*.diff` that fits it.
     pub patches: Globs,
     pub impact: ImpactConfig,
+    /// Its licence as an SPDX expression, where its files leave that unclear.
+    #[schemars(with = "Option<String>")]
+    pub license: Option<LicenseExpression>,
 }
 
 /// Narrows what `impact` compares for one pin.

@@ -50,11 +50,17 @@ impl Probe for Licences {
     }
 }
 
-/// Those of its documentation count only where there are no others, since they may be the manual's.
 fn paths(tree: &Tree) -> Vec<&str> {
+    licence_paths(&Vec::from_iter(tree.files.keys().map(String::as_str)), |path| {
+        tree.own_path(path)
+    })
+}
+
+/// Those of its documentation count only where there are no others, since they may be the manual's.
+pub fn licence_paths<'a>(all: &[&'a str], own_path: impl Fn(&'a str) -> &'a str) -> Vec<&'a str> {
     let within = |folder: &&str| {
-        let is_one = |path: &&str| tree.own_path(path).strip_prefix(folder).is_some_and(is_licence);
-        Vec::from_iter(tree.files.keys().map(String::as_str).filter(is_one))
+        let is_one = |path: &&'a str| own_path(path).strip_prefix(folder).is_some_and(is_licence);
+        Vec::from_iter(all.iter().copied().filter(is_one))
     };
     ["", "docs/", "doc/"].iter().map(within).find(|it| !it.is_empty()).unwrap_or_default()
 }

@@ -8,7 +8,7 @@ use crate::base::{Error, Kind, Result};
 use crate::config::DownloadConfig;
 use crate::files::{Digest, Document, Facts, Fetch, Spot, Traced, version_of};
 use crate::forge::download;
-use crate::git::Cache;
+use crate::git::{Cache, Id};
 
 pub(super) const LIST_IT: &str = "list each address with its hash under `downloads` in pins.toml";
 
@@ -100,19 +100,13 @@ impl Downloads<'_, '_> {
     }
 
     fn ask_declared(&self, declared: &DownloadConfig, answers: &mut Answers) -> Result<()> {
-        let mut address = declared.url.replace("{commit}", &self.facts.commit.to_string());
-        if address.contains('{') {
-            let tag = self.facts.tag().ok_or_else(|| {
-                let name = &self.pin.name;
-                let commit = self.facts.commit.short();
-                Error::refused(format!(
-                    "the `downloads` of {name} need a tag, and {commit} has none"
-                ))
+        let tag = self.facts.tag().map(|tag| &*tag.name);
+        let address = address_of(declared, Some(self.facts.commit), tag).ok_or_else(|| {
+            let name = &self.pin.name;
+            let commit = self.facts.commit.short();
+            Error::refused(format!("the `downloads` of {name} need a tag, and {commit} has none"))
                 .hint("follow tags, or name one with --to")
-            })?;
-            address =
-                address.replace("{tag}", &tag.name).replace("{version}", &version_of(&tag.name));
-        }
+        })?;
         download::ensure_present(self.cache.transport(), &address)?;
         for digest in hashes_of(declared, self.ties)? {
             let real = self.hash(&address, digest.algorithm)?;
@@ -216,7 +210,23 @@ impl Downloads<'_, '_> {
     }
 }
 
-fn hashes_of(declared: &DownloadConfig, ties: &Ties<'_>) -> Result<Vec<Digest>> {
+/// `None` if it needs a fact that is unknown.
+pub fn address_of(
+    declared: &DownloadConfig,
+    commit: Option<Id>,
+    tag: Option<&str>,
+) -> Option<String> {
+    let mut address = declared.url.clone();
+    if address.contains("{commit}") {
+        address = address.replace("{commit}", &commit?.to_string());
+    }
+    if address.contains('{') {
+        address = address.replace("{tag}", tag?).replace("{version}", &version_of(tag?));
+    }
+    Some(address)
+}
+
+pub fn hashes_of(declared: &DownloadConfig, ties: &Ties<'_>) -> Result<Vec<Digest>> {
     let Some(hash) = &declared.hash else { return Ok(Vec::new()) };
     let document = Document::read(ties.snapshot, &hash.path)?.ok_or_else(|| {
         Error::invalid(format!("git has nothing at {}, where `downloads` has a hash", hash.path))

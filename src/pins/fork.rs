@@ -30,10 +30,10 @@ pub fn upstream_parent(commit: &Commit) -> Option<Id> {
 }
 
 /// Leaves out merges, and what `known` or a sync's merge shows to be upstream's. Children come first.
-fn count_patches(own: &[Commit], known: &[Id]) -> usize {
+pub fn patches_among<'a>(own: &'a [Commit], known: &[Id]) -> Vec<&'a Commit> {
     let mut upstreams: HashSet<Id> = known.iter().copied().collect();
     let mut replaced = HashSet::new();
-    let mut patches = 0;
+    let mut patches = Vec::new();
     for commit in own {
         if upstreams.contains(&commit.id) || replaced.contains(&*commit.id.short()) {
             upstreams.extend(&commit.parents);
@@ -41,7 +41,7 @@ fn count_patches(own: &[Commit], known: &[Id]) -> usize {
             upstreams.insert(parent);
             replaced.extend(commit.subject.reveal().split_once(IN_PLACE_OF).map(|it| it.1));
         } else if commit.parents.len() < 2 {
-            patches += 1;
+            patches.push(commit);
         }
     }
     patches
@@ -89,7 +89,7 @@ impl Pin {
         }
         let objects = Objects::union_of(&[&own, &theirs])?;
         let difference = History::fetching(&objects).difference(commit, target)?;
-        let patches = count_patches(&objects.commits(&difference.only_old)?, known);
+        let patches = patches_among(&objects.commits(&difference.only_old)?, known).len();
         Ok(Some(Distance { behind: difference.only_new.len(), patches }))
     }
 }

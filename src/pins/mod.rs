@@ -5,7 +5,7 @@ mod areas;
 pub mod checkout;
 pub mod checkout_guard;
 mod claims;
-mod downloads;
+pub mod downloads;
 mod edit;
 mod entries;
 pub mod floating;

@@ -45,6 +45,9 @@ pub struct Undeclared {
     /// The index of an earlier one whose variable it shares, so that the two can only move together.
     #[serde(skip)]
     pub moves_with: Option<usize>,
+    /// `None` for a file that doesn't parse.
+    #[serde(skip)]
+    pub fetch: Option<Arc<Fetch>>,
 }
 
 /// A pin that is listed or has been found, by which its other mentions are known.
@@ -106,6 +109,7 @@ pub fn find(pins: &Pins, index: &Snapshot) -> Result<Vec<Undeclared>> {
             continue;
         }
         let mut undeclared = Undeclared::of(fetch, index);
+        undeclared.fetch = Some(Arc::clone(fetch));
         let sharer = known.iter().find(|it| it.spots.iter().any(|spot| fetch.uses(spot)));
         undeclared.moves_with = sharer.and_then(|it| it.index);
         known.push(Known {
@@ -169,7 +173,7 @@ fn looks_like_pin(fetch: &Fetch) -> bool {
         Some(Format::Workflow) => {
             is_version && fetch.is_command && fetch.addresses.is_empty() && fetch.fault.is_none()
         }
-        _ if SKIPPED.is_match(path) || !is_version => false,
+        _ if is_beside_the_product(path) || !is_version => false,
         _ if [".yml", ".yaml"].iter().any(|it| path.ends_with(it))
             && !DEPENDENCY_LIST.is_match(path) =>
         {
@@ -189,6 +193,11 @@ fn looks_like_pin(fetch: &Fetch) -> bool {
         }
         _ => fetch.revision.as_ref().is_some_and(|it| it.why_unknown().is_none()),
     }
+}
+
+/// Whether the file is a part of the tests, the manual or the examples.
+pub fn is_beside_the_product(path: &str) -> bool {
+    SKIPPED.is_match(path)
 }
 
 fn is_in_workflow(fetch: &Fetch) -> bool {
@@ -224,7 +233,14 @@ impl Undeclared {
     fn failed(name: &str, path: &str, error: Error) -> Undeclared {
         let name = name.to_owned();
         let path = path.to_owned();
-        Undeclared { name, path, error: Some(error), keys: String::new(), moves_with: None }
+        Undeclared {
+            name,
+            path,
+            error: Some(error),
+            keys: String::new(),
+            moves_with: None,
+            fetch: None,
+        }
     }
 
     fn of(fetch: &Fetch, index: &Snapshot) -> Undeclared {
@@ -233,7 +249,14 @@ impl Undeclared {
         match keys_of(fetch, index) {
             Ok(keys) => {
                 let error = unmovable_hash(fetch).or_else(|| left_to_user(fetch, &keys));
-                Undeclared { name, path: path.to_owned(), error, keys, moves_with: None }
+                Undeclared {
+                    name,
+                    path: path.to_owned(),
+                    error,
+                    keys,
+                    moves_with: None,
+                    fetch: None,
+                }
             }
             Err(error) => Undeclared::failed(&name, path, error),
         }

@@ -31,6 +31,7 @@ pub mod review;
 mod review_mentions;
 mod review_moves;
 mod review_screen;
+pub mod sbom;
 mod status;
 mod table;
 mod terminal;

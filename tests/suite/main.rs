@@ -41,6 +41,7 @@ mod release;
 mod repoint;
 mod repository;
 mod review;
+mod sbom;
 mod status;
 mod terminal;
 mod versions;

@@ -68,11 +68,13 @@ impl<'a> History<'a> {
 
     /// Whether `ancestor` is in the history of any of `tips`, in one walk however many they are.
     pub fn any_contains(&mut self, tips: &[Id], ancestor: Id) -> Result<bool> {
-        if !self.fetch(ancestor)? {
-            return Ok(false);
-        }
-        let sides: Vec<_> = tips.iter().map(|&tip| (tip, NEW)).chain([(ancestor, OLD)]).collect();
-        Ok(self.paint(&sides)?.only_old.is_empty())
+        Ok(self.fetch(ancestor)? && self.only_in(ancestor, tips)?.is_empty())
+    }
+
+    /// The history of `tip` that none of `others` has. Children come first.
+    pub fn only_in(&mut self, tip: Id, others: &[Id]) -> Result<Vec<Id>> {
+        let sides: Vec<_> = others.iter().map(|&other| (other, NEW)).chain([(tip, OLD)]).collect();
+        Ok(self.paint(&sides)?.only_old)
     }
 
     pub fn difference(&mut self, old: Id, new: Id) -> Result<Difference> {

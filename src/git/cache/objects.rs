@@ -189,6 +189,11 @@ impl Objects {
         self.walk(commit, |_| true, |mode| mode == Mode::Gitlink)
     }
 
+    /// The symbolic links that are in no folder.
+    pub fn top_symlinks(&self, commit: Id) -> Result<Vec<(String, Id)>> {
+        self.walk(commit, |_| false, |mode| mode == Mode::Symlink)
+    }
+
     fn walk(
         &self,
         commit: Id,

@@ -63,6 +63,14 @@ impl Repo {
         seconds.parse().map_err(|_| Error::system(format!("the commit {commit} has no date")))
     }
 
+    /// Of the tags with a digit in them.
+    pub fn highest_tag_on(&self, commit: Id) -> Result<Option<String>> {
+        let git = self.git("for-each-ref").config("versionsort.suffix", "-");
+        let git = git.args(["--sort=-version:refname", "--format=%(refname:lstrip=2)"]);
+        let names = git.arg(format!("--points-at={commit}")).arg("refs/tags").text()?;
+        Ok(names.lines().find(|name| name.contains(char::is_numeric)).map(String::from))
+    }
+
     pub fn is_ancestor(&self, ancestor: Id, of: Id) -> Result<bool> {
         Ok(self
             .git("merge-base")

@@ -13,10 +13,13 @@ use self::apply::{Files, Fit, Tried};
 use self::dropped::Dropped;
 use self::series::{Base, Patch, Standing};
 use super::finding::{Finding, Kind, Level};
+use super::ours::OurFiles;
 use super::probe::{Probe, Subject};
 use super::tree::Tree;
 use crate::base::Result;
 use crate::base::text::count;
+use crate::git::{Id, Remote};
+use crate::pins::{Pin, Pins};
 
 pub(super) fn probes<'a>(subject: &Subject<'a>) -> Result<Vec<Box<dyn Probe + 'a>>> {
     let mut probes: Vec<Box<dyn Probe>> = Vec::new();
@@ -36,6 +39,27 @@ pub(super) fn probes<'a>(subject: &Subject<'a>) -> Result<Vec<Box<dyn Probe + 'a
         probes.push(Box::new(Patches { patches, is_named }));
     }
     Ok(probes)
+}
+
+/// The path and the text of each patch of ours for a pin, whose trees must have been fetched.
+pub fn patches_of(
+    pins: &Pins,
+    pin: &Pin,
+    ours: &OurFiles<'_>,
+    remote: &Remote,
+    commit: Id,
+) -> Result<Vec<(String, String)>> {
+    let tree = Tree::at(remote, commit)?;
+    let subject = Subject { pins, pin, ours, earlier: None, old: &tree, new: &tree };
+    let fitting = series::read(&subject, ours)?.into_iter().filter(|it| it.on_old.is_some());
+    let mut patches = Vec::from_iter(fitting.map(|patch| (patch.path, patch.text)));
+    // One that the policy names is the pin's, whether or not we can apply it.
+    let is_left =
+        |path: &str| pin.rules.patches.matches(path) && patches.iter().all(|it| it.0 != path);
+    let named = ours.documents(is_left)?;
+    let named = named.iter().filter(|it| diff::parse(&it.text).is_some_and(|it| !it.is_empty()));
+    patches.extend(named.map(|it| (it.path.clone(), it.text.clone())));
+    Ok(patches)
 }
 
 struct Patches {

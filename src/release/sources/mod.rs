@@ -9,5 +9,5 @@ mod wanted;
 
 pub use self::policy::Policy;
 pub use self::tree::{Content, Tree};
-pub use self::unpacked::plain_name;
+pub use self::unpacked::{Download, Unpacked, plain_name};
 pub use self::walk::{FETCHED_FOLDER, Omission, Sources};

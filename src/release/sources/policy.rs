@@ -25,16 +25,8 @@ pub struct Policy {
 impl Policy {
     /// Fails if a submodule or a private pin can't be understood.
     pub fn at(project: &Project, commit: Id) -> Result<Policy> {
-        let repo = &project.repo;
-        let snapshot = repo.at(commit)?;
-        // Today's policy may list pins that an older commit lacks.
-        let config = match project.options.config.is_some() || commit == repo.head()? {
-            true => project.committed_config(&snapshot)?,
-            false => {
-                Arc::new(Config::parse(FILE_NAME, &snapshot.read(FILE_NAME)?.unwrap_or_default())?)
-            }
-        };
-        let pins = Pins::load(config, &snapshot)?.with_local_settings(repo)?;
+        let snapshot = project.repo.at(commit)?;
+        let pins = Policy::pins_at(project, commit, &snapshot)?;
         for problem in &pins.problems {
             let is_private = pins.config.pins.get(&problem.name).is_some_and(|it| it.is_private());
             let is_declared =
@@ -43,8 +35,7 @@ impl Policy {
                 return Err(problem.error.clone().about(&problem.name));
             }
         }
-        let today = project.pins(&repo.index()?)?;
-        let private_urls = [pins.private_urls(), today.private_urls()].concat();
+        let private_urls = Policy::private_urls(project, &pins)?;
         let mut policy = Policy { snapshot, pins, private_urls, private_addresses: Vec::new() };
         for pin in &policy.pins.pins {
             if policy.is_private(&pin.source.url) {
@@ -55,6 +46,22 @@ impl Policy {
             }
         }
         Ok(policy)
+    }
+
+    /// Under the commit's own policy, since today's may list pins that an older commit lacks.
+    pub fn pins_at(project: &Project, commit: Id, snapshot: &Snapshot) -> Result<Pins> {
+        let config = if project.options.config.is_some() || commit == project.repo.head()? {
+            project.committed_config(snapshot)?
+        } else {
+            Arc::new(Config::parse(FILE_NAME, &snapshot.read(FILE_NAME)?.unwrap_or_default())?)
+        };
+        Pins::load(config, snapshot)?.with_local_settings(&project.repo)
+    }
+
+    /// Those of `pins`, and today's.
+    pub fn private_urls(project: &Project, pins: &Pins) -> Result<Vec<Url>> {
+        let today = project.pins(&project.repo.index()?)?;
+        Ok([pins.private_urls(), today.private_urls()].concat())
     }
 
     fn is_private(&self, url: &Url) -> bool {
