@@ -1,5 +1,6 @@
 //! What the files of one repository say that it pins. Nothing here asks a remote.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::component::Hash;
@@ -58,6 +59,7 @@ impl Declarations {
         }
         let has_policy = snapshot.entry(FILE_NAME)?.is_some() || !pins.config.pins.is_empty();
         let mut archives = Vec::new();
+        let mut addresses = HashSet::new();
         for found in undeclared::find(&pins, &snapshot)? {
             let Some(fetch) = &found.fetch else {
                 let flaw = "may fetch something, and can't be read";
@@ -71,9 +73,16 @@ impl Declarations {
             if has_policy || found.error.is_some() {
                 unmanaged.push(Unmanaged::of(fetch, "is not a managed pin"));
             }
+            // A script fetches all sorts of things, such as the rivals in a benchmark.
+            let is_managed_by_init = !has_policy && found.error.is_none();
+            if fetch.name.is_none() && fetch.hash.is_none() && !is_managed_by_init {
+                continue;
+            }
             if !found.keys.is_empty() {
                 pins.pins.extend(assumed(&found, &snapshot)?);
-            } else if WrittenDownload::of(fetch).is_some() {
+            } else if let Some(download) = WrittenDownload::of(fetch)
+                && addresses.insert(download.address)
+            {
                 archives.push(Arc::clone(fetch));
             }
         }

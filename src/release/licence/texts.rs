@@ -160,9 +160,15 @@ pub(super) fn without_advice(rest: &[Word]) -> Vec<Word> {
             let own = rest[at..].iter().take(usual.len());
             own.map(|word| &word.text).eq(usual.iter().map(|word| &word.text))
         };
-        let is_phrase = rest.get(at..at + PHRASE).is_some_and(|it| PHRASES.contains(&joined(it)));
-        let lengths = USUAL.iter().filter(is_here).map(Vec::len).chain(is_phrase.then_some(PHRASE));
-        is_advice[at..at + lengths.max().unwrap_or(0)].fill(true);
+        let length = USUAL.iter().filter(is_here).map(Vec::len).max().unwrap_or(0);
+        is_advice[at..at + length].fill(true);
+        let Some(phrase) = rest.get(at..at + PHRASE) else { continue };
+        if PHRASES.contains(&joined(phrase)) {
+            // What a "not" near the end forbids is in the words after it, which may be others.
+            for (offset, word) in phrase.iter().enumerate() {
+                is_advice[at + offset] |= offset + 3 < PHRASE || !word.is_telling();
+            }
+        }
     }
     rest.iter().zip(is_advice).filter(|it| !it.1).map(|it| it.0.clone()).collect()
 }

@@ -122,7 +122,8 @@ fn exception_to(
     let mut found = BTreeSet::new();
     for Scanned { path, scan, .. } in files {
         for &exception in &scan.exceptions {
-            let owners = Vec::from_iter(ids.iter().filter(|it| takes(it, exception)));
+            let owners =
+                Vec::from_iter(ids.iter().filter(|it| ids.len() == 1 || takes(it, exception)));
             let [owner] = owners[..] else {
                 return Err(format!("nothing says which licence the exception in {path} is to"));
             };
