@@ -1,11 +1,9 @@
 //! `SHA256SUMS`, in the form that `sha256sum` writes and checks.
 
 use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
-use sha2::{Digest, Sha256};
-
+use crate::base::digest::sha256_of;
 use crate::base::text::{clip, without_bom};
 use crate::base::{Error, Result, disk};
 
@@ -23,7 +21,8 @@ pub struct Checksum {
 impl Checksum {
     pub fn of(folder: &Path, name: &str) -> Result<Checksum> {
         let path = folder.join(name);
-        let sha256 = sha256_of(&path).map_err(|cause| Error::io("read", &path, cause))?;
+        let digest = File::open(&path).and_then(sha256_of);
+        let sha256 = hex::encode(digest.map_err(|cause| Error::io("read", &path, cause))?);
         Ok(Checksum { name: name.to_owned(), sha256 })
     }
 
@@ -35,18 +34,6 @@ impl Checksum {
     /// Whether its name can only be that of a file in the folder itself.
     pub fn stays_inside(&self) -> bool {
         !self.name.contains(['/', '\\', '\0']) && ![".", "..", "-"].contains(&&*self.name)
-    }
-}
-
-fn sha256_of(path: &Path) -> std::io::Result<String> {
-    let mut file = File::open(path)?;
-    let mut hash = Sha256::new();
-    let mut buffer = vec![0; 256 << 10];
-    loop {
-        match file.read(&mut buffer)? {
-            0 => return Ok(hex::encode(hash.finalize())),
-            length => hash.update(&buffer[..length]),
-        }
     }
 }
 

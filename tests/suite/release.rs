@@ -18,7 +18,11 @@ fn a_release_needs_no_policy_and_no_remote() {
     assert_eq!(app.git("cat-file -t rc-2031-02-03"), "tag");
     assert_eq!(app.git("rev-parse rc-2031-02-03^{}"), app.head());
     assert_eq!(app.state(), before);
-    app.shell("cd ../dist && sha256sum --check --strict SHA256SUMS").exits(0);
+    let listed = app.shell("cd ../dist && sha256sum --check --strict SHA256SUMS").exits(0).stdout;
+    let expected = "RELEASE-NOTES.md THIRD-PARTY-NOTICES.txt changes.json sbom.cdx.json \
+        sbom.spdx.json source-2031.02.03.tar.gz ";
+    assert_eq!(listed.replace(": OK\n", " "), expected);
+    app.shell("tar tzf ../dist/source-*").says("-2031.02.03/lib/first.txt");
     app.run("release verify ../dist").exits(0).says("not signed").says("no test statement");
 }
 
@@ -74,6 +78,43 @@ fn a_calendar_tag_counts_up_but_a_commit_is_released_once() {
     fresh.run("release --out ../again").exits(0).says("v2026.02.1").says("already");
     assert_eq!(fresh.git("show-ref --tags"), it.app.git("show-ref --tags"));
     assert_eq!(fresh.read("../again/SHA256SUMS"), fresh.read("../first/SHA256SUMS"));
+}
+
+#[test]
+fn a_shallow_clone_with_no_tags_gives_the_same_files() {
+    let it = Releasable::new("");
+    it.app.run("release --out ../first").exits(0);
+    it.app.git("push --quiet origin v2026.02");
+    it.push("second");
+    it.app.run("release --out ../second --dry-run").exits(0);
+    assert!(it.app.read("../second/changes.json").contains("\"previous_release\": \"v2026.02\""));
+
+    it.app.git(&format!("clone --quiet --no-local --depth 1 --no-tags {} ../ci", it.origin.url));
+    let clone = it.app.beside("ci");
+    assert_eq!(clone.git("rev-parse --is-shallow-repository"), "true");
+    clone.run("release --out ../again").exits(0);
+    assert_eq!(clone.read("../again/SHA256SUMS"), clone.read("../second/SHA256SUMS"));
+}
+
+#[test]
+fn a_download_that_is_gone_or_has_changed_stops_the_release() {
+    let it = Releasable::new("");
+    it.app.write("../files/tool.bin", "tool");
+    let sum = it.app.shell("sha256sum ../files/tool.bin").stdout[..64].to_owned();
+    it.app.write("tool.env", format!("COMMIT={}\nSUM={sum}\n", it.lib.head()));
+    let address = format!("file://{}", it.sandbox.path("files/tool.bin").display());
+    let pin = format!(
+        "[pins.tool]\nurl = '{}'\nfile = {{ path = 'tool.env', key = 'COMMIT' }}\n\
+         downloads = [{{ url = '{address}', hash = {{ path = 'tool.env', key = 'SUM' }} }}]\n",
+        it.lib.url
+    );
+    it.app.append("pins.toml", &pin);
+    it.push("Pin a tool");
+    it.app.run("release --out ../rehearsal --dry-run").exits(0);
+    it.app.write("../files/tool.bin", "another tool");
+    it.refuses("", 1).says("another hash");
+    std::fs::remove_file(it.sandbox.path("files/tool.bin")).unwrap();
+    it.refuses("", 1).says("tool.bin");
 }
 
 #[test]

@@ -231,7 +231,7 @@ impl<'a> Machine<'a> {
         let untracked = self.sources.untracked.digests();
         let private = if cell.is_private { self.sources.private()? } else { None };
         let private_commit = private.map(|(_, commit)| commit);
-        let history = self.sources.history()?;
+        let history = self.sources.history(Visibility::private_if(cell.is_private))?;
         let content = digest_of(&(&self.tested.key, private_commit, untracked, history))?;
         Ok(Builder { name, workspace: &self.workspace, steps, content, toolchain, reuse })
     }

@@ -115,9 +115,13 @@ impl<'a> SourceTrees<'a> {
         self.trees().map(|tree| tree.repo().root().to_owned()).collect()
     }
 
-    /// What `git describe` and the like go by, which the key leaves out.
-    pub fn history(&self) -> Result<Vec<String>> {
-        self.trees().map(Tree::head_and_tags).collect()
+    /// What `git describe` and the like go by in a build, which the key leaves out.
+    pub fn history(&self, build: Visibility) -> Result<Vec<String>> {
+        match build {
+            // The private tree is there only if some other build is among those that were chosen.
+            Visibility::Public => Ok(vec![self.tree.head_and_tags()?]),
+            Visibility::Private => self.trees().map(Tree::head_and_tags).collect(),
+        }
     }
 
     /// The tracked symbolic links, at any depth.

@@ -10,6 +10,11 @@ pub use self::budget::Budget;
 pub use self::format::Format;
 use self::format::{Compression, Layout};
 
+/// A `.tar.gz` is two layers. A wheel in a container image is four.
+pub const LAYER_LIMIT: usize = 16;
+/// A larger member waits on the disk.
+pub const MEMORY_LIMIT: usize = 8 << 20;
+
 /// One entry of a container.
 pub struct Member {
     /// As the container spells it. The content of a compressed file has none.

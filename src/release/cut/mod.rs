@@ -1,26 +1,27 @@
 //! `release`: a plan, and the one loop that takes its steps.
 
 mod conditions;
+mod documents;
 mod folder;
 mod naming;
 mod packages;
 mod packaging;
 mod plan;
+mod secrets;
 
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
+use self::documents::Documents;
 use self::folder::OutFolder;
 use self::packages::Output;
 use self::packaging::{PackagedBuild, Packager};
 pub use self::plan::Request;
 use self::plan::{Plan, Step, Tagged};
 use super::checksums::{self, Checksum};
-use super::notes::{self, Audience, EarlierTags, Notes, NotesRequest};
 use super::publish::{Finished, Publication, Publisher};
-use super::statement::{self, Statement};
-use super::{label, signature};
+use super::{leaks, notes, signature};
 use crate::base::disk::{self, Lock, TempDir};
 use crate::base::{Error, Result};
 use crate::git::{Id, Origin};
@@ -62,6 +63,7 @@ struct Cutter<'a> {
     staging: TempDir,
     output: Output,
     builds: Vec<PackagedBuild>,
+    not_verified: Vec<String>,
     is_tagged: bool,
 }
 
@@ -87,8 +89,9 @@ pub fn cut(project: &Project, request: &Request) -> Result<Release> {
         published: None,
         folder,
         staging: cache.temp_dir()?,
-        output: Output::new(cache.temp_dir()?, reserved_names()),
+        output: Output::new(cache.temp_dir()?, Documents::names(plan)),
         builds: Vec::new(),
+        not_verified: plan.not_verified.clone(),
         is_tagged: plan.tagged != Tagged::Nowhere,
     };
     for step in &plan.steps {
@@ -105,29 +108,23 @@ fn own_folder(project: &Project) -> PathBuf {
     project.repo.common_dir().join("onebit-pins/release")
 }
 
-fn reserved_names() -> Vec<String> {
-    let names = [
-        notes::FILE_NAME,
-        label::FILE_NAME,
-        statement::FILE_NAME,
-        checksums::FILE_NAME,
-        signature::FILE_NAME,
-    ];
-    names.map(String::from).into()
-}
-
 impl Cutter<'_> {
     fn take(&mut self, step: &Step) -> Result<()> {
         let plan = self.plan;
         let staging = &self.staging.path().to_owned();
         let list = staging.join(checksums::FILE_NAME);
+        let documents = Documents { project: self.project, plan, folder: staging };
         match step {
             Step::Claim => self.folder.claim((!self.request.is_dry_run).then(|| plan.label())),
             Step::Clear => self.folder.clear(),
+            Step::Archive => documents.write_archive().map(|it| self.not_verified.extend(it)),
+            Step::Inventory => documents.write_inventory(),
+            Step::Notes => documents.write_notes(self.publisher),
             Step::Package(batch) => self.package(batch),
-            Step::CollectPackages => self.output.copy_to(staging).map(drop),
-            Step::Notes => self.write_notes(staging),
-            Step::Statement => self.write_statement(staging),
+            Step::CollectPackages => self.output.copy_to(staging),
+            Step::Search => self.search_for_private_files(staging),
+            Step::SearchKeptFiles => self.search_for_private_files(&self.folder.path),
+            Step::Statement => documents.write_statement(),
             Step::Checksums => disk::write(&list, checksums::format(&Checksum::all_in(staging)?)),
             Step::Sign => plan.key.iter().try_for_each(|key| key.sign(&list)),
             Step::FitForge => self.publisher.iter().try_for_each(|it| it.ensure_fit(staging)),
@@ -154,27 +151,10 @@ impl Cutter<'_> {
         Ok(())
     }
 
-    fn write_notes(&self, staging: &Path) -> Result<()> {
-        let plan = self.plan;
-        let published = &self.publisher.map(Publisher::published_tags).unwrap_or_default();
-        let request = NotesRequest {
-            from: None,
-            to: plan.commit,
-            tag: Some(&plan.tag),
-            earlier: EarlierTags { all: &plan.tags, published },
-            receipt: plan.receipt.as_ref(),
-            audience: Audience::Users,
-        };
-        let notes = Notes::gather(self.project, &request)?;
-        notes.ensure_complete()?;
-        disk::write(&staging.join(notes::FILE_NAME), notes.markdown())?;
-        disk::write(&staging.join(label::FILE_NAME), notes.json()?)
-    }
-
-    fn write_statement(&self, staging: &Path) -> Result<()> {
-        let Plan { tag, commit, receipt: Some(receipt), .. } = self.plan else { return Ok(()) };
-        let statement = Statement::new(receipt, &Checksum::all_in(staging)?, tag, *commit);
-        disk::write_json(&staging.join(statement::FILE_NAME), &statement)
+    fn search_for_private_files(&self, folder: &Path) -> Result<()> {
+        let names = checksums::names_in(folder)?;
+        let files = Vec::from_iter(names.iter().map(|name| folder.join(name)));
+        leaks::ensure_none(self.project, self.plan.commit, &files)
     }
 
     /// A tag that the remote has is taken as it is, so that the two never differ.
@@ -224,7 +204,7 @@ impl Cutter<'_> {
             folder,
             builds: self.builds,
             published: self.published,
-            not_verified: plan.not_verified.clone(),
+            not_verified: self.not_verified,
         })
     }
 }

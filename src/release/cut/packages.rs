@@ -1,11 +1,10 @@
 //! The folder that `{out}` stands for, and how what is in it becomes the release's packages.
 
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use super::naming::portable;
+use super::secrets;
 use crate::base::disk::{self, TempDir};
 use crate::base::secrets::Secrets;
 use crate::base::{Error, Result, Visibility};
@@ -81,8 +80,8 @@ impl Output {
                     self.reserved.join(", ")
                 )));
         }
-        let has_secret =
-            has_secret(&path, secrets).map_err(|cause| Error::io("read", &path, cause))?;
+        let scratch = self.folder().parent().unwrap_or(self.folder());
+        let has_secret = secrets::is_any_in(&path, secrets, scratch)?;
         if has_secret || secrets.count_in(written.as_bytes()) > 0 {
             return Err(Error::refused("it wrote a secret into a package")
                 .hint("have the command leave it out, or take its variable out of `pass_env`"));
@@ -96,8 +95,8 @@ impl Output {
         real.zip(self.folder().canonicalize().ok()).is_some_and(|(it, out)| it.starts_with(out))
     }
 
-    /// Copies the packages under the names that they have in the release, and returns those.
-    pub fn copy_to(&self, staging: &Path) -> Result<Vec<String>> {
+    /// Copies the packages under the names that they have in the release.
+    pub fn copy_to(&self, staging: &Path) -> Result<()> {
         if self.packages.is_empty() {
             return Err(Error::refused("the `package` commands wrote no file into {out}")
                 .hint("pass them \"{out}\", and have them write their packages there"));
@@ -107,19 +106,6 @@ impl Output {
             std::fs::copy(self.folder().join(&written.name), &copy)
                 .map_err(|cause| Error::io("write a package in", staging, cause))?;
         }
-        disk::remove(self.folder())?;
-        Ok(self.packages.values().map(|package| package.name.clone()).collect())
+        disk::remove(self.folder())
     }
-}
-
-fn has_secret(path: &Path, secrets: &Secrets) -> std::io::Result<bool> {
-    let mut file = File::open(path)?;
-    let mut window = Vec::new();
-    while secrets.longest() > 0 && (&mut file).take(1 << 20).read_to_end(&mut window)? > 0 {
-        if secrets.count_in(&window) > 0 {
-            return Ok(true);
-        }
-        window.drain(..window.len().saturating_sub(secrets.longest()));
-    }
-    Ok(false)
 }

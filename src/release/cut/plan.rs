@@ -61,9 +61,16 @@ pub enum Step {
     Claim,
     /// Removes from it what a rehearsal, or a run that died, has left.
     Clear,
+    Archive,
+    /// Writes the SBOMs and the notices.
+    Inventory,
+    Notes,
     Package(Batch),
     CollectPackages,
-    Notes,
+    /// Looks for the files of private pins in all that has been written.
+    Search,
+    /// The same for an earlier run's files, since a pin may have become private.
+    SearchKeptFiles,
     Statement,
     Checksums,
     Sign,
@@ -128,7 +135,7 @@ impl Plan {
         let receipt = conditions::passing_receipt(project, &pins, &snapshot)?;
         match &receipt {
             Some(receipt) => not_verified.extend(receipt.caveats()),
-            None => not_verified.push("nothing was tested, since there is no gate".to_owned()),
+            None => not_verified.push("that it works, since no gate is configured".to_owned()),
         }
         let mut plan = Plan {
             version: naming::version_of(&tag),
@@ -153,14 +160,18 @@ impl Plan {
 
     fn steps_for(&self, request: &Request, earlier: Earlier, batches: Vec<Batch>) -> Vec<Step> {
         let mut steps = Vec::new();
-        if earlier != Earlier::Keep {
+        if earlier == Earlier::Keep {
+            steps.push(Step::SearchKeptFiles);
+        } else {
             steps.push(Step::Claim);
             steps.extend((earlier == Earlier::Discard).then_some(Step::Clear));
+            // These are quick, and a build may take hours.
+            steps.extend([Step::Archive, Step::Inventory, Step::Notes]);
             if !batches.is_empty() {
                 steps.extend(batches.into_iter().map(Step::Package));
                 steps.push(Step::CollectPackages);
             }
-            steps.push(Step::Notes);
+            steps.push(Step::Search);
             steps.extend(self.receipt.is_some().then_some(Step::Statement));
             steps.push(Step::Checksums);
             steps.extend(self.key.is_some().then_some(Step::Sign));

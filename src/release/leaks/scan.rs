@@ -6,12 +6,7 @@ use std::path::Path;
 use super::names::base_name;
 use super::needles::{Matcher, Sum};
 use crate::base::{Error, Result, Visibility};
-use crate::release::containers::{Budget, Format, Member, MemberKind};
-
-/// A `.tar.gz` is two layers. A wheel in a container image is four.
-const LAYER_LIMIT: usize = 16;
-/// A larger member waits on the disk.
-const MEMORY_LIMIT: usize = 8 << 20;
+use crate::release::containers::{Budget, Format, LAYER_LIMIT, MEMORY_LIMIT, Member, MemberKind};
 
 /// Something by which a private file may be known.
 #[derive(Clone, PartialEq, Eq, Hash)]

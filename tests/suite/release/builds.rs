@@ -1,6 +1,6 @@
 //! With a gate: the receipt that must cover the commit, and the build that is packaged.
 
-use crate::support::{Releasable, trials};
+use crate::support::{MARKER, Releasable, trials};
 
 /// No two builds give the same program. Each check notes the program that it has passed.
 const POLICY: &str = r#"
@@ -108,6 +108,41 @@ fn a_later_command_gets_what_an_earlier_one_added_but_not_what_it_edited() {
     it.app.run("release --out ../dist").exits(0);
     assert_was_tested(&it, "../dist/program");
     assert_eq!((builds(&it), &*it.app.read("../dist/staged")), (1, "a\n"));
+}
+
+#[test]
+fn beside_a_private_build_the_public_one_is_packaged_unless_the_other_is_named() {
+    let it = gated();
+    let kernels = it.sandbox.remote("org/kernels");
+    kernels.write("kernel.c", format!("int {MARKER}(int lanes) {{ return lanes * 64; }}\n"));
+    it.app.write("kernels.txt", kernels.commit("Add a kernel"));
+    let private = format!(
+        "[pins.kernels]\nurl = '{}'\nfile = {{ path = 'kernels.txt' }}\nprivate = true\n\
+         [gate.builds.fast]\nsteps = [['cp', '{{private}}/kernel.c', '{{build}}/program']]\n",
+        kernels.url
+    );
+    it.app.append("pins.toml", &private);
+    it.push("Add a private build");
+    it.app.run("gate run").exits(0);
+    it.app.run("release --out ../dist --dry-run").exits(0).says("build cpu, as it was tested");
+    assert_was_tested(&it, "../dist/program");
+
+    it.app.replace("pins.toml", "\"{out}\"] }", "\"{out}\"], build = \"fast\" }");
+    it.push("Package it");
+    it.app.run("gate run").exits(0);
+    it.refuses("", 1).says("private pin kernels").never_says(MARKER);
+}
+
+#[test]
+fn an_older_commit_is_built_and_tested_under_its_own_policy() {
+    let it = gated();
+    it.app.run("gate run").exits(0);
+    it.app.replace("pins.toml", "wc -l <", "echo newer $0 <");
+    it.push("Change the build");
+    it.app.run("gate run").exits(0);
+    it.app.run("release --out ../dist --rev HEAD~").exits(0).says("built and tested again");
+    assert_was_tested(&it, "../dist/program");
+    assert_eq!(it.app.read("../dist/program").trim(), "3");
 }
 
 #[test]

@@ -82,18 +82,54 @@ fn what_cannot_be_a_package_is_refused() {
 
 #[test]
 fn a_secret_that_a_command_is_given_stays_out_of_the_release() {
-    let it = packaging(&["env > build-info.txt"], ", pass_env = ['SIGN_TOKEN']");
-    it.sandbox.set_env("SIGN_TOKEN", "f3a9c1d27be84d06a5c7");
-    it.refuses("", 1).says("wrote a secret").never_says("f3a9c1d27be84d06a5c7");
+    let with_token = |script| {
+        let it = packaging(&[script], ", pass_env = ['SIGN_TOKEN']");
+        it.sandbox.set_env("SIGN_TOKEN", "f3a9c1d27be84d06a5c7");
+        it
+    };
+    for script in ["env > info.txt", "env | gzip > $S/info.gz; tar czf app.tgz -C $S info.gz"] {
+        let refusal = with_token(script).refuses("", 1);
+        refusal.says("wrote a secret").never_says("f3a9c1d27be84d06a5c7");
+    }
+    let harmless = with_token("test $SIGN_TOKEN; tar czf app.tgz -C $S start.txt");
+    harmless.app.run("release --out ../dist").exits(0);
+}
+
+/// `lib` is private, and has `kernel.c`.
+fn with_private_pin(script: &str) -> Releasable {
+    let it = packaging(&[script], "");
+    it.lib.write("kernel.c", format!("int {MARKER}(int lanes) {{ return lanes * 64; }}\n"));
+    it.app.link("lib", &it.lib.commit(&format!("Add {MARKER}")));
+    it.app.append("pins.toml", "[pins.lib]\nprivate = true\n");
+    it.push("Add a kernel");
+    it
 }
 
 #[test]
 fn the_output_of_a_command_that_could_read_a_private_pin_is_withheld() {
-    let it = packaging(&["cat $S/lib/*.c; exit 1"], "");
-    it.lib.write("kernel.c", MARKER);
-    it.app.link("lib", &it.lib.commit("Add a kernel"));
-    it.app.append("pins.toml", "[pins.lib]\nprivate = true\n");
-    it.push("Make lib private");
+    let it = with_private_pin("cat $S/lib/*.c; exit 1");
     it.refuses("", 1).says("(exit 1)").never_says(MARKER);
     it.refuses("--json", 1).never_says(MARKER);
+}
+
+#[test]
+fn a_private_file_in_a_package_stops_the_release_and_the_rehearsal() {
+    let it = with_private_pin("cp $S/lib/kernel.c $S/data.bin; tar czf app.tgz -C $S data.bin");
+    for options in ["", "--dry-run"] {
+        it.refuses(options, 1).says("app.tgz has 1 file of the private pin lib").never_says(MARKER);
+    }
+}
+
+#[test]
+fn a_package_that_is_too_deep_to_search_stops_the_release() {
+    let script = "echo x > a; for n in $(seq 20); do gzip < a > b; mv b a; done";
+    with_private_pin(script).refuses("", 2).says("too deep");
+}
+
+#[test]
+fn no_file_of_a_release_has_anything_of_a_private_pin() {
+    let it = with_private_pin("cat $S/lib/*.c | wc -c > app");
+    it.app.run("release --out ../dist").exits(0);
+    let all = it.app.shell("gzip -cdf ../dist/*").exits(0);
+    all.says("start.txt").never_says(MARKER).never_says("kernel.c").never_says(&it.lib.head());
 }

@@ -135,3 +135,16 @@ fn a_known_failure_is_a_warning_and_no_programs_output_is_in_the_statement() {
     assert!(text.contains("\"WARNED\"") && !text.contains("not yet"), "{text}");
     verify(&it, "").exits(0).says("known to fail: cpu/old");
 }
+
+#[test]
+fn in_totos_own_library_accepts_the_statement() {
+    let it = gated();
+    it.app.run("gate run").exits(0);
+    it.app.run("release --out ../dist").exits(0);
+    let root = env!("CARGO_MANIFEST_DIR");
+    let python = format!("'{root}/target/tools/python/bin/python3'");
+    let line = format!("{python} '{root}/tests/validate_statement.py' ../dist/{STATEMENT}");
+    it.app.shell(&line).exits(0).says("PASSED cpu/smoke/a cpu/smoke/b");
+    it.app.replace(&format!("../dist/{STATEMENT}"), "passedTests", "passed");
+    it.app.shell(&line).exits(1);
+}
