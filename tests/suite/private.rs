@@ -4,5 +4,6 @@ mod access;
 mod canary;
 mod credentials;
 mod leaks;
+mod packages;
 mod public;
 mod tree;
