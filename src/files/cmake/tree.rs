@@ -19,6 +19,9 @@ const TOP_FILE: &str = "CMakeLists.txt";
 const NEEDING_FILES: &str = "add_library add_executable target_sources configure_file \
     include_directories target_include_directories install";
 
+/// Gives a file's content, unless it is absent or over the limit that it is given.
+type ReadFile<'a> = &'a dyn Fn(&str, usize) -> Result<Option<Vec<u8>>>;
+
 /// How much of a tree's CMake counts.
 #[derive(Clone, Copy)]
 pub enum Extent<'a> {
@@ -40,12 +43,7 @@ pub struct CmakeTree {
 }
 
 impl CmakeTree {
-    /// `read` gives a file's content, unless it is absent or over the limit that it is given.
-    pub fn read(
-        paths: &[&str],
-        read: &dyn Fn(&str, usize) -> Result<Option<Vec<u8>>>,
-        extent: Extent<'_>,
-    ) -> Result<CmakeTree> {
+    pub fn read(paths: &[&str], read: ReadFile<'_>, extent: Extent<'_>) -> Result<CmakeTree> {
         let opened: RefCell<HashMap<String, Result<Option<Arc<Document>>>>> = RefCell::default();
         let open = |path: &str| {
             let load = || Ok(read(path, SIZE_LIMIT)?.map(|it| Document::of_bytes(path, &it)));
