@@ -31,7 +31,10 @@ impl Planner<'_> {
         edits: &mut Edits,
         moved: &[&str],
     ) -> Result<()> {
-        let moves = |name: &String| moved.contains(&&**name);
+        let moves = |name: &String| {
+            let mut pins = moved.iter().filter_map(|it| self.pins.pin(it).ok());
+            pins.any(|pin| pin.is_called(name))
+        };
         let commands = self.after.policy.after_commands(moves);
         let as_written = |commands: &[&After]| serde_json::to_value(commands).ok();
         if as_written(&commands) != as_written(&self.pins.config.after_commands(moves)) {

@@ -109,7 +109,7 @@ impl Planner<'_> {
     ) -> Result<()> {
         let Destination { pin, commit: to, .. } = *destination;
         let tag = || destination.tag(&self.cache, &self.snapshot, purpose);
-        for companion in self.pins.config.companions.iter().filter(|it| it.pin == pin.name) {
+        for companion in self.pins.companions().iter().filter(|it| it.pin == pin.name) {
             let path = &companion.path;
             let place = companion.place();
             let document = Document::new(path, edits.after.read(path)?.unwrap_or_default());

@@ -50,7 +50,11 @@ pub fn set(project: &Project, name: &str, why: Option<&str>) -> Result<HoldResul
                 Some(_) => disk::read(&file)?,
                 None => index.read_working(FILE_NAME)?,
             };
-            edit::set_hold(&text.unwrap_or("version = 1\n".to_owned()), &pin.name, hold.as_ref())?
+            edit::set_hold(
+                &text.unwrap_or("version = 1\n".to_owned()),
+                &pin.policy_keys(),
+                hold.as_ref(),
+            )?
         }
     };
     disk::write(&file, headers::ensure(pins.config.headers.as_ref(), &shown, &text))?;

@@ -36,6 +36,12 @@ pub(super) fn plan(
     for source in sources {
         let pin = old.pins.pin(&source.pin)?;
         pin.ensure_unheld()?;
+        if let Some(table) = pin.table.as_ref().filter(|_| source.url.is_some()) {
+            let path = pin.location.path();
+            let fault =
+                format!("{} is an entry of `{table}`, whose `url` gives its address", pin.name);
+            return Err(Error::refused(fault).hint(format!("edit the entry in {path}")));
+        }
         if let Some(url) = &source.url {
             declare(&mut edits, old.pins, pin, url, source.branch.as_ref())?;
             policy = update_policy(&mut draft, before, policy, pin, url, source.branch.as_ref())?;

@@ -62,7 +62,8 @@ impl Planner<'_> {
         let mut edits = Edits::of(&self.snapshot);
         if !self.pins.pin(pin)?.rules.known_bad.iter().any(|listed| listed.commit == bad.commit) {
             let policy = self.snapshot.read(FILE_NAME)?.unwrap_or_default();
-            edits.write(RepoPath::known(FILE_NAME), edit::add_known_bad(&policy, pin, bad)?)?;
+            let keys = self.pins.pin(pin)?.policy_keys();
+            edits.write(RepoPath::known(FILE_NAME), edit::add_known_bad(&policy, &keys, bad)?)?;
         }
         self.complete(draft, edits, Intent { allows_rollback: true, chooses_commits: true })
     }

@@ -12,7 +12,7 @@ use crate::git::Id;
 
 pub fn judge(change: &Change<'_>, coverage: Option<&Coverage>) -> Finding {
     let mut finding = FindingBuilder::new("companions", "file");
-    let companions = &change.policy.config.companions;
+    let companions = change.policy.companions();
     for companion in
         companions.iter().filter(|it| change.moves(&it.pin) || change.touches(&it.path))
     {

@@ -50,7 +50,7 @@ impl Need {
         let sides = [trusted, Some(&change.base_pins), change.head_pins.as_ref().ok()];
         let gated = sides.into_iter().flatten().flat_map(|pins| {
             let gate = pins.config.gate.as_ref();
-            pins.pins.iter().filter(move |pin| gate.is_some_and(|gate| gate.gates(&pin.name)))
+            pins.pins.iter().filter(move |pin| gate.is_some_and(|gate| pin.is_gated_by(gate)))
         });
         let locations: Vec<_> = gated.map(|pin| &pin.location).collect();
         let moved: Vec<String> = change

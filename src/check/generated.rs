@@ -22,9 +22,9 @@ impl Generated<'_> {
     pub fn faults(&self, cache: &Cache, pins: &Pins) -> Vec<Error> {
         let mut policy = pins.clone();
         // A companion that a person or the gate writes can only follow the bump.
-        Arc::make_mut(&mut policy.config)
-            .companions
-            .retain(|it| it.written_by == Owner::Bump || !self.moved.contains(&&*it.pin));
+        let mut kept = pins.companions();
+        kept.retain(|it| it.written_by == Owner::Bump || !self.moved.contains(&&*it.pin));
+        Arc::make_mut(&mut policy.config).companions = kept;
         let change = Change::of_contents(cache, policy, self.before, self.after);
         let mut faults = companions::judge(&change, None).errors;
         faults.extend(values::judge(&change, false).into_iter().flat_map(|it| it.errors));

@@ -9,8 +9,15 @@ use crate::pins::Pin;
 pub fn judge(landing: &Landing<'_>) -> Finding {
     let mut finding = FindingBuilder::new("groups", "pin");
     for (name, group) in &landing.policy.config.groups {
+        let mut members = Vec::new();
+        for member in &group.pins {
+            match landing.policy.all_called(member) {
+                Ok(pins) => members.extend(pins.into_iter().map(|pin| pin.name.clone())),
+                Err(_) => members.push(member.clone()),
+            }
+        }
         finding.attempt(|finding| {
-            judge_group(finding, landing, name, &group.pins).map_err(|error| error.about(name))
+            judge_group(finding, landing, name, &members).map_err(|error| error.about(name))
         });
     }
     finding.finish("no pin of a group moved")

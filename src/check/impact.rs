@@ -41,7 +41,7 @@ pub fn judge(
             ours: &ours,
             earlier: Some(&earlier),
             is_built: has_passed
-                && gate.is_some_and(|it| !it.builds.is_empty() && it.gates(&pin.name)),
+                && gate.is_some_and(|it| !it.builds.is_empty() && pin.is_gated_by(it)),
             with_pins: None,
         };
         finding.attempt_for(pin, |_| {

@@ -119,7 +119,8 @@ fn location_in(config: &Config, pin: &Pin) -> Location {
     let locations = || {
         config.pins.iter().filter_map(|(name, it)| Some((name, it, Location::of(name, it).ok()?)))
     };
-    if locations().any(|(_, _, location)| location == pin.location) {
+    let has_table = pin.table.as_ref().is_some_and(|table| config.pins.contains_key(table));
+    if has_table || locations().any(|(_, _, location)| location == pin.location) {
         return pin.location.clone();
     }
     let in_files = || locations().filter(|(_, _, location)| !location.is_gitlink());

@@ -141,6 +141,8 @@ fn differences(change: &Change<'_>, head: &Pins) -> Vec<String> {
         // Another pin of the same file may be sound.
         let is_it = |pin: &Pin| {
             **pin.location.path() == *problem.path && at_base.get(&pin.location).is_none()
+                // The base's table has the rules for every entry.
+                && (problem.table.is_none() || pin.table != problem.table)
         };
         if was_there && change.moved.iter().any(|it| is_it(&it.pin)) {
             found.push(format!(
@@ -175,6 +177,11 @@ fn without_tightening(base: &Config, head: &Config) -> Config {
         let old = base.pins.get(name).cloned().unwrap_or_default();
         pin.hold = old.hold;
         pin.known_bad.retain(|bad| old.known_bad.contains(bad));
+        for (key, entry) in &mut pin.entries {
+            let old = old.entries.get(key).cloned().unwrap_or_default();
+            entry.hold = old.hold;
+            entry.known_bad.retain(|bad| old.known_bad.contains(bad));
+        }
     }
     head
 }

@@ -47,7 +47,8 @@ impl Proposer<'_> {
 
     fn needs_gate(&self, plan: &Plan) -> bool {
         self.pins.config.gate.as_ref().is_some_and(|gate| {
-            plan.moves.iter().any(|step| gate.gates(&step.pin))
+            let mut moved = plan.moves.iter().filter_map(|step| self.pins.pin(&step.pin).ok());
+            moved.any(|pin| pin.is_gated_by(gate))
                 || plan.edits().iter().any(|edit| gate.paths.matches(&edit.path))
         })
     }

@@ -136,7 +136,7 @@ impl Candidate<'_> {
     /// A workflow, or a file that a check runs, in which an `after` command has had a hand.
     fn rewritten_judge(&self, since: &Divergence) -> Result<Option<String>> {
         let members = self.pins.members(self.unit)?;
-        let is_member = |name: &String| members.iter().any(|pin| pin.name == *name);
+        let is_member = |name: &String| members.iter().any(|pin| pin.is_called(name));
         let commands = self.pins.config.after_commands(is_member);
         let is_generated = |path: &&String| commands.iter().any(|it| it.writes.matches(path));
         let generated: Vec<&String> = since.written.iter().filter(is_generated).collect();

@@ -55,7 +55,7 @@ impl Divergence {
     pub fn are_both_gated(&self, pins: &Pins) -> bool {
         let Some(gate) = &pins.config.gate else { return false };
         let is_gated = |path: &String| {
-            let mut gated = pins.pins.iter().filter(|pin| gate.gates(&pin.name));
+            let mut gated = pins.pins.iter().filter(|pin| pin.is_gated_by(gate));
             gate.paths.matches(path) || gated.any(|pin| pin.is_kept_in(path))
         };
         self.written.iter().any(is_gated)

@@ -6,14 +6,15 @@ use super::{CommitNote, FILE_NAME};
 use crate::base::text::{with_line_ends_of, without_bom};
 use crate::base::{Error, Result};
 
-pub fn set_hold(text: &str, pin: &str, hold: Option<&CommitNote>) -> Result<String> {
+/// `pin` has the keys of its table under `[pins]`.
+pub fn set_hold(text: &str, pin: &[&str], hold: Option<&CommitNote>) -> Result<String> {
     edit_pin(text, pin, |table| match hold {
         Some(hold) => drop(table.insert("hold", toml_edit::value(to_table(hold)))),
         None => drop(table.remove("hold")),
     })
 }
 
-pub fn add_known_bad(text: &str, pin: &str, bad: &CommitNote) -> Result<String> {
+pub fn add_known_bad(text: &str, pin: &[&str], bad: &CommitNote) -> Result<String> {
     edit_pin(text, pin, |table| {
         match table.entry("known_bad").or_insert(toml_edit::value(Array::new())) {
             Item::ArrayOfTables(tables) => tables.push(to_table(bad).into_table()),
@@ -25,7 +26,7 @@ pub fn add_known_bad(text: &str, pin: &str, bad: &CommitNote) -> Result<String> 
 
 /// Sets one key of a pin, or removes it.
 pub fn set_key(text: &str, pin: &str, key: &str, value: Option<Value>) -> Result<String> {
-    edit_pin(text, pin, |table| match (table.get_mut(key), value) {
+    edit_pin(text, &[pin], |table| match (table.get_mut(key), value) {
         (Some(Item::Value(old)), Some(mut new)) => {
             *new.decor_mut() = old.decor().clone();
             *old = new;
@@ -53,8 +54,8 @@ pub fn set_ci_key(text: &str, key: &str, value: &str) -> Result<String> {
     edit_table(text, &["ci"], |table| drop(table.insert(key, toml_edit::value(value))))
 }
 
-fn edit_pin(text: &str, pin: &str, change: impl FnOnce(&mut dyn TableLike)) -> Result<String> {
-    edit_table(text, &["pins", pin], change)
+fn edit_pin(text: &str, pin: &[&str], change: impl FnOnce(&mut dyn TableLike)) -> Result<String> {
+    edit_table(text, &[&["pins"], pin].concat(), change)
 }
 
 fn edit_table(

@@ -22,9 +22,18 @@ pub fn ensure(condition: bool, keys: &[&str], message: impl Into<String>) -> Che
     }
 }
 
+/// For a name that may also be a table with `each`, or an entry, which only the files can confirm.
+pub fn ensure_pins(config: &Config, name: &str, keys: &[&str]) -> Checked {
+    if config.has_each() { Ok(()) } else { ensure_pin(config, name, keys) }
+}
+
 pub fn ensure_pin(config: &Config, name: &str, keys: &[&str]) -> Checked {
-    if config.pins.contains_key(name) {
-        return Ok(());
+    if let Some(pin) = config.pins.get(name) {
+        return ensure(
+            pin.each.is_none(),
+            keys,
+            format!("expected one pin, and `{name}` has `each`"),
+        );
     }
     let known = config.pins.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
     ensure(false, keys, format!("`{name}` has no [pins] table; expected one of: {known}"))

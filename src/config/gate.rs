@@ -140,7 +140,7 @@ impl GateConfig {
     /// Whether any build could read the pin: it is checked out, or a step may fetch it. The pin
     /// that `{private}` stands for is handed only to the builds that are private already.
     pub fn exposes(&self, name: &str, pins: &IndexMap<String, PinConfig>) -> bool {
-        match pins.get(name).and_then(|pin| pin.file.as_ref()) {
+        match pins.get(name).and_then(PinConfig::kept_in) {
             None => self.has_source(name),
             Some(_) => !(self.uses_private_tree() && self.private_tree_pin(pins) == Some(name)),
         }
@@ -159,7 +159,7 @@ impl GateConfig {
     /// A gated submodule that `sources` leaves out, and that would thus be tested at any commit.
     pub fn unbuilt_pin(&self, pins: &IndexMap<String, PinConfig>) -> Option<&String> {
         let sources = self.sources.as_ref()?;
-        let is_submodule = |name: &str| pins.get(name).is_none_or(|pin| pin.file.is_none());
+        let is_submodule = |name: &str| pins.get(name).is_some_and(|pin| pin.kept_in().is_none());
         self.pins.iter().find(|name| is_submodule(name) && !sources.contains(name))
     }
 

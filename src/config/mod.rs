@@ -4,6 +4,7 @@ mod advisories;
 mod check_kind;
 mod ci;
 mod commit;
+mod each;
 pub mod edit;
 mod fault;
 mod follow;
@@ -29,13 +30,14 @@ pub use advisories::AdvisoriesConfig;
 pub use check_kind::{CaseRules, Cases, ChatRules, CheckKind, KldLimits, SpeedRules};
 pub use ci::{CiConfig, ForgeKind};
 pub use commit::CommitConfig;
+pub use each::{Each, JsonPointer, UrlPart};
 pub use follow::{Follow, Tags};
 pub use gate::{Build, GateConfig};
 pub use gate_check::{Expect, GateCheck, LogRules, Words};
 pub use pins::{
     After, CommitNote, DownloadConfig, Fork, Group, KnownBad, PairConfig, PinConfig, Strategy,
 };
-pub use place::{Place, ValuePattern};
+pub use place::{EntryPlace, Place, ValuePattern};
 pub use registry::{Backend, RegistryConfig};
 pub use release::{PackageCommand, ReleaseConfig};
 pub use rules::{Companion, CompanionValue, Headers, Owner, Side, SymbolRule};
@@ -94,6 +96,21 @@ impl Config {
         (config.release.iter().try_for_each(|release| release.validate(config.gate.as_ref())))
             .map_err(|fault| located(file, text, offset_of(text, &fault.keys), &fault.message))?;
         Ok(config)
+    }
+
+    pub fn has_each(&self) -> bool {
+        self.pins.values().any(|pin| pin.each.is_some())
+    }
+
+    /// The names that the gate, groups and companions use, and that no table has. Only an entry
+    /// of `each` can have such a name.
+    pub fn entry_names(&self) -> impl Iterator<Item = &String> {
+        let gate = self.gate.iter();
+        let of_checks = gate.clone().flat_map(|it| it.checks.values()).flat_map(|it| &it.pins);
+        let names = (gate.flat_map(|it| &it.pins).chain(of_checks.flatten()))
+            .chain(self.groups.values().flat_map(|it| &it.pins))
+            .chain(self.companions.iter().map(|it| &it.pin));
+        names.filter(|name| !self.pins.contains_key(*name))
     }
 
     /// Those of each pin that `moves`, and then those of its pair or group.

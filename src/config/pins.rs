@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::license::LicenseExpression;
-use super::{Follow, Globs, Place, Schedule, Span, ValuePattern};
+use super::{Each, Follow, Globs, Place, Schedule, Span, ValuePattern};
 use crate::git::{Id, RefName, RepoPath, Url};
 
 /// The policy for one pin.
@@ -17,6 +17,10 @@ pub struct PinConfig {
     pub path: Option<RepoPath>,
     /// For a pin that is kept in a file, not in a gitlink.
     pub file: Option<FilePin>,
+    /// For a list of pins in a JSON file. The other keys then hold for each entry.
+    pub each: Option<Each>,
+    /// With `each`: what holds for single entries, by their keys.
+    pub entries: IndexMap<String, EntryConfig>,
     /// The repository of a file pin. A CMake declaration names its own.
     #[schemars(with = "Option<String>")]
     pub url: Option<Url>,
@@ -24,8 +28,8 @@ pub struct PinConfig {
     pub follow: Option<Follow>,
     /// Files of its releases whose address or hash no build file shows plainly.
     pub downloads: Vec<DownloadConfig>,
-    /// Leaves the pin out of `bump --all` and of schedules.
-    pub manual: bool,
+    /// Leaves the pin out of `bump --all` and of schedules. The default is true with `each`.
+    pub manual: Option<bool>,
     /// Its bump merges itself once it is READY and has passed the gate.
     pub automerge: bool,
     /// For its workflow. The default is weekly.
@@ -62,6 +66,18 @@ pub struct PinConfig {
     /// Its licence as an SPDX expression, where its files leave that unclear.
     #[schemars(with = "Option<String>")]
     pub license: Option<LicenseExpression>,
+}
+
+/// What holds for one entry of `each`, in place of what its table says.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct EntryConfig {
+    pub follow: Option<Follow>,
+    pub manual: Option<bool>,
+    pub automerge: Option<bool>,
+    pub hold: Option<CommitNote>,
+    pub known_bad: Vec<KnownBad>,
+    pub off_branch: Vec<CommitNote>,
 }
 
 /// Narrows what `impact` compares for one pin.
@@ -260,6 +276,30 @@ impl FilePin {
 }
 
 impl PinConfig {
+    /// The policy of one entry of this table.
+    pub fn for_entry(&self, key: &str) -> PinConfig {
+        let own = self.entries.get(key).cloned().unwrap_or_default();
+        let mut rules = self.clone();
+        rules.entries.clear();
+        rules.follow = own.follow.or(rules.follow);
+        rules.manual = own.manual.or(rules.manual);
+        rules.automerge = own.automerge.unwrap_or(rules.automerge);
+        rules.hold = own.hold;
+        rules.known_bad = own.known_bad;
+        rules.off_branch = own.off_branch;
+        rules
+    }
+
+    pub fn is_manual(&self) -> bool {
+        self.manual.unwrap_or(self.each.is_some())
+    }
+
+    /// The file that has its value, or its entries. `None` for a submodule.
+    pub fn kept_in(&self) -> Option<&RepoPath> {
+        let of_each = self.each.as_ref().map(|each| &each.path);
+        self.file.as_ref().map(|file| &file.path).or(of_each)
+    }
+
     /// Whether the policy says so. Its remote may make it private too.
     pub fn is_private(&self) -> bool {
         self.private == Some(true)

@@ -7,7 +7,7 @@ use regex::{Regex, RegexBuilder};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::LinePattern;
+use super::{JsonPointer, LinePattern};
 
 /// How the value is found among the rest of a file.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -20,6 +20,17 @@ pub enum Place {
     Json(String),
     /// The name of a dependency that a CMake file declares.
     Cmake(String),
+    Entry(EntryPlace),
+}
+
+/// The revision in one entry of a JSON list. The entry is found by its key, wherever it stands.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct EntryPlace {
+    pub list: JsonPointer,
+    /// The member that has an entry's key. `None` for the keys of an object.
+    pub key_at: Option<JsonPointer>,
+    pub key: String,
+    pub revision: JsonPointer,
 }
 
 impl Place {
@@ -55,6 +66,7 @@ impl fmt::Display for Place {
         match self {
             Place::Line => out.write_str("the value"),
             Place::Pattern(pattern) => write!(out, "the pattern `{}`", pattern.0),
+            Place::Entry(place) => write!(out, "the revision of `{}`", place.key),
             Place::Key(name) | Place::Json(name) | Place::Cmake(name) => write!(out, "`{name}`"),
         }
     }

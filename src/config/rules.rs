@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Globs, Pattern, Place, ValuePattern};
+use super::{Globs, JsonPointer, Pattern, Place, ValuePattern};
 use crate::git::RepoPath;
 
 /// Names that one pin uses and another must declare.
@@ -51,6 +51,16 @@ pub struct Companion {
 }
 
 impl Companion {
+    /// This companion of a table with `each`, for one of its entries.
+    pub fn for_entry(&self, pin: &str, key: &str) -> Companion {
+        Companion {
+            pin: pin.to_owned(),
+            key: self.key.as_ref().map(|it| it.replace("{key}", key)),
+            json: self.json.as_ref().map(|it| it.replace("{key}", &JsonPointer::step(key))),
+            ..self.clone()
+        }
+    }
+
     pub(super) fn places(&self) -> impl Iterator<Item = Place> {
         Place::all_of(self.key.as_ref(), self.pattern.as_ref(), self.json.as_ref(), None)
     }

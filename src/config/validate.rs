@@ -2,8 +2,10 @@
 
 use std::collections::HashSet;
 
-use super::fault::{Checked, ensure, ensure_pin};
-use super::{After, Config, Follow, Owner, PinConfig, Place, RegistryConfig, Strategy, VERSION};
+use super::fault::{Checked, ensure, ensure_pin, ensure_pins};
+use super::{
+    After, Config, Follow, Owner, PinConfig, Place, RegistryConfig, Strategy, UrlPart, VERSION,
+};
 
 pub fn validate(config: &Config) -> Checked {
     ensure(
@@ -19,9 +21,12 @@ pub fn validate(config: &Config) -> Checked {
     let mut places = HashSet::new();
     for (name, pin) in &config.pins {
         validate_pin(name, pin)?;
-        let place = match &pin.file {
-            Some(file) => (&*file.path, file.place()),
-            None => (pin.path.as_deref().unwrap_or(name), Place::Line),
+        let place = match (&pin.file, &pin.each) {
+            (Some(file), _) => (&*file.path, file.place()),
+            (_, Some(each)) => {
+                (&*each.path, Place::Json(format!("{}/*{}", &*each.json, &*each.revision)))
+            }
+            _ => (pin.path.as_deref().unwrap_or(name), Place::Line),
         };
         let clash = format!("two pins are kept at {}", place.0);
         ensure(places.insert(place), &["pins", name], clash)?;
@@ -47,12 +52,13 @@ pub fn validate(config: &Config) -> Checked {
         let keys = ["groups", name, "pins"];
         ensure(!group.pins.is_empty(), &keys, "expected at least one pin")?;
         for pin in &group.pins {
-            ensure_pin(config, pin, &keys)?;
+            ensure_pins(config, pin, &keys)?;
             ensure(paired.insert(pin), &keys, format!("`{pin}` is in a pair or a group already"))?;
         }
         validate_after(config, &group.after, ["groups", name])?;
     }
-    for name in paired.into_iter().filter(|&name| config.pins[name].automerge) {
+    let is_automerged = |name: &&String| config.pins.get(*name).is_some_and(|pin| pin.automerge);
+    for name in paired.into_iter().filter(is_automerged) {
         ensure(
             false,
             &["pins", name, "automerge"],
@@ -66,7 +72,7 @@ pub fn validate(config: &Config) -> Checked {
         }
     }
     for (index, companion) in config.companions.iter().enumerate() {
-        ensure_pin(config, &companion.pin, &["companions", &index.to_string(), "pin"])?;
+        ensure_pins(config, &companion.pin, &["companions", &index.to_string(), "pin"])?;
         let keys = ["companions", &index.to_string(), "checks"];
         validate_places(companion.places(), &keys[..2])?;
         let is_of_gate = companion.written_by == Owner::Gate;
@@ -78,7 +84,19 @@ pub fn validate(config: &Config) -> Checked {
             &keys[..2],
             "the gate writes only a commit, alone on a line or after a `key`",
         )?;
-        let fits = is_commit || !config.pins[&companion.pin].is_private();
+        let table = config.pins.get(&companion.pin);
+        if table.is_some_and(|it| it.each.is_some()) {
+            let has_key =
+                companion.key.iter().chain(&companion.json).any(|it| it.contains("{key}"));
+            let fault = "for all the entries of `each`, expected `{key}` in `json` or `key`";
+            ensure(has_key, &keys[..2], fault)?;
+            ensure(!is_of_gate, &keys[..2], "the gate writes a file for one pin; name the entry")?;
+        }
+        // A name without a table may be an entry of any list.
+        let mut lists = config.pins.values().filter(|it| it.each.is_some());
+        let is_private =
+            table.map_or_else(|| lists.any(PinConfig::is_private), PinConfig::is_private);
+        let fits = is_commit || !is_private;
         ensure(fits, &keys[..2], "this would publish the tags of a private pin")?;
         let fits = companion.checks.is_empty() != is_of_gate;
         ensure(fits, &keys, "`checks` and `written_by = \"gate\"` go together")?;
@@ -147,6 +165,7 @@ fn validate_after(config: &Config, commands: &[After], [table, name]: [&str; 2])
 fn validate_pin(name: &str, pin: &PinConfig) -> Checked {
     let at = |key| ["pins", name, key];
     validate_name(name, &["pins", name])?;
+    validate_each(name, pin)?;
     ensure(
         pin.file.is_none() || pin.path.is_none(),
         &at("path"),
@@ -210,6 +229,47 @@ fn validate_pin(name: &str, pin: &PinConfig) -> Checked {
     }
     let follows_branch = matches!(pin.follow, None | Some(Follow::Branch(_)));
     ensure(pin.fork.is_none() || follows_branch, &at("follow"), "a fork follows its patched branch")
+}
+
+fn validate_each(name: &str, pin: &PinConfig) -> Checked {
+    let at = |key| ["pins", name, key];
+    let Some(each) = &pin.each else {
+        return ensure(pin.entries.is_empty(), &at("entries"), "this is for a table with `each`");
+    };
+    let is_whole = |part: &UrlPart<'_>| match part {
+        UrlPart::Text(text) => !text.contains(['{', '}']),
+        UrlPart::Key => true,
+        UrlPart::Member(pointer) => !pointer.is_empty(),
+    };
+    ensure(
+        !each.url.is_empty() && each.url_parts().iter().all(is_whole),
+        &at("each"),
+        "expected an address in `url`, like \"https://huggingface.co/{key}\"",
+    )?;
+    let of_one_pin = [
+        ("path", pin.path.is_some()),
+        ("file", pin.file.is_some()),
+        ("url", pin.url.is_some()),
+        ("fork", pin.fork.is_some()),
+        ("downloads", !pin.downloads.is_empty()),
+        ("hold_file", pin.hold_file.is_some()),
+    ];
+    for (key, is_set) in of_one_pin {
+        ensure(!is_set, &at(key), format!("expected `each` or `{key}`, not both"))?;
+    }
+    let about_commits = [
+        ("hold", pin.hold.is_some()),
+        ("known_bad", !pin.known_bad.is_empty()),
+        ("off_branch", !pin.off_branch.is_empty()),
+    ];
+    for (key, is_set) in about_commits {
+        let fault =
+            format!("a commit is one entry's; put `{key}` in [pins.{name}.entries.\"KEY\"]");
+        ensure(!is_set, &at(key), fault)?;
+    }
+    let mut exceptions = pin.entries.values().flat_map(|entry| &entry.off_branch);
+    let is_explained = exceptions.all(|exception| !exception.why.trim().is_empty());
+    ensure(is_explained, &at("entries"), "an exception needs a reason in `why`")
 }
 
 fn validate_registry(config: &Config, registry: &RegistryConfig) -> Checked {

@@ -1,6 +1,6 @@
 //! The rules of `[gate]`, so that a mistake is refused before anything builds.
 
-use super::fault::{Checked, ensure, ensure_pin};
+use super::fault::{Checked, ensure, ensure_pin, ensure_pins};
 use super::validate_check::{ensure_failures, ensure_known, ensure_name, validate_check};
 use super::{Config, GateConfig};
 
@@ -8,8 +8,11 @@ const CELL_LIMIT: usize = 10_000;
 const BUILD_PLACEHOLDERS: [&str; 3] = ["source", "build", "private"];
 
 pub fn validate(config: &Config, gate: &GateConfig) -> Checked {
-    for (key, names) in [("pins", Some(&gate.pins)), ("sources", gate.sources.as_ref())] {
-        names.into_iter().flatten().try_for_each(|pin| ensure_pin(config, pin, &["gate", key]))?;
+    for pin in &gate.pins {
+        ensure_pins(config, pin, &["gate", "pins"])?;
+    }
+    for pin in gate.sources.iter().flatten() {
+        ensure_pin(config, pin, &["gate", "sources"])?;
     }
     ensure(
         gate.shards.is_none_or(|shards| (1..=256).contains(&shards)),
@@ -67,7 +70,7 @@ pub fn validate(config: &Config, gate: &GateConfig) -> Checked {
     for (name, check) in &gate.checks {
         validate_check(gate, name, check)?;
         for pin in check.pins.iter().flatten() {
-            ensure_pin(config, pin, &["gate", "checks", name, "pins"])?;
+            ensure_pins(config, pin, &["gate", "checks", name, "pins"])?;
         }
         let combinations = check
             .matrix

@@ -43,7 +43,7 @@ pub use document::{Document, Replacement, Spot, replaced};
 pub use fetch::{Fetch, Fetcher};
 pub use format::{Format, is_changelog};
 pub use id_file::{IdFile, not_an_id};
-pub use json::Entry;
+pub use json::{Entry, Node};
 pub use names::{NameShape, named_after};
 pub use places::{pattern_for, place_of};
 pub use reasons::reason_beside;

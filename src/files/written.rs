@@ -33,9 +33,13 @@ pub struct Written {
 }
 
 impl Written {
-    /// `None` when the snapshot has no such file.
+    /// `None` when the snapshot has no such file, or no such entry.
     pub fn read(snapshot: &Snapshot, path: &str, place: &Place) -> Result<Option<Written>> {
         let Some(document) = Document::read(snapshot, path)? else { return Ok(None) };
+        // The file is the list of pins, so an entry that it lacks is no fault.
+        if let Place::Entry(_) = place {
+            return document.find(place);
+        }
         let Place::Cmake(name) = place else { return document.require(place).map(Some) };
         if Format::of(path) == Some(Format::Cmake) {
             return declared(Survey::of(snapshot).cmake()?, &document, name).map(Some);
@@ -99,15 +103,8 @@ impl Document {
                 let ranges = groups.map(|it| shift + it.start()..shift + it.start() + length(&it));
                 ranges.take(MATCH_LIMIT + 1).map(plain).collect()
             }
-            Place::Json(pointer) => {
-                let strings = json::strings_at(self, pointer)?.into_iter();
-                let written = |it: json::Member| Written {
-                    fetches: Vec::from_iter(it.object.map(Arc::new)),
-                    comments: Vec::new(),
-                    ..Written::at(it.spot, it.value)
-                };
-                strings.map(written).collect()
-            }
+            Place::Json(pointer) => in_json(json::strings_at(self, pointer)?),
+            Place::Entry(place) => in_json(json::revisions_of(self, place)?),
             Place::Cmake(name) => {
                 let mut inputs = super::inputs::Inputs::new(&|_| None);
                 let fetches = super::cmake::read(self, &mut inputs);
@@ -179,11 +176,20 @@ impl Written {
     }
 }
 
+fn in_json(strings: Vec<json::Member>) -> Vec<Written> {
+    let written = |it: json::Member| Written {
+        fetches: Vec::from_iter(it.object.map(Arc::new)),
+        comments: Vec::new(),
+        ..Written::at(it.spot, it.value)
+    };
+    strings.into_iter().map(written).collect()
+}
+
 /// Where `key` would be next to the value at `place`.
 pub fn beside(place: &Place, key: &str) -> Option<Place> {
     match place {
         Place::Json(pointer) => Some(Place::Json(format!("{}/{key}", pointer.rsplit_once('/')?.0))),
-        Place::Cmake(_) => None,
+        Place::Cmake(_) | Place::Entry(_) => None,
         _ => Some(Place::Key(key.to_owned())),
     }
 }

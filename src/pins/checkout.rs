@@ -76,7 +76,7 @@ pub fn check_out_named(
 
 /// No `names` stands for every submodule.
 pub(super) fn named_submodules<'a>(pins: &'a Pins, names: &[String]) -> Result<Vec<&'a Pin>> {
-    let named = names.iter().map(|name| pins.members(pins.unit(name)?));
+    let named = names.iter().map(|name| pins.all_called(name));
     let named = named.collect::<Result<Vec<_>>>()?.concat();
     let is_wanted = |pin: &&Pin| match named.is_empty() {
         true => pin.location.is_gitlink(),

@@ -51,7 +51,7 @@ impl<'a> Claims<'a> {
             }
             claims.values.push(written.value);
         }
-        for companion in &config.companions {
+        for companion in &pins.companions() {
             let document = Document::read(snapshot, &companion.path).ok().flatten();
             let written = document.and_then(|it| it.find(&companion.place()).ok()?);
             for spot in written.iter().flat_map(|it| it.version_spots()) {

@@ -69,6 +69,9 @@ impl Pins {
             done.edits.extend(destination.pin.location.link_to(destination.commit));
             let rewrite = Rewrite::plan(cache, &ties, destination, purpose)?;
             replacements.extend(rewrite.replacements(cache)?);
+            if purpose == Purpose::Bump {
+                replacements.extend(destination.pin.date_replacements(snapshot)?);
+            }
             rewrites.push(rewrite);
         }
         if rewrites.iter().all(|it| it.before.is_empty())

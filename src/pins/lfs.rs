@@ -75,7 +75,7 @@ pub fn is_on_hugging_face(url: &crate::git::Url) -> bool {
 }
 
 /// What the root `.gitattributes` of these commits puts in LFS.
-fn lfs_paths(remote: &Remote, commits: &[Id]) -> Result<Globs> {
+pub(super) fn lfs_paths(remote: &Remote, commits: &[Id]) -> Result<Globs> {
     let mut blobs = Vec::new();
     for &commit in commits {
         let entry = remote.objects()?.entry(commit, ".gitattributes")?;

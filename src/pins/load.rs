@@ -1,14 +1,15 @@
 //! Joins `pins.toml`, `.gitmodules` and the gitlinks into a list of pins.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::advisories::Database;
+use super::each::{Declared, Listed, entries_of};
 use super::value::is_hex_id;
 use super::{Location, Pair, Pin, Pins, Problem, Revision, Source};
 use crate::base::text::without_bom;
 use crate::base::{Error, Exit, Result, Visibility};
-use crate::config::{CommitNote, Config, Follow, PinConfig};
+use crate::config::{CommitNote, Config, FILE_NAME, Follow, PinConfig};
 use crate::files::{IdFile, UNTAGGED, Written, is_shortened_id};
 use crate::forge::CiEnvironment;
 use crate::git::{GITMODULES, RefName, Repo, RepoPath, Section, Snapshot, Url};
@@ -28,19 +29,21 @@ impl Pins {
         let by_path: HashMap<String, &Section> = sections.iter().map(|s| (path_of(s), s)).collect();
 
         let mut wanted = indexmap::IndexMap::new();
-        for (name, rules) in &config.pins {
+        for (name, rules) in config.pins.iter().filter(|(_, rules)| rules.each.is_none()) {
             let path = rules.file.as_ref().map(|file| &file.path).or(rules.path.as_ref());
             wanted.insert(
                 name.clone(),
                 (path.map_or(name.clone(), RepoPath::to_string), Some(rules)),
             );
         }
-        let mut claimed: std::collections::HashSet<String> =
-            wanted.values().map(|(path, _)| path.clone()).collect();
+        let mut claimed: HashSet<String> = wanted.values().map(|(path, _)| path.clone()).collect();
         for path in sections.iter().map(path_of).chain(snapshot.gitlink_paths().map(String::from)) {
             if claimed.insert(path.clone()) {
-                let name =
-                    if wanted.contains_key(&path) { format!("./{path}") } else { path.clone() };
+                let name = if config.pins.contains_key(&path) {
+                    format!("./{path}")
+                } else {
+                    path.clone()
+                };
                 wanted.insert(name, (path, None));
             }
         }
@@ -49,14 +52,23 @@ impl Pins {
         let mut problems = Vec::new();
         for (name, (path, rules)) in wanted {
             let section = by_path.get(&path).copied();
-            match load_pin(&name, &path, rules.cloned().unwrap_or_default(), section, snapshot) {
+            let own = rules.cloned().unwrap_or_default();
+            let file = own.file.as_ref().map(|it| Location::File(it.path.clone(), it.place()));
+            match load_pin(&name, &path, file, own, section, snapshot) {
                 Ok(pin) => pins.push(pin),
                 Err(error) => {
                     let is_leftover = rules.is_none()
                         && error.exit() == Exit::CannotTell
                         && snapshot.entry(&path).is_ok();
                     let conflict = snapshot.conflict(&path);
-                    problems.push(Problem { name, path, error, conflict, is_leftover });
+                    problems.push(Problem {
+                        name,
+                        table: None,
+                        path,
+                        error,
+                        conflict,
+                        is_leftover,
+                    });
                 }
             }
         }
@@ -69,6 +81,7 @@ impl Pins {
             advisories: None,
             public_elsewhere: Vec::new(),
         };
+        loaded.add_entries(snapshot);
         if let Some(table) = loaded.config.advisories.clone() {
             let database = Arc::new(Database::new(table, snapshot, loaded.private_urls()));
             for pin in &mut loaded.pins {
@@ -77,6 +90,58 @@ impl Pins {
             loaded.advisories = Some(database);
         }
         Ok(loaded)
+    }
+
+    /// An entry whose key is another's name already goes by `TABLE/KEY`.
+    fn add_entries(&mut self, snapshot: &Snapshot) {
+        let config = Arc::clone(&self.config);
+        let tables = config.pins.keys().chain(config.pairs.keys()).chain(config.groups.keys());
+        let mut taken: HashSet<String> =
+            tables.chain(self.pins.iter().map(|pin| &pin.name)).cloned().collect();
+        for (table, rules) in &config.pins {
+            let Some(each) = &rules.each else { continue };
+            let problem = |name: String, error: Error| Problem {
+                name,
+                table: Some(table.clone()),
+                path: each.path.to_string(),
+                error,
+                conflict: snapshot.conflict(&each.path),
+                is_leftover: false,
+            };
+            let entries = entries_of(table, rules, each, snapshot).unwrap_or_else(|error| {
+                self.problems.push(problem(table.clone(), error));
+                Vec::new()
+            });
+            let keys = rules.entries.keys().filter(|_| !entries.is_empty());
+            for key in keys.filter(|&key| entries.iter().all(|it| it.key != *key)) {
+                let fault = format!("pins.toml has rules for `{key}`, which {} lacks", each.path);
+                let error = Error::invalid(fault).hint("fix the key, or delete those rules");
+                self.problems.push(Problem { is_leftover: true, ..problem(key.clone(), error) });
+            }
+            for Listed { key: mut name, declared } in entries {
+                while !taken.insert(name.clone()) {
+                    name = format!("{table}/{name}");
+                }
+                let loaded = declared.and_then(|Declared { location, rules }| {
+                    load_pin(&name, &each.path, Some(location), rules, None, snapshot)
+                });
+                match loaded {
+                    Ok(pin) => self.pins.push(Pin { table: Some(table.clone()), ..pin }),
+                    Err(error) => self.problems.push(problem(name, error)),
+                }
+            }
+        }
+        for name in config.entry_names().filter(|&name| taken.insert(name.clone())) {
+            let fault = format!("pins.toml names `{name}`, which is no table and no entry of one");
+            self.problems.push(Problem {
+                name: name.clone(),
+                table: None,
+                path: FILE_NAME.to_owned(),
+                error: Error::invalid(fault).hint("fix the name, or take it out"),
+                conflict: None,
+                is_leftover: false,
+            });
+        }
     }
 
     /// Applies this clone's `submodule.NAME.url` and `submodule.NAME.branch`, as git does.
@@ -112,17 +177,18 @@ impl Pins {
     }
 }
 
+/// `file` is `None` for a submodule.
 fn load_pin(
     name: &str,
     path: &str,
+    file: Option<Location>,
     mut rules: PinConfig,
     section: Option<&Section>,
     snapshot: &Snapshot,
 ) -> Result<Pin> {
     let repo = snapshot.repo();
-    let (location, url, section) = match &rules.file {
-        Some(file) => {
-            let location = Location::File(file.path.clone(), file.place());
+    let (location, url, section) = match file {
+        Some(location) => {
             let declared = || {
                 let found = location.written_in(snapshot)?.ok_or_else(|| location.absent(name))?;
                 url_in(&found, repo)
@@ -184,6 +250,7 @@ fn load_pin(
     Ok(Pin {
         mirror_hold,
         name: name.to_owned(),
+        table: None,
         location,
         files,
         source,

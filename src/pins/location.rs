@@ -32,6 +32,9 @@ impl Revision {
 
 impl Location {
     pub fn of(name: &str, rules: &PinConfig) -> Result<Location> {
+        if rules.each.is_some() {
+            return Err(Error::invalid(format!("`{name}` has `each`, and so is not one pin")));
+        }
         match (&rules.file, &rules.path) {
             (Some(file), _) => Ok(Location::File(file.path.clone(), file.place())),
             (None, Some(path)) => Ok(Location::Gitlink(path.clone())),
@@ -40,6 +43,10 @@ impl Location {
     }
 
     pub fn absent(&self, name: &str) -> Error {
+        if let Some(Place::Entry(_)) = self.place() {
+            return Error::invalid(format!("{} has no entry for `{name}`", self.path()))
+                .hint("add and commit it");
+        }
         Error::invalid(format!("git has nothing at {}, where `{name}` is pinned", self.path()))
             .hint("add and commit it, or fix the path in pins.toml")
     }

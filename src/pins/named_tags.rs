@@ -28,7 +28,7 @@ impl Pin {
         if let Ok(Some(written)) = self.location.written_in(snapshot) {
             names.extend(written.comments.iter().map(|comment| comment.version().to_owned()));
         }
-        for companion in &pins.config.companions {
+        for companion in &pins.companions() {
             if companion.pin == self.name
                 && matches!(companion.value, Some(CompanionValue::Tag | CompanionValue::Version))
                 && let Ok(Some(document)) = Document::read(snapshot, &companion.path)

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::advisories::Database;
 use super::{Location, Source};
 use crate::base::{Error, Result, Visibility};
-use crate::config::{CommitNote, PinConfig};
+use crate::config::{CommitNote, GateConfig, PinConfig};
 use crate::git::{Cache, Checkout, History, Id, Remote, Repo, Section, UpdateMode, Url};
 
 /// One pinned dependency's policy. The commit comes from a snapshot, so that the base's policy
@@ -13,6 +13,8 @@ use crate::git::{Cache, Checkout, History, Id, Remote, Repo, Section, UpdateMode
 #[derive(Clone, Debug)]
 pub struct Pin {
     pub name: String,
+    /// The table with `each` that it is an entry of.
+    pub table: Option<String>,
     pub location: Location,
     /// The path of its location, and of any other file that its value is written in.
     pub files: Vec<String>,
@@ -46,7 +48,12 @@ impl Pin {
 
     /// Whether it pins a private repository that is checked out apart from this one, as by `--private`.
     pub fn is_private_file_pin(&self) -> bool {
-        self.is_private() && !self.location.is_gitlink()
+        self.is_private() && !self.location.is_gitlink() && self.table.is_none()
+    }
+
+    /// Whether moving it needs a receipt.
+    pub fn is_gated_by(&self, gate: &GateConfig) -> bool {
+        gate.gates(&self.name) || self.table.as_ref().is_some_and(|table| gate.gates(table))
     }
 
     pub fn is_kept_in(&self, path: &str) -> bool {

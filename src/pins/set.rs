@@ -28,6 +28,9 @@ pub struct Pins {
 #[derive(Clone, Debug, Serialize)]
 pub struct Problem {
     pub name: String,
+    /// The table with `each` that it is, or is an entry of.
+    #[serde(skip)]
+    pub table: Option<String>,
     pub path: String,
     pub error: Error,
     /// Both sides, when the fault is a merge conflict.
@@ -38,6 +41,10 @@ pub struct Problem {
 }
 
 impl Problem {
+    pub fn is_called(&self, name: &str) -> bool {
+        self.name == name || self.table.as_deref() == Some(name)
+    }
+
     pub fn exit(&self) -> Exit {
         if self.is_leftover { Exit::Fine } else { self.error.exit() }
     }
@@ -77,14 +84,29 @@ impl Pins {
 
     /// The pin, or what is wrong with it. `None` for a name that means nothing here.
     fn find(&self, name: &str) -> Option<Result<&Pin>> {
+        if self.is_table(name) {
+            let fault =
+                format!("`{name}` stands for all the entries of a list, and this takes one pin");
+            return Some(Err(Error::invalid(fault).hint("name an entry by its key")));
+        }
         let path = name.trim_end_matches('/');
         let pin = self.pins.iter().find(|pin| pin.name == name).or_else(|| self.at_path(path));
         let problem = || self.problems.iter().find(|it| it.name == name || it.path == path);
         pin.map(Ok).or_else(|| Some(Err(problem()?.error.clone())))
     }
 
+    /// A table stands for its entries, which may be hundreds.
     fn names(&self) -> impl Iterator<Item = &str> {
-        self.pins.iter().map(|pin| &*pin.name)
+        let single = self.pins.iter().filter(|pin| pin.table.is_none()).map(|pin| &*pin.name);
+        single.chain(self.config.pins.keys().map(String::as_str).filter(|it| self.is_table(it)))
+    }
+
+    /// The pins that a name stands for: one, the members of a pair or a group, or a table's entries.
+    pub fn all_called(&self, name: &str) -> Result<Vec<&Pin>> {
+        if self.is_table(name) {
+            return Ok(self.pins.iter().filter(|pin| pin.is_called(name)).collect());
+        }
+        self.members(self.unit(name)?)
     }
 
     /// `None` for a file that has several.
@@ -97,7 +119,7 @@ impl Pins {
     pub fn is_manual(&self, unit: Unit<'_>) -> bool {
         self.config.pairs.get(unit.name()).is_some_and(|pair| pair.manual)
             || matches!(unit, Unit::Group(_, group) if group.manual)
-            || self.members(unit).is_ok_and(|pins| pins.iter().any(|pin| pin.rules.manual))
+            || self.members(unit).is_ok_and(|pins| pins.iter().any(|pin| pin.rules.is_manual()))
     }
 
     pub fn is_automerged(&self, unit: Unit<'_>) -> bool {
@@ -130,7 +152,7 @@ impl Pins {
 
     pub fn group_of(&self, pin: &Pin) -> Option<Unit<'_>> {
         self.groups()
-            .find(|it| matches!(it, Unit::Group(_, group) if group.pins.contains(&pin.name)))
+            .find(|it| matches!(it, Unit::Group(_, group) if group.pins.iter().any(|name| pin.is_called(name))))
     }
 
     /// Every pair and group, and every pin that is in none.
@@ -166,19 +188,28 @@ impl Pins {
             .collect()
     }
 
-    /// No names stands for every unit that isn't `manual`, and a member of a group for the group.
+    /// No names stands for every unit that isn't `manual`, a member of a group for the group, and
+    /// a table for its entries.
     pub fn units_named(&self, names: &[String]) -> Result<Vec<Unit<'_>>> {
         if names.is_empty() {
             return Ok(self.units().into_iter().filter(|&unit| !self.is_manual(unit)).collect());
         }
         let mut units: Vec<Unit<'_>> = Vec::new();
+        let mut named = Vec::new();
         for name in names {
-            let unit = match self.unit(name)? {
+            match self.is_table(name) {
+                true => named.extend(self.all_called(name)?.into_iter().map(Unit::Pin)),
+                false => named.push(self.unit(name)?),
+            }
+        }
+        for unit in named {
+            let unit = match unit {
                 Unit::Pin(pin) => self.group_of(pin).unwrap_or(Unit::Pin(pin)),
                 unit => unit,
             };
-            if !(matches!(unit, Unit::Group(..)) && units.iter().any(|it| it.name() == unit.name()))
-            {
+            let may_repeat =
+                matches!(unit, Unit::Group(..) | Unit::Pin(Pin { table: Some(_), .. }));
+            if !(may_repeat && units.iter().any(|it| it.name() == unit.name())) {
                 units.push(unit);
             }
         }
@@ -188,14 +219,33 @@ impl Pins {
     /// The units that `bump --all` leaves out.
     pub fn manual_names(&self) -> Vec<String> {
         let manual = self.units().into_iter().filter(|&unit| self.is_manual(unit));
-        manual.map(|unit| unit.name().to_owned()).collect()
+        let mut names: Vec<String> = manual.map(|unit| self.short_name(unit).to_owned()).collect();
+        names.dedup();
+        names
+    }
+
+    /// For a list of units: an entry goes by its table, unless the entries differ in `manual`.
+    pub fn short_name<'a>(&self, unit: Unit<'a>) -> &'a str {
+        let Unit::Pin(Pin { table: Some(table), .. }) = unit else { return unit.name() };
+        let mut entries =
+            self.config.pins.get(table).into_iter().flat_map(|it| it.entries.values());
+        if entries.any(|entry| entry.manual.is_some()) { unit.name() } else { table }
     }
 
     pub fn members<'a>(&'a self, unit: Unit<'a>) -> Result<Vec<&'a Pin>> {
         match unit {
             Unit::Pin(pin) => Ok(vec![pin]),
             Unit::Pair(pair) => pair.paths.keys().map(|name| self.pin(name)).collect(),
-            Unit::Group(_, group) => group.pins.iter().map(|name| self.pin(name)).collect(),
+            Unit::Group(_, group) => {
+                let mut members = Vec::new();
+                for name in &group.pins {
+                    match self.is_table(name) {
+                        true => members.extend(self.all_called(name)?),
+                        false => members.push(self.pin(name)?),
+                    }
+                }
+                Ok(members)
+            }
         }
     }
 

@@ -89,6 +89,7 @@ impl<'a> Chosen<'a> {
         for name in names {
             let path = name.trim_end_matches('/');
             match all.unit(name) {
+                _ if all.is_table(name) => wanted.extend([name]),
                 Ok(Unit::Pin(pin)) => wanted.extend([&pin.name]),
                 Ok(Unit::Pair(pair)) => wanted.extend(pair.paths.keys()),
                 Ok(Unit::Group(_, group)) => wanted.extend(&group.pins),
@@ -98,10 +99,17 @@ impl<'a> Chosen<'a> {
                 }
             }
         }
-        let is_wanted = |name: &String| names.is_empty() || wanted.contains(name);
+        let is_wanted = |name: &String, table: &Option<String>| {
+            names.is_empty() || table.iter().chain([name]).any(|it| wanted.contains(it))
+        };
         Ok(Chosen {
-            pins: all.pins.iter().filter(|pin| is_wanted(&pin.name)).collect(),
-            problems: all.problems.iter().filter(|it| is_wanted(&it.name)).cloned().collect(),
+            pins: all.pins.iter().filter(|pin| is_wanted(&pin.name, &pin.table)).collect(),
+            problems: all
+                .problems
+                .iter()
+                .filter(|it| is_wanted(&it.name, &it.table))
+                .cloned()
+                .collect(),
         })
     }
 }
@@ -318,8 +326,8 @@ impl Row {
 
     /// For a pin that nobody has written a policy for, and that is probably meant to follow releases.
     fn suggest_tags(&mut self, pin: &Pin, pins: &Pins, cache: &Cache, commit: Id) {
-        if pins.config.pins.contains_key(&pin.name) || pin.visibility(cache) == Visibility::Private
-        {
+        let has_table = pin.table.is_some() || pins.config.pins.contains_key(&pin.name);
+        if has_table || pin.visibility(cache) == Visibility::Private {
             return;
         }
         let listed = pin.remote(cache).tags().unwrap_or_default();

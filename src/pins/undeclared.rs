@@ -152,8 +152,9 @@ fn listed(pins: &Pins, index: &Snapshot) -> Vec<Known> {
 fn is_listed(pins: &Pins, ties: &Ties<'_>, fetch: &Arc<Fetch>) -> bool {
     let is_its_table = |problem: &super::Problem| {
         let file = pins.config.pins.get(&problem.name).and_then(|pin| pin.file.as_ref());
-        problem.path == fetch.statement.path()
-            && file.is_some_and(|it| it.cmake.as_ref().is_none_or(|name| fetch.has_name(name)))
+        let is_it =
+            file.is_some_and(|it| it.cmake.as_ref().is_none_or(|name| fetch.has_name(name)));
+        problem.path == fetch.statement.path() && (is_it || problem.table.is_some())
     };
     // A declaration of another repository may share a listed pin's variable, and be a pin itself.
     let is_declared =
@@ -317,7 +318,7 @@ fn file_key(location: &Location, fetch: &Fetch) -> String {
         Some(Place::Pattern(pattern)) => {
             format!(", pattern = {}", toml_edit::Value::from(pattern.regex().as_str()))
         }
-        Some(Place::Line) | None => String::new(),
+        Some(Place::Line | Place::Entry(_)) | None => String::new(),
     };
     format!("file = {{ path = {}{place} }}\n", quoted(location.path()))
 }

@@ -37,10 +37,7 @@ pub fn find(pins: &Pins, index: &Snapshot) -> Result<Vec<String>> {
     let survey = Survey::of(&undeclared::checked_out(index));
     // What these fetch is a pin or a mention, or has been named with its reason.
     let read = survey.fetches()?.flat_map(|it| it.spots().chain([&it.statement])).map(Spot::path);
-    let of_pins = config
-        .pins
-        .values()
-        .flat_map(|pin| pin.policy_files().chain(pin.file.as_ref().map(|file| &file.path)));
+    let of_pins = config.pins.values().flat_map(|pin| pin.policy_files().chain(pin.kept_in()));
     let known: HashSet<&str> = of_pins
         .chain(config.companions.iter().map(|companion| &companion.path))
         .chain(config.registry.as_ref().map(|registry| &registry.path))

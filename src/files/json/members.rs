@@ -19,7 +19,11 @@ pub(super) struct Children {
     hasher: RandomState,
     /// By the container's offset, and sorted by the hash of their keys.
     known: Mutex<HashMap<usize, Vec<Child>>>,
+    /// By the container's offset, and the pointer to the member that has an entry's key.
+    by_member: Mutex<HashMap<(usize, String), ByKey>>,
 }
+
+type ByKey = HashMap<String, Vec<Range<usize>>>;
 
 struct Child {
     key_hash: u64,
@@ -28,6 +32,25 @@ struct Child {
 }
 
 impl Children {
+    /// The entries of a container that have `key` at `pointer`. `list` is asked once for all keys.
+    pub fn keyed(
+        &self,
+        offset: usize,
+        pointer: &str,
+        key: &str,
+        list: impl FnOnce() -> Vec<(String, Range<usize>)>,
+    ) -> Vec<Range<usize>> {
+        let mut known = lock(&self.by_member);
+        let by_key = known.entry((offset, pointer.to_owned())).or_insert_with(|| {
+            let mut by_key = ByKey::new();
+            for (key, range) in list() {
+                by_key.entry(key).or_default().push(range);
+            }
+            by_key
+        });
+        by_key.get(key).cloned().unwrap_or_default()
+    }
+
     /// `parent` is a slice of `text`.
     pub fn named<'a>(
         &self,

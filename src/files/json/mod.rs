@@ -1,18 +1,21 @@
 //! JSON: a value by its pointer, and the objects that name a repository or a download.
 
 mod members;
+mod node;
 mod objects;
 mod presets;
 
 use std::sync::Arc;
 
 use self::members::{Children, each_member};
+pub use self::node::Node;
 pub(super) use self::presets::presets;
 use super::document::{Document, Parser, Spot};
 use super::fetch::Fetch;
 use super::inputs::{FETCH_LIMIT, Fault, Inputs};
 use crate::base::text::{range_in, without_bom};
 use crate::base::{Error, Result, disk};
+use crate::config::{EntryPlace, JsonPointer};
 
 const DEPTH_LIMIT: usize = 128;
 
@@ -104,6 +107,33 @@ pub(super) fn strings_at(document: &Arc<Document>, pointer: &str) -> Result<Vec<
     found.into_iter().map(member).collect()
 }
 
+/// Nothing if the list has no such entry.
+pub(super) fn revisions_of(document: &Arc<Document>, place: &EntryPlace) -> Result<Vec<Member>> {
+    let pointer = &*place.revision;
+    let (parent, key) = pointer.rsplit_once('/').unwrap_or_default();
+    let mut members = Vec::new();
+    for entry in Node::entries_at(document, place)? {
+        let malformed = || {
+            let position = entry.spot.position();
+            Error::refused(format!("{position}: this entry has no commit or tag at `{pointer}`"))
+                .hint("fix the entry, or `revision` in pins.toml")
+        };
+        let object = entry.get(parent).ok_or_else(malformed)?;
+        let revisions = entry.all_at(pointer);
+        if revisions.is_empty() {
+            return Err(malformed());
+        }
+        for revision in revisions {
+            members.push(Member {
+                value: revision.string().ok_or_else(malformed)?,
+                spot: revision.inner(),
+                object: objects::around(document, object.spot.text(), key),
+            });
+        }
+    }
+    Ok(members)
+}
+
 /// The pointer to the value that has these bytes.
 pub(super) fn pointer_to(spot: &Spot) -> Option<String> {
     let text = &spot.document.text;
@@ -114,7 +144,7 @@ pub(super) fn pointer_to(spot: &Spot) -> Option<String> {
         let mut next = None;
         each_member(raw, |key, value| {
             if range_in(text, value).contains(&spot.range.start) {
-                next = Some((key.replace('~', "~0").replace('/', "~1"), value));
+                next = Some((JsonPointer::step(key), value));
             }
         });
         let Some((step, value)) = next else { return Some(pointer) };

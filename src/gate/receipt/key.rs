@@ -128,7 +128,7 @@ fn key_of(
         hash.update(format!("{} {id} {path}\0", entry.mode.octal()));
     }
     // A tag can be moved, and a branch moves by itself, with no change in the repository.
-    for pin in pins.pins.iter().filter(|pin| gate.gates(&pin.name)) {
+    for pin in pins.pins.iter().filter(|pin| pin.is_gated_by(gate)) {
         if let Ok(Some(Revision::Name(_))) = pin.location.revision_in(snapshot) {
             hash.update(format!("{} {}\0", pin.require_pinned(cache, snapshot)?, pin.name));
         }
@@ -139,7 +139,7 @@ fn key_of(
 /// `ignore` can't hide the policy, a gated pin or path, or a golden.
 pub fn without_ignored(pins: &Pins, gate: &GateConfig, snapshot: &Snapshot) -> Snapshot {
     let goldens = gate.goldens();
-    let gated: Vec<&Pin> = pins.pins.iter().filter(|pin| gate.gates(&pin.name)).collect();
+    let gated: Vec<&Pin> = pins.pins.iter().filter(|pin| pin.is_gated_by(gate)).collect();
     snapshot.without(|path| {
         gate.ignore.matches(path)
             && ![FILE_NAME, GITMODULES].contains(&path)

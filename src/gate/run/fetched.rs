@@ -54,7 +54,7 @@ pub fn ensure_checkouts_as_keyed(
 }
 
 fn gated<'a>(gate: &'a GateConfig, tested: &'a Tested) -> impl Iterator<Item = &'a Pin> {
-    tested.pins.pins.iter().filter(|pin| !pin.location.is_gitlink() && gate.gates(&pin.name))
+    tested.pins.pins.iter().filter(|pin| !pin.location.is_gitlink() && pin.is_gated_by(gate))
 }
 
 fn differs(pin: &Pin, verb: &str, found: Id, keyed: Id) -> Error {

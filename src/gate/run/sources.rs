@@ -33,7 +33,7 @@ impl Tested {
     /// The commit of each pin, as a receipt lists them.
     pub fn commits(&self, cache: &Cache, gate: &GateConfig) -> IndexMap<String, Id> {
         // The key has needed the commits of the gated tags. No other is worth a request.
-        let commit_of = |pin: &Pin| match gate.gates(&pin.name) {
+        let commit_of = |pin: &Pin| match pin.is_gated_by(gate) {
             true => pin.require_pinned(cache, &self.snapshot).ok(),
             false => pin.written_commit(&self.snapshot).ok(),
         };
@@ -68,7 +68,7 @@ impl<'a> SourceTrees<'a> {
     ) -> Result<SourceTrees<'a>> {
         let cache = context.project.cache()?;
         let gate = context.gate;
-        gate.pins.iter().try_for_each(|name| tested.pins.pin(name).map(drop))?;
+        gate.pins.iter().try_for_each(|name| tested.pins.all_called(name).map(drop))?;
         let snapshot = without_ignored(&tested.pins, gate, &tested.snapshot);
         let is_source = |pin: &&Pin| {
             snapshot.gitlink(pin.location.path()).is_ok_and(|it| it.is_some())
