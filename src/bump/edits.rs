@@ -179,28 +179,6 @@ impl Planner<'_> {
         Ok(())
     }
 
-    /// A digest beside a model's revision is out of date once its file has changed.
-    pub(super) fn stale_digests(&self, draft: &Draft, after: &Snapshot) -> Vec<String> {
-        let mut warnings = Vec::new();
-        for step in draft.moves.iter().filter(|step| !step.files.is_empty()) {
-            let Ok(pin) = self.pins.pin(&step.pin) else { continue };
-            let Ok(Some(document)) = Document::read(after, pin.location.path()) else { continue };
-            let is_new = |digest: &str| {
-                step.files.iter().flat_map(|it| &it.to).any(|it| it.sha256 == digest)
-            };
-            for file in &step.files {
-                if let Some(old) = &file.from
-                    && !is_new(&old.sha256)
-                    && let Some(offset) = document.text.find(&old.sha256)
-                {
-                    let position = document.position(offset);
-                    warnings.push(format!("{position} still has the old digest of {}", file.path));
-                }
-            }
-        }
-        warnings
-    }
-
     /// Where `branch` in `.gitmodules` names a tag, it goes on naming the pin's.
     pub(super) fn move_declared_tag(&self, edits: &mut Edits, pin: &Pin, to: Id) -> Result<()> {
         let Some(declared) = pin.section.as_ref().and_then(|it| it.branch.as_deref()) else {

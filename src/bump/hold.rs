@@ -6,7 +6,8 @@ use crate::base::text::with_line_ends_of;
 use crate::base::{Error, Result, disk};
 use crate::config::{CommitNote, FILE_NAME, edit};
 use crate::files::{IdFile, headers};
-use crate::pins::Project;
+use crate::git::Snapshot;
+use crate::pins::{Pin, Pins, Project};
 
 /// What `hold` or `unhold` did.
 #[derive(Serialize)]
@@ -15,6 +16,9 @@ pub struct HoldResult {
     pub hold: Option<CommitNote>,
     /// `None` when there was nothing to change.
     pub file: Option<String>,
+    /// For a table with `each`: what was done to each entry.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub entries: Vec<HoldResult>,
 }
 
 /// Holds the pin for a reason, or lets it go when there is none.
@@ -25,17 +29,32 @@ pub fn set(project: &Project, name: &str, why: Option<&str>) -> Result<HoldResul
     }
     let index = project.repo.index()?;
     let pins = project.pins(&index)?;
-    let pin = pins.pin(name)?;
+    if pins.is_table(name) {
+        let each = pins
+            .all_called(name)?
+            .into_iter()
+            .map(|pin| set_one(project, &index, &pins, pin, why.clone()));
+        let entries = each.collect::<Result<Vec<_>>>()?;
+        let file = entries.iter().find_map(|it| it.file.clone());
+        return Ok(HoldResult { pin: name.to_owned(), hold: None, file, entries });
+    }
+    set_one(project, &index, &pins, pins.pin(name)?, why)
+}
+
+fn set_one(
+    project: &Project,
+    index: &Snapshot,
+    pins: &Pins,
+    pin: &Pin,
+    why: Option<String>,
+) -> Result<HoldResult> {
     let hold = why
         .map(|why| {
-            Ok::<_, Error>(CommitNote {
-                commit: pin.require_pinned(project.cache()?, &index)?,
-                why,
-            })
+            Ok::<_, Error>(CommitNote { commit: pin.require_pinned(project.cache()?, index)?, why })
         })
         .transpose()?;
     if hold == pin.hold {
-        return Ok(HoldResult { pin: pin.name.clone(), hold, file: None });
+        return Ok(HoldResult { pin: pin.name.clone(), hold, file: None, entries: Vec::new() });
     }
     let (shown, file) = match &pin.rules.hold_file {
         Some(path) => (path.to_string(), project.repo.file(path)?),
@@ -58,7 +77,7 @@ pub fn set(project: &Project, name: &str, why: Option<&str>) -> Result<HoldResul
         }
     };
     disk::write(&file, headers::ensure(pins.config.headers.as_ref(), &shown, &text))?;
-    Ok(HoldResult { pin: pin.name.clone(), hold, file: Some(shown) })
+    Ok(HoldResult { pin: pin.name.clone(), hold, file: Some(shown), entries: Vec::new() })
 }
 
 /// The reason goes in a paragraph of its own above the id. Only a reason that we wrote is removed.

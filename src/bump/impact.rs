@@ -5,7 +5,7 @@ use super::{Draft, Planner, Targets};
 use crate::base::Result;
 use crate::git::{Cache, Snapshot};
 use crate::impact::{Impact, Impacts, OurFiles, Question, Retreat, Stage};
-use crate::pins::{Move, Pins, Project};
+use crate::pins::{Move, Pins, Problem, Project};
 
 /// For the moves that a bump would make from the index. Nothing has to allow them, so `--to` also
 /// works for a pin that is held.
@@ -16,6 +16,10 @@ pub fn foresee(project: &Project, targets: &Targets) -> Result<Impacts> {
     let mut pins = with_holds.clone();
     for pin in &mut pins.pins {
         pin.hold = None;
+    }
+    let is_named = |it: &&Problem| !it.is_leftover && targets.names.contains(&it.name);
+    if let Some(problem) = pins.problems.iter().find(is_named) {
+        return Err(problem.error.clone());
     }
     let planner = Planner::new(cache, &pins, snapshot.clone());
     cache.retry_if_damaged(|| {

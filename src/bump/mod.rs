@@ -109,5 +109,9 @@ fn run_in(
     }
     committer.stage_all(&mut bumps, &pins);
     let left_behind = committer.into_left_behind();
-    Ok(Bumps { left_behind, ..Bumps::of(bumps, is_all.then_some(&pins)) })
+    let done = Bumps { left_behind, ..Bumps::of(bumps, is_all.then_some(&pins)) };
+    Ok(match goal {
+        Goal::Targets(targets, _) => done.with_problems_of(&pins, &targets.names),
+        _ => done,
+    })
 }

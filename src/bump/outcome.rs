@@ -78,6 +78,13 @@ impl Bumps {
         Bumps { bumps, problems, manual, left_behind: Vec::new() }
     }
 
+    /// Adds the malformed entries of the tables among `names`, for which nothing was planned.
+    pub fn with_problems_of(mut self, pins: &Pins, names: &[String]) -> Bumps {
+        let is_named = |it: &&Problem| it.table.as_ref().is_some_and(|table| names.contains(table));
+        self.problems.extend(pins.problems.iter().filter(is_named).cloned());
+        self
+    }
+
     pub fn exit(&self) -> Exit {
         let bumps = self.bumps.iter().map(Bump::exit);
         let problems = self.problems.iter().map(Problem::exit);

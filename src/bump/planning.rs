@@ -65,7 +65,8 @@ impl<'a> Planner<'a> {
                 (&pin.source, from),
                 (&pin.source, to),
             );
-            step?.with_files(&synced.cache, pin).with_taken(&synced.cache, pin)
+            let step = step?.with_files(&synced.cache, pin);
+            step.with_listed(&synced.cache, pin, &self.snapshot).with_taken(&synced.cache, pin)
         });
         for (step, (pin, _)) in
             classified.into_iter().collect::<Result<Vec<_>>>()?.into_iter().zip(&wanted)
@@ -78,6 +79,7 @@ impl<'a> Planner<'a> {
                 Some(_) if self.rev_for(targets, unit, &pin.name).is_some() => {
                     draft.moves.push(step)
                 }
+                None if self.has_untrue_files(pin, draft)? => draft.moves.push(step),
                 flaw => draft.warnings.extend(flaw),
             }
         }
@@ -109,6 +111,13 @@ impl<'a> Planner<'a> {
         Ok(chosen.is_some_and(|tag| tag.name != current.name && is_plain_name(&tag.name)))
     }
 
+    /// A list may be wrong although the commit stays, and a bump then corrects it.
+    fn has_untrue_files(&self, pin: &Pin, draft: &mut Draft) -> Result<bool> {
+        let flaws = pin.fetch_flaws_of_files(&self.cache, &self.snapshot)?;
+        draft.notes.extend(flaws.iter().map(Error::to_string));
+        Ok(!flaws.is_empty())
+    }
+
     fn flaw_if_branch(&self, pin: &Pin) -> Result<Option<String>> {
         let Some(written) = pin.location.written_in(&self.snapshot)? else { return Ok(None) };
         if pin.require_resolved(&self.cache, &written)?.kind != ValueKind::Branch {
@@ -120,7 +129,10 @@ impl<'a> Planner<'a> {
     /// Pins that move together are skipped only if `watch` would skip each.
     fn is_unwatched(&self, moves: &[Move]) -> Result<bool> {
         for step in moves {
-            if !self.pins.pin(&step.pin)?.is_unwatched(&self.cache, step.from, step.to)? {
+            let pin = self.pins.pin(&step.pin)?;
+            let corrects_files = step.from == step.to
+                && !pin.fetch_flaws_of_files(&self.cache, &self.snapshot)?.is_empty();
+            if corrects_files || !pin.is_unwatched(&self.cache, step.from, step.to)? {
                 return Ok(false);
             }
         }
@@ -177,7 +189,6 @@ impl<'a> Planner<'a> {
         self.ensure_only_moved(draft, &edits)?;
         self.judge_after_output(&before_commands, &edits, &moved)?;
         self.judge_registry(draft, &edits.after, &pins, built.as_ref(), intent)?;
-        draft.warnings.extend(self.stale_digests(draft, &edits.after));
         if !draft.is_repoint {
             self.add_impact(draft, &edits.after);
         }

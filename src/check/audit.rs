@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::past_moves::{self, PastMove, Sources};
+use super::past_values;
 use crate::base::text::count;
 use crate::base::{Error, Exit, Result, Visibility, parallel};
 use crate::git::{Cache, Entry, GITMODULES, History, Id, LoggedCommit, Objects, Remote, Url};
@@ -58,9 +59,10 @@ impl Audit {
     pub fn run(project: &Project, range: &str) -> Result<Audit> {
         let repo = &project.repo;
         let cache = project.cache()?;
-        let pins = project.pins(&repo.at(repo.head()?)?)?;
+        let mut pins = project.pins(&repo.at(repo.head()?)?)?;
         // Under another name, or through a variable, any file may once have had such a pin.
-        let has_file_pins = pins.pins.iter().any(|pin| !pin.location.is_gitlink());
+        let has_file_pins =
+            pins.config.has_each() || pins.pins.iter().any(|pin| !pin.location.is_gitlink());
         let steps = repo.steps(range, |change| {
             change.path == GITMODULES
                 || has_file_pins
@@ -68,6 +70,7 @@ impl Audit {
         })?;
         let parent = |step: &LoggedCommit| repo.try_resolve(&format!("{}^", step.commit));
         let start = steps.first().map(parent).transpose()?.flatten();
+        past_values::add_removed_entries(repo, &mut pins, &steps)?;
         let found = past_moves::find(cache, repo, &pins, start, &steps)?;
         cache.remember_parents();
         let moves = cache.retry_if_damaged(|| Ok(classify(cache, &found)))?;

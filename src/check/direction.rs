@@ -21,7 +21,9 @@ pub fn judge(change: &Change<'_>, allow_rollback: bool) -> (Finding, Vec<Move>) 
         );
         Some(step.and_then(|step| {
             let step = step.with_tags(change.cache, &moved.pin, &change.base, Some(&change.head));
-            step.with_files(change.cache, &moved.pin).with_taken(change.cache, &moved.pin)
+            let step = step.with_files(change.cache, &moved.pin);
+            step.with_listed(change.cache, &moved.pin, &change.head)
+                .with_taken(change.cache, &moved.pin)
         }))
     });
     let mut finding = FindingBuilder::new("direction", "pin");

@@ -68,10 +68,26 @@ impl Need {
         let scope = if needs_all || moved.is_empty() {
             Scope::Everything
         } else {
-            Scope::Pins(moved.clone())
+            Scope::Pins(
+                moved.iter().flat_map(|name| names_in_checks(change, &sides, name)).collect(),
+            )
         };
         Need { needed: needs_all || !moved.is_empty(), moved, paths, scope }
     }
+}
+
+/// What the checks' `pins` call a moved pin: by its own name, by its table's, or by both.
+fn names_in_checks(change: &Change<'_>, sides: &[Option<&Pins>], name: &String) -> Vec<String> {
+    let moved = change.moved.iter().find(|it| it.pin.name == *name);
+    let Some(table) = moved.and_then(|it| it.pin.table.as_ref()) else { return vec![name.clone()] };
+    let gates = sides.iter().flatten().filter_map(|pins| pins.config.gate.as_ref());
+    let listed =
+        Vec::from_iter(gates.flat_map(|it| it.checks.values()).flat_map(|it| &it.pins).flatten());
+    let mut names = vec![table.clone(), name.clone()];
+    if names.iter().any(|it| listed.contains(&it)) {
+        names.retain(|it| listed.contains(&it));
+    }
+    names
 }
 
 /// The checks that the change in `range` needs. All, where that can't be told.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Change, companions, headers, values};
+use super::{Change, companions, digests, headers, values};
 use crate::base::Error;
 use crate::config::Owner;
 use crate::git::{Cache, Edit, Snapshot};
@@ -28,6 +28,7 @@ impl Generated<'_> {
         let change = Change::of_contents(cache, policy, self.before, self.after);
         let mut faults = companions::judge(&change, None).errors;
         faults.extend(values::judge(&change, false).into_iter().flat_map(|it| it.errors));
+        faults.extend(digests::judge(&change).into_iter().flat_map(|it| it.errors));
         if let Some(config) = &pins.config.headers {
             faults.extend(headers::judge_edits(config, self.edits).errors);
         }

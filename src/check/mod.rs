@@ -5,6 +5,7 @@ pub mod audit;
 mod change;
 pub mod changes;
 mod companions;
+mod digests;
 mod direction;
 mod finding;
 mod floating;
@@ -143,6 +144,7 @@ impl Check {
                 gate::judge(&change, evidence.as_ref(), request.gate),
             ];
             rules.extend(values::judge(&change, request.allow_rollback));
+            rules.extend(digests::judge(&change));
             rules.extend(floating::judge(&change));
             rules.extend(advisories::judge(&landing));
             let (impact_rule, impact) = impact::judge(&change, &moves, coverage);

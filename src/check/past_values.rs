@@ -1,5 +1,8 @@
 //! Follows the pins that are kept in files through a history, also where a file was renamed.
 
+use std::collections::HashSet;
+use std::sync::Arc;
+
 use crate::base::{Error, Kind, Result};
 use crate::config::{Config, FILE_NAME, Place};
 use crate::files::{Format, Written};
@@ -112,6 +115,25 @@ impl Followed<'_> {
         };
         (!self.pin.require_resolved(cache, &written).is_err_and(is_slip)).then_some(written)
     }
+}
+
+/// Adds the entries that the lists of `each` tables had during `steps`, and no longer have.
+pub(super) fn add_removed_entries(
+    repo: &Repo,
+    pins: &mut Pins,
+    steps: &[LoggedCommit],
+) -> Result<()> {
+    let config = Arc::clone(&pins.config);
+    let lists =
+        Vec::from_iter(config.pins.values().filter_map(|it| Some(&*it.each.as_ref()?.path)));
+    let mut known: HashSet<Location> = pins.pins.iter().map(|pin| pin.location.clone()).collect();
+    for step in steps.iter().filter(|step| step.changes.iter().any(|it| lists.contains(&&*it.path)))
+    {
+        let then = Pins::declared_by(&[], Arc::clone(&config), &repo.at(step.commit)?)?;
+        let entries = then.pins.into_iter().filter(|pin| pin.table.is_some());
+        pins.pins.extend(entries.filter(|pin| known.insert(pin.location.clone())));
+    }
+    Ok(())
 }
 
 /// By its name, or else by its repository. A pin may be older than the policy that names it.

@@ -239,7 +239,9 @@ impl<'a> Sides<'a> {
                 earlier.as_ref(),
                 mentions.fetches.iter().filter(|it| is_wanted(it)),
             )?;
-            let answers = downloads.ask(is_wanted)?;
+            let listed =
+                pin.fetch_listed_files(cache, self.head.snapshot, Some(self.base.snapshot))?;
+            let answers = downloads.ask_besides(&listed, is_wanted)?;
             judged.flaws.extend(answers.wrong_hashes().map(|(written, real)| {
                 let algorithm = written.algorithm.name();
                 let name = &pin.name;

@@ -128,7 +128,7 @@ fn run(
         report(&bump.plan.name, bump.error(), &bump.all_notes());
         bumps.push(bump);
     }
-    Ok(Bumps::of(bumps, is_for_all.then_some(pins)))
+    Ok(Bumps::of(bumps, is_for_all.then_some(pins)).with_problems_of(pins, &targets.names))
 }
 
 fn selected_units<'a>(

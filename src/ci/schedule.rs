@@ -19,7 +19,10 @@ pub struct Schedules<'a> {
 impl<'a> Schedules<'a> {
     pub fn of(pins: &'a Pins) -> Schedules<'a> {
         let units = pins.units().into_iter().filter(|&unit| !is_declared_private(unit));
-        let (apart, shared): (Vec<_>, Vec<_>) = units.partition(|&unit| has_own_file(pins, unit));
+        let (mut apart, shared): (Vec<_>, Vec<_>) =
+            units.partition(|&unit| has_own_file(pins, unit));
+        // A table's entries share a workflow, so that it stays right when they come and go.
+        apart.dedup_by_key(|unit| pins.short_name(*unit));
         let weekly = shared.iter().copied().filter(|&unit| cron_of(pins, unit).is_some()).collect();
         Schedules { apart, shared, weekly }
     }

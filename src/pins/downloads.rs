@@ -1,5 +1,6 @@
 //! Asks for all that a pin's mentions fetch: that it is there, and which hash it has.
 
+use super::listed::ListedFile;
 use super::mentions::{Mentions, Ties};
 use super::{Pin, Source};
 use crate::base::digest::Algorithm;
@@ -28,6 +29,8 @@ pub struct Downloads<'a, 't> {
 pub struct Answers {
     /// Each written hash, with the true one.
     hashes: Vec<(Digest, String)>,
+    /// The hashes that git objects account for.
+    listed: Vec<Spot>,
     pub(super) proofs: Vec<Proof>,
     /// What couldn't be asked.
     pub doubts: Vec<String>,
@@ -51,8 +54,12 @@ impl Answers {
         self.proofs.iter().any(|proof| Some(&proof.address) == address)
     }
 
+    pub(super) fn is_listed(&self, spot: &Spot) -> bool {
+        self.listed.iter().any(|it| it.overlaps(spot))
+    }
+
     pub(super) fn has_hash_at(&self, spot: &Spot) -> bool {
-        self.hashes.iter().any(|(known, _)| known.spot.overlaps(spot))
+        self.is_listed(spot) || self.hashes.iter().any(|(known, _)| known.spot.overlaps(spot))
     }
 
     pub(super) fn expect(&mut self, digest: Digest, real: String) -> Result<()> {
@@ -70,9 +77,16 @@ impl Answers {
 }
 
 impl Downloads<'_, '_> {
-    /// A file that a release lacks is an error of the kind `Gone`.
-    pub fn ask(&self, is_wanted: impl Fn(&Fetch) -> bool) -> Result<Answers> {
-        let mut answers = Answers::default();
+    /// A file that a release lacks is an error of the kind `Gone`. The digests of `listed` are
+    /// known to be those of files in the pin's commit.
+    pub fn ask_besides<'f>(
+        &self,
+        listed: impl IntoIterator<Item = &'f ListedFile>,
+        is_wanted: impl Fn(&Fetch) -> bool,
+    ) -> Result<Answers> {
+        let digests = listed.into_iter().flat_map(|file| &file.digests);
+        let listed = digests.map(|digest| digest.spot.clone()).collect();
+        let mut answers = Answers { listed, ..Answers::default() };
         for declared in &self.pin.rules.downloads {
             self.ask_declared(declared, &mut answers)?;
         }
@@ -107,7 +121,7 @@ impl Downloads<'_, '_> {
             Error::refused(format!("the `downloads` of {name} need a tag, and {commit} has none"))
                 .hint("follow tags, or name one with --to")
         })?;
-        download::ensure_present(self.cache.transport(), &address)?;
+        self.ensure_present(&address)?;
         for digest in hashes_of(declared, self.ties)? {
             let real = self.hash(&address, digest.algorithm)?;
             answers.expect(digest, real)?;
@@ -162,7 +176,7 @@ impl Downloads<'_, '_> {
             return Ok(());
         }
         let Some(Ok(digest)) = digest else {
-            download::ensure_present(self.cache.transport(), &address.text)?;
+            self.ensure_present(&address.text)?;
             self.find_hashes_by_value(fetch, answers)?;
             return mirrors.iter().try_for_each(|mirror| self.ask_mirror(mirror, None, answers));
         };
@@ -185,7 +199,7 @@ impl Downloads<'_, '_> {
         let is_same = match expected {
             _ if mirror.why_unknown().is_some() => return Ok(()),
             Some((algorithm, real)) => self.hash(&mirror.text, algorithm).map(|it| it == real),
-            None => download::ensure_present(self.cache.transport(), &mirror.text).map(|()| true),
+            None => self.ensure_present(&mirror.text).map(|()| true),
         };
         let names_version = !self.facts.spelled_in(&mirror.text).is_empty();
         match is_same {
@@ -206,7 +220,21 @@ impl Downloads<'_, '_> {
     }
 
     pub(super) fn hash(&self, address: &str, algorithm: Algorithm) -> Result<String> {
-        Ok(download::digests(self.cache.transport(), address, &[algorithm])?.remove(0))
+        Ok(self.digests(address, &[algorithm])?.remove(0))
+    }
+
+    pub(super) fn digests(&self, address: &str, algorithms: &[Algorithm]) -> Result<Vec<String>> {
+        match self.pin.fetch_served_digests(self.cache, address, algorithms)? {
+            Some(digests) => Ok(digests),
+            None => download::digests(self.cache.transport(), address, algorithms),
+        }
+    }
+
+    fn ensure_present(&self, address: &str) -> Result<()> {
+        match self.pin.fetch_served_digests(self.cache, address, &[])? {
+            Some(_) => Ok(()),
+            None => download::ensure_present(self.cache.transport(), address),
+        }
     }
 }
 

@@ -2,6 +2,7 @@
 
 use super::downloads::Downloads;
 use super::leftovers::Transition;
+use super::listed::Compared;
 use super::location::edits_of;
 use super::mentions::{Mentions, Ties};
 use super::strays::ensure_key_is_its_own;
@@ -96,7 +97,13 @@ impl Pins {
                 mentions: &mentions,
                 earlier: Some(before),
             };
-            let answers = downloads.ask(|_| true)?;
+            let files = pin.fetch_compared_files(cache, &after, Some(snapshot))?;
+            if let Some(refusal) = files.iter().find_map(Compared::refusal) {
+                return Err(refusal);
+            }
+            hashes.extend(files.iter().flat_map(Compared::replacements));
+            done.doubts.extend(files.iter().filter_map(Compared::doubt));
+            let answers = downloads.ask_besides(files.iter().map(|it| &it.listed), |_| true)?;
             hashes.extend(answers.wrong_hashes().map(|(written, real)| written.replaced_by(real)));
             done.doubts.extend(answers.doubts);
         }

@@ -19,6 +19,9 @@ pub struct FileChange {
     /// `None` where it is absent, or not in LFS.
     pub from: Option<Pointer>,
     pub to: Option<Pointer>,
+    /// Whether our files list it. `None` for a pin that has no list.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub listed: Option<bool>,
 }
 
 fn describe(pointer: &Pointer) -> String {
@@ -38,7 +41,28 @@ impl FileChange {
         if in_lfs.is_empty() && !is_model {
             return Ok(Vec::new());
         }
-        let changes = remote.objects()?.changes(Some(from), to)?;
+        FileChange::fetch_for(remote, remote.objects()?.changes(Some(from), to)?, &in_lfs)
+    }
+
+    /// Only those at `paths`, in any repository.
+    pub(super) fn fetch_among(
+        remote: &Remote,
+        paths: &[&str],
+        from: Id,
+        to: Id,
+    ) -> Result<Vec<FileChange>> {
+        remote.fetch_trees(&[from, to])?;
+        let mut changes = remote.objects()?.changes(Some(from), to)?;
+        changes.retain(|change| paths.contains(&&*change.path));
+        FileChange::fetch_for(remote, changes, &Globs::default())
+    }
+
+    /// Where `in_lfs` is empty, any file may be a pointer.
+    fn fetch_for(
+        remote: &Remote,
+        changes: Vec<TreeChange>,
+        in_lfs: &Globs,
+    ) -> Result<Vec<FileChange>> {
         let may_point = |it: &TreeChange| in_lfs.is_empty() || in_lfs.matches_file(&it.path);
         let pointers = changes.iter().filter(|it| may_point(it)).flat_map(TreeChange::blobs);
         remote.require_objects(&pointers.collect::<Vec<_>>())?;
@@ -57,7 +81,7 @@ impl FileChange {
             };
             let from = pointer(it.old.filter(|_| may_point(&it)));
             let to = pointer(it.new.filter(|_| may_point(&it)));
-            FileChange { path: it.path, change, from, to }
+            FileChange { path: it.path, change, from, to, listed: None }
         };
         Ok(changes.into_iter().map(describe).collect())
     }
@@ -66,7 +90,30 @@ impl FileChange {
     pub fn describe(&self) -> String {
         let sides: Vec<String> = self.from.iter().chain(&self.to).map(describe).collect();
         let colon = if sides.is_empty() { "" } else { ": " };
-        format!("{} {}{colon}{}", self.change, self.path, sides.join(" → "))
+        let remark = if self.is_new_and_unlisted() { " (not listed)" } else { "" };
+        format!("{} {}{remark}{colon}{}", self.change, self.path, sides.join(" → "))
+    }
+
+    fn is_new_and_unlisted(&self) -> bool {
+        self.listed == Some(false) && self.change == "added"
+    }
+
+    /// Their lines in the order of interest, under titles. Weights come first in each group.
+    pub fn grouped(files: &[FileChange]) -> [(&'static str, Vec<String>); 3] {
+        let mut sorted = Vec::from_iter(files);
+        sorted.sort_by_key(|file| file.from.is_none() && file.to.is_none());
+        let lines = |is_in: fn(&FileChange) -> bool| {
+            Vec::from_iter(sorted.iter().filter(|it| is_in(it)).map(|it| it.describe()))
+        };
+        let has_list = files.iter().any(|file| file.listed.is_some());
+        [
+            ("Listed files that changed", lines(|it| it.listed == Some(true))),
+            ("New files", lines(FileChange::is_new_and_unlisted)),
+            (
+                if has_list { "Its other files" } else { "Its files" },
+                lines(|it| it.listed != Some(true) && !it.is_new_and_unlisted()),
+            ),
+        ]
     }
 }
 

@@ -10,7 +10,6 @@ use super::mentions::Mentions;
 use crate::base::digest::Algorithm;
 use crate::base::{Error, Kind, Result};
 use crate::files::{Digest, Document, Fetch, Setting, Spot, Traced, plain_name};
-use crate::forge::download;
 
 /// What follows a dependency's name in the variable for its hash.
 const HASH_WORDS: [&str; 6] = ["sha256", "sha512", "sha384", "hash", "checksum", "digest"];
@@ -36,7 +35,7 @@ impl Downloads<'_, '_> {
         }
         let new = match near.is_empty() {
             true => self.hashes_if_there(Some(address), &algorithms)?,
-            false => download::digests(self.cache.transport(), address, &algorithms)?,
+            false => self.digests(address, &algorithms)?,
         };
         let old = self.hashes_if_there(self.earlier_address(fetch), &algorithms)?;
         let mut is_found = false;
@@ -54,7 +53,8 @@ impl Downloads<'_, '_> {
             variable_of(spot).is_some_and(|name| uses(name).iter().any(|it| script.contains(it)))
         };
         let mut suspects = near.iter().chain(far.iter().filter(is_used));
-        let nearby = suspects.find(|_| fetch.is_checked && !is_found && !has_declared);
+        let is_unexplained = fetch.is_checked && !is_found && !has_declared;
+        let nearby = suspects.find(|spot| is_unexplained && !answers.is_listed(spot));
         let Some(nearby) = nearby else { return Ok(()) };
         let fault = format!(
             "this download of {} is checked, but no hash near it, such as that at {}, is the file's",
@@ -253,7 +253,7 @@ impl Downloads<'_, '_> {
 
     /// Empty if the server has no such file.
     fn hashes_if_there(&self, address: Option<&str>, kinds: &[Algorithm]) -> Result<Vec<String>> {
-        match address.map(|it| download::digests(self.cache.transport(), it, kinds)) {
+        match address.map(|it| self.digests(it, kinds)) {
             Some(Err(error)) if matches!(error.kind, Kind::Gone | Kind::Refused) => Ok(Vec::new()),
             found => Ok(found.transpose()?.unwrap_or_default()),
         }

@@ -204,6 +204,28 @@ impl Move {
         self
     }
 
+    /// Marks those of its files that `snapshot` lists for `pin`, and adds any that are missing.
+    pub fn with_listed(mut self, cache: &Cache, pin: &Pin, snapshot: &Snapshot) -> Move {
+        if self.gone.is_some()
+            || self.from == self.to
+            || pin.visibility(cache) != Visibility::Public
+        {
+            return self;
+        }
+        // The list is only for reading.
+        let listed = pin.fetch_listed_files(cache, snapshot, None).unwrap_or_default();
+        let names = Vec::from_iter(listed.iter().map(|file| &*file.name));
+        if self.files.is_empty() && !names.is_empty() {
+            let remote = pin.remote(cache);
+            self.files =
+                FileChange::fetch_among(&remote, &names, self.from, self.to).unwrap_or_default();
+        }
+        for file in self.files.iter_mut().filter(|_| !names.is_empty()) {
+            file.listed = Some(names.contains(&&*file.path));
+        }
+        self
+    }
+
     /// Adds the tags of its two ends. `before` and `after` have the pin's file on each side.
     pub fn with_tags(
         mut self,

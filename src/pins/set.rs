@@ -41,10 +41,6 @@ pub struct Problem {
 }
 
 impl Problem {
-    pub fn is_called(&self, name: &str) -> bool {
-        self.name == name || self.table.as_deref() == Some(name)
-    }
-
     pub fn exit(&self) -> Exit {
         if self.is_leftover { Exit::Fine } else { self.error.exit() }
     }

@@ -266,6 +266,11 @@ impl Row {
         if pin.source.follow.is_none() && pins.pair_of(pin).is_none() {
             self.suggest_tags(pin, pins, cache, commit);
         }
+        match pin.fetch_flaws_of_files(cache, snapshot) {
+            // Most hashes beside a pin that has no list are of other things.
+            Err(error) if error.kind == Kind::Offline && pin.table.is_none() => {}
+            flaws => self.notes.extend(flaws?.iter().map(Error::with_fix)),
+        }
         Ok(())
     }
 

@@ -4,6 +4,7 @@ use super::{Page, Report, Tone};
 use crate::base::Exit;
 use crate::bump::{Action, Bump, BumpOutcome, Bumps, Decision, Proposal};
 use crate::git::Commit;
+use crate::pins::lfs::FileChange;
 use crate::registry::Diff;
 
 const LISTED: usize = 20;
@@ -76,14 +77,16 @@ pub(super) fn write_bump(page: &mut Page, bump: &Bump) {
         for nested in &step.nested {
             page.line(format!("    its submodule {}", nested.describe()));
         }
-        for file in step.files.iter().take(LISTED) {
-            page.line(format!("    {}", file.describe()));
-        }
-        if step.files.len() > LISTED {
-            page.line(format!(
-                "    and {} more files, which --json lists",
-                step.files.len() - LISTED
-            ));
+        for (_, files) in FileChange::grouped(&step.files) {
+            for file in files.iter().take(LISTED) {
+                page.line(format!("    {file}"));
+            }
+            if files.len() > LISTED {
+                page.line(format!(
+                    "    and {} more files, which --json lists",
+                    files.len() - LISTED
+                ));
+            }
         }
     }
     for impact in &plan.impact.0 {

@@ -64,7 +64,8 @@ fn content(step: &Move, areas: &[Area], limit: usize) -> String {
     if areas.is_empty() {
         parts.push(commit_list(step.gained.iter(), new_page, limit));
     }
-    let files: Vec<String> = step.files.iter().map(FileChange::describe).collect();
+    let [listed, new, others] = FileChange::grouped(&step.files)
+        .map(|(title, lines)| (title, text_list(&lines, limit.clamp(10, 40))));
     let nested: Vec<String> = step.nested.iter().map(NestedMove::describe).collect();
     let more = [
         (
@@ -72,7 +73,9 @@ fn content(step: &Move, areas: &[Area], limit: usize) -> String {
             commit_list(step.taken.iter(), None, limit),
         ),
         ("Carried under new ids", commit_list(step.carried.iter(), old_page, limit)),
-        ("Its files", text_list(&files, limit.max(10))),
+        listed,
+        new,
+        others,
         ("Its own submodules", text_list(&nested, limit.max(10))),
     ];
     parts.extend(

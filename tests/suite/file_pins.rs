@@ -5,6 +5,7 @@ mod archives;
 mod cmake;
 mod companions;
 mod discovery;
+mod each;
 mod entries;
 mod floating;
 mod gate;

@@ -62,6 +62,12 @@ impl Pin {
         Ok(all)
     }
 
+    /// All that `snapshot` says of its files, and its commit denies.
+    pub fn fetch_flaws_of_files(&self, cache: &Cache, snapshot: &Snapshot) -> Result<Vec<Error>> {
+        let files = self.fetch_compared_files(cache, snapshot, None)?;
+        Ok(files.iter().flat_map(|file| file.flaws(&self.name)).collect())
+    }
+
     fn has_left_digest_behind(
         &self,
         cache: &Cache,

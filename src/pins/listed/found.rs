@@ -66,14 +66,15 @@ impl Pin {
         Ok(files)
     }
 
-    /// Whether anything beside it may describe a file, in the words that say so. This asks no remote.
+    /// All that may describe its files, for telling whether a change edits that. This asks no remote.
     pub fn file_claims(&self, snapshot: &Snapshot) -> Result<Vec<String>> {
         let Some(written) = self.location.written_in(snapshot)? else { return Ok(Vec::new()) };
         let declared = self.declared_files(snapshot)?;
         let beside = self.candidates_beside(snapshot, &written, &declared)?;
-        let of_declared = declared.iter().map(|file| file.claims().join(" "));
+        let entries = self.entries_in(snapshot)?;
+        let of_entries = entries.iter().map(|it| it.spot.text().split_whitespace().collect());
         let of_others = beside.iter().map(|it| it.names.join(" ") + &it.file.claims().join(" "));
-        Ok(of_declared.chain(of_others).collect())
+        Ok(of_entries.chain(of_others).collect())
     }
 
     fn fetch_tied(

@@ -9,6 +9,7 @@ mod file;
 mod found;
 mod lists;
 mod real;
+mod served;
 
 pub use compare::Compared;
 pub use file::{DigestKind, ListedFile, RecordedDigest};

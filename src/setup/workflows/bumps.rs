@@ -18,7 +18,7 @@ const LONGEST_NAME: usize = 100;
 /// Each workflow's name and text.
 pub(super) fn workflows(pins: &Pins, steps: &Steps) -> Vec<(String, String)> {
     let Schedules { apart, shared, weekly } = Schedules::of(pins);
-    let names: Vec<&str> = apart.iter().map(|unit| unit.name()).collect();
+    let names: Vec<&str> = apart.iter().map(|&unit| pins.short_name(unit)).collect();
     let mut workflows = Vec::new();
     for (unit, name) in apart.into_iter().zip(workflow_names(&names)) {
         let text = own_workflow(pins, unit, &name, steps);
@@ -33,7 +33,7 @@ pub(super) fn workflows(pins: &Pins, steps: &Steps) -> Vec<(String, String)> {
 fn own_workflow(pins: &Pins, unit: Unit<'_>, name: &str, steps: &Steps) -> String {
     let step = |command| steps.fill("      - run: %COMMAND%\n%TOKEN%\n", &[("COMMAND", command)]);
     let sync = command_line("fork sync", unit.name(), None);
-    let bump = command_line("bump", unit.name(), Some("--pr"));
+    let bump = command_line("bump", pins.short_name(unit), Some("--pr"));
     steps.fill(
         include_str!("bump.yml"),
         &[

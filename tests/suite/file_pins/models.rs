@@ -1,44 +1,166 @@
-//! Hugging Face models, whose weights are LFS pointers.
+//! Digests beside a model's revision. Its weights are LFS pointers.
 
-use crate::support::Sandbox;
+use sha2::{Digest, Sha256};
+
+use crate::support::{Sandbox, TestRepo};
+
+pub fn sha256(content: &str) -> String {
+    hex::encode(Sha256::digest(content))
+}
+
+/// Writes the pointer that LFS would for `content`.
+pub fn point(model: &TestRepo, path: &str, content: &str) {
+    let version = "version https://git-lfs.github.com/spec/v1";
+    model.write(".gitattributes", "*.gguf filter=lfs diff=lfs merge=lfs -text\n");
+    model.write(
+        path,
+        format!("{version}\noid sha256:{}\nsize {}\n", sha256(content), content.len()),
+    );
+}
+
+/// An app that pins the first of a model's two commits in one file.
+struct Pinned {
+    app: TestRepo,
+    model: TestRepo,
+    path: &'static str,
+    old: String,
+    new: String,
+    second: String,
+}
+
+impl Pinned {
+    /// `text` has `@rev@`, `@sha@` and `@size@` for the weights, and `@config@` for a small file.
+    fn new(path: &'static str, place: &str, text: &str) -> Pinned {
+        let sandbox = Sandbox::new();
+        let (app, model) = (sandbox.repo("app"), sandbox.remote("acme/router"));
+        let upload = |weights: &str, config: &str| {
+            point(&model, "m.gguf", weights);
+            model.write("config.json", config);
+            let commit = model.commit("Upload");
+            let text = text.replace("@rev@", &commit).replace("@sha@", &sha256(weights));
+            text.replace("@size@", &weights.len().to_string()).replace("@config@", &sha256(config))
+        };
+        point(&model, "same.gguf", "same");
+        let old = upload("old weights", "{}");
+        point(&model, "q8.gguf", "more");
+        let new = upload("the new weights", "{ }");
+        app.write(path, &old);
+        let url = "url = 'https://huggingface.co/acme/router'";
+        app.write(
+            "pins.toml",
+            format!("[pins.router]\n{url}\nfile = {{ path = '{path}', {place} }}\n"),
+        );
+        app.commit("Start");
+        app.git("switch --quiet --create topic");
+        Pinned { second: model.head(), app, model, path, old, new }
+    }
+
+    fn stage(&self, text: &str) {
+        self.app.write(self.path, text);
+        self.app.git("add --all");
+    }
+}
+
+const SPELLINGS: [(&str, &str, &str); 9] = [
+    ("m.json", "json = '/revision'", "{\"revision\": \"@rev@\",\r\n\t\"oid\": \"@sha@\"}"),
+    (
+        "m.json",
+        "json = '/source/revision'",
+        r#"{"source": {"revision": "@rev@"}, "files": [{"path": "m.gguf", "sha256": "@sha@", "size": @size@}, {"path": "config.json", "sha256": "@config@"}]}"#,
+    ),
+    (
+        "m.json",
+        "json = '/weights_revision'",
+        r#"{"weights_revision":"@rev@","weights_file":"m.gguf","weights_sha256":"sha256:@sha@","weights_size":@size@}"#,
+    ),
+    (
+        "m.config",
+        "key = 'revision'",
+        "\u{feff}sha256=@sha@\r\nrevision=@rev@\r\nfile=m.gguf\r\nsize=@size@",
+    ),
+    ("m.config", "key = 'revision'", "revision=@rev@\nsettings=@config@\nweights=@sha@\n"),
+    (
+        "m.yaml",
+        r"pattern = 'revision: (\w+)'",
+        "revision: @rev@\nfiles:\n  - name: m.gguf\n    sha256: @sha@\n  - name: config.json\n    sha256: @config@\n",
+    ),
+    (
+        "get.sh",
+        "key = 'MODEL_REV'",
+        "MODEL_REV=@rev@\nMODEL_SHA256=\"@sha@\"\nMODEL_SIZE=7\nhf download acme/router m.gguf --revision $MODEL_REV\n",
+    ),
+    (
+        "get.sh",
+        "key = 'MODEL_REV'",
+        "MODEL_REV=@rev@\ncurl -LO https://huggingface.co/acme/router/resolve/$MODEL_REV/m.gguf\necho \"@sha@  m.gguf\" | sha256sum -c\n",
+    ),
+    (
+        "CMakeLists.txt",
+        r"pattern = 'resolve/(\w+)'",
+        "file(DOWNLOAD https://huggingface.co/acme/router/resolve/@rev@/m.gguf m.gguf\n  EXPECTED_HASH SHA256=@sha@)\n",
+    ),
+];
+
+/// No test can reach the Hub, so none of these has downloaded anything.
+#[test]
+fn a_digest_moves_with_the_revision_however_it_is_written() {
+    for (path, place, text) in SPELLINGS {
+        let pinned = Pinned::new(path, place, text);
+        let Pinned { app, old, new, .. } = &pinned;
+        let first = pinned.model.git("rev-parse HEAD~");
+        pinned.stage(&old.replace(&first, &pinned.second));
+        app.run("check").exits(1).says(&sha256("the new weights"));
+        pinned.stage(&old.replace(&sha256("old weights"), &sha256("no file")));
+        app.run("check").exits(1).says(&sha256("old weights"));
+        pinned.stage(old);
+
+        app.run("bump router").exits(0).says("changed m.gguf").says("added q8.gguf");
+        assert_eq!(app.read(path), *new);
+        app.run("review").exits(0).says("15 bytes").says("added q8").never_says("same.gguf");
+
+        pinned.model.git("rm --quiet m.gguf");
+        pinned.model.commit("Withdraw");
+        app.run("bump router").exits(1).says("m.gguf");
+        assert_eq!(app.read(path), *new);
+    }
+}
 
 #[test]
-fn a_model_moves_without_its_weights_and_the_review_lists_its_files() {
-    let sandbox = Sandbox::new();
-    let (app, model) = (sandbox.repo("app"), sandbox.remote("acme/router"));
-    // Any download of weights would go through this filter.
-    sandbox.configure_git("filter.lfs.smudge", "touch $HOME/downloaded");
-    let point = |path: &str, digit: &str, size: u64| {
-        let digest = digit.repeat(64);
-        model.write(
-            path,
-            format!(
-                "version https://git-lfs.github.com/spec/v1\noid sha256:{digest}\nsize {size}\n"
-            ),
-        );
-    };
-    model.write(".gitattributes", "*.gguf filter=lfs diff=lfs merge=lfs -text\n");
-    point("m.gguf", "a", 4_000_000_000);
-    point("old.gguf", "b", 9);
-    point("same.gguf", "d", 9);
-    let first = model.commit("Upload");
-    point("m.gguf", "c", 4_100_000_000);
-    model.git("rm --quiet old.gguf");
-    model.write("config.json", "{}");
-    let second = model.commit("Requantise");
+fn the_digest_of_another_revision_or_download_stays() {
+    let others = [
+        (
+            "m.config",
+            "key = 'A_REV'",
+            "A_REV=@rev@\nA_SHA256=@sha@\nB_REV=OTHER\nB_FILE=m.gguf\nB_SHA256=KEPT\n",
+        ),
+        (
+            "m.config",
+            "key = 'REV'",
+            "REV=@rev@\nFILE=m.gguf\nSHA256=@sha@\nTOOL_SHA256=TOOL_DIGEST\n",
+        ),
+        (
+            "m.json",
+            "json = '/revision'",
+            r#"{"revision": "@rev@", "sha256": "@sha@", "base": {"revision": "OTHER", "file": "m.gguf", "sha256": "KEPT"}}"#,
+        ),
+    ];
+    for (path, place, text) in others {
+        let text = text.replace("OTHER", &"1".repeat(40)).replace("KEPT", &sha256("old weights"));
+        let Pinned { app, new, .. } =
+            Pinned::new(path, place, &text.replace("TOOL_DIGEST", &sha256("tool")));
+        app.run("bump router").exits(0);
+        assert_eq!(app.read(path), new);
+        app.run("check").exits(0).rule("digests", "pass");
+    }
+}
 
-    let file = |commit: &str| {
-        format!("{{\"revision\": \"{commit}\",\n \"oid\": \"{}\"}}\n", "a".repeat(64))
-    };
-    app.write("model.json", file(&first));
-    let table = "url = 'https://huggingface.co/acme/router'\nfile = { path = 'model.json', json = '/revision' }";
-    app.write("pins.toml", format!("[pins.router]\n{table}\n"));
-    app.commit("Start");
-    app.git("switch --quiet --create topic");
-
-    app.run("bump router").exits(0).says("model.json:2 still has the old digest of m.gguf");
-    assert_eq!(app.read("model.json"), file(&second));
-    let review = app.run("review").exits(0).says("4100000000 bytes").says(&"c".repeat(64));
-    review.says("removed old").says("added config").never_says("same.gguf");
-    assert!(!sandbox.path("downloaded").exists());
+#[test]
+fn a_digest_that_only_the_weights_would_give_stops_the_bump() {
+    let text = format!(
+        r#"{{"revision": "@rev@", "files": {{"m.gguf": {{"md5": "{}"}}}}}}"#,
+        "a".repeat(32)
+    );
+    let Pinned { app, old, .. } = Pinned::new("m.json", "json = '/revision'", &text);
+    app.run("bump router").exits(1).says("only the whole file");
+    assert_eq!(app.read("m.json"), old);
 }
