@@ -241,6 +241,7 @@ impl PublicView for PrivateBumps {
     fn public_view(self) -> Bumps {
         let problems = self.done.problems.into_iter().filter(|problem| !problem.is_leftover);
         let problem = |problem: Problem| Problem {
+            table: None,
             name: String::new(),
             path: String::new(),
             error: problem.error.public_view(),
