@@ -34,10 +34,10 @@ pub(super) fn entries_of(
     snapshot: &Snapshot,
 ) -> Result<Vec<Listed>> {
     let list = list_of(table, each, snapshot)?;
-    let members = list.members();
-    if members.len() > ENTRY_LIMIT {
+    if list.member_count() > ENTRY_LIMIT {
         return Err(Error::invalid(format!("{} has over {ENTRY_LIMIT} entries", each.path)));
     }
+    let members = list.members();
     let key_at = key_pointer(each, &list, &members);
     let mut seen = HashSet::new();
     let mut listed = Vec::new();

@@ -127,7 +127,7 @@ impl Pins {
                 });
                 match loaded {
                     Ok(pin) => self.pins.push(Pin { table: Some(table.clone()), ..pin }),
-                    Err(error) => self.problems.push(problem(name, error)),
+                    Err(error) => self.problems.push(problem(name.clone(), error.about(name))),
                 }
             }
         }

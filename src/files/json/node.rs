@@ -71,6 +71,13 @@ impl Node {
         members
     }
 
+    /// This takes no memory, unlike a list of millions of members.
+    pub fn member_count(&self) -> usize {
+        let mut count = 0;
+        each_member(self.spot.text(), |_, _| count += 1);
+        count
+    }
+
     fn part(&self, raw: &str) -> Node {
         let document = &self.spot.document;
         Node { spot: document.spot(range_in(&document.text, raw)) }

@@ -25,6 +25,8 @@ const DIGEST_WORDS: [&str; 12] = [
     "checksum",
     "hash",
 ];
+/// A list or a record with more members is refused, or taken for data of another kind.
+pub(super) const MEMBER_LIMIT: usize = 10_000;
 const SIZE_WORDS: [&str; 4] = ["sizeinbytes", "sizebytes", "size", "bytes"];
 const NAME_WORDS: [&str; 5] = ["rfilename", "filename", "file", "path", "name"];
 const REVISION_WORDS: [&str; 8] =
@@ -110,6 +112,9 @@ impl Field {
 
 impl Record {
     pub fn of_object(object: &Node) -> Record {
+        if object.member_count() > MEMBER_LIMIT {
+            return Record::default();
+        }
         let field = |(key, node): (String, Node)| Field::new(&key, node.inner(), Some(node));
         Record(object.members().into_iter().map(field).collect())
     }
@@ -118,7 +123,7 @@ impl Record {
     pub fn all_in_text(document: &Arc<Document>) -> Vec<Record> {
         let mut records = Vec::new();
         let mut record = Record::default();
-        for found in ASSIGNMENT.captures_iter(&document.text) {
+        for found in ASSIGNMENT.captures_iter(&document.text).take(MEMBER_LIMIT) {
             let key = found.name("key").or(found.name("spaced"));
             let (Some(key), Some(value)) = (key, found.name("value")) else { continue };
             let field = Field::new(key.as_str(), document.spot(value.range()), None);

@@ -1,6 +1,6 @@
 //! Reads the list that `each.files` points to.
 
-use super::fields::Record;
+use super::fields::{MEMBER_LIMIT, Record};
 use super::{ListedFile, RecordedDigest};
 use crate::base::{Error, Result};
 use crate::files::Node;
@@ -39,6 +39,9 @@ pub(super) fn files_in(list: &Node) -> Result<Vec<ListedFile>> {
     };
     if !list.is_object() && !list.is_array() {
         return Err(malformed(list, "this is no list of files"));
+    }
+    if list.member_count() > MEMBER_LIMIT {
+        return Err(malformed(list, &format!("this lists over {MEMBER_LIMIT} files")));
     }
     let mut files = Vec::new();
     for (key, item) in list.members() {

@@ -98,7 +98,8 @@ fn fetch_pin(cache: &Cache, pin: &Pin, ties: &Ties<'_>) -> Result<()> {
     let facts = &pin.facts_in(cache, snapshot)?;
     let mentions = &ties.mentions(pin, &candidates, &[facts])?;
     let downloads = Downloads { cache, pin, ties, facts, mentions, earlier: None };
-    let answers = downloads.ask(|fetch| !fetch.addresses.is_empty())?;
+    let listed = pin.fetch_listed_files(cache, ties.snapshot, None)?;
+    let answers = downloads.ask_besides(&listed, |fetch| !fetch.addresses.is_empty())?;
     match answers.wrong_hashes().next() {
         None => Ok(()),
         Some((written, real)) => {

@@ -187,7 +187,7 @@ fn one_entry_is_held_and_another_is_watched_and_dated() {
 fn the_gate_groups_and_companions_take_the_tables_name() {
     let more = "[groups.all]\npins = ['models']\n\
                 [[companions]]\npath = 'used.json'\npin = 'models'\njson = '/{key}'\nwritten_by = 'bump'\n\
-                [gate]\npins = ['models']\n[gate.checks.load]\nrun = ['true']\npins = ['models']";
+                [gate]\npins = ['models']\n[gate.checks.load]\nkind = 'script'\nrun = ['true']\npins = ['models']";
     let shelf = Shelf::new(IN_OBJECT, more);
     let app = &shelf.app;
     let used = || json!({NAMES[0]: shelf.models[0].head(), NAMES[1]: shelf.models[1].head()});
