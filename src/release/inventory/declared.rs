@@ -41,7 +41,11 @@ impl Declarations {
     pub fn of(mut pins: Pins, snapshot: Snapshot) -> Result<Declarations> {
         let mut errors = Vec::new();
         for problem in &pins.problems {
-            let is_private = pins.config.pins.get(&problem.name).is_some_and(|it| it.is_private());
+            let is_private = pins
+                .config
+                .pins
+                .get(problem.table.as_ref().unwrap_or(&problem.name))
+                .is_some_and(|it| it.is_private());
             let is_only_a_section =
                 problem.is_leftover && snapshot.gitlink(&problem.path)?.is_none();
             if !is_private && !is_only_a_section {

@@ -27,7 +27,7 @@ pub(super) fn declarations(
     add(&mut snapshot, files, &Vec::from_iter(files.paths().into_iter().filter(is_wanted)))?;
     let policy = snapshot.read(FILE_NAME)?.unwrap_or_default();
     let config = Config::parse(FILE_NAME, &policy)?;
-    let listed = config.pins.values().filter_map(|pin| Some(&*pin.file.as_ref()?.path));
+    let listed = config.pins.values().filter_map(|pin| Some(&**pin.kept_in()?));
     add(&mut snapshot, files, &Vec::from_iter(listed))?;
     let mut sections = snapshot.sections()?;
     for (path, commit) in gitlinks {

@@ -28,7 +28,11 @@ impl Policy {
         let snapshot = project.repo.at(commit)?;
         let pins = Policy::pins_at(project, commit, &snapshot)?;
         for problem in &pins.problems {
-            let is_private = pins.config.pins.get(&problem.name).is_some_and(|it| it.is_private());
+            let is_private = pins
+                .config
+                .pins
+                .get(problem.table.as_ref().unwrap_or(&problem.name))
+                .is_some_and(|it| it.is_private());
             let is_declared =
                 snapshot.sections()?.iter().any(|it| it.normal_path() == problem.path);
             if is_private || is_declared && snapshot.gitlink(&problem.path)?.is_some() {
