@@ -68,8 +68,7 @@ class Engine:
         return [self.program, "release", *options]
 
     def releases(self, tag=None):
-        """Drafts too, once Gitea has noticed every push."""
-        self.gitea.finish_background_work()
+        """Drafts too. The server's pages have two items."""
         found = []
         while page := self.gitea.api("GET", f"repos/bot/engine/releases?page={len(found) // 2 + 1}"):
             found += page

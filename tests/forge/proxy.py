@@ -17,6 +17,7 @@ class KillingProxy(http.server.HTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.process = None
         self.is_fatal = None
+        self.last_step = None
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def run(self, command, folder, is_fatal, **variables):
@@ -36,6 +37,7 @@ class KillingProxy(http.server.HTTPServer):
         return self.process.returncode, output
 
     def kills_at(self, step):
+        self.last_step = step
         if self.process.poll() is None and self.is_fatal(step):
             os.killpg(self.process.pid, signal.SIGKILL)
             return True

@@ -191,8 +191,8 @@ class Differences(unittest.TestCase):
         self.assertEqual(labels, ["hw-gate", "pin rollback"])
 
     def test_a_pair_that_moves_sideways_is_a_draft(self):
-        pair = gitea.repository("pair")
-        policy = f'[pins.lib]\n[pairs.sdk]\nurl = "{URL}/bot/pair.git"\npins.lib = "lib"\n'
+        pair = gitea.repository("sdk")
+        policy = f'[pins.lib]\n[pairs.sdk]\nurl = "{URL}/bot/sdk.git"\npins.lib = "lib"\n'
         project = Project("draft", policy, is_protected=False)
         (pair / ".gitmodules").write_text('[submodule "lib"]\npath = lib\nurl = ../draft-lib.git\n')
 
@@ -251,6 +251,8 @@ class Releasing(unittest.TestCase):
         engine = self.engine
         code, output = self.proxy.run(engine.publishing(tag, folder), engine.clone, is_fatal, **engine.variables)
         self.assertIn(code, [0, -signal.SIGKILL], output)
+        if self.proxy.last_step[2].endswith("git-receive-pack"):
+            gitea.finish_background_work()
         releases = engine.releases(tag)
         self.assertLessEqual(len(releases), 1)
         self.assertTrue(code != 0 or not releases[0]["draft"])
@@ -285,13 +287,33 @@ class Releasing(unittest.TestCase):
 
         other = " ".join(self.engine.publishing("v1.0", "other")[1:])
         self.assertIn("never changed", self.engine.tool(other, code=1))
-        self.assertEqual(self.engine.releases("v1.0")[0]["assets"], release["assets"])
+        [after] = self.engine.releases("v1.0")
+        self.assertEqual([it["id"] for it in after["assets"]], [it["id"] for it in release["assets"]])
 
     def test_a_rerun_with_other_packages_replaces_what_the_draft_had(self):
         self.assertTrue(self.release("v0.9", "old", lambda step: step[0] == "after" and step[2].endswith("SUMS")))
         [draft] = self.engine.releases("v0.9")
         gitea.upload("engine", draft, self.engine.world / "old/SHA256SUMS")
         self.assertFalse(self.release("v0.9", "new", lambda step: False))
+
+    def test_pushing_its_tag_publishes_a_draft(self):
+        """This is why the tag is pushed last."""
+        clone = gitea.repository("early")
+        draft = gitea.api("POST", "repos/bot/early/releases", {"tag_name": "v1", "draft": True})
+        run("git tag v1 && git push -q origin v1", clone)
+        gitea.wait_until(lambda: not gitea.api("GET", f"repos/bot/early/releases/{draft['id']}")["draft"])
+
+    def test_a_private_repository_needs_a_users_token_to_read_its_files_back(self):
+        """This is why the workflow has the bot's token."""
+        project = Project("closed", "[pins.lib]\n", is_protected=False)
+        runner = Runner(gitea, "closed")
+        gitea.api("PATCH", "repos/bot/closed", {"private": True})
+        gitea.finish_background_work()
+        token = runner.call("FetchTask", {})["task"]["secrets"]["GITEA_TOKEN"]
+        line = "release --tag v1 --out ../closed-files --publish"
+        self.assertIn("404", project.tool(line, 2, token))
+        project.tool(line)
+        self.assertFalse(project.api("GET", "releases/tags/v1")["draft"])
 
     def test_the_workflow_runs_the_gate_and_publishes_a_signed_release(self):
         engine = self.engine

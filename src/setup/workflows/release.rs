@@ -3,7 +3,7 @@
 use super::bumps::schedule_lines;
 use super::steps::{Steps, gate_runners};
 use super::template::only_if;
-use crate::config::{ReleaseConfig, Schedule};
+use crate::config::{ForgeKind, ReleaseConfig, Schedule};
 use crate::pins::Pins;
 
 const HOSTED_RUNNER: &str = "ubuntu-latest";
@@ -20,6 +20,13 @@ pub(super) fn workflow(pins: &Pins, config: &ReleaseConfig, steps: &Steps, minut
     let gate = pins.config.gate.as_ref().filter(|gate| !gate.checks.is_empty());
     let runners = gate.map_or(HOSTED_RUNNER.to_owned(), |gate| gate_runners(pins, gate));
     let has_tag = config.tag.is_some();
+    let token = match pins.config.ci.forge {
+        // Gitea doesn't let a job's own token download the files of a private repository's release.
+        Some(ForgeKind::Gitea) => {
+            format!("secrets.{} || github.token", pins.config.ci.secret_name())
+        }
+        _ => "github.token".to_owned(),
+    };
     steps.fill(
         include_str!("release.yml"),
         &[
@@ -29,6 +36,7 @@ pub(super) fn workflow(pins: &Pins, config: &ReleaseConfig, steps: &Steps, minut
             ("RUNNERS", &runners),
             ("MINUTES", &minutes.to_string()),
             ("STATUSES", only_if(gate.is_some(), STATUSES)),
+            ("RELEASE_TOKEN", &token),
             ("GATE", only_if(gate.is_some(), GATE)),
         ],
     )

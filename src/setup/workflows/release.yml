@@ -44,6 +44,6 @@ jobs:
           unset SIGNING_KEY
           onebit-pins release "${options[@]}"
         env:
-          GITHUB_TOKEN: ${{ github.token }}
+          GITHUB_TOKEN: ${{ %RELEASE_TOKEN% }}
           SIGNING_KEY: ${{ secrets.ONEBIT_PINS_RELEASE_KEY }}
           TAG: ${{ inputs.tag }}
