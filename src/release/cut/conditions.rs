@@ -85,7 +85,8 @@ fn fetch_pin(cache: &Cache, pin: &Pin, ties: &Ties<'_>) -> Result<()> {
     let Some(commit) = pin.fetch_pinned(cache, snapshot)? else { return Ok(()) };
     let remote = pin.remote(cache);
     remote.require_commit(commit)?;
-    if pin.location.is_gitlink()
+    // Where a file has the pin, a build may want none of its submodules. The archive asks for those.
+    if (pin.location.is_gitlink() || pin.is_private_file_pin())
         && let Some(error) = unfetchable(cache, snapshot.repo(), &remote, commit)?.pop()
     {
         return Err(error);

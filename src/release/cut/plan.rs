@@ -112,7 +112,7 @@ impl Plan {
         let batches = Batch::all_of(&config);
         batches.iter().try_for_each(|batch| batch.ensure_programs_exist(&snapshot))?;
         let pins = Pins::load(config.clone(), &snapshot)?;
-        let mut not_verified = Vec::from_iter(offline_caveat(project, request, &pins)?);
+        let mut not_verified = Vec::from_iter(offline_caveat(project, request)?);
 
         conditions::ensure_on_branch(repo, origin, commit, request.base.as_deref())?;
         let local_tags = repo.tags()?;
@@ -203,8 +203,8 @@ fn tag_pattern<'a>(request: &'a Request, config: &'a Config) -> Result<&'a str> 
 }
 
 /// Only a rehearsal may go by what was last fetched.
-fn offline_caveat(project: &Project, request: &Request, pins: &Pins) -> Result<Option<String>> {
-    if !project.options.offline || pins.pins.is_empty() && !project.repo.has_remote()? {
+fn offline_caveat(project: &Project, request: &Request) -> Result<Option<String>> {
+    if !project.options.offline {
         return Ok(None);
     }
     let question = "whether the pins can still be fetched, and what the remote has";
