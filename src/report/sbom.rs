@@ -10,7 +10,6 @@ use crate::base::text::count;
 use crate::base::{Error, Exit};
 use crate::git::Id;
 use crate::release::inventory::{Component, Inventory, Role};
-use crate::release::licence::Licence;
 use crate::release::notices::{Checked, Lapse};
 
 pub enum Document {
@@ -37,7 +36,7 @@ struct Row {
     version: Option<String>,
     commit: Option<Id>,
     license: Option<String>,
-    /// Why its licence is unclear.
+    /// Why its licence is unclear or unknown.
     license_doubt: Option<String>,
     nested: bool,
 }
@@ -72,14 +71,13 @@ impl Written {
 impl Row {
     fn of(component: &Component) -> Row {
         let licence = &component.terms.licence;
-        let is_unclear = licence.expression().is_none() && *licence != Licence::Unread;
         Row {
             pin: component.id.clone(),
             url: component.address(),
             version: component.version(),
             commit: component.commit,
             license: licence.expression().map(String::from),
-            license_doubt: is_unclear.then(|| licence.describe()),
+            license_doubt: licence.expression().is_none().then(|| licence.describe()),
             nested: component.role != Role::Direct,
         }
     }
@@ -87,12 +85,18 @@ impl Row {
 
 impl Report for Written {
     fn write(&self, page: &mut Page) {
-        for row in &self.components {
+        // A pin that couldn't be read has an error, which says more.
+        let has_error = |row: &Row| {
+            self.errors.iter().any(|it| it.message.starts_with(&format!("{}: ", row.pin)))
+        };
+        let mut can_be_settled = false;
+        for row in self.components.iter().filter(|row| !has_error(row)) {
             if let Some(doubt) = &row.license_doubt {
                 page.warning(format!("the licence of {} is {doubt}", row.pin));
+                can_be_settled |= !row.nested && row.commit.is_some();
             }
         }
-        if self.components.iter().any(|row| row.license_doubt.is_some() && !row.nested) {
+        if can_be_settled {
             page.hint("read its files, and give the pin a `license` in pins.toml");
         }
         for error in &self.errors {

@@ -10,7 +10,7 @@ use crate::files::{Digest, Fetch, Format};
 use crate::git::{Snapshot, Url};
 use crate::pins::floating::{self, Float};
 use crate::pins::undeclared::{self, Undeclared};
-use crate::pins::{Pin, Pins};
+use crate::pins::{Location, Pin, Pins};
 
 /// The pins of the project, or of one of its pins.
 pub(super) struct Declarations {
@@ -19,6 +19,8 @@ pub(super) struct Declarations {
     pub pins: Pins,
     /// The downloads that no repository is known for.
     pub archives: Vec<Arc<Fetch>>,
+    /// Those of `pins` that are only a branch, and that the policy doesn't list.
+    pub at_branches: HashSet<Location>,
     pub unmanaged: Vec<Unmanaged>,
     pub errors: Vec<Error>,
 }
@@ -41,11 +43,8 @@ impl Declarations {
     pub fn of(mut pins: Pins, snapshot: Snapshot) -> Result<Declarations> {
         let mut errors = Vec::new();
         for problem in &pins.problems {
-            let is_private = pins
-                .config
-                .pins
-                .get(problem.table.as_ref().unwrap_or(&problem.name))
-                .is_some_and(|it| it.is_private());
+            let table = problem.table.as_ref().unwrap_or(&problem.name);
+            let is_private = pins.config.pins.get(table).is_some_and(|it| it.is_private());
             let is_only_a_section =
                 problem.is_leftover && snapshot.gitlink(&problem.path)?.is_none();
             if !is_private && !is_only_a_section {
@@ -53,7 +52,8 @@ impl Declarations {
             }
         }
         let mut unmanaged = Vec::new();
-        for floating in floating::find(&pins, &snapshot)? {
+        let floating = floating::find(&pins, &snapshot)?;
+        for floating in &floating {
             let flaw = match floating.kind {
                 Float::Name => continue,
                 Float::Branch => "is cloned at a branch",
@@ -63,6 +63,7 @@ impl Declarations {
         }
         let has_policy = snapshot.entry(FILE_NAME)?.is_some() || !pins.config.pins.is_empty();
         let mut archives = Vec::new();
+        let mut at_branches = HashSet::new();
         let mut addresses = HashSet::new();
         for found in undeclared::find(&pins, &snapshot)? {
             let Some(fetch) = &found.fetch else {
@@ -83,14 +84,21 @@ impl Declarations {
                 continue;
             }
             if !found.keys.is_empty() {
-                pins.pins.extend(assumed(&found, &snapshot)?);
+                let pin = assumed(&found, &snapshot)?;
+                if floating
+                    .iter()
+                    .any(|it| it.kind == Float::Branch && Arc::ptr_eq(&it.fetch, fetch))
+                {
+                    at_branches.extend(pin.as_ref().map(|pin| pin.location.clone()));
+                }
+                pins.pins.extend(pin);
             } else if let Some(download) = WrittenDownload::of(fetch)
                 && addresses.insert(download.address)
             {
                 archives.push(Arc::clone(fetch));
             }
         }
-        Ok(Declarations { snapshot, pins, archives, unmanaged, errors })
+        Ok(Declarations { snapshot, pins, archives, at_branches, unmanaged, errors })
     }
 
     /// The URL as the files have it, which a relative one needs no clone's settings to make sense of.

@@ -87,6 +87,8 @@ impl Reader<'_> {
 
     /// All that needs no remote.
     fn as_written(&self, pin: &Pin) -> Component {
+        // A malformed list is reported once the commit has been read.
+        let listed = pin.declared_files(&self.declarations.snapshot).unwrap_or_default();
         let is_gitlink = pin.location.is_gitlink();
         let folder = pin.name.rsplit('/').next().filter(|_| is_gitlink);
         let mut component = Component {
@@ -98,7 +100,8 @@ impl Reader<'_> {
                 false => Role::Fetched,
             },
             repository: shown_repository(&self.declarations.written_url(pin), self.parent),
-            is_model: lfs::is_on_hugging_face(&pin.source.url),
+            is_model: lfs::is_on_hugging_face(&pin.source.url) || !listed.is_empty(),
+            files: ModelFile::as_listed(&listed),
             ..Component::default()
         };
         match pin.location.revision_in(&self.declarations.snapshot) {
@@ -154,7 +157,8 @@ impl Reader<'_> {
         }
         if component.is_model {
             component.terms.consider_model_card(&files)?;
-            component.files = ModelFile::fetch_all(&files)?;
+            let listed = pin.declared_files(&self.declarations.snapshot)?;
+            component.files = ModelFile::fetch_all(&files, &listed)?;
         }
         let gitlinks = remote.objects()?.gitlinks(commit)?;
         *inner = Some(nested::declarations(self.blank, &files, &gitlinks, &pin.source.url)?);

@@ -68,12 +68,20 @@ impl<'a> Walk<'a> {
         let readings = parallel::map(&jobs, |&(parent, declared)| self.read(parent, declared));
         let mut next = Vec::new();
         for (&(parent, declared), reading) in jobs.iter().zip(readings) {
+            // What floats is no pin, and has already made the list incomplete.
+            let is_pinned = declared.is_pinned(&parent.declarations);
             match reading {
-                Reading::Public(found) => next.extend(self.add(parent.index, *found)),
+                Reading::Public(mut found) => {
+                    found.errors.retain(|_| is_pinned);
+                    next.extend(self.add(parent.index, *found));
+                }
                 Reading::Private => self.private.extend(declared.url()),
                 Reading::Doubtful(error) => {
                     self.private.extend(declared.url());
-                    self.fail(parent.index, UNREAD_PIN, error.about(declared.name()));
+                    self.components[parent.index].gaps.insert(UNREAD_PIN.to_owned());
+                    if is_pinned {
+                        self.fail(parent.index, UNREAD_PIN, error.about(declared.name()));
+                    }
                 }
             }
         }
@@ -195,6 +203,13 @@ impl<'a> Walk<'a> {
 }
 
 impl Declared<'_> {
+    fn is_pinned(self, declarations: &Declarations) -> bool {
+        match self {
+            Declared::Pin(pin) => !declarations.at_branches.contains(&pin.location),
+            Declared::Archive(fetch) => fetch.hash.is_some(),
+        }
+    }
+
     fn url(self) -> Option<Url> {
         match self {
             Declared::Pin(pin) => Some(pin.source.url.clone()),

@@ -2,6 +2,7 @@
 
 use packageurl::PackageUrl;
 
+use crate::pins::lfs;
 use crate::release::inventory::Component;
 
 pub(super) fn of(component: &Component) -> Option<String> {
@@ -14,7 +15,9 @@ pub(super) fn of(component: &Component) -> Option<String> {
             named("github", &owner.to_lowercase(), &name.to_lowercase())?
         }
         // Datasets and spaces have a third part, and no type of their own.
-        (_, Some((owner, name))) if component.is_model && !name.contains('/') => {
+        (_, Some((owner, name)))
+            if repository.is_some_and(lfs::is_on_hugging_face) && !name.contains('/') =>
+        {
             named("huggingface", owner, name)?
         }
         _ => return generic(component),

@@ -120,9 +120,11 @@ fn it_is_incomplete_only_where_a_download_is_not_managed() {
         "CMakeLists.txt",
         &fetch_content("edge", &licensed(&sandbox, "acme/edge", "ISC"), "main"),
     );
+    app.append("CMakeLists.txt", "FetchContent_Declare(sdk URL file:///nowhere/sdk-1.0.zip)\n");
     app.commit("Float");
     let bom = app.run("sbom").exits(0).says("get.sh:2").says("edge is cloned at a branch").json();
     assert_eq!(bom["compositions"][0]["aggregate"], "incomplete");
+    assert_eq!(names(&bom), ["edge", "lib", "sdk"]);
     assert_eq!(component(&bom, "edge")["hashes"], json!(null));
     app.run("sbom --format spdx").exits(0).says("\"relatedSpdxElement\": \"NOASSERTION\"");
 }
@@ -154,4 +156,26 @@ fn a_relative_url_shows_no_path_of_this_machine() {
     for line in ["sbom", "sbom --format spdx", "notices"] {
         app.run(line).exits(0).says(&lib.head()).never_says("[ROOT]").never_says("remotes");
     }
+}
+
+#[test]
+fn a_model_of_a_list_has_the_files_that_are_listed() {
+    let it = Product::new();
+    let files = json!({ "q/m.gguf": { "oid": "a".repeat(64), "size": 9, "lfs": true } });
+    let list = json!({ "Acme/Router": { "commit": it.model.head(), "files": files } });
+    it.app.write("model.json", list.to_string());
+    let each = "path = 'model.json', json = '', url = 'https://huggingface.co/{key}', \
+                revision = '/commit', files = '/files'";
+    it.app.write("pins.toml", format!("[pins.models]\neach = {{ {each} }}\n"));
+    it.app.commit("List the models");
+    for (line, code) in [("sbom --offline", 2), ("sbom", 0)] {
+        let bom = it.app.run(line).exits(code).json();
+        let model = component(&bom, "Acme/Router");
+        assert_eq!(model["purl"], format!("pkg:huggingface/Acme/Router@{}", it.model.head()));
+        assert_eq!(names(model), ["q/m.gguf"]);
+        assert_eq!(model["components"][0]["hashes"][0]["content"], "a".repeat(64));
+    }
+    it.app.replace("model.json", &"a".repeat(64), &"b".repeat(64));
+    it.app.commit("List another digest");
+    it.app.run("sbom").exits(2).says("doesn't have q/m.gguf as it is listed");
 }
