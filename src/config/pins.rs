@@ -78,6 +78,8 @@ pub struct EntryConfig {
     pub hold: Option<CommitNote>,
     pub known_bad: Vec<KnownBad>,
     pub off_branch: Vec<CommitNote>,
+    #[schemars(with = "Option<String>")]
+    pub license: Option<LicenseExpression>,
 }
 
 /// Narrows what `impact` compares for one pin.
@@ -284,6 +286,7 @@ impl PinConfig {
         rules.follow = own.follow.or(rules.follow);
         rules.manual = own.manual.or(rules.manual);
         rules.automerge = own.automerge.unwrap_or(rules.automerge);
+        rules.license = own.license.or(rules.license);
         rules.hold = own.hold;
         rules.known_bad = own.known_bad;
         rules.off_branch = own.off_branch;
