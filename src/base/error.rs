@@ -63,11 +63,21 @@ pub struct Error {
     pub hint: Option<String>,
     #[serde(skip)]
     pub is_undecided: bool,
+    /// Whether a server has said that there is no such repository, as it may of a private one too.
+    #[serde(skip)]
+    pub is_not_found: bool,
 }
 
 impl Error {
     pub fn new(kind: Kind, message: impl Into<String>) -> Error {
-        Error { kind, message: message.into(), detail: None, hint: None, is_undecided: false }
+        Error {
+            kind,
+            message: message.into(),
+            detail: None,
+            hint: None,
+            is_undecided: false,
+            is_not_found: false,
+        }
     }
 
     pub fn refused(message: impl Into<String>) -> Error {

@@ -38,7 +38,7 @@ pub fn json(text: &str) -> String {
     safe.replace("##[", "##\\u005b")
 }
 
-/// A line in which GitHub finds nothing to link, close, ping or skip.
+/// A line in which GitHub or Gitea finds nothing to link, close, ping or skip.
 pub fn for_github(text: &str) -> String {
     static REFERENCE: LazyLock<Option<Regex>> = LazyLock::new(|| {
         Regex::new(r"(?i)(#|\B!|\bGH-|/(?:issues|pull|discussions)/)(\d)|(@)(\w)").ok()

@@ -1,8 +1,8 @@
 //! One open issue while a scheduled bump fails, and none once it works.
 
 use super::Markdown;
-use crate::base::text::clip;
-use crate::base::{Error, Result, escape, progress};
+use super::issue::{self, Wanted};
+use crate::base::{Error, Result, progress};
 use crate::forge::Forge;
 
 /// Starts a hidden line of the issue, which counts the failures so far.
@@ -24,17 +24,15 @@ pub(super) fn update(
         let text = markdown.failure(error, notes, runs, forge.run_page().as_deref());
         format!("{COUNT_MARKER}{runs} -->\n{text}")
     };
-    let issue = match (forge.find_issue(&marker)?, error) {
-        (None, None) => return Ok(()),
-        (None, Some(error)) => {
-            let title = clip(&escape::for_github(&format!("The bump of {name} is failing")), 256);
-            forge.create_issue(&marker, &title, &text(error, ""))?
+    let kept = match error {
+        Some(error) => {
+            let title = format!("The bump of {name} is failing");
+            let text = |before: &str| text(error, before);
+            issue::keep(forge, &marker, Wanted::Open { title: &title, text: &text })?
         }
-        (Some(open), Some(error)) => {
-            forge.edit_issue(open.number, &marker, &text(error, &open.body))?
-        }
-        (Some(open), None) => forge.close_issue(open.number, &marker, "The bump works again.\n")?,
+        None => issue::keep(forge, &marker, Wanted::Closed { text: "The bump works again.\n" })?,
     };
+    let Some(issue) = kept else { return Ok(()) };
     let done =
         if error.is_some() { "the failure is reported in" } else { "closed the failure issue" };
     progress::note(&format!("{done} {}", issue.url));

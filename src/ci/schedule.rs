@@ -1,7 +1,7 @@
 //! When each pin, pair and group is bumped, and by which workflow.
 
 use crate::config::Schedule;
-use crate::pins::{Pins, Unit};
+use crate::pins::{Pin, Pins, Unit};
 
 const DAILY: &str = "17 6 * * *";
 pub const WEEKLY: &str = "41 6 * * 1";
@@ -60,4 +60,11 @@ pub fn cron_of<'a>(pins: &'a Pins, unit: Unit<'a>) -> Option<&'a str> {
         (None, Unit::Pair(_)) => Some(DAILY),
         (None, _) => Some(WEEKLY),
     }
+}
+
+/// The pins that no schedule bumps, less the private ones that CI isn't meant to read.
+pub fn watched(pins: &Pins) -> Vec<&Pin> {
+    let by_hand = pins.units().into_iter().filter(|&unit| cron_of(pins, unit).is_none());
+    let members = by_hand.flat_map(|unit| pins.members(unit).unwrap_or_default());
+    members.filter(|pin| !(pin.is_private() && pin.rules.access_optional)).collect()
 }

@@ -27,6 +27,7 @@ mod release;
 mod repoint;
 mod sbom;
 mod status;
+mod watch;
 
 use std::process::ExitCode;
 
@@ -52,6 +53,7 @@ enum Command {
     Init(init::Args),
     Doctor(doctor::Args),
     Status(status::Args),
+    Watch(watch::Args),
     Bump(bump::Args),
     Impact(impact::Args),
     Check(check::CheckArgs),
@@ -97,6 +99,7 @@ pub fn main() -> ExitCode {
     run(global, |context| match command {
         Command::Init(args) => args.run(context),
         Command::Status(args) => args.run(context),
+        Command::Watch(args) => args.run(context),
         Command::Bump(args) => args.run(context),
         Command::Impact(args) => args.run(context),
         Command::Check(args) => args.run(context),

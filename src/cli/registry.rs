@@ -3,6 +3,7 @@ use std::path::{Path, PathBuf};
 use super::Context;
 use crate::base::{Error, Exit, Result};
 use crate::git::Repo;
+use crate::registry::census::{Census, CensusFiles};
 use crate::registry::{BuildMode, RegistryFile, with_default_policy};
 
 /// Build and check the list of the model architectures that each backend accepts
@@ -57,6 +58,13 @@ enum Command {
         #[arg(value_name = "ARCH")]
         architecture: String,
     },
+    /// Count Hugging Face's models by architecture, and say which bump would map the most
+    #[command(after_help = "Examples:\n  registry census\n  registry census --offline")]
+    Census {
+        /// Take the counts from this saved census, not from the Hub
+        #[arg(long, value_name = "FILE")]
+        from: Option<PathBuf>,
+    },
 }
 
 impl Args {
@@ -75,7 +83,7 @@ impl Args {
         };
         let index = Repo::discover(Path::new("."))?.index()?;
         let project = with_default_policy(context.settled(index.repo().clone())?)?;
-        let target = RegistryFile::new(&project, &index, self.out)?;
+        let target = RegistryFile::new(&project, &index, self.out.clone())?;
         match command {
             Command::Build { check } => {
                 let mode = if check { BuildMode::Check } else { BuildMode::Write };
@@ -85,6 +93,10 @@ impl Args {
             Command::CheckGaps => context.show(&target.check_gaps()?),
             Command::Diff { old, new } => context.show(&target.diff(&old, new.as_deref())?),
             Command::Explain { architecture } => context.show(&target.explain(&architecture)?),
+            Command::Census { from } => {
+                let files = CensusFiles { from, out: self.out };
+                context.show(&Census::take(&project, &index, &files, &context.terminal)?)
+            }
         }
     }
 }

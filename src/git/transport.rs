@@ -127,9 +127,10 @@ pub(super) fn unreachable(url: &Url, output: &Output, visibility: Visibility) ->
     if let Some(token) = &output.refused_token {
         return refused_token(token, "read", url).detail(said);
     }
-    Error::new(Kind::Unreachable, format!("cannot fetch {url}"))
+    let error = Error::new(Kind::Unreachable, format!("cannot fetch {url}"))
         .detail(said)
-        .hint(format!("check the network and your access with `git ls-remote {url}`"))
+        .hint(format!("check the network and your access with `git ls-remote {url}`"));
+    Error { is_not_found: output.failed_with(GitFailure::NoSuchRepository), ..error }
 }
 
 fn unread_model(url: &Url, output: &Output, visibility: Visibility) -> Error {

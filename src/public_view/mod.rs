@@ -15,6 +15,7 @@ use crate::check::audit::{Audited, Judged};
 use crate::check::changes::PinChange;
 use crate::gate::{self, Attempt, Baseline, CellResult, Conditions, Measurement};
 use crate::impact::Impact;
+use crate::pins::news::{Counted, News};
 use crate::pins::status::Row;
 use crate::pins::{Move, Problem};
 
@@ -130,6 +131,31 @@ impl PublicView for Row {
             checkout: self.checkout,
             nested: self.nested,
             notes: self.notes,
+            error: self.error,
+        }
+    }
+}
+
+/// Ids and counts. Its faults and its error are made as those of a [`Row`] are.
+impl PublicView for News {
+    type View = News;
+
+    fn public_view(self) -> News {
+        fn count_of<T>(things: Counted<T>) -> Counted<T> {
+            Counted { count: things.count, named: Vec::new() }
+        }
+        News {
+            name: self.name,
+            standing: self.standing,
+            private: self.private,
+            commit: self.commit,
+            target: self.target,
+            commits: count_of(self.commits),
+            changed_files: count_of(self.changed_files),
+            vanished_files: count_of(self.vanished_files),
+            new_files: count_of(self.new_files),
+            faults: self.faults,
+            command: self.command,
             error: self.error,
         }
     }

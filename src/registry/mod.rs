@@ -2,6 +2,7 @@
 //! sources. Nothing that is pinned is ever run.
 
 mod build;
+pub mod census;
 mod converter;
 mod describe;
 mod diff;

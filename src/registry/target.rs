@@ -153,6 +153,11 @@ impl<'a> RegistryFile<'a> {
         self.built(None)?.explain(architecture)
     }
 
+    /// The registry as it is in the work tree.
+    pub(super) fn read(&self) -> Result<Registry> {
+        self.parsed(FileCopy::Working)
+    }
+
     fn name(&self) -> String {
         self.out.as_ref().map_or(self.config.path.to_string(), |out| out.display().to_string())
     }

@@ -8,6 +8,7 @@ pub mod bisect;
 pub mod bot;
 mod bump;
 mod cache;
+mod census;
 mod changes;
 mod check;
 pub mod checkout;
@@ -36,6 +37,7 @@ mod status;
 mod table;
 mod terminal;
 mod tone;
+pub mod watch;
 mod wrap;
 
 use serde::Serialize;

@@ -157,6 +157,27 @@ class Stories(unittest.TestCase):
         self.assertEqual(project.statuses(1)["hw-gate"], "pending", runner.history())
         self.assertEqual(runner.gate_runs(), [project.head(1)])
 
+    def test_the_watch_keeps_one_issue_until_the_pin_has_moved(self):
+        project = Project("watch", "[pins.lib]\nmanual = true\n", is_protected=False)
+        runner = Runner(gitea, "watch")
+        project.api("POST", "issues", {"title": "Not the job's", "body": "<!-- onebit-pins:watch -->\nMine"})
+
+        def watch():
+            gitea.start_schedule("watch", "pins-watch.yml")
+            runner.work_until("watch")
+            return runner.ran("watch")[-1].log
+
+        project.upstream_adds("one")
+        self.assertIn("opened", watch())
+        self.assertIn("nothing has changed", watch())
+        self.assertIn("Add one", project.api("GET", "issues/2")["body"])
+        project.tool("bump lib")
+        run("git push -q", project.app)
+        runner.work_until("recheck")
+        self.assertIn("closed", watch())
+        self.assertEqual([it["body"][-4:] for it in project.api("GET", "issues?state=open")], ["Mine"])
+        self.assertEqual(runner.failures(), [], runner.history())
+
 
 class Differences(unittest.TestCase):
     def test_a_declined_bump_stays_declined_after_its_branch_is_gone(self):

@@ -15,4 +15,5 @@ mod random_merges;
 mod stand_in;
 mod statuses;
 mod unattended;
+mod watch;
 mod workflows;

@@ -1,5 +1,6 @@
 //! The `registry` commands.
 
+mod census;
 mod hook;
 mod index;
 

@@ -88,7 +88,7 @@ impl Pin {
 }
 
 impl Compared {
-    fn of(
+    pub fn of(
         remote: &Remote,
         commit: Id,
         listed: ListedFile,
@@ -123,6 +123,11 @@ impl Compared {
 
     pub fn name(&self) -> String {
         clip(&self.listed.name, 200).escape_debug().to_string()
+    }
+
+    /// Whether the commit has the file, with every fact that the list gives.
+    pub fn is_true(&self) -> bool {
+        self.real.is_some() && self.corrections.is_empty()
     }
 
     /// What makes the list true of this file.

@@ -3,6 +3,7 @@
 use super::steps::{self, Steps};
 use super::template::only_if;
 use super::{ACTION_FOLDER, bumps, release};
+use crate::ci::schedule::watched;
 use crate::config::{ForgeKind, GateConfig};
 use crate::pins::Pins;
 
@@ -43,6 +44,9 @@ pub(super) fn files(pins: &Pins, folder: &str) -> Vec<(String, String)> {
     }
     if pins.units().into_iter().any(|unit| pins.is_automerged(unit)) {
         add("pins-automerge", steps.fill(include_str!("automerge.yml"), &[]));
+    }
+    if !watched(pins).is_empty() {
+        add("pins-watch", steps.fill(include_str!("watch.yml"), &[]));
     }
     for (name, text) in bumps::workflows(pins, &steps) {
         add(&name, text);
