@@ -1,5 +1,6 @@
 """Stands between a run and Gitea on loopback, and kills the run at one of its requests."""
 
+import contextlib
 import http.client
 import http.server
 import os
@@ -45,6 +46,11 @@ class KillingProxy(http.server.HTTPServer):
 
 
 class Handler(http.server.BaseHTTPRequestHandler):
+    def handle(self):
+        # A run that is killed may have had other requests under way.
+        with contextlib.suppress(BrokenPipeError, ConnectionResetError):
+            super().handle()
+
     def forward(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         path = self.path.removeprefix(URL)
