@@ -166,6 +166,27 @@ pub fn status(lab: &Lab) -> Result<()> {
     Ok(())
 }
 
+/// The lab's server stands for the Hub, through `HF_ENDPOINT`.
+pub fn models(lab: &Lab) -> Result<()> {
+    let endpoint = lab.serve(Duration::from_millis(50))?;
+    let models = lab.submodules("model", 150, "https://huggingface.co")?;
+    let each = "{ path = 'models.json', url = 'https://huggingface.co/{key}.git' }";
+    let app = lab.project("app", &format!("[pins.models]\neach = {each}\n"), &[])?;
+    let entries = models.iter().map(|it| (it.path.clone(), Value::from(&*it.commit)));
+    std::fs::write(app.join("models.json"), Value::from_iter(entries).to_string())?;
+    lab.git(&app, "add models.json")?;
+    let status = || {
+        let mut tool = lab.command(env!("CARGO_BIN_EXE_onebit-pins"), &app);
+        run(tool.arg("status").env("HF_ENDPOINT", &endpoint))
+    };
+    let mut from_empty = || lab.empty_cache().and_then(|()| status());
+    let [cold, warm] = in_turn(5, [&mut from_empty, &mut || status()])?;
+    println!("models: status of 150 entries, 50 ms of latency per request");
+    show(&[("empty cache", cold), ("warm cache", warm)]);
+    println!("  under 3 s when warm: {}", met(warm.time < Duration::from_secs(3)));
+    Ok(())
+}
+
 pub fn json(lab: &Lab) -> Result<()> {
     let submodules = lab.submodules("lib", 500, &lab.serve(Duration::ZERO)?)?;
     let (mut policy, mut file) = (String::new(), serde_json::Map::new());

@@ -15,20 +15,21 @@ use measure::Result;
 
 const USAGE: &str =
     "usage: cargo bench --bench side_by_side -- [LLAMA_CPP_CLONE [OLD NEW]] [--only JOB]...
-jobs: registry, bump, impact, archive, check-pins, status, json, one-file, tags, commits, submodules, architectures, cells";
+jobs: registry, bump, impact, archive, check-pins, status, models, json, one-file, tags, commits, submodules, architectures, cells";
 
 enum Job {
     OnLlama(fn(&Lab, &Llama) -> Result<()>),
     Generated(fn(&Lab) -> Result<()>),
 }
 
-const JOBS: [(&str, Job); 13] = [
+const JOBS: [(&str, Job); 14] = [
     ("registry", Job::OnLlama(jobs::registry)),
     ("bump", Job::OnLlama(jobs::bump)),
     ("impact", Job::OnLlama(jobs::impact)),
     ("archive", Job::OnLlama(jobs::archive)),
     ("check-pins", Job::OnLlama(jobs::check_pins)),
     ("status", Job::Generated(jobs::status)),
+    ("models", Job::Generated(jobs::models)),
     ("json", Job::Generated(jobs::json)),
     ("one-file", Job::Generated(jobs::one_file)),
     ("tags", Job::Generated(jobs::tags)),

@@ -6,6 +6,7 @@ pub mod digest;
 pub mod disk;
 mod error;
 pub mod escape;
+pub mod file_digest;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
 pub mod interrupt;

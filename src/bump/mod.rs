@@ -22,6 +22,7 @@ mod required;
 mod rollback;
 mod rules;
 mod targets;
+mod templates;
 
 use self::committer::Committer;
 use self::edits::Edits;

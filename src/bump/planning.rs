@@ -174,6 +174,7 @@ impl<'a> Planner<'a> {
         for destination in &destinations {
             self.move_declared_tag(&mut edits, destination.pin, destination.commit)?;
         }
+        self.move_templates(draft, &mut edits)?;
         self.name_tags(draft, &edits.after, intent)?;
         let is_moved = |name: &str| moves.iter().any(|(pin, _)| pin == name);
         self.judge_moves(draft, &edits.after, intent)?;

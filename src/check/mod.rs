@@ -29,6 +29,7 @@ mod reachable;
 pub mod registry;
 mod symbols;
 pub mod tags;
+mod templates;
 mod values;
 
 use serde::Serialize;
@@ -127,7 +128,7 @@ impl Check {
         local_urls::use_other_protocols(&mut change)?;
         let landing = change.landing();
         let mut check = cache.retry_if_damaged(|| {
-            let (direction, moves) = direction::judge(&change, request.allow_rollback);
+            let (direction, mut moves) = direction::judge(&change, request.allow_rollback);
             let (registry_rule, registry) = registry::judge(&change);
             let evidence = gate::evidence(project, &change);
             let coverage = evidence.as_ref().and_then(|found| found.as_ref().ok());
@@ -145,6 +146,7 @@ impl Check {
             ];
             rules.extend(values::judge(&change, request.allow_rollback));
             rules.extend(digests::judge(&change));
+            rules.extend(templates::judge(&change, &mut moves));
             rules.extend(floating::judge(&change));
             rules.extend(advisories::judge(&landing));
             let (impact_rule, impact) = impact::judge(&change, &moves, coverage);

@@ -12,6 +12,7 @@ mod checkout;
 mod context;
 mod demo;
 mod doctor;
+mod download;
 mod fork;
 mod gate;
 mod headers;
@@ -71,6 +72,7 @@ enum Command {
     Repoint(repoint::Args),
     Fork(fork::Args),
     Checkout(checkout::Args),
+    Download(download::Args),
     Registry(registry::Args),
     Gate(gate::Args),
     Release(release::Args),
@@ -118,6 +120,7 @@ pub fn main() -> ExitCode {
         Command::Repoint(args) => args.run(context),
         Command::Fork(args) => args.run(context),
         Command::Checkout(args) => args.run(context),
+        Command::Download(args) => args.run(context),
         Command::Registry(args) => args.run(context),
         Command::Gate(args) => args.run(context),
         Command::Release(args) => args.run(context),

@@ -56,7 +56,7 @@ pub struct GateConfig {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Model {
-    /// The runner refuses a model with another digest.
+    /// The runner refuses a model with another digest. One that a pin lists needs none here.
     pub sha256: Option<String>,
     /// Its GGUF architecture, for `--record`.
     pub arch: Option<String>,

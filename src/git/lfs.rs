@@ -3,6 +3,7 @@
 //! Transfers run in a temporary repository, because git-lfs installs hooks wherever it runs.
 
 use std::collections::BTreeSet;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
@@ -49,7 +50,7 @@ impl Pointer {
         Ok(pointers)
     }
 
-    fn text(&self) -> String {
+    pub fn text(&self) -> String {
         let Pointer { size, sha256 } = self;
         format!("version https://git-lfs.github.com/spec/v1\noid sha256:{sha256}\nsize {size}\n")
     }
@@ -154,6 +155,12 @@ impl Transfer {
             false => std::os::unix::fs::symlink(stored, file),
         };
         saved.map_err(|cause| Error::io("write", file, cause))
+    }
+
+    /// An object that has been downloaded. It can still be read after the transfer has ended.
+    pub fn open(&self, pointer: &Pointer) -> Result<File> {
+        let path = pointer.file_in(&self.store);
+        File::open(&path).map_err(|cause| Error::io("read", &path, cause))
     }
 
     pub fn upload(&self, server: &Server<'_>, pointers: &BTreeSet<Pointer>) -> Result<()> {

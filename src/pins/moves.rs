@@ -6,6 +6,7 @@ use super::lfs::{FileChange, is_on_hugging_face};
 use super::nested::NestedMove;
 use super::partial::fetch_taken;
 use super::tags::tags_named_by;
+use super::templates::TemplateChange;
 use super::{Pin, Source};
 use crate::base::text::count;
 use crate::base::{Result, Visibility};
@@ -70,6 +71,8 @@ pub struct Move {
     /// For a model, or another repository of large files.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<FileChange>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub templates: Vec<TemplateChange>,
     /// The home pages of the repositories of `from` and `to`, unless they are private.
     #[serde(skip)]
     pub pages: Pages,
@@ -317,6 +320,7 @@ impl Move {
             loss_allowed: false,
             nested: Vec::new(),
             files: Vec::new(),
+            templates: Vec::new(),
             pages: Pages::default(),
         }
     }

@@ -13,7 +13,7 @@ use super::{Direction, Move, Pin, Pins, Problem, Project, Skipped, Unit, ValueKi
 use crate::base::text::{clip, count};
 use crate::base::{Error, Exit, Kind, Result, Text, Visibility, clock, parallel};
 use crate::config::{CommitNote, Follow, Tags};
-use crate::git::{Cache, CheckoutState, History, Id, Snapshot, Url};
+use crate::git::{Cache, CheckoutState, History, Id, Snapshot, Url, is_on_hugging_face};
 
 const NO_ACCESS: &str = "not checked here: no access";
 
@@ -159,6 +159,11 @@ impl Row {
     /// Whether it wasn't looked at, as `access_optional` permits.
     pub fn is_excused(&self) -> bool {
         self.notes.iter().any(|note| note == NO_ACCESS)
+    }
+
+    pub fn is_unread_model(&self) -> bool {
+        let is_unreachable = self.error.as_ref().is_some_and(|it| it.kind == Kind::Unreachable);
+        is_unreachable && is_on_hugging_face(&self.url)
     }
 
     pub fn exit(&self) -> Exit {

@@ -71,10 +71,11 @@ impl PublicView for Move {
             gone,
             loss_allowed,
             nested,
+            templates,
             ..
         } = self;
         let empty = Move::new(&pin, from, to, direction);
-        Move { gained, lost, carried, gone, loss_allowed, nested, ..empty }
+        Move { gained, lost, carried, gone, loss_allowed, nested, templates, ..empty }
     }
 }
 

@@ -88,6 +88,7 @@ pub(super) fn write_bump(page: &mut Page, bump: &Bump) {
                 ));
             }
         }
+        super::templates::write(page, step);
     }
     for impact in &plan.impact.0 {
         super::impact::write_impact(page, impact, LISTED);

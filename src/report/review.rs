@@ -90,6 +90,7 @@ fn with_lists_of(check: &Check, limit: usize, gate: GateSection) -> String {
         ));
     }
     sections.extend(review_moves::summary(&check.moves, limit));
+    sections.extend(super::templates::section(&check.moves, limit));
     sections.extend(super::advisories::section(check, limit));
     sections.extend(super::impact::section(&check.impact, limit));
     sections.extend(review_mentions::section(&check.old_versions, limit));

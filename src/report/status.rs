@@ -183,6 +183,7 @@ fn state(row: &Row, commits: fn(usize) -> String) -> (Tone, String) {
     let (tone, words) = match row.direction {
         None if row.is_excused() => (Tone::Quiet, "not checked".to_owned()),
         None if row.exit() == Exit::Finding => (Tone::Bad, "broken".to_owned()),
+        None if row.is_unread_model() => (Tone::Unsure, "not checked".to_owned()),
         None => (Tone::Unsure, "cannot tell".to_owned()),
         Some(Direction::Same) if row.is_branch => (Tone::Bad, "only a branch".to_owned()),
         Some(Direction::Same) if row.patches.is_some() && row.behind_branch > Some(0) => {

@@ -7,6 +7,7 @@ use super::build::{Builder, Built};
 use super::fetched;
 use super::models::{self, Models};
 use super::outside::{self, OutsideFiles};
+use super::pinned_models::PinnedModels;
 use super::request::{Reuse, RunContext};
 use super::sources::{SourceTrees, Tested};
 use super::toolchain::Toolchain;
@@ -30,6 +31,7 @@ pub struct Machine<'a> {
     /// Of all that any build could read.
     pub visibility: Visibility,
     toolchain: Toolchain,
+    pinned_models: PinnedModels<'a>,
     /// By build.
     recipes: HashMap<String, Recipe>,
 }
@@ -92,6 +94,7 @@ impl<'a> Machine<'a> {
         Ok(Machine {
             name: name_of(&workspace)?,
             visibility: sources.fetch_visibility(cache, gate, &tested.pins),
+            pinned_models: PinnedModels::of(cache, &tested.pins, &tested.snapshot),
             cache,
             gate,
             tested,
@@ -110,7 +113,8 @@ impl<'a> Machine<'a> {
             references
                 .retain(|rest| !outputs.iter().any(|name| rest.starts_with(&format!("/{name}"))));
         }
-        Models::read(self.cache.root(), self.gate, self.workspace.models.as_deref(), &references)
+        let folder = self.workspace.models.as_deref();
+        Models::read(self.cache.root(), self.gate, &self.pinned_models, folder, &references)
     }
 
     /// The files in the models folder that the cell's `record` command writes.

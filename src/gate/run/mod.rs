@@ -21,6 +21,7 @@ mod needs;
 mod outside;
 mod outside_paths;
 mod passes;
+mod pinned_models;
 mod recorder;
 mod request;
 mod session;

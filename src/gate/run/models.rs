@@ -1,4 +1,4 @@
-//! Model digests. A model is tens of GB, so its digest is kept until the file changes.
+//! The models that a cell reads, and whether they are those that the repository names.
 
 use std::fs::File;
 use std::io::Read;
@@ -10,7 +10,9 @@ use regex::Regex;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
-use crate::base::{Error, Result, disk, progress};
+use super::pinned_models::{Likeness, PinnedModels};
+use crate::base::file_digest::FileHash;
+use crate::base::{Error, Result, disk};
 use crate::config::GateConfig;
 use crate::gate::digest_of;
 
@@ -28,6 +30,7 @@ impl Models {
     pub fn read(
         cache_root: &Path,
         gate: &GateConfig,
+        pinned: &PinnedModels<'_>,
         folder: Option<&Path>,
         references: &[String],
     ) -> Result<Models> {
@@ -42,9 +45,11 @@ impl Models {
             let names = named_by(Some(folder), reference);
             if names.is_empty() {
                 models.listing = Some(listing_of(folder)?);
+                ensure_as_pinned(cache_root, gate, pinned, folder, "")?;
             }
             for name in names {
                 let digest = verified_digest(cache_root, gate, folder, &name)?;
+                ensure_as_pinned(cache_root, gate, pinned, folder, &name)?;
                 models.digests.insert(name, digest);
             }
         }
@@ -63,12 +68,39 @@ pub fn named_by(folder: Option<&Path>, reference: &str) -> Vec<String> {
     }
 }
 
-/// Reads a model only if pins.toml gives its digest.
-pub fn ensure_right(cache_root: &Path, gate: &GateConfig, folder: &Path, name: &str) -> Result<()> {
-    match folder.join(name).exists() && gate.models.get(name).is_none_or(|it| it.sha256.is_none()) {
-        true => Ok(()),
-        false => verified_digest(cache_root, gate, folder, name).map(drop),
+/// Reads a model only if pins.toml or a pin gives its digest.
+pub fn ensure_right(
+    cache_root: &Path,
+    gate: &GateConfig,
+    pinned: &PinnedModels<'_>,
+    folder: &Path,
+    name: &str,
+) -> Result<()> {
+    if !folder.join(name).exists() || gate.models.get(name).is_some_and(|it| it.sha256.is_some()) {
+        verified_digest(cache_root, gate, folder, name)?;
     }
+    ensure_as_pinned(cache_root, gate, pinned, folder, name)
+}
+
+/// `name` is a file, or a folder that stands for all its files.
+fn ensure_as_pinned(
+    cache_root: &Path,
+    gate: &GateConfig,
+    pinned: &PinnedModels<'_>,
+    folder: &Path,
+    name: &str,
+) -> Result<()> {
+    let entries = walkdir::WalkDir::new(folder.join(name)).follow_links(true).sort_by_file_name();
+    for entry in entries.into_iter().flatten().filter(|entry| entry.file_type().is_file()) {
+        let Some(name) = entry.path().strip_prefix(folder).ok().and_then(Path::to_str) else {
+            continue;
+        };
+        // A digest of its own says that a namesake elsewhere is another model.
+        let has_digest = gate.models.get(name).is_some_and(|it| it.sha256.is_some());
+        let least = if has_digest { Likeness::SamePath } else { Likeness::SameName };
+        pinned.ensure_right(cache_root, folder, name, least)?;
+    }
+    Ok(())
 }
 
 /// Changes whenever a file in `folder` does. One that can't be read is no input.
@@ -142,33 +174,7 @@ fn of_folder(cache_root: &Path, folder: &Path) -> Result<String> {
 }
 
 pub(super) fn of_file(cache_root: &Path, path: &Path) -> Result<String> {
-    let failed = |cause| Error::io("read", path, cause);
-    let mut file = File::open(path).map_err(failed)?;
-    let found = file.metadata().map_err(failed)?;
-    let stamp = disk::version_of(path).unwrap_or_default() + " ";
-    let memo = cache_root
-        .join("digests")
-        .join(hex::encode(Sha256::digest(path.as_os_str().as_encoded_bytes())));
-    if let Some(digest) = disk::read(&memo)
-        .ok()
-        .flatten()
-        .and_then(|text| Some(text.strip_prefix(&stamp)?.to_owned()))
-    {
-        return Ok(digest);
-    }
-    progress::trace(&format!("hashing {}", path.display()));
-    let task = progress::task(&format!("hashing {}", path.display()));
-    let mut hash = Sha256::new();
-    let mut buffer = vec![0; 1 << 20];
-    let mut done = 0;
-    while let length @ 1.. = file.read(&mut buffer).map_err(failed)? {
-        hash.update(&buffer[..length]);
-        done += length as u64;
-        task.update(&format!("{}%", done * 100 / found.len().max(done)));
-    }
-    let digest = hex::encode(hash.finalize());
-    disk::write(&memo, stamp + &digest)?;
-    Ok(digest)
+    FileHash::sha256().of_file(cache_root, path)
 }
 
 /// The architecture that a GGUF file names, which converters put at its very start.

@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use indexmap::IndexMap;
 
 use super::models;
+use super::pinned_models::PinnedModels;
 use crate::base::Result;
-use crate::config::GateConfig;
 use crate::exec::{Invocation, accelerators};
 use crate::gate::matrix::{self, CommandPurpose, Workspace, devices};
+use crate::pins::{Pins, Project};
 
 /// The things outside the repository that the gate's commands name.
 #[derive(Default)]
@@ -25,7 +26,15 @@ pub struct Needs {
 
 impl Needs {
     /// `scratch` takes the digests of models.
-    pub fn of(gate: &GateConfig, workspace: &Workspace, scratch: &Path) -> Result<Needs> {
+    pub fn of(
+        project: &Project,
+        pins: &Pins,
+        workspace: &Workspace,
+        scratch: &Path,
+    ) -> Result<Needs> {
+        let gate = matrix::configured(&pins.config)?;
+        let index = project.repo.index()?;
+        let pinned = PinnedModels::of(project.cache()?, pins, &index);
         let mut needs = Needs::default();
         let files = accelerators::device_files();
         for (name, build) in &gate.builds {
@@ -53,7 +62,8 @@ impl Needs {
                 .flat_map(|it| models::named_by(folder, it))
             {
                 let verify = |name: &String| {
-                    folder.map_or(Ok(()), |it| models::ensure_right(scratch, gate, it, name))
+                    folder
+                        .map_or(Ok(()), |it| models::ensure_right(scratch, gate, &pinned, it, name))
                 };
                 needs.models.entry(name).or_insert_with_key(verify);
             }

@@ -1,13 +1,15 @@
-//! Whether a remote has the LFS objects that its commits point to.
+//! The LFS objects that a remote's commits point to: whether it has them, and their content.
 
 use std::collections::BTreeSet;
+use std::fs::File;
 
 use sha2::{Digest, Sha256};
 
 use super::Remote;
 use crate::base::{Error, Kind, Result, disk};
-use crate::git::Id;
 use crate::git::lfs::{LFS_CONFIG, Pointer, Server, Transfer};
+use crate::git::transport::REMOTE;
+use crate::git::{Id, is_on_hugging_face};
 
 /// An object is looked for by downloading it, which is too slow for a model's weights.
 const DOWNLOAD_LIMIT: u64 = 500 << 20;
@@ -48,6 +50,30 @@ impl Remote {
             std::fs::write(&path, "").map_err(|cause| Error::io("write", &path, cause))?;
         }
         Ok(true)
+    }
+
+    /// Downloads one object whole, with git-lfs.
+    pub fn fetch_large_file(&self, commit: Id, pointer: Pointer) -> Result<File> {
+        let config = self.lfs_config(commit)?;
+        let folder = self.partial_clone().folder.join(FOUND);
+        disk::create_dir(&folder)?;
+        disk::remove_abandoned_in(&folder);
+        let transfer = Transfer::new(&folder).map_err(Error::cannot_tell)?;
+        transfer.download(&self.lfs_server(&config), &[pointer.clone()].into())?;
+        transfer.open(&pointer)
+    }
+
+    /// `owner/name`, if its files come from the Hub. `insteadOf` may lead git somewhere else.
+    pub fn hub_repository(&self) -> Result<Option<&str>> {
+        let site = &self.transport().hub;
+        let Some(repository) = site.repository_of(self.url()) else { return Ok(None) };
+        if site.is_mirror() {
+            return Ok(Some(repository));
+        }
+        self.partial_clone().create()?;
+        let git = self.partial_clone().git("ls-remote").args(["--get-url", REMOTE]);
+        let rewritten = self.transport().with_remote(git, self.url()).text()?;
+        Ok(rewritten.parse().is_ok_and(|url| is_on_hugging_face(&url)).then_some(repository))
     }
 
     fn pointers_between(&self, from: Option<Id>, to: Id) -> Result<BTreeSet<Pointer>> {

@@ -165,7 +165,12 @@ impl Remote {
         &self.shared.clone
     }
 
-    pub(in crate::git) fn transport(&self) -> &Transport {
+    /// A file in its clone, for something that is costly to fetch and that never changes.
+    pub fn memo(&self, name: &str) -> PathBuf {
+        self.partial_clone().folder.join("memos").join(name)
+    }
+
+    pub fn transport(&self) -> &Transport {
         &self.shared.transport
     }
 

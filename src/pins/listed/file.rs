@@ -53,7 +53,7 @@ impl ListedFile {
     }
 
     /// What it says, for telling whether a change edits it.
-    pub(super) fn claims(&self) -> Vec<&str> {
+    pub fn claims(&self) -> Vec<&str> {
         let digests = self.digests.iter().map(|digest| &*digest.hex);
         let others = self.sizes.iter().chain(&self.lfs).map(Spot::text);
         [&*self.name].into_iter().chain(digests).chain(others).collect()

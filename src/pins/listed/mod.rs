@@ -7,6 +7,7 @@ mod compare;
 mod fields;
 mod file;
 mod found;
+mod known;
 mod lists;
 mod real;
 mod served;

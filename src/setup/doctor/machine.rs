@@ -26,9 +26,11 @@ pub fn judge(
     folder: Option<&Path>,
     scratch: &Path,
 ) -> Vec<Finding> {
-    let Ok(gate) = gate::configured(&pins.config) else { return Vec::new() };
+    if gate::configured(&pins.config).is_err() {
+        return Vec::new();
+    }
     let workspace = Workspace::new(&project.repo, folder, None);
-    let known = workspace.and_then(|it| Ok((Needs::of(gate, &it, scratch)?, it)));
+    let known = workspace.and_then(|it| Ok((Needs::of(project, pins, &it, scratch)?, it)));
     let rules: [(_, _, Judge); 5] = [
         ("programs", "program", programs),
         ("models", "model", models),

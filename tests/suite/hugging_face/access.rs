@@ -24,8 +24,10 @@ fn a_gated_model_is_not_checked_until_there_is_a_token() {
     assert_eq!(stored.stdout, "");
 
     // What the cache has from a run with the token gives no all-clear.
+    rig.app.run("bump acme/m").exits(0).says("Secret recipe");
     rig.app.sandbox.set_env("HF_TOKEN", "");
     rig.app.run("status").exits(2).says("not checked");
+    rig.app.run("check --base HEAD~").exits(2).says("not checked");
 }
 
 #[test]
@@ -33,17 +35,19 @@ fn a_private_model_stays_private() {
     let rig = restricted(Access::Private);
     rig.app.sandbox.set_env("HF_TOKEN", Hub::TOKEN);
     assert_eq!(rig.app.run("status --json").exits(0).json()["pins"][0]["private"], true);
-    rig.app.run("bump m --json").exits(0).never_says("Secret");
+    rig.app.run("bump acme/m --json").exits(0).never_says("Secret");
     assert!(!rig.app.git("log").contains("Secret"));
 }
 
 #[test]
 fn a_deleted_model_is_a_finding() {
     let rig = Rig::new();
-    rig.app.run("status").exits(0);
+    rig.model.change("Second");
+    rig.app.run("bump acme/m").exits(0);
     std::fs::remove_dir_all(&rig.model.folder).unwrap();
+    rig.app.run("check --base HEAD~").exits(1).says("gone from the Hub");
     rig.app.run("status").exits(1).says("gone from the Hub");
-    rig.app.run("bump m").exits(1).says("gone from the Hub");
+    rig.app.run("bump acme/m").exits(1).says("gone from the Hub");
 }
 
 #[test]

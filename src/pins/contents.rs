@@ -1,0 +1,61 @@
+//! The bytes of a pinned commit's files: from git, from the Hub, or from another LFS server.
+
+use std::cell::OnceCell;
+use std::io::{Cursor, Read};
+
+use super::listed::RealFile;
+use crate::base::{Error, Result};
+use crate::forge::hub::{Hub, Range};
+use crate::git::{Id, Pointer, Remote};
+
+/// Reads the files of one commit.
+pub struct Contents<'a> {
+    remote: &'a Remote,
+    commit: Id,
+    hub: OnceCell<Result<Option<OnHub<'a>>>>,
+}
+
+struct OnHub<'a> {
+    hub: Hub,
+    repository: &'a str,
+}
+
+/// Some of a file's bytes.
+pub struct Part<'a> {
+    /// Their place in the file. A source that can't serve a range starts at 0.
+    pub start: u64,
+    pub bytes: Box<dyn Read + 'a>,
+}
+
+impl<'a> Contents<'a> {
+    pub fn of(remote: &'a Remote, commit: Id) -> Contents<'a> {
+        Contents { remote, commit, hub: OnceCell::new() }
+    }
+
+    /// Whether the start of a file in LFS can be had without the rest.
+    pub fn serves_ranges(&self) -> Result<bool> {
+        Ok(self.hub()?.is_some())
+    }
+
+    /// `file` is what the commit has under `name`.
+    pub fn fetch(&self, name: &str, file: &RealFile, range: Range) -> Result<Part<'_>> {
+        let Some(sha256) = &file.lfs_sha256 else {
+            let blob = self.remote.objects()?.blob(file.blob)?;
+            return Ok(Part { start: 0, bytes: Box::new(Cursor::new(blob)) });
+        };
+        if let Some(OnHub { hub, repository }) = self.hub()? {
+            let body = hub.open_file(repository, self.commit, name, range)?;
+            return Ok(Part { start: body.start, bytes: Box::new(body) });
+        }
+        let pointer = Pointer { size: file.size, sha256: sha256.clone() };
+        Ok(Part { start: 0, bytes: Box::new(self.remote.fetch_large_file(self.commit, pointer)?) })
+    }
+
+    fn hub(&self) -> Result<Option<&OnHub<'a>>> {
+        let connect = || {
+            let Some(repository) = self.remote.hub_repository()? else { return Ok(None) };
+            Ok(Some(OnHub { hub: Hub::connect(self.remote.transport())?, repository }))
+        };
+        self.hub.get_or_init(connect).as_ref().map(Option::as_ref).map_err(Error::clone)
+    }
+}
