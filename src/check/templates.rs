@@ -60,6 +60,6 @@ fn report(finding: &mut FindingBuilder, pin: &Pin, visibility: Visibility, templ
         finding.error(error.hint("read the template's change, and then write that value"));
     }
     for spot in &templates.unconfirmed {
-        finding.waive(format!("{}: this `template_sha256` may be stale", spot.position()));
+        finding.waive(format!("{}: this `template_sha256` is not verified", spot.position()));
     }
 }

@@ -17,25 +17,39 @@ const TOKEN_VARIABLE: &str = "HF_TOKEN";
 pub struct HubSite {
     endpoint: Url,
     token: Option<String>,
+    /// What is wrong with the variables.
+    fault: Option<Error>,
 }
 
 impl HubSite {
-    pub fn from_environment() -> Result<HubSite> {
-        let endpoint = variable(ENDPOINT_VARIABLE).unwrap_or(DEFAULT_ENDPOINT.to_owned());
-        let endpoint = endpoint.trim_end_matches('/').parse::<Url>().ok();
-        let endpoint = endpoint.filter(|url| url.is_http() && url.host().is_some());
-        let endpoint = endpoint.ok_or_else(|| {
-            Error::invalid(format!("{ENDPOINT_VARIABLE} is no web address"))
-                .hint(format!("set it to one like {DEFAULT_ENDPOINT}, or unset it"))
-        })?;
+    pub fn from_environment() -> HubSite {
+        let endpoint = DEFAULT_ENDPOINT.parse().expect("our own address is valid");
+        let mut site = HubSite { endpoint, token: None, fault: None };
+        site.fault = site.read_variables().err();
+        site
+    }
+
+    fn read_variables(&mut self) -> Result<()> {
+        if let Some(text) = variable(ENDPOINT_VARIABLE) {
+            let endpoint = text.trim_end_matches('/').parse::<Url>().ok();
+            let endpoint = endpoint.filter(|url| url.is_http() && url.host().is_some());
+            self.endpoint = endpoint.ok_or_else(|| {
+                Error::invalid(format!("{ENDPOINT_VARIABLE} is no web address"))
+                    .hint(format!("set it to one like {DEFAULT_ENDPOINT}, or unset it"))
+            })?;
+        }
         let token = variable(TOKEN_VARIABLE);
         if token.as_ref().is_some_and(|it| !it.bytes().all(|byte| byte.is_ascii_graphic())) {
-            return Err(Error::invalid(format!(
-                "{TOKEN_VARIABLE} has a character that no token has"
-            ))
-            .hint("copy the token again, or unset the variable"));
+            let fault = format!("{TOKEN_VARIABLE} has a character that no token has");
+            return Err(Error::invalid(fault).hint("copy the token again, or unset the variable"));
         }
-        Ok(HubSite { endpoint, token })
+        self.token = token;
+        Ok(())
+    }
+
+    /// Asked before each request, since a project with no models must not mind these variables.
+    pub fn ensure_usable(&self) -> Result<()> {
+        self.fault.clone().map_or(Ok(()), Err)
     }
 
     /// With no slash at its end.
@@ -48,7 +62,7 @@ impl HubSite {
     }
 
     pub fn without_token(&self) -> HubSite {
-        HubSite { endpoint: self.endpoint.clone(), token: None }
+        HubSite { token: None, ..self.clone() }
     }
 
     pub fn is_mirror(&self) -> bool {
@@ -119,7 +133,8 @@ mod tests {
 
     #[test]
     fn only_the_hub_and_the_endpoint_have_its_repositories() {
-        let site = HubSite { endpoint: "http://mirror:81/hf".parse().unwrap(), token: None };
+        let endpoint = "http://mirror:81/hf".parse().unwrap();
+        let site = HubSite { endpoint, token: None, fault: None };
         for (url, expected) in [
             ("https://huggingface.co/acme/m", Some("acme/m")),
             ("https://HF.co/acme/m.git/", Some("acme/m")),

@@ -53,6 +53,9 @@ impl Transport {
         if self.offline {
             return Err(offline(url));
         }
+        if self.hub.repository_of(url).is_some() {
+            self.hub.ensure_usable()?;
+        }
         git = (self.with_remote(git, url))
             .config("protocol.ext.allow", "never")
             .config("maintenance.auto", "false")

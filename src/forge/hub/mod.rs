@@ -55,6 +55,7 @@ impl Hub {
             )
             .hint("run it without --offline"));
         }
+        transport.hub.ensure_usable()?;
         let builder = reqwest::Client::builder()
             .user_agent(concat!(env!("CARGO_PKG_NAME"), "/", env!("CARGO_PKG_VERSION")))
             .redirect(Policy::none())

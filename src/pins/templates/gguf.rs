@@ -65,6 +65,9 @@ impl<R: Read> Header<R> {
     }
 
     fn skip_values(&mut self, kind: u32, count: u64, depth: usize) -> io::Result<()> {
+        if count > self.bytes.limit() {
+            return Err(too_long());
+        }
         let width = match kind {
             0 | 1 | 7 => 1,
             2 | 3 => 2,
@@ -181,7 +184,8 @@ mod tests {
         for pair in [
             (TEMPLATE_KEY, STRING, huge.clone()),
             ("name", STRING, huge),
-            ("scores", ARRAY, array(12, u64::MAX / 2, &[])),
+            ("scores", ARRAY, array(12, HEADER_LIMIT / 2, &[])),
+            ("tokens", ARRAY, array(STRING, u64::MAX, &[])),
             ("deep", ARRAY, array(ARRAY, 1, &[]).repeat(1000)),
         ] {
             let start = header(&[pair]);

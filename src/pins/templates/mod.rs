@@ -49,7 +49,7 @@ pub struct Templates {
     pub changes: Vec<TemplateChange>,
     /// Each writes the true digest, or `null` where there is no template.
     pub corrections: Vec<Replacement>,
-    /// The digests of changed files whose templates couldn't be read.
+    /// The digests of changed files whose templates couldn't be read, and those that were dropped.
     pub unconfirmed: Vec<Spot>,
 }
 
@@ -224,6 +224,9 @@ fn compare(name: &str, before: Option<&Side>, after: &Side, visibility: Visibili
             templates.unconfirmed.push(spot.clone());
         }
         _ => {}
+    }
+    if audited.is_some() && kept.is_none() && sha256.is_some() {
+        templates.unconfirmed.extend(after.kept_spot(name).cloned());
     }
     let diff = match (&old, &new) {
         (Ok(old), Ok(new)) => Template::difference(old.as_ref(), new.as_ref()).unwrap_or_default(),

@@ -84,3 +84,31 @@ fn the_users_own_rewriting_comes_before_the_endpoint() {
     rig.app.run("status").exits(0);
     assert!(rig.hub.take_seen().is_empty());
 }
+
+#[test]
+fn a_bump_asks_git_alone_and_gets_no_large_blob() {
+    let rig = Rig::new();
+    let mut rng = fastrand::Rng::with_seed(1);
+    rig.model.write("tokenizer.json", Vec::from_iter((0..1 << 20).map(|_| rng.u8(..))));
+    rig.model.write_large("w/m.safetensors", "other weights");
+    rig.model.commit("Retrain");
+    rig.app.run("bump acme/m").exits(0);
+    let seen = rig.hub.take_seen();
+    assert!(seen.iter().all(|it| it.url.contains("git-upload-pack")), "{seen:#?}");
+    assert!(seen.iter().map(|it| it.sent).sum::<usize>() < 20_000, "{seen:#?}");
+    rig.app.run("status").exits(0);
+    assert!(rig.hub.take_seen().len() <= 4);
+}
+
+#[test]
+fn a_malformed_setting_stops_only_what_needs_the_hub() {
+    for (variable, value) in [("HF_ENDPOINT", "mirror.example.test"), ("HF_TOKEN", "two words")] {
+        let rig = Rig::new();
+        let lib = rig.app.sandbox.remote("lib");
+        lib.change("Start");
+        rig.app.add_submodule("lib", &lib);
+        rig.app.sandbox.set_env(variable, value);
+        rig.app.run("status lib").exits(0);
+        rig.app.run("status models").exits(2).says(variable);
+    }
+}

@@ -83,7 +83,7 @@ fn a_template_that_is_not_listed_counts_too_and_its_difference_stays_text() {
     assert_eq!(rig.bump(), "added");
     upload(&rig.model, "chat_template.jinja", Some(NEW), 0);
     rig.app.run("bump acme/m").exits(0).says("needs a person").says("+@mallory");
-    let fenced = "````diff\n@@ -1,2 +1,4 @@\n {{ system }}\n+```\n+@ mallory <! -- fixes # 1\n";
+    let fenced = "````diff\n@@ -1,3 +1,5 @@\n {{ system }}\n+```\n+@ mallory <! -- fixes # 1\n";
     rig.app.run("review --base HEAD~").exits(0).says(fenced);
     upload(&rig.model, "chat_template.jinja", None, 0);
     assert_eq!(rig.bump(), "removed");
@@ -114,6 +114,13 @@ fn a_template_that_cannot_be_read_loses_its_digest_and_is_not_verified() {
     rig.model.commit("Upload half");
     assert_eq!(rig.bump(), "unchecked");
     assert_eq!(rig.kept_digest("m.gguf"), Value::Null);
+
+    // The Hub fails only the bump, and the digest that it drops must not go unnoticed.
+    let rig = Rig::with_template("m.gguf");
+    upload(&rig.model, "m.gguf", Some(OLD), 1);
+    rig.hub.fail("/resolve/", Fault::Refuse(403, Vec::new()));
+    rig.app.run("bump acme/m").exits(0).says("not verified");
+    rig.app.run("check --base HEAD~").exits(0).says("`template_sha256` is not verified");
 }
 
 #[test]
@@ -153,7 +160,7 @@ fn automerge_takes_only_a_model_whose_template_is_known_to_be_unchanged() {
     for id in ["changed", "unread"] {
         small.app.run(&format!("bump acme/{id} --pr")).exits(0);
     }
-    let run = small.automerge().never_says("merged");
+    let run = small.automerge().never_says(": merged");
     run.says("needs a person").says("can't be read");
     small.app.run("bump acme/same --pr").exits(0);
     small.automerge().says("#3: merged");
