@@ -40,9 +40,27 @@ pub enum Access {
 
 /// Git runs in `folder`, which is no repository. Offline, only a local path has an answer.
 pub(super) fn fetch_access(transport: &Transport, folder: &Path, url: &Url) -> Access {
-    let access = Stranger { transport, folder }.fetch_access(url).unwrap_or(Access::Unknown);
+    let access = fetch_answer(transport, folder, url).access;
     let is_gated = || (transport.fetch_is_gated)(transport, url).unwrap_or(false);
     if access == Access::NeedsCredentials && is_gated() { Access::Gated } else { access }
+}
+
+/// What a stranger is told.
+pub(super) struct Answer {
+    pub access: Access,
+    /// As `git ls-remote` prints them. Empty unless the remote's own address has listed them.
+    pub refs: String,
+}
+
+impl From<Access> for Answer {
+    fn from(access: Access) -> Answer {
+        Answer { access, refs: String::new() }
+    }
+}
+
+/// It doesn't tell a gated model from a private one.
+pub(super) fn fetch_answer(transport: &Transport, folder: &Path, url: &Url) -> Answer {
+    Stranger { transport, folder }.fetch_answer(url).unwrap_or(Access::Unknown.into())
 }
 
 struct Stranger<'a> {
@@ -51,7 +69,7 @@ struct Stranger<'a> {
 }
 
 impl Stranger<'_> {
-    fn fetch_access(&self, url: &Url) -> Result<Access> {
+    fn fetch_answer(&self, url: &Url) -> Result<Answer> {
         disk::create_dir(self.folder)?;
         let rewritten = self.rewritten(url)?;
         if !rewritten.is_ssh() {
@@ -67,13 +85,13 @@ impl Stranger<'_> {
             // Many people have git turn every web address of a host back into an SSH one.
             let address =
                 Some(self.rewritten(&address)?).filter(|it| !it.is_ssh()).unwrap_or(address);
-            match self.ask(&address)? {
+            match self.ask(&address)?.access {
                 Access::Unknown => {}
-                answer => return Ok(answer),
+                access => return Ok(access.into()),
             }
         }
         let is_public_forge = hosts.iter().any(|host| PUBLIC_FORGES.contains(&&**host));
-        Ok(if is_public_forge { Access::Unknown } else { Access::SshOnly })
+        Ok(Answer::from(if is_public_forge { Access::Unknown } else { Access::SshOnly }))
     }
 
     /// Where `insteadOf` sends `url`, without the user name and password that it may have.
@@ -84,10 +102,10 @@ impl Stranger<'_> {
         whole.to_string().parse().map_err(Error::invalid)
     }
 
-    fn ask(&self, url: &Url) -> Result<Access> {
+    fn ask(&self, url: &Url) -> Result<Answer> {
         // A path and git's own protocol take no credentials.
         if !url.is_http() {
-            return Ok(Access::Open);
+            return Ok(Access::Open.into());
         }
         let transport = Transport {
             settings: self.network_settings(url)?,
@@ -98,14 +116,18 @@ impl Stranger<'_> {
         };
         let git = Git::bare(self.folder, "ls-remote").without_settings().env("HOME", self.folder);
         let git = IDENTIFYING_VARIABLES.into_iter().fold(git, Git::without_env);
-        let output = transport.run(git.args(["--heads", REMOTE]), url, "asking who may read")?;
-        Ok(match output.failure {
+        // HEAD comes only with all refs, of which a forge may have tens of thousands.
+        let only_branches = transport.hub.repository_of(url).is_none().then_some("--heads");
+        let git = git.args(only_branches).arg(REMOTE);
+        let output = transport.run(git, url, "asking who may read")?;
+        let access = match output.failure {
             None => Access::Open,
             Some(GitFailure::Unauthorized | GitFailure::NoSuchRepository) => {
                 Access::NeedsCredentials
             }
             Some(_) => Access::Unknown,
-        })
+        };
+        Ok(Answer { access, refs: output.text() })
     }
 
     /// The user's proxies, certificate authorities and allowed protocols.

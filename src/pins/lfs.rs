@@ -9,8 +9,6 @@ use crate::base::text::size;
 use crate::config::Globs;
 use crate::git::{Entry, Id, Pointer, Remote, TreeChange};
 
-const HUGGING_FACE: [&str; 2] = ["huggingface.co", "hf.co"];
-
 /// One file that a move adds, changes or removes.
 #[derive(Clone, Debug, Serialize)]
 pub struct FileChange {
@@ -115,10 +113,6 @@ impl FileChange {
             ),
         ]
     }
-}
-
-pub fn is_on_hugging_face(url: &crate::git::Url) -> bool {
-    url.host().is_some_and(|host| HUGGING_FACE.contains(&host))
 }
 
 /// What the root `.gitattributes` of these commits puts in LFS.

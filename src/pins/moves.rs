@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::lfs::{FileChange, is_on_hugging_face};
+use super::lfs::FileChange;
 use super::nested::NestedMove;
 use super::partial::fetch_taken;
 use super::tags::tags_named_by;
@@ -11,7 +11,9 @@ use super::{Pin, Source};
 use crate::base::text::count;
 use crate::base::{Result, Visibility};
 use crate::config::{Follow, Tags};
-use crate::git::{Cache, Commit, History, Id, Objects, Remote, Snapshot, fetch_sorted_patches};
+use crate::git::{
+    Cache, Commit, History, Id, Objects, Remote, Snapshot, fetch_sorted_patches, is_on_hugging_face,
+};
 
 /// How a move's new commit relates to its old one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]

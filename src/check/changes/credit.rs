@@ -8,9 +8,8 @@ use serde::Serialize;
 
 use crate::base::text::{clip, own_regex};
 use crate::base::{Result, Visibility, escape};
-use crate::git::{Cache, Commit, History, Id, Objects, Url};
+use crate::git::{Cache, Commit, History, Id, Objects, Url, is_on_hugging_face};
 use crate::pins::fork::upstream_parent;
-use crate::pins::lfs::is_on_hugging_face;
 use crate::pins::{Move, Pin};
 
 /// A commit, as release notes list it. Its text has no e-mail address.

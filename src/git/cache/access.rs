@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use sha2::{Digest, Sha256};
@@ -9,7 +10,7 @@ use sha2::{Digest, Sha256};
 use crate::base::disk;
 use crate::base::mutex::lock;
 use crate::git::anonymous::{self, Access};
-use crate::git::{Transport, Url};
+use crate::git::{Id, Transport, Url};
 
 /// The folder of the records, under the cache's root.
 pub(super) const RECORDS: &str = "access";
@@ -25,6 +26,7 @@ pub(super) struct AccessRecords {
 struct AccessAnswers {
     earlier: OnceLock<Option<Access>>,
     now: OnceLock<Access>,
+    has_asked_early: AtomicBool,
 }
 
 impl AccessRecords {
@@ -49,6 +51,26 @@ impl AccessRecords {
             }
             access
         })
+    }
+
+    /// Asks before the run's first fetch from a remote that was open, since the answer has its refs.
+    /// Returns where `name` is. Only "open" is recorded: any other answer waits for a fetch to work.
+    pub fn fetch_early(&self, url: &Url, name: &str) -> Option<Id> {
+        let answers = self.answers(url);
+        let is_due = answers.now.get().is_none() && self.remembered(url) == Some(Access::Open);
+        if !is_due
+            || self.transport.offline
+            || answers.has_asked_early.swap(true, Ordering::Relaxed)
+        {
+            return None;
+        }
+        let answer = anonymous::fetch_answer(&self.transport, &self.folder, url);
+        if answer.access != Access::Open {
+            return None;
+        }
+        answers.now.get_or_init(|| Access::Open);
+        let mut refs = answer.refs.lines().filter_map(|line| line.split_once('\t'));
+        Id::parse(refs.find(|(_, listed)| *listed == name)?.0)
     }
 
     /// Whether what is read from a remote with this access must stay out of our output.

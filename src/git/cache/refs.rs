@@ -38,7 +38,9 @@ impl Remote {
     fn reference(&self, name: &str) -> Result<Option<Id>> {
         let local = format!("refs/followed/{}", flat(name));
         let absent = self.partial_clone().folder.join(ABSENT_REFS).join(flat(name));
-        let tip = match self.fetch_ref(&format!("+{name}:{local}")) {
+        let refspec = format!("+{name}:{local}");
+        self.fetch_confirmation(name, || self.objects().ok()?.reference(&local).ok()?, &refspec);
+        let tip = match self.fetch_ref(&refspec) {
             Ok(true) => disk::remove(&absent).and_then(|()| self.objects()?.reference(&local))?,
             Ok(false) => disk::write(&absent, "").map(|()| None)?,
             Err(error) if error.kind != Kind::Offline => return Err(error),

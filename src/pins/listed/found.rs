@@ -7,9 +7,9 @@ use super::{ListedFile, RealFile};
 use crate::base::{Kind, Result};
 use crate::config::Globs;
 use crate::files::{Format, Spot};
-use crate::git::{Cache, Id, Remote, Snapshot};
+use crate::git::{Cache, Id, Remote, Snapshot, is_on_hugging_face};
 use crate::pins::Pin;
-use crate::pins::lfs::{is_on_hugging_face, lfs_paths};
+use crate::pins::lfs::lfs_paths;
 
 /// A repository with more is not searched whole for a digest that nothing explains.
 const SEARCH_LIMIT: usize = 500;

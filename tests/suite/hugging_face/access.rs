@@ -97,7 +97,11 @@ fn a_bump_asks_git_alone_and_gets_no_large_blob() {
     assert!(seen.iter().all(|it| it.url.contains("git-upload-pack")), "{seen:#?}");
     assert!(seen.iter().map(|it| it.sent).sum::<usize>() < 20_000, "{seen:#?}");
     rig.app.run("status").exits(0);
-    assert!(rig.hub.take_seen().len() <= 4);
+    assert_eq!(rig.hub.take_seen().len(), 2);
+    rig.model.change("Later");
+    rig.app.run("status").exits(0).says("1 commit behind");
+    rig.hub.state().access.insert("acme/m".into(), Access::Private);
+    rig.app.run("status").exits(2).says("not checked");
 }
 
 #[test]
