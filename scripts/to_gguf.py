@@ -56,15 +56,12 @@ def interleave(weights: NDArray[np.float32], heads: int) -> NDArray[np.float32]:
     return weights.reshape(heads, 2, -1, weights.shape[1]).swapaxes(1, 2).reshape(weights.shape)
 
 
-def convert(folder: Path, output: Path, broken: bool, chat_template: bool) -> None:
+def convert(folder: Path, output: Path, broken: bool) -> None:
     config = json.loads((folder / "config.json").read_bytes())
     writer = gguf.GGUFWriter(output, "llama")
     writer.add_name(folder.name)
     add_shape(writer, config)
     add_tokenizer(writer, folder)
-    if chat_template:
-        settings = json.loads((folder / "tokenizer_config.json").read_bytes())
-        writer.add_chat_template(settings["chat_template"])
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     for name, weights in tensors(folder / "model.safetensors"):
         if "q_proj" in name and not broken:
@@ -90,9 +87,8 @@ def main() -> None:
         action="store_true",
         help="leave out the RoPE permutation: the model loads, and talks nonsense",
     )
-    parser.add_argument("--chat-template", action="store_true", help="keep the model's own")
     arguments = parser.parse_args()
-    convert(arguments.folder, arguments.output, arguments.broken, arguments.chat_template)
+    convert(arguments.folder, arguments.output, arguments.broken)
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ use serde::Serialize;
 use crate::base::Result;
 use crate::base::text::size;
 use crate::config::Globs;
+pub use crate::git::is_on_hugging_face;
 use crate::git::{Entry, Id, Pointer, Remote, TreeChange};
 
 /// One file that a move adds, changes or removes.
