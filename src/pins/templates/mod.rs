@@ -91,7 +91,8 @@ impl Pin {
         };
         let before = old.map(side);
         let is_readable = |side: &Side| side.blobs.is_ok();
-        if !is_model && !(is_readable(&after) && before.iter().all(is_readable)) {
+        let are_readable = is_readable(&after) && before.iter().all(is_readable);
+        if !is_model && !are_readable {
             // Nothing says that this is a model, and other rules report its remote.
             return Ok(Templates::default());
         }
