@@ -85,6 +85,16 @@ impl Tree {
         by_owner.values().try_for_each(|blobs| self.remote_of(blobs[0]).require_objects(blobs))
     }
 
+    /// Fetches these files, and returns those that the remote can't send.
+    pub fn prefetch_readable<'p>(&self, paths: &[&'p str]) -> Result<Vec<&'p str>> {
+        let blobs = paths.iter().filter_map(|path| self.blob(path));
+        let own = Vec::from_iter(blobs.filter(|blob| !self.owners.contains_key(blob)));
+        let unreadable = self.remote.require_readable(&own)?;
+        let is_unreadable =
+            |path: &&str| self.blob(path).is_some_and(|it| unreadable.contains(&it));
+        Ok(paths.iter().copied().filter(is_unreadable).collect())
+    }
+
     /// Fetches these files of both trees, in one request if they are of one repository.
     pub fn prefetch_with(&self, other: &Tree, paths: &[&str]) -> Result<()> {
         let own = paths.iter().filter_map(|path| self.blob(path));

@@ -1,5 +1,7 @@
 //! docs/guides/migrating.md, followed on a small engine of each shape.
 
+mod models;
+
 use crate::manual::{commands_of, follow};
 use crate::support::{Run, Sandbox, TestRepo};
 
@@ -26,7 +28,7 @@ const FILE_PINS: [(&str, &str, &str); 9] = [
     ("cards", "loom-catalog", "config/loom.config"),
     ("foo", "foo", "cmake/deps.cmake"),
     ("json", "json", "cmake/deps.cmake"),
-    ("m-GGUF", "m-GGUF", "models/pins.json"),
+    ("m-GGUF", "acme/m-GGUF", "models/pins.json"),
     ("conv", "conv", "registry/support_pins.json"),
 ];
 

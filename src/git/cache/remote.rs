@@ -239,6 +239,27 @@ impl Remote {
         self.fetch_objects(ids)?.map_or(Ok(()), |unsent| Err(self.not_sent(unsent)))
     }
 
+    /// Like [`Remote::require_objects`], but it leaves out and returns the few that the remote
+    /// says it can't read, as a mirror without its largest files does.
+    pub fn require_readable(&self, ids: &[Id]) -> Result<Vec<Id>> {
+        const MOST_UNREADABLE: usize = 8;
+        let mut wanted = self.objects()?.missing(ids);
+        let mut unreadable = Vec::new();
+        while self.unpushed.is_none() && !wanted.is_empty() && unreadable.len() < MOST_UNREADABLE {
+            let names: Vec<String> = wanted.iter().map(Id::to_string).collect();
+            let output = self.fetch(Want::Objects, &names)?;
+            let complaint = output.complaint();
+            let named = names.iter().position(|name| complaint.contains(name));
+            let is_lacking = output.failed_with(GitFailure::MissingObjects);
+            let Some(at) = named.filter(|_| is_lacking) else { break };
+            let id = wanted[at];
+            wanted.retain(|other| *other != id);
+            unreadable.push(id);
+        }
+        self.require_objects(&wanted)?;
+        Ok(unreadable)
+    }
+
     fn not_sent(&self, id: Id) -> Error {
         Error::new(Kind::Unreachable, format!("{} did not send the object {id}", self.url()))
             .hint("if it is a partial clone itself, use a whole one")

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use super::api::Api;
 use super::binding::{self, Binding, BoundAs};
 use super::declarations::Declaration;
-use super::headers::{HeaderStore, TOO_LARGE, is_c_header};
+use super::headers::{HeaderStore, NOT_SENT, TOO_LARGE, is_c_header};
 use super::layouts::{Headers, may_mirror};
 use super::{parser, python, rust};
 use crate::base::{Result, parallel};
@@ -93,7 +93,7 @@ impl Bound {
                 faults.extend(header.fault.map(|fault| (*path, fault)));
                 if header.declarations.iter().any(is_bound)
                     || header.opaque.iter().any(|name| names.contains(&**name))
-                    || header.fault == Some(TOO_LARGE)
+                    || matches!(header.fault, Some(TOO_LARGE | NOT_SENT))
                 {
                     paths.insert((*path).to_owned());
                 }

@@ -13,6 +13,7 @@ use crate::git::Id;
 use crate::impact::tree::Tree;
 
 pub(super) const TOO_LARGE: &str = "it is over 4 MiB";
+pub(super) const NOT_SENT: &str = "the remote can't send it";
 const HEADERS: [&str; 9] = ["h", "hh", "hpp", "hxx", "cuh", "inc", "inl", "ipp", "def"];
 const SOURCES: [&str; 8] = ["c", "cc", "cpp", "cxx", "cu", "hip", "m", "mm"];
 /// Upstream may carry its own copy of one of these for some platform, which is not what we include.
@@ -144,7 +145,12 @@ impl HeaderStore {
     pub fn read(&self, tree: &Tree, paths: &[&str]) -> Result<Vec<Arc<Header>>> {
         let mut parsed = self.parsed.borrow_mut();
         let is_new = |path: &&str| tree.blob(path).is_some_and(|blob| !parsed.contains_key(&blob));
-        let unread: Vec<&str> = paths.iter().copied().filter(is_new).collect();
+        let mut unread: Vec<&str> = paths.iter().copied().filter(is_new).collect();
+        for path in tree.prefetch_readable(&unread)? {
+            let header = Header { fault: Some(NOT_SENT), ..Header::default() };
+            parsed.extend(tree.blob(path).map(|blob| (blob, Arc::new(header))));
+            unread.retain(|other| *other != path);
+        }
         for (path, text) in unread.iter().zip(tree.texts(&unread)?) {
             let too_large = || Header { fault: Some(TOO_LARGE), ..Header::default() };
             let header = text.map_or_else(too_large, |text| parser::parse(&text));

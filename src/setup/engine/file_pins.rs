@@ -6,32 +6,26 @@ use super::{setting, text_of};
 use crate::base::Result;
 use crate::config::Tags;
 use crate::config::edit::{key, quoted};
-use crate::git::{Id, Snapshot};
+use crate::git::Snapshot;
 use crate::setup::new_policy::NewPolicy;
 
 const GITHUB: &str = "https://github.com/";
 const HUGGING_FACE: &str = "https://huggingface.co/";
 const MANUAL: &str = "manual = true\n";
 
-/// Files with an object whose keys are repositories, each with a `commit`, and where those are.
-const LISTS: [(&str, &str, &str); 2] =
-    [("models/pins.json", "pins", HUGGING_FACE), ("registry/support_pins.json", "repos", GITHUB)];
+/// The files that list pins, each with its table's name and the table.
+const LISTS: [(&str, &str, &str); 2] = [
+    ("models/pins.json", "models", include_str!("models.toml")),
+    ("registry/support_pins.json", "support", include_str!("support.toml")),
+];
 
 pub fn add_public(draft: &mut NewPolicy, index: &Snapshot) -> Result<()> {
     add_kernel(draft, index)?;
     add_loom(draft, index)?;
-    for (path, object, host) in LISTS {
-        let file = json_of(index, path)?;
-        for (repository, entry) in file[object].as_object().into_iter().flatten() {
-            if entry["commit"].as_str().and_then(Id::parse).is_some() {
-                let escaped = repository.replace('~', "~0").replace('/', "~1");
-                let (owner, last) = repository.rsplit_once('/').unwrap_or(("", repository));
-                let name = draft.free_name(last, Some(owner));
-                let place = ("json", &*format!("/{object}/{escaped}/commit"));
-                draft
-                    .tables
-                    .push(table(&name, &format!("{host}{repository}"), path, place) + MANUAL);
-            }
+    for (path, name, table) in LISTS {
+        if json_of(index, path)?.is_object() {
+            let name = draft.free_name(name, None);
+            draft.tables.push(table.replace("@NAME@", &key(&name)));
         }
     }
     Ok(())

@@ -115,3 +115,18 @@ fn a_nested_submodule_that_moves_is_part_of_the_pin() {
     link(&"1".repeat(40));
     assert!(it.findings().contains(&"look path inner".to_owned()));
 }
+
+#[test]
+fn a_header_that_the_remote_lacks_is_a_look_and_hides_no_other_finding() {
+    const LARGE: &str = "include/lib/large.h";
+    let main = format!("#include <lib/large.h>\n{MAIN}");
+    let theirs = [(HEADER, "int lib_open(int a);\n"), (LARGE, "int one;\n")];
+    let it = Dependent::new(&theirs, &[("main.c", &main)]);
+    it.upstream("Change both", &[(HEADER, "int lib_start(int a);\n"), (LARGE, "int two;\n")]);
+    let blob = it.lib.git(&format!("rev-parse HEAD:{LARGE}"));
+    let objects = it.lib.folder.join(it.lib.git("rev-parse --git-path objects"));
+    std::fs::remove_file(objects.join(&blob[..2]).join(&blob[2..])).unwrap();
+    let findings = it.findings();
+    assert!(findings.contains(&format!("look header {LARGE}")), "{findings:?}");
+    assert!(findings.iter().any(|it| it.ends_with("lib_open")), "{findings:?}");
+}
