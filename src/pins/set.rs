@@ -88,7 +88,16 @@ impl Pins {
         let path = name.trim_end_matches('/');
         let pin = self.pins.iter().find(|pin| pin.name == name).or_else(|| self.at_path(path));
         let problem = || self.problems.iter().find(|it| it.name == name || it.path == path);
-        pin.map(Ok).or_else(|| Some(Err(problem()?.error.clone())))
+        let found = pin.map(Ok).or_else(|| Some(Err(problem()?.error.clone())));
+        found.or_else(|| self.entry_ending_in(name).map(Ok))
+    }
+
+    /// `model` stands for the entry `owner/model`, if there is only one such.
+    fn entry_ending_in(&self, name: &str) -> Option<&Pin> {
+        let end = format!("/{name}");
+        let mut entries =
+            self.pins.iter().filter(|it| it.table.is_some() && it.name.ends_with(&end));
+        entries.next().filter(|_| entries.next().is_none())
     }
 
     /// A table stands for its entries, which may be hundreds.

@@ -44,7 +44,7 @@ fn a_model_goes_from_the_watch_to_the_gate() {
     let sandbox = &engine.sandbox;
     let hub = Hub::start(sandbox);
     follow_the_guide(&engine);
-    assert!(engine.read(".github/workflows/watch.yml").contains("watch --issue"));
+    assert!(engine.read(".github/workflows/pins-watch.yml").contains("watch --issue"));
 
     // A new entry is a pin at once.
     let model = hub.model("acme/Qwen-GGUF");
