@@ -15,6 +15,8 @@ pub enum GitFailure {
     ShallowRefused,
     /// The fetch brought a pack without an object that was asked for.
     IncompletePack,
+    /// The remote can't read an object of its own.
+    RemoteDamaged,
     /// The ref moved after we read it.
     StaleLease,
     /// The push needs objects that neither side has.
@@ -43,7 +45,7 @@ struct Message<'a> {
 type Parser = fn(&Message<'_>) -> bool;
 
 /// In order of precedence.
-const PARSERS: [(Parser, GitFailure); 15] = [
+const PARSERS: [(Parser, GitFailure); 16] = [
     (is_out_of_space, GitFailure::OutOfSpace),
     (is_unwritten_file, GitFailure::UnwrittenFile),
     (is_no_such_ref, GitFailure::NoSuchRef),
@@ -56,6 +58,7 @@ const PARSERS: [(Parser, GitFailure); 15] = [
     (is_no_such_repository, GitFailure::NoSuchRepository),
     (is_redirected, GitFailure::Redirected),
     (is_rate_limited, GitFailure::RateLimited),
+    (is_remote_damaged, GitFailure::RemoteDamaged),
     (is_missing_objects, GitFailure::MissingObjects),
     (is_push_rejected, GitFailure::PushRejected),
     (is_corrupt, GitFailure::Corrupt),
@@ -152,6 +155,11 @@ fn is_incomplete_pack(message: &Message<'_>) -> bool {
 /// `! [rejected]        1a2b… -> main (stale info)`
 fn is_stale_lease(message: &Message<'_>) -> bool {
     message.text.starts_with("! [rejected]") && message.text.ends_with("(stale info)")
+}
+
+/// `remote: fatal: unable to read 1a2b…`
+fn is_remote_damaged(message: &Message<'_>) -> bool {
+    message.is_from_remote && message.starts_with_any(&["unable to read"])
 }
 
 /// `fatal: bad tree object 1a2b…`, or `! [remote rejected] 1a2b… -> main (unpacker error)`

@@ -239,25 +239,31 @@ impl Remote {
         self.fetch_objects(ids)?.map_or(Ok(()), |unsent| Err(self.not_sent(unsent)))
     }
 
-    /// Like [`Remote::require_objects`], but it leaves out and returns the few that the remote
-    /// says it can't read, as a mirror without its largest files does.
+    /// Like [`Remote::require_objects`], but it leaves out and returns the few that a remote lacks,
+    /// as a mirror without its largest files does.
     pub fn require_readable(&self, ids: &[Id]) -> Result<Vec<Id>> {
-        const MOST_UNREADABLE: usize = 8;
+        const MOST_LACKING: usize = 8;
+        let output = match self.request_objects(ids)? {
+            Some(output) if output.failed_with(GitFailure::RemoteDamaged) => output,
+            Some(output) => return Err(self.failure(&output)),
+            None => return self.require_objects(ids).map(|()| Vec::new()),
+        };
         let mut wanted = self.objects()?.missing(ids);
-        let mut unreadable = Vec::new();
-        while self.unpushed.is_none() && !wanted.is_empty() && unreadable.len() < MOST_UNREADABLE {
+        let mut lacking = Vec::new();
+        while !wanted.is_empty() {
             let names: Vec<String> = wanted.iter().map(Id::to_string).collect();
-            let output = self.fetch(Want::Objects, &names)?;
-            let complaint = output.complaint();
-            let named = names.iter().position(|name| complaint.contains(name));
-            let is_lacking = output.failed_with(GitFailure::MissingObjects);
-            let Some(at) = named.filter(|_| is_lacking) else { break };
-            let id = wanted[at];
+            let answer = self.fetch(Want::Objects, &names)?;
+            if answer.succeeded() {
+                break;
+            }
+            let complaint = answer.complaint();
+            let named = wanted.iter().find(|id| complaint.contains(&id.to_string())).copied();
+            let id = named.filter(|_| lacking.len() < MOST_LACKING);
+            let id = id.ok_or_else(|| self.failure(&output))?;
             wanted.retain(|other| *other != id);
-            unreadable.push(id);
+            lacking.push(id);
         }
-        self.require_objects(&wanted)?;
-        Ok(unreadable)
+        Ok(lacking)
     }
 
     fn not_sent(&self, id: Id) -> Error {
@@ -267,6 +273,14 @@ impl Remote {
 
     /// Returns an object that the remote didn't send, if there is one.
     fn fetch_objects(&self, ids: &[Id]) -> Result<Option<Id>> {
+        match self.request_objects(ids)? {
+            Some(failed) => Err(self.failure(&failed)),
+            None => Ok(self.objects()?.missing(ids).first().copied()),
+        }
+    }
+
+    /// Returns git's output if a failure has left some of them missing.
+    fn request_objects(&self, ids: &[Id]) -> Result<Option<Output>> {
         if let Some(unpushed) = &self.unpushed {
             let mut incoming = self.objects()?.missing(ids);
             incoming.retain(|id| unpushed.is_incoming(id));
@@ -282,7 +296,7 @@ impl Remote {
             && !refuses_id(&output)
             && !output.failed_with(GitFailure::IncompletePack)
         {
-            return Err(self.failure(&output));
+            return Ok(Some(output));
         }
         let asked = lock(&self.shared.asked).refspecs.clone();
         let followed = asked.into_iter().filter_map(|(refspec, exists)| exists.then_some(refspec));
@@ -293,26 +307,8 @@ impl Remote {
                 output = self.fetch(Want::Everything, &refspecs)?;
             }
         }
-        match self.objects()?.missing(&missing).first() {
-            Some(_) if !output.succeeded() => Err(self.failure(&output)),
-            unsent => Ok(unsent.copied()),
-        }
-    }
-
-    /// Saves the fetch of `refspec`, if asking who may read shows that `name` is still at `cached`.
-    pub(super) fn fetch_confirmation(
-        &self,
-        name: &str,
-        cached: impl Fn() -> Option<Id>,
-        refspec: &str,
-    ) {
-        let is_asked = !self.is_declared_public && self.shared.visibility == Visibility::Public;
-        if is_asked
-            && let Some(tip) = self.shared.access.fetch_early(self.url(), name)
-            && cached() == Some(tip)
-        {
-            lock(&self.shared.asked).refspecs.insert(refspec.to_owned(), true);
-        }
+        let is_whole = self.objects()?.missing(&missing).is_empty();
+        Ok(Some(output).filter(|output| !is_whole && !output.succeeded()))
     }
 
     /// Whether the remote has the ref.

@@ -140,7 +140,7 @@ fn table(name: &str, url: &str, path: &str, (kind, place): (&str, &str)) -> Stri
 
 fn companion(pin: &str, path: &str, key: &str, value: &str) -> String {
     format!(
-        "\n[[companions]]\npath = \"{path}\"\npin = \"{pin}\"\nkey = \"{key}\"\n\
+        "[[companions]]\npath = \"{path}\"\npin = \"{pin}\"\nkey = \"{key}\"\n\
          value = \"{value}\"\nwritten_by = \"bump\"\n"
     )
 }

@@ -89,8 +89,7 @@ const KNOWN: [Known; 11] = [
 ];
 
 const LOCK_FILE: &str = "hf_tokenizers/Cargo.lock";
-const UPDATE_LOCK_FILE: &str = r#"
-[[pins.tokenizers.after]]
+const UPDATE_LOCK_FILE: &str = r#"[[pins.tokenizers.after]]
 run = ["cargo", "update", "-p", "tokenizers", "--manifest-path", "hf_tokenizers/Cargo.toml"]
 writes = ["hf_tokenizers/Cargo.lock"]
 sources = ["tokenizers"]
@@ -131,7 +130,7 @@ pub fn add_submodules(draft: &mut NewPolicy, index: &Snapshot) -> Result<()> {
         table += &hold_file(index, &[name, known.folder]);
         table += known.keys;
         if is_owned && !known.upstream.is_empty() {
-            table += &fork_table(name).1;
+            table += fork_table(name).1.trim_start();
             table += "never_force = true\n";
             if name == "llama" {
                 table += &llama_fork_keys(index)?;
@@ -173,8 +172,8 @@ fn llama_fork_keys(index: &Snapshot) -> Result<String> {
     let mut keys = line("mirror", "1bit/hrx-vulkan");
     keys.extend(MIRROR_FILES.map(|(key, file)| line(key, file)));
     if index.entry("scripts/bump-hrx-sync.sh")?.is_some() || super::gate::is_later(index)? {
-        keys += "skip_while_held = [\n  \"ggml/src/ggml-hrx\", \"ggml/include/ggml-hrx.h\", \
-                 \"tests/*hrx*\", \"tests/CMakeLists.txt\",\n]\n";
+        keys += "skip_while_held = [\"ggml/src/ggml-hrx\", \"ggml/include/ggml-hrx.h\", \
+                 \"tests/*hrx*\", \"tests/CMakeLists.txt\"]\n";
     }
     Ok(keys)
 }
