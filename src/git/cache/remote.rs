@@ -311,6 +311,22 @@ impl Remote {
         Ok(Some(output).filter(|output| !is_whole && !output.succeeded()))
     }
 
+    /// Saves the fetch of `refspec`, if asking who may read shows that `name` is still at `cached`.
+    pub(super) fn fetch_confirmation(
+        &self,
+        name: &str,
+        cached: impl Fn() -> Option<Id>,
+        refspec: &str,
+    ) {
+        let is_asked = !self.is_declared_public && self.shared.visibility == Visibility::Public;
+        if is_asked
+            && let Some(tip) = self.shared.access.fetch_early(self.url(), name)
+            && cached() == Some(tip)
+        {
+            lock(&self.shared.asked).refspecs.insert(refspec.to_owned(), true);
+        }
+    }
+
     /// Whether the remote has the ref.
     pub(super) fn fetch_ref(&self, refspec: &str) -> Result<bool> {
         let mut asked = lock(&self.shared.asked);
