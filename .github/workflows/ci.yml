@@ -25,7 +25,7 @@ jobs:
         with:
           # A pull request can read main's cache, and one of its own would only push that out.
           save-if: ${{ github.ref == 'refs/heads/main' }}
-      # scripts/test-forge needs a user namespace.
+      # Some tests need a user namespace.
       - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run
       # The cache would keep this folder's layout without its files.
