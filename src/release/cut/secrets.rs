@@ -1,4 +1,6 @@
 //! Looks in a package, and in the archives inside it, for the secrets that its command was given.
+//!
+//! Every package is opened, so one that is too large or too deep is refused even with no secret.
 
 use std::fs::File;
 use std::io::{self, Read, Seek};
@@ -16,9 +18,6 @@ struct Search<'a> {
 }
 
 pub fn is_any_in(package: &Path, secrets: &Secrets, scratch: &Path) -> Result<bool> {
-    if secrets.longest() == 0 {
-        return Ok(false);
-    }
     let unreadable = |cause| Error::system(format!("cannot read a package: {cause}"));
     let mut file = File::open(package).map_err(unreadable)?;
     let budget = Budget::for_file_of(file.metadata().map_err(unreadable)?.len())?;
@@ -35,8 +34,9 @@ impl Search<'_> {
         self.bytes(file)?;
         let Some(format) = Format::of(file)?.filter(|_| !self.is_found) else { return Ok(()) };
         if depth == LAYER_LIMIT {
-            let fault = format!("a package's archives are nested over {LAYER_LIMIT} layers deep");
-            return Err(io::Error::other(Error::invalid(fault)));
+            let fault =
+                format!("a package's archives are nested too deep, over {LAYER_LIMIT} layers");
+            return Err(io::Error::other(Error::invalid(fault).hint("pack it in fewer layers")));
         }
         let opened = format.each_member(file, &mut |member, content| {
             self.is_found |= self.secrets.count_in(&member.path) > 0;

@@ -124,6 +124,15 @@ fn a_private_file_in_a_package_stops_the_release_and_the_rehearsal() {
 fn a_package_that_is_too_deep_to_search_stops_the_release() {
     let script = "echo x > a; for n in $(seq 20); do gzip < a > b; mv b a; done";
     with_private_pin(script).refuses("", 2).says("too deep");
+    packaging(&[script], "").refuses("", 2).says("too deep");
+}
+
+#[test]
+fn with_no_private_pin_a_package_may_be_closed_but_not_too_large() {
+    let it = packaging(&["head -c 2000000 /dev/zero | gzip > a.gz; echo hsqs > b.snap"], "");
+    it.app.run("release --out ../dist --dry-run").exits(0);
+    it.sandbox.set_env("ONEBIT_PINS_UNPACKED_MIB", "1");
+    it.refuses("", 2).says("too large");
 }
 
 #[test]
