@@ -195,6 +195,31 @@ fn a_source_that_cannot_be_had_the_same_each_time_leaves_no_file() {
 }
 
 #[test]
+fn it_is_not_green_if_it_lacks_what_a_dependencys_build_may_ask_for() {
+    let sandbox = Sandbox::new();
+    let inner = library(&sandbox, "inner", &[("a.c", "")]);
+    let lib = library(&sandbox, "lib", &[("CMakeLists.txt", "")]);
+    let app = app_with(&sandbox, "");
+    app.write("scripts/get-model.cmake", "file(DOWNLOAD https://example.test/${NAME} model)\n");
+    app.add_submodule("lib", &lib);
+    app.commit("Pin it");
+    app.run("archive --out ../new/source.tar.gz").exits(0).says("get-model.cmake:1) is left out");
+    let at = |revision| declaration("inner", &inner).replace("GIT_TAG v1", revision);
+    let malformed = format!("{}if(", at("GIT_TAG v1"));
+    for cmake in [malformed, at("GIT_TAG ${SOME}"), at("GIT_TAG main")] {
+        lib.write("CMakeLists.txt", cmake);
+        app.link("lib", &lib.commit("Fetch"));
+        app.commit("Bump");
+        app.run(WRITE).exits(2).says("is left out").says("cannot tell");
+        assert!(paths(&app).contains("lib/CMakeLists.txt"));
+    }
+    app.append("CMakeLists.txt", &declaration("inner", &inner));
+    app.commit("Declare it first");
+    app.run(WRITE).exits(0);
+    assert!(paths(&app).contains("offline-sources/inner/a.c"));
+}
+
+#[test]
 fn no_link_leads_out_of_the_archive() {
     let sandbox = Sandbox::new();
     let lib = library(&sandbox, "lib", &[("a.c", "")]);

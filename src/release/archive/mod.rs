@@ -50,12 +50,13 @@ pub struct Included {
 /// Writes `out` whole or not at all. The top folder is named after the project and `version`, or
 /// else the commit.
 pub fn write(project: &Project, commit: Id, version: Option<&str>, out: &Path) -> Result<Archive> {
-    let target = out.canonicalize().unwrap_or_else(|_| out.to_owned());
+    let target = out.canonicalize().or_else(|_| std::path::absolute(out));
+    let target = target.map_err(|cause| Error::io("write", out, cause))?;
     if target.exists() && !target.is_file() {
         return Err(Error::invalid(format!("{} is not a file", out.display())).hint("check --out"));
     }
     let policy = Policy::at(project, commit)?;
-    let aside = disk::temp_dir_in(&target.with_file_name("."))?;
+    let aside = disk::temp_dir_in(target.parent().unwrap_or(&target))?;
     let unfinished = aside.path().join("archive");
     let archive = project.cache()?.retry_if_damaged(|| {
         let sources = Sources::fetch(project, &policy, commit)?;
@@ -184,5 +185,6 @@ fn omissions_of(outward_links: Vec<String>, own: &Tree) -> Result<Vec<Omission>>
     if let Some(path) = outward_links.iter().find(|path| own_paths.contains(&path.as_str())) {
         return Err(Error::refused(why).about(path).hint("mend it, or mark it `export-ignore`"));
     }
-    Ok(outward_links.into_iter().map(|name| Omission { name, why: why.to_owned() }).collect())
+    let omission = |name| Omission { name, why: why.to_owned(), may_be_needed: false };
+    Ok(outward_links.into_iter().map(omission).collect())
 }

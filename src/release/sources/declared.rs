@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use super::unpacked::{Download, shown};
 use crate::base::Error;
-use crate::files::{Fetch, Fetcher};
+use crate::config::FILE_NAME;
+use crate::files::{Fetch, Fetcher, Format};
 use crate::git::Url;
 
 /// The names that a forge's archive of a moving branch usually has.
@@ -70,6 +71,21 @@ fn unreadable(why: &str) -> Error {
 
 pub fn floating(why: &str) -> Error {
     Error::refused(format!("it pins nothing: {why}")).hint("name a commit or a tag, or give a hash")
+}
+
+/// A larger file is data, and turns no option on.
+pub const SCRIPT_LIMIT: usize = 1 << 20;
+
+/// Whether a file's words may turn on the options of the dependencies below it. A dependency's own
+/// scripts try all its options, so only those of the project count.
+pub fn may_set_options(path: &str, is_own: bool) -> bool {
+    match Format::of(path) {
+        Some(Format::Cmake) => true,
+        Some(Format::Json) => is_own && path.ends_with("Presets.json"),
+        Some(Format::Text) => false,
+        Some(_) => is_own,
+        None => is_own && [FILE_NAME, "pyproject.toml"].contains(&path),
+    }
 }
 
 /// What the projects around a dependency have said before its own CMake files run.

@@ -7,6 +7,7 @@ mod unpacked;
 mod walk;
 mod wanted;
 
+pub use self::declared::{SCRIPT_LIMIT, may_set_options};
 pub use self::policy::Policy;
 pub use self::tree::{Content, Tree};
 pub use self::unpacked::{Download, Unpacked, plain_name};

@@ -5,22 +5,19 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::declared::{Entrance, Surroundings, Target, content_name, floating};
+use super::declared::{Entrance, SCRIPT_LIMIT, Surroundings, Target, floating, may_set_options};
 use super::policy::{Policy, PrivateTables};
 use super::tree::{Content, Tree};
 use super::unpacked::plain_name;
-use super::wanted::{Arrival, Origin, Wanted};
+use super::wanted::{Arrival, Need, Origin, Wanted};
 use crate::base::{Error, Result, Visibility, disk, parallel};
-use crate::config::FILE_NAME;
-use crate::files::{CmakeTree, Extent, Fetch, Fetcher, Format, names_in};
+use crate::files::{CmakeTree, Extent, Fetch, Fetcher, names_in};
 use crate::git::{Cache, Export, Id, Remote};
 use crate::pins::Project;
 use crate::pins::nested::{self, DEPTH_LIMIT, Parent};
 
 /// Where the sources that CMake fetches go.
 pub const FETCHED_FOLDER: &str = "offline-sources";
-/// A larger file is data, and turns no option on.
-const SCRIPT_LIMIT: usize = 1 << 20;
 
 pub struct Sources {
     /// The project's own comes first.
@@ -48,6 +45,8 @@ pub struct PrivateSource {
 pub struct Omission {
     pub name: String,
     pub why: String,
+    /// Whether a build with the default options may ask for it.
+    pub may_be_needed: bool,
 }
 
 struct Walk<'a> {
@@ -145,9 +144,9 @@ impl Walk<'_> {
                 }
                 return Ok(());
             }
-            _ if wanted.is_required => return Err(floating("its GIT_TAG is a branch")),
+            _ if wanted.need == Need::Certain => return Err(floating("its GIT_TAG is a branch")),
             _ => {
-                self.omit(name, &floating("its GIT_TAG is a branch"));
+                self.omit(name, &floating("its GIT_TAG is a branch"), wanted.need);
                 return Ok(());
             }
         };
@@ -162,7 +161,7 @@ impl Walk<'_> {
         let cmake = CmakeTree::read(&tree.paths(), &|path, limit| tree.read(path, limit), extent)?;
         tree.keep(&cmake.needed);
         for fault in &cmake.faults {
-            self.omit(format!("what {} fetches", tree.name), fault);
+            self.omit(format!("what {} fetches", tree.name), fault, Need::Possible);
         }
         let private = PrivateTables::of(&tree)?;
         let links = self.links_of(wanted, &tree, &private)?;
@@ -211,7 +210,7 @@ impl Walk<'_> {
                 origin: Origin::Git { remote: link.remote, revision: link.commit.to_string() },
                 keys: Vec::new(),
                 submodules: None,
-                is_required: true,
+                need: Need::Certain,
                 surroundings: around.at(Entrance::Submodule { path: &link.path }, fetches),
             });
         }
@@ -224,15 +223,16 @@ impl Walk<'_> {
             let is_alone = !fetches.iter().any(|other| {
                 other.statement.overlaps(&fetch.statement) && Target::of(other).is_ok()
             });
-            let is_required = tree.folder.is_empty() && content_name(fetch).is_some();
+            let need = Need::of(fetch, tree.folder.is_empty());
             let is_private = private.has(&fetch.title(), fetch.repository.as_ref());
             match self.wanted_by(fetch, &name, &tree, Visibility::private_if(is_private)) {
                 Ok(wanted) => {
                     let surroundings = around.at(Entrance::Fetched { index }, fetches);
-                    self.next.extend(wanted.map(|it| Wanted { is_required, surroundings, ..it }));
+                    self.next.extend(wanted.map(|it| Wanted { need, surroundings, ..it }));
                 }
-                Err(error) if is_required && is_alone => return Err(error.about(name)),
-                Err(error) => self.omit(name, &error),
+                Err(error) if !is_alone => self.omit(name, &error, Need::Unlikely),
+                Err(error) if need == Need::Certain => return Err(error.about(name)),
+                Err(error) => self.omit(name, &error, need),
             }
         }
         self.sources.trees.push(tree);
@@ -293,7 +293,7 @@ impl Walk<'_> {
             origin,
             keys,
             submodules: declared.submodules.clone(),
-            is_required: false,
+            need: Need::Unlikely,
             surroundings: Surroundings::default(),
         }))
     }
@@ -310,25 +310,21 @@ impl Walk<'_> {
         folder
     }
 
-    fn omit(&mut self, name: String, error: &Error) {
-        if self.sources.omissions.iter().all(|known| known.name != name) {
-            self.sources.omissions.push(Omission { name, why: error.message.clone() });
+    fn omit(&mut self, name: String, error: &Error, need: Need) {
+        let may_be_needed = need != Need::Unlikely;
+        let omissions = &mut self.sources.omissions;
+        match omissions.iter_mut().find(|known| known.name == name) {
+            Some(known) => known.may_be_needed |= may_be_needed,
+            None => omissions.push(Omission { name, why: error.message.clone(), may_be_needed }),
         }
     }
 }
 
-/// A dependency's own scripts try all its options, so only those of the project count.
 fn add_words(tree: &Tree, words: &mut HashSet<String>) -> Result<()> {
-    let is_own = tree.folder.is_empty();
     for path in tree.paths() {
-        let configures = match Format::of(path) {
-            Some(Format::Cmake) => true,
-            Some(Format::Json) => is_own && path.ends_with("Presets.json"),
-            Some(Format::Text) => false,
-            Some(_) => is_own,
-            None => is_own && [FILE_NAME, "pyproject.toml"].contains(&path),
-        };
-        if configures && let Some(bytes) = tree.read(path, SCRIPT_LIMIT)? {
+        if may_set_options(path, tree.folder.is_empty())
+            && let Some(bytes) = tree.read(path, SCRIPT_LIMIT)?
+        {
             words.extend(names_in(&String::from_utf8_lossy(&bytes)).map(String::from));
         }
     }

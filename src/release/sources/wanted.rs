@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use super::declared::Surroundings;
+use super::declared::{Surroundings, content_name};
 use super::tree::Content;
 use super::unpacked::Download;
 use crate::base::{Error, Kind, Result, Visibility, disk};
-use crate::files::is_shortened_id;
+use crate::files::{Fetch, Fetcher, is_shortened_id};
 use crate::git::{Access, Cache, Export, Id, Remote};
 
 pub struct Wanted {
@@ -19,9 +19,30 @@ pub struct Wanted {
     pub keys: Vec<String>,
     /// The only submodules of its own to take.
     pub submodules: Option<Vec<String>>,
-    /// Whether the project can't be configured without it, as far as we can tell.
-    pub is_required: bool,
+    pub need: Need,
     pub surroundings: Surroundings,
+}
+
+/// Whether the project's build needs a source, as far as we can tell.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Need {
+    Certain,
+    Possible,
+    Unlikely,
+}
+
+impl Need {
+    /// `is_own` is whether the project declares it, and not one of its dependencies.
+    pub fn of(fetch: &Fetch, is_own: bool) -> Need {
+        match &fetch.declared {
+            Some(declared) if !declared.is_called => Need::Unlikely,
+            _ if is_own && content_name(fetch).is_some() => Need::Certain,
+            Some(declared) if declared.fetcher != Fetcher::FileDownload => Need::Possible,
+            // All the project's files are read, even a script that no build runs.
+            _ if is_own => Need::Unlikely,
+            _ => Need::Possible,
+        }
+    }
 }
 
 pub enum Origin {

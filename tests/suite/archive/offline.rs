@@ -177,7 +177,7 @@ endif()
         scope.spawn(|| {
             server.recv_timeout(std::time::Duration::from_secs(60)).unwrap().unwrap().respond(reply)
         });
-        app.run(WRITE).exits(0).says("unknown (CMakeLists.txt:13) is left out");
+        app.run(WRITE).exits(2).says("unknown (CMakeLists.txt:13) is left out");
     });
     app.shell("mkdir ../out && tar xzf ../source.tar.gz -C ../out --strip-components=1").exits(0);
     let out = sandbox.existing_repo("out");
