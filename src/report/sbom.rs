@@ -39,6 +39,8 @@ struct Row {
     /// Why its licence is unclear or unknown.
     license_doubt: Option<String>,
     nested: bool,
+    /// Whether it needs an option that is off.
+    unused: bool,
 }
 
 impl Document {
@@ -79,6 +81,7 @@ impl Row {
             license: licence.expression().map(String::from),
             license_doubt: licence.expression().is_none().then(|| licence.describe()),
             nested: component.role != Role::Direct,
+            unused: component.role == Role::Unused,
         }
     }
 }
@@ -90,7 +93,7 @@ impl Report for Written {
             self.errors.iter().any(|it| it.message.starts_with(&format!("{}: ", row.pin)))
         };
         let mut can_be_settled = false;
-        for row in self.components.iter().filter(|row| !has_error(row)) {
+        for row in self.components.iter().filter(|row| !row.unused && !has_error(row)) {
             if let Some(doubt) = &row.license_doubt {
                 page.warning(format!("the licence of {} is {doubt}", row.pin));
                 can_be_settled |= !row.nested && row.commit.is_some();

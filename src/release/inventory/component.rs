@@ -44,6 +44,8 @@ pub enum Role {
     Submodule,
     /// A pin's own build fetches it, perhaps only with some option.
     Fetched,
+    /// A pin's own build would fetch it with an option that nothing turns on. It is not read.
+    Unused,
 }
 
 /// A file that the build downloads.

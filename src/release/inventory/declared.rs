@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::component::Hash;
+use super::options::Options;
 use crate::base::{Error, Result};
 use crate::config::{Config, FILE_NAME};
 use crate::files::{Digest, Fetch, Format};
@@ -21,6 +22,9 @@ pub(super) struct Declarations {
     pub archives: Vec<Arc<Fetch>>,
     /// Those of `pins` that are only a branch, and that the policy doesn't list.
     pub at_branches: HashSet<Location>,
+    /// What its build fetches only with an option that nothing turns on.
+    pub unused: Vec<Arc<Fetch>>,
+    pub options: Options,
     pub unmanaged: Vec<Unmanaged>,
     pub errors: Vec<Error>,
 }
@@ -40,7 +44,7 @@ pub(super) struct WrittenDownload {
 }
 
 impl Declarations {
-    pub fn of(mut pins: Pins, snapshot: Snapshot) -> Result<Declarations> {
+    pub fn of(mut pins: Pins, snapshot: Snapshot, options: Options) -> Result<Declarations> {
         let mut errors = Vec::new();
         for problem in &pins.problems {
             let table = problem.table.as_ref().unwrap_or(&problem.name);
@@ -63,6 +67,7 @@ impl Declarations {
         }
         let has_policy = snapshot.entry(FILE_NAME)?.is_some() || !pins.config.pins.is_empty();
         let mut archives = Vec::new();
+        let mut unused = Vec::new();
         let mut at_branches = HashSet::new();
         let mut addresses = HashSet::new();
         for found in undeclared::find(&pins, &snapshot)? {
@@ -83,7 +88,11 @@ impl Declarations {
             if fetch.name.is_none() && fetch.hash.is_none() && !is_managed_by_init {
                 continue;
             }
-            if !found.keys.is_empty() {
+            if options.rule_out(fetch) {
+                if fetch.repository.is_some() || WrittenDownload::of(fetch).is_some() {
+                    unused.push(Arc::clone(fetch));
+                }
+            } else if !found.keys.is_empty() {
                 let pin = assumed(&found, &snapshot)?;
                 if floating
                     .iter()
@@ -98,7 +107,16 @@ impl Declarations {
                 archives.push(Arc::clone(fetch));
             }
         }
-        Ok(Declarations { snapshot, pins, archives, at_branches, unmanaged, errors })
+        Ok(Declarations {
+            snapshot,
+            pins,
+            archives,
+            at_branches,
+            unused,
+            options,
+            unmanaged,
+            errors,
+        })
     }
 
     /// The URL as the files have it, which a relative one needs no clone's settings to make sense of.

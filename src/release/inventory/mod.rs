@@ -6,6 +6,7 @@ mod contents;
 mod declared;
 mod model;
 mod nested;
+mod options;
 mod packed;
 mod pedigree;
 mod reader;
@@ -15,6 +16,7 @@ use jiff::Timestamp;
 
 pub use self::component::{Component, Hash, ModelFile, Role};
 use self::declared::Declarations;
+use self::options::Options;
 use self::walk::Walk;
 use super::licence::Terms;
 use super::sources::Policy;
@@ -61,7 +63,8 @@ impl Inventory {
         let pins = Policy::pins_at(project, commit, &snapshot)?;
         let private = Policy::private_urls(project, &pins)?;
         let walk = Walk::new(project.cache()?, root, private, snapshot.without(|_| true));
-        let (root, components, errors) = walk.run(Declarations::of(pins, snapshot)?);
+        let options = Options::of_project(&snapshot)?;
+        let (root, components, errors) = walk.run(Declarations::of(pins, snapshot, options)?);
         Ok(Inventory { root, time: time_of(project, commit)?, components, errors })
     }
 

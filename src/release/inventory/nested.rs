@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::declared::{Declarations, WrittenDownload};
+use super::options::Options;
 use crate::base::{Error, Result};
 use crate::config::{Config, FILE_NAME};
 use crate::files::Format;
@@ -21,6 +22,7 @@ pub(super) fn declarations(
     files: &dyn Files,
     gitlinks: &[(String, Id)],
     url: &Url,
+    outer: &Options,
 ) -> Result<Declarations> {
     let mut snapshot = blank.clone();
     let is_wanted = |path: &&str| [GITMODULES, FILE_NAME].contains(path) || is_build_file(path);
@@ -51,7 +53,8 @@ pub(super) fn declarations(
         section.url =
             written.iter().find(|it| it.name == section.name).and_then(|it| it.url.clone());
     }
-    let mut declarations = Declarations::of(pins, snapshot)?;
+    let options = outer.of_pin(&snapshot)?;
+    let mut declarations = Declarations::of(pins, snapshot, options)?;
     if url.host().is_some() {
         drop_local_paths(&mut declarations);
     }

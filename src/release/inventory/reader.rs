@@ -85,6 +85,25 @@ impl Reader<'_> {
         Reading::Public(Box::new(found))
     }
 
+    /// No remote is asked, so that no release waits on a server that its build never needs.
+    pub fn unused(&self, fetch: &Fetch) -> Reading {
+        let revision = fetch.revision.as_ref().filter(|it| it.why_unknown().is_none());
+        let commit = revision.and_then(|it| Id::parse(&it.text));
+        let gap = "It was not read, since it needs an option that is off.";
+        let component = Component {
+            id: fetch.title(),
+            name: fetch.title(),
+            role: Role::Unused,
+            repository: fetch.repository.as_ref().and_then(|it| shown_repository(it, self.parent)),
+            commit,
+            tag: revision.filter(|_| commit.is_none()).map(|it| it.text.clone()),
+            downloads: Vec::from_iter(WrittenDownload::of(fetch).as_ref().map(shown_download)),
+            gaps: [gap.to_owned()].into(),
+            ..Component::default()
+        };
+        Reading::Public(Box::new(Found { component, ..Found::default() }))
+    }
+
     /// All that needs no remote.
     fn as_written(&self, pin: &Pin) -> Component {
         // A malformed list is reported once the commit has been read.
@@ -161,7 +180,9 @@ impl Reader<'_> {
             component.files = ModelFile::fetch_all(&files, &listed)?;
         }
         let gitlinks = remote.objects()?.gitlinks(commit)?;
-        *inner = Some(nested::declarations(self.blank, &files, &gitlinks, &pin.source.url)?);
+        let options = &self.declarations.options;
+        *inner =
+            Some(nested::declarations(self.blank, &files, &gitlinks, &pin.source.url, options)?);
         if self.is_top {
             let ours = OurFiles::of(&self.declarations.snapshot);
             let patches = impact::patches_of(&self.declarations.pins, pin, &ours, remote, commit)?;
@@ -251,7 +272,8 @@ impl Reader<'_> {
         found.component.downloads = vec![download];
         found.component.terms = Terms::read(&packed)?;
         let url = written.address.parse().map_err(Error::invalid)?;
-        found.inner = Some(nested::declarations(self.blank, &packed, &[], &url)?);
+        let options = &self.declarations.options;
+        found.inner = Some(nested::declarations(self.blank, &packed, &[], &url, options)?);
         Ok(())
     }
 }

@@ -31,6 +31,7 @@ struct Parent {
 enum Declared<'a> {
     Pin(&'a Pin),
     Archive(&'a Fetch),
+    Unused(&'a Fetch),
 }
 
 impl<'a> Walk<'a> {
@@ -59,11 +60,13 @@ impl<'a> Walk<'a> {
         }
         let mut jobs = Vec::new();
         for parent in parents {
-            let Declarations { pins, archives, .. } = &parent.declarations;
+            let Declarations { pins, archives, unused, .. } = &parent.declarations;
             let pins = pins.pins.iter().filter(|pin| !self.is_private(&pin.source.url));
             let archives = archives.iter().filter(|fetch| !self.is_from_private(fetch));
+            let unused = unused.iter().filter(|fetch| !self.is_from_private(fetch));
             jobs.extend(pins.map(|pin| (parent, Declared::Pin(pin))));
             jobs.extend(archives.map(|fetch| (parent, Declared::Archive(fetch))));
+            jobs.extend(unused.map(|fetch| (parent, Declared::Unused(fetch))));
         }
         let readings = parallel::map(&jobs, |&(parent, declared)| self.read(parent, declared));
         let mut next = Vec::new();
@@ -107,6 +110,7 @@ impl<'a> Walk<'a> {
         match declared {
             Declared::Pin(pin) => reader.pin(pin),
             Declared::Archive(fetch) => reader.archive(fetch),
+            Declared::Unused(fetch) => reader.unused(fetch),
         }
     }
 
@@ -118,8 +122,10 @@ impl<'a> Walk<'a> {
             self.components[parent].gaps.insert(gap);
         }
         // Two pins of the project stay two, since each may have patches and a licence of its own.
-        let is_twin =
-            |known: &Component| component.role > Role::Direct && known.is_same_as(&component);
+        let is_twin = |known: &Component| {
+            let has_its_facts = known.role != Role::Unused || component.role == Role::Unused;
+            component.role > Role::Direct && has_its_facts && known.is_same_as(&component)
+        };
         if let Some(index) = (1..self.components.len()).find(|&at| is_twin(&self.components[at])) {
             let twin = &mut self.components[index];
             twin.role = twin.role.min(component.role);
@@ -207,20 +213,21 @@ impl Declared<'_> {
         match self {
             Declared::Pin(pin) => !declarations.at_branches.contains(&pin.location),
             Declared::Archive(fetch) => fetch.hash.is_some(),
+            Declared::Unused(_) => false,
         }
     }
 
     fn url(self) -> Option<Url> {
         match self {
             Declared::Pin(pin) => Some(pin.source.url.clone()),
-            Declared::Archive(fetch) => fetch.repository.clone(),
+            Declared::Archive(fetch) | Declared::Unused(fetch) => fetch.repository.clone(),
         }
     }
 
     fn name(self) -> String {
         match self {
             Declared::Pin(pin) => pin.name.clone(),
-            Declared::Archive(fetch) => fetch.title(),
+            Declared::Archive(fetch) | Declared::Unused(fetch) => fetch.title(),
         }
     }
 }

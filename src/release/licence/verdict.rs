@@ -36,7 +36,7 @@ impl Licence {
                 format!("unclear: {ids}, but nothing says whether later versions apply")
             }
             Licence::Unclear(why) => format!("unclear: {why}"),
-            Licence::Unread => "unknown: its files could not be read".to_owned(),
+            Licence::Unread => "unknown: its files were not read".to_owned(),
         }
     }
 }

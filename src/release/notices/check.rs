@@ -62,7 +62,7 @@ impl Checked {
                 line: None,
             };
             let entries = entries_of(component, all, &lines);
-            if component.role == Role::Fetched {
+            if component.role >= Role::Fetched {
                 checked.optional.extend(entries.is_empty().then_some(lapse));
                 continue;
             }

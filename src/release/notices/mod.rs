@@ -3,7 +3,7 @@
 mod check;
 
 pub use self::check::{Checked, Lapse};
-use super::inventory::{Component, Inventory};
+use super::inventory::{Component, Inventory, Role};
 use crate::base::escape;
 use crate::base::secrets::Secrets;
 
@@ -44,6 +44,9 @@ fn heading(component: &Component) -> Vec<String> {
     let upstream = component.ancestor.as_ref().and_then(|it| it.upstream.address());
     facts.extend(upstream.map(|address| format!("A fork of {address}")));
     facts.extend(component.patches.iter().map(|patch| format!("Changed by {}", patch.path)));
+    if component.role == Role::Unused {
+        facts.push("It needs an option that is off, so it is not in the build.".to_owned());
+    }
     facts.push(format!("License: {}", component.terms.licence.describe()));
     facts.extend(component.terms.copyrights.iter().cloned());
     let version = component.tag.as_ref().map(|tag| format!(" {tag}")).unwrap_or_default();

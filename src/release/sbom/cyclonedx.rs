@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{TOOL, TOOL_VERSION, purl, uri};
-use crate::release::inventory::{Component, Hash, Inventory, ModelFile};
+use crate::release::inventory::{Component, Hash, Inventory, ModelFile, Role};
 use crate::release::licence::Licence;
 
 pub(super) fn document(inventory: &Inventory, uuid: &str) -> Value {
@@ -55,6 +55,7 @@ fn component(component: &Component) -> Value {
     let mut fields = identity(component);
     let copyrights = Vec::from_iter(component.terms.copyrights.clone()).join("\n");
     fields["bom-ref"] = json!(reference(&component.id));
+    fields["scope"] = json!((component.role == Role::Unused).then_some("optional"));
     fields["licenses"] = licences(&component.terms.licence);
     fields["copyright"] = json!(Some(copyrights).filter(|it| !it.is_empty()));
     fields["pedigree"] = pedigree(component);

@@ -179,3 +179,30 @@ fn a_model_of_a_list_has_the_files_that_are_listed() {
     it.app.commit("List another digest");
     it.app.run("sbom").exits(2).says("doesn't have q/m.gguf as it is listed");
 }
+
+#[test]
+fn what_a_pin_fetches_only_with_an_option_is_listed_unread_until_that_is_named() {
+    let Single { sandbox, app, lib } = Single::new();
+    let extra = licensed(&sandbox, "deep/extra", "ISC");
+    let fetch = fetch_content("extra", &extra, &extra.head());
+    lib.write(
+        "CMakeLists.txt",
+        format!("option(LIB_EXTRA x OFF)\nif(LIB_EXTRA)\n{fetch}endif()\n"),
+    );
+    app.link("lib", &lib.commit("Add an option"));
+    let unnamed = app.commit("Bump");
+    let first = app.run("sbom").exits(0).never_says("licence of lib/extra");
+    let bom = first.json();
+    assert_eq!(component(&bom, "extra")["purl"], format!("pkg:github/deep/extra@{}", extra.head()));
+    assert_eq!(component(&bom, "extra")["scope"], "optional");
+    assert_eq!(bom["compositions"][0]["aggregate"], "incomplete");
+
+    app.write("build.sh", "cmake -DLIB_EXTRA=ON .\n");
+    app.commit("Turn it on");
+    let bom = app.run("sbom").exits(0).json();
+    assert_eq!(component(&bom, "extra")["licenses"][0]["license"]["id"], "ISC");
+
+    std::fs::remove_dir_all(&extra.folder).unwrap();
+    app.run("sbom").exits(2).says("lib/extra");
+    assert_eq!(app.run(&format!("sbom --rev {unnamed}")).exits(0).stdout, first.stdout);
+}
