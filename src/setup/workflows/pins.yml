@@ -40,6 +40,7 @@ jobs:
         env:
           GITHUB_TOKEN: ${{ github.token }}
           PR: ${{ inputs.pr || 'event' }}
+%HUB_TOKEN%
 
   # Unlike the jobs that workflow_run starts, this one may save a build of the tool in the cache.
   recheck:

@@ -47,3 +47,4 @@ jobs:
           GITHUB_TOKEN: ${{ %RELEASE_TOKEN% }}
           SIGNING_KEY: ${{ secrets.ONEBIT_PINS_RELEASE_KEY }}
           TAG: ${{ inputs.tag }}
+%HUB_TOKEN%

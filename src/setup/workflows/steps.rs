@@ -3,6 +3,7 @@
 use super::template::{fill, only_if};
 use super::{ACTION_FOLDER, GITHUB_FOLDER};
 use crate::config::{CiConfig, ForgeKind, GateConfig};
+use crate::git::is_on_hugging_face;
 use crate::pins::Pins;
 
 /// The variable that makes the bot act as a GitHub App.
@@ -30,6 +31,7 @@ const BUMP_RIGHTS: &str = "          permission-statuses: read\n";
 /// A merge waits for the project's own checks, and makes the statuses of other bumps stale.
 const MERGE_RIGHTS: &str =
     "          permission-statuses: write\n          permission-checks: read\n";
+const HUB_TOKEN: &str = "          HF_TOKEN: ${{ secrets.HF_TOKEN }}\n";
 /// GitHub's own form for a local action, `$/`, is unknown to act and Gitea.
 const INSTALL: &str = "      - uses: ./%FOLDER% # zizmor: ignore[self-repository]
         with:
@@ -45,6 +47,8 @@ pub(super) struct Steps {
     issues: &'static str,
     /// The `env` of a step that acts as the bot.
     token: String,
+    /// A line of `env`, for a step that reads the pins.
+    hub_token: &'static str,
 }
 
 impl Steps {
@@ -57,12 +61,15 @@ impl Steps {
             let values = [("VARIABLE", APP_VARIABLE), ("RIGHTS", rights), ("WORKFLOWS", more)];
             fill(only_if(has_apps, APP), &values)
         };
+        let has_models = pins.pins.iter().any(|pin| is_on_hugging_face(&pin.source.url));
+        let hub_token = only_if(has_models, HUB_TOKEN);
         Steps {
             install: install(ci),
             app: app(BUMP_RIGHTS),
             merging_app: app(MERGE_RIGHTS),
             issues: only_if(is_gitea, "      issues: read\n"),
-            token: token(ci, has_apps),
+            token: token(ci, has_apps) + hub_token,
+            hub_token,
         }
     }
 
@@ -75,6 +82,7 @@ impl Steps {
             ("MERGING_APP", &self.merging_app),
             ("ISSUES", self.issues),
             ("TOKEN", &self.token),
+            ("HUB_TOKEN", self.hub_token),
         ];
         fill(template, &[&common, own].concat())
     }

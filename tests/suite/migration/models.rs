@@ -46,6 +46,11 @@ fn a_model_goes_from_the_watch_to_the_gate() {
     follow_the_guide(&engine);
     assert!(engine.read(".github/workflows/pins-watch.yml").contains("watch --issue"));
 
+    for workflow in ["pins", "bumps"] {
+        let text = engine.read(&format!(".github/workflows/{workflow}.yml"));
+        assert!(text.contains("HF_TOKEN: ${{ secrets.HF_TOKEN }}"), "{text}");
+    }
+
     // A new entry is a pin at once.
     let model = hub.model("acme/Qwen-GGUF");
     upload(&model, "one two three", "{{ user }}\n");
