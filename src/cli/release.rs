@@ -9,7 +9,7 @@ use crate::release::{self, Request, Verification};
 
 /// Package a tested commit with its source, SBOM and notes, sign the checksums, and tag it
 #[derive(clap::Args)]
-#[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
+#[command(subcommand_negates_reqs = true)]
 #[command(
     after_help = "Example:\n  onebit-pins release --tag v1.0 --out dist --key ~/.ssh/release"
 )]
@@ -25,9 +25,9 @@ pub struct Args {
     /// Sign SHA256SUMS with this SSH key
     #[arg(long, value_name = "FILE")]
     key: Option<PathBuf>,
-    /// Release this commit
-    #[arg(long, value_name = "REV", default_value = "HEAD")]
-    rev: String,
+    /// Release this commit [default: HEAD]
+    #[arg(long, value_name = "REV")]
+    rev: Option<String>,
     /// The branch that must have the commit [default: the default branch]
     #[arg(long, value_name = "REF")]
     base: Option<String>,
@@ -64,12 +64,16 @@ struct VerifyArgs {
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<Exit> {
-        if let Some(Command::Verify(args)) = self.command {
+        if let Some(Command::Verify(args)) = &self.command {
+            if let Some(option) = self.option_for_cutting() {
+                return Err(Error::invalid(format!("`release verify` takes no {option}"))
+                    .hint("run `onebit-pins release verify DIR --signers FILE`"));
+            }
             return context.show(&Verification::of(&args.folder, args.signers.as_deref())?);
         }
         let project = context.project()?;
         let request = Request {
-            rev: self.rev,
+            rev: self.rev.unwrap_or_else(|| "HEAD".to_owned()),
             base: self.base,
             tag: self.tag,
             out: self.out.ok_or_else(|| Error::invalid("a release needs --out DIR"))?,
@@ -83,5 +87,19 @@ impl Args {
             )?,
         };
         context.show(&release::cut(&project, &request)?)
+    }
+
+    /// Clap's own rule for this would also refuse `--json` before `verify`.
+    fn option_for_cutting(&self) -> Option<&'static str> {
+        let options = [
+            self.tag.is_some().then_some("--tag"),
+            self.out.is_some().then_some("--out"),
+            self.key.is_some().then_some("--key"),
+            self.rev.is_some().then_some("--rev"),
+            self.base.is_some().then_some("--base"),
+            self.publish.then_some("--publish"),
+            self.dry_run.then_some("--dry-run"),
+        ];
+        options.into_iter().flatten().next()
     }
 }

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::checksums::Checksum;
+use super::notes::PrivateNames;
 use crate::gate::{CellResult, Outcome, Receipt, Verdict};
 use crate::git::Id;
 
@@ -14,7 +15,7 @@ const PREDICATE_TYPE: &str = "https://in-toto.io/attestation/test-result/v0.1";
 const SHA256: &str = "sha256";
 const GIT_COMMIT: &str = "gitCommit";
 
-/// It names cells, which pins.toml spells out, and has nothing that a program printed.
+/// It names cells, unless they are named after a private pin, and has nothing that a program printed.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Statement {
@@ -76,14 +77,24 @@ impl Resource {
 }
 
 impl Statement {
-    pub fn new(receipt: &Receipt, files: &[Checksum], tag: &str, commit: Id) -> Statement {
+    pub fn new(
+        receipt: &Receipt,
+        files: &[Checksum],
+        tag: &str,
+        commit: Id,
+        private: &PrivateNames,
+    ) -> Statement {
         let mut subject = Vec::from_iter(
             files.iter().map(|file| Resource::new(&file.name, SHA256, &file.sha256)),
         );
         subject.push(Resource::new(tag, GIT_COMMIT, &commit.to_string()));
+        let name_of = |(cell, number): (&CellResult, usize)| match private.are_in(&cell.name) {
+            true => format!("cell {number}"),
+            false => cell.name.clone(),
+        };
         let named = |conclusion| {
-            let cells = receipt.cells.iter().filter(|cell| Conclusion::of(cell) == conclusion);
-            cells.map(|cell| cell.name.clone()).collect()
+            let cells = receipt.cells.iter().zip(1..);
+            cells.filter(|(cell, _)| Conclusion::of(cell) == conclusion).map(name_of).collect()
         };
         let predicate = TestResult {
             result: receipt.cells.iter().map(Conclusion::of).max().unwrap_or(Conclusion::Failed),

@@ -133,6 +133,80 @@ fn a_pin_that_only_the_cache_still_has_stops_the_release() {
 }
 
 #[test]
+fn a_commit_that_only_the_previous_release_pinned_may_be_gone() {
+    let it = Releasable::new("");
+    it.app.run("release --out ../first").exits(0);
+    it.lib.git("commit --quiet --amend --message rewritten");
+    it.lib.forget_the_unreachable();
+    it.app.link("lib", &it.lib.head());
+    it.push("Follow the rewrite");
+    it.sandbox.set_env("ONEBIT_PINS_CACHE", &*it.sandbox.path("new-cache").to_string_lossy());
+    it.app.run("release --out ../second").exits(0);
+    assert!(it.app.read("../second/RELEASE-NOTES.md").contains("its history was rewritten"));
+}
+
+#[test]
+fn a_pin_that_is_known_to_be_bad_or_is_off_its_hold_stops_the_release() {
+    let it = Releasable::new("[pins.lib]\n");
+    it.lib.change("bad");
+    let bad = it.lib.head();
+    it.lib.change("fix");
+    let fix = it.lib.head();
+    let entry =
+        format!("known_bad = [{{ commit = '{bad}', why = 'hangs', fixed_by = '{fix}' }}]\n");
+    it.app.append("pins.toml", &entry);
+    it.push("List a bad commit");
+    it.app.run("release --out ../before").exits(0);
+    it.app.link("lib", &bad);
+    it.push("Take it");
+    it.refuses("", 1).says("known-bad").says("hangs");
+    it.app.link("lib", &fix);
+    it.push("Take the fix");
+    it.app.run("release --out ../after").exits(0);
+
+    it.app.append("pins.toml", &format!("hold = {{ commit = '{bad}', why = 'faster' }}\n"));
+    it.push("Hold it elsewhere");
+    it.refuses("", 1).says("is held at");
+    it.app.append("pins.toml", "ignore_stale_hold = true\n");
+    it.push("Ignore the hold");
+    it.app.run("release --out ../ignored").exits(0);
+}
+
+const PRIVATE: &str = "[pins.zorblax]\npath = 'lib'\nprivate = true\n";
+const GATE: &str = "[gate.checks.smoke]\nkind = 'script'\nrun = ['true']\n\
+    matrix = { part = ['open', 'zorblax'] }\n";
+
+#[test]
+fn another_policy_can_drop_neither_a_private_pin_nor_a_check() {
+    let it = Releasable::new(&[PRIVATE, GATE].concat());
+    it.app.run("gate run").exits(0);
+    it.app.write("../other.toml", GATE);
+    it.refuses("--tag v1 --config ../other.toml", 1).says("`private = true`");
+    it.app.write("../other.toml", PRIVATE);
+    it.refuses("--tag v1 --config ../other.toml", 1).says("check smoke");
+    it.app.write("../other.toml", [PRIVATE, GATE].concat());
+    it.app.run("release --out ../dist --tag v1 --config ../other.toml").exits(0);
+}
+
+#[test]
+fn the_statement_names_no_cell_after_a_private_pin() {
+    let it = Releasable::new(&[PRIVATE, GATE].concat());
+    it.app.run("gate run").exits(0);
+    it.app.run("release --out ../dist").exits(0);
+    let statement = it.app.shell("cat ../dist/test-result.intoto.json").exits(0);
+    statement.says("smoke/open").says("cell 2").never_says("zorblax");
+    it.app.run("release verify ../dist").exits(0).says("2 cells passed");
+}
+
+#[test]
+fn only_the_options_of_every_command_may_come_before_verify() {
+    let it = Releasable::new("");
+    it.app.run("release --out ../dist").exits(0);
+    assert_eq!(it.app.run("release --json verify ../dist").exits(0).json()["exit_code"], 0);
+    it.app.run("release --key ../key verify ../dist").exits(2).says("takes no --key");
+}
+
+#[test]
 fn a_nested_pin_that_is_gone_stops_the_release() {
     let it = Releasable::new("");
     let inner = it.sandbox.remote("org/inner");

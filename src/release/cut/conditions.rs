@@ -23,6 +23,31 @@ pub fn committed_policy(project: &Project, snapshot: &Snapshot) -> Result<Arc<Co
     project.committed_config(snapshot)
 }
 
+/// `--config` may add to what the commit's own policy demands, but never publishes what that keeps back.
+pub fn ensure_own_policy_holds(project: &Project, pins: &Pins, snapshot: &Snapshot) -> Result<()> {
+    let Some(text) = snapshot.read(FILE_NAME)?.filter(|_| project.options.config.is_some()) else {
+        return Ok(());
+    };
+    let own = Pins::load(Arc::new(Config::parse(FILE_NAME, &text)?), snapshot)?;
+    let refuse = |what: String| {
+        Err(Error::refused(format!("{} lacks {what}", project.config_name()))
+            .hint(format!("copy that from the commit's {FILE_NAME}, or leave out --config")))
+    };
+    let is_kept_private =
+        |pin: &&Pin| pins.pins.iter().any(|it| it.location == pin.location && it.is_private());
+    if let Some(pin) = own.pins.iter().find(|pin| pin.is_private() && !is_kept_private(pin)) {
+        return refuse(format!("`private = true` for the pin {}", pin.name));
+    }
+    let checks_of = |config: &Config| -> Vec<String> {
+        config.gate.iter().flat_map(|gate| gate.checks.keys()).map(ToString::to_string).collect()
+    };
+    let kept = checks_of(&pins.config);
+    match checks_of(&own.config).into_iter().find(|check| !kept.contains(check)) {
+        Some(check) => refuse(format!("the gate's check {check}")),
+        None => Ok(()),
+    }
+}
+
 /// The remote decides what its default branch has, since this clone may be behind it or ahead.
 pub fn ensure_on_branch(
     repo: &Repo,
@@ -67,7 +92,7 @@ fn default_branch(repo: &Repo) -> Result<String> {
 }
 
 /// A stranger who rebuilds the release has no cache, so each remote is asked now.
-pub fn ensure_fetchable(cache: &Cache, pins: &Pins, snapshot: &Snapshot) -> Result<()> {
+pub fn ensure_pins_are_sound(cache: &Cache, pins: &Pins, snapshot: &Snapshot) -> Result<()> {
     if let Some(problem) = pins.problems.iter().find(|problem| !problem.is_leftover) {
         return Err(problem.error.clone().about(&problem.name));
     }
@@ -85,6 +110,7 @@ fn fetch_pin(cache: &Cache, pin: &Pin, ties: &Ties<'_>) -> Result<()> {
     let Some(commit) = pin.fetch_pinned(cache, snapshot)? else { return Ok(()) };
     let remote = pin.remote(cache);
     remote.require_commit(commit)?;
+    ensure_allowed(cache, pin, commit)?;
     // Where a file has the pin, a build may want none of its submodules. The archive asks for those.
     if (pin.location.is_gitlink() || pin.is_private_file_pin())
         && let Some(error) = unfetchable(cache, snapshot.repo(), &remote, commit)?.pop()
@@ -108,6 +134,22 @@ fn fetch_pin(cache: &Cache, pin: &Pin, ties: &Ties<'_>) -> Result<()> {
                 .about(written.spot.position())
                 .hint("find out why it differs, then write the true hash"))
         }
+    }
+}
+
+/// A commit can reach the default branch without `check`, and a fault may be listed only later.
+fn ensure_allowed(cache: &Cache, pin: &Pin, commit: Id) -> Result<()> {
+    let stale = pin.hold.as_ref().filter(|hold| hold.commit != commit);
+    if let Some(hold) = stale.filter(|_| !pin.rules.ignore_stale_hold) {
+        let held = hold.commit.short();
+        let fault = format!("it is held at {held}, but pinned at {}: {}", commit.short(), hold.why);
+        let fix = format!("pin it there, or lift the hold: onebit-pins unhold {}", pin.name);
+        return Err(Error::refused(fault).hint(fix));
+    }
+    match pin.fetch_known_bad_in(cache, None, commit)? {
+        Some(bad) => Err(Error::refused(format!("{} {}", commit.short(), bad.describe()))
+            .hint("pin a commit without it or with its `fixed_by`, or remove it from `known_bad`")),
+        None => Ok(()),
     }
 }
 

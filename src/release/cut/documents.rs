@@ -8,7 +8,7 @@ use crate::base::{Result, disk};
 use crate::pins::Project;
 use crate::release::checksums::{self, Checksum};
 use crate::release::inventory::Inventory;
-use crate::release::notes::{self, Audience, EarlierTags, Notes, NotesRequest};
+use crate::release::notes::{self, Audience, EarlierTags, Notes, NotesRequest, PrivateNames};
 use crate::release::publish::Publisher;
 use crate::release::sbom::{self, Format};
 use crate::release::statement::{self, Statement};
@@ -83,7 +83,9 @@ impl Documents<'_> {
     /// It is about all that is in the folder by now.
     pub fn write_statement(&self) -> Result<()> {
         let Plan { tag, commit, receipt: Some(receipt), .. } = self.plan else { return Ok(()) };
-        let statement = Statement::new(receipt, &Checksum::all_in(self.folder)?, tag, *commit);
+        let files = Checksum::all_in(self.folder)?;
+        let private = PrivateNames::at(self.project, *commit)?;
+        let statement = Statement::new(receipt, &files, tag, *commit, &private);
         disk::write_json(&self.folder.join(statement::FILE_NAME), &statement)
     }
 }

@@ -112,6 +112,7 @@ impl Plan {
         let batches = Batch::all_of(&config);
         batches.iter().try_for_each(|batch| batch.ensure_programs_exist(&snapshot))?;
         let pins = Pins::load(config.clone(), &snapshot)?;
+        conditions::ensure_own_policy_holds(project, &pins, &snapshot)?;
         let mut not_verified = Vec::from_iter(offline_caveat(project, request)?);
 
         conditions::ensure_on_branch(repo, origin, commit, request.base.as_deref())?;
@@ -131,7 +132,7 @@ impl Plan {
             Tagged::Nowhere
         };
 
-        conditions::ensure_fetchable(project.cache()?, &pins, &snapshot)?;
+        conditions::ensure_pins_are_sound(project.cache()?, &pins, &snapshot)?;
         let receipt = conditions::passing_receipt(project, &pins, &snapshot)?;
         match &receipt {
             Some(receipt) => not_verified.extend(receipt.caveats()),

@@ -13,8 +13,8 @@ use self::hardware::Device;
 use self::inventory::{Held, PinRow};
 use self::own_commits::OwnCommit;
 pub use self::previous::EarlierTags;
-use self::private_names::PrivateNames;
-use crate::base::{Error, Exit, Result, escape};
+pub use self::private_names::PrivateNames;
+use crate::base::{Error, Exit, Kind, Result, escape};
 use crate::check::changes::{Changes, Revisions};
 use crate::gate::Receipt;
 use crate::git::Id;
@@ -108,6 +108,12 @@ impl Notes {
         let problems = revisions.new.pins.problems.iter().filter(|it| !it.is_leftover);
         self.errors.extend(problems.map(|it| it.error.clone()));
         self.errors.extend(self.all_pins.iter().filter_map(|row| row.error.clone()));
+        for pin in &mut self.changes.pins {
+            // No later run could read that move, and the table has an error if the new commit is gone.
+            if pin.direction.is_none() && pin.error.take_if(|it| it.kind == Kind::Gone).is_some() {
+                "moved; its history was rewritten".clone_into(&mut pin.summary);
+            }
+        }
         self.errors.extend(self.changes.pins.iter().filter_map(|pin| pin.named_error()));
         self.changes.pins.retain(|pin| !private.has_pin(&pin.name) && !pin.private);
         self.all_pins.retain(|row| !private.has_pin(&row.name) && !row.private);

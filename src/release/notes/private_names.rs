@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::base::{Result, Visibility};
 use crate::check::changes::Revisions;
 use crate::config::FILE_NAME;
-use crate::git::{GITMODULES, LoggedCommit};
+use crate::git::{GITMODULES, Id, LoggedCommit};
 use crate::pins::{Pin, Project};
 
 /// A shorter name, such as `npu`, is looked for only as a word, since other words have it inside.
@@ -20,6 +20,11 @@ pub struct PrivateNames {
 }
 
 impl PrivateNames {
+    /// Those that are private in `commit`, or today.
+    pub fn at(project: &Project, commit: Id) -> Result<PrivateNames> {
+        PrivateNames::find(project, &Revisions::read(project, None, commit)?, &[])
+    }
+
     pub fn find(
         project: &Project,
         revisions: &Revisions,
