@@ -26,6 +26,8 @@ pub enum GitFailure {
     Unauthorized,
     /// An HTTP remote has no such repository, or hides it from us.
     NoSuchRepository,
+    /// A mirror of the Hub lists the repository, and has nothing of it for git.
+    NotServedToGit,
     /// An HTTP remote sent us elsewhere, and git was told not to follow.
     Redirected,
     RateLimited,

@@ -2,9 +2,9 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use super::Url;
 use super::command::Git;
 use super::credentials::Credentials;
+use super::{Repo, Url};
 use crate::base::{Error, Kind, Result};
 
 const HOSTS: [&str; 3] = ["huggingface.co", "www.huggingface.co", "hf.co"];
@@ -17,16 +17,34 @@ const TOKEN_VARIABLE: &str = "HF_TOKEN";
 pub struct HubSite {
     endpoint: Url,
     token: Option<String>,
+    /// The web server to which `insteadOf` sends git, where no variable names an endpoint.
+    rerouted: Option<Url>,
     /// What is wrong with the variables.
     fault: Option<Error>,
 }
 
 impl HubSite {
-    pub fn from_environment() -> HubSite {
+    pub fn from_environment(repo: &Repo) -> Result<HubSite> {
         let endpoint = DEFAULT_ENDPOINT.parse().expect("our own address is valid");
-        let mut site = HubSite { endpoint, token: None, fault: None };
+        let mut site = HubSite::at(endpoint);
         site.fault = site.read_variables().err();
-        site
+        if variable(ENDPOINT_VARIABLE).is_none() {
+            site.rerouted = rerouted(&repo.settings_under("url.")?);
+        }
+        Ok(site)
+    }
+
+    fn at(endpoint: Url) -> HubSite {
+        HubSite { endpoint, token: None, rerouted: None, fault: None }
+    }
+
+    /// The site that our own client asks. A server that only `insteadOf` names gets no token.
+    pub fn for_web(&self) -> HubSite {
+        self.rerouted.clone().map_or_else(|| self.clone(), HubSite::at)
+    }
+
+    pub fn is_rerouted(&self) -> bool {
+        self.rerouted.is_some()
     }
 
     fn read_variables(&mut self) -> Result<()> {
@@ -122,6 +140,19 @@ pub fn is_on_hugging_face(url: &Url) -> bool {
     url.host().is_some_and(|host| HOSTS.iter().any(|it| it.eq_ignore_ascii_case(host)))
 }
 
+/// The other web server that these settings put in the place of the whole Hub.
+fn rerouted(settings: &[(&str, &str)]) -> Option<Url> {
+    let root = format!("{DEFAULT_ENDPOINT}/");
+    let rules = settings.iter().filter_map(|(key, prefix)| {
+        let base = key.strip_prefix("url.")?.strip_suffix(".insteadof")?;
+        Some((base, root.strip_prefix(*prefix)?))
+    });
+    // As in git, the longest prefix wins, and then the first.
+    let (base, rest) = rules.min_by_key(|(_, rest)| rest.len())?;
+    let url: Url = format!("{base}{rest}").trim_end_matches('/').parse().ok()?;
+    (url.is_http() && url.host().is_some() && !is_on_hugging_face(&url)).then_some(url)
+}
+
 fn variable(name: &str) -> Option<String> {
     let value = std::env::var(name).ok()?.trim().to_owned();
     (!value.is_empty()).then_some(value)
@@ -134,7 +165,7 @@ mod tests {
     #[test]
     fn only_the_hub_and_the_endpoint_have_its_repositories() {
         let endpoint = "http://mirror:81/hf".parse().unwrap();
-        let site = HubSite { endpoint, token: None, fault: None };
+        let site = HubSite::at(endpoint);
         for (url, expected) in [
             ("https://huggingface.co/acme/m", Some("acme/m")),
             ("https://HF.co/acme/m.git/", Some("acme/m")),

@@ -96,6 +96,13 @@ impl Transport {
             }
         }
         output.is_from_hub = self.hub.repository_of(url).is_some();
+        let may_lack_git = output.is_from_hub && self.hub.is_mirror();
+        if may_lack_git
+            && output.failed_with(GitFailure::NoSuchRepository)
+            && (self.fetch_is_gated)(self, url).is_ok()
+        {
+            output.failure = Some(GitFailure::NotServedToGit);
+        }
         Ok(output)
     }
 
@@ -144,6 +151,10 @@ fn unread_model(url: &Url, output: &Output, visibility: Visibility) -> Error {
                 .hint("see whether it was deleted, or made private");
         }
         Some(GitFailure::Unauthorized | GitFailure::NoSuchRepository) => no_access(url),
+        Some(GitFailure::NotServedToGit) => {
+            Error::new(Kind::Unreachable, format!("the mirror in HF_ENDPOINT has no git for {url}"))
+                .hint("unset HF_ENDPOINT, or name a git server for it with git's `insteadOf`")
+        }
         Some(GitFailure::RateLimited) => rate_limited(),
         _ => Error::new(Kind::Unreachable, format!("cannot fetch {url}"))
             .hint("check the network and HF_ENDPOINT, then try again"),

@@ -138,13 +138,16 @@ impl Guard<'_> {
 
     fn compare_inside(self, pin: &Pin, index: &Snapshot) -> Result<Vec<Compared>> {
         let Some(checkout) = pin.checkout(index.repo())? else { return Ok(Vec::new()) };
+        let commit = pin.written_commit(index)?;
         let Some((pins, index)) = submodules_of(&checkout, pin)? else { return Ok(Vec::new()) };
         let depth = self.depth.checked_sub(1).ok_or_else(|| {
             Error::invalid(format!("submodules nest deeper than the limit of {DEPTH_LIMIT}"))
         })?;
         let guard = Guard { depth, ..self };
+        // What is staged inside a checkout is an edit, and no pin.
+        let pinned = index.repo().at(commit)?;
         let mut all = failures_among(&pins, &index);
-        all.extend(pins.pins.iter().flat_map(|inner| guard.compare(inner, &index, false)));
+        all.extend(pins.pins.iter().flat_map(|inner| guard.compare(inner, &pinned, false)));
         Ok(all)
     }
 }

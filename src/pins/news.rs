@@ -6,7 +6,7 @@ use super::listed::{Compared, RealFile};
 use super::moved_tags::MovedTag;
 use super::status::Row;
 use super::{Direction, Move, Pin, Pins};
-use crate::base::{Error, Kind, Result, Visibility};
+use crate::base::{Error, Exit, Kind, Result, Visibility};
 use crate::git::{Cache, Commit, Id, Remote, Snapshot, is_on_hugging_face};
 
 /// The most commits, and the most new weight files, that are named for one pin.
@@ -51,6 +51,8 @@ pub struct News {
     pub name: String,
     pub standing: Standing,
     pub private: bool,
+    /// A hold is a person's decision to stay, so what is new upstream is no news.
+    pub held: bool,
     pub commit: Option<Id>,
     pub target: Option<Id>,
     /// The target's commits that the pin lacks. With `watch`, only those that touch it are named.
@@ -81,15 +83,22 @@ impl News {
         let mut news = News {
             name: row.name.clone(),
             private: row.private,
+            held: row.hold.is_some(),
             commit: row.commit,
             target: row.target,
             ..News::default()
         };
         let filled = pins.pin(&row.name).and_then(|pin| news.fill(cache, pins, index, pin, row));
         news.error = filled.err();
+        let needs_attention = news.has_update() || !news.faults.is_empty();
+        if cache.transport().offline && !needs_attention {
+            let fault = "only its remote knows what is new, and this run is offline";
+            let error = Error::new(Kind::Offline, fault).hint("run it without --offline");
+            news.error.get_or_insert(error);
+        }
         news.standing = match news.error {
             Some(_) => Standing::NotChecked,
-            None if news.has_update() || !news.faults.is_empty() => Standing::Attention,
+            None if needs_attention => Standing::Attention,
             None => Standing::Clear,
         };
         Visibility::private_if(row.private).view(news)
@@ -116,9 +125,13 @@ impl News {
             return Err(Error::new(Kind::Unreachable, row.notes.join("; ")));
         };
         self.faults.extend(row.moved_tags.iter().map(MovedTag::describe));
-        // A hold is a person's decision to stay, whatever is new.
-        if pin.hold.is_some() {
+        if row.is_branch {
+            self.faults.push("it names only a branch, which pins nothing".to_owned());
+            self.command = Some(format!("{} --to {commit}", pins.bump_command(pin)));
             return Ok(());
+        }
+        if self.held {
+            return self.fetch_files(cache, index, pin, commit, commit);
         }
         if pin.rules.fork.is_some() {
             self.commits.count = row.behind.unwrap_or(0).max(row.behind_branch.unwrap_or(0));
@@ -179,7 +192,7 @@ fn fault_in(pin: &Pin, error: &Error) -> Option<String> {
         _ if error.is_not_found && !pin.is_private() => {
             Some(format!("its repository is gone, or has become private: {}", pin.source.url))
         }
-        Kind::Gone => Some(error.message.clone()),
+        _ if error.exit() == Exit::Finding => Some(error.message.clone()),
         _ => None,
     }
 }

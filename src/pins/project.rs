@@ -66,7 +66,7 @@ impl Project {
                 depth,
                 settings: self.repo.transport_settings()?,
                 credentials: crate::forge::git_credentials()?,
-                hub: HubSite::from_environment(),
+                hub: HubSite::from_environment(&self.repo)?,
                 fetch_is_gated: crate::forge::hub::fetch_is_gated,
                 forge: crate::forge::web_address()?,
                 own_remotes: self.repo.own_remotes().unwrap_or_default(),

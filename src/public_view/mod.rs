@@ -149,6 +149,7 @@ impl PublicView for News {
             name: self.name,
             standing: self.standing,
             private: self.private,
+            held: self.held,
             commit: self.commit,
             target: self.target,
             commits: count_of(self.commits),

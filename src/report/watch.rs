@@ -22,7 +22,7 @@ impl Report for Watch {
                 page.line(format!("  {line}"));
             }
             if let Some(command) = &news.command {
-                page.verbatim(format!("  to take it: {command}"));
+                page.verbatim(format!("  to take it{}: {command}", first_step(news)));
             }
         }
         for news in self.with_standing(Standing::NotChecked) {
@@ -54,12 +54,25 @@ impl Report for Watch {
 fn headline(watch: &Watch) -> String {
     let all = count(watch.pins.len(), "watched pin");
     let attention = watch.with_standing(Standing::Attention).len();
+    let held = watch.pins.iter().filter(|news| news.held).count();
     let needs = if attention == 1 { "needs" } else { "need" };
     match watch.with_standing(Standing::NotChecked).len() {
         _ if watch.pins.is_empty() => "No pin is watched.".to_owned(),
+        _ if watch.is_clear() && held > 0 => {
+            format!("All clear: {all} checked, and nothing is new for those that aren't held.")
+        }
         _ if watch.is_clear() => format!("All clear: {all} checked, and nothing is new."),
         0 => format!("Of {all}, {attention} {needs} attention."),
         unread => format!("Of {all}, {attention} {needs} attention; {unread} not checked."),
+    }
+}
+
+/// A bump is refused while a listed file has vanished.
+fn first_step(news: &News) -> &'static str {
+    if news.vanished_files.count > 0 {
+        ", take what has vanished off its list, and run"
+    } else {
+        ""
     }
 }
 
@@ -126,7 +139,7 @@ fn body(watch: &Watch, level: usize, most_pins: usize) -> String {
 fn attention_item(news: &News, level: usize) -> String {
     let mut item = format!("{}: {}.", quote(&news.name), escape::markdown(&summary(news)));
     if let Some(command) = &news.command {
-        item += &format!(" To take it: {}", quote(command));
+        item += &format!(" To take it{}: {}", first_step(news), quote(command));
     }
     for line in details(news, level, quote) {
         item += &format!("\n  - {line}");

@@ -62,7 +62,7 @@ impl Hub {
             .connect_timeout(transport.timeout)
             .read_timeout(transport.timeout);
         let (runtime, client) = start(builder).map_err(failed)?;
-        let site = transport.hub.clone();
+        let site = transport.hub.for_web();
         let endpoint = site.endpoint().parse().map_err(failed)?;
         Ok(Hub { site, endpoint, runtime, client })
     }
@@ -88,6 +88,15 @@ impl Hub {
         let path = format!("/{repository}/resolve/{commit}/{path}");
         let address = self.address(&utf8_percent_encode(&path, IN_PATH).to_string())?;
         self.get(address, Some(range).filter(|it| it.start > 0 || it.end.is_some()))
+    }
+
+    /// Whether it has this file. Another kind of server may answer any path with a web page.
+    pub fn serves(&self, repository: &str, commit: Id, path: &str) -> bool {
+        let first_byte = Range { start: 0, end: Some(1) };
+        self.open_file(repository, commit, path, first_byte).is_ok_and(|body| {
+            let kind = headers::text(body.response.headers(), header::CONTENT_TYPE.as_str());
+            !kind.is_some_and(|kind| kind.starts_with("text/html"))
+        })
     }
 
     fn address(&self, path: &str) -> Result<Address> {
@@ -183,7 +192,8 @@ impl Hub {
     }
 }
 
-/// Whether the Hub tells a stranger that `url` is public, and that its files need a token.
+/// Whether the Hub tells a stranger that `url` is public, and that its files need a token. It
+/// fails for a repository that the Hub doesn't list.
 pub fn fetch_is_gated(transport: &Transport, url: &Url) -> Result<bool> {
     let Some(repository) = transport.hub.repository_of(url) else { return Ok(false) };
     let has_kind = ["datasets/", "spaces/"].iter().any(|kind| repository.starts_with(kind));

@@ -7,9 +7,9 @@ use sha2::{Digest, Sha256};
 
 use super::Remote;
 use crate::base::{Error, Kind, Result, disk};
+use crate::git::Id;
 use crate::git::lfs::{LFS_CONFIG, Pointer, Server, Transfer};
 use crate::git::transport::REMOTE;
-use crate::git::{Id, is_on_hugging_face};
 
 /// An object is looked for by downloading it, which is too slow for a model's weights.
 const DOWNLOAD_LIMIT: u64 = 500 << 20;
@@ -73,7 +73,8 @@ impl Remote {
         self.partial_clone().create()?;
         let git = self.partial_clone().git("ls-remote").args(["--get-url", REMOTE]);
         let rewritten = self.transport().with_remote(git, self.url()).text()?;
-        Ok(rewritten.parse().is_ok_and(|url| is_on_hugging_face(&url)).then_some(repository))
+        let is_at_site = |url| site.for_web().repository_of(&url).is_some();
+        Ok(rewritten.parse().is_ok_and(is_at_site).then_some(repository))
     }
 
     fn pointers_between(&self, from: Option<Id>, to: Id) -> Result<BTreeSet<Pointer>> {

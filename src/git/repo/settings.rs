@@ -39,7 +39,7 @@ impl Repo {
     }
 
     /// Every setting of a section, such as `submodule.`.
-    pub(super) fn settings_under(&self, section: &str) -> Result<Vec<(&str, &str)>> {
+    pub(in crate::git) fn settings_under(&self, section: &str) -> Result<Vec<(&str, &str)>> {
         let found = self.settings()?.iter().filter(|it| it.key.starts_with(section));
         Ok(found.map(|it| (&*it.key, &*it.value)).collect())
     }

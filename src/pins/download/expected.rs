@@ -38,6 +38,20 @@ impl Expected {
         Expected { sizes: vec![file.size], digests: vec![(DigestKind::Oid, oid)] }
     }
 
+    /// The file as these facts describe it. `None` without a size, and a SHA-256 or a blob id.
+    pub fn as_real(&self) -> Option<RealFile> {
+        let size = *self.sizes.first()?;
+        self.digests.iter().find_map(|(kind, hex)| {
+            let is_oid = !matches!(kind, DigestKind::Content(_));
+            if *kind == DigestKind::sha256() || is_oid && hex.len() == 64 {
+                let pointer = Pointer { size, sha256: hex.clone() };
+                let blob = Id::of_blob(pointer.text().as_bytes()).ok()?;
+                return Some(RealFile { blob, size, lfs_sha256: Some(pointer.sha256) });
+            }
+            Some(RealFile { blob: Id::parse(hex).filter(|_| is_oid)?, size, lfs_sha256: None })
+        })
+    }
+
     /// Whether git's objects say all that this does, once they are known to agree with it.
     pub fn is_proven_by(&self, real: &RealFile) -> bool {
         let is_in_pointer =

@@ -4,6 +4,7 @@ mod expected;
 mod partial;
 
 use std::cell::OnceCell;
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use serde::Serialize;
@@ -15,7 +16,7 @@ use super::listed::{Compared, ListedFile, RealFile};
 use super::{Pin, Problem, Project, Unit};
 use crate::base::text::{clip, size};
 use crate::base::{Error, Exit, Kind, Result, Text, Visibility, progress};
-use crate::git::{Cache, RepoPath, Snapshot};
+use crate::git::{Cache, Content, Edit, Id, RepoPath, Snapshot};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mode {
@@ -67,7 +68,7 @@ struct Wanted {
 impl Download {
     /// A name that stands for several pins gives each a folder of its own.
     pub fn run(project: &Project, name: &str, folder: &Path, mode: Mode) -> Result<Download> {
-        let snapshot = project.repo.index()?;
+        let snapshot = with_unstaged_pins(project)?;
         let pins = project.pins(&snapshot)?;
         let cache = project.cache()?;
         let chosen = pins.all_called(name)?;
@@ -88,6 +89,21 @@ impl Download {
         let problems = self.problems.iter().map(Problem::exit);
         Exit::worst(self.files.iter().map(FileRow::exit).chain(problems))
     }
+}
+
+/// A user who has just edited a pin expects its files, and not those of the pin before.
+fn with_unstaged_pins(project: &Project) -> Result<Snapshot> {
+    let mut snapshot = project.repo.index()?;
+    let config = project.config()?;
+    let pins = project.pins(&snapshot)?;
+    let lists = config.pins.values().flat_map(|table| &table.each).map(|each| &each.path);
+    let places = pins.pins.iter().map(|pin| &pin.location).filter(|it| !it.is_gitlink());
+    for path in BTreeSet::from_iter(lists.chain(places.map(|it| it.path()))) {
+        if let Some(text) = snapshot.read_working(path)? {
+            snapshot.apply(&Edit { path: path.clone(), content: Content::Text(text) })?;
+        }
+    }
+    Ok(snapshot)
 }
 
 impl FileRow {
@@ -188,20 +204,42 @@ impl Job<'_> {
     }
 
     fn download(&self, wanted: &Wanted, place: &RepoPath) -> Result<()> {
+        let remote = self.pin.remote(self.cache);
         let compare = || self.pin.fetch_compared_files(self.cache, self.snapshot, None);
-        let compared = self.compared.get_or_init(|| self.cache.retry_if_damaged(compare));
-        let compared = compared.as_ref().map_err(Error::clone)?;
+        let compared = match self.compared.get_or_init(|| self.cache.retry_if_damaged(compare)) {
+            Ok(compared) => compared,
+            Err(error) => {
+                let (commit, real) = self.listed_for_mirror(wanted).ok_or_else(|| error.clone())?;
+                return self.save(wanted, place, &real, &Contents::without_git(&remote, commit));
+            }
+        };
         let own = compared.iter().filter(|it| it.listed.name == wanted.name);
         if let Some(flaw) = own.flat_map(|it| it.flaws(&self.pin.name)).next() {
             return Err(flaw);
         }
-        let remote = self.pin.remote(self.cache);
         let commit = self.pin.require_pinned(self.cache, self.snapshot)?;
         let real = self.pin.fetch_real(self.cache, self.snapshot, &wanted.name)?;
+        self.save(wanted, place, &real, &Contents::of(&remote, commit))
+    }
+
+    /// Many mirrors of the Hub serve files and no git. A full listing is enough to verify those.
+    fn listed_for_mirror(&self, wanted: &Wanted) -> Option<(Id, RealFile)> {
+        let site = &self.cache.transport().hub;
+        site.repository_of(&self.pin.source.url).filter(|_| site.is_mirror())?;
+        Some((self.pin.written_commit(self.snapshot).ok()?, wanted.expected.as_real()?))
+    }
+
+    fn save(
+        &self,
+        wanted: &Wanted,
+        place: &RepoPath,
+        real: &RealFile,
+        contents: &Contents<'_>,
+    ) -> Result<()> {
         progress::note(&format!("downloading {place} ({})", size(real.size)));
-        let mut partial = Partial::open(self.folder, place, &real)?;
-        partial.complete(&Contents::of(&remote, commit), &wanted.name)?;
-        if !wanted.expected.is_proven_by(&real)
+        let mut partial = Partial::open(self.folder, place, real)?;
+        partial.complete(contents, &wanted.name)?;
+        if !wanted.expected.is_proven_by(real)
             && wanted.expected.compare(self.cache.root(), partial.path())? != LocalState::Correct
         {
             partial.empty()?;

@@ -64,7 +64,7 @@ impl Template {
         }
         let contents = Contents::of(remote, commit);
         let limit = match format {
-            Format::Gguf if file.lfs_sha256.is_some() && contents.serves_ranges()? => u64::MAX,
+            Format::Gguf if file.lfs_sha256.is_some() && contents.serves_ranges(name)? => u64::MAX,
             Format::Gguf => WHOLE_FILE_LIMIT,
             Format::Json => JSON_LIMIT,
             Format::Text => TEMPLATE_LIMIT,

@@ -213,6 +213,7 @@ fn the_guard_fails_whatever_differs_at_any_depth_and_changes_nothing() {
         // Staging the other commit in the checkout around it doesn't make it the pin.
         app.git("-C lib add ggml");
         check("").exits(1).says("has edited");
+        check("--allow-edits").exits(1).says(&mine[..12]);
         app.git("-C lib reset --quiet");
         inner.git("reset --quiet --hard HEAD^");
 

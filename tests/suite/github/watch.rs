@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::support::github::{Event, Fault, GitHub, Hosted, Small};
-use crate::support::hub::{self, Access, Hub};
+use crate::support::hub::{Access, Hub};
 
 const MARKER: &str = "<!-- onebit-pins:watch -->";
 const WATCHED: &str = "[pins.a]\nmanual = true\n[pins.b]\nschedule = 'never'\n";
@@ -79,9 +79,10 @@ fn watched_paths_and_holds_decide_what_is_news() {
     small.upstream("a").change("Unrelated");
     small.app.run("watch").exits(0);
     small.release("a");
+    small.app.run("watch --offline").exits(2).says("a: not checked").never_says("All clear");
     small.app.run("watch").exits(1).says("Version 2").never_says("Unrelated");
     small.app.run("hold a --why 'it is slow'").exits(0);
-    small.app.run("watch").exits(0);
+    small.app.run("watch").exits(0).says("aren't held");
 
     let upstream = small.upstream("a");
     upstream.git("checkout --quiet --orphan new");
@@ -153,6 +154,12 @@ fn models_report_their_files_and_a_gated_one_prevents_the_all_clear() {
     app.replace("pins.json", "\"size\":6", "\"size\":7");
     app.commit("List other bytes");
     app.run("watch").exits(1).says("3 changed files").never_says("new commit");
+    app.run("hold acme/m --why 'it is good'").exits(0);
+    app.run("watch").exits(1).says("3 changed files");
+    app.git("reset --quiet --hard HEAD~");
+    app.replace("pins.json", &model.head(), "main");
+    app.commit("Name a branch");
+    app.run("watch").exits(1).says("pins nothing");
     app.git("reset --quiet --hard HEAD~");
 
     model.write_large("a.q4nx", "again");
@@ -169,6 +176,7 @@ fn models_report_their_files_and_a_gated_one_prevents_the_all_clear() {
     for words in [summary, "changed: `a.q4nx`", "vanished: `b.gguf`", "new: @ team # 1.q4nx"] {
         assert!(body().contains(words), "{words} in {}", body());
     }
+    assert!(body().contains("take what has vanished off its list"), "{}", body());
     assert_eq!(body().matches("- new: ").count(), 40);
 
     model.git("reset --quiet --hard HEAD~");
@@ -176,8 +184,10 @@ fn models_report_their_files_and_a_gated_one_prevents_the_all_clear() {
     app.run("watch --issue").exits(2).never_says("All clear");
     assert!(body().contains("1 not checked"), "{}", body());
     hub.state().access.clear();
-    hub.fail("info/refs", hub::Fault::Refuse(404, Vec::new()));
+    let away = model.folder.with_extension("away");
+    std::fs::rename(&model.folder, &away).unwrap();
     app.run("watch --issue").exits(0);
+    std::fs::rename(&away, &model.folder).unwrap();
     assert!(body().contains("is gone"), "{}", body());
     app.run("watch --issue").exits(0).says("closed");
 

@@ -169,3 +169,47 @@ fn with_lfs_a_single_pin_comes_from_where_git_is_sent() {
     fs::remove_dir_all(sandbox.path("cache")).unwrap();
     app.run("download m out --check").exits(0).says("1 of 1 file");
 }
+
+#[test]
+fn a_mirror_without_git_serves_listed_files_and_is_no_sign_that_a_model_is_gone() {
+    let rig = Rig::new();
+    for _ in 0..50 {
+        rig.hub.fail("/info/refs", Fault::Refuse(404, Vec::new()));
+    }
+    rig.app.run("watch").exits(2).says("has no git").never_says("gone");
+    rig.hub.fail("/lfs/", Fault::Corrupt);
+    rig.app.run(GET).exits(1).says("not the pinned file");
+    assert_eq!(rig.bytes(WEIGHTS), None);
+    rig.app.run(GET).exits(0).says("2 of 2 files");
+    assert_eq!(rig.bytes(WEIGHTS), Some(weights("first")));
+    assert_eq!(rig.bytes("out/config.json"), Some(b"{}".to_vec()));
+}
+
+#[test]
+fn a_hub_that_only_instead_of_names_serves_the_files_and_gets_no_token() {
+    let rig = Rig::new();
+    rig.app.sandbox.set_env("HF_ENDPOINT", "");
+    rig.app.sandbox.set_env("HF_TOKEN", Hub::TOKEN);
+    rig.app.git(&format!("config url.{}/.insteadOf https://huggingface.co/", rig.hub.elsewhere()));
+    rig.app.run(GET).exits(0);
+    assert_eq!(rig.bytes(WEIGHTS), Some(weights("first")));
+    assert!(rig.hub.take_seen().iter().all(|it| it.token.is_none()));
+
+    // A server with no such path is left to git-lfs, which this one can't answer either.
+    fs::remove_file(rig.path(WEIGHTS)).unwrap();
+    rig.hub.fail("/resolve/", Fault::Refuse(404, Vec::new()));
+    rig.app.run(GET).exits(2).never_says("the Hub answered");
+}
+
+#[test]
+fn an_edit_that_is_not_staged_yet_counts() {
+    let rig = Rig::new();
+    rig.app.run(GET).exits(0);
+    let old = rig.model.head();
+    let digest = rig.model.write_large("w/m.safetensors", weights("other"));
+    rig.app.replace("models.json", &old, &rig.model.commit("Retrain"));
+    rig.app.replace("models.json", &sha256(weights("first")), &digest);
+    rig.app.run(CHECK).exits(1).says("differs");
+    rig.app.run(GET).exits(0);
+    assert_eq!(rig.bytes(WEIGHTS), Some(weights("other")));
+}
