@@ -66,7 +66,7 @@ pub fn render(plan: &Plan, config: &CommitConfig, repo: &Repo) -> Result<String>
         }
         lines.extend(step.nested.iter().map(|it| format!("  its submodule {}", it.describe())));
         let templates = step.templates.iter().filter(|it| it.needs_person());
-        lines.extend(templates.map(|it| format!("  {}", it.describe())));
+        lines.extend(templates.map(|it| format!("  {}", it.headline())));
         paragraphs.push(lines);
     }
     paragraphs.push(plan.remarks(plan.all_notes()));

@@ -269,6 +269,12 @@ fn agreed(place: &Place, mut mentions: Vec<Written>) -> Result<Option<Written>> 
             } else {
                 format!("at {}", other.position())
             };
+            let hint = match place {
+                Place::Entry(_) => {
+                    "make them the same, or name the entries by another member with `key` in `each`"
+                }
+                _ => "make them the same, or pin each with a `pattern` that matches only it",
+            };
             return Err(Error::refused(format!(
                 "{}: {place} is `{}` on line {}, but `{}` {there}",
                 first.spot.path(),
@@ -276,7 +282,7 @@ fn agreed(place: &Place, mut mentions: Vec<Written>) -> Result<Option<Written>> 
                 first.spot.line(),
                 clip(&other.value, 60)
             ))
-            .hint("make them the same, or pin each with a `pattern` that matches only it"));
+            .hint(hint));
         }
         first.values.extend(other.values);
         first.comments.extend(other.comments);

@@ -1,6 +1,6 @@
 //! Asks for all that a pin's mentions fetch: that it is there, and which hash it has.
 
-use super::listed::ListedFile;
+use super::listed::{DigestKind, ListedFile};
 use super::mentions::{Mentions, Ties};
 use super::{Pin, Source};
 use crate::base::digest::Algorithm;
@@ -180,12 +180,29 @@ impl Downloads<'_, '_> {
             self.find_hashes_by_value(fetch, answers)?;
             return mirrors.iter().try_for_each(|mirror| self.ask_mirror(mirror, None, answers));
         };
-        let real = self.hash(&address.text, digest.algorithm)?;
+        let Some(real) = self.digests(&address.text, &[digest.algorithm])?.remove(0) else {
+            return self.keep_unproven(fetch, digest, answers);
+        };
         for mirror in mirrors {
             self.ask_mirror(mirror, Some((digest.algorithm, &real)), answers)?;
         }
         answers.proofs.push(self.proof(fetch, &digest));
         answers.expect(digest, real)
+    }
+
+    /// A hash that only the weights would give can stay, as long as its file does.
+    fn keep_unproven(&self, fetch: &Fetch, digest: Digest, answers: &mut Answers) -> Result<()> {
+        let position = digest.spot.position();
+        let file = self.pin.fetch_served_file(self.cache, &fetch.addresses[0].text)?;
+        if let Some(earlier) = self.earlier_address(fetch)
+            && self.was_there(&digest.spot)
+            && self.pin.fetch_served_file(self.cache, earlier).ok() != Some(file)
+        {
+            return Err(needs_whole_file().about(position));
+        }
+        answers.doubts.push(format!("{position}: git has only the SHA-256 of this file"));
+        answers.listed.push(digest.spot);
+        Ok(())
     }
 
     /// A build goes on to the next address where a mirror lacks the file, but not where it has another.
@@ -220,22 +237,34 @@ impl Downloads<'_, '_> {
     }
 
     pub(super) fn hash(&self, address: &str, algorithm: Algorithm) -> Result<String> {
-        Ok(self.digests(address, &[algorithm])?.remove(0))
+        self.digests(address, &[algorithm])?.remove(0).ok_or_else(needs_whole_file)
     }
 
-    pub(super) fn digests(&self, address: &str, algorithms: &[Algorithm]) -> Result<Vec<String>> {
-        match self.pin.fetch_served_digests(self.cache, address, algorithms)? {
-            Some(digests) => Ok(digests),
-            None => download::digests(self.cache.transport(), address, algorithms),
-        }
+    /// Each is `None` where it would take a download of the pin's own weights.
+    pub(super) fn digests(
+        &self,
+        address: &str,
+        algorithms: &[Algorithm],
+    ) -> Result<Vec<Option<String>>> {
+        let Some(file) = self.pin.fetch_served_file(self.cache, address)? else {
+            let digests = download::digests(self.cache.transport(), address, algorithms)?;
+            return Ok(digests.into_iter().map(Some).collect());
+        };
+        let remote = self.pin.remote(self.cache);
+        algorithms.iter().map(|&it| file.digest(&remote, DigestKind::Content(it))).collect()
     }
 
     fn ensure_present(&self, address: &str) -> Result<()> {
-        match self.pin.fetch_served_digests(self.cache, address, &[])? {
+        match self.pin.fetch_served_file(self.cache, address)? {
             Some(_) => Ok(()),
             None => download::ensure_present(self.cache.transport(), address),
         }
     }
+}
+
+fn needs_whole_file() -> Error {
+    Error::refused("only the whole file would give this kind of digest, and it is in LFS")
+        .hint("keep its SHA-256 instead, which git has")
 }
 
 /// `None` if it needs a fact that is unknown.

@@ -10,6 +10,15 @@ use crate::config::Globs;
 pub use crate::git::is_on_hugging_face;
 use crate::git::{Entry, Id, Pointer, Remote, TreeChange};
 
+const WEIGHT_EXTENSIONS: [&str; 10] =
+    ["bin", "ckpt", "ggml", "gguf", "h5", "msgpack", "onnx", "pt", "pth", "safetensors"];
+
+/// Whether it has an extension that is usual for a model's weights.
+pub(super) fn is_weights(path: &str) -> bool {
+    let extension = path.rsplit_once('.').map(|(_, it)| it.to_ascii_lowercase());
+    extension.is_some_and(|it| WEIGHT_EXTENSIONS.contains(&&*it))
+}
+
 /// One file that a move adds, changes or removes.
 #[derive(Clone, Debug, Serialize)]
 pub struct FileChange {

@@ -40,7 +40,8 @@ impl Downloads<'_, '_> {
         let old = self.hashes_if_there(self.earlier_address(fetch), &algorithms)?;
         let mut is_found = false;
         for (index, (digest, real)) in digests.into_iter().zip(new).enumerate() {
-            if digest.hex == real || old.get(index) == Some(&digest.hex) {
+            let Some(real) = real else { continue };
+            if digest.hex == real || old.get(index) == Some(&Some(digest.hex.clone())) {
                 is_found = true;
                 answers.proofs.push(self.proof(fetch, &digest));
                 answers.expect(digest, real)?;
@@ -92,11 +93,11 @@ impl Downloads<'_, '_> {
             let Some(address) = variant.of_address(&proof.address) else { continue };
             let earlier = proof.earlier_address.as_ref().and_then(|it| variant.of_address(it));
             let old = self.hashes_if_there(earlier.as_deref(), &algorithms)?;
-            if old.contains(&digest.hex) {
+            if old.contains(&Some(digest.hex.clone())) {
                 real = Some(self.hash(&address, digest.algorithm)?);
                 break;
             }
-            let new = self.hashes_if_there(Some(&address), &algorithms)?.pop();
+            let new = self.hashes_if_there(Some(&address), &algorithms)?.pop().flatten();
             // A hash that a person has just written is judged by the file that its line names.
             real = new.filter(|new| *new == digest.hex || !self.was_there(spot));
             if real.is_some() {
@@ -167,7 +168,7 @@ impl Downloads<'_, '_> {
         self.was_there(spot) && self.earlier.is_some_and(|it| value(it) != value(self.mentions))
     }
 
-    fn was_there(&self, spot: &Spot) -> bool {
+    pub(super) fn was_there(&self, spot: &Spot) -> bool {
         self.earlier.is_none_or(|it| it.documents.iter().any(|it| it.text.contains(spot.text())))
     }
 
@@ -241,7 +242,7 @@ impl Downloads<'_, '_> {
     }
 
     /// The address that stood in its place before.
-    fn earlier_address(&self, fetch: &Fetch) -> Option<&str> {
+    pub(super) fn earlier_address(&self, fetch: &Fetch) -> Option<&str> {
         let is_beside = |it: &&Arc<Fetch>| {
             !it.addresses.is_empty() && it.statement.path() == fetch.statement.path()
         };
@@ -252,7 +253,11 @@ impl Downloads<'_, '_> {
     }
 
     /// Empty if the server has no such file.
-    fn hashes_if_there(&self, address: Option<&str>, kinds: &[Algorithm]) -> Result<Vec<String>> {
+    fn hashes_if_there(
+        &self,
+        address: Option<&str>,
+        kinds: &[Algorithm],
+    ) -> Result<Vec<Option<String>>> {
         match address.map(|it| self.digests(it, kinds)) {
             Some(Err(error)) if matches!(error.kind, Kind::Gone | Kind::Refused) => Ok(Vec::new()),
             found => Ok(found.transpose()?.unwrap_or_default()),

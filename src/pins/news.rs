@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::lfs::is_weights;
 use super::listed::{Compared, RealFile};
 use super::moved_tags::MovedTag;
 use super::status::Row;
@@ -13,8 +14,6 @@ use crate::git::{Cache, Commit, Id, Remote, Snapshot, is_on_hugging_face};
 const NAMED: usize = 40;
 /// How many of the newest commits are searched for those that touch the paths in `watch`.
 const SEARCHED: usize = 200;
-const WEIGHT_EXTENSIONS: [&str; 10] =
-    ["bin", "ckpt", "ggml", "gguf", "h5", "msgpack", "onnx", "pt", "pth", "safetensors"];
 
 /// What the watch makes of a pin.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
@@ -238,11 +237,11 @@ fn fetch_new_weights(
     large: &[&str],
 ) -> Result<Vec<String>> {
     let extension = |path: &str| path.rsplit_once('.').map(|(_, it)| it.to_ascii_lowercase());
-    let mut extensions = WEIGHT_EXTENSIONS.map(String::from).to_vec();
-    extensions.extend(large.iter().filter_map(|path| extension(path)));
+    let extensions = Vec::from_iter(large.iter().filter_map(|path| extension(path)));
     remote.fetch_trees(&[commit, target])?;
     let changes = remote.objects()?.changes(Some(commit), target)?;
     let added = changes.into_iter().filter(|change| change.old.is_none()).map(|change| change.path);
-    let weights = added.filter(|path| extension(path).is_some_and(|it| extensions.contains(&it)));
+    let is_like_listed = |path: &str| extension(path).is_some_and(|it| extensions.contains(&it));
+    let weights = added.filter(|path| is_weights(path) || is_like_listed(path));
     Ok(weights.collect())
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::fields::{Field, Record};
+use super::fields::{Field, MEMBER_LIMIT, Record};
 use super::lists::files_in;
 use super::{ListedFile, RecordedDigest};
 use crate::base::Result;
@@ -29,6 +29,8 @@ pub(super) enum Standing {
     /// Its name has the stem of the pin's own.
     Namesake,
     Nearby,
+    /// It has digests, and too many members to read.
+    Unread,
 }
 
 /// Collects the candidates of one pin.
@@ -64,7 +66,7 @@ impl Pin {
             let mut spots = declared.iter().map(|file| &file.spot).chain(digests);
             spots.any(|spot| spot.overlaps(&it.file.spot))
         };
-        found.retain(|it| !is_declared(it));
+        found.retain(|it| it.standing == Standing::Unread || !is_declared(it));
         if found.iter().any(|it| !it.file.digests.is_empty()) {
             // A download has a hash of its own, unless it takes a file of this very revision.
             let survey = Survey::of(snapshot);
@@ -93,6 +95,10 @@ fn surroundings(document: &Arc<Document>, pointer: &str) -> Result<Node> {
     Ok(root.get(parent).unwrap_or(root))
 }
 
+pub(super) fn is_list_of_files(key: &str) -> bool {
+    key.to_ascii_lowercase().ends_with("files")
+}
+
 impl Reader<'_> {
     fn is_own(&self, spot: &Spot) -> bool {
         self.own.iter().any(|own| own.overlaps(spot))
@@ -102,12 +108,26 @@ impl Reader<'_> {
         field.is_commit() && field.value.text() != self.written.value
     }
 
+    fn leave_unread(&mut self, label: &str, spot: &Spot) {
+        if !Digest::lookalikes(spot).is_empty() {
+            self.found.push(Candidate {
+                names: Vec::new(),
+                label: label.to_owned(),
+                standing: Standing::Unread,
+                file: ListedFile::named("", spot),
+            });
+        }
+    }
+
     fn read_json(&mut self, key: &str, node: &Node) {
+        if node.member_count() > MEMBER_LIMIT {
+            return self.leave_unread(key, &node.spot);
+        }
         let record = Record::of_object(node);
         if !self.is_own(&node.spot) && record.0.iter().any(|it| self.is_other_commit(it)) {
             return;
         }
-        if key.to_ascii_lowercase().ends_with("files")
+        if is_list_of_files(key)
             && let Ok(files) = files_in(node)
             && files.iter().all(|file| !self.is_own(&file.spot))
         {
@@ -131,6 +151,9 @@ impl Reader<'_> {
         let hashes = Digest::lookalikes_in(document);
         let records = Record::all_in_text(document);
         let fields = || records.iter().flat_map(|record| &record.0);
+        if fields().count() >= MEMBER_LIMIT {
+            self.leave_unread("", &document.spot(0..document.text.len()));
+        }
         let own_key = fields().find(|it| self.is_own(&it.value)).map(|it| it.key.clone());
         for record in &records {
             let is_twin = |it: &Field| Some(&it.key) == own_key.as_ref() && !self.is_own(&it.value);

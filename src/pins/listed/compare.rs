@@ -1,5 +1,6 @@
 //! Sets a pin's listed files against its commit. `bump` writes what differs, and `check` fails it.
 
+use super::found::Listing;
 use super::{DigestKind, ListedFile, RealFile};
 use crate::base::text::clip;
 use crate::base::{Error, Result, Visibility};
@@ -41,7 +42,20 @@ impl Pin {
         snapshot: &Snapshot,
         earlier: Option<&Snapshot>,
     ) -> Result<Vec<Compared>> {
-        let listed = self.fetch_listed_files(cache, snapshot, earlier)?;
+        let Listing { files, strays } = self.fetch_listing(cache, snapshot, earlier)?;
+        match strays.into_iter().next() {
+            Some(stray) => Err(stray),
+            None => self.compare_files(cache, snapshot, earlier, files),
+        }
+    }
+
+    fn compare_files(
+        &self,
+        cache: &Cache,
+        snapshot: &Snapshot,
+        earlier: Option<&Snapshot>,
+        listed: Vec<ListedFile>,
+    ) -> Result<Vec<Compared>> {
         if listed.is_empty() {
             return Ok(Vec::new());
         }
@@ -64,8 +78,9 @@ impl Pin {
 
     /// All that `snapshot` says of its files, and its commit denies.
     pub fn fetch_flaws_of_files(&self, cache: &Cache, snapshot: &Snapshot) -> Result<Vec<Error>> {
-        let files = self.fetch_compared_files(cache, snapshot, None)?;
-        Ok(files.iter().flat_map(|file| file.flaws(&self.name)).collect())
+        let Listing { files, strays } = self.fetch_listing(cache, snapshot, None)?;
+        let files = self.compare_files(cache, snapshot, None, files)?;
+        Ok(files.iter().flat_map(|file| file.flaws(&self.name)).chain(strays).collect())
     }
 
     fn has_left_digest_behind(

@@ -2,17 +2,24 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::beside::{Candidate, Standing};
-use super::{ListedFile, RealFile};
-use crate::base::{Kind, Result};
+use super::beside::{Candidate, Standing, is_list_of_files};
+use super::fields::MEMBER_LIMIT;
+use super::{DigestKind, ListedFile, RealFile, RecordedDigest};
+use crate::base::{Error, Kind, Result};
 use crate::config::Globs;
 use crate::files::{Format, Spot};
 use crate::git::{Cache, Id, Remote, Snapshot, is_on_hugging_face};
 use crate::pins::Pin;
-use crate::pins::lfs::lfs_paths;
+use crate::pins::lfs::{is_weights, lfs_paths};
 
 /// A repository with more is not searched whole for a digest that nothing explains.
 const SEARCH_LIMIT: usize = 500;
+
+/// A pin's listed files, and the faults of the digests beside it that are of no known file.
+pub(super) struct Listing {
+    pub files: Vec<ListedFile>,
+    pub strays: Vec<Error>,
+}
 
 /// A candidate, with what one side of a change says of it.
 struct Tied {
@@ -20,6 +27,8 @@ struct Tied {
     name: Option<String>,
     /// Outside JSON, a size may be of anything, until it has been the file's.
     has_true_size: bool,
+    /// Why it can't be left alone, if neither side of the change knows its file.
+    fault: Option<Error>,
 }
 
 /// The files of one commit.
@@ -40,6 +49,15 @@ impl Pin {
         snapshot: &Snapshot,
         earlier: Option<&Snapshot>,
     ) -> Result<Vec<ListedFile>> {
+        Ok(self.fetch_listing(cache, snapshot, earlier)?.files)
+    }
+
+    pub(super) fn fetch_listing(
+        &self,
+        cache: &Cache,
+        snapshot: &Snapshot,
+        earlier: Option<&Snapshot>,
+    ) -> Result<Listing> {
         let mut files = self.declared_files(snapshot)?;
         let now = self.fetch_tied(cache, snapshot, &files)?;
         let mut before = Vec::new();
@@ -53,9 +71,13 @@ impl Pin {
                 tied => tied?,
             };
         }
+        let mut strays = Vec::new();
         for tied in &now {
             let was = predecessor(tied, &now, &before);
-            let Some(name) = name_of(tied, was) else { continue };
+            let Some(name) = name_of(tied, was) else {
+                strays.extend(tied.fault.clone());
+                continue;
+            };
             let mut file = ListedFile { name, ..tied.candidate.file.clone() };
             let is_json = Format::of(file.spot.path()) == Some(Format::Json);
             if !is_json && !tied.has_true_size && !was.is_some_and(|it| it.has_true_size) {
@@ -63,7 +85,7 @@ impl Pin {
             }
             files.push(file);
         }
-        Ok(files)
+        Ok(Listing { files, strays })
     }
 
     /// All that may describe its files, for telling whether a change edits that. This asks no remote.
@@ -73,7 +95,10 @@ impl Pin {
         let beside = self.candidates_beside(snapshot, &written, &declared)?;
         let entries = self.entries_in(snapshot)?;
         let of_entries = entries.iter().map(|it| it.spot.text().split_whitespace().collect());
-        let of_others = beside.iter().map(|it| it.names.join(" ") + &it.file.claims().join(" "));
+        let of_others = beside.iter().map(|it| match it.standing {
+            Standing::Unread => it.file.spot.text().to_owned(),
+            _ => it.names.join(" ") + &it.file.claims().join(" "),
+        });
         Ok(of_entries.chain(of_others).collect())
     }
 
@@ -100,10 +125,16 @@ impl Pin {
             remote: &remote,
             commit,
         };
-        let untied = |candidate| Tied { candidate, name: None, has_true_size: false };
+        let untied = |candidate| Tied { candidate, name: None, has_true_size: false, fault: None };
         let mut all: Vec<Tied> = candidates.into_iter().map(untied).collect();
         tree.tie_by_name(&mut all)?;
         tree.tie_by_value(&mut all, &words_of(&written.spot))?;
+        // With `downloads`, the policy has said what the hashes beside the pin are of.
+        if self.rules.downloads.is_empty() {
+            for tied in all.iter_mut().filter(|it| it.name.is_none()) {
+                tied.fault = tree.fault_of_stray(&tied.candidate);
+            }
+        }
         Ok(all)
     }
 }
@@ -111,6 +142,41 @@ impl Pin {
 impl Tree<'_> {
     fn is_model(&self) -> bool {
         self.is_on_hub || !self.in_lfs.is_empty()
+    }
+
+    /// A repository of source code may have large files too, but not weights in its top folder.
+    fn is_surely_model(&self) -> bool {
+        let is_top_weights = |path: &String| {
+            !path.contains('/') && is_weights(path) && self.in_lfs.matches_file(path)
+        };
+        self.is_on_hub || self.paths.iter().any(is_top_weights)
+    }
+
+    /// `None` where a digest that is of no file here may well be of something else.
+    fn fault_of_stray(&self, stray: &Candidate) -> Option<Error> {
+        let is_provable = |it: &RecordedDigest| {
+            it.hex.len() == 64 && [DigestKind::sha256(), DigestKind::Oid].contains(&it.kind)
+        };
+        let error = match stray.standing {
+            Standing::Unread if self.is_model() || is_list_of_files(&stray.label) => {
+                Error::invalid(format!("this has over {MEMBER_LIMIT} members, too many to verify"))
+                    .hint("list only the files that you use")
+            }
+            Standing::Namesake
+                if self.is_surely_model() && stray.file.digests.iter().any(is_provable) =>
+            {
+                let commit = self.commit.short();
+                Error::refused(format!(
+                    "no file of the commit {commit} is known to have this digest"
+                ))
+                .hint(
+                    "write its file's name beside it, under `file`; if it is the digest of \
+                         something else, say so in its key, as in `converted_sha256`",
+                )
+            }
+            _ => return None,
+        };
+        Some(error.about(stray.file.spot.position()))
     }
 
     fn fetch<'n>(&self, names: &[&'n str]) -> Result<HashMap<&'n str, RealFile>> {
@@ -150,7 +216,8 @@ impl Tree<'_> {
         }
         // A list that has one of the pin's files is a list of its files.
         let is_item = |it: &Tied| it.candidate.standing == Standing::Listed;
-        let is_own_list = self.is_on_hub || all.iter().any(|it| is_item(it) && it.name.is_some());
+        let is_own_list =
+            self.is_surely_model() || all.iter().any(|it| is_item(it) && it.name.is_some());
         for tied in all.iter_mut().filter(|it| is_own_list && is_item(it) && it.name.is_none()) {
             if self.is_on_hub || !tied.candidate.file.digests.is_empty() {
                 tied.name = tied.candidate.names.first().cloned();

@@ -46,13 +46,15 @@ pub(super) fn files_in(list: &Node) -> Result<Vec<ListedFile>> {
     let mut files = Vec::new();
     for (key, item) in list.members() {
         let record = if item.is_object() { Record::of_object(&item) } else { Record::default() };
-        let name = match list.is_object() {
+        // In `"Q8_0": "m.gguf"` the key is a label, since no digest has a dot.
+        let is_named_by_key = list.is_object() && !item.string().is_some_and(|it| it.contains('.'));
+        let name = match is_named_by_key {
             true => Some(key),
             false => item.string().or_else(|| record.names("").into_iter().next()),
         };
         let name = name.ok_or_else(|| malformed(&item, "this file has no `name` or `path`"))?;
         let mut file = record.file("", &name, &item.spot);
-        if list.is_object() && item.string().is_some() {
+        if is_named_by_key && item.string().is_some() {
             file.digests.push(RecordedDigest::read(&item.inner(), "", None));
         }
         files.push(file);

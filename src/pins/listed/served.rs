@@ -1,21 +1,19 @@
 //! A download of one file of a pin's own repository, which git objects can answer for.
 
-use super::{DigestKind, RealFile};
-use crate::base::digest::Algorithm;
+use super::RealFile;
 use crate::base::text::clip;
 use crate::base::{Error, Kind, Result};
 use crate::git::{Cache, Id};
 use crate::pins::Pin;
 
 impl Pin {
-    /// The digests of what `…/resolve/REVISION/PATH` serves. `None` for any other address, and where
-    /// only the download would tell. A file that the commit lacks is an error of the kind `Gone`.
-    pub(in crate::pins) fn fetch_served_digests(
+    /// What `…/resolve/REVISION/PATH` serves. `None` for any other address. A file that the commit
+    /// lacks is an error of the kind `Gone`.
+    pub(in crate::pins) fn fetch_served_file(
         &self,
         cache: &Cache,
         address: &str,
-        algorithms: &[Algorithm],
-    ) -> Result<Option<Vec<String>>> {
+    ) -> Result<Option<RealFile>> {
         let Some((revision, path)) = self.served_at(address) else { return Ok(None) };
         let remote = self.remote(cache);
         let commit = Id::parse(revision).map_or_else(|| remote.resolve_revision(revision), Ok)?;
@@ -24,8 +22,7 @@ impl Pin {
                 format!("{} has no file {} at {}", self.name, clip(path, 200), commit.short());
             Error::new(Kind::Gone, fault).hint("fetch the file that has taken its place")
         })?;
-        let digests = algorithms.iter().map(|&it| file.digest(&remote, DigestKind::Content(it)));
-        digests.collect()
+        Ok(Some(file))
     }
 
     /// The revision and the path. The server is left to decode a path that has escapes.

@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use self::template::{Format, Template};
-use super::listed::{ListedFile, RealFile};
+use super::listed::{Compared, ListedFile, RealFile};
 use super::{Pin, Source};
 use crate::base::text::clip;
 use crate::base::{Error, Result, Text, Visibility, parallel, progress};
@@ -151,6 +151,15 @@ impl Side {
         (!digest.is_empty()).then(|| digest.to_ascii_lowercase())
     }
 
+    /// Whether the list's digests are of another file than the commit has under this name.
+    fn lists_other_bytes(&self, name: &str) -> Result<bool> {
+        let Some(listed) = self.listed.get(name) else { return Ok(false) };
+        let real = RealFile::fetch_all(&self.remote, self.commit, &[name])?.remove(0);
+        let mut listed = ListedFile { sizes: Vec::new(), lfs: None, ..listed.clone() };
+        listed.digests.retain(|digest| !digest.hex.is_empty());
+        Ok(!Compared::of(&self.remote, self.commit, listed, real)?.is_true())
+    }
+
     fn fetch_template(&self, name: &str) -> Result<Option<Template>> {
         self.blobs.as_ref().map_err(Error::clone)?;
         let Some(file) = RealFile::fetch_all(&self.remote, self.commit, &[name])?.remove(0) else {
@@ -206,13 +215,22 @@ fn compare(name: &str, before: Option<&Side>, after: &Side, visibility: Visibili
             && !side.listed.contains_key(name)
             && after.listed.contains_key(name)
     });
-    let old = match before {
+    let mut old = match before {
         Some(_) if is_newly_used => Ok(None),
         Some(side) if !is_same_file => side.fetch_template(name),
         _ => new.clone(),
     };
     let audited = before.and_then(|side| side.kept_digest(name));
     let sha256 = new.as_ref().ok().and_then(|it| Some(it.as_ref()?.sha256.clone()));
+    // The project has the bytes that its list describes, and nothing tells their template.
+    if let Some(side) = before
+        && audited.is_none()
+        && sha256.is_some()
+        && fate(&old, &new, None) == Fate::Unchanged
+        && side.lists_other_bytes(name).unwrap_or(true)
+    {
+        old = Err(Error::invalid("the list had the digest of another file"));
+    }
     let change = fate(&old, &new, audited.as_deref());
 
     let mut templates = Templates::default();
@@ -230,8 +248,11 @@ fn compare(name: &str, before: Option<&Side>, after: &Side, visibility: Visibili
         templates.unconfirmed.extend(after.kept_spot(name).cloned());
     }
     let diff = match (&old, &new) {
-        (Ok(old), Ok(new)) => Template::difference(old.as_ref(), new.as_ref()).unwrap_or_default(),
-        (Err(_), Ok(new)) if change != Fate::Unchanged => {
+        (Ok(old), Ok(new)) if old != new => {
+            Template::difference(old.as_ref(), new.as_ref()).unwrap_or_default()
+        }
+        // The text that a person has seen is unknown, so all of the new one is shown.
+        (_, Ok(new)) if change != Fate::Unchanged => {
             Template::difference(None, new.as_ref()).unwrap_or_default()
         }
         _ => Vec::new(),
@@ -280,6 +301,12 @@ impl TemplateChange {
     }
 
     pub fn describe(&self) -> String {
+        let why = self.why.as_ref().map(|why| format!(": {why}")).unwrap_or_default();
+        self.headline() + &why
+    }
+
+    /// Without the cause of a failure, which may be this machine's own.
+    pub fn headline(&self) -> String {
         let fate = match self.change {
             Fate::Unchanged => "is unchanged",
             Fate::Changed => "has changed, and needs a person",
@@ -287,7 +314,6 @@ impl TemplateChange {
             Fate::Removed => "is removed, and needs a person",
             Fate::Unchecked => "can't be read, and is not verified",
         };
-        let why = self.why.as_ref().map(|why| format!(": {why}")).unwrap_or_default();
-        format!("the chat template of {} {fate}{why}", clip(&self.file.to_string(), 200))
+        format!("the chat template of {} {fate}", clip(&self.file.to_string(), 200))
     }
 }

@@ -155,6 +155,66 @@ fn the_digest_of_another_revision_or_download_stays() {
 }
 
 #[test]
+fn a_models_digest_that_is_of_no_file_is_refused() {
+    let texts = [
+        r#"{"revision": "@rev@", "sha256": "WRONG"}"#,
+        r#"{"revision": "@rev@", "file": "gone.gguf", "sha256": "WRONG"}"#,
+        r#"{"revision": "@rev@", "files": {"gone.gguf": {"sha256": "WRONG"}}}"#,
+    ];
+    for text in texts {
+        let pinned =
+            Pinned::new("m.json", "json = '/revision'", &text.replace("WRONG", &sha256("x")));
+        let Pinned { app, model, old, new, .. } = &pinned;
+        // Its weights show that it is a model, wherever it is.
+        let policy = app.read("pins.toml");
+        let elsewhere =
+            policy.replace("https://huggingface.co/acme/router", &model.url);
+        for policy in [&policy, &elsewhere] {
+            app.write("pins.toml", policy);
+            pinned.stage(old);
+            app.git("commit --quiet --allow-empty --message Policy");
+            app.run("status").exits(0).says("m.json:1");
+            app.run("bump router").exits(1).says("m.json:1");
+            pinned.stage(new);
+            app.run("check --base HEAD").exits(1).rule("digests", "fail");
+        }
+    }
+}
+
+#[test]
+fn a_list_that_is_too_long_to_read_is_not_passed_over() {
+    let others = String::from_iter((0..10_000).map(|at| format!(r#""{at}": "","#)));
+    let text = format!(r#"{{"revision": "@rev@", "files": {{{others} "m.gguf": "@sha@"}}}}"#);
+    let pinned = Pinned::new("m.json", "json = '/revision'", &text);
+    pinned.app.run("bump router").exits(2).says("over 10000");
+    pinned.stage(&pinned.old.replace(&sha256("old weights"), &sha256("no file")));
+    pinned.app.run("check").exits(2).rule("digests", "cannot-tell");
+}
+
+#[test]
+fn files_may_be_listed_under_labels() {
+    let text = r#"{"revision": "@rev@", "files": {"Q4": "m.gguf"}}"#;
+    let Pinned { app, new, .. } = Pinned::new("m.json", "json = '/revision'", text);
+    app.run("bump router").exits(0).says("changed m.gguf");
+    assert_eq!(app.read("m.json"), new);
+}
+
+/// No test can reach the Hub, so a download would be an error.
+#[test]
+fn no_weights_are_downloaded_for_another_kind_of_hash() {
+    let download = |file: &str| {
+        let address = format!("https://huggingface.co/acme/router/resolve/@rev@/{file}");
+        let text = format!("file(DOWNLOAD {address} m EXPECTED_HASH MD5={})\n", "a".repeat(32));
+        Pinned::new("CMakeLists.txt", r"pattern = 'resolve/(\w+)'", &text)
+    };
+    download("m.gguf").app.run("bump router").exits(1).says("only the whole file");
+    let Pinned { app, new, .. } = download("same.gguf");
+    app.run("bump router").exits(0);
+    assert_eq!(app.read("CMakeLists.txt"), new);
+    app.run("check").exits(0).says("git has only the SHA-256");
+}
+
+#[test]
 fn a_digest_that_only_the_weights_would_give_stops_the_bump() {
     let text = format!(
         r#"{{"revision": "@rev@", "files": {{"m.gguf": {{"md5": "{}"}}}}}}"#,

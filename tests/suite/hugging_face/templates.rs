@@ -119,8 +119,30 @@ fn a_template_that_cannot_be_read_loses_its_digest_and_is_not_verified() {
     let rig = Rig::with_template("m.gguf");
     upload(&rig.model, "m.gguf", Some(OLD), 1);
     rig.hub.fail("/resolve/", Fault::Refuse(403, Vec::new()));
-    rig.app.run("bump acme/m").exits(0).says("not verified");
+    rig.app.run("bump acme/m").exits(0).says("not verified: ");
+    assert!(rig.app.git("log -1 --format=%B").ends_with("not verified"));
     rig.app.run("check --base HEAD~").exits(0).says("`template_sha256` is not verified");
+}
+
+#[test]
+fn a_list_of_other_bytes_is_corrected_only_with_a_person() {
+    let small = Small::new(&format!("{TABLE}automerge = true\n"));
+    let hub = Hub::start(&small.sandbox);
+    let mut entries = json!({});
+    for (id, kept) in [("acme/audited", json!(sha256(OLD))), ("acme/unaudited", Value::Null)] {
+        let model = hub.model(id);
+        upload(&model, "m.gguf", Some(NEW), 0);
+        let files = json!({ "m.gguf": { "oid": sha256("older"), "template_sha256": kept } });
+        entries[id] = json!({ "commit": model.head(), "files": files });
+        if kept.is_null() {
+            model.write("README.md", "New");
+            model.commit("Describe it");
+        }
+    }
+    small.push(|app| app.write("models.json", format!("{entries:#}\n")));
+    let bumped = small.app.run("bump models --pr").exits(0);
+    bumped.says("needs a person").says("another file").says("+{{ user }}");
+    small.automerge().never_says(": merged").says("move no pin").says("not verified");
 }
 
 #[test]
