@@ -108,16 +108,16 @@ fn later(index: &Snapshot, is_private: bool) -> Result<String> {
         (include_str!("check-kld.toml"), |row| row.arguments.is_empty()),
     ];
     for (check, is_for) in checks {
-        let own: String = rows.iter().filter(|row| is_for(row)).map(Row::to_toml).collect();
+        let own = Vec::from_iter(rows.iter().filter(|row| is_for(row)).map(Row::to_toml));
         if !own.is_empty() {
-            text += &format!("\n{}", check.replace("@ROWS@\n", &own));
+            text += &format!("\n{}", check.replace("@ROWS@", &own.join(",\n        ")));
         }
     }
     let settings = text_of(index, "config/gpu-kernels.config")?;
     let folder = setting(&settings, "path").unwrap_or("addons/hip-hrx");
     let addon = quoted(&format!("-DGGML_HRX_HIP_ADDON_DIR={{private}}/{folder}"));
     let (name, addon, bench) = match is_private {
-        true => ("private", format!("    {addon},\n"), ", \"ggml-hrx-fa-decode-bench\""),
+        true => ("private", format!(" {addon},"), ", \"ggml-hrx-fa-decode-bench\""),
         false => ("public", String::new(), ""),
     };
     if is_private {
@@ -130,7 +130,7 @@ fn later(index: &Snapshot, is_private: bool) -> Result<String> {
         .replace("@MODELS@\n", &models.into_iter().collect::<String>())
         .replace("@LIMITS@\n", &limits.into_iter().flatten().collect::<String>())
         .replace("@BUILD@", name)
-        .replace("@ADDON@\n", &addon)
+        .replace("@ADDON@", &addon)
         .replace("@BENCH@", bench)
         .replace("@TOOLCHAIN@", value("TOOLCHAIN", "/opt/rocm-therock"))
         .replace("@JOBS@", value("JOBS", "4"))
@@ -156,6 +156,6 @@ impl Row<'_> {
     fn to_toml(&self) -> String {
         let [name, model, repeat] = [self.name, self.model, self.repeat].map(quoted);
         let arguments = list(self.arguments.split_whitespace());
-        format!("  {{ name = {name}, model = {model}, repeat = {repeat}, args = {arguments} }},\n")
+        format!("{{ name = {name}, model = {model}, repeat = {repeat}, args = {arguments} }}")
     }
 }

@@ -167,8 +167,7 @@ fn a_models_digest_that_is_of_no_file_is_refused() {
         let Pinned { app, model, old, new, .. } = &pinned;
         // Its weights show that it is a model, wherever it is.
         let policy = app.read("pins.toml");
-        let elsewhere =
-            policy.replace("https://huggingface.co/acme/router", &model.url);
+        let elsewhere = policy.replace("https://huggingface.co/acme/router", &model.url);
         for policy in [&policy, &elsewhere] {
             app.write("pins.toml", policy);
             pinned.stage(old);
