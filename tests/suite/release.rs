@@ -146,6 +146,20 @@ fn a_commit_that_only_the_previous_release_pinned_may_be_gone() {
 }
 
 #[test]
+fn the_repository_that_a_pin_has_left_may_be_gone() {
+    let it = Releasable::new("");
+    it.app.run("release --out ../first").exits(0);
+    let other = it.sandbox.remote("org/other");
+    it.app.link("lib", &other.change("anew"));
+    it.app.replace(".gitmodules", &it.lib.url, &other.url);
+    it.push("Move lib to another repository");
+    std::fs::remove_dir_all(&it.lib.folder).unwrap();
+    it.sandbox.set_env("ONEBIT_PINS_CACHE", &*it.sandbox.path("new-cache").to_string_lossy());
+    it.app.run("release --out ../second").exits(0);
+    assert!(it.app.read("../second/RELEASE-NOTES.md").contains("moved to another repository"));
+}
+
+#[test]
 fn a_pin_that_is_known_to_be_bad_or_is_off_its_hold_stops_the_release() {
     let it = Releasable::new("[pins.lib]\n");
     it.lib.change("bad");
@@ -182,6 +196,9 @@ fn another_policy_can_drop_neither_a_private_pin_nor_a_check() {
     it.app.run("gate run").exits(0);
     it.app.write("../other.toml", GATE);
     it.refuses("--tag v1 --config ../other.toml", 1).says("`private = true`");
+    it.app.run("sbom --config ../other.toml").exits(0).never_says(&it.lib.head());
+    it.app.run("archive --out ../source.tar.gz --config ../other.toml").exits(0);
+    it.app.shell("tar -tzf ../source.tar.gz").exits(0).never_says("/lib/first");
     it.app.write("../other.toml", PRIVATE);
     it.refuses("--tag v1 --config ../other.toml", 1).says("check smoke");
     it.app.write("../other.toml", [PRIVATE, GATE].concat());

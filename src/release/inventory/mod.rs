@@ -61,7 +61,7 @@ impl Inventory {
             None => repo.highest_tag_on(commit)?,
         };
         let pins = Policy::pins_at(project, commit, &snapshot)?;
-        let private = Policy::private_urls(project, &pins)?;
+        let private = Policy::private_urls(project, &pins, &snapshot)?;
         let walk = Walk::new(project.cache()?, root, private, snapshot.without(|_| true));
         let options = Options::of_project(&snapshot)?;
         let (root, components, errors) = walk.run(Declarations::of(pins, snapshot, options)?);

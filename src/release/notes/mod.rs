@@ -108,10 +108,19 @@ impl Notes {
         let problems = revisions.new.pins.problems.iter().filter(|it| !it.is_leftover);
         self.errors.extend(problems.map(|it| it.error.clone()));
         self.errors.extend(self.all_pins.iter().filter_map(|row| row.error.clone()));
+        let is_repointed = |name: &str| {
+            let old = revisions.old.as_ref().and_then(|old| old.pins.pin(name).ok());
+            let ends = old.zip(revisions.new.pins.pin(name).ok());
+            ends.is_some_and(|(old, new)| !old.is_from(&new.source.url))
+        };
         for pin in &mut self.changes.pins {
             // No later run could read that move, and the table has an error if the new commit is gone.
             if pin.direction.is_none() && pin.error.take_if(|it| it.kind == Kind::Gone).is_some() {
                 "moved; its history was rewritten".clone_into(&mut pin.summary);
+            }
+            // The repository that a pin has left may never answer again.
+            if pin.direction.is_none() && is_repointed(&pin.name) && pin.error.take().is_some() {
+                "moved to another repository".clone_into(&mut pin.summary);
             }
         }
         self.errors.extend(self.changes.pins.iter().filter_map(|pin| pin.named_error()));

@@ -39,7 +39,7 @@ impl Policy {
                 return Err(problem.error.clone().about(&problem.name));
             }
         }
-        let private_urls = Policy::private_urls(project, &pins)?;
+        let private_urls = Policy::private_urls(project, &pins, &snapshot)?;
         let mut policy = Policy { snapshot, pins, private_urls, private_addresses: Vec::new() };
         for pin in &policy.pins.pins {
             if policy.is_private(&pin.source.url) {
@@ -62,10 +62,15 @@ impl Policy {
         Pins::load(config, snapshot)?.with_local_settings(&project.repo)
     }
 
-    /// Those of `pins`, and today's.
-    pub fn private_urls(project: &Project, pins: &Pins) -> Result<Vec<Url>> {
+    /// Those of `pins`, today's, and those of the snapshot's own policy, which `--config` can't undo.
+    pub fn private_urls(project: &Project, pins: &Pins, snapshot: &Snapshot) -> Result<Vec<Url>> {
         let today = project.pins(&project.repo.index()?)?;
-        Ok([pins.private_urls(), today.private_urls()].concat())
+        let mut urls = [pins.private_urls(), today.private_urls()].concat();
+        if project.options.config.is_some() {
+            let own = Config::parse(FILE_NAME, &snapshot.read(FILE_NAME)?.unwrap_or_default())?;
+            urls.extend(Pins::load(Arc::new(own), snapshot)?.private_urls());
+        }
+        Ok(urls)
     }
 
     fn is_private(&self, url: &Url) -> bool {
