@@ -8,6 +8,7 @@ use super::moved_tags::MovedTag;
 use super::status::Row;
 use super::{Direction, Move, Pin, Pins};
 use crate::base::{Error, Exit, Kind, Result, Visibility};
+use crate::config::Follow;
 use crate::git::{Cache, Commit, Id, Remote, Snapshot, is_on_hugging_face};
 
 /// The most commits, and the most new weight files, that are named for one pin.
@@ -132,6 +133,9 @@ impl News {
         if self.held {
             return self.fetch_files(cache, index, pin, commit, commit);
         }
+        if row.direction == Some(Direction::Behind) && must_be_on_branch(cache, pins, pin)? {
+            self.faults.push("its branch no longer has the pinned commit".to_owned());
+        }
         if pin.rules.fork.is_some() {
             self.commits.count = row.behind.unwrap_or(0).max(row.behind_branch.unwrap_or(0));
         } else {
@@ -182,6 +186,18 @@ impl News {
         }
         Ok(())
     }
+}
+
+/// Other pins may well be ahead of their target, as after a bump with `--to`.
+fn must_be_on_branch(cache: &Cache, pins: &Pins, pin: &Pin) -> Result<bool> {
+    let rules = &pin.rules;
+    let may_be_ahead = rules.min_age.is_some()
+        || rules.fork.is_some()
+        || !rules.off_branch.is_empty()
+        || !rules.known_bad.is_empty()
+        || pins.pair_of(pin).is_some()
+        || matches!(pin.source.follow, Some(Follow::LatestRelease { .. }));
+    Ok(!may_be_ahead && pin.source.tags(cache)?.is_none())
 }
 
 /// The finding that an error amounts to. `None` if it only says that the remote wasn't read.

@@ -121,9 +121,12 @@ fn fetch_counts(project: &Project) -> Result<(Saved, Option<Error>)> {
     });
     raw.complete = listed.is_ok();
     let error = match listed {
-        Ok(()) if raw.total == 0 => {
-            return Err(Error::new(Kind::Unreachable, "the Hub listed no model at all")
-                .hint("check HF_ENDPOINT, or try again later"));
+        Ok(()) if raw.counts.is_empty() => {
+            return Err(Error::new(
+                Kind::Unreachable,
+                "the Hub listed no model with an architecture",
+            )
+            .hint("check HF_ENDPOINT, or try again later"));
         }
         Ok(()) => None,
         Err(error) if raw.total == 0 => return Err(error.cannot_tell()),

@@ -195,3 +195,13 @@ fn models_report_their_files_and_a_gated_one_prevents_the_all_clear() {
     app.commit("Break the list");
     app.run("watch").exits(2).says("models: not checked");
 }
+
+#[test]
+fn a_branch_that_was_wound_back_past_the_pin_needs_attention() {
+    let small = Small::new(WATCHED);
+    small.release("a");
+    small.app.run("bump a").exits(0);
+    small.upstream("a").git("branch kept");
+    small.upstream("a").git("reset --quiet --hard HEAD~");
+    small.app.run("watch").exits(1).says("no longer has the pinned commit");
+}

@@ -183,3 +183,13 @@ fn the_command_that_it_names_for_a_fork_maps_what_it_promised() {
     let after = app.run("registry census --offline --json").json();
     assert_eq!(after["coverage"]["mapped_models"], 3);
 }
+
+#[test]
+fn a_list_with_no_architecture_replaces_no_census() {
+    let (World { engine, .. }, hub) = with_hub(&[("Vole", 1)]);
+    engine.run("registry census").exits(0);
+    let before = saved(&engine);
+    hub.state().listed = vec![json!({ "id": "acme/m" })];
+    engine.run("registry census").exits(2).says("no model with an architecture");
+    assert_eq!(saved(&engine), before);
+}
