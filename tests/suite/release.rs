@@ -140,7 +140,7 @@ fn a_commit_that_only_the_previous_release_pinned_may_be_gone() {
     it.lib.forget_the_unreachable();
     it.app.link("lib", &it.lib.head());
     it.push("Follow the rewrite");
-    it.sandbox.set_env("ONEBIT_PINS_CACHE", &*it.sandbox.path("new-cache").to_string_lossy());
+    it.sandbox.set_env("ONEBIT_PINS_CACHE", &it.sandbox.path("new-cache").to_string_lossy());
     it.app.run("release --out ../second").exits(0);
     assert!(it.app.read("../second/RELEASE-NOTES.md").contains("its history was rewritten"));
 }
@@ -154,7 +154,7 @@ fn the_repository_that_a_pin_has_left_may_be_gone() {
     it.app.replace(".gitmodules", &it.lib.url, &other.url);
     it.push("Move lib to another repository");
     std::fs::remove_dir_all(&it.lib.folder).unwrap();
-    it.sandbox.set_env("ONEBIT_PINS_CACHE", &*it.sandbox.path("new-cache").to_string_lossy());
+    it.sandbox.set_env("ONEBIT_PINS_CACHE", &it.sandbox.path("new-cache").to_string_lossy());
     it.app.run("release --out ../second").exits(0);
     assert!(it.app.read("../second/RELEASE-NOTES.md").contains("moved to another repository"));
 }
