@@ -62,7 +62,7 @@ fn the_preset_keeps_its_public_build_public_beside_models_and_another_add_on() {
     engine.run("init --preset engine").exits(0);
     let policy: toml::Table = engine.read("pins.toml").parse().unwrap();
     assert_eq!(policy["pins"]["npu-kernels"]["private"].as_bool(), Some(true));
-    assert_eq!(policy["pins"]["m"]["private"].as_bool(), Some(false));
+    assert_eq!(policy["pins"]["models"]["private"].as_bool(), Some(false));
     assert_eq!(policy["gate"]["builds"]["public"]["private"].as_bool(), Some(false));
 }
 

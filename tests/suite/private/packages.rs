@@ -147,7 +147,8 @@ fn renamed_content_is_found_through_random_layers_and_other_content_is_not() {
             packer.project.app.write("../layers", bytes);
         };
         write(&copy);
-        packer.refuses("cp ../layers app.txt", 1, &format!("app.txt {HAS_ONE}"));
+        // A layer that doesn't compress has the content too, so the count varies.
+        packer.refuses("cp ../layers app.txt", 1, "of the private pin closed");
         write(&copy.replace("*= 3", "*= 4"));
         packer.passes("cp ../layers app.txt");
     }
