@@ -146,7 +146,7 @@ impl Stage<'_> {
             .stdin(Stdio::null());
         // The demo is its own world, even inside a git hook or a CI job.
         let is_foreign = |name: &std::ffi::OsString| {
-            ["GIT_", "GITHUB_", "ONEBIT_PINS_"]
+            ["GIT_", "GITHUB_", "GITEA_", "FORGEJO_", "ONEBIT_PINS_"]
                 .iter()
                 .any(|it| name.to_string_lossy().starts_with(it))
         };
@@ -156,6 +156,7 @@ impl Stage<'_> {
             command.env_remove(name);
         }
         command
+            .env_remove("CI")
             .env("ONEBIT_PINS_CACHE", self.world.folder.join("cache"))
             .env("ONEBIT_PINS_LOCKS", self.world.folder.join("locks"))
             .env("GIT_ALLOW_PROTOCOL", "file");

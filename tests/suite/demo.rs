@@ -5,6 +5,8 @@ use crate::support::Sandbox;
 #[test]
 fn the_demo_catches_a_bad_bump_and_makes_a_good_one() {
     let sandbox = Sandbox::new();
+    // The demo's own receipts count in a CI job too.
+    sandbox.set_env("CI", "true");
     let run = sandbox.run(&sandbox.path(""), "demo play").exits(0);
     run.says("never named llama")
         .says("+ Zamba2_VLForConditionalGeneration → zamba2 [hrx]")
