@@ -5,6 +5,7 @@ use std::process::{Command, Stdio};
 
 use super::Context;
 use crate::base::{Error, Exit, Result, progress};
+use crate::forge::CI_VARIABLES;
 use crate::report::demo::{Demo, DemoStep};
 use crate::setup::demo::World;
 
@@ -155,8 +156,10 @@ impl Stage<'_> {
         {
             command.env_remove(name);
         }
+        for name in CI_VARIABLES {
+            command.env_remove(name);
+        }
         command
-            .env_remove("CI")
             .env("ONEBIT_PINS_CACHE", self.world.folder.join("cache"))
             .env("ONEBIT_PINS_LOCKS", self.world.folder.join("locks"))
             .env("GIT_ALLOW_PROTOCOL", "file");

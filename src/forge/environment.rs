@@ -9,7 +9,7 @@ use crate::base::disk;
 use crate::git::{Id, RefName};
 
 /// Most systems set `CI`. The others are those that don't, or don't always.
-const CI_VARIABLES: [&str; 8] = [
+pub const CI_VARIABLES: [&str; 8] = [
     "CI",
     "GITHUB_ACTIONS",
     "GITLAB_CI",

@@ -11,7 +11,7 @@ mod rest;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-pub use self::environment::{CiEnvironment, Trigger};
+pub use self::environment::{CI_VARIABLES, CiEnvironment, Trigger};
 pub use self::releases::{Asset, Release, ReleaseText, Releases, Upload};
 pub use self::rest::{
     Health, ListedWorkflow, TOKEN_VARIABLES, git_credentials, latest_release, web_address,
