@@ -82,7 +82,9 @@ pub fn archive(lab: &Lab, llama: &Llama) -> Result<()> {
     let mut clone_and_pack = || {
         remove(&lab.path("clone"))?;
         let clone = "clone --quiet --recurse-submodules --shallow-submodules . ../clone";
-        let git = run(lab.command("git", &app).args(clone.split(' ')))?;
+        let mut command = lab.command("git", &app);
+        command.env("GIT_ALLOW_PROTOCOL", "file:http").args(clone.split(' '));
+        let git = run(&mut command)?;
         let pack = "czf theirs.tar.gz --exclude=.git clone";
         let Sample { time, cpu, memory } =
             run(lab.command("tar", &lab.path("")).args(pack.split(' ')))?;
